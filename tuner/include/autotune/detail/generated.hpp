@@ -1,0 +1,59 @@
+// The object that a generated header declares as tuned::NAME.
+#pragma once
+
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <autotune/detail/selector.hpp>
+
+namespace autotune::detail {
+
+template <const Kernel& Tables>
+const Selector& selector_of() {
+  static const Selector& selector = *new Selector(Tables);  // never destroyed, as Configs point into it
+  return selector;
+}
+
+/// `Plain` holds the winners with the baseline's parameters and `Any` all of them. `Forms` are the types,
+/// each derived from Config, that a lambda is called with; Choice::form picks one.
+template <int Axes, const Kernel& Plain, const Kernel& Any, class... Forms>
+class Generated {
+ public:
+  constexpr Generated() = default;
+
+  /// Skips asking for the current device.
+  [[nodiscard]] constexpr Generated on(int device) const { return Generated(device); }
+
+  /// `(sizes...)` returns a Config. `(sizes..., lambda)` calls the lambda with one whose parameters and block
+  /// are constants, unless there is no work.
+  template <class... Args>
+  [[gnu::always_inline]] auto operator()(Args&&... args) const {
+    static_assert(sizeof...(Args) == Axes || sizeof...(Args) == Axes + 1,
+                  "pass one size for each of the spec's axes, and optionally a lambda");
+    if constexpr (sizeof...(Args) == Axes) {
+      return selector_of<Plain>()(device_, args...);
+    } else {
+      with_lambda(std::forward_as_tuple(std::forward<Args>(args)...), std::make_index_sequence<Axes>());
+    }
+  }
+
+ private:
+  explicit constexpr Generated(int device) : device_(device) {}
+
+  template <class Tuple, std::size_t... Axis>
+  void with_lambda(const Tuple& args, std::index_sequence<Axis...> /*axes*/) const {
+    static_assert(!std::is_arithmetic_v<std::decay_t<std::tuple_element_t<Axes, Tuple>>>,
+                  "too many sizes: pass one for each of the spec's axes");
+    const Config config = selector_of<Any>()(device_, std::get<Axis>(args)...);
+    if (config.empty()) return;
+    int form = 0;
+    (void)((config.detail.choice->form == form++ && ((void)std::get<Axes>(args)(Forms{config}), true)) ||
+           ...);
+  }
+
+  int device_ = current_device;
+};
+
+}  // namespace autotune::detail

@@ -1,0 +1,132 @@
+// The selection rule: choose the GPU, then the size, then compute the grid.
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+#include <autotune/config.hpp>
+#include <autotune/detail/driver.hpp>
+#include <autotune/detail/table.hpp>
+#include <autotune/error.hpp>
+
+namespace autotune::detail {
+
+/// Of the tables with this compute capability: the same name first, then the closest number of SMs.
+inline Target target_for(const Kernel& kernel, const GpuModel& gpu) {
+  Target target{kernel.name, kernel.untuned, gpu.sm_count, false};
+  int least = -1;
+  for (const Table& table : kernel.tables) {
+    if (table.compute_capability != gpu.compute_capability) continue;
+    const int distance = (gpu.name == table.gpu ? 0 : 1 << 20) + std::abs(table.sm_count - gpu.sm_count);
+    if (least >= 0 && distance >= least) continue;
+    least = distance;
+    target.table = &table;
+    target.same_model = distance == 0;
+  }
+  return target;
+}
+
+/// The least sum of log distances; ties go down. The table must have a size.
+template <int Axes>
+const TunedSize& nearest(const Table& table, const Size& size) {
+  std::size_t best = 0;
+  if constexpr (Axes == 1) {
+    for (const TunedSize& tuned : table.sizes) best += size[0] > tuned.up_to ? 1 : 0;
+  } else {
+    // The distance is log(larger / smaller). Cross-multiplying compares two of them with no log or division.
+    double best_larger = 1;
+    double best_smaller = 0;
+    for (std::size_t i = 0; i < table.sizes.size; ++i) {
+      double larger = 1;
+      double smaller = 1;
+      for (int axis = 0; axis < Axes; ++axis) {
+        const auto a = static_cast<double>(size[axis] > 0 ? size[axis] : 1);
+        const auto b = static_cast<double>(table.sizes[i].size[axis] > 0 ? table.sizes[i].size[axis] : 1);
+        larger *= a > b ? a : b;
+        smaller *= a > b ? b : a;
+      }
+      if (larger * best_smaller < best_larger * smaller) {
+        best = i;
+        best_larger = larger;
+        best_smaller = smaller;
+      }
+    }
+  }
+  return table.sizes[best];
+}
+
+[[noreturn]] inline void refuse(const Target& target, const Size& size, const std::string& reason) {
+  std::string text = std::string(target.name) + '(';
+  for (int axis = 0; axis < target.table->rule->axis_count; ++axis) {
+    text += (axis > 0 ? ", " : "") + std::to_string(size[axis]);
+  }
+  throw Error(text + ") cannot be launched: " + reason);
+}
+
+[[gnu::noinline]] inline Config by_formulas(const Target& target, const Choice& choice, const Size& size,
+                                            Match match) {
+  for (const std::int64_t value : size) {
+    if (value < 0) refuse(target, size, "a size is negative");
+  }
+  const Shape shape = shape_of(target, choice, size);
+  const Choice& baseline = target.table->baseline;
+  if (&choice != &baseline && (shape.failure != nullptr || shape.empty)) {
+    return by_formulas(target, baseline, size, Match::baseline);
+  }
+  if (shape.failure != nullptr) refuse(target, size, shape.failure);
+  return {shape.grid,
+          choice.block,
+          static_cast<std::size_t>(shape.shared_bytes),
+          match,
+          {&target, &choice, size, shape.empty}};
+}
+
+template <int Axes>
+[[gnu::always_inline]] inline Config select(const Target& target, const Size& size) {
+  const Table& table = *target.table;
+  const Choice* choice = &table.baseline;
+  Match match = Match::baseline;
+  if (table.sizes.size != 0) {
+    const TunedSize& tuned = nearest<Axes>(table, size);
+    bool same_size = true;
+    for (int axis = 0; axis < Axes; ++axis) same_size &= tuned.size[axis] == size[axis];
+    if (tuned.portable || (same_size && table.sm_count == target.sm_count)) {
+      choice = &tuned.choice;
+      match = same_size ? Match::exact : Match::near_size;
+      if (!target.same_model) match = Match::near_gpu;
+    }
+  }
+
+  const Shortcut& shortcut = choice->shortcut;
+  for (int axis = 0; axis < Axes; ++axis) {
+    if (static_cast<std::uint64_t>(size[axis]) - 1 >= shortcut.limit[axis]) {
+      return by_formulas(target, *choice, Size(size), match);
+    }
+  }
+  const auto blocks = [&](int dimension) -> unsigned {
+    const int axis = shortcut.axis[dimension];
+    if (axis < 0) return shortcut.divisor[dimension];
+    return static_cast<std::uint32_t>(size[Axes == 1 ? 0 : axis] - 1) / shortcut.divisor[dimension] + 1;
+  };
+  const std::int64_t cap =
+      grid_cap(*table.rule, std::int64_t{choice->waves} * choice->blocks_per_sm * target.sm_count);
+  const std::int64_t x = blocks(0);
+  return {{static_cast<unsigned>(x < cap ? x : cap), blocks(1), blocks(2)},
+          choice->block,
+          shortcut.shared_bytes,
+          match,
+          {&target, choice, size, false}};
+}
+
+/// For callers that learn the number of axes at run time.
+inline Config select(const Target& target, const Size& size) {
+  static_assert(max_axes == 4);
+  switch (target.table->rule->axis_count) {
+    case 1: return select<1>(target, size);
+    case 2: return select<2>(target, size);
+    case 3: return select<3>(target, size);
+    default: return select<4>(target, size);
+  }
+}
+
+}  // namespace autotune::detail

@@ -1,0 +1,77 @@
+// What a lookup reads: constexpr in a generated header, built from the profiles by autotune::find.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include <autotune/detail/rule.hpp>
+
+namespace autotune::detail {
+
+/// A rule reduced, for one choice, to a division on each axis of the grid. It holds while every
+/// size[a] is within [1, limit[a]]. Limits of 0 send every size through the formulas.
+struct Shortcut {
+  std::array<std::uint32_t, max_axes> limit;
+  std::array<int, 3> axis;  // -1: that dimension of the grid is `divisor` itself
+  std::array<std::uint32_t, 3> divisor;
+  std::uint32_t shared_bytes;
+};
+
+struct Choice {
+  Dims block;
+  int waves;
+  int blocks_per_sm;
+  int carveout;  // -1: the driver's default
+  std::int64_t max_shared_bytes;
+  List<std::int64_t> params;
+  int form;            // which of a generated header's config types this is
+  bool substitutable;  // has the baseline's parameters, so the baseline's launch fits the same function
+  Shortcut shortcut;
+};
+
+struct TunedSize {
+  Size size;
+  std::int64_t up_to;  // with one axis: the largest size that is nearest to this one
+  bool portable;       // passed the probes, so it may serve other sizes
+  Choice choice;
+};
+
+/// One kernel on one GPU model.
+struct Table {
+  const char* gpu;
+  int compute_capability;  // 90 for 9.0
+  int sm_count;
+  const Rule* rule;
+  Choice baseline;
+  List<TunedSize> sizes;  // ascending
+};
+
+struct Kernel {
+  const char* name;
+  List<Table> tables;
+  const Table* untuned;  // for a GPU with no table: a baseline and no sizes
+};
+
+/// A table, as it applies to a GPU that is present.
+struct Target {
+  const char* name = nullptr;
+  const Table* table = nullptr;
+  int sm_count = 1;
+  bool same_model = false;
+};
+
+/// The launch that `choice` gives at `size`, by the formulas.
+inline Shape shape_of(const Target& target, const Choice& choice, const Size& size) {
+  Variables variables{choice.block.x, choice.block.y, choice.block.z};
+  variables[slot::sm_count] = target.sm_count;
+  for (int axis = 0; axis < max_axes; ++axis) variables[slot::axes + axis] = size[axis];
+  for (std::size_t i = 0; i < choice.params.size; ++i) variables[slot::params + i] = choice.params[i];
+  const std::int64_t cap = std::int64_t{choice.waves} * choice.blocks_per_sm * target.sm_count;
+  Shape shape = shape_of(*target.table->rule, variables, cap);
+  if (shape.failure == nullptr && shape.shared_bytes > choice.max_shared_bytes) {
+    shape.failure = "it needs more shared memory than a block may have";
+  }
+  return shape;
+}
+
+}  // namespace autotune::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace autotune {
+
+/// The base of every exception that autotune throws. The message names the cause and the fix.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace autotune

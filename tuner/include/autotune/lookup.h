@@ -1,0 +1,54 @@
+/* The lookup, for C and for foreign function interfaces. Link autotune::lookup. */
+#ifndef AUTOTUNE_LOOKUP_H
+#define AUTOTUNE_LOOKUP_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifndef AUTOTUNE_INSTALLED_PROFILES
+#define AUTOTUNE_INSTALLED_PROFILES ""
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct autotune_kernel autotune_kernel;
+
+typedef enum autotune_match {
+  AUTOTUNE_EXACT,
+  AUTOTUNE_NEAR_SIZE,
+  AUTOTUNE_NEAR_GPU,
+  AUTOTUNE_BASELINE
+} autotune_match;
+
+typedef struct autotune_config {
+  unsigned grid[3];
+  unsigned block[3];
+  size_t shared_bytes;
+  autotune_match match;
+  int empty; /* there is no work at this size */
+} autotune_config;
+
+/* autotune_find, with the folder of installed profiles spelt out. Either folder may be NULL. */
+const autotune_kernel* autotune_find_in(const char* name, const char* profiles, const char* installed);
+
+/* As autotune::find; `profiles` may be NULL. The result is valid until the process ends. NULL on failure. */
+static inline const autotune_kernel* autotune_find(const char* name, const char* profiles) {
+  return autotune_find_in(name, profiles, AUTOTUNE_INSTALLED_PROFILES);
+}
+
+/* The launch for `count` sizes on `device`, or on the current one for -1. Returns 0, or -1 on failure. */
+int autotune_lookup(const autotune_kernel* kernel, int device, const int64_t* sizes, int count,
+                    autotune_config* config);
+
+/* Why this thread's last failed call failed. */
+const char* autotune_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, readability-identifier-naming) */
+
+#endif
