@@ -1,0 +1,28 @@
+// The kinds of failure. The command line turns each into an exit status.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include <autotune/error.hpp>
+
+namespace autotune {
+
+template <int ExitStatus>
+struct Failure : Error {
+  static constexpr int exit_status = ExitStatus;
+
+  template <class... Args>
+  explicit Failure(fmt::format_string<Args...> format, Args&&... args)
+      : Error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+/// The question was sound and the answer is no: a baseline that faults, for one.
+using Refusal = Failure<1>;
+/// A flag, a spec, a source file or a folder is wrong.
+using BadInput = Failure<2>;
+/// There is no usable GPU or toolkit.
+using Unavailable = Failure<3>;
+
+}  // namespace autotune

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <autotune/detail/rule.hpp>
+
+namespace autotune {
+
+/// Expressions parsed against one scope, into one array of nodes.
+class Formulas {
+ public:
+  /// `scope` names the variables by slot; an empty name leaves its slot unused.
+  explicit Formulas(std::vector<std::string> scope);
+
+  /// Parses `text` and returns its root. Throws BadInput.
+  int add(std::string_view text);
+  int add(detail::Op op, int a, int b, int c = 0);
+  int add_constant(std::int64_t value);
+
+  /// Throws BadInput on an overflow or a bad division, naming the expression.
+  [[nodiscard]] std::int64_t evaluate(int root, const detail::Variables& variables) const;
+
+  /// Whether the formula reads a slot in [first, first + count).
+  [[nodiscard]] bool reads(int root, int first, int count) const;
+
+  [[nodiscard]] const std::vector<detail::Node>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::vector<std::string>& scope() const { return scope_; }
+
+ private:
+  class Parser;
+
+  /// What is known of the tree under a node.
+  struct Summary {
+    std::uint64_t slots = 0;
+    int depth = 0;
+    int operations = 0;
+    std::string text;  // of a root
+  };
+
+  int add(const detail::Node& node, Summary summary);
+
+  std::vector<std::string> scope_;
+  std::vector<detail::Node> nodes_;
+  std::vector<Summary> summaries_;
+};
+
+}  // namespace autotune

@@ -1,0 +1,71 @@
+#include "model/profile.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace autotune {
+
+bool same_build(const LaunchRule& rule, const Setting& a, const Setting& b) {
+  return a.max_registers == b.max_registers &&
+         std::ranges::all_of(rule.macros, [&](const std::string& macro) {
+           return value_of(a.params, macro) == value_of(b.params, macro);
+         });
+}
+
+bool same_function(const LaunchRule& rule, const Setting& a, const Setting& b) {
+  return a.max_registers == b.max_registers && a.params == b.params &&
+         (!rule.block_is_compiled || a.block == b.block);
+}
+
+std::vector<std::string> differences(const Entry& stored, const Entry& current) {
+  std::vector<std::string> reasons;
+  const Build& then = stored.build;
+  const Build& now = current.build;
+  for (const auto& [file, hash] : now.files) {
+    const auto found = then.files.find(file);
+    if (found == then.files.end()) reasons.push_back(file + " is new");
+    if (found != then.files.end() && found->second != hash) reasons.push_back(file + " changed");
+  }
+  for (const auto& [file, hash] : then.files) {
+    if (!now.files.contains(file)) reasons.push_back(file + " is no longer included");
+  }
+  if (then.flags != now.flags) {
+    reasons.push_back(fmt::format("the flags were [{}] and are [{}]", fmt::join(then.flags, " "),
+                                  fmt::join(now.flags, " ")));
+  }
+  if (then.compiler != now.compiler)
+    reasons.push_back(fmt::format("the compiler was {} and is {}", then.compiler, now.compiler));
+  if (then.architecture != now.architecture) {
+    reasons.push_back(fmt::format("the architecture was {} and is {}", then.architecture, now.architecture));
+  }
+  if (then.spec != now.spec) reasons.emplace_back("the spec's kernel, arguments, checks or baseline changed");
+
+  // The cluster is read from the compiled kernel, which the files already cover.
+  LaunchRule rule = current.rule;
+  rule.cluster = stored.rule.cluster;
+  if (stored.rule != rule)
+    reasons.emplace_back("the spec's grid, shared memory, parameters or conditions changed");
+  return reasons;
+}
+
+void merge(Entry& entry, const Entry& fresh) {
+  std::vector<SizeResult> kept;
+  std::optional<Fallback> tuned_build;
+  if (differences(entry, fresh).empty()) {
+    kept = std::move(entry.sizes);
+    tuned_build = entry.tuned_build;
+  }
+  entry = fresh;
+  if (!entry.tuned_build) entry.tuned_build = tuned_build;
+
+  const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
+  for (SizeResult& result : kept) {
+    if (std::ranges::find(fresh.sizes, axes(result), axes) == fresh.sizes.end())
+      entry.sizes.push_back(std::move(result));
+  }
+  std::ranges::sort(entry.sizes, {}, axes);
+}
+
+}  // namespace autotune

@@ -1,0 +1,79 @@
+// A profile as plain values.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/gpu.hpp"
+#include "model/launch_rule.hpp"
+#include "model/trial.hpp"
+
+namespace autotune {
+
+/// What a kernel was built and checked with. It holds no absolute path.
+struct Build {
+  std::string compiler;
+  std::string architecture;
+  std::vector<std::string> flags;
+  std::map<std::string, std::string> files;  // from a name to a hash of the contents
+  std::string spec;                          // a hash of the kernel's name, arguments and checks
+
+  bool operator==(const Build&) const = default;
+};
+
+struct Winner {
+  Setting setting;
+  int blocks_per_sm = 0;
+  std::int64_t max_shared_bytes = 0;  // the most dynamic shared memory that it may ask for, at any size
+  Timing timing;
+  bool portable = false;  // it passed the probes
+};
+
+struct SizeResult {
+  Values size;
+  std::string driver;
+  std::string timer;
+  std::string cache;
+  std::uint64_t seed = 0;
+  Timing baseline;
+  /// Fastest first: the best config, and the best that each narrower kind of launch site can use.
+  /// Empty where the baseline stays.
+  std::vector<Winner> winners;
+};
+
+/// A setting that serves every size.
+struct Fallback {
+  Setting setting;
+  int blocks_per_sm = 0;  // 0: not known
+};
+
+struct Entry {
+  Build build;
+  LaunchRule rule;
+  Fallback baseline;
+  /// Takes the baseline's place in a program built with this setting's macros and register limit.
+  std::optional<Fallback> tuned_build;
+  std::vector<SizeResult> sizes;
+};
+
+struct Profile {
+  GpuModel gpu;
+  std::map<std::string, Entry, std::less<>> kernels;
+};
+
+/// Whether two settings can come from one build: the same macros and register limit.
+bool same_build(const LaunchRule& rule, const Setting& a, const Setting& b);
+
+/// Whether two settings can launch one function: the same build and parameters.
+bool same_function(const LaunchRule& rule, const Setting& a, const Setting& b);
+
+/// Why results for `stored` do not hold for `current`. Empty if they do.
+std::vector<std::string> differences(const Entry& stored, const Entry& current);
+
+/// Adds the sizes of `fresh` to `entry`, or replaces `entry` if its results no longer hold.
+void merge(Entry& entry, const Entry& fresh);
+
+}  // namespace autotune

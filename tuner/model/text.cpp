@@ -1,0 +1,121 @@
+#include "model/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace autotune {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 0; j < b.size(); ++j) {
+      const std::size_t replace = diagonal + (a[i] == b[j] ? 0 : 1);
+      diagonal = row[j + 1];
+      row[j + 1] = std::min({replace, row[j] + 1, row[j + 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+bool is_identifier_char(char c) {
+  return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+bool is_identifier(std::string_view text) {
+  return !text.empty() && !is_digit(text.front()) && std::ranges::all_of(text, is_identifier_char);
+}
+
+std::string_view trim(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(" \t\r\n") - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return result;
+}
+
+std::vector<std::string> split(std::string_view text, char separator) {
+  std::vector<std::string> parts;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, start), text.size());
+    parts.emplace_back(text.substr(start, end - start));
+    start = end + 1;
+  }
+  return parts;
+}
+
+std::vector<std::string> split_arguments(std::string_view text) {
+  std::vector<std::string> parts;
+  if (trim(text).empty()) return parts;
+  int depth = 0;
+  std::size_t start = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (std::string_view("(<[{").find(text[i]) != std::string_view::npos) ++depth;
+    if (std::string_view(")>]}").find(text[i]) != std::string_view::npos) --depth;
+    if (text[i] != ',' || depth != 0) continue;
+    parts.emplace_back(trim(text.substr(start, i - start)));
+    start = i + 1;
+  }
+  parts.emplace_back(trim(text.substr(start)));
+  return parts;
+}
+
+std::string replace_identifiers(std::string_view text,
+                                const std::function<std::string(std::string_view)>& replacement) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size();) {
+    std::size_t end = i;
+    while (end < text.size() && is_identifier_char(text[end])) ++end;
+    const std::string_view word = text.substr(i, std::max<std::size_t>(end - i, 1));
+    result += is_identifier(word) ? replacement(word) : std::string(word);
+    i += word.size();
+  }
+  return result;
+}
+
+std::string suggest(std::string_view wrong, const std::vector<std::string>& choices) {
+  if (choices.empty()) return "there are none";
+  constexpr std::size_t longest_compared = 200;
+  const std::string needle = lower_case(wrong.substr(0, longest_compared));
+  const auto distance = [&](std::string_view choice) {
+    return edit_distance(needle, lower_case(choice.substr(0, longest_compared)));
+  };
+  const std::string& closest = *std::ranges::min_element(choices, {}, distance);
+  if (distance(closest) <= std::max<std::size_t>(2, needle.size() / 3) && distance(closest) < needle.size()) {
+    return fmt::format("did you mean '{}'?", closest);
+  }
+  const auto shown = static_cast<std::ptrdiff_t>(std::min<std::size_t>(choices.size(), 40));
+  return fmt::format("choose from {}{}", fmt::join(choices.begin(), choices.begin() + shown, ", "),
+                     shown < std::ssize(choices) ? ", ..." : "");
+}
+
+std::string to_string(const Dims& dims) {
+  if (dims.z != 1) return fmt::format("{}x{}x{}", dims.x, dims.y, dims.z);
+  return dims.y != 1 ? fmt::format("{}x{}", dims.x, dims.y) : std::to_string(dims.x);
+}
+
+std::string format_bytes(std::uint64_t bytes) {
+  constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto value = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; value >= 1024; ++unit) value /= 1024;
+  return fmt::format("{:.4g} {}", value, units.at(unit));
+}
+
+}  // namespace autotune

@@ -1,0 +1,132 @@
+#include "system/files.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+
+#include "model/errors.hpp"
+
+namespace autotune {
+
+std::string read_all(const Descriptor& file) {
+  std::string text;
+  for (std::size_t chunk = 1U << 14U;; chunk = std::max(chunk, text.size())) {
+    const std::size_t used = text.size();
+    text.resize(used + chunk);
+    const ssize_t count = read(file.get(), text.data() + used, chunk);
+    text.resize(used + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+    if (count == 0) return text;
+    if (count < 0 && errno != EINTR) throw BadInput("cannot read: {}", error_text());
+  }
+}
+
+std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0)
+    throw BadInput("cannot read {}: {}", path.string(), error_text());
+  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
+    throw BadInput("cannot read {}: it is not a file", path.string());
+  if (static_cast<std::uint64_t>(status.st_size) > max_bytes) {
+    throw BadInput("{} has {} bytes, and the limit for such a file is {}", path.string(), status.st_size,
+                   max_bytes);
+  }
+  return read_all(file);
+}
+
+bool write_all(const Descriptor& file, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(file.get(), text.data(), text.size());
+    if (count < 0 && errno != EINTR) return false;
+    text.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  }
+  return true;
+}
+
+void replace_file(const fs::path& path, std::string_view text, Durability durability) {
+  static std::atomic<unsigned> serial;
+  const fs::path folder = fs::absolute(path).parent_path();
+  std::error_code ignored;  // opening the file says what is wrong
+  fs::create_directories(folder, ignored);
+  const fs::path temporary =
+      folder / fmt::format(".{}.{}-{}.tmp", path.filename().string(), getpid(), serial++);
+
+  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  struct stat old{};
+  if (file && stat(path.c_str(), &old) == 0) fchmod(file.get(), old.st_mode & 0777U);
+  const bool synced = durability == Durability::synced;
+  if (!file || !write_all(file, text) || (synced && fsync(file.get()) != 0) ||
+      rename(temporary.c_str(), path.c_str()) != 0) {
+    const std::string reason = error_text();
+    unlink(temporary.c_str());
+    throw BadInput("cannot write {}: {}", path.string(), reason);
+  }
+  if (synced) fsync(Descriptor(open(folder.c_str(), O_RDONLY | O_CLOEXEC)).get());
+}
+
+std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    std::error_code gone;
+    if (entry->path().filename().string().ends_with(suffix) && entry->is_regular_file(gone))
+      files.push_back(entry->path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+void trim_folder(const fs::path& folder, std::uint64_t max_bytes) {
+  struct File {
+    fs::file_time_type modified;
+    std::uint64_t bytes;
+    fs::path path;
+  };
+  std::vector<File> files;
+  std::error_code error;
+  for (const fs::path& path : list_files(folder, "")) {
+    File file{fs::last_write_time(path, error), fs::file_size(path, error), path};
+    if (!error) files.push_back(std::move(file));
+  }
+  std::ranges::sort(files, std::greater(), &File::modified);
+  std::uint64_t kept = 0;
+  for (const File& file : files) {
+    kept += file.bytes;
+    if (kept > max_bytes) fs::remove(file.path, error);
+  }
+}
+
+FileLock::FileLock(const fs::path& path, const std::function<void()>& before_waiting) {
+  // NFS wants a writable file for an exclusive lock. Another user's lock file may only be readable.
+  for (const int flags : {O_RDWR, O_RDONLY, O_RDWR | O_CREAT}) {
+    if (!file_) file_ = Descriptor(open(path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0666));
+  }
+  if (!file_) throw BadInput("cannot open the lock {}: {}", path.string(), error_text());
+  if (flock(file_.get(), LOCK_EX | LOCK_NB) == 0) return;
+  if (errno == EWOULDBLOCK && before_waiting) before_waiting();
+  while (flock(file_.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) throw BadInput("cannot lock {}: {}", path.string(), error_text());
+  }
+}
+
+TemporaryFolder::TemporaryFolder() {
+  std::error_code error;
+  const fs::path parent = fs::temp_directory_path(error);
+  std::string name = fs::absolute((error ? "/tmp" : parent) / "autotune-XXXXXX");
+  if (mkdtemp(name.data()) == nullptr) {
+    throw BadInput("cannot make {}: {}; point TMPDIR at a writable folder", name, error_text());
+  }
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace autotune
