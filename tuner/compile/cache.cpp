@@ -1,0 +1,40 @@
+#include "compile/cache.hpp"
+
+#include "model/errors.hpp"
+#include "system/files.hpp"
+#include "system/hash.hpp"
+
+namespace autotune {
+
+CubinCache::CubinCache(fs::path folder, std::uint64_t max_bytes)
+    : folder_(std::move(folder)), max_bytes_(max_bytes) {}
+
+CubinCache::~CubinCache() {
+  if (grew_) trim_folder(folder_, max_bytes_);
+}
+
+std::optional<std::string> CubinCache::find(const std::string& key) const {
+  std::error_code missing;
+  if (!folder_.empty()) fs::last_write_time(folder_ / key, fs::file_time_type::clock::now(), missing);
+  if (folder_.empty() || missing == std::errc::no_such_file_or_directory) return std::nullopt;
+  try {
+    const std::string file = read_file(folder_ / key);
+    const std::size_t newline = file.find('\n');
+    if (newline == std::string::npos) return std::nullopt;
+    std::string bytes = file.substr(newline + 1);
+    if (file.substr(0, newline) == hash(bytes)) return bytes;
+    return std::nullopt;
+  } catch (const BadInput&) {
+    return std::nullopt;
+  }
+}
+
+void CubinCache::store(const std::string& key, std::string_view bytes) try {
+  if (folder_.empty()) return;
+  replace_file(folder_ / key, fmt::format("{}\n{}", hash(bytes), bytes));
+  grew_ = true;
+} catch (const BadInput&) {
+  return;
+}
+
+}  // namespace autotune

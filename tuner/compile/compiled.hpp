@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/gpu.hpp"
+
+namespace autotune {
+
+/// A `__constant__` or `__device__` variable that a kernel refers to.
+struct Symbol {
+  std::string name;  // in C++
+  std::string mangled;
+  std::uint64_t bytes = 0;
+  bool is_constant = false;
+  bool is_initialized = false;
+};
+
+/// What the compiler's output says of one kernel.
+struct KernelInfo {
+  std::string entry;
+  std::vector<std::string> parameter_types;  // as the demangler spells them: "float const*"
+  std::vector<std::uint64_t> parameter_bytes;
+  std::vector<Symbol> symbols;
+  Resources resources;
+  std::string code_hash;
+  int thread_rank = 1;  // the dimensions of threadIdx that it reads
+  int block_rank = 0;   // and of blockIdx
+  bool reads_grid_size = false;
+  bool uses_dynamic_shared = false;
+  bool syncs_grid = false;
+  bool prints = false;
+};
+
+/// The result of one compile.
+struct Compiled {
+  std::string error;  // the compiler's words; empty on success
+  std::string compiler;
+  std::string cubin;
+  KernelInfo kernel;
+
+  [[nodiscard]] bool ok() const { return error.empty(); }
+};
+
+}  // namespace autotune

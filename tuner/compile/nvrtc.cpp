@@ -1,0 +1,94 @@
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "compile/request.hpp"
+#include "system/shared_library.hpp"
+
+namespace autotune {
+namespace {
+
+// NVRTC has no C library. These few headers are in most kernel files, and what device code takes from them is
+// either built in or a typedef. Whatever they lack fails to compile, and nvcc takes over.
+constexpr const char* integer_types = R"(#pragma once
+typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;
+typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t; typedef unsigned long uint64_t;
+typedef long intptr_t; typedef unsigned long uintptr_t;
+namespace std {
+using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::intptr_t; using ::ptrdiff_t;
+using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t; using ::size_t;
+}
+)";
+
+std::map<std::string, std::string> small_headers() {
+  std::map<std::string, std::string> headers{{"stdint.h", integer_types}};
+  for (const char* name : {"cstdint", "cstddef", "stddef.h"}) headers[name] = "#include <stdint.h>\n";
+  for (const char* name : {"cstdio", "stdio.h", "cassert", "assert.h"}) headers[name] = "\n";
+  return headers;
+}
+
+template <class Strings, class Projection = std::identity>
+std::vector<const char*> c_strings(const Strings& strings, Projection projection = {}) {
+  std::vector<const char*> pointers;
+  pointers.reserve(strings.size());
+  for (const auto& item : strings) pointers.push_back(std::invoke(projection, item).c_str());
+  return pointers;
+}
+
+template <class GetSize, class Get>
+std::string output_of(nvrtcProgram program, GetSize get_size, Get get) {
+  std::size_t size = 0;
+  if (get_size(program, &size) != NVRTC_SUCCESS) return {};
+  std::string bytes(size, '\0');
+  return get(program, bytes.data()) == NVRTC_SUCCESS ? bytes : std::string();
+}
+
+std::vector<std::string> options_of(const CompileRequest& request, const SharedLibrary& nvrtc) {
+  std::vector<std::string> options = request.flags.device;
+  options.push_back("--gpu-architecture=" + request.architecture);
+  for (const auto* folders : {&request.flags.include_dirs, &request.toolkit.include_dirs}) {
+    for (const std::string& folder : *folders) options.push_back("--include-path=" + folder);
+  }
+  for (const std::string& define : request.flags.defines) options.push_back("-D" + define);
+  int major = 0;
+  int minor = 0;
+  AUTOTUNE_IMPORT(nvrtc, nvrtcVersion)(&major, &minor);
+  // NVRTC's own cache starts the driver, which takes longer than the compile.
+  if (std::pair(major, minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
+  return options;
+}
+
+}  // namespace
+
+Binary compile_with_nvrtc(const CompileRequest& request) try {
+  const SharedLibrary nvrtc("libnvrtc.so." + request.toolkit.major(), request.toolkit.library_dirs);
+  using Header = std::pair<const std::string, std::string>;
+  static const std::map<std::string, std::string> headers = small_headers();
+
+  nvrtcProgram program = nullptr;
+  nvrtcResult status = AUTOTUNE_IMPORT(nvrtc, nvrtcCreateProgram)(
+      &program, request.unit({}).c_str(), "unit.cu", static_cast<int>(headers.size()),
+      c_strings(headers, &Header::second).data(), c_strings(headers, &Header::first).data());
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
+      &program, AUTOTUNE_IMPORT(nvrtc, nvrtcDestroyProgram));
+  if (status == NVRTC_SUCCESS) {
+    const std::vector<std::string> options = options_of(request, nvrtc);
+    status = AUTOTUNE_IMPORT(nvrtc, nvrtcCompileProgram)(program, static_cast<int>(options.size()),
+                                                         c_strings(options).data());
+  }
+  if (status != NVRTC_SUCCESS) {
+    std::string log = output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetProgramLogSize),
+                                AUTOTUNE_IMPORT(nvrtc, nvrtcGetProgramLog));
+    std::erase(log, '\0');
+    return {log.empty() ? AUTOTUNE_IMPORT(nvrtc, nvrtcGetErrorString)(status) : log, {}, {}};
+  }
+  return {
+      {},
+      output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetPTXSize), AUTOTUNE_IMPORT(nvrtc, nvrtcGetPTX)),
+      output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetCUBINSize), AUTOTUNE_IMPORT(nvrtc, nvrtcGetCUBIN))};
+} catch (const Unavailable& error) {
+  return {error.what(), {}, {}};
+}
+
+}  // namespace autotune

@@ -1,0 +1,116 @@
+#include "compile/pool.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+#include "compile/server.hpp"
+#include "model/errors.hpp"
+#include "system/hash.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr Seconds longest_compile = std::chrono::minutes(15);
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  const int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return static_cast<unsigned>(std::clamp(count, 1, 64));
+}
+
+Compiled failure(std::string error) {
+  Compiled compiled;
+  compiled.error = std::move(error);
+  return compiled;
+}
+
+}  // namespace
+
+CompilePool::CompilePool(std::filesystem::path program, const std::filesystem::path& cache, unsigned jobs)
+    : program_(std::move(program)), cache_(cache), jobs_(jobs > 0 ? jobs : usable_cores()) {}
+
+CompilePool::~CompilePool() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    for (const Lane& lane : lanes_) {
+      if (lane.helper) lane.helper->kill();
+    }
+  }
+  wake_.notify_all();
+  for (Lane& lane : lanes_) lane.thread.join();
+}
+
+std::shared_future<Compiled> CompilePool::submit(const CompileRequest& request, const std::string& contents) {
+  constexpr int cache_format = 1;  // raise it when Compiled, or what fills it, changes
+  CompileRequest either_compiler = request;
+  either_compiler.nvrtc_only = false;
+  Job job{encode(request),
+          hash(fmt::format("{} {} {} {}", cache_format, AUTOTUNE_VERSION, contents, encode(either_compiler))),
+          {}};
+  std::shared_future<Compiled> result = job.result.get_future();
+  if (const auto cached = cache_.find(job.key)) {
+    job.result.set_value(decode_compiled(*cached));
+    return result;
+  }
+  const std::scoped_lock lock(mutex_);
+  queue_.push_back(std::move(job));
+  if (queue_.size() > idle_ && lanes_.size() < jobs_) {
+    Lane& lane = lanes_.emplace_back();
+    ++idle_;
+    lane.thread = std::thread([this, &lane] { work(lane); });
+  }
+  wake_.notify_one();
+  return result;
+}
+
+void CompilePool::cancel() {
+  const std::scoped_lock lock(mutex_);
+  queue_.clear();
+}
+
+void CompilePool::work(Lane& lane) {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    wake_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
+    if (stopping_) return;
+    Job job = std::move(queue_.front());
+    queue_.pop_front();
+    --idle_;
+    lock.unlock();
+    try {
+      job.result.set_value(run(lane, job));
+    } catch (...) {
+      job.result.set_exception(std::current_exception());
+    }
+    lock.lock();
+    ++idle_;
+  }
+}
+
+Compiled CompilePool::run(Lane& lane, const Job& job) {
+  if (!lane.helper) {
+    auto helper = std::make_unique<Helper>(Command{{program_, std::string(compile_server_command)}, {}, {}});
+    const std::scoped_lock lock(mutex_);
+    if (stopping_) helper->kill();
+    lane.helper = std::move(helper);
+  }
+  std::string error;
+  try {
+    lane.helper->channel().send(job.request);
+    if (const auto answer = lane.helper->channel().receive(longest_compile)) {
+      Compiled compiled = decode_compiled(*answer);
+      if (compiled.ok()) cache_.store(job.key, *answer);
+      return compiled;
+    }
+    error = fmt::format("the compiler did not finish in {} s", longest_compile.count());
+  } catch (const ChannelClosed&) {
+    error = "the compiler crashed: " + lane.helper->cause_of_death();
+  }
+  const std::scoped_lock lock(mutex_);
+  lane.helper.reset();
+  return failure(error);
+}
+
+}  // namespace autotune

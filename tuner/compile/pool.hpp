@@ -1,0 +1,63 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <filesystem>
+#include <future>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+
+#include "compile/cache.hpp"
+#include "compile/compiled.hpp"
+#include "compile/request.hpp"
+#include "system/process.hpp"
+
+namespace autotune {
+
+/// Compiles in helper processes, first come first served, behind the cache. Helpers start when first needed.
+class CompilePool {
+ public:
+  /// `program` is the `autotune` executable. `jobs` of 0 takes the cores that this process may use.
+  CompilePool(std::filesystem::path program, const std::filesystem::path& cache, unsigned jobs = 0);
+  CompilePool(const CompilePool&) = delete;
+  CompilePool& operator=(const CompilePool&) = delete;
+  ~CompilePool();
+
+  /// `contents` stands for the text of the source and its headers in the cache's key.
+  std::shared_future<Compiled> submit(const CompileRequest& request, const std::string& contents);
+
+  /// Drops what has not started. Its futures throw.
+  void cancel();
+
+  [[nodiscard]] unsigned jobs() const { return jobs_; }
+
+ private:
+  struct Job {
+    std::string request;
+    std::string key;
+    std::promise<Compiled> result;
+  };
+  struct Lane {
+    std::unique_ptr<Helper> helper;
+    std::thread thread;
+  };
+
+  void work(Lane& lane);
+  Compiled run(Lane& lane, const Job& job);
+
+  std::filesystem::path program_;
+  CubinCache cache_;
+  unsigned jobs_;
+
+  std::mutex mutex_;  // guards what follows, and each lane's helper pointer
+  std::condition_variable wake_;
+  std::deque<Job> queue_;
+  std::list<Lane> lanes_;
+  std::size_t idle_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace autotune

@@ -1,0 +1,71 @@
+#include "compile/server.hpp"
+
+#include "compile/cubin.hpp"
+#include "compile/ptx.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "system/wire.hpp"
+
+namespace autotune {
+
+AUTOTUNE_WIRE(Toolkit, v.nvcc, v.version, v.include_dirs, v.library_dirs)
+AUTOTUNE_WIRE(Flags, v.device, v.defines, v.include_dirs, v.pre_includes, v.nvcc_only)
+AUTOTUNE_WIRE(CompileRequest, v.toolkit, v.source, v.address, v.architecture, v.flags, v.headers,
+              v.nvrtc_only)
+AUTOTUNE_WIRE(Symbol, v.name, v.mangled, v.bytes, v.is_constant, v.is_initialized)
+AUTOTUNE_WIRE(KernelInfo, v.entry, v.parameter_types, v.parameter_bytes, v.symbols, v.resources, v.code_hash,
+              v.thread_rank, v.block_rank, v.reads_grid_size, v.uses_dynamic_shared, v.syncs_grid, v.prints)
+AUTOTUNE_WIRE(Compiled, v.error, v.compiler, v.cubin, v.kernel)
+
+std::string CompileRequest::unit(const std::vector<std::string>& defines) const {
+  std::string text;
+  for (const std::string& define : defines) {
+    const std::size_t equals = define.find('=');
+    text += fmt::format("#define {} {}\n\n", define.substr(0, equals),
+                        equals == std::string::npos ? "1" : define.substr(equals + 1));
+  }
+  std::vector<std::string> files = flags.pre_includes;
+  files.push_back(source);
+  for (const std::string& file : files) {
+    if (file.find_first_of("\"\n") != std::string::npos) {
+      throw BadInput("C++ cannot #include a path with a quote or a line break in it; rename {}", file);
+    }
+    text += fmt::format("#include \"{}\"\n", file);
+  }
+  // So that a kernel can be named with a 16-bit float type that its own file does not include.
+  if (address.find("half") != std::string::npos) text += "#include <cuda_fp16.h>\n";
+  if (address.find("bfloat16") != std::string::npos) text += "#include <cuda_bf16.h>\n";
+  return text + entry_marker(address);
+}
+
+Compiled compile(const CompileRequest& request) {
+  Compiled compiled;
+  try {
+    compiled.compiler = "NVRTC";
+    Binary binary =
+        request.headers.empty() ? compile_with_nvrtc(request) : Binary{"it includes host code", {}, {}};
+    if (!binary.error.empty() && !request.nvrtc_only) {
+      compiled.compiler = "nvcc";
+      binary = compile_with_nvcc(request);
+    }
+    if (!binary.error.empty()) throw BadInput("{}", trim(binary.error));
+    compiled.kernel = read_ptx(binary.ptx);
+    read_cubin(binary.cubin, compiled.kernel);
+    compiled.cubin = std::move(binary.cubin);
+  } catch (const std::exception& error) {
+    compiled.error = error.what();
+  }
+  return compiled;
+}
+
+void serve_compiles(Channel& channel) try {
+  while (true) channel.send(encode(compile(wire::decode(channel.receive()).get<CompileRequest>())));
+} catch (const ChannelClosed&) {
+  return;
+}
+
+std::string encode(const CompileRequest& request) { return wire::encode(request); }
+std::string encode(const Compiled& compiled) { return wire::encode(compiled); }
+Compiled decode_compiled(std::string_view bytes) { return wire::decode(bytes).get<Compiled>(); }
+
+}  // namespace autotune

@@ -1,0 +1,150 @@
+#include "compile/sources.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "compile/tokens.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "system/files.hpp"
+#include "system/hash.hpp"
+
+namespace autotune {
+namespace {
+
+using Tokens = std::span<const std::string_view>;
+
+constexpr std::uint64_t max_source_bytes = std::uint64_t{64} << 20U;
+constexpr std::size_t files_of_a_large_library = 50;
+
+/// Each directive's tokens, without the "#" and the line end.
+std::vector<Tokens> directives_of(const SourceFile& file) {
+  std::vector<Tokens> directives;
+  for (auto at = file.tokens.begin(); (at = std::find(at, file.tokens.end(), "#")) != file.tokens.end();) {
+    const auto end = std::find(at, file.tokens.end(), "\n");
+    if (end - at > 1) directives.emplace_back(at + 1, end);
+    at = end;
+  }
+  return directives;
+}
+
+std::string_view text_of(Tokens tokens) { return {tokens.front().begin(), tokens.back().end()}; }
+
+bool is_header_name(std::string_view text) {
+  return text.size() > 2 &&
+         ((text.front() == '"' && text.back() == '"') || (text.front() == '<' && text.back() == '>'));
+}
+
+bool is_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+}  // namespace
+
+Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<std::string>& toolkit_dirs) {
+  for (const std::string& folder : flags.include_dirs) {
+    std::error_code missing;
+    const fs::path real = fs::canonical(folder, missing);
+    if (real != "/usr/include" && std::ranges::find(toolkit_dirs, real.string()) == toolkit_dirs.end())
+      folders_.emplace_back(folder);
+  }
+  for (const std::string_view define : flags.defines) {
+    const std::size_t equals = define.find('=');
+    if (equals != std::string_view::npos)
+      header_macros_.emplace(define.substr(0, equals), define.substr(equals + 1));
+  }
+  add(source, source.filename());
+  for (const fs::path header : flags.pre_includes) {
+    if (header.is_absolute()) add(header, header.filename());
+    if (header.is_relative()) include(files_.front(), '"' + header.string() + '"');
+  }
+  // A header may define the macro that an earlier file includes, so read until nothing is new.
+  for (std::size_t macros = SIZE_MAX;
+       std::exchange(macros, header_macros_.size()) != header_macros_.size();) {
+    for (std::size_t i = 0; i < files_.size(); ++i)
+      follow_includes(files_[i]);  // NOLINT(modernize-loop-convert): it grows
+  }
+}
+
+void Sources::add(const fs::path& path, std::string name) {
+  std::error_code ignored;
+  if (!seen_.insert(fs::weakly_canonical(path, ignored)).second) return;
+  SourceFile& file =
+      files_.emplace_back(SourceFile{path, std::move(name), read_file(path, max_source_bytes), {}});
+  std::erase(file.text, '\r');  // so that a checkout's line endings do not matter
+  file.tokens = tokenize(file.text);
+  for (const Tokens directive : directives_of(file)) {
+    if (directive[0] == "define" && directive.size() > 2 && is_header_name(text_of(directive.subspan(2)))) {
+      header_macros_.emplace(directive[1], text_of(directive.subspan(2)));
+    }
+  }
+}
+
+void Sources::follow_includes(const SourceFile& file) {
+  for (const Tokens directive : directives_of(file)) {
+    if (directive[0] != "include" || directive.size() < 2) continue;
+    include(file, text_of(directive.subspan(1)));
+    const auto [first, last] = header_macros_.equal_range(directive[1]);
+    for (auto macro = first; macro != last; ++macro) include(file, macro->second);
+  }
+}
+
+void Sources::include(const SourceFile& from, std::string_view spelling) {
+  if (!is_header_name(spelling)) return;
+  const fs::path header = fs::path(spelling.substr(1, spelling.size() - 2)).lexically_normal();
+  if (header.parent_path() == "tuned") {
+    generated_.insert(header);
+    return;
+  }
+  if (*header.begin() == "autotune") return;
+  if (header.is_absolute()) {
+    if (is_file(header)) add(header, header.filename());
+    return;
+  }
+  if (const fs::path beside = from.path.parent_path() / header; spelling.front() == '"' && is_file(beside)) {
+    add(beside, (fs::path(from.name).parent_path() / header).lexically_normal());
+    return;
+  }
+  const auto folder =
+      std::ranges::find_if(folders_, [&](const fs::path& candidate) { return is_file(candidate / header); });
+  if (folder != folders_.end()) add(*folder / header, header);
+}
+
+std::map<std::string, std::string> Sources::hashes() const {
+  const auto library = [](const SourceFile& file) { return file.name.substr(0, file.name.find('/') + 1); };
+  std::map<std::string, std::size_t> counts;
+  for (const SourceFile& file : files_) ++counts[library(file)];
+
+  std::map<std::string, std::string> hashes;
+  for (const SourceFile& file : files_) {
+    const bool grouped = !library(file).empty() && counts[library(file)] > files_of_a_large_library;
+    std::string& entry = hashes[grouped ? library(file) + '*' : file.name];
+    entry = hash(entry + file.text);  // two folders may also hold one name
+  }
+  return hashes;
+}
+
+bool Sources::mentions(std::string_view token) const {
+  return std::ranges::any_of(files_, [&](const SourceFile& file) {
+    return std::ranges::find(file.tokens, token) != file.tokens.end();
+  });
+}
+
+std::string Sources::unguarded_definition(std::string_view macro) const {
+  for (const SourceFile& file : files_) {
+    std::vector<bool> tests_macro;  // for each open #if
+    for (const Tokens directive : directives_of(file)) {
+      const bool names_macro = std::ranges::find(directive, macro) != directive.end();
+      if (directive[0].starts_with("if")) tests_macro.push_back(names_macro);
+      if (directive[0] == "endif" && !tests_macro.empty()) tests_macro.pop_back();
+      if (directive[0] != "define" || directive.size() < 2 || directive[1] != macro) continue;
+      if (std::ranges::find(tests_macro, true) != tests_macro.end()) continue;
+      const auto line = std::count(file.text.data(), directive[0].data(), '\n') + 1;
+      return fmt::format("{}:{}: #{}", file.path.string(), line, text_of(directive));
+    }
+  }
+  return {};
+}
+
+}  // namespace autotune

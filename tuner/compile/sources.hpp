@@ -1,0 +1,58 @@
+// A source file and the headers that it includes, found by reading them. No compiler runs, so a freshness
+// check takes milliseconds. Every #include counts, whatever #if is around it.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compile/flags.hpp"
+
+namespace autotune {
+
+struct SourceFile {
+  std::filesystem::path path;
+  std::string name;  // as it was included, so it is the same wherever the checkout is
+  std::string text;
+  std::vector<std::string_view> tokens;
+};
+
+class Sources {
+ public:
+  /// Headers under `toolkit_dirs` are left out: the compiler's version stands for them.
+  Sources(const std::filesystem::path& source, const Flags& flags,
+          const std::vector<std::string>& toolkit_dirs);
+  Sources(const Sources&) = delete;
+  Sources& operator=(const Sources&) = delete;
+
+  /// The source itself comes first.
+  [[nodiscard]] const std::deque<SourceFile>& files() const { return files_; }
+
+  /// The `tuned/...` headers that are included. They are made from the profile, so they are not part of it.
+  [[nodiscard]] const std::set<std::string>& generated_headers() const { return generated_; }
+
+  /// From a file's name to a hash of its text. A large library is one entry, such as "ATen/*".
+  [[nodiscard]] std::map<std::string, std::string> hashes() const;
+
+  [[nodiscard]] bool mentions(std::string_view token) const;
+
+  /// "file:line: the directive" where `macro` is set with no #ifndef around it, or empty.
+  [[nodiscard]] std::string unguarded_definition(std::string_view macro) const;
+
+ private:
+  void add(const std::filesystem::path& path, std::string name);
+  void include(const SourceFile& from, std::string_view spelling);
+  void follow_includes(const SourceFile& file);
+
+  std::vector<std::filesystem::path> folders_;
+  std::deque<SourceFile> files_;
+  std::set<std::filesystem::path> seen_;
+  std::set<std::string> generated_;
+  std::multimap<std::string_view, std::string_view> header_macros_;  // `#define NAME "file"`
+};
+
+}  // namespace autotune
