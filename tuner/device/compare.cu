@@ -1,0 +1,122 @@
+#include "device/elements.cuh"
+#include "device/kernels.hpp"
+
+namespace autotune::device {
+namespace {
+
+constexpr std::size_t regions_per_launch = 24;
+constexpr std::size_t vector_bytes = sizeof(uint4);
+
+/// A comparison, cut into an unaligned head, whole 16-byte vectors, and a tail.
+struct Region {
+  Comparison what;
+  Codec codec;
+  std::size_t head;  // elements
+  std::size_t vectors;
+};
+
+struct Regions {
+  Region at[regions_per_launch];  // NOLINT(modernize-avoid-c-arrays): std::array has no device functions
+};
+
+Region region_of(const Comparison& comparison) {
+  const Codec codec = Codec::of(comparison.element);
+  const std::size_t misalignment = reinterpret_cast<std::uintptr_t>(comparison.got) % vector_bytes;
+  std::size_t head = std::min((vector_bytes - misalignment) % vector_bytes / codec.bytes, comparison.count);
+  if (reinterpret_cast<std::uintptr_t>(comparison.want) % vector_bytes != misalignment)
+    head = comparison.count;
+  return {comparison, codec, head, (comparison.count - head) * codec.bytes / vector_bytes};
+}
+
+__device__ void check_element(const Region& region, std::size_t i, Mismatch& found) {
+  const Codec& codec = region.codec;
+  const std::uint64_t got = codec.load(region.what.got, i);
+  const std::uint64_t want = codec.load(region.what.want, i);
+  if (got == want) return;
+  // Poison is a NaN, but an unwritten element must not pass for a NaN that was computed, nor the reverse.
+  const bool comparable = !region.what.exact && !codec.is_poison(got) && !codec.is_poison(want);
+  if (comparable && agrees(codec.value(got), codec.value(want), region.what.tolerance)) return;
+  ++found.count;
+  found.inverted_first = max(found.inverted_first, ~static_cast<unsigned long long>(i));
+}
+
+// One region for each blockIdx.y. Equal vectors, by far the usual case, are never unpacked.
+__global__ void compare_kernel(const __grid_constant__ Regions regions, Mismatch* mismatches) {
+  const Region& region = regions.at[blockIdx.y];
+  const std::size_t per_vector = vector_bytes / region.codec.bytes;
+  const auto* got = reinterpret_cast<const uint4*>(region.what.got + region.head * region.codec.bytes);
+  const auto* want = reinterpret_cast<const uint4*>(region.what.want + region.head * region.codec.bytes);
+
+  Mismatch found{};
+  for (std::size_t v = first_item(); v < region.vectors; v += item_stride()) {
+    const uint4 a = got[v];
+    const uint4 b = want[v];
+    if (((a.x ^ b.x) | (a.y ^ b.y) | (a.z ^ b.z) | (a.w ^ b.w)) == 0) continue;
+    for (std::size_t k = 0; k < per_vector; ++k)
+      check_element(region, region.head + v * per_vector + k, found);
+  }
+  const std::size_t vectorized = region.vectors * per_vector;
+  for (std::size_t i = first_item(); i < region.what.count - vectorized; i += item_stride()) {
+    check_element(region, i < region.head ? i : i + vectorized, found);
+  }
+  if (found.count == 0) return;
+  atomicAdd(&mismatches[blockIdx.y].count, found.count);
+  atomicMax(&mismatches[blockIdx.y].inverted_first, found.inverted_first);
+}
+
+template <class T>
+__device__ void add_across_warp(T* total, T value) {
+  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) value += __shfl_down_sync(~0U, value, lanes);
+  if (threadIdx.x % warpSize == 0 && value != 0) atomicAdd(total, value);
+}
+
+__global__ void summarize_kernel(const void* data, const void* initial, std::size_t count, Codec codec,
+                                 Summary* total) {
+  Summary mine;
+  for (std::size_t i = first_item(); i < count; i += item_stride()) {
+    const std::uint64_t bits = codec.load(data, i);
+    const bool changed = bits != codec.load(initial, i);
+    if (!changed && codec.is_poison(bits) && codec.bytes > 1) continue;
+    const double value = codec.value(bits);
+    mine.integer_sum += bits;
+    mine.float_sum += value;
+    if (!changed) continue;
+    ++mine.changed;
+    if (!isnan(value)) ++mine.numbers;
+    if (!isfinite(value) || value == 0) continue;
+    ++mine.nonzero;
+    mine.exponents += static_cast<unsigned long long>(static_cast<long long>(ilogb(value)));
+  }
+  add_across_warp(&total->changed, mine.changed);
+  add_across_warp(&total->numbers, mine.numbers);
+  add_across_warp(&total->nonzero, mine.nonzero);
+  add_across_warp(&total->exponents, mine.exponents);
+  add_across_warp(&total->integer_sum, mine.integer_sum);
+  add_across_warp(&total->float_sum, mine.float_sum);
+}
+
+}  // namespace
+
+void compare(const Comparison* comparisons, std::size_t count, Mismatch* mismatches, cudaStream_t stream) {
+  for (std::size_t done = 0; done < count; done += regions_per_launch) {
+    const std::size_t batch = std::min(regions_per_launch, count - done);
+    Regions regions{};
+    std::size_t most_items = 0;
+    for (std::size_t i = 0; i < batch; ++i) {
+      regions.at[i] = region_of(comparisons[done + i]);
+      most_items = std::max(most_items, regions.at[i].vectors + regions.at[i].head);
+    }
+    const dim3 grid(grid_for(most_items / 4), static_cast<unsigned>(batch));
+    compare_kernel<<<grid, block_threads, 0, stream>>>(regions, mismatches + done);
+    AUTOTUNE_CUDA(cudaGetLastError());
+  }
+}
+
+void summarize(const void* data, const void* initial, std::size_t count, Element element, Summary* summary,
+               cudaStream_t stream) {
+  summarize_kernel<<<grid_for(count), block_threads, 0, stream>>>(data, initial, count, Codec::of(element),
+                                                                  summary);
+  AUTOTUNE_CUDA(cudaGetLastError());
+}
+
+}  // namespace autotune::device
