@@ -1,0 +1,26 @@
+# autotune::headers: all that a generated header needs.
+add_library(autotune_headers INTERFACE)
+target_include_directories(autotune_headers INTERFACE
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(autotune_headers INTERFACE cxx_std_17)
+target_link_libraries(autotune_headers INTERFACE ${CMAKE_DL_LIBS})
+
+# autotune::lookup: autotune::find and the C interface. It needs nothing of CUDA.
+add_library(autotune_lookup STATIC)
+autotune_add_folders(autotune_lookup model system store lookup)
+target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE Threads::Threads ZLIB::ZLIB)
+
+# autotune::tuner: the engine and autotune::tune. It takes the CUDA runtime of the program that links it, as
+# that is the one that knows the program's kernels. NVRTC, CUPTI and the driver are opened at run time.
+add_library(autotune_tuner STATIC)
+autotune_add_folders(autotune_tuner occupancy compile device worker search engine generate report)
+target_link_libraries(autotune_tuner PUBLIC autotune_lookup)
+set_target_properties(autotune_tuner PROPERTIES CUDA_ARCHITECTURES all-major)
+set_source_files_properties(compile/toolkit.cpp PROPERTIES
+                            COMPILE_DEFINITIONS AUTOTUNE_BUILD_NVCC="${CMAKE_CUDA_COMPILER}")
+
+foreach(name IN ITEMS headers lookup tuner)
+  add_library(autotune::${name} ALIAS autotune_${name})
+  set_target_properties(autotune_${name} PROPERTIES EXPORT_NAME ${name})
+endforeach()
+set_target_properties(autotune_lookup autotune_tuner PROPERTIES CXX_VISIBILITY_PRESET hidden)

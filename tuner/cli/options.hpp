@@ -1,0 +1,74 @@
+// The command line as plain values. Only command_line.cpp knows how it is parsed.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "system/folders.hpp"
+
+namespace autotune::cli {
+
+struct Options {
+  Installation installation;
+
+  // Which kernels.
+  std::string kernel;
+  std::string source;
+  std::vector<std::string> specs;
+  bool all = false;
+  std::vector<std::string> sizes;
+  std::vector<std::string> arguments;  // --arg
+  std::vector<std::string> settings;   // --set
+
+  // How they are compiled.
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> defines;
+  std::vector<std::string> flags;
+  std::string compile_commands;
+  unsigned jobs = 0;
+
+  // Where.
+  std::string profiles;
+  std::string gpu;
+  int device = 0;
+
+  // tune, replay
+  std::string budget;
+  std::uint64_t seed = 0;
+  double timeout = 10;
+  std::string cache = "warm";
+  std::string timer = "graph";
+  bool require_gpu = false;
+  bool fresh = false;
+  bool if_needed = false;
+
+  // occupancy
+  int registers = 0;
+  std::string shared_bytes;
+
+  // generate, check
+  std::string output;
+  std::string depfile;
+  bool print_defines = false;
+  bool strict = false;
+
+  std::vector<std::string> files;  // positional
+  bool json = false;
+};
+
+/// Prints its results, and returns the exit status. Failures throw.
+using Command = std::function<int(const Options&)>;
+
+int tune(const Options& options);
+int list(const Options& options);
+int show(const Options& options);
+int init(const Options& options);
+int occupancy(const Options& options);
+int lookup(const Options& options);
+int generate(const Options& options);
+int check(const Options& options);
+int replay(const Options& options);
+
+}  // namespace autotune::cli

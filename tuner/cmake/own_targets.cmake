@@ -1,0 +1,31 @@
+# Settings for autotune's own targets. None of them reaches a project that uses autotune.
+
+# Everything here is header-only or opened at run time, so the installed archives need none of it.
+add_library(autotune_internals INTERFACE)
+target_include_directories(autotune_internals INTERFACE "${PROJECT_SOURCE_DIR}/tuner" "${PROJECT_SOURCE_DIR}/tuner/include")
+target_include_directories(autotune_internals SYSTEM INTERFACE
+                           ${CUDAToolkit_INCLUDE_DIRS} "${AUTOTUNE_CUPTI_INCLUDE_DIR}" "${AUTOTUNE_XXHASH_INCLUDE_DIR}")
+target_link_libraries(autotune_internals INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+target_compile_definitions(autotune_internals INTERFACE AUTOTUNE_VERSION="${PROJECT_VERSION}")
+
+# autotune_own_target(<target>): our language levels and warnings.
+function(autotune_own_target target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
+    CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_EXTENSIONS OFF CUDA_SEPARABLE_COMPILATION OFF
+    POSITION_INDEPENDENT_CODE ON
+    COMPILE_WARNING_AS_ERROR ${AUTOTUNE_WARNINGS_AS_ERRORS})
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+endfunction()
+
+# autotune_add_folders(<target> <folder>...): every source of these folders, with the internal headers.
+function(autotune_add_folders target)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.cu")
+    target_sources(${target} PRIVATE ${sources})
+  endforeach()
+  autotune_own_target(${target})
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:autotune_internals>)
+endfunction()
