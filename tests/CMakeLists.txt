@@ -1,0 +1,45 @@
+find_package(GTest 1.11 CONFIG QUIET)
+find_package(rapidcheck CONFIG QUIET)
+if(NOT TARGET GTest::gmock_main OR NOT TARGET rapidcheck)
+  message(WARNING "The tests are left out: they need GoogleTest, GoogleMock and RapidCheck. scripts/test installs them.")
+  return()
+endif()
+include(GoogleTest)
+
+# autotune_test_target(<target>): how all test code is built. It spends longer compiling than running, so it is
+# not optimised.
+function(autotune_test_target target)
+  autotune_own_target(${target})
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+  target_link_libraries(${target} PRIVATE autotune_tuner autotune_internals CUDA::cudart_static)
+  set_target_properties(${target} PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests" CUDA_RUNTIME_LIBRARY None)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp support/*.cu)
+add_library(test_support STATIC ${sources})
+autotune_test_target(test_support)
+target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC GTest::gmock rapidcheck)
+set_source_files_properties(support/paths.cpp PROPERTIES
+                            COMPILE_DEFINITIONS AUTOTUNE_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
+
+# autotune_add_tests(<name> <source>...): the program <name>_tests, whose tests have the CTest label <name>.
+function(autotune_add_tests name)
+  add_executable(${name}_tests ${ARGN})
+  autotune_test_target(${name}_tests)
+  target_link_libraries(${name}_tests PRIVATE test_support GTest::gmock_main)
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600)
+endfunction()
+
+foreach(folder IN ITEMS model system occupancy compile worker store search engine lookup generate report cli
+                        gpu kernels benchmarks consumers)
+  file(GLOB own_rules CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)
+  if(own_rules)
+    add_subdirectory(${folder})
+  elseif(sources)
+    autotune_add_tests(${folder} ${sources})
+  endif()
+endforeach()
