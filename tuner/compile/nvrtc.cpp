@@ -44,18 +44,23 @@ std::string output_of(nvrtcProgram program, GetSize get_size, Get get) {
   return get(program, bytes.data()) == NVRTC_SUCCESS ? bytes : std::string();
 }
 
-std::vector<std::string> options_of(const CompileRequest& request, const SharedLibrary& nvrtc) {
+using Version = std::pair<int, int>;
+
+/// NVRTC opens this library by its bare name, which fails unless the loader knows the toolkit's folder.
+void load_builtins(Version version, const Toolkit& toolkit) {
+  const SharedLibrary builtins(fmt::format("libnvrtc-builtins.so.{}.{}", version.first, version.second),
+                               toolkit.library_dirs);
+}
+
+std::vector<std::string> options_of(const CompileRequest& request, Version version) {
   std::vector<std::string> options = request.flags.device;
   options.push_back("--gpu-architecture=" + request.architecture);
   for (const auto* folders : {&request.flags.include_dirs, &request.toolkit.include_dirs}) {
     for (const std::string& folder : *folders) options.push_back("--include-path=" + folder);
   }
   for (const std::string& define : request.flags.defines) options.push_back("-D" + define);
-  int major = 0;
-  int minor = 0;
-  AUTOTUNE_IMPORT(nvrtc, nvrtcVersion)(&major, &minor);
   // NVRTC's own cache starts the driver, which takes longer than the compile.
-  if (std::pair(major, minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
+  if (version >= Version(12, 9)) options.emplace_back("--no-cache");
   return options;
 }
 
@@ -63,6 +68,9 @@ std::vector<std::string> options_of(const CompileRequest& request, const SharedL
 
 Binary compile_with_nvrtc(const CompileRequest& request) try {
   const SharedLibrary nvrtc("libnvrtc.so." + request.toolkit.major(), request.toolkit.library_dirs);
+  Version version;
+  AUTOTUNE_IMPORT(nvrtc, nvrtcVersion)(&version.first, &version.second);
+  load_builtins(version, request.toolkit);
   using Header = std::pair<const std::string, std::string>;
   static const std::map<std::string, std::string> headers = small_headers();
 
@@ -73,7 +81,7 @@ Binary compile_with_nvrtc(const CompileRequest& request) try {
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
       &program, AUTOTUNE_IMPORT(nvrtc, nvrtcDestroyProgram));
   if (status == NVRTC_SUCCESS) {
-    const std::vector<std::string> options = options_of(request, nvrtc);
+    const std::vector<std::string> options = options_of(request, version);
     status = AUTOTUNE_IMPORT(nvrtc, nvrtcCompileProgram)(program, static_cast<int>(options.size()),
                                                          c_strings(options).data());
   }

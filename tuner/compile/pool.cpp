@@ -43,7 +43,7 @@ CompilePool::~CompilePool() {
 }
 
 std::shared_future<Compiled> CompilePool::submit(const CompileRequest& request, const std::string& contents) {
-  constexpr int cache_format = 1;  // raise it when Compiled, or what fills it, changes
+  constexpr int cache_format = 2;  // raise it when Compiled, or what fills it, changes
   CompileRequest either_compiler = request;
   either_compiler.nvrtc_only = false;
   Job job{encode(request),

@@ -153,11 +153,12 @@ std::vector<std::string> parameter_types(const std::string& signature) {
 }  // namespace
 
 std::string entry_marker(const std::string& address) {
+  // NVRTC takes a kernel's address as a constant only while it keeps its type.
   return fmt::format(
       "template <class> __device__ char autotune_signature = 1;\n"
       "#line 1 \"{0}\"\n"
-      "extern \"C\" {{ __device__ void* autotune_entry[] = {{(void*)({1}), "
-      "&autotune_signature<decltype({1})>}}; }}\n",
+      "extern \"C\" {{ __device__ auto autotune_entry = {1};\n"
+      "__device__ char* autotune_type = &autotune_signature<decltype(autotune_entry)>; }}\n",
       marker_file, address);
 }
 
@@ -173,7 +174,9 @@ KernelInfo read_ptx(std::string_view ptx) {
   const auto definitions = definitions_of(tokens);
 
   KernelInfo kernel;
-  if (const auto marker = definitions.find("autotune_entry"); marker != definitions.end()) {
+  for (const std::string_view name : {"autotune_entry", "autotune_type"}) {
+    const auto marker = definitions.find(name);
+    if (marker == definitions.end()) continue;
     for (const std::string_view token : marker->second.body) {
       const auto found = definitions.find(token);
       if (found == definitions.end()) continue;

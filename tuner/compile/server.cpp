@@ -2,6 +2,7 @@
 
 #include "compile/cubin.hpp"
 #include "compile/ptx.hpp"
+#include "compile/tokens.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "system/wire.hpp"
@@ -33,8 +34,11 @@ std::string CompileRequest::unit(const std::vector<std::string>& defines) const 
     text += fmt::format("#include \"{}\"\n", file);
   }
   // So that a kernel can be named with a 16-bit float type that its own file does not include.
-  if (address.find("half") != std::string::npos) text += "#include <cuda_fp16.h>\n";
-  if (address.find("bfloat16") != std::string::npos) text += "#include <cuda_bf16.h>\n";
+  for (std::string_view word : tokenize(address)) {
+    if (word.starts_with("__")) word.remove_prefix(2);
+    if (word == "half" || word == "half2") text += "#include <cuda_fp16.h>\n";
+    if (word.starts_with("nv_bfloat16")) text += "#include <cuda_bf16.h>\n";
+  }
   return text + entry_marker(address);
 }
 
