@@ -1,0 +1,23 @@
+find_package(benchmark 1.7 CONFIG QUIET)
+if(NOT TARGET autotune_kernels)
+  return()
+elseif(NOT benchmark_FOUND)
+  message(STATUS "The benchmarks are left out: they need Google Benchmark")
+  return()
+endif()
+
+# A check on the tuner, so it links none of it.
+add_library(benchmark_support STATIC contenders.cu stream_timer.cu workspace.cu)
+autotune_own_target(benchmark_support)
+target_include_directories(benchmark_support PRIVATE "${PROJECT_SOURCE_DIR}/kernels")
+target_link_libraries(benchmark_support PUBLIC autotune::kernels)
+
+foreach(program IN ITEMS kernel_benchmark lookup_benchmark timer_benchmark)
+  add_executable(${program} ${program}.cpp)
+  autotune_own_target(${program})
+  target_link_libraries(${program} PRIVATE benchmark_support benchmark::benchmark nlohmann_json::nlohmann_json)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/benchmarks")
+endforeach()
+target_link_libraries(lookup_benchmark PRIVATE autotune::lookup)
+autotune_add_profile(lookup_benchmark SPEC "${PROJECT_SOURCE_DIR}/kernels/add.tune.json"
+                     PROFILES "${PROJECT_SOURCE_DIR}/profiles")
