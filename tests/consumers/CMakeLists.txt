@@ -1,0 +1,30 @@
+# The example projects, against the installed package. Building needs no GPU; running is skipped without one.
+if(NOT AUTOTUNE_INSTALL)
+  return()
+elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize|--coverage")
+  message(STATUS "The consumer tests are left out: an outside project cannot link instrumented archives")
+  return()
+endif()
+
+set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
+add_test(NAME consumers.uninstall COMMAND "${CMAKE_COMMAND}" -E rm -rf "${prefix}")
+add_test(NAME consumers.install
+         COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --config $<CONFIG> --prefix "${prefix}")
+set_tests_properties(consumers.install PROPERTIES FIXTURES_SETUP package LABELS consumers)
+set_tests_properties(consumers.uninstall PROPERTIES FIXTURES_CLEANUP package LABELS consumers)
+
+cmake_path(GET CMAKE_CUDA_COMPILER PARENT_PATH cuda_bin)
+cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_bin)
+foreach(project IN ITEMS cmake_thrust make_lookup)
+  foreach(step IN ITEMS build run)
+    add_test(NAME consumers.${project}.${step}
+             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" --work "${CMAKE_CURRENT_BINARY_DIR}/work" --only ${step}
+                     "${prefix}" ${project})
+    set_tests_properties(consumers.${project}.${step} PROPERTIES TIMEOUT 600
+      ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${cmake_bin};PATH=path_list_prepend:${cuda_bin}")
+  endforeach()
+  set_tests_properties(consumers.${project}.build PROPERTIES
+                       FIXTURES_REQUIRED package FIXTURES_SETUP ${project} LABELS consumers)
+  set_tests_properties(consumers.${project}.run PROPERTIES
+                       FIXTURES_REQUIRED "package;${project}" SKIP_RETURN_CODE 77 LABELS "consumers;gpu")
+endforeach()

@@ -1,0 +1,17 @@
+# g++ builds main.cpp, which reads the profile when it runs: tuning again needs no rebuild.
+NVCC ?= nvcc
+NVCCFLAGS ?= -O2
+CXXFLAGS ?= -O2 -Wall -Wextra
+
+blend: main.o blend.o
+	$(NVCC) $^ $$(pkg-config --libs autotune-lookup) -o $@
+
+main.o: main.cpp blend.hpp
+	$(CXX) -std=c++17 $(CXXFLAGS) $$(pkg-config --cflags autotune-lookup) -c $< -o $@
+
+blend.o: blend.cu blend.hpp
+	$(NVCC) -std=c++17 $(NVCCFLAGS) -c $< -o $@
+
+.PHONY: tune
+tune:
+	autotune --spec blend.tune.json
