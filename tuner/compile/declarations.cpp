@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 #include <span>
 
 #include "compile/tokens.hpp"
@@ -36,7 +37,11 @@ Declaration::Parameter parse_parameter(std::string_view text) {
   });
   const auto bracket = std::ranges::find(tokens, "[");
   const Tokens front(tokens.begin(), bracket);
-  const bool named = front.size() > 1 && is_identifier(front.back()) && front[front.size() - 2] != "::" &&
+  const auto is_qualifier = [](std::string_view token) {
+    return is_one_of(token, {"const", "volatile", "struct", "enum", "typename"});
+  };
+  const auto words = std::ranges::count_if(front, std::not_fn(is_qualifier));
+  const bool named = words > 1 && is_identifier(front.back()) && front[front.size() - 2] != "::" &&
                      !is_one_of(front.back(), {"const", "int", "long", "short", "char", "float", "double"});
   return {
       join_tokens(front.first(front.size() - (named ? 1 : 0))) + join_tokens(Tokens(bracket, tokens.end())),

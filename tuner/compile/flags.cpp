@@ -62,6 +62,14 @@ constexpr std::array known_options{
     Option{"Xcudafe", "Xcudafe", true, Role::ignored},
     Option{"Werror", "Werror", true, Role::ignored},
     Option{"diag-suppress", "diag-suppress", true, Role::ignored},
+    Option{"diag-warn", "diag-warn", true, Role::ignored},
+    Option{"diag-error", "diag-error", true, Role::ignored},
+    Option{"nvlink-options", "Xnvlink", true, Role::ignored},
+    Option{"compress-mode", "compress-mode", true, Role::ignored},
+    Option{"keep", "keep", false, Role::ignored},
+    Option{"keep-dir", "keep-dir", true, Role::ignored},
+    Option{"resource-usage", "res-usage", false, Role::ignored},
+    Option{"verbose", "v", false, Role::ignored},
     Option{"output-file", "o", true, Role::ignored},
     Option{"library", "l", true, Role::ignored},
     Option{"library-path", "L", true, Role::ignored},
@@ -100,7 +108,7 @@ Parsed parse(const std::vector<std::string>& arguments, std::size_t& next) {
   const auto* option = std::ranges::find_if(
       known_options, [&](const Option& o) { return name == o.long_name || name == o.short_name; });
   if (option == known_options.end() && !argument.starts_with("--") && !body.empty()) {
-    if (std::string_view("WfmL").find(body.front()) != std::string_view::npos || body == "pthread")
+    if (std::string_view("WfmlL").find(body.front()) != std::string_view::npos || body == "pthread")
       return {Role::ignored, {}, {}};
     if (std::string_view("DUIO").find(body.front()) != std::string_view::npos && !body.starts_with("Ofc")) {
       option = std::ranges::find(known_options, body.substr(0, 1), &Option::short_name);
@@ -118,6 +126,14 @@ void add_once(std::vector<std::string>& list, const std::string& item) {
   if (std::ranges::find(list, item) == list.end()) list.push_back(item);
 }
 
+/// One flag each, since NVRTC does not split the list. Those that only report are dropped.
+void add_ptxas_options(std::vector<std::string>& flags, std::string_view list) {
+  for (const std::string& option : split(list, ',')) {
+    const bool reports = option == "-v" || option == "--verbose" || option.find("-warn-") < 2;
+    if (!reports) add_once(flags, "--ptxas-options=" + option);
+  }
+}
+
 }  // namespace
 
 Flags::Flags(const CompileOptions& options) {
@@ -130,7 +146,11 @@ Flags::Flags(const CompileOptions& options) {
     const auto [role, flag, value] = parse(options.flags, next);
     if (flag.starts_with("--std="))
       std::erase_if(device, [](const std::string& other) { return other.starts_with("--std="); });
-    if (role == Role::device && flag != "--std=c++17" && flag != "--ptxas-options=-v") add_once(device, flag);
+    if (flag.starts_with("--ptxas-options=")) {
+      add_ptxas_options(device, value);
+    } else if (role == Role::device && flag != "--std=c++17") {
+      add_once(device, flag);
+    }
     if (role == Role::nvcc_only) add_once(nvcc_only, flag);
     if (role == Role::define) define(value);
     if (role == Role::undefine) macros.erase(value);

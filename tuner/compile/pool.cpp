@@ -70,6 +70,19 @@ void CompilePool::cancel() {
   queue_.clear();
 }
 
+// A helper that is killed cannot remove nvcc's files, so they go in a folder that the pool removes.
+Command CompilePool::helper_command() {
+  Command command{{program_, std::string(compile_server_command)}, {}, {}};
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (!scratch_) scratch_.emplace();
+    command.environment["TMPDIR"] = scratch_->path();
+  } catch (const BadInput&) {
+    return command;  // NVRTC needs no folder
+  }
+  return command;
+}
+
 void CompilePool::work(Lane& lane) {
   std::unique_lock lock(mutex_);
   while (true) {
@@ -91,7 +104,7 @@ void CompilePool::work(Lane& lane) {
 
 Compiled CompilePool::run(Lane& lane, const Job& job) {
   if (!lane.helper) {
-    auto helper = std::make_unique<Helper>(Command{{program_, std::string(compile_server_command)}, {}, {}});
+    auto helper = std::make_unique<Helper>(helper_command());
     const std::scoped_lock lock(mutex_);
     if (stopping_) helper->kill();
     lane.helper = std::move(helper);

@@ -7,12 +7,14 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 
 #include "compile/cache.hpp"
 #include "compile/compiled.hpp"
 #include "compile/request.hpp"
+#include "system/files.hpp"
 #include "system/process.hpp"
 
 namespace autotune {
@@ -45,6 +47,7 @@ class CompilePool {
     std::thread thread;
   };
 
+  Command helper_command();
   void work(Lane& lane);
   Compiled run(Lane& lane, const Job& job);
 
@@ -55,6 +58,7 @@ class CompilePool {
   std::mutex mutex_;  // guards what follows, and each lane's helper pointer
   std::condition_variable wake_;
   std::deque<Job> queue_;
+  std::optional<TemporaryFolder> scratch_;
   std::list<Lane> lanes_;
   std::size_t idle_ = 0;
   bool stopping_ = false;

@@ -19,6 +19,10 @@ struct CompileRequest {
   std::map<std::string, std::string> headers;  // stand-ins for generated headers, by name
   bool nvrtc_only = false;  // NVRTC is known to take this file, so nvcc would only fail more slowly
 
+  /// From a path to a hash of its text. A compile fails if one has changed, or else its result would be
+  /// cached and recorded as that of the old text.
+  std::map<std::string, std::string> files;
+
   /// The file that is compiled: these definitions, then the user's source, untouched, then the entry marker.
   [[nodiscard]] std::string unit(const std::vector<std::string>& defines) const;
 };

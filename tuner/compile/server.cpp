@@ -2,9 +2,11 @@
 
 #include "compile/cubin.hpp"
 #include "compile/ptx.hpp"
+#include "compile/sources.hpp"
 #include "compile/tokens.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "system/hash.hpp"
 #include "system/wire.hpp"
 
 namespace autotune {
@@ -12,7 +14,7 @@ namespace autotune {
 AUTOTUNE_WIRE(Toolkit, v.nvcc, v.version, v.include_dirs, v.library_dirs)
 AUTOTUNE_WIRE(Flags, v.device, v.defines, v.include_dirs, v.pre_includes, v.nvcc_only)
 AUTOTUNE_WIRE(CompileRequest, v.toolkit, v.source, v.address, v.architecture, v.flags, v.headers,
-              v.nvrtc_only)
+              v.nvrtc_only, v.files)
 AUTOTUNE_WIRE(Symbol, v.name, v.mangled, v.bytes, v.is_constant, v.is_initialized)
 AUTOTUNE_WIRE(KernelInfo, v.entry, v.parameter_types, v.parameter_bytes, v.symbols, v.resources, v.code_hash,
               v.thread_rank, v.block_rank, v.reads_grid_size, v.uses_dynamic_shared, v.syncs_grid, v.prints)
@@ -25,9 +27,9 @@ std::string CompileRequest::unit(const std::vector<std::string>& defines) const 
     text += fmt::format("#define {} {}\n\n", define.substr(0, equals),
                         equals == std::string::npos ? "1" : define.substr(equals + 1));
   }
-  std::vector<std::string> files = flags.pre_includes;
-  files.push_back(source);
-  for (const std::string& file : files) {
+  std::vector<std::string> included = flags.pre_includes;
+  included.push_back(source);
+  for (const std::string& file : included) {
     if (file.find_first_of("\"\n") != std::string::npos) {
       throw BadInput("C++ cannot #include a path with a quote or a line break in it; rename {}", file);
     }
@@ -51,6 +53,9 @@ Compiled compile(const CompileRequest& request) {
     if (!binary.error.empty() && !request.nvrtc_only) {
       compiled.compiler = "nvcc";
       binary = compile_with_nvcc(request);
+    }
+    for (const auto& [path, text_hash] : request.files) {
+      if (hash(read_source(path)) != text_hash) throw BadInput("{} was edited during this run", path);
     }
     if (!binary.error.empty()) throw BadInput("{}", trim(binary.error));
     compiled.kernel = read_ptx(binary.ptx);

@@ -42,6 +42,12 @@ bool is_file(const fs::path& path) {
 
 }  // namespace
 
+std::string read_source(const fs::path& path) {
+  std::string text = read_file(path, max_source_bytes);
+  std::erase(text, '\r');
+  return text;
+}
+
 Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<std::string>& toolkit_dirs) {
   for (const std::string& folder : flags.include_dirs) {
     std::error_code missing;
@@ -70,9 +76,7 @@ Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<s
 void Sources::add(const fs::path& path, std::string name) {
   std::error_code ignored;
   if (!seen_.insert(fs::weakly_canonical(path, ignored)).second) return;
-  SourceFile& file =
-      files_.emplace_back(SourceFile{path, std::move(name), read_file(path, max_source_bytes), {}});
-  std::erase(file.text, '\r');  // so that a checkout's line endings do not matter
+  SourceFile& file = files_.emplace_back(SourceFile{path, std::move(name), read_source(path), {}});
   file.tokens = tokenize(file.text);
   for (const Tokens directive : directives_of(file)) {
     if (directive[0] == "define" && directive.size() > 2 && is_header_name(text_of(directive.subspan(2)))) {

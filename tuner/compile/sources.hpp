@@ -21,6 +21,9 @@ struct SourceFile {
   std::vector<std::string_view> tokens;
 };
 
+/// Without carriage returns, so that a checkout's line endings do not matter. Throws BadInput.
+std::string read_source(const std::filesystem::path& path);
+
 class Sources {
  public:
   /// Headers under `toolkit_dirs` are left out: the compiler's version stands for them.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -33,10 +34,14 @@ Count scaled_decimal(std::string_view text, std::int64_t base, Count exponent) {
   const std::size_t point = text.find('.');
   if (point == std::string_view::npos) return scaled(digits(text), base, exponent);
   const std::string_view fraction = text.substr(point + 1);
-  const Count numerator = scaled(digits(std::string(text.substr(0, point)).append(fraction)), base, exponent);
+  const Count numerator = digits(std::string(text.substr(0, point)).append(fraction));
   const Count denominator = scaled(1, 10, std::ssize(fraction));
-  if (!numerator || !denominator || *numerator % *denominator != 0) return std::nullopt;
-  return *numerator / *denominator;
+  const Count factor = scaled(1, base, exponent);
+  if (!numerator || !denominator || !factor) return std::nullopt;
+  // Divide first: 1.5e18 fits, though 15e18 does not.
+  const std::int64_t common = std::gcd(*factor, *denominator);
+  if (*numerator % (*denominator / common) != 0) return std::nullopt;
+  return scaled(*numerator / (*denominator / common), *factor / common, 1);
 }
 
 Count count_of(std::string_view text) {

@@ -31,14 +31,14 @@ cudaOccDeviceProp properties_of(const Gpu& gpu) {
 }
 
 /// Where several limits give the same count, the one that a programmer cannot lift is the honest answer.
+/// `limitingFactors` will not do: it keeps the runner-up's bit when barriers are the limit.
 const char* limiter_of(const cudaOccResult& result) {
-  constexpr std::array<std::pair<unsigned, const char*>, 4> limits{
-      {{OCC_LIMIT_WARPS, "warps"},
-       {OCC_LIMIT_BLOCKS, "blocks"},
-       {OCC_LIMIT_REGISTERS, "registers"},
-       {OCC_LIMIT_SHARED_MEMORY, "shared_memory"}}};
-  for (const auto& [bit, name] : limits) {
-    if ((result.limitingFactors & bit) != 0) return name;
+  const std::array<std::pair<int, const char*>, 4> limits{{{result.blockLimitWarps, "warps"},
+                                                           {result.blockLimitBlocks, "blocks"},
+                                                           {result.blockLimitRegs, "registers"},
+                                                           {result.blockLimitSharedMem, "shared_memory"}}};
+  for (const auto& [blocks, name] : limits) {
+    if (blocks == result.activeBlocksPerMultiprocessor) return name;
   }
   return "barriers";
 }
@@ -52,7 +52,10 @@ double warp_fraction(const Gpu& gpu, Dims block, int blocks_per_sm) {
 
 Occupancy occupancy_of(const Gpu& gpu, const Resources& kernel, Dims block, std::int64_t shared_bytes,
                        int carveout) {
+  if (shared_bytes < 0) throw BadInput("a block cannot have {} bytes of shared memory", shared_bytes);
+  if (carveout < -1 || carveout > 100) throw BadInput("a carveout is a percentage, not {}", carveout);
   const unsigned long long threads = block.volume();
+  if (threads == 0) return blocked("threads", "a block has at least one thread");
   if (threads > max_threads_per_block || block.z > max_block_z) {
     return blocked("threads", fmt::format("a block has at most {} threads, and {} along z",
                                           max_threads_per_block, max_block_z));

@@ -12,16 +12,18 @@
 
 namespace autotune {
 
-std::string read_all(const Descriptor& file) {
-  std::string text;
-  for (std::size_t chunk = 1U << 14U;; chunk = std::max(chunk, text.size())) {
-    const std::size_t used = text.size();
-    text.resize(used + chunk);
-    const ssize_t count = read(file.get(), text.data() + used, chunk);
-    text.resize(used + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-    if (count == 0) return text;
+std::string read_all(const Descriptor& file, std::uint64_t enough) {
+  std::string text(1U << 14U, '\0');
+  std::size_t used = 0;
+  while (used < enough) {
+    if (used == text.size()) text.resize(std::min<std::uint64_t>(2 * used, enough));
+    const ssize_t count = read(file.get(), text.data() + used, text.size() - used);
+    if (count == 0) break;
     if (count < 0 && errno != EINTR) throw BadInput("cannot read: {}", error_text());
+    used += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
   }
+  text.resize(used);
+  return text;
 }
 
 std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
@@ -35,7 +37,12 @@ std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
     throw BadInput("{} has {} bytes, and the limit for such a file is {}", path.string(), status.st_size,
                    max_bytes);
   }
-  return read_all(file);
+  // A pipe has no size to check beforehand.
+  std::string text = read_all(file, std::max(max_bytes, max_bytes + 1));
+  if (text.size() > max_bytes) {
+    throw BadInput("{} has more than {} bytes, the limit for such a file", path.string(), max_bytes);
+  }
+  return text;
 }
 
 bool write_all(const Descriptor& file, std::string_view text) {

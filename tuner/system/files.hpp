@@ -16,8 +16,8 @@ namespace fs = std::filesystem;
 
 std::string read_file(const fs::path& path, std::uint64_t max_bytes = std::uint64_t{1} << 30U);
 
-/// Reads to the end of a pipe or a file.
-std::string read_all(const Descriptor& file);
+/// Reads to the end of a pipe or a file, or until it has at least `enough` bytes.
+std::string read_all(const Descriptor& file, std::uint64_t enough = UINT64_MAX);
 /// False on failure, with errno set.
 bool write_all(const Descriptor& file, std::string_view text);
 

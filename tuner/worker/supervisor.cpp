@@ -54,7 +54,8 @@ class Supervisor final : public Bench {
 
   Outcome prepare(const Workload& workload) override try {
     workload_ = workload;
-    return revive(false).send_workload();
+    harmless([&] { revive(false).loaded(workload.baseline); });
+    return send_workload();
   } catch (const WorkerLost& lost) {
     return lost.outcome;
   }
@@ -120,7 +121,8 @@ class Supervisor final : public Bench {
 
   /// Makes sure that there is a worker, holding the workload if it is wanted.
   Supervisor& revive(bool with_workload) {
-    if (!worker_) start();
+    // One that died while idle must not get the next config blamed.
+    if (!worker_ || (is_open_ && worker_->channel().is_closed())) start();
     if (!is_open_) session_ = exchange(nullptr, {}).get<Session>();
     is_open_ = true;
     if (with_workload && !is_prepared_) {

@@ -1,0 +1,86 @@
+#include "compile/compiling.hpp"
+
+namespace autotune::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::Key;
+
+class Fingerprint : public Compiling {
+ protected:
+  void check_out(const fs::path& root, const std::string& line_end = "\n") {
+    spec.source = write(root / "src/k.cu", "#include \"near.cuh\"" + line_end + "#include <lib/far.cuh>\n");
+    write(root / "src/near.cuh", "#include <cuda_runtime.h>\n#include <vector>\n");
+    write(root / "include/lib/far.cuh", "#include \"deep.cuh\"\n");
+    write(root / "include/lib/deep.cuh", "#include <lib/far.cuh>\n");
+    spec.options = {{"--use_fast_math"},
+                    {folder() / root / "include", toolkit().include_dirs.back()},
+                    {"DATA=\"" + (folder() / root).string() + '"'}};
+  }
+
+  [[nodiscard]] Entry entry() const { return {.build = unit().fingerprint(architecture)}; }
+};
+
+TEST_F(Fingerprint, HoldsTheUsersFilesAndNotTheToolkits) {
+  check_out("a");
+  EXPECT_THAT(entry().build.files,
+              ElementsAre(Key("k.cu"), Key("lib/deep.cuh"), Key("lib/far.cuh"), Key("near.cuh")));
+}
+
+TEST_F(Fingerprint, IsTheSameInAnotherCheckout) {
+  check_out("a");
+  const Entry before = entry();
+  check_out("else where/b", "\r\n");
+  EXPECT_THAT(differences(before, entry()), IsEmpty());
+}
+
+TEST_F(Fingerprint, SaysWhichHeaderOrFlagChanged) {
+  check_out("a");
+  const Entry before = entry();
+  write("a/include/lib/deep.cuh", "// edited\n");
+  spec.options.flags.emplace_back("-G");
+  EXPECT_THAT(differences(before, entry()),
+              ElementsAre("lib/deep.cuh changed", mentions("flags", "--device-debug")));
+}
+
+TEST_F(Fingerprint, IgnoresWhatABuildSystemAddsUnlessTheCodeLooks) {
+  const auto flags = [&](std::string_view text) {
+    source(text);
+    spec.options.flags = {"-O3", "-DNDEBUG", "-Dapp_EXPORTS", "-DTILE=4"};
+    spec.rule.macros = {"TILE"};
+    return entry().build.flags;
+  };
+  EXPECT_THAT(flags("void f() {}  // assert"), IsEmpty());
+  EXPECT_THAT(flags("void f() { assert(false); }"), ElementsAre("-DNDEBUG"));
+}
+
+TEST_F(Fingerprint, FollowsIncludesThroughMacrosAndFlags) {
+  source("#include FROM_FLAG\n#include FROM_FILE\n#include \"names.h\"\n/* #include \"comment.h\" */");
+  write("names.h", "#define FROM_FILE \"b.h\"\n");
+  for (const char* name : {"a.h", "b.h", "comment.h"}) write(name, "");
+  spec.options.flags = {"-DFROM_FLAG=\"a.h\"", "-include", write("first.h", "")};
+  EXPECT_THAT(entry().build.files,
+              ElementsAre(Key("a.h"), Key("b.h"), Key("first.h"), Key("kernel.cu"), Key("names.h")));
+}
+
+TEST_F(Fingerprint, LeavesOutHeadersMadeFromTheProfile) {
+  write("tuned/k.hpp", "");
+  source("#include \"tuned/k.hpp\"\n");
+  EXPECT_THAT(entry().build.files, ElementsAre(Key("kernel.cu")));
+}
+
+TEST_F(Fingerprint, ALargeLibraryIsOneEntryThatStillChanges) {
+  std::string text;
+  for (int i = 0; i < 60; ++i) {
+    write(fmt::format("big/{}.h", i), "");
+    text += fmt::format("#include \"big/{}.h\"\n", i);
+  }
+  source(text);
+  const Entry before = entry();
+  write("big/7.h", "int x;");
+  EXPECT_THAT(differences(before, entry()), ElementsAre("big/* changed"));
+}
+
+}  // namespace
+}  // namespace autotune::test

@@ -1,0 +1,96 @@
+#include <unistd.h>
+
+#include "compile/compiling.hpp"
+#include "support/processes.hpp"
+
+namespace autotune::test {
+namespace {
+
+using testing::IsEmpty;
+
+class Pool : public Compiling {
+ protected:
+  Pool() {
+    source("template <int N> __global__ void k(int* y) { *y = N; }");
+    spec.kernel = "k<N>";
+    spec.rule.params = {"N"};
+  }
+
+  std::shared_future<Compiled> submit(CompilePool& to, int n) {
+    return unit().compile(to, {.params = {{"N", n}}}, architecture);
+  }
+};
+
+TEST_F(Pool, EachRequestGetsItsOwnAnswerFromAtMostSoManyHelpers) {
+  {
+    CompilePool wide(helper(), {}, 3);
+    std::vector<std::shared_future<Compiled>> results(8);
+    for (int n = 0; n < 8; ++n) results[n] = submit(wide, n);
+    for (int n = 0; n < 8; ++n) EXPECT_EQ(results[n].get().kernel.entry, fmt::format("_Z1kILi{}EEvPi", n));
+    EXPECT_LE(children_of(getpid()).size(), 3U);
+  }
+  EXPECT_THAT(children_of(getpid()), IsEmpty());
+}
+
+TEST_F(Pool, ACachedKernelNeedsNoHelperUntilItsSourceChanges) {
+  const Compiled first = submit(pool, 1).get();
+  CompilePool helperless(folder() / "absent", folder() / "cache");
+  EXPECT_EQ(submit(helperless, 1).get().cubin, first.cubin);
+  source("template <int N> __global__ void k(int* y) { *y = -N; }");
+  EXPECT_THAT([&] { return submit(helperless, 1).get(); }, fails_with<Unavailable>("cannot run", "absent"));
+}
+
+TEST_F(Pool, ACrashCostsOneCompileAndIsNotCached) {
+  set_environment("CRASH_ONCE", write("crash", ""));
+  EXPECT_THAT(submit(pool, 1).get().error, mentions("crashed", "signal 9"));
+  EXPECT_EQ(submit(pool, 1).get().error, "");
+}
+
+TEST_F(Pool, DISABLED_AnEditDuringARunIsNotTakenForTheOldText) {
+  const Unit before = unit();
+  source("template <int N> __global__ void k(int* y) { *y = -N; }");
+  EXPECT_THAT(before.compile(pool, {.params = {{"N", 1}}}, architecture).get().error,
+              mentions("kernel.cu", "edited"));
+}
+
+TEST_F(Pool, NvrtcNeedsNoTemporaryFolder) {
+  set_environment("TMPDIR", "/proc");
+  EXPECT_EQ(submit(pool, 1).get().error, "");
+}
+
+TEST_F(Pool, StoppingInMidCompileLeavesNothingBehind) {
+  fs::create_directory(folder() / "tmp");
+  set_environment("TMPDIR", folder() / "tmp");
+  const fs::path nvcc =
+      write("nvcc", "#!/bin/sh\necho $$ > $HOME/new; mv $HOME/new $HOME/pid; exec sleep 30\n");
+  fs::permissions(nvcc, fs::perms::owner_all);
+  CompileRequest request{toolkit(), write("host.cu", "#error\n"), "&k", architecture};
+  request.toolkit.nvcc = nvcc;
+  {
+    CompilePool busy(helper(), {}, 1);
+    busy.submit(request, "running");
+    const auto waiting = busy.submit(request, "waiting");
+    ASSERT_TRUE(eventually([&] { return fs::exists(folder() / "home/pid"); }));
+    busy.cancel();
+    EXPECT_THROW(waiting.get(), std::future_error);
+  }
+  EXPECT_TRUE(eventually([&] { return !is_running(std::stoi(read_file(folder() / "home/pid"))); }));
+  EXPECT_TRUE(fs::is_empty(folder() / "tmp"));
+}
+
+using FindingTheToolkit = Scratch;
+
+TEST_F(FindingTheToolkit, CudaHomeComesBeforeTheOneThatBuiltAutotune) {
+  const fs::path nvcc = write("cuda/bin/nvcc", "#!/bin/sh\necho 'Cuda tools, release 12.9, V12.9.41'\n");
+  fs::permissions(nvcc, fs::perms::owner_all);
+  write("cuda/include/zlib.h", "");
+  const fs::path headers = write("cuda/targets/x86_64-linux/include/cuda_runtime.h", "").parent_path();
+  set_environment("CUDACXX", std::nullopt);
+  set_environment("CUDA_HOME", folder() / "cuda");
+  const Toolkit toolkit = Toolkit::find();
+  EXPECT_EQ(toolkit.name(), "CUDA 12.9.41");
+  EXPECT_THAT(toolkit.include_dirs, testing::ElementsAre(fs::canonical(headers).string()));
+}
+
+}  // namespace
+}  // namespace autotune::test

@@ -1,0 +1,103 @@
+// A worker whose bench follows a script. Run with no argument, it is a tuner that waits on a hung worker.
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "model/errors.hpp"
+#include "system/process.hpp"
+#include "worker/script.hpp"
+#include "worker/supervisor.hpp"
+#include "worker/worker.hpp"
+
+namespace autotune::test {
+namespace {
+
+class ScriptedBench final : public Bench {
+ public:
+  ScriptedBench(int device, device::GpuBench::Watchdog watchdog)
+      : device_(device), watchdog_(std::move(watchdog)) {}
+
+  Session open() override {
+    if (device_ == absent_device) throw Unavailable("there is no GPU {}", device_);
+    if (device_ == crashing_device) _exit(5);
+    return {.gpu = {.model = {"Scripted", 90, 4}}, .free_bytes = UINT64_MAX, .warnings = {"a warning"}};
+  }
+
+  int load(const Image& image) override {
+    entries_.push_back(image.entry);
+    return static_cast<int>(entries_.size()) - 1;
+  }
+
+  std::vector<int> blocks_per_sm(const std::vector<Call>& calls) override {
+    std::vector<int> blocks(calls.size());
+    std::ranges::transform(calls, blocks.begin(), [](const Call& call) { return 2048 / call.block.x; });
+    return blocks;
+  }
+  int suggested_block(const Call& /*call*/) override { return 768; }
+  double copy_bandwidth() override { return 1000.5; }
+  bool is_contended() override { return true; }
+
+  Outcome prepare(const Workload& workload) override {
+    workload_ = workload;
+    return launch(workload.baseline);
+  }
+  Outcome check_drift() override { return launch(workload_.baseline); }
+
+  void screen(const std::vector<Call>& calls, const std::optional<Method>& /*method*/,
+              const Sink& sink) override {
+    for (const Call& call : calls) sink(launch(call));
+  }
+
+  std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& /*method*/, int rounds) override {
+    std::vector<Outcome> outcomes;
+    for (const Call& call : calls) {
+      outcomes.push_back(launch(call));
+      outcomes.back().samples_us.assign(rounds, 2.5);
+    }
+    return outcomes;
+  }
+
+ private:
+  /// The outcome's reason shows which kernel ran, and on which workload.
+  Outcome launch(const Call& call) {
+    watchdog_(act_of(call) == Act::slow ? 10 : 0);
+    switch (act_of(call)) {
+      case Act::slow: std::this_thread::sleep_for(Seconds(1.5 * timeout_seconds)); break;
+      case Act::hang: std::this_thread::sleep_for(Seconds(30)); break;
+      case Act::fault: throw device::KernelFault("an illegal address");
+      case Act::bad_input: throw BadInput("cannot read x.npy");
+      case Act::die_in_mid_message: (void)!write(3, "\xff\0\0\0\0\0\0\0part", 12); [[fallthrough]];
+      case Act::crash: (void)std::raise(SIGKILL); break;
+      default: break;
+    }
+    return {Status::ok, fmt::format("{} on {}", entries_.at(call.kernel), workload_.seed), {}};
+  }
+
+  int device_;
+  device::GpuBench::Watchdog watchdog_;
+  std::vector<std::string> entries_;
+  Workload workload_;
+};
+
+void wait_on_a_hung_worker() {
+  exit_on_interrupt();
+  const auto bench = supervise("/proc/self/exe", {}, Seconds(60));
+  bench->open();
+  attach_to_parent().send("open");
+  bench->prepare({.baseline = call_that(Act::hang, bench->load({}))});
+}
+
+}  // namespace
+}  // namespace autotune::test
+
+int main(int argc, char** /*argv*/) {
+  using namespace autotune;
+  if (argc == 1) {
+    test::wait_on_a_hung_worker();
+    return 0;
+  }
+  Channel channel = attach_to_parent();
+  serve_bench(channel, [](const auto& options, auto watchdog) {
+    return std::make_unique<test::ScriptedBench>(options.device, std::move(watchdog));
+  });
+}

@@ -1,0 +1,144 @@
+#include "worker/supervisor.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "model/errors.hpp"
+#include "support/matchers.hpp"
+#include "support/paths.hpp"
+#include "support/processes.hpp"
+#include "system/process.hpp"
+#include "worker/script.hpp"
+
+namespace autotune::test {
+namespace {
+
+using testing::_;
+using testing::ElementsAre;
+using testing::FieldsAre;
+using testing::IsEmpty;
+
+std::filesystem::path helper() { return test_folder() / "worker_helper"; }
+
+auto outcome(Status status, const char* reason) { return FieldsAre(status, mentions(reason), _); }
+auto passed() { return outcome(Status::ok, "second on 42"); }
+
+class Supervisor : public testing::Test {
+ protected:
+  void SetUp() override {
+    bench->load({.entry = "never used, so the worker's numbers are not the supervisor's"});
+    baseline = bench->load({.entry = "first"});
+    second = bench->load({.entry = "second"});
+    ASSERT_THAT(prepare(Act::pass), outcome(Status::ok, "first on 42"));
+  }
+
+  void TearDown() override {
+    bench.reset();
+    EXPECT_THAT(children_of(getpid()), IsEmpty());
+  }
+
+  Outcome prepare(Act act) { return bench->prepare({.seed = 42, .baseline = call_that(act, baseline)}); }
+
+  [[nodiscard]] std::vector<Call> calls(const std::vector<Act>& acts) const {
+    std::vector<Call> result(acts.size());
+    std::ranges::transform(acts, result.begin(), [&](Act act) { return call_that(act, second); });
+    return result;
+  }
+
+  std::vector<Outcome> screen(const std::vector<Act>& acts) {
+    std::vector<Outcome> outcomes;
+    bench->screen(calls(acts), Method{}, [&](const Outcome& next) { outcomes.push_back(next); });
+    return outcomes;
+  }
+
+  static void kill_the_worker() {
+    const pid_t worker = children_of(getpid()).at(0);
+    kill(worker, SIGKILL);
+    ASSERT_TRUE(eventually([&] { return !is_running(worker); }));
+  }
+
+  std::unique_ptr<Bench> bench = supervise(helper(), {}, Seconds(timeout_seconds));
+  int baseline = 0;
+  int second = 0;
+};
+
+TEST_F(Supervisor, OneWorkerAnswersEveryKindOfRequest) {
+  const std::vector<pid_t> worker = children_of(getpid());
+  const Session session = bench->open();
+  EXPECT_EQ(session.gpu.model, (GpuModel{"Scripted", 90, 4}));
+  EXPECT_EQ(session.free_bytes, UINT64_MAX);
+  EXPECT_THAT(session.warnings, ElementsAre("a warning"));
+  EXPECT_THAT(bench->blocks_per_sm({{.block = {256}}, {.block = {512}}}), ElementsAre(8, 4));
+  EXPECT_THAT(bench->blocks_per_sm({{.block = {256}}}), ElementsAre(8));
+  EXPECT_EQ(bench->suggested_block({}), 768);
+  EXPECT_EQ(bench->copy_bandwidth(), 1000.5);
+  EXPECT_TRUE(bench->is_contended());
+  EXPECT_THAT(bench->check_drift(), outcome(Status::ok, "first on 42"));
+  EXPECT_THAT(screen({Act::pass, Act::pass}), ElementsAre(passed(), passed()));
+  EXPECT_THAT(bench->sample(calls({Act::pass}), {}, 2), ElementsAre(FieldsAre(_, _, ElementsAre(2.5, 2.5))));
+  EXPECT_EQ(children_of(getpid()), worker);
+}
+
+TEST_F(Supervisor, OnlyTheCallThatEndsAWorkerGetsTheBlame) {
+  EXPECT_THAT(screen({Act::fault, Act::pass, Act::crash, Act::die_in_mid_message, Act::pass, Act::fault}),
+              ElementsAre(outcome(Status::fault, "an illegal address"), passed(),
+                          outcome(Status::fault, "signal 9"), outcome(Status::fault, "signal 9"), passed(),
+                          outcome(Status::fault, "an illegal address")));
+}
+
+TEST_F(Supervisor, AHangTimesOutAndAnnouncedSlownessDoesNot) {
+  EXPECT_THAT(screen({Act::hang, Act::slow}), ElementsAre(outcome(Status::timeout, "0.5 s"), passed()));
+}
+
+TEST_F(Supervisor, AFaultAmongInterleavedCallsIsTracedToItsCall) {
+  EXPECT_THAT(bench->sample(calls({Act::pass, Act::fault, Act::pass}), {}, 1),
+              ElementsAre(passed(), outcome(Status::fault, "illegal"), passed()));
+}
+
+TEST_F(Supervisor, ABaselineThatFailsIsReportedAndAnotherMayFollow) {
+  EXPECT_THAT(prepare(Act::hang), outcome(Status::timeout, "did not finish"));
+  EXPECT_THAT(prepare(Act::fault), outcome(Status::fault, "illegal"));
+  EXPECT_THAT(prepare(Act::pass), outcome(Status::ok, "first on 42"));
+}
+
+TEST_F(Supervisor, AWorkerKilledWhileIdleBlamesNobody) {
+  kill_the_worker();
+  EXPECT_THAT(screen({Act::pass}), ElementsAre(passed()));
+  kill_the_worker();
+  EXPECT_THAT(prepare(Act::pass), outcome(Status::ok, "first on 42"));
+}
+
+TEST_F(Supervisor, BadInputCrossesAsItselfAndTheBenchStaysUsable) {
+  EXPECT_THAT([&] { return screen({Act::bad_input}); }, fails_with<BadInput>("cannot read x.npy"));
+  EXPECT_THAT(screen({Act::pass}), ElementsAre(passed()));
+}
+
+TEST_F(Supervisor, ASinkThatThrowsLeavesNoAnswersBehind) {
+  EXPECT_THROW(
+      bench->screen(calls({Act::pass, Act::fault}), {}, [](const Outcome&) { throw Refusal("stop"); }),
+      Refusal);
+  EXPECT_THAT(screen({Act::pass}), ElementsAre(passed()));
+}
+
+TEST(Worker, OneThatCannotStartIsNotAKernelsFault) {
+  EXPECT_THAT([] { return supervise(helper(), {absent_device}, Seconds(1))->open(); },
+              fails_with<Unavailable>("there is no GPU 1"));
+  const auto bench = supervise(helper(), {crashing_device}, Seconds(1));
+  EXPECT_THAT([&] { return bench->prepare({.baseline = call_that(Act::pass, bench->load({}))}); },
+              fails_with<Unavailable>("exit status 5"));
+}
+
+TEST(Worker, EndsWithItsTunerHoweverThatEnds) {
+  for (const auto& [signal, end] : {std::pair(SIGINT, "exit status 130"), std::pair(SIGKILL, "signal 9")}) {
+    Helper tuner({{helper()}});
+    ASSERT_EQ(tuner.channel().receive(), "open");
+    const pid_t pid = children_of(getpid()).at(0);
+    const pid_t worker = children_of(pid).at(0);
+    kill(pid, signal);
+    EXPECT_TRUE(eventually([&] { return !is_running(pid) && !is_running(worker); }));
+    EXPECT_EQ(tuner.cause_of_death(), end);
+  }
+}
+
+}  // namespace
+}  // namespace autotune::test
