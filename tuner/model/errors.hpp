@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <functional>
+#include <string>
 #include <utility>
 
 #include <autotune/error.hpp>
@@ -24,5 +26,8 @@ using Refusal = Failure<1>;
 using BadInput = Failure<2>;
 /// There is no usable GPU or toolkit.
 using Unavailable = Failure<3>;
+
+/// Where to report what is wrong but stops nothing.
+using Warn = std::function<void(const std::string&)>;
 
 }  // namespace autotune

@@ -11,7 +11,14 @@ namespace autotune {
 inline constexpr int warp_size = 32;
 inline constexpr int max_threads_per_block = 1024;
 inline constexpr int max_block_z = 64;
+inline constexpr int max_waves = 65536;
 inline constexpr std::int64_t shared_bytes_without_opt_in = 49152;
+
+/// The block that people write without thinking, for one to three dimensions.
+constexpr Dims usual_block(int rank) {
+  if (rank == 1) return {256};
+  return rank == 2 ? Dims{16, 16} : Dims{8, 8, 4};
+}
 
 using detail::GpuModel;
 

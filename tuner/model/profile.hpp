@@ -59,9 +59,11 @@ struct Entry {
   std::vector<SizeResult> sizes;
 };
 
-struct Profile {
+/// One kernel's entry in one GPU's profile.
+struct StoredEntry {
   GpuModel gpu;
-  std::map<std::string, Entry, std::less<>> kernels;
+  Entry entry;
+  std::string file;
 };
 
 /// Whether two settings can come from one build: the same macros and register limit.

@@ -9,13 +9,6 @@
 
 namespace autotune {
 
-/// What the GPU made of a launch.
-struct Outcome {
-  Status status = Status::ok;
-  std::string reason;
-  std::vector<double> samples_us;
-};
-
 /// All that a search knows of where its times come from.
 class Runner {
  public:

@@ -40,6 +40,8 @@ struct Buffer {
   std::string count;  // an expression
   Access access = Access::inout;
   Data data;
+  std::array<std::string, 2>
+      range;  // expressions for Data::low and Data::high, where they depend on the size
   Check check;
   bool is_symbol = false;
   std::uint64_t borrowed = 0;  // the address of a caller's buffer, which must end as it began
@@ -89,6 +91,7 @@ struct Spec {
   std::int64_t max_shared_bytes = 0;
   Budget budget;
 
+  int block_rank = 1;  // the dimensions of a block
   Setting baseline;
   bool baseline_block_given = false;
 
@@ -97,6 +100,7 @@ struct Spec {
 
   /// A size from the command line, completed from the spec's first. Throws BadInput.
   [[nodiscard]] Values complete(const Values& size) const;
+  [[nodiscard]] bool can_cap_grid() const { return rule.counts_threads && rule.extent.size() == 1; }
   /// The size variables that are not axes.
   [[nodiscard]] std::vector<std::string> tuning_variables() const;
 };

@@ -89,6 +89,25 @@ std::string replace_identifiers(std::string_view text,
   return result;
 }
 
+bool mentions(std::string_view text, std::string_view identifier) {
+  bool found = false;
+  replace_identifiers(text, [&](std::string_view word) {
+    found = found || word == identifier;
+    return std::string();
+  });
+  return found;
+}
+
+std::string unqualified_name(std::string_view function) {
+  constexpr std::string_view unnamed = "(anonymous namespace)::";
+  if (const std::size_t at = function.substr(0, function.find('<')).rfind(unnamed);
+      at != std::string_view::npos) {
+    function.remove_prefix(at + unnamed.size());
+  }
+  function = trim(function.substr(0, function.find_first_of("<(")));
+  return std::string(function.substr(function.find_last_of(": ") + 1));
+}
+
 std::string suggest(std::string_view wrong, const std::vector<std::string>& choices) {
   if (choices.empty()) return "there are none";
   constexpr std::size_t longest_compared = 200;

@@ -24,6 +24,12 @@ std::vector<std::string> split_arguments(std::string_view text);
 std::string replace_identifiers(std::string_view text,
                                 const std::function<std::string(std::string_view)>& replacement);
 
+/// Whether `identifier` is a whole word of `text`.
+bool mentions(std::string_view text, std::string_view identifier);
+
+/// "scale", of "ops::scale<float, 4>(int, float*)".
+std::string unqualified_name(std::string_view function);
+
 /// "did you mean 'x'?" for a near miss, otherwise the choices.
 std::string suggest(std::string_view wrong, const std::vector<std::string>& choices);
 

@@ -25,6 +25,13 @@ Timing summarize(std::vector<double> samples_us) {
   return {time_us, time_us > 0 ? mad_to_sigma * median(samples_us) / time_us : 0};
 }
 
+void Trial::take(const Outcome& outcome) {
+  status = outcome.status;
+  reason = outcome.reason;
+  timing.reset();
+  if (status == Status::ok && !outcome.samples_us.empty()) timing = summarize(outcome.samples_us);
+}
+
 double Trial::time_us() const { return timing ? timing->time_us : std::numeric_limits<double>::infinity(); }
 
 std::string to_string(const Setting& setting) {

@@ -50,6 +50,13 @@ struct Timing {
 /// Needs at least one sample.
 Timing summarize(std::vector<double> samples_us);
 
+/// What the GPU made of a launch.
+struct Outcome {
+  Status status = Status::ok;
+  std::string reason;
+  std::vector<double> samples_us;
+};
+
 /// What became of one config.
 struct Trial {
   Point point;
@@ -59,6 +66,9 @@ struct Trial {
   std::optional<Timing> timing;  // only ever a measurement
   Resources resources;
   Occupancy occupancy;
+
+  /// Takes its status, and its samples if it has any.
+  void take(const Outcome& outcome);
 
   /// Infinite if it was not timed, so that such a trial sorts last.
   [[nodiscard]] double time_us() const;

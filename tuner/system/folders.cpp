@@ -26,7 +26,10 @@ fs::path profile_folder(const fs::path& given) {
   return data.empty() ? data : data / "profiles";
 }
 
-fs::path cache_folder() { return xdg_folder("XDG_CACHE_HOME", ".cache"); }
+fs::path cache_folder(const std::string& name) {
+  const fs::path cache = xdg_folder("XDG_CACHE_HOME", ".cache");
+  return cache.empty() ? cache : cache / name;
+}
 
 Installation Installation::of(const fs::path& program) {
   const fs::path real = fs::canonical(program);

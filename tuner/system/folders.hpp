@@ -14,8 +14,8 @@ std::string environment(const char* variable);
 /// `given`, else $AUTOTUNE_PROFILES, else $XDG_DATA_HOME/autotune/profiles. Empty if there is no home.
 fs::path profile_folder(const fs::path& given);
 
-/// $XDG_CACHE_HOME/autotune. Empty if there is no home.
-fs::path cache_folder();
+/// $XDG_CACHE_HOME/autotune/`name`. Empty if there is no home.
+fs::path cache_folder(const std::string& name);
 
 /// The files that come with the `autotune` program.
 struct Installation {

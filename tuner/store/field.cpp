@@ -1,0 +1,134 @@
+#include "store/field.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/text.hpp"
+#include "model/values.hpp"
+
+namespace autotune {
+
+void Field::expect(bool holds, std::string_view what) const {
+  if (holds) return;
+  const std::string found =
+      value_->is_structured() ? fmt::format("an {}", value_->type_name()) : format_json(*value_);
+  fail("expected {}, and found {:.80}", what, trim(found));
+}
+
+Field Field::member(const std::string& key, const Json& value) const {
+  Field field(value, origin_);
+  field.path_ = path_.empty() ? key : path_ + '.' + key;
+  field.key_ = key;
+  return field;
+}
+
+const std::string& Field::name() const {
+  if (!is_identifier(key_)) fail("a name has only letters, digits and underscores, and starts with no digit");
+  return key_;
+}
+
+std::optional<Field> Field::find(const std::string& key) const {
+  expect(value_->is_object(), "an object");
+  const auto found = value_->find(key);
+  return found == value_->end() ? std::nullopt : std::optional(member(key, *found));
+}
+
+Field Field::at(const std::string& key) const {
+  if (auto field = find(key)) return *field;
+  fail("the key \"{}\" is missing; add it", key);
+}
+
+void Field::allow(std::initializer_list<std::string_view> keys) const {
+  for (const Field& field : members()) {
+    if (std::ranges::find(keys, field.key()) != keys.end()) continue;
+    fail("unknown key \"{}\"; {}", field.key(), suggest(field.key(), {keys.begin(), keys.end()}));
+  }
+}
+
+std::vector<Field> Field::members() const {
+  expect(value_->is_object(), "an object");
+  if (value_->size() > max_items) fail("it has more than the limit of {} keys", max_items);
+  std::vector<Field> fields;
+  for (auto item = value_->begin(); item != value_->end(); ++item)
+    fields.push_back(member(item.key(), *item));
+  return fields;
+}
+
+std::vector<Field> Field::items() const {
+  if (!value_->is_array()) return {*this};
+  if (value_->size() > max_items) fail("it has more than the limit of {} items", max_items);
+  std::vector<Field> fields;
+  for (const Json& item : *value_) {
+    Field& field = fields.emplace_back(item, origin_);
+    field.path_ = fmt::format("{}[{}]", path_, fields.size() - 1);
+  }
+  return fields;
+}
+
+std::vector<Field> Field::items(const std::string& key) const {
+  const auto field = find(key);
+  return field ? field->items() : std::vector<Field>();
+}
+
+std::string Field::text() const {
+  expect(value_->is_string(), "a string");
+  std::string text = *value_;
+  if (text.find('\0') != std::string::npos) fail("remove the NUL character");
+  return text;
+}
+
+std::vector<std::string> Field::texts(const std::string& key) const {
+  std::vector<std::string> texts;
+  for (const Field& item : items(key)) texts.push_back(item.text());
+  return texts;
+}
+
+std::string Field::identifier() const {
+  expect(is_identifier(text()), "a name of letters, digits and underscores");
+  return text();
+}
+
+std::int64_t Field::integer(std::int64_t lowest, std::int64_t highest) const {
+  std::int64_t value = 0;
+  if (value_->is_string()) {
+    value = blame([&] { return parse_count(value_->get_ref<const std::string&>()); });
+  } else if (value_->is_number_float()) {
+    expect(std::trunc(number()) == number() && std::abs(number()) <= 0x1p53,
+           "a whole number, up to 2^53 if it has an exponent");
+    value = static_cast<std::int64_t>(number());
+  } else {
+    expect(value_->is_number_integer(), "a whole number");
+    expect(!value_->is_number_unsigned() || value_->get<std::uint64_t>() <= INT64_MAX, "a number below 2^63");
+    value = *value_;
+  }
+  if (value < lowest || value > highest) {
+    expect(false, highest == INT64_MAX ? fmt::format("{} or more", lowest)
+                                       : fmt::format("{} to {}", lowest, highest));
+  }
+  return value;
+}
+
+double Field::number() const {
+  expect(value_->is_number(), "a number");
+  return *value_;
+}
+
+bool Field::boolean() const {
+  expect(value_->is_boolean(), "true or false");
+  return *value_;
+}
+
+bool Field::flag(const std::string& key) const {
+  const auto field = find(key);
+  return field && field->boolean();
+}
+
+void require_version(const Json& document, const std::string& origin, int newest) {
+  const auto field = Field(document, origin).find("format_version");
+  if (const std::int64_t version = field ? field->integer(1) : 1; version > newest) {
+    throw NewerFormat("{} has format_version {}, and autotune {} reads up to {}; update autotune", origin,
+                      version, AUTOTUNE_VERSION, newest);
+  }
+}
+
+}  // namespace autotune

@@ -1,0 +1,157 @@
+#include "store/profile_folder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "store/profile_json.hpp"
+#include "system/files.hpp"
+#include "system/hash.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr std::uint64_t max_profile_bytes = std::uint64_t{64} << 20U;
+
+/// Checks all of a profile but its entries, and returns its GPU.
+GpuModel read_head(const Json& document, const std::string& origin) {
+  const Field root(document, origin);
+  (void)root.at("format_version");
+  require_version(document, origin, profile_format_version);
+  (void)root.at("kernels").find({});
+  return read_gpu(root.at("gpu"));
+}
+
+Entry read_named_entry(const Json& json, const std::string& file, const std::string& name) {
+  return read_entry(Field(json, fmt::format("{}: the entry '{}'", file, name)));
+}
+
+/// "nvidia-h200-sm90-132.json", unless the folder has this GPU's profile under another name.
+fs::path profile_path(const fs::path& folder, const GpuModel& gpu) {
+  std::string slug;
+  for (const char c : lower_case(gpu.name).substr(0, 100)) {
+    if (is_identifier_char(c)) {
+      slug += c;
+    } else if (!slug.empty() && slug.back() != '-') {
+      slug += '-';
+    }
+  }
+  const std::string stem = fmt::format("{}-sm{}-{}", slug, gpu.compute_capability, gpu.sm_count);
+  fs::path usual = folder / (stem + ".json");
+  std::vector<fs::path> files = list_files(folder, ".json");
+  std::ranges::stable_partition(files, [&](const fs::path& file) { return file == usual; });
+  for (const fs::path& file : files) {
+    try {
+      if (read_head(read_json(file, max_profile_bytes), file) == gpu) return file;
+      if (file == usual) usual = folder / fmt::format("{}-{}.json", stem, hash(gpu.name));
+    } catch (const BadInput&) {
+      if (file == usual) break;
+    }
+  }
+  return usual;
+}
+
+void keep_aside(const fs::path& path, const std::string& text, const char* damage, const Warn& warn) {
+  const std::string copy = fmt::format("{}.damaged-{}", path.string(), hash(text));
+  replace_file(copy, text, Durability::synced);
+  warn(fmt::format("{}; the damaged profile is kept as {}", damage, copy));
+}
+
+FileLock lock_folder(const fs::path& folder) {
+  if (folder.empty())
+    throw BadInput("there is no home folder to keep profiles in; pass --profiles or set AUTOTUNE_PROFILES");
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error || access(folder.c_str(), W_OK | X_OK) != 0) {
+    throw BadInput(
+        "cannot write profiles to {}: {}; pass --profiles or set AUTOTUNE_PROFILES to a writable folder",
+        folder.string(), error ? error.message() : error_text());
+  }
+  return FileLock(folder / ".lock");
+}
+
+}  // namespace
+
+ProfileFolder::ProfileFolder(const fs::path& folder, Warn warn) : warn_(std::move(warn)) {
+  for (const fs::path& path : list_files(folder, ".json")) {
+    try {
+      Json document = read_json(path, max_profile_bytes);
+      if (document.contains("kernel") || path.filename() == "compile_commands.json") continue;  // a spec, say
+      GpuModel gpu = read_head(document, path);
+      const File& file = files_.emplace_back(File{path, std::move(gpu), std::move(document)});
+      for (const auto& [name, entry] : file.document["kernels"].get_ref<const Json::object_t&>()) {
+        kernels_.emplace(name, std::pair(&file, &entry));
+      }
+    } catch (const BadInput& error) {
+      warn_(fmt::format("{}; this profile is not used", error.what()));
+    }
+  }
+}
+
+std::vector<std::string> ProfileFolder::names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, place] : kernels_) {
+    if (names.empty() || names.back() != name) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<StoredEntry> ProfileFolder::entries(const std::string& name) const {
+  std::vector<StoredEntry> found;
+  for (auto [kernel, end] = kernels_.equal_range(name); kernel != end; ++kernel) {
+    const auto [file, json] = kernel->second;
+    try {
+      found.push_back({file->gpu, read_named_entry(*json, file->path, name), file->path});
+    } catch (const BadInput& error) {
+      warn_(fmt::format("{}; this entry is not used", error.what()));
+    }
+  }
+  return found;
+}
+
+void require_writable(const fs::path& folder, const GpuModel& gpu) {
+  const FileLock lock = lock_folder(folder);
+  const fs::path path = profile_path(folder, gpu);
+  if (!fs::exists(path)) return;
+  const std::string text = read_file(path, max_profile_bytes);
+  try {
+    (void)read_head(parse_json(text, path), path);
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const BadInput&) {
+    return;  // saving will keep it aside
+  }
+}
+
+fs::path save_entry(const fs::path& folder, const GpuModel& gpu, const std::string& name, const Entry& entry,
+                    const Warn& warn) {
+  const FileLock lock = lock_folder(folder);
+  fs::path path = profile_path(folder, gpu);
+  std::map<std::string, Json> kernels;
+  Entry merged;
+  if (fs::exists(path)) {
+    const std::string text = read_file(path, max_profile_bytes);
+    try {
+      Json document = parse_json(text, path);
+      (void)read_head(document, path);
+      for (auto& [other, json] : document["kernels"].get_ref<Json::object_t&>())
+        kernels[other] = std::move(json);
+      if (kernels.contains(name)) merged = read_named_entry(kernels[name], path, name);
+    } catch (const NewerFormat&) {
+      throw;
+    } catch (const BadInput& error) {
+      keep_aside(path, text, error.what(), warn);
+    }
+  }
+  merge(merged, entry);
+  kernels[name] = json_of(merged);
+
+  Json document{{"format_version", profile_format_version}, {"gpu", json_of(gpu)}};
+  document["kernels"] =
+      Json::object_t(std::move_iterator(kernels.begin()), std::move_iterator(kernels.end()));
+  replace_file(path, format_json(document), Durability::synced);
+  return path;
+}
+
+}  // namespace autotune

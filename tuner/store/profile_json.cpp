@@ -1,0 +1,209 @@
+#include "store/profile_json.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/text.hpp"
+
+namespace autotune {
+namespace {
+
+/// Digits beyond what a timer resolves would only clutter a diff.
+double rounded(double value, int decimals) {
+  return std::round(value * std::pow(10, decimals)) / std::pow(10, decimals);
+}
+
+Json json_of(const Timing& timing) {
+  return {{"time_us", rounded(timing.time_us, 3)}, {"noise", rounded(timing.noise, 4)}};
+}
+
+Json json_of(const Fallback& fallback) {
+  Json json = json_of(fallback.setting);
+  json["blocks_per_sm"] = fallback.blocks_per_sm;
+  return json;
+}
+
+Json json_of(const LaunchRule& rule) {
+  Json json{{"axes", rule.axes}, {rule.counts_threads ? "threads" : "grid", rule.extent}};
+  if (!rule.params.empty()) json["params"] = rule.params;
+  if (!rule.macros.empty()) json["macros"] = rule.macros;
+  if (rule.block_is_compiled) json["block_is_compiled"] = true;
+  if (rule.shared_bytes != "0") json["shared_bytes"] = rule.shared_bytes;
+  if (!rule.where.empty()) json["where"] = rule.where;
+  for (const LaunchRule::Limit& limit : rule.limits) {
+    json["limits"][limit.argument] = {{"type", info(limit.element).name}, {"value", limit.value}};
+  }
+  if (rule.max_grid > 0) json["max_grid"] = rule.max_grid;
+  if (rule.cluster != Dims{}) json["cluster"] = json_of(rule.cluster);
+  if (rule.cooperative) json["cooperative"] = true;
+  return json;
+}
+
+Json json_of(const SizeResult& result) {
+  Json winners = Json::array();
+  for (const Winner& winner : result.winners) {
+    Json json = json_of(Fallback{winner.setting, winner.blocks_per_sm});
+    json["max_shared_bytes"] = winner.max_shared_bytes;
+    json.update(json_of(winner.timing));
+    json["portable"] = winner.portable;
+    winners.push_back(std::move(json));
+  }
+  return {
+      {"size", json_of(result.size)},
+      {"measured",
+       {{"driver", result.driver}, {"timer", result.timer}, {"cache", result.cache}, {"seed", result.seed}}},
+      {"baseline", json_of(result.baseline)},
+      {"winners", winners}};
+}
+
+std::vector<std::string> read_names(const Field& parent, const std::string& key) {
+  std::vector<std::string> names;
+  for (const Field& item : parent.items(key)) names.push_back(item.identifier());
+  return names;
+}
+
+LaunchRule read_rule(const Field& field) {
+  LaunchRule rule;
+  rule.axes = read_names(field, "axes");
+  rule.params = read_names(field, "params");
+  rule.macros = read_names(field, "macros");
+  rule.block_is_compiled = field.flag("block_is_compiled");
+  rule.counts_threads = !field.find("grid");
+  rule.extent = field.texts(rule.counts_threads ? "threads" : "grid");
+  if (const auto shared_bytes = field.find("shared_bytes")) rule.shared_bytes = shared_bytes->text();
+  rule.where = field.texts("where");
+  if (const auto limits = field.find("limits")) {
+    for (const Field& limit : limits->members()) {
+      const auto element = parse_element(limit.at("type").text());
+      if (!element) limit.at("type").fail("unknown type");
+      rule.limits.push_back({limit.key(), *element, limit.at("value").text()});
+    }
+  }
+  if (const auto max_grid = field.find("max_grid")) rule.max_grid = max_grid->integer(1, detail::max_grid_x);
+  if (const auto cluster = field.find("cluster")) rule.cluster = read_dims(*cluster);
+  rule.cooperative = field.flag("cooperative");
+
+  if (rule.axes.empty() || rule.axes.size() > detail::max_axes) field.fail("expected one to four \"axes\"");
+  if (rule.extent.empty() || rule.extent.size() > 3)
+    field.fail("expected one to three \"threads\" or \"grid\"");
+  field.blame([&] { const CompiledRule parsed(rule); });
+  return rule;
+}
+
+Fallback read_fallback(const Field& field, const LaunchRule& rule) {
+  Setting setting;
+  setting.block = read_dims(field.at("block"));
+  setting.waves = field.at("waves").small_integer(0, max_waves);
+  if (const auto carveout = field.find("carveout")) setting.carveout = carveout->small_integer(-1, 100);
+  if (const auto registers = field.find("max_registers"))
+    setting.max_registers = registers->small_integer(0, 255);
+  for (const auto* names : {&rule.params, &rule.macros}) {
+    for (const std::string& name : *names)
+      setting.params.push_back({name, field.at("params").at(name).integer()});
+  }
+  return {setting, field.at("blocks_per_sm").small_integer(1, 1024)};
+}
+
+Timing read_timing(const Field& field) { return {field.at("time_us").number(), field.at("noise").number()}; }
+
+SizeResult read_size_result(const Field& field, const LaunchRule& rule) {
+  SizeResult result;
+  const Field size = field.at("size");
+  for (const std::string& axis : rule.axes) result.size.push_back({axis, size.at(axis).integer(0)});
+  for (const Field& other : size.members()) {
+    if (!value_of(result.size, other.key())) result.size.push_back({other.key(), other.integer()});
+  }
+  const Field measured = field.at("measured");
+  result.driver = measured.at("driver").text();
+  result.timer = measured.at("timer").text();
+  result.cache = measured.at("cache").text();
+  result.seed = static_cast<std::uint64_t>(measured.at("seed").integer(0));
+  result.baseline = read_timing(field.at("baseline"));
+  for (const Field& winner : field.at("winners").items()) {
+    const auto [setting, blocks_per_sm] = read_fallback(winner, rule);
+    result.winners.push_back({setting, blocks_per_sm, winner.at("max_shared_bytes").integer(0, INT32_MAX),
+                              read_timing(winner), winner.at("portable").boolean()});
+  }
+  return result;
+}
+
+}  // namespace
+
+Json json_of(const Dims& dims) { return {dims.x, dims.y, dims.z}; }
+
+Json json_of(const Values& values) {
+  Json json = Json::object();
+  for (const auto& [name, value] : values) json[name] = value;
+  return json;
+}
+
+Json json_of(const Setting& setting) {
+  Json json{{"block", json_of(setting.block)}, {"waves", setting.waves}, {"params", json_of(setting.params)}};
+  if (setting.carveout >= 0) json["carveout"] = setting.carveout;
+  if (setting.max_registers > 0) json["max_registers"] = setting.max_registers;
+  return json;
+}
+
+Json json_of(const GpuModel& gpu) {
+  return {{"name", gpu.name}, {"compute_capability", gpu.compute_capability}, {"sm_count", gpu.sm_count}};
+}
+
+Json json_of(const Entry& entry) {
+  const Build& build = entry.build;
+  Json json{{"build",
+             {{"compiler", build.compiler},
+              {"architecture", build.architecture},
+              {"flags", build.flags},
+              {"files", build.files},
+              {"spec", build.spec}}},
+            {"rule", json_of(entry.rule)},
+            {"baseline", json_of(entry.baseline)}};
+  if (entry.tuned_build) json["tuned_build"] = json_of(*entry.tuned_build);
+  json["sizes"] = Json::array();
+  for (const SizeResult& result : entry.sizes) json["sizes"].push_back(json_of(result));
+  return json;
+}
+
+Dims read_dims(const Field& field) {
+  const std::vector<Field> items = field.items();
+  if (items.empty() || items.size() > 3) field.fail("expected one to three numbers");
+  const auto side = [&](std::size_t axis) {
+    return axis < items.size() ? static_cast<unsigned>(items[axis].integer(1, max_threads_per_block)) : 1U;
+  };
+  const Dims dims{side(0), side(1), side(2)};
+  if (dims.volume() > max_threads_per_block || dims.z > max_block_z) {
+    field.fail("the product may be at most {}, and z at most {}", max_threads_per_block, max_block_z);
+  }
+  return dims;
+}
+
+GpuModel read_gpu(const Field& field) {
+  return {field.at("name").text(), field.at("compute_capability").small_integer(10, 9999),
+          field.at("sm_count").small_integer(1, 65535)};
+}
+
+Entry read_entry(const Field& field) {
+  Entry entry;
+  const Field build = field.at("build");
+  entry.build = {build.at("compiler").text(),
+                 build.at("architecture").text(),
+                 build.texts("flags"),
+                 {},
+                 build.at("spec").text()};
+  for (const Field& file : build.at("files").members()) entry.build.files[file.key()] = file.text();
+  entry.rule = read_rule(field.at("rule"));
+  entry.baseline = read_fallback(field.at("baseline"), entry.rule);
+  if (const auto tuned_build = field.find("tuned_build"))
+    entry.tuned_build = read_fallback(*tuned_build, entry.rule);
+  for (const Field& size : field.at("sizes").items())
+    entry.sizes.push_back(read_size_result(size, entry.rule));
+
+  const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
+  std::ranges::sort(entry.sizes, {}, axes);
+  if (const auto twin = std::ranges::adjacent_find(entry.sizes, {}, axes); twin != entry.sizes.end()) {
+    field.at("sizes").fail("{} appears twice; keep one", to_string(twin->size));
+  }
+  return entry;
+}
+
+}  // namespace autotune
