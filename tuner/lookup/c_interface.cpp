@@ -1,0 +1,46 @@
+#include <autotune/lookup.h>
+
+#include <algorithm>
+#include <string>
+
+#include <autotune/lookup.hpp>
+
+namespace {
+
+std::string& last_error() {
+  thread_local std::string text;
+  return text;
+}
+
+}  // namespace
+
+const autotune_kernel* autotune_find_in(const char* name, const char* profiles, const char* installed) try {
+  if (name == nullptr) throw autotune::Error("autotune_find needs a kernel's name");
+  const auto text = [](const char* given) { return given != nullptr ? given : ""; };
+  return reinterpret_cast<const autotune_kernel*>(
+      &autotune::detail::find_selector(name, text(profiles), text(installed)));
+} catch (const std::exception& error) {
+  last_error() = error.what();
+  return nullptr;
+}
+
+int autotune_lookup(const autotune_kernel* kernel, int device, const int64_t* sizes, int count,
+                    autotune_config* config) try {
+  if (kernel == nullptr || sizes == nullptr || config == nullptr)
+    throw autotune::Error("autotune_lookup was given a null pointer");
+  autotune::detail::Size size{};
+  std::copy_n(sizes, std::clamp(count, 0, autotune::detail::max_axes), size.begin());
+  const autotune::Config c =
+      reinterpret_cast<const autotune::detail::Selector*>(kernel)->checked(device, size, count);
+  *config = {{c.grid.x, c.grid.y, c.grid.z},
+             {c.block.x, c.block.y, c.block.z},
+             c.shared_bytes,
+             static_cast<autotune_match>(c.match),
+             c.empty() ? 1 : 0};
+  return 0;
+} catch (const std::exception& error) {
+  last_error() = error.what();
+  return -1;
+}
+
+const char* autotune_last_error() { return last_error().c_str(); }

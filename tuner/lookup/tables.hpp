@@ -1,0 +1,60 @@
+// From stored entries to what the selection rule reads.
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include <autotune/detail/table.hpp>
+
+#include "model/profile.hpp"
+
+namespace autotune {
+
+/// What a launch site can launch.
+enum class Reach : std::uint8_t {
+  plain,  // only the function that its baseline launches
+  any,    // any template arguments, within its build
+};
+
+/// Owns a detail::Kernel and all that it points to.
+class Tables {
+ public:
+  /// `baseline` is for GPUs with no entry. Its macros and register limit say which build this is.
+  Tables(std::string name, const LaunchRule& rule, const Setting& baseline,
+         const std::vector<StoredEntry>& entries, Reach reach);
+  Tables(const Tables&) = delete;
+  Tables& operator=(const Tables&) = delete;
+
+  [[nodiscard]] const detail::Kernel& kernel() const { return kernel_; }
+
+  /// One setting for each distinct block and parameters, by Choice::form. The baseline comes first.
+  [[nodiscard]] const std::deque<Setting>& forms() const { return forms_; }
+  [[nodiscard]] Setting setting_of(const detail::Choice& choice) const;
+
+  /// The nodes that `rule` points to.
+  [[nodiscard]] const std::vector<detail::Node>& nodes_of(const detail::Rule& rule) const;
+
+ private:
+  const CompiledRule& compiled(const LaunchRule& rule);
+  detail::Table table(const GpuModel& gpu, const LaunchRule& rule, const Fallback& baseline,
+                      const std::vector<SizeResult>& sizes);
+  detail::Choice choice(const LaunchRule& rule, const Winner& winner, const Setting& baseline);
+
+  Reach reach_;
+  std::deque<std::string> names_;
+  std::vector<LaunchRule> rule_texts_;
+  std::deque<CompiledRule> rules_;
+  std::deque<Setting> forms_;
+  std::deque<std::vector<std::int64_t>> params_;  // by form
+  std::deque<std::vector<detail::TunedSize>> sizes_;
+  std::vector<detail::Table> tables_;
+  detail::Table untuned_{};
+  detail::Kernel kernel_{};
+};
+
+/// The entries that one name means: those of the first folder that has it, and from later folders those of
+/// other GPUs that were built from the same source.
+std::vector<StoredEntry> prefer_first(const std::vector<std::vector<StoredEntry>>& by_folder);
+
+}  // namespace autotune
