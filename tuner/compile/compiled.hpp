@@ -15,6 +15,11 @@ struct Symbol {
   std::uint64_t bytes = 0;
   bool is_constant = false;
   bool is_initialized = false;
+
+  /// With or without its namespaces.
+  [[nodiscard]] bool is_named(const std::string& other) const {
+    return name == other || name.ends_with("::" + other);
+  }
 };
 
 /// What the compiler's output says of one kernel.
@@ -39,6 +44,7 @@ struct Compiled {
   std::string compiler;
   std::string cubin;
   KernelInfo kernel;
+  const void* function = nullptr;  // in place of a cubin, for a kernel that this process has already
 
   [[nodiscard]] bool ok() const { return error.empty(); }
 };

@@ -92,6 +92,11 @@ std::string Unit::kernel_name(const Setting& setting) const {
   });
 }
 
+std::string Unit::identity(const Setting& setting) const {
+  const Values macros(setting.params.begin() + std::ssize(spec_.rule.params), setting.params.end());
+  return fmt::format("{} {} {}", kernel_name(setting), to_string(macros), setting.max_registers);
+}
+
 std::shared_future<Compiled> Unit::compile(CompilePool& pool, const Setting& setting,
                                            const std::string& architecture, bool nvrtc_only) const {
   CompileRequest request = request_;

@@ -24,6 +24,9 @@ class Unit {
   /// The kernel's name with the setting's values in it.
   [[nodiscard]] std::string kernel_name(const Setting& setting) const;
 
+  /// The same for settings that compile to the same function.
+  [[nodiscard]] std::string identity(const Setting& setting) const;
+
   std::shared_future<Compiled> compile(CompilePool& pool, const Setting& setting,
                                        const std::string& architecture, bool nvrtc_only = false) const;
 

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "engine/geometry.hpp"
+#include "engine/program.hpp"
+#include "model/bench.hpp"
+
+namespace autotune {
+
+/// Turns settings into launches: compiles, asks for the occupancy, sizes the grid and packs the arguments.
+class Lab {
+ public:
+  /// With no `bench`, the occupancy comes from the GPU's description, and nothing can be launched.
+  Lab(const Spec& spec, Program& program, const Gpu& gpu, Bench* bench);
+
+  struct Candidate {
+    Trial trial;  // ok, if it can be launched
+    Geometry::Placed placed;
+    int kernel = 0;
+  };
+
+  std::vector<Candidate> candidates(std::span<const Setting> settings, const Values& size);
+  Candidate candidate(const Setting& setting, const Values& size) {
+    return candidates({&setting, 1}, size).front();
+  }
+
+  [[nodiscard]] Call call(const Candidate& candidate) const {
+    return geometry.call(candidate.placed, candidate.kernel);
+  }
+
+  /// The baseline's function.
+  [[nodiscard]] const KernelInfo& kernel() const { return program.function(spec.baseline).kernel; }
+
+  const Spec& spec;
+  const Gpu& gpu;
+  Program& program;
+  Bench* const bench;
+  const Geometry geometry;
+
+ private:
+  Candidate before_occupancy(const Setting& setting, const Values& size, std::int64_t shared_allowance);
+  void size_grid(Candidate& candidate, const Values& size) const;
+  int load(const Compiled& compiled);
+
+  std::map<const Compiled*, int> loaded_;
+};
+
+}  // namespace autotune

@@ -1,0 +1,216 @@
+#include "engine/sweep.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/knobs.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "model/verdict.hpp"
+#include "occupancy/occupancy.hpp"
+
+namespace autotune {
+namespace {
+
+std::string advice(const Spec& spec, const Outcome& outcome) {
+  if (outcome.status == Status::timeout)
+    return "\nRaise --timeout if it is only slow, or name another \"baseline\".";
+  if (outcome.status != Status::fault) return {};
+  const auto indices = std::ranges::find_if(spec.buffers, [](const Buffer& buffer) {
+    return !info(buffer.element).is_float() && buffer.data.kind == Data::Kind::random;
+  });
+  if (indices == spec.buffers.end()) {
+    return "\nCheck each buffer's \"count\", and that a buffer of indices has a \"range\" or a \"file\" of "
+           "valid ones.";
+  }
+  return fmt::format(
+      "\nIf '{}' holds indices, give it valid ones with \"range\": [0, \"{}\"] or a \"file\". Otherwise "
+      "check each "
+      "buffer's \"count\".",
+      indices->name, spec.rule.axes.front());
+}
+
+void check_launch(const Lab& lab, const Trial& baseline, const Values& size) {
+  const Spec& spec = lab.spec;
+  if (baseline.status != Status::ok) {
+    throw BadInput(
+        "the baseline of {} ({}) cannot be launched at {}: {}\nChange the size, or name a \"baseline\" that "
+        "can.",
+        spec.name, to_string(spec.baseline), to_string(size), baseline.reason);
+  }
+  if (lab.kernel().block_rank == 0 && baseline.launch.grid.volume() > 1) {
+    throw BadInput(
+        "{} ignores blockIdx, so its {} blocks would all do the same work; tune it as one block, with "
+        "\"grid\": [1] "
+        "in place of \"threads\"",
+        spec.kernel, baseline.launch.grid.volume());
+  }
+}
+
+}  // namespace
+
+Sweep::Sweep(Lab& lab, const Journal& journal, Values size, Cache cache, std::uint64_t seed)
+    : lab_(lab),
+      journal_(journal),
+      size_(std::move(size)),
+      space_(space_of(lab.spec, lab.geometry, lab.gpu, size_, &lab.kernel())),
+      method_{cache} {
+  const Lab::Candidate baseline = lab.candidate(lab.spec.baseline, size_);
+  check_launch(lab, baseline.trial, size_);
+  workload_ = lab.geometry.workload(baseline.placed, baseline.kernel, seed);
+}
+
+void Sweep::check(std::uint64_t free_bytes) const {
+  for (std::size_t i = 0; i < workload_.buffers.size(); ++i) {
+    const Buffer& buffer = workload_.buffers[i];
+    for (const Symbol& symbol : lab_.kernel().symbols) {
+      const std::uint64_t room = symbol.bytes / info(buffer.element).bytes;
+      if (!buffer.is_symbol || !symbol.is_named(buffer.name) ||
+          std::cmp_less_equal(workload_.baseline.counts[i], room))
+        continue;
+      throw BadInput("'{}' holds {} {} elements, and its \"count\" is {}; lower it", buffer.name, room,
+                     info(buffer.element).name, workload_.baseline.counts[i]);
+    }
+  }
+  if (const std::uint64_t needed = memory_needed(workload_); needed > free_bytes) {
+    throw BadInput(
+        "{} at {} needs {} of GPU memory, with its reference copies, and {} is free; use a smaller size",
+        lab_.spec.name, to_string(size_), format_bytes(needed), format_bytes(free_bytes));
+  }
+}
+
+void Sweep::refuse(const Outcome& baseline) const {
+  constexpr std::array verbs{
+      "", "is not a usable reference", "faults", "hangs (timeout)", "does not compile", "cannot be launched"};
+  throw Refusal("the baseline of {} ({}) {} at {}: {}{}", lab_.spec.name, to_string(lab_.spec.baseline),
+                verbs.at(static_cast<std::size_t>(baseline.status)), to_string(size_), baseline.reason,
+                advice(lab_.spec, baseline));
+}
+
+void Sweep::start() {
+  if (const Outcome outcome = lab_.bench->prepare(workload_); outcome.status != Status::ok) refuse(outcome);
+  if (!drift_.empty()) return;
+  if (const Outcome drift = lab_.bench->check_drift(); drift.status != Status::ok) {
+    drift_ = drift.reason;
+    method_.restore_each_launch = true;
+  }
+}
+
+std::string Sweep::journal_key(const Trial& trial) const {
+  const Launch& launch = trial.launch;
+  return fmt::format("{}: {}, grid {}, shared {}{}", to_string(size_), to_string(launch.setting),
+                     to_string(launch.grid), launch.shared_bytes,
+                     method_.restore_each_launch ? ", restored" : "");
+}
+
+void Sweep::screen_ready(std::span<const Point> points) {
+  std::vector<Setting> settings;
+  for (const Point& point : points) settings.push_back(setting_of(lab_.spec, point));
+
+  std::vector<std::size_t> pending;
+  std::vector<Call> calls;
+  for (Lab::Candidate& candidate : lab_.candidates(settings, size_)) {
+    Trial& trial = candidate.trial;
+    const Point asked = trial.point;
+    // A cap that does not bind was never tested, so the launch counts as the uncapped one.
+    Setting uncapped = trial.launch.setting;
+    uncapped.waves = 0;
+    if (trial.launch.setting.waves > 0 && trial.launch.setting != lab_.spec.baseline &&
+        space_.contains(point_of(uncapped)) &&
+        lab_.geometry.place(uncapped, size_, 0).launch.grid == trial.launch.grid) {
+      trial.launch.setting = uncapped;
+      trial.point = point_of(uncapped);
+    }
+    const auto [known, is_new] = indices_.try_emplace(trial.point, trials_.size());
+    indices_[asked] = known->second;
+    if (!is_new) continue;
+
+    Call& call = calls_.emplace_back();
+    try {
+      if (trial.status == Status::ok) call = lab_.call(candidate);
+    } catch (const BadInput& error) {
+      trial.take({Status::unlaunchable, error.what(), {}});
+    }
+    if (trial.status == Status::ok) {
+      if (const auto outcome = journal_.find(journal_key(trial))) {
+        trial.take(*outcome);
+        ++resumed_;
+      } else {
+        pending.push_back(trials_.size());
+        calls.push_back(call);
+      }
+    }
+    trials_.push_back(std::move(trial));
+  }
+  if (calls.empty()) return;
+  auto next = pending.begin();
+  lab_.bench->screen(calls, method_, [&](const Outcome& outcome) {
+    Trial& trial = trials_[*next++];
+    trial.take(outcome);
+    journal_.record(journal_key(trial), outcome);
+  });
+}
+
+std::vector<Trial> Sweep::screen(std::span<const Point> points) {
+  prefetch(points);
+  // The GPU takes what is compiled while the rest compiles.
+  for (std::vector<Point> waiting(points.begin(), points.end()); !waiting.empty();) {
+    const auto is_ready = [&](const Point& point) {
+      return lab_.program.is_ready(setting_of(lab_.spec, point));
+    };
+    (void)lab_.program.function(setting_of(lab_.spec, waiting.front()));
+    const auto rest = std::ranges::stable_partition(waiting, is_ready).begin();
+    screen_ready({waiting.begin(), rest});
+    waiting.erase(waiting.begin(), rest);
+  }
+  std::vector<Trial> screened;
+  for (const Point& point : points) {
+    screened.push_back(trials_[indices_.at(point)]);
+    screened.back().point = point;
+  }
+  return screened;
+}
+
+std::vector<Outcome> Sweep::sample(std::span<const Point> points, int rounds) {
+  std::vector<Call> calls;
+  for (const Point& point : points) calls.push_back(calls_[indices_.at(point)]);
+  std::vector<Outcome> outcomes = lab_.bench->sample(calls, method_, rounds);
+  // A config that fails only now and then must not get another chance in the next run.
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    if (outcomes.at(i).status != Status::ok)
+      journal_.record(journal_key(trials_[indices_.at(points[i])]), outcomes[i]);
+  }
+  return outcomes;
+}
+
+std::size_t Sweep::index_of(const Setting& setting) {
+  const Point point = point_of(setting);
+  if (!indices_.contains(point)) screen({&point, 1});
+  return indices_.at(point);
+}
+
+void Sweep::prefetch(std::span<const Point> points) {
+  for (const Point& point : points) lab_.program.prefetch(setting_of(lab_.spec, point));
+}
+
+std::size_t Sweep::batch_size() const { return std::clamp(lab_.program.parallelism(), 8U, 16U); }
+
+// The baseline's registers stand in for those of a function that is not compiled yet.
+std::vector<float> Sweep::features(const Point& point) const {
+  const Setting setting = setting_of(lab_.spec, point);
+  const std::int64_t shared_bytes =
+      std::max<std::int64_t>(lab_.geometry.place(setting, size_, 0).launch.shared_bytes, 0);
+  Resources resources = lab_.kernel().resources;
+  resources.max_threads = max_threads_per_block;
+  const Occupancy occupancy =
+      occupancy_of(lab_.gpu, resources, setting.block, shared_bytes, setting.carveout);
+  const double blocks =
+      static_cast<double>(lab_.geometry.place(setting, size_, occupancy.blocks_per_sm).launch.grid.volume());
+  const auto scaled = [](double value, double bits) {
+    return static_cast<float>(std::min(std::log2(value) / bits, 1.0));
+  };
+  return {scaled(static_cast<double>(setting.block.volume()), 10), static_cast<float>(occupancy.fraction),
+          scaled(1 + blocks / lab_.gpu.model.sm_count, 12)};
+}
+
+}  // namespace autotune

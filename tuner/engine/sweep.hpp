@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "engine/lab.hpp"
+#include "model/runner.hpp"
+#include "store/journal.hpp"
+
+namespace autotune {
+
+/// The runner of one kernel at one size. It keeps every trial, each launch once.
+class Sweep final : public Runner {
+ public:
+  Sweep(Lab& lab, const Journal& journal, Values size, Cache cache, std::uint64_t seed);
+
+  /// Everything that can be refused without running: throws BadInput if the baseline cannot be launched, or
+  /// if its buffers need more than `free_bytes`.
+  void check(std::uint64_t free_bytes) const;
+
+  /// Puts this size's data on the bench. Throws Refusal if the baseline fails.
+  void start();
+
+  std::vector<Trial> screen(std::span<const Point> points) override;
+  std::vector<Outcome> sample(std::span<const Point> points, int rounds) override;
+  void prefetch(std::span<const Point> points) override;
+  [[nodiscard]] std::size_t batch_size() const override;
+  [[nodiscard]] std::vector<float> features(const Point& point) const override;
+
+  /// The index of this setting's trial. It is screened if it has none yet.
+  std::size_t index_of(const Setting& setting);
+
+  /// Throws Refusal, explaining the baseline's failure.
+  [[noreturn]] void refuse(const Outcome& baseline) const;
+
+  [[nodiscard]] const Values& size() const { return size_; }
+  [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] const Workload& workload() const { return workload_; }
+  [[nodiscard]] std::vector<Trial>& trials() { return trials_; }
+  [[nodiscard]] std::size_t resumed() const { return resumed_; }
+  /// How the baseline's time drifts on its own output, if it does.
+  [[nodiscard]] const std::string& drift() const { return drift_; }
+
+ private:
+  void screen_ready(std::span<const Point> points);
+  [[nodiscard]] std::string journal_key(const Trial& trial) const;
+
+  Lab& lab_;
+  const Journal& journal_;
+  Values size_;
+  Space space_;
+  Method method_;
+  Workload workload_;
+  std::string drift_;
+
+  std::vector<Trial> trials_;
+  std::vector<Call> calls_;  // by trial
+  std::map<Point, std::size_t> indices_;
+  std::size_t resumed_ = 0;
+};
+
+}  // namespace autotune

@@ -1,0 +1,243 @@
+#include "engine/tuning.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "engine/knobs.hpp"
+#include "engine/probes.hpp"
+#include "engine/sweep.hpp"
+#include "model/verdict.hpp"
+#include "search/race.hpp"
+#include "search/search.hpp"
+
+namespace autotune {
+namespace {
+
+using Kinship = bool (*)(const LaunchRule&, const Setting&, const Setting&);
+
+bool any_setting(const LaunchRule& /*rule*/, const Setting& /*a*/, const Setting& /*b*/) { return true; }
+
+class Tuning {
+ public:
+  Tuning(Lab& lab, const Session& session, Entry entry, const TuningOptions& options,
+         const TuningObserver& observer)
+      : lab_(lab),
+        spec_(lab.spec),
+        session_(session),
+        options_(options),
+        observer_(observer),
+        entry_(std::move(entry)),
+        hints_(options.hints) {}
+
+  Entry run(const Journal& journal) {
+    for (const Values& size : options_.sizes) {
+      sweeps_.emplace_back(lab_, journal, size, options_.cache, options_.seed).check(session_.free_bytes);
+    }
+    for (Sweep& sweep : sweeps_) {
+      const SizeReport report = tune_size(sweep);
+      observer_.save(entry_);
+      observer_.finished(report);
+    }
+    if (const auto build = choose_build()) {
+      tune_build(*build);
+      observer_.save(entry_);
+    }
+    return entry_;
+  }
+
+ private:
+  /// The block of cudaOccupancyMaxPotentialBlockSize, a warp wide if it has several dimensions.
+  std::optional<Setting> suggestion(const Sweep& sweep) const {
+    if (spec_.rule.block_is_compiled) return std::nullopt;
+    const auto threads = static_cast<unsigned>(lab_.bench->suggested_block(sweep.workload().baseline));
+    Setting setting = spec_.baseline;
+    setting.block = spec_.block_rank == 1 ? Dims{threads} : Dims{warp_size, threads / warp_size};
+    Space space = sweep.space();
+    const Point point = point_of(setting);
+    // Only the block has to be one that the spec allows. The rest is the baseline's.
+    for (std::size_t knob = 0; knob < point.size(); ++knob) {
+      if (knob >= 3 || spec_.block.at(knob).empty()) space.knobs[knob].values = {point[knob]};
+    }
+    return setting.block.volume() > 0 && space.contains(point) ? std::optional(setting) : std::nullopt;
+  }
+
+  SizeReport tune_size(Sweep& sweep) {
+    sweep.start();
+    SizeReport report{sweep.size()};
+    report.baseline = sweep.index_of(spec_.baseline);
+    entry_.baseline = {spec_.baseline, sweep.trials()[report.baseline].occupancy.blocks_per_sm};
+
+    SearchOptions search_options{options_.budget, options_.seed, {point_of(spec_.baseline)}};
+    const std::optional<Setting> suggested = suggestion(sweep);
+    if (suggested) search_options.first.push_back(point_of(*suggested));
+    for (const Setting& hint : hints_) {
+      const bool fits =
+          names_of(hint.params) == names_of(spec_.baseline.params) && sweep.space().contains(point_of(hint));
+      if (fits && std::ranges::count(search_options.first, point_of(hint)) == 0)
+        search_options.first.push_back(point_of(hint));
+    }
+    search_options.on_progress = [&](const std::vector<Trial>& trials, std::size_t planned) {
+      observer_.progress(sweep.size(), trials, planned);
+    };
+    (void)search(sweep.space(), sweep, search_options);
+
+    Race race{report.baseline};
+    const auto visited =
+        std::ranges::find(sweep.trials(), suggested, [](const Trial& trial) { return trial.launch.setting; });
+    if (visited != sweep.trials().end())
+      report.suggested = race.guests.emplace_back(visited - sweep.trials().begin());
+    const Standings standings = decide(sweep, race, {any_setting, same_build, same_function});
+
+    report.trials = sweep.trials();
+    report.best = standings.winners.front().value_or(report.baseline);
+    if (standings.winners.back() != standings.winners.front()) report.plain = standings.winners.back();
+    report.finalists = standings.finalists;
+    report.resumed = sweep.resumed();
+    report.bytes_moved = bytes_moved(sweep.workload());
+    report.copy_gb_per_s = lab_.bench->copy_bandwidth();
+    report.drift = sweep.drift();
+
+    entry_.sizes.push_back({sweep.size(), session_.gpu.driver, std::string(to_string(session_.timer)),
+                            std::string(to_string(options_.cache)), options_.seed,
+                            report.trials[report.baseline].timing.value()});
+    report.exact_only = crown(sweep, standings, entry_.sizes.back());
+    best_.push_back(report.trials[report.best].launch.setting);
+    for (const Winner& winner : entry_.sizes.back().winners) hints_.insert(hints_.begin(), winner.setting);
+    return report;
+  }
+
+  /// Races one class for each kind of launch site: those that are kin to the race's baseline.
+  Standings decide(Sweep& sweep, Race race, std::initializer_list<Kinship> kinships) const {
+    std::vector<Trial>& trials = sweep.trials();
+    for (const Kinship is_kin : kinships) {
+      std::vector<std::size_t>& members = race.classes.emplace_back();
+      for (std::size_t i = 0; i < trials.size(); ++i) {
+        if (i != race.baseline &&
+            is_kin(spec_.rule, trials[i].launch.setting, trials[race.baseline].launch.setting))
+          members.push_back(i);
+      }
+    }
+    Standings standings = run_race(sweep, trials, race);
+    const Trial& baseline = trials[race.baseline];
+    if (baseline.status != Status::ok && baseline.launch.setting == spec_.baseline)
+      sweep.refuse({baseline.status, baseline.reason});
+    return standings;
+  }
+
+  /// Probes the winners and adds them to `result`. Returns why the first serves no other size, if it does
+  /// not.
+  std::string crown(Sweep& sweep, const Standings& standings, SizeResult& result) const {
+    std::vector<Trial> winners;
+    for (const auto& index : standings.winners) {
+      if (!index) continue;
+      const Trial& trial = sweep.trials()[*index];
+      if (std::ranges::count(winners, trial.point, &Trial::point) == 0) winners.push_back(trial);
+    }
+    if (winners.empty()) return {};
+    const std::vector<std::string> reasons =
+        probe(lab_, winners, sweep.size(), options_.seed, session_.free_bytes);
+    const std::int64_t allowance =
+        std::min(shared_allowance(spec_, lab_.geometry, sweep.size(), lab_.kernel()),
+                 lab_.gpu.max_shared_bytes_per_block());
+    for (std::size_t i = 0; i < winners.size(); ++i) {
+      const Trial& trial = winners[i];
+      std::erase_if(result.winners,
+                    [&](const Winner& other) { return other.setting == trial.launch.setting; });
+      result.winners.push_back({trial.launch.setting, trial.occupancy.blocks_per_sm,
+                                std::max<std::int64_t>(allowance - trial.resources.static_shared_bytes, 0),
+                                trial.timing.value(), reasons[i].empty()});
+    }
+    std::ranges::stable_sort(result.winners, {}, [](const Winner& winner) { return winner.timing.time_us; });
+    return reasons.front();
+  }
+
+  /// A program has one value of each macro and one register limit. Of the builds that won at some size, this
+  /// is the one with the least geometric mean time over all sizes, unless that is the baseline's.
+  std::optional<Setting> choose_build() {
+    const auto is_usual = [&](const Setting& setting) {
+      return same_build(spec_.rule, setting, spec_.baseline);
+    };
+    if (std::ranges::all_of(best_, is_usual)) return std::nullopt;
+    std::vector<Setting> builds{spec_.baseline};
+    builds.insert(builds.end(), best_.begin(), best_.end());
+    std::vector<double> log_time(builds.size());
+    for (Sweep& sweep : sweeps_) {
+      sweep.start();
+      for (std::size_t b = 0; b < builds.size(); ++b) {
+        if (lab_.geometry.violated(builds[b], sweep.size()).empty()) (void)sweep.index_of(builds[b]);
+        double least = INFINITY;
+        for (const Trial& trial : sweep.trials()) {
+          if (same_build(spec_.rule, trial.launch.setting, builds[b]))
+            least = std::min(least, trial.time_us());
+        }
+        log_time[b] += std::log(least);
+      }
+    }
+    const Setting& best =
+        builds[static_cast<std::size_t>(std::ranges::min_element(log_time) - log_time.begin())];
+    return is_usual(best) ? std::nullopt : std::optional(best);
+  }
+
+  /// What takes the baseline's place in a build: it launches the same template, and passes at every size.
+  std::optional<Fallback> fallback_in(const Setting& build) {
+    Setting like_baseline = spec_.baseline;
+    like_baseline.max_registers = build.max_registers;
+    for (std::size_t i = spec_.rule.params.size(); i < build.params.size(); ++i)
+      like_baseline.params[i] = build.params[i];
+    Setting with_own_block = like_baseline;  // for a macro that the block is tied to
+    with_own_block.block = build.block;
+
+    for (const Setting& setting : {like_baseline, with_own_block}) {
+      if (!same_function(spec_.rule, setting, like_baseline)) continue;
+      const auto passes = [&](Sweep& sweep) {
+        if (!lab_.geometry.violated(setting, sweep.size()).empty()) return false;
+        sweep.start();
+        const std::size_t index = sweep.index_of(setting);
+        return sweep.trials()[index].status == Status::ok;
+      };
+      if (!std::ranges::all_of(sweeps_, passes)) continue;
+      const Trial trial = lab_.candidate(setting, sweeps_.front().size()).trial;
+      if (probe(lab_, {trial}, sweeps_.front().size(), options_.seed, session_.free_bytes).front().empty()) {
+        return Fallback{setting, trial.occupancy.blocks_per_sm};
+      }
+    }
+    return std::nullopt;
+  }
+
+  void tune_build(const Setting& build) {
+    std::optional<Fallback> fallback = fallback_in(build);
+    for (std::size_t i = 0; i < sweeps_.size() && fallback; ++i) {
+      Sweep& sweep = sweeps_[i];
+      sweep.start();
+      const std::size_t reference = sweep.index_of(fallback->setting);
+      const Standings standings = decide(sweep, {reference}, {same_build, same_function});
+      if (sweep.trials()[reference].status != Status::ok) fallback.reset();
+      (void)crown(sweep, standings, entry_.sizes[i]);
+    }
+    entry_.tuned_build = fallback;
+    if (fallback) return;
+    observer_.warn(fmt::format(
+        "the fastest build ({}) has no launch that passes at every size, so programs keep the baseline's",
+        to_string(build)));
+  }
+
+  Lab& lab_;
+  const Spec& spec_;
+  const Session& session_;
+  const TuningOptions& options_;
+  const TuningObserver& observer_;
+  Entry entry_;
+  std::vector<Setting> hints_;
+  std::deque<Sweep> sweeps_;
+  std::vector<Setting> best_;  // by size
+};
+
+}  // namespace
+
+Entry tune_kernel(Lab& lab, const Session& session, const Journal& journal, Entry entry,
+                  const TuningOptions& options, const TuningObserver& observer) {
+  return Tuning(lab, session, std::move(entry), options, observer).run(journal);
+}
+
+}  // namespace autotune

@@ -1,0 +1,38 @@
+// One kernel, from its sizes to its entry in a profile: sweep, race, probe.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/lab.hpp"
+#include "model/errors.hpp"
+#include "model/profile.hpp"
+#include "model/report.hpp"
+#include "store/journal.hpp"
+
+namespace autotune {
+
+struct TuningOptions {
+  std::vector<Values> sizes;
+  Budget budget;
+  Cache cache = Cache::warm;
+  std::uint64_t seed = 0;
+  std::vector<Setting> hints;  // stored winners, of any size or GPU
+};
+
+struct TuningObserver {
+  std::function<void(const Values& size, const std::vector<Trial>& trials, std::size_t planned)> progress =
+      [](auto&&...) {};
+  std::function<void(const SizeReport&)> finished = [](auto&&) {};
+  /// After each size, with all that is decided so far.
+  std::function<void(const Entry&)> save = [](auto&&) {};
+  Warn warn = [](auto&&) {};
+};
+
+/// Fills in the baseline and the sizes of `entry`. Throws Refusal if the baseline fails.
+Entry tune_kernel(Lab& lab, const Session& session, const Journal& journal, Entry entry,
+                  const TuningOptions& options, const TuningObserver& observer);
+
+}  // namespace autotune

@@ -1,0 +1,86 @@
+#include "engine/workshop.hpp"
+
+#include <algorithm>
+
+#include "engine/conformance.hpp"
+#include "engine/knobs.hpp"
+#include "engine/survey.hpp"
+#include "model/architectures.hpp"
+
+namespace autotune {
+
+Workshop::Workshop(Installation its_installation, unsigned jobs)
+    : installation(std::move(its_installation)),
+      toolkit(Toolkit::find()),
+      pool(installation.program, cache_folder("cubins"), jobs) {}
+
+SourceKernel::SourceKernel(Spec spec, Workshop& workshop)
+    : spec_(std::move(spec)),
+      workshop_(workshop),
+      unit_(spec_, workshop.toolkit, workshop.installation.headers()) {
+  settle_baseline(spec_);
+}
+
+Program& SourceKernel::program(const Gpu& gpu) {
+  return programs_.try_emplace(gpu.architecture(), unit_, workshop_.pool, gpu.architecture()).first->second;
+}
+
+void SourceKernel::prefetch(const Gpu& gpu, const Values& size, const Budget& budget) {
+  constexpr std::size_t most_compiles = 64;
+  Program& compiler = program(gpu);
+  compiler.prefetch(spec_.baseline);
+  if (budget.configs > 0) return;
+  const Geometry geometry(spec_, gpu.model.sm_count);
+  Space space = space_of(spec_, geometry, gpu, size, nullptr);
+  if (std::ranges::none_of(space.knobs,
+                           [](const Knob& knob) { return knob.compiled && knob.values.size() > 1; }))
+    return;
+  for (const Setting& setting : list_if_small(spec_, space, most_compiles)) compiler.prefetch(setting);
+}
+
+const KernelInfo& SourceKernel::baseline_function(const Gpu& gpu) {
+  const Compiled& compiled = program(gpu).function(spec_.baseline);
+  unit_.require(compiled, spec_.baseline);
+  return compiled.kernel;
+}
+
+void SourceKernel::settle(const Gpu& gpu) {
+  const KernelInfo& kernel = baseline_function(gpu);
+  check_arguments(spec_, kernel);
+  settle_symbols(spec_, kernel, unit_.sources());
+  adopt_limits(spec_, kernel);
+  check_macros(spec_, unit_.sources(), program(gpu));
+}
+
+void SourceKernel::settle_rule() {
+  // sm_90 is the first with clusters, and every supported toolkit has it.
+  if (may_have_limits(unit_.sources())) adopt_limits(spec_, baseline_function(describe_gpu("sm_90")));
+}
+
+Entry SourceKernel::entry(const GpuModel& gpu) const {
+  return {unit_.fingerprint(Gpu{gpu}.architecture()), spec_.rule, {spec_.baseline}};
+}
+
+SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const ProfileFolder& installed) const {
+  // Another kernel may have a built-in's name. The installed entry is then not stale, only not its own.
+  std::error_code missing;
+  const bool is_built_in =
+      fs::equivalent(fs::path(spec_.source).parent_path(), workshop_.installation.kernels(), missing);
+  Stored result;
+  for (const ProfileFolder* folder : {&own, &installed}) {
+    for (StoredEntry& stored : folder->entries(spec_.name)) {
+      const auto same_gpu = [&](const Stale& other) { return other.stored.gpu == stored.gpu; };
+      if (std::ranges::count(result.fresh, stored.gpu, &StoredEntry::gpu) > 0) continue;
+      std::vector<std::string> reasons = differences(stored.entry, entry(stored.gpu));
+      if (reasons.empty()) {
+        std::erase_if(result.stale, same_gpu);
+        result.fresh.push_back(std::move(stored));
+      } else if ((folder == &own || is_built_in) && std::ranges::none_of(result.stale, same_gpu)) {
+        result.stale.push_back({std::move(stored), std::move(reasons)});
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace autotune

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/program.hpp"
+#include "model/errors.hpp"
+#include "store/profile_folder.hpp"
+#include "system/folders.hpp"
+
+namespace autotune {
+
+/// The compilers, shared by the kernels of one command.
+struct Workshop {
+  /// Throws Unavailable if there is no toolkit.
+  Workshop(Installation its_installation, unsigned jobs);
+
+  Installation installation;
+  Toolkit toolkit;
+  CompilePool pool;
+};
+
+/// A spec with its source read, compiled only as far as someone asks.
+class SourceKernel {
+ public:
+  SourceKernel(Spec spec, Workshop& workshop);
+  SourceKernel(const SourceKernel&) = delete;
+  SourceKernel& operator=(const SourceKernel&) = delete;
+
+  [[nodiscard]] const Spec& spec() const { return spec_; }
+  [[nodiscard]] const Unit& unit() const { return unit_; }
+  Program& program(const Gpu& gpu);
+
+  /// Starts the compiles that tuning will need, as far as they are known: all those of a small space.
+  void prefetch(const Gpu& gpu, const Values& size, const Budget& budget);
+
+  /// Compiles the baseline, holds the spec against it, and completes the spec. Throws BadInput.
+  void settle(const Gpu& gpu);
+  /// Completes only what a lookup needs. Compiles only if the source may set limits.
+  void settle_rule();
+
+  /// What tuning now would store, less the measurements.
+  [[nodiscard]] Entry entry(const GpuModel& gpu) const;
+
+  struct Stale {
+    StoredEntry stored;
+    std::vector<std::string> reasons;
+  };
+  struct Stored {
+    std::vector<StoredEntry> fresh;  // one for each GPU
+    std::vector<Stale> stale;
+  };
+  /// Its entries in the user's folder, then the installed ones. Needs settle_rule.
+  [[nodiscard]] Stored stored(const ProfileFolder& own, const ProfileFolder& installed) const;
+
+ private:
+  const KernelInfo& baseline_function(const Gpu& gpu);
+
+  Spec spec_;
+  Workshop& workshop_;
+  Unit unit_;
+  std::map<std::string, SourceProgram> programs_;  // by architecture
+};
+
+}  // namespace autotune

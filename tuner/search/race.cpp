@@ -1,0 +1,112 @@
+#include "search/race.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace autotune {
+namespace {
+
+using Indices = std::vector<std::size_t>;
+using Samples = std::map<std::size_t, std::vector<double>>;
+
+constexpr double least_gain = 0.01;
+constexpr double significance = 0.01;
+constexpr double screening_error = 0.10;
+
+struct Stage {
+  std::size_t places;  // for the first class; each other gets half
+  int fewest_rounds;
+  int most_rounds;
+};
+constexpr Stage heat{24, 2, 5};
+constexpr Stage final_stage{6, 7, 15};  // seven wins of seven are the fewest that can be significant
+
+/// The chance of at least `wins` heads in `rounds` tosses.
+double sign_test(std::size_t wins, std::size_t rounds) {
+  double term = std::exp2(-static_cast<double>(rounds));
+  double tail = 0;
+  for (std::size_t losses = 0; losses + wins <= rounds; ++losses) {
+    tail += term;
+    term *= static_cast<double>(rounds - losses) / static_cast<double>(losses + 1);
+  }
+  return tail;
+}
+
+void sort_by_time(Indices& indices, const std::vector<Trial>& trials) {
+  std::erase_if(indices, [&](std::size_t i) { return !trials[i].timing; });
+  std::ranges::stable_sort(indices, {}, [&](std::size_t i) { return trials[i].time_us(); });
+}
+
+/// Narrows each class to those with a chance, and returns them all with `others`.
+Indices qualify(std::vector<Indices>& classes, const std::vector<Trial>& trials, const Stage& stage,
+                Indices others) {
+  for (Indices& members : classes) {
+    sort_by_time(members, trials);
+    members.resize(std::min(members.size(), &members == classes.data() ? stage.places : stage.places / 2));
+    if (members.empty()) continue;
+    const double cut = trials[members.front()].time_us() * (1 + screening_error);
+    std::erase_if(members, [&](std::size_t i) { return trials[i].time_us() > cut; });
+    others.insert(others.end(), members.begin(), members.end());
+  }
+  std::ranges::sort(others);
+  others.erase(std::ranges::unique(others).begin(), others.end());
+  sort_by_time(others, trials);
+  return others;
+}
+
+Samples run_stage(Runner& runner, std::vector<Trial>& trials, const Indices& field, const Stage& stage) {
+  constexpr double stage_us = 300'000;
+  std::vector<Point> points;
+  double round_us = 1;
+  for (const std::size_t i : field) {
+    points.push_back(trials[i].point);
+    round_us += trials[i].time_us();
+  }
+  const auto rounds =
+      static_cast<int>(std::clamp<double>(stage_us / round_us, stage.fewest_rounds, stage.most_rounds));
+  std::vector<Outcome> outcomes = runner.sample(points, rounds);
+
+  Samples samples;
+  for (std::size_t k = 0; k < field.size(); ++k) {
+    trials[field[k]].take(outcomes.at(k));
+    if (outcomes[k].status == Status::ok) samples[field[k]] = std::move(outcomes[k].samples_us);
+  }
+  return samples;
+}
+
+}  // namespace
+
+bool beats(std::span<const double> challenger_us, std::span<const double> baseline_us) {
+  const std::size_t rounds = std::min(challenger_us.size(), baseline_us.size());
+  if (rounds == 0) return false;
+  std::size_t wins = 0;
+  for (std::size_t i = 0; i < rounds; ++i) wins += challenger_us[i] < baseline_us[i] ? 1 : 0;
+  const Timing challenger = summarize({challenger_us.begin(), challenger_us.end()});
+  const Timing baseline = summarize({baseline_us.begin(), baseline_us.end()});
+  const double gain = 1 - challenger.time_us / baseline.time_us;
+  return gain > std::max(least_gain, challenger.noise + baseline.noise) &&
+         sign_test(wins, rounds) < significance;
+}
+
+Standings run_race(Runner& runner, std::vector<Trial>& trials, const Race& race) {
+  std::vector<Indices> classes = race.classes;
+  if (const Indices field = qualify(classes, trials, heat, {}); field.size() > final_stage.places) {
+    run_stage(runner, trials, field, heat);
+  }
+  Indices invited = race.guests;
+  invited.push_back(race.baseline);
+  Standings standings{{}, qualify(classes, trials, final_stage, invited)};
+  Samples samples = run_stage(runner, trials, standings.finalists, final_stage);
+  sort_by_time(standings.finalists, trials);
+
+  for (const Indices& members : race.classes) {
+    const auto winner = std::ranges::find_if(standings.finalists, [&](std::size_t i) {
+      return std::ranges::find(members, i) != members.end() && beats(samples[i], samples[race.baseline]);
+    });
+    standings.winners.push_back(winner == standings.finalists.end() ? std::nullopt : std::optional(*winner));
+  }
+  return standings;
+}
+
+}  // namespace autotune

@@ -1,0 +1,35 @@
+// Decides among the screened trials. A screening time only says who gets to race.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/runner.hpp"
+
+namespace autotune {
+
+/// Every index is into the trials.
+struct Race {
+  std::size_t baseline = 0;
+  /// Each class has its own winner. The first gets the most places in the final.
+  std::vector<std::vector<std::size_t>> classes;
+  /// In the final whatever their times, to be shown.
+  std::vector<std::size_t> guests;
+};
+
+struct Standings {
+  std::vector<std::optional<std::size_t>> winners;  // by class; empty where the baseline stays
+  std::vector<std::size_t> finalists;               // fastest first
+};
+
+/// A short heat drops the losers, then the finalists and the baseline are timed in turns. Each trial that
+/// ran gets its new time, or its new status if it failed to verify again.
+Standings run_race(Runner& runner, std::vector<Trial>& trials, const Race& race);
+
+/// Whether `challenger` is faster by more than 1% and than the noise, and in too many rounds for chance.
+/// The samples are paired by round.
+bool beats(std::span<const double> challenger_us, std::span<const double> baseline_us);
+
+}  // namespace autotune
