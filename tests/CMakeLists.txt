@@ -1,7 +1,7 @@
 find_package(GTest 1.11 CONFIG QUIET)
 find_package(rapidcheck CONFIG QUIET)
 if(NOT TARGET GTest::gmock_main OR NOT TARGET rapidcheck)
-  message(WARNING "The tests are left out: they need GoogleTest, GoogleMock and RapidCheck. scripts/test installs them.")
+  message(STATUS "The tests are left out: they need GoogleTest, GoogleMock and RapidCheck. scripts/test installs them.")
   return()
 endif()
 include(GoogleTest)

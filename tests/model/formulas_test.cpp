@@ -3,7 +3,7 @@
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "support/matchers.hpp"
-#include "support/program.hpp"
+#include "support/python.hpp"
 
 namespace autotune::test {
 namespace {
@@ -107,8 +107,9 @@ for _ in range(5000):
 )py";
 
 TEST(Formulas, AgreeWithPython) {
-  const Ran python = run_command({"python3", "-c", std::string(oracle)});
-  if (python.status == 127) GTEST_SKIP() << "needs python3";
+  const std::string interpreter = python_with("ast");
+  if (interpreter.empty()) GTEST_SKIP() << "needs python3";
+  const Ran python = run_command({interpreter, "-c", std::string(oracle)});
   const std::vector<std::string> lines = split(trim(python.out), '\n');
   ASSERT_EQ(lines.size(), 5000U) << python.err;
   for (const std::string& line : lines) {

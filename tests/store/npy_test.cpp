@@ -17,7 +17,7 @@ std::string npy(std::string_view type, std::string_view shape, std::string_view 
   return fmt::format("\x93NUMPY{}{}{}{}{}", version, '\0', length, header, data);
 }
 
-auto parsing(std::string bytes, Element element = Element::int16) {
+auto parsing(const std::string& bytes, Element element = Element::int16) {
   return [=] { return parse_npy(bytes, element); };
 }
 

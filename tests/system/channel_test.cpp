@@ -50,6 +50,7 @@ TEST(Channel, CarriesMoreThanASocketHolds) {
   const std::string message(8 << 20, 'x');
   const auto sender = std::async(std::launch::async, [&] { other.send(message); });
   EXPECT_TRUE(ends.channel.receive() == message);
+  sender.wait();
 }
 
 TEST(Channel, ClosingKeepsWholeMessagesAndDropsAPartOne) {

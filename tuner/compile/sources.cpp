@@ -68,8 +68,8 @@ Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<s
   // A header may define the macro that an earlier file includes, so read until nothing is new.
   for (std::size_t macros = SIZE_MAX;
        std::exchange(macros, header_macros_.size()) != header_macros_.size();) {
-    for (std::size_t i = 0; i < files_.size(); ++i)
-      follow_includes(files_[i]);  // NOLINT(modernize-loop-convert): it grows
+    // NOLINTNEXTLINE(modernize-loop-convert): it grows
+    for (std::size_t i = 0; i < files_.size(); ++i) follow_includes(files_[i]);
   }
 }
 

@@ -13,7 +13,7 @@ struct Dims {
   unsigned z = 1;
 
   template <class D, std::enable_if_t<std::is_same_v<D, ::dim3>, int> = 0>
-  constexpr operator D() const {
+  constexpr operator D() const {  // NOLINT(google-explicit-constructor): for <<<grid, block>>>
     return D(x, y, z);
   }
 
