@@ -1,0 +1,11 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+namespace autotune {
+
+/// The contents of a file, inflated if it is gzipped, whatever its name. Throws BadInput.
+std::string read_plain_or_gzipped(const std::filesystem::path& path);
+
+}  // namespace autotune

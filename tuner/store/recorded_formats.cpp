@@ -1,0 +1,129 @@
+#include "store/recorded_formats.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+
+#include <nlohmann/json.hpp>
+
+#include "model/errors.hpp"
+#include "model/text.hpp"
+
+namespace autotune {
+namespace {
+
+using nlohmann::json;
+
+/// Both formats put a name or 1e20 in place of the time of a config that failed.
+Record record_of(const json& time, double unit_us) {
+  if (time.is_number() && time > 0 && time < 1e19) return {Status::ok, time.get<double>() * unit_us};
+  if (time == "CompilationFailedConfig") return {Status::compile_error};
+  return {time == "InvalidConfig" ? Status::unlaunchable : Status::fault};
+}
+
+double microseconds_in(const std::string& unit) {
+  static const std::map<std::string, double> units{
+      {"s", 1e6}, {"seconds", 1e6},    {"ms", 1e3},  {"milliseconds", 1e3}, {"miliseconds", 1e3},
+      {"us", 1},  {"microseconds", 1}, {"ns", 1e-3}, {"nanoseconds", 1e-3}};
+  const auto known = units.find(lower_case(unit));
+  if (known == units.end()) throw BadInput("'{}' is not a unit of time", unit);
+  return known->second;
+}
+
+Record kernel_tuner_record(const std::string& key, const json& entry, const json& objectives) {
+  constexpr double millisecond = 1e3;
+  if (const auto error = entry.find("__error__"); error != entry.end() && !error->is_null()) {
+    return error->is_string() ? record_of(*error, millisecond) : Record{Status::fault};
+  }
+  if (entry.contains("time")) return record_of(entry["time"], millisecond);
+  // With another objective, a failure is marked there. Iterating a lone string yields that string.
+  for (const json& objective : objectives) {
+    const json mark = entry.value(objective.get<std::string>(), json(0));
+    if (mark.is_string() || mark >= 1e19 || mark <= -1e19) return record_of(mark, millisecond);
+  }
+  throw BadInput("the entry \"{}\" has no time", key);
+}
+
+Record t4_record(const json& result, const std::string& file_unit) {
+  static const std::map<std::string, Status> failures{{"compile", Status::compile_error},
+                                                      {"constraints", Status::unlaunchable},
+                                                      {"correctness", Status::wrong},
+                                                      {"timeout", Status::timeout}};
+  if (const std::string invalidity = result.value("invalidity", "correct"); invalidity != "correct") {
+    return {failures.contains(invalidity) ? failures.at(invalidity) : Status::fault};
+  }
+  for (const json& measurement : result.value("measurements", json::array())) {
+    if (lower_case(measurement.value("name", "")) != "time") continue;
+    const std::string unit = measurement.value("unit", "");
+    return record_of(measurement.at("value"), microseconds_in(unit.empty() ? file_unit : unit));
+  }
+  const auto runs = result.value("/times/runtimes"_json_pointer, std::vector<double>());
+  if (runs.empty()) throw BadInput("the result for {} has no time", result.at("configuration").dump());
+  return record_of(std::reduce(runs.begin(), runs.end()) / static_cast<double>(runs.size()),
+                   microseconds_in(file_unit));
+}
+
+/// Of the string that `text` starts with, quotes included.
+std::size_t string_length(std::string_view text) {
+  std::size_t end = 1;
+  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+  return std::min(end + 1, text.size());
+}
+
+}  // namespace
+
+std::string to_strict_json(std::string_view text) {
+  constexpr std::array<std::string_view, 3> not_numbers{"NaN", "Infinity", "-Infinity"};
+  constexpr std::size_t max_depth = 64;
+  std::string strict;
+  strict.reserve(text.size());
+  std::string open;  // brackets
+  while (!text.empty()) {
+    const char c = text.front();
+    const auto* const word =
+        std::ranges::find_if(not_numbers, [&](auto w) { return c == w[0] && text.starts_with(w); });
+    if (word != not_numbers.end()) {
+      strict += "null";
+      text.remove_prefix(word->size());
+      continue;
+    }
+    if (c == '{' || c == '[') open += c;
+    // Copying or printing a JSON value recurses.
+    if (open.size() > max_depth) throw BadInput("it is nested more than {} deep", max_depth);
+    if ((c == '}' || c == ']') && !open.empty()) open.pop_back();
+    const std::size_t length = c == '"' ? string_length(text) : 1;
+    strict += text.substr(0, length);
+    text.remove_prefix(length);
+  }
+  if (open == "{{") {
+    strict.erase(strict.find_last_not_of(" \t\r\n") + 1);
+    if (strict.ends_with(',')) strict.pop_back();
+    strict += "}}";
+  }
+  return strict;
+}
+
+RecordedEntries kernel_tuner_entries(const json& document) {
+  RecordedEntries found{document.at("tune_params_keys").get<std::vector<std::string>>()};
+  const json objectives = document.value("objective", json());
+  for (const auto& [key, entry] : document.at("cache").get_ref<const json::object_t&>()) {
+    found.entries.push_back({&entry, kernel_tuner_record(key, entry, objectives)});
+  }
+  return found;
+}
+
+RecordedEntries t4_entries(const json& document) {
+  const std::string unit = document.value("/metadata/timeunit"_json_pointer, "ms");
+  RecordedEntries found;
+  for (const json& result : document.at("results").get_ref<const json::array_t&>()) {
+    const json& config = result.at("configuration");
+    for (const auto& [name, value] : config.get_ref<const json::object_t&>()) {
+      if (std::ranges::count(found.parameters, name) == 0) found.parameters.push_back(name);
+    }
+    found.entries.push_back({&config, t4_record(result, unit)});
+  }
+  return found;
+}
+
+}  // namespace autotune
