@@ -2,45 +2,168 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <limits>
+#include <tuple>
+#include <utility>
+
+#include "search/advisor.hpp"
+#include "search/points.hpp"
+#include "search/survey.hpp"
 
 namespace autotune {
+namespace {
+
+// With no budget, a space within both of these is tried in full, and any other gets `default_configs`.
+constexpr std::size_t cheap_points = 4096;
+constexpr std::size_t cheap_builds = 100;
+constexpr std::size_t default_configs = 256;
+
+// Calls of the predicate, which may take 10 microseconds each.
+constexpr std::uint64_t quick_look = std::uint64_t{1} << 16U;
+constexpr std::uint64_t long_look = std::uint64_t{1} << 22U;
+
+constexpr std::size_t max_listed = std::size_t{1} << 18U;
+constexpr std::size_t max_step = 64;
+constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+class Search {
+ public:
+  Search(const Space& space, Runner& runner, const SearchOptions& options)
+      : space_(space),
+        runner_(runner),
+        options_(options),
+        batch_(std::max<std::size_t>(runner.batch_size(), 1)),
+        survey_(space, options.seed, options.listed) {}
+
+  std::vector<Trial> run() && {
+    const Budget& budget = options_.budget;
+    if (budget.configs > 0) limit_ = static_cast<std::size_t>(budget.configs);
+    enqueue(options_.first);  // they compile during the survey
+
+    // What a time budget covers is not known. Given time the model tries every point too, and the best first.
+    if (budget.seconds == 0 && can_try_all()) {
+      try_all();
+    } else {
+      if (budget.configs == 0 && budget.seconds == 0) limit_ = std::max(default_configs, queue_.size());
+      follow_model();
+    }
+    return std::move(trials_);
+  }
+
+ private:
+  bool can_try_all() {
+    const std::size_t most = limit_ == unlimited ? cheap_points : limit_;
+    const std::size_t enough = std::min(most, max_listed) + 1;
+    survey_.extend(enough, quick_look);
+    if (survey_.undrawn() <= long_look && survey_.estimate() <= 2 * static_cast<double>(enough)) {
+      survey_.extend(enough, long_look);
+    }
+    if (!survey_.complete() || survey_.found().size() > most) return false;
+
+    std::size_t points = queue_.size();
+    PointSet builds;
+    for (const Point& point : survey_.found()) {
+      points += queued_.contains(point) ? 0 : 1;
+      builds.insert(build_of(space_, point));
+    }
+    return limit_ == unlimited ? builds.size() <= cheap_builds || points <= default_configs
+                               : points <= limit_;
+  }
+
+  void try_all() {
+    PointSet under_way;
+    for (const Point& point : queue_) under_way.insert(build_of(space_, point));
+    std::vector<std::tuple<bool, Point, Point>> order;
+    for (const Point& point : survey_.found()) {
+      const Point build = build_of(space_, point);
+      order.emplace_back(!under_way.contains(build), build, point);
+    }
+    std::ranges::sort(order);
+    std::vector<Point> points;
+    for (auto& [waits, build, point] : order) points.push_back(std::move(point));
+    enqueue(points);
+    while (!pending().empty()) screen(batch_, queue_.size());
+  }
+
+  void follow_model() {
+    const auto has_knob = [&](bool compiled) {
+      return std::ranges::any_of(space_.knobs, [&](const Knob& knob) {
+        return knob.compiled == compiled && knob.values.size() > 1;
+      });
+    };
+    // Unless configs are what is counted, the cost is the compiles, and a point that needs none is nearly
+    // free.
+    const bool thrifty = options_.budget.configs == 0 && has_knob(true) && has_knob(false);
+    Advisor advisor(space_, runner_, survey_, options_.seed, thrifty);
+    for (const Point& point : queue_) advisor.take(point);
+
+    // However many compilers there are, the model must see some results before the budget is spent.
+    const std::size_t batch = std::min(thrifty ? 2 * batch_ : batch_, std::max<std::size_t>(limit_ / 6, 8));
+    // While the GPU screens half a batch, the compilers have a whole one to work on. Where nothing is
+    // compiled, it is better to choose with every result in hand.
+    const std::size_t ahead = has_knob(true) ? batch : 0;
+    do {
+      // One more result changes the model less and less, so it is consulted less often.
+      const std::size_t step = std::max(batch - ahead / 2, std::min(trials_.size() / 16, max_step));
+      const std::size_t wanted = std::min(trials_.size() + step + ahead, limit_);
+      if (wanted > queue_.size()) enqueue(advisor.choose(trials_, pending(), wanted - queue_.size()));
+      if (!pending().empty()) {
+        screen(step, limit_ == unlimited ? 0 : limit_);
+      } else if (!find_more()) {
+        break;
+      }
+    } while (trials_.size() < limit_ && !out_of_time());
+  }
+
+  /// For a space that admits so few points that the advisor came across none.
+  bool find_more() {
+    const std::size_t known = survey_.found().size();
+    for (std::uint64_t drawn = 0; drawn < long_look && !survey_.complete() && !out_of_time();
+         drawn += quick_look) {
+      survey_.extend(known + 1, quick_look);
+      if (survey_.found().size() > known) return true;
+    }
+    return false;
+  }
+
+  void enqueue(const std::vector<Point>& points) {
+    const std::size_t before = queue_.size();
+    for (const Point& point : points) {
+      if (queue_.size() < limit_ && queued_.insert(point).second) queue_.push_back(point);
+    }
+    if (queue_.size() > before) runner_.prefetch(std::span(queue_).subspan(before));
+  }
+
+  void screen(std::size_t count, std::size_t planned) {
+    std::ranges::move(runner_.screen(pending().first(std::min(count, pending().size()))),
+                      std::back_inserter(trials_));
+    options_.on_progress(trials_, planned);
+  }
+
+  [[nodiscard]] std::span<const Point> pending() const { return std::span(queue_).subspan(trials_.size()); }
+
+  [[nodiscard]] bool out_of_time() const {
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
+    return options_.budget.seconds > 0 && elapsed.count() >= options_.budget.seconds;
+  }
+
+  const Space& space_;
+  Runner& runner_;
+  const SearchOptions& options_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::size_t batch_;
+  std::size_t limit_ = unlimited;
+  Survey survey_;
+  std::vector<Point> queue_;  // every point chosen, in order; those beyond the trials are pending
+  PointSet queued_;
+  std::vector<Trial> trials_;
+};
+
+}  // namespace
 
 std::vector<Trial> search(const Space& space, Runner& runner, const SearchOptions& options) {
-  const auto start = std::chrono::steady_clock::now();
-  const auto limit = static_cast<std::size_t>(options.budget.configs > 0 ? options.budget.configs : 4096);
-  std::vector<Point> points;
-  const auto add = [&](const Point& point) {
-    if (points.size() < limit && std::ranges::find(points, point) == points.end()) points.push_back(point);
-  };
-  for (const Point& point : options.first) add(point);
-  const auto seeded = std::ssize(points);
-  Shuffle shuffle(space, options.seed);
-  while (points.size() < limit) {
-    const auto point = shuffle.next(1'000'000);
-    if (!point) break;
-    add(*point);
-  }
-  std::ranges::sort(points.begin() + seeded, points.end(), {}, [&](const Point& point) {
-    Point key;
-    for (std::size_t k = 0; k < point.size(); ++k) {
-      if (space.knobs[k].compiled) key.push_back(point[k]);
-    }
-    return std::pair(key, point);
-  });
-  runner.prefetch(points);
-
-  std::vector<Trial> trials;
-  while (trials.size() < points.size()) {
-    const std::size_t count = std::min(runner.batch_size(), points.size() - trials.size());
-    for (Trial& trial : runner.screen(std::span(points).subspan(trials.size(), count))) {
-      trials.push_back(std::move(trial));
-    }
-    options.on_progress(trials, points.size());
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-    if (options.budget.seconds > 0 && elapsed.count() > options.budget.seconds) break;
-  }
-  return trials;
+  return Search(space, runner, options).run();
 }
 
 }  // namespace autotune

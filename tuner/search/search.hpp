@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "model/runner.hpp"
@@ -18,6 +19,8 @@ struct SearchOptions {
   std::vector<Point> first;
   /// Called after each batch with the trials so far, and how many are planned. 0: not known.
   std::function<void(const std::vector<Trial>& trials, std::size_t planned)> on_progress = [](auto&&...) {};
+  /// Every point that the space admits, if the caller has such a list. The product is then never walked.
+  std::span<const Point> listed;
 };
 
 /// Tries every point where that is cheap or the budget allows it, and otherwise those that a model of the

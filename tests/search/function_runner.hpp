@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "model/runner.hpp"
+#include "model/space.hpp"
+
+namespace autotune::test {
+
+/// Takes its times from a function, and notes what it was asked. A negative time is a fault.
+class FunctionRunner : public Runner {
+ public:
+  explicit FunctionRunner(std::function<double(const Point&)> time_us) : time_us_(std::move(time_us)) {}
+
+  std::vector<Trial> screen(std::span<const Point> points) override {
+    prefetched_at_screen.push_back(prefetched.size());
+    std::vector<Trial> trials;
+    for (const Point& point : points) {
+      const double time_us = time_us_(point);
+      Trial& trial =
+          trials.emplace_back(Trial{.point = point, .status = time_us < 0 ? Status::fault : Status::ok});
+      if (time_us >= 0) trial.timing = Timing{time_us};
+    }
+    return trials;
+  }
+  std::vector<Outcome> sample(std::span<const Point> /*points*/, int /*rounds*/) override { return {}; }
+  void prefetch(std::span<const Point> points) override {
+    prefetched.insert(prefetched.end(), points.begin(), points.end());
+  }
+  [[nodiscard]] std::size_t batch_size() const override { return batch; }
+  [[nodiscard]] std::vector<float> features(const Point& point) const override { return known(point); }
+
+  std::size_t batch = 8;
+  std::function<std::vector<float>(const Point&)> known = [](const Point&) { return std::vector<float>(); };
+  std::vector<Point> prefetched;
+  std::vector<std::size_t> prefetched_at_screen;
+
+ private:
+  std::function<double(const Point&)> time_us_;
+};
+
+/// A knob with the values 1 to `count`.
+inline Knob knob(std::size_t count, bool compiled = false) {
+  Knob result{"knob", std::vector<std::int64_t>(count), compiled};
+  std::iota(result.values.begin(), result.values.end(), 1);
+  return result;
+}
+
+inline std::vector<Point> points_of(const std::vector<Trial>& trials) {
+  std::vector<Point> points;
+  for (const Trial& trial : trials) points.push_back(trial.point);
+  return points;
+}
+
+/// A time of 1 where every knob is 3, and more away from there.
+inline double bowl(const Point& point) {
+  double time_us = 1;
+  for (const std::int64_t value : point) time_us += static_cast<double>((value - 3) * (value - 3));
+  return time_us;
+}
+
+}  // namespace autotune::test

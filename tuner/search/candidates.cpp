@@ -1,0 +1,80 @@
+#include "search/candidates.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace autotune {
+namespace {
+
+constexpr std::size_t scattered_quota = 192;
+constexpr std::size_t neighbour_quota = 256;
+constexpr std::size_t mutant_quota = 384;
+constexpr std::size_t max_values_a_knob = 64;
+constexpr std::uint64_t draws_a_round = 4096;
+
+}  // namespace
+
+Candidates::Candidates(const Space& space, Survey& survey, std::uint64_t seed)
+    : space_(&space), survey_(&survey), dice_(seed) {
+  for (std::size_t k = 0; k < space.knobs.size(); ++k) {
+    if (space.knobs[k].values.size() > 1) free_knobs_.push_back(k);
+  }
+}
+
+std::vector<Point> Candidates::scattered(std::size_t count) {
+  // A sample of this size stands for any space, and bounds the memory of a long search.
+  const std::size_t enough = taken_.size() + 65536;
+  survey_->extend(std::min(cursor_ + count, enough), draws_a_round);
+  const std::vector<Point>& found = survey_->found();
+  std::vector<Point> points;
+  for (std::size_t seen = 0; seen < found.size() && points.size() < count; ++seen, ++cursor_) {
+    if (cursor_ == found.size()) cursor_ = 0;
+    if (!taken_.contains(found[cursor_])) points.push_back(found[cursor_]);
+  }
+  return points;
+}
+
+Point Candidates::mutated(Point point, int changes) {
+  for (; changes > 0 && !free_knobs_.empty(); --changes) {
+    const std::size_t k = free_knobs_[dice_.below(free_knobs_.size())];
+    const std::vector<std::int64_t>& values = space_->knobs[k].values;
+    point[k] = values[dice_.below(values.size())];
+  }
+  return point;
+}
+
+std::vector<Point> Candidates::around(std::span<const Point> leaders, std::span<const Point> leads) {
+  std::vector<Point> points;
+  PointSet seen;
+  const auto offer = [&](const Point& point) {
+    if (!taken_.contains(point) && seen.insert(point).second && space_->contains(point))
+      points.push_back(point);
+  };
+  for (const Point& lead : leads) offer(lead);
+  for (const Point& point : scattered(scattered_quota)) offer(point);
+
+  // Every change of one knob, for as many of the leaders as fit.
+  std::size_t quota = points.size() + neighbour_quota;
+  for (const Point& leader : leaders) {
+    if (points.size() >= quota) break;
+    for (const std::size_t k : free_knobs_) {
+      const std::vector<std::int64_t>& values = space_->knobs[k].values;
+      Point point = leader;
+      for (std::size_t v = 0; v < std::min(values.size(), max_values_a_knob); ++v) {
+        point[k] = values[values.size() <= max_values_a_knob ? v : dice_.below(values.size())];
+        offer(point);
+      }
+    }
+  }
+
+  // Changes of several knobs get past constraints that tie knobs together.
+  quota = points.size() + mutant_quota;
+  for (std::uint64_t draw = 0; draw < draws_a_round / 2 && points.size() < quota; ++draw) {
+    const std::span<const Point> parents = draw % 2 == 0 || leads.empty() ? leaders : leads;
+    const Point& parent = parents[dice_.below(1 + dice_.below(parents.size()))];  // mostly an early one
+    offer(mutated(parent, 1 + static_cast<int>(dice_.below(3))));
+  }
+  return points;
+}
+
+}  // namespace autotune

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/space.hpp"
+#include "search/points.hpp"
+#include "search/survey.hpp"
+
+namespace autotune {
+
+/// Offers the model a bounded number of points to choose from, however large the space.
+class Candidates {
+ public:
+  Candidates(const Space& space, Survey& survey, std::uint64_t seed);
+
+  /// Marks a point as tried or about to be. It is never offered again.
+  void take(const Point& point) { taken_.insert(point); }
+
+  /// Up to `count` points from all over the space, other ones each time.
+  std::vector<Point> scattered(std::size_t count);
+
+  /// The `leads`, points near them and near the `leaders`, and scattered ones. Each once.
+  /// Both lists have their best first, and there is at least one leader.
+  std::vector<Point> around(std::span<const Point> leaders, std::span<const Point> leads);
+
+ private:
+  Point mutated(Point point, int changes);
+
+  const Space* space_;
+  Survey* survey_;
+  Dice dice_;
+  std::vector<std::size_t> free_knobs_;  // those with a choice
+  PointSet taken_;
+  std::size_t cursor_ = 0;  // in the survey
+};
+
+}  // namespace autotune
