@@ -46,7 +46,7 @@ TEST_F(Pool, ACrashCostsOneCompileAndIsNotCached) {
   EXPECT_EQ(submit(pool, 1).get().error, "");
 }
 
-TEST_F(Pool, DISABLED_AnEditDuringARunIsNotTakenForTheOldText) {
+TEST_F(Pool, AnEditDuringARunIsNotTakenForTheOldText) {
   const Unit before = unit();
   source("template <int N> __global__ void k(int* y) { *y = -N; }");
   EXPECT_THAT(before.compile(pool, {.params = {{"N", 1}}}, architecture).get().error,

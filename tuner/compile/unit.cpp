@@ -7,6 +7,7 @@
 #include "compile/ptx.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "system/files.hpp"
 #include "system/hash.hpp"
 
 namespace autotune {
@@ -63,6 +64,7 @@ Unit::Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path
         "{2}\n  #endif",
         macro, definition, definition.substr(definition.rfind(": #define") + 2));
   }
+  for (const SourceFile& file : sources_.files()) request_.files[fs::absolute(file.path)] = hash(file.text);
   for (const std::string& header : sources_.generated_headers())
     request_.headers[header] = stand_in_header(sources_);
   if (!request_.headers.empty() || sources_.mentions("autotune"))
