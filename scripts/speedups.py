@@ -70,7 +70,7 @@ def factors(values: list[float | None]) -> str:
 
 def table(cases: list[Case]) -> list[str]:
     lines = [
-        "| Kernel | Tuned sizes | Speed-up over the usual launch | Over the occupancy API | Least between sizes |",
+        "| Kernel | Tuned sizes | Over the usual launch | Over the occupancy API | Least between sizes |",
         "|---|---|---|---|---|",
     ]
     for kernel in dict.fromkeys(case.kernel for case in cases):

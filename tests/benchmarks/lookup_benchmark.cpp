@@ -22,7 +22,7 @@ constexpr int many = 1000;
 /// Too many for a branch predictor to learn, spread by ratio over all the tuned sizes.
 const std::vector<std::int64_t>& varied_sizes() {
   static const auto sizes = [] {
-    std::mt19937 engine(1);
+    std::mt19937 engine(1);  // NOLINT(bugprone-random-generator-seed): every run times the same sizes
     std::uniform_real_distribution<double> exponent(10, 28);
     std::vector<std::int64_t> values(std::size_t{1} << 16U);
     for (std::int64_t& value : values) value = std::llround(std::exp2(exponent(engine)));

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds, tunes and runs the example projects against an installed autotune, in copies outside the source tree.
 # Exit status: 0 if all passed, 1 if one failed, and otherwise 77 if one was skipped.
+# shellcheck disable=SC2329 # a project's function is called by its name
 set -uo pipefail
 
 usage() {

@@ -7,6 +7,13 @@ from pathlib import Path
 
 SKIPPED = 77
 
+try:
+    import torch
+    from torch.utils.cpp_extension import load
+except ImportError as error:
+    print(f"skipped: PyTorch is missing ({error})")
+    sys.exit(SKIPPED)
+
 
 def pkg_config(option: str) -> list[str]:
     """The flags, quoted again because PyTorch writes them into a shell command."""
@@ -15,12 +22,6 @@ def pkg_config(option: str) -> list[str]:
 
 
 def main() -> int:
-    try:
-        import torch
-        from torch.utils.cpp_extension import load
-    except ImportError as error:
-        print(f"skipped: PyTorch is missing ({error})")
-        return SKIPPED
     if not torch.cuda.is_available():
         print("skipped: there is no GPU")
         return SKIPPED
