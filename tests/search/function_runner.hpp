@@ -54,6 +54,7 @@ inline Knob knob(std::size_t count, bool compiled = false) {
 
 inline std::vector<Point> points_of(const std::vector<Trial>& trials) {
   std::vector<Point> points;
+  points.reserve(trials.size());
   for (const Trial& trial : trials) points.push_back(trial.point);
   return points;
 }

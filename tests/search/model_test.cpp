@@ -71,8 +71,8 @@ TEST(Evidence, RanksFailuresLastAndTiesAlike) {
 }
 
 TEST(Evidence, OfTooManyTrialsKeepsTheFastestAndASpreadOfTheRest) {
-  std::vector<Trial> trials;
-  for (int i = 0; i < 102; ++i) trials.push_back(timed(i, i + 1));
+  std::vector<Trial> trials(102);
+  for (int i = 0; i < 102; ++i) trials[i] = timed(i, i + 1);
   EXPECT_THAT(evidence_of(trials, 4).points, ElementsAre(Point{0}, Point{1}, Point{2}, Point{52}));
 }
 

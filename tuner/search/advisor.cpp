@@ -85,7 +85,8 @@ std::vector<Point> Advisor::pick(std::span<const Point> offered, Posterior& post
   bool for_free = false;
   const auto merit = [&](const Option& option) {
     return std::tuple(option.compiles, for_free && builds_.contains(option.build),
-                      posterior.mean(option.index) + optimism * posterior.deviation(option.index));
+                      posterior.mean(option.index) + optimism * posterior.deviation(option.index),
+                      offered.size() - option.index);  // no ties, so that any sort gives one order
   };
   std::vector<Point> chosen;
   while (chosen.size() < count && !options.empty()) {
@@ -98,7 +99,7 @@ std::vector<Point> Advisor::pick(std::span<const Point> offered, Posterior& post
 
   // The next choice starts from these, so that the hunt for the most promising point goes on between choices.
   for_free = false;
-  std::ranges::stable_sort(options, std::greater{}, merit);
+  std::ranges::sort(options, std::greater{}, merit);
   leads_.clear();
   for (std::size_t i = 0; i < std::min(options.size(), leads); ++i)
     leads_.push_back(offered[options[i].index]);

@@ -10,6 +10,7 @@ namespace autotune {
 Evidence evidence_of(std::span<const Trial> trials, std::size_t most) {
   using Timed = std::pair<double, std::size_t>;
   std::vector<Timed> order;
+  order.reserve(trials.size());
   for (std::size_t t = 0; t < trials.size(); ++t) order.emplace_back(trials[t].time_us(), t);
   std::ranges::sort(order);
 

@@ -54,6 +54,7 @@ std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, s
     for (const auto& [value, text] : parameter.values) knob.values.push_back(value);
   }
   std::vector<Point> points;
+  points.reserve(recorded.records.size());
   for (const auto& [point, record] : recorded.records) points.push_back(point);
   RecordedRunner runner(recorded);
   return search(space, runner, {.budget = budget, .seed = seed, .listed = points});

@@ -81,6 +81,7 @@ class Search {
     }
     std::ranges::sort(order);
     std::vector<Point> points;
+    points.reserve(order.size());
     for (auto& [waits, build, point] : order) points.push_back(std::move(point));
     enqueue(points);
     while (!pending().empty()) screen(batch_, queue_.size());

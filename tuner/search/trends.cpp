@@ -47,6 +47,7 @@ Trends::Trends(std::span<const Trial> trials) {
 
   for (std::size_t m = 0; m < count; ++m) {
     std::vector<float> measured;
+    measured.reserve(compiled.size());
     for (const Trial* trial : compiled) measured.push_back(measures(*trial)[m]);
     const auto [low, high] = std::ranges::minmax(measured);
     if (low == high) continue;
