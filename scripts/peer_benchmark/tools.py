@@ -42,6 +42,8 @@ class Tools:
         command = [str(self.program), "--spec", str(problem.spec_path), "--size", size, "--seed", str(seed)]
         # No run may start from an earlier one's winner or journal.
         command += ["--profiles", str(self.new_folder()), "--fresh", "--require-gpu", "--json"]
+        # Under another name, it gets no hint from the profiles that come with autotune either.
+        command += ["--set", f'name="benchmark_{problem.kernel}"']
         if budget is not None:
             command += ["--budget", str(budget)]
         for key, value in problem.overrides.items():
