@@ -155,7 +155,8 @@ Flags::Flags(const CompileOptions& options) {
     if (role == Role::define) define(value);
     if (role == Role::undefine) macros.erase(value);
     if (role == Role::include_dir) add_once(include_dirs, value);
-    if (role == Role::pre_include) add_once(pre_includes, value);
+    // What autotune_add_profile adds is made from the profile, so it is not part of it.
+    if (role == Role::pre_include && !value.ends_with(".tuned-macros.h")) add_once(pre_includes, value);
     if (role != Role::architecture) continue;
     replace_identifiers(value, [&](std::string_view word) {
       if ((word.starts_with("sm_") || word.starts_with("compute_")) && word.ends_with('a')) {
@@ -168,7 +169,7 @@ Flags::Flags(const CompileOptions& options) {
     if (text.find_first_of("\r\n") != std::string::npos || !is_identifier(name.substr(0, name.find('(')))) {
       throw BadInput("'{}' is not a definition: write NAME or NAME=VALUE, on one line", text);
     }
-    if (name != "AUTOTUNE_INSTALLED_PROFILES") defines.push_back(text);
+    if (!name.starts_with("AUTOTUNE_")) defines.push_back(text);
   }
 }
 

@@ -19,12 +19,8 @@ GpuBench::GpuBench(Options options, Watchdog watchdog)
     : options_(std::move(options)), watchdog_(std::move(watchdog)) {}
 
 Session GpuBench::open() {
-  const std::vector<Gpu> gpus = visible_gpus();
-  if (options_.device >= std::ssize(gpus)) {
-    throw BadInput("there is no device {}; {} visible, counted from 0", options_.device, gpus.size());
-  }
   Session session;
-  session.gpu = gpus[options_.device];
+  session.gpu = pick(visible_gpus(), options_.device);
   AUTOTUNE_CUDA(cudaSetDevice(options_.device));
   stream_ = make_stream();
   start_ = make_event();

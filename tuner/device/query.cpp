@@ -4,6 +4,7 @@
 
 #include "device/cuda.hpp"
 #include "model/errors.hpp"
+#include "system/shared_library.hpp"
 
 namespace autotune::device {
 namespace {
@@ -53,6 +54,25 @@ std::vector<Gpu> visible_gpus() {
     gpu.driver = driver_version(driver);
   }
   return gpus;
+}
+
+const Gpu& pick(const std::vector<Gpu>& gpus, int device) {
+  if (device < std::ssize(gpus)) return gpus[static_cast<std::size_t>(device)];
+  throw BadInput("there is no device {}; {} visible, counted from 0", device, gpus.size());
+}
+
+int likely_compute_capability(int device) try {
+  const SharedLibrary nvml("libnvidia-ml.so.1", {});
+  void* handle = nullptr;
+  int major = 0;
+  int minor = 0;
+  const bool found =
+      nvml.get<int()>("nvmlInit_v2")() == 0 &&
+      nvml.get<int(int, void**)>("nvmlDeviceGetHandleByIndex_v2")(device, &handle) == 0 &&
+      nvml.get<int(void*, int*, int*)>("nvmlDeviceGetCudaComputeCapability")(handle, &major, &minor) == 0;
+  return found ? major * 10 + minor : 0;
+} catch (const Unavailable&) {
+  return 0;
 }
 
 }  // namespace autotune::device

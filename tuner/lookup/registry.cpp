@@ -1,7 +1,6 @@
 // autotune::find: each folder is read once, and each kernel's tables are built once.
 #include "lookup/registry.hpp"
 
-#include <cstdio>
 #include <map>
 #include <mutex>
 #include <tuple>
@@ -33,10 +32,7 @@ struct Registry {
   std::map<std::tuple<fs::path, fs::path, std::string>, const Found*> index;
 
   const ProfileFolder& folder(const fs::path& path) {
-    const auto warn = [](const std::string& text) {
-      (void)std::fprintf(stderr, "autotune: warning: %s\n", text.c_str());
-    };
-    return folders.try_emplace(path, path, warn).first->second;
+    return folders.try_emplace(path, path, warn_on_stderr).first->second;
   }
 };
 

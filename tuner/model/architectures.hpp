@@ -23,4 +23,11 @@ Gpu describe_gpu(std::string_view name);
 
 std::optional<Gpu> describe_architecture(int compute_capability);
 
+/// Whether `gpu` is the model that was described, or is of the architecture where only that was.
+inline bool is_described_by(const GpuModel& gpu, const Gpu& described) {
+  const bool is_architecture = described.model.name == described.architecture();
+  return is_architecture ? gpu.compute_capability == described.model.compute_capability
+                         : gpu == described.model;
+}
+
 }  // namespace autotune

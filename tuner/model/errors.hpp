@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <cstdio>
 #include <functional>
 #include <string>
 #include <utility>
@@ -29,5 +30,9 @@ using Unavailable = Failure<3>;
 
 /// Where to report what is wrong but stops nothing.
 using Warn = std::function<void(const std::string&)>;
+
+inline void warn_on_stderr(const std::string& text) {
+  (void)std::fprintf(stderr, "autotune: warning: %s\n", text.c_str());
+}
 
 }  // namespace autotune
