@@ -11,11 +11,17 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-include(GNUInstallDirs)
 include(tuner/cmake/dependencies.cmake)
 include(tuner/cmake/own_targets.cmake)
 
 add_subdirectory(tuner)
+include(tuner/cmake/autotune_add_profile.cmake)
+if(AUTOTUNE_BUILD_KERNELS)
+  add_subdirectory(kernels)
+endif()
+if(AUTOTUNE_INSTALL)
+  include(tuner/cmake/package.cmake)
+endif()
 if(AUTOTUNE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

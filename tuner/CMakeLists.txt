@@ -8,7 +8,7 @@ target_link_libraries(autotune_headers INTERFACE ${CMAKE_DL_LIBS})
 # autotune::lookup: autotune::find and the C interface. It needs nothing of CUDA.
 add_library(autotune_lookup STATIC)
 autotune_add_folders(autotune_lookup model system store lookup)
-target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE Threads::Threads ZLIB::ZLIB)
+target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE Threads::Threads $<BUILD_INTERFACE:ZLIB::ZLIB>)
 
 # autotune::tuner: the engine and autotune::tune. It takes the CUDA runtime of the program that links it, as
 # that is the one that knows the program's kernels. NVRTC, CUPTI and the driver are opened at run time.
@@ -24,3 +24,17 @@ foreach(name IN ITEMS headers lookup tuner)
   set_target_properties(autotune_${name} PROPERTIES EXPORT_NAME ${name})
 endforeach()
 set_target_properties(autotune_lookup autotune_tuner PROPERTIES CXX_VISIBILITY_PRESET hidden)
+
+add_executable(autotune)
+autotune_add_folders(autotune cli)
+target_link_libraries(autotune PRIVATE autotune_tuner CLI11::CLI11 CUDA::cudart_static)
+set_target_properties(autotune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>" CUDA_RUNTIME_LIBRARY None)
+add_executable(autotune::autotune ALIAS autotune)
+
+# The program finds its files beside it in the build folder, as it does under an install prefix.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/autotune")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/kernels" "${PROJECT_BINARY_DIR}/share/autotune/kernels" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/profiles" "${PROJECT_BINARY_DIR}/share/autotune/profiles" SYMBOLIC)
+file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
+target_compile_definitions(autotune_lookup INTERFACE
+  "$<BUILD_INTERFACE:AUTOTUNE_INSTALLED_PROFILES=\"${PROJECT_SOURCE_DIR}/profiles\">")

@@ -26,6 +26,7 @@ struct Options {
   std::vector<std::string> include_dirs;
   std::vector<std::string> defines;
   std::vector<std::string> flags;
+  std::string flags_file;
   std::string compile_commands;
   unsigned jobs = 0;
 
@@ -48,8 +49,12 @@ struct Options {
   int registers = 0;
   std::string shared_bytes;
 
-  // generate, check
+  // lookup
+  bool plain = false;
+
+  // generate
   std::string output;
+  std::string macros_output;
   std::string depfile;
   bool print_defines = false;
   bool strict = false;

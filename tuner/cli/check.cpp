@@ -1,0 +1,50 @@
+#include "cli/inputs.hpp"
+#include "cli/output.hpp"
+#include "model/architectures.hpp"
+#include "store/profile_json.hpp"
+
+namespace autotune::cli {
+
+int check(const Options& given) {
+  Options options = given;
+  options.all = options.all || (options.kernel.empty() && options.source.empty() && options.specs.empty());
+  const std::optional<Gpu> only =
+      options.gpu.empty() ? std::nullopt : std::optional(describe_gpu(options.gpu));
+  const auto is_asked = [&](const GpuModel& gpu) { return !only || is_described_by(gpu, *only); };
+
+  Inputs inputs(options);
+  Json::array_t rows;
+  std::string text;
+  bool all_fresh = true;
+  for (SourceKernel& kernel : inputs.kernels(default_gpu())) {
+    kernel.settle_rule();
+    const std::string& name = kernel.spec().name;
+    const auto add = [&](const char* status, const Json& gpu, const std::vector<std::string>& reasons,
+                         const std::string& line) {
+      rows.push_back({{"kernel", name}, {"gpu", gpu}, {"status", status}, {"reasons", reasons}});
+      text += line + '\n';
+      all_fresh = all_fresh && reasons.empty();
+    };
+    const std::size_t before = rows.size();
+    const auto [fresh, stale] = inputs.stored(kernel);
+    for (const StoredEntry& entry : fresh) {
+      if (is_asked(entry.gpu))
+        add("fresh", json_of(entry.gpu), {}, fmt::format("{} on {} is fresh", name, entry.gpu.name));
+    }
+    for (const SourceKernel::Stale& entry : stale) {
+      if (is_asked(entry.stored.gpu))
+        add("stale", json_of(entry.stored.gpu), entry.reasons, describe_stale(name, entry));
+    }
+    if (rows.size() > before) continue;
+    add("missing", nullptr, {"there is no profile"},
+        fmt::format("{} has no profile{}; tune it", name, only ? " for " + only->model.name : ""));
+  }
+  if (options.json) {
+    print_json({{"fresh", all_fresh}, {"entries", std::move(rows)}});
+  } else {
+    print(text);
+  }
+  return all_fresh ? 0 : Refusal::exit_status;
+}
+
+}  // namespace autotune::cli

@@ -1,0 +1,234 @@
+#include "cli/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+
+#include "cli/output.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "model/values.hpp"
+
+namespace autotune::cli {
+namespace {
+
+constexpr const char* examples = R"(Examples:
+  autotune --kernel add                                    a built-in kernel
+  autotune --source saxpy.cu --kernel saxpy --size 16M     yours, with its arguments guessed
+  autotune init saxpy.cu --kernel saxpy > saxpy.tune.json  the same guesses, as a spec to edit
+  autotune --spec saxpy.tune.json --profiles profiles
+  autotune lookup --kernel add --size 1e6 --gpu h100
+  autotune occupancy --registers 64 --shared-bytes 16K --gpu a100
+
+`autotune COMMAND --help` lists a command's flags.
+Exit status: 0 done, 1 the answer is no, 2 bad input, 3 no usable GPU or toolkit, 130 interrupted.)";
+
+/// The flags of one command, in the groups that commands share.
+class Flags {
+ public:
+  Flags(CLI::App& app, Options& options) : app_(app), o_(options) {
+    flag("--json", o_.json, "Print one JSON object");
+  }
+
+  template <class T>
+  CLI::Option* value(const char* names, T& target, const char* placeholder, const char* help) {
+    return app_.add_option(names, target, help)->option_text(placeholder);
+  }
+  /// Each use takes one value, whole.
+  CLI::Option* list(const char* names, std::vector<std::string>& target, const char* placeholder,
+                    const char* help) {
+    return value(names, target, placeholder, help)->allow_extra_args(false);
+  }
+  CLI::Option* flag(const char* names, bool& target, const char* help) {
+    return app_.add_flag(names, target, help);
+  }
+
+  Flags& kernels() {
+    auto* kernel = value("--kernel", o_.kernel, "NAME",
+                         "A built-in kernel; with --source a C++ name; with --spec a variant");
+    auto* source = value("--source", o_.source, "FILE", "A .cu file, with the kernel's arguments guessed");
+    list("--spec", o_.specs, "FILE", "A tuning spec")->excludes(source);
+    if (app_.get_name() == "tune" || app_.get_name() == "check") {
+      flag("--all", o_.all, "Every built-in kernel")->excludes(kernel, source, app_.get_option("--spec"));
+    }
+    return compiling();
+  }
+
+  Flags& compiling() {
+    list("--arg", o_.arguments, "NAME[.KEY]=VALUE",
+         "Change an argument: alpha=2.5, y.count=2*n, index.range=[0,100]");
+    list("--set", o_.settings, "KEY=JSON",
+         "Change a key of the spec: block.x=[64,128], shared_bytes=block_x*4");
+    list("-I,--include", o_.include_dirs, "DIR", "An include folder");
+    list("-D,--define", o_.defines, "NAME[=VALUE]", "A definition");
+    list("--flag", o_.flags, "FLAG", "A flag for nvcc, as --flag=--use_fast_math");
+    value("--flags-file", o_.flags_file, "FILE", "Flags for nvcc, one a line");
+    value("--compile-commands", o_.compile_commands, "FILE", "Take the flags from a compile_commands.json");
+    value("-j,--jobs", o_.jobs, "N", "Compile this many at once; by default one a core")
+        ->check(CLI::Range(1, 256));
+    return *this;
+  }
+
+  Flags& sizes() {
+    list("--size", o_.sizes, "SIZE", "1000000, 1e6, 16M, 2^24 or w=1920,h=1080");
+    return *this;
+  }
+
+  Flags& profiles() {
+    value("--profiles", o_.profiles, "DIR",
+          "By default $AUTOTUNE_PROFILES, else $XDG_DATA_HOME/autotune/profiles");
+    return *this;
+  }
+
+  Flags& gpu() {
+    value("--gpu", o_.gpu, "NAME", "Reason about a GPU that need not be present: h100, a100, sm_86");
+    value("--device", o_.device, "N", "Which of the GPUs present")->check(CLI::Range(0, 1023));
+    return *this;
+  }
+
+  Flags& searching() {
+    value("--budget", o_.budget, "N|TIME", "The most to try at each size: 200 configs, or 30s");
+    value("--seed", o_.seed, "N", "Of the search and the data")
+        ->check(CLI::Range(std::int64_t{0}, INT64_MAX));
+    return *this;
+  }
+
+ private:
+  CLI::App& app_;
+  Options& o_;
+};
+
+void add_tune(Flags f, CLI::App& app, Options& o) {
+  f.kernels().sizes().profiles().gpu().searching();
+  f.value("--timeout", o.timeout, "SECONDS", "For one launch; by default 10")
+      ->check(CLI::Range(0.001, 86400.0));
+  f.value("--cache", o.cache, "warm|cold", "Whether L2 holds the data; by default warm")
+      ->check(CLI::IsMember({"warm", "cold"}));
+  f.value("--timer", o.timer, "graph|cupti", "Events around graphs (the default), or CUPTI's records")
+      ->check(CLI::IsMember({"graph", "cupti"}));
+  f.flag("--require-gpu", o.require_gpu, "With no GPU, exit 3")->excludes(app.get_option("--gpu"));
+  auto* fresh = f.flag("--fresh", o.fresh, "Use nothing that earlier runs measured");
+  f.flag("--if-needed", o.if_needed, "Only the sizes that are missing or stale")->excludes(fresh);
+}
+
+void add_generate(Flags f, Options& o) {
+  f.kernels().profiles().gpu();
+  f.value("-o,--output", o.output, "FILE", "Write the header here, if it changed");
+  f.flag("--defines", o.print_defines, "Print the flags of the build that is fastest across sizes");
+  f.value("--macros-output", o.macros_output, "FILE", "Write that build's macros here, as a header");
+  f.value("--depfile", o.depfile, "TARGET.d",
+          "Write a Make rule for TARGET, with what the header depends on");
+  f.flag("--strict", o.strict, "Exit 1 if a profile is stale");
+}
+
+using Commands = std::vector<std::pair<CLI::App*, Command>>;
+
+Commands add_commands(CLI::App& app, Options& o) {
+  Commands commands;
+  const auto add = [&](const char* name, Command command, const char* help) {
+    return Flags(*commands.emplace_back(app.add_subcommand(name, help), std::move(command)).first, o);
+  };
+  const Flags tune_flags = add("tune", tune, "Sweep, verify, time and store (the default)");
+  add_tune(tune_flags, *commands.back().first, o);
+  add("list", list, "The built-in kernels, and the GPUs").profiles().gpu();
+  add("show", show, "The stored profiles")
+      .profiles()
+      .gpu()
+      .value("--kernel,kernel", o.kernel, "NAME", "Only this kernel");
+
+  Flags init_flags = add("init", init, "A spec, guessed from a kernel's signature").compiling().sizes().gpu();
+  init_flags.value("--source,source", o.source, "FILE", "A .cu file")->required();
+  init_flags.value("--kernel", o.kernel, "NAME", "The kernel's C++ name, if the file has several");
+
+  Flags occupancy_flags = add("occupancy", occupancy, "The sweep without timing; needs no GPU")
+                              .kernels()
+                              .sizes()
+                              .profiles()
+                              .gpu();
+  auto* registers =
+      occupancy_flags.value("--registers", o.registers, "N", "In place of a kernel: its registers a thread")
+          ->check(CLI::Range(1, 255))
+          ->excludes("--kernel", "--source", "--spec");
+  occupancy_flags
+      .value("--shared-bytes", o.shared_bytes, "SIZE", "With --registers: its shared memory a block")
+      ->needs(registers);
+
+  add("lookup", lookup, "What a program would get for a size")
+      .kernels()
+      .sizes()
+      .profiles()
+      .gpu()
+      .flag("--plain", o.plain, "Only the baseline's parameters, as find and the plain form give");
+  add_generate(add("generate", generate, "The C++ header for a spec"), o);
+  add("check", check, "Whether the profiles of a spec, or of the built-ins, are fresh")
+      .kernels()
+      .profiles()
+      .gpu();
+  add("replay", replay, "Search a recorded space")
+      .searching()
+      .list("file", o.files, "FILE", "A Kernel Tuner cache or T4 results")
+      ->required();
+  return commands;
+}
+
+[[noreturn]] void refuse_extra(const CLI::App& command, const std::string& extra) {
+  if (!extra.starts_with('-')) {
+    throw BadInput("unexpected '{}'; a value goes after its flag, and `autotune {} --help` lists them", extra,
+                   command.get_name());
+  }
+  std::vector<std::string> names;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  const std::string flag = extra.substr(0, extra.find('='));
+  throw BadInput("{} has no flag {}; {}", command.get_name(), flag, suggest(flag, names));
+}
+
+Command printing(std::string text) {
+  return [text = std::move(text)](const Options&) {
+    print(text);
+    return 0;
+  };
+}
+
+}  // namespace
+
+Command parse_command_line(std::vector<std::string> arguments, Options& options) {
+  CLI::App app(
+      "Finds the fastest correct launch configuration of a CUDA kernel, and gives programs a lookup.",
+      "autotune");
+  app.allow_extras()->require_subcommand(1);
+  const Commands commands = add_commands(app, options);
+  app.footer(examples);
+  app.set_version_flag("--version", "autotune " AUTOTUNE_VERSION);
+
+  if (arguments.empty() || arguments[0] == "--help" || arguments[0] == "-h" || arguments[0] == "help") {
+    return printing(app.help() + '\n');
+  }
+  if (arguments[0] == "--version") return printing(app.version() + '\n');
+  if (arguments[0].starts_with('-')) arguments.insert(arguments.begin(), "tune");
+  const auto chosen = std::ranges::find(commands, arguments[0],
+                                        [](const auto& command) { return command.first->get_name(); });
+  if (chosen == commands.end()) {
+    std::vector<std::string> names;
+    for (const auto& command : commands) names.push_back(command.first->get_name());
+    throw BadInput("there is no command '{}'; {}", arguments[0], suggest(arguments[0], names));
+  }
+
+  std::ranges::reverse(arguments);  // as CLI11 takes them
+  try {
+    app.parse(arguments);
+  } catch (const CLI::CallForHelp&) {
+    return printing(chosen->first->help("autotune"));
+  } catch (const CLI::ParseError& error) {
+    throw BadInput("{}; see `autotune {} --help`", error.what(), chosen->first->get_name());
+  }
+  if (const auto extras = app.remaining(true); !extras.empty()) refuse_extra(*chosen->first, extras.front());
+  if (!(options.timeout > 0)) throw BadInput("--timeout takes a number of seconds, such as 10");
+  // Refused now, and not after a compile.
+  if (!options.budget.empty()) (void)parse_budget(options.budget);
+  for (const std::string& size : options.sizes) (void)parse_size(size);
+  return chosen->second;
+}
+
+}  // namespace autotune::cli

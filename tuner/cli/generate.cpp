@@ -1,0 +1,105 @@
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "cli/inputs.hpp"
+#include "cli/output.hpp"
+#include "generate/header.hpp"
+#include "generate/tables_source.hpp"
+#include "model/text.hpp"
+#include "store/profile_json.hpp"
+#include "system/files.hpp"
+
+namespace autotune::cli {
+namespace {
+
+/// A file that keeps its time rebuilds nothing.
+void write_if_changed(const fs::path& path, const std::string& text) {
+  if (!fs::is_regular_file(path) || read_file(path) != text) replace_file(path, text);
+}
+
+std::string make_escaped(const std::string& path) {
+  std::string text;
+  for (const char c : path) {
+    if (c == ' ' || c == '#') text += '\\';
+    if (c == '$') text += '$';
+    text += c;
+  }
+  return text;
+}
+
+/// The rule is for the depfile's own name less ".d", which a build system uses as its stamp.
+void write_depfile(const Options& options, const std::deque<SourceKernel>& kernels) {
+  std::set<fs::path> inputs(options.specs.begin(), options.specs.end());
+  for (const SourceKernel& kernel : kernels) {
+    for (const SourceFile& file : kernel.unit().sources().files()) inputs.insert(file.path);
+    for (const Buffer& buffer : kernel.spec().buffers) inputs.insert({buffer.data.file, buffer.check.expect});
+  }
+  for (const fs::path& file : list_files(profile_folder(options.profiles), ".json")) inputs.insert(file);
+  inputs.erase(fs::path());
+  std::string text = make_escaped(fs::absolute(options.depfile).replace_extension()) + ':';
+  for (const fs::path& input : inputs) text += " \\\n  " + make_escaped(fs::absolute(input));
+  replace_file(options.depfile, text + '\n');
+}
+
+/// A header cannot limit registers, so a build that needs that is left to --defines.
+std::string macros_header(const Spec& spec, const Setting& best) {
+  std::string text =
+      "// Made by `autotune generate`: the macros that are fastest across sizes. Do not edit.\n";
+  for (const auto& [name, value] : definitions_of(spec, best.max_registers == 0 ? best : spec.baseline)) {
+    text += fmt::format("#ifndef {0}\n#define {0} {1}\n#endif\n", name, integer_literal(value));
+  }
+  return text;
+}
+
+void print_flags(const Options& options, const Spec& spec, const Setting& build) {
+  std::vector<std::string> flags;
+  for (const auto& [name, value] : definitions_of(spec, build))
+    flags.push_back(fmt::format("-D{}={}", name, value));
+  if (build.max_registers > 0) flags.push_back(fmt::format("--maxrregcount={}", build.max_registers));
+  if (options.json) {
+    print_json({{"defines", json_of(definitions_of(spec, build))}, {"flags", flags}});
+  } else {
+    print(fmt::format("{}\n", fmt::join(flags, " ")));
+  }
+}
+
+}  // namespace
+
+int generate(const Options& options) {
+  Inputs inputs(options);
+  std::deque<SourceKernel>& kernels = inputs.kernels(default_gpu());
+  std::vector<TunedVariant> variants;
+  for (SourceKernel& kernel : kernels) {
+    const std::string& name = kernel.spec().name;
+    if (split(name, '.').front() != split(kernels.front().spec().name, '.').front())
+      throw BadInput("a header is for one spec; pass one --spec");
+    kernel.settle_rule();
+    auto [fresh, stale] = inputs.stored(kernel);
+    for (const SourceKernel::Stale& entry : stale) {
+      if (options.strict) throw Refusal("{}; tune it again on that GPU", describe_stale(name, entry));
+      warn(describe_stale(name, entry) + "; it gets the baseline until it is tuned again");
+    }
+    variants.push_back({&kernel.spec(), std::move(fresh)});
+  }
+
+  const Spec& spec = kernels.front().spec();
+  if (options.print_defines || !options.macros_output.empty()) {
+    const std::optional<Gpu> gpu = options.gpu.empty() ? std::nullopt : chosen_gpu(options);
+    const Setting build = best_build(variants, gpu ? &gpu->model : nullptr);
+    if (options.print_defines) print_flags(options, spec, build);
+    if (!options.macros_output.empty()) write_if_changed(options.macros_output, macros_header(spec, build));
+  }
+  const std::string header = generate_header(variants);
+  if (!options.output.empty()) write_if_changed(options.output, header);
+  if (!options.depfile.empty()) write_depfile(options, kernels);
+  if (options.print_defines) return 0;
+  if (options.json) {
+    print_json(options.output.empty() ? Json{{"header", header}} : Json{{"output", options.output}});
+  } else if (options.output.empty()) {
+    print(header);
+  }
+  return 0;
+}
+
+}  // namespace autotune::cli

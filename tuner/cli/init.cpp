@@ -1,0 +1,22 @@
+#include "cli/inputs.hpp"
+#include "cli/output.hpp"
+#include "store/spec_file.hpp"
+
+namespace autotune::cli {
+
+int init(const Options& options) {
+  Inputs inputs(options);
+  const Json spec = inputs.guessed_spec(chosen_gpu(options).value_or(default_gpu()));
+  print_json(spec);
+  try {
+    (void)parse_spec(spec, fs::current_path(), "the spec");
+  } catch (const BadInput& error) {
+    warn(fmt::format("edit this before tuning: {}", error.what()));
+  }
+  note(
+      "These are guesses: check each count and access. Paths in a spec are relative to it, so save it in "
+      "this folder.");
+  return 0;
+}
+
+}  // namespace autotune::cli

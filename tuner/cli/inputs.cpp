@@ -1,0 +1,204 @@
+#include "cli/inputs.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "cli/output.hpp"
+#include "cli/overrides.hpp"
+#include "compile/commands.hpp"
+#include "device/query.hpp"
+#include "engine/guess.hpp"
+#include "model/architectures.hpp"
+#include "model/text.hpp"
+#include "store/profile_json.hpp"
+#include "store/spec_file.hpp"
+#include "system/files.hpp"
+
+namespace autotune::cli {
+namespace {
+
+constexpr std::string_view spec_suffix = ".tune.json";
+
+void append(CompileOptions& options, const CompileOptions& more) {
+  options.flags.insert(options.flags.end(), more.flags.begin(), more.flags.end());
+  options.include_dirs.insert(options.include_dirs.end(), more.include_dirs.begin(), more.include_dirs.end());
+  options.defines.insert(options.defines.end(), more.defines.begin(), more.defines.end());
+}
+
+/// Keeps the kernel or the variant that `name` means.
+void narrow(std::vector<Spec>& specs, const std::string& name) {
+  std::vector<std::string> names;
+  for (const Spec& spec : specs) names.push_back(spec.name);
+  std::erase_if(specs, [&](const Spec& spec) {
+    return spec.name != name && std::ranges::count(split(spec.name, '.'), name) == 0;
+  });
+  if (specs.empty()) throw BadInput("the spec has no kernel or variant '{}'; {}", name, suggest(name, names));
+}
+
+/// --size in the variables of a guessed spec.
+Json guessed_sizes(const Json& guessed, const std::vector<std::string>& texts) {
+  Spec outline;
+  outline.name = guessed["name"];
+  Values& usual = outline.sizes.emplace_back();
+  for (const auto& [name, value] : guessed["sizes"][0].items()) usual.push_back({name, value});
+  outline.rule.axes = names_of(usual);
+  Json sizes = Json::array();
+  for (const std::string& text : texts) {
+    const Json size = json_of(outline.complete(parse_size(text)));
+    if (std::ranges::find(sizes, size) == sizes.end()) sizes.push_back(size);
+  }
+  return sizes;
+}
+
+}  // namespace
+
+Workshop& Inputs::workshop() {
+  if (!workshop_) workshop_.emplace(options_.installation, options_.jobs);
+  return *workshop_;
+}
+
+CompileOptions Inputs::compile_options(const std::string& source) const {
+  CompileOptions options;
+  if (!options_.compile_commands.empty()) options = options_from_database(options_.compile_commands, source);
+  if (!options_.flags_file.empty()) append(options, options_from_file(options_.flags_file));
+  CompileOptions given = options_of_command(options_.flags, fs::current_path());
+  for (const std::string& folder : options_.include_dirs) given.include_dirs.push_back(fs::absolute(folder));
+  for (const std::string& define : options_.defines) given.flags.push_back("-D" + define);
+  append(options, given);
+  return options;
+}
+
+Json Inputs::guessed_spec(const Gpu& gpu) {
+  const CompileOptions options = compile_options(options_.source);
+  Json spec = guess_spec(workshop(), options_.source, options_.kernel, options, gpu);
+  if (!options_.sizes.empty()) spec["sizes"] = guessed_sizes(spec, options_.sizes);
+  if (!options.flags.empty()) spec["flags"] = options.flags;
+  for (const std::string& folder : options.include_dirs)
+    spec["include_dirs"].push_back(fs::proximate(folder));
+  apply_overrides(options_, spec);
+  return spec;
+}
+
+std::vector<Spec> Inputs::read_spec(const fs::path& file) const {
+  Json document = read_json(file, max_spec_bytes);
+  apply_overrides(options_, document);
+  std::vector<Spec> specs = parse_spec(document, file.parent_path(), file);
+  for (Spec& spec : specs) append(spec.options, compile_options(spec.source));
+  return specs;
+}
+
+std::vector<Spec> Inputs::specs(const Gpu& gpu) {
+  if (!options_.source.empty()) {
+    const Json guessed = guessed_spec(gpu);
+    note(fmt::format(
+        "Guessed from the signature; change it with --arg and --set, or save it with `autotune init`:\n{}",
+        format_json(guessed)));
+    return parse_spec(guessed, fs::current_path(), "the guessed spec");
+  }
+  std::vector<std::string> files = options_.specs;
+  const std::vector<std::string> built_in = built_in_names(options_.installation);
+  if (options_.all) {
+    for (const std::string& name : built_in) files.push_back(built_in_spec(options_.installation, name));
+    if (files.empty())
+      throw Unavailable("{} has no built-in kernels; install autotune again",
+                        options_.installation.kernels().string());
+  } else if (files.empty()) {
+    if (options_.kernel.empty())
+      throw BadInput("name a kernel with --kernel, --source or --spec; `autotune --help` has examples");
+    const std::string name = split(options_.kernel, '.').front();
+    if (std::ranges::count(built_in, name) == 0) {
+      throw BadInput("there is no built-in kernel '{}'; {} For a kernel of your own, add --source or --spec.",
+                     name, suggest(name, built_in) + (suggest(name, built_in).ends_with('?') ? "" : "."));
+    }
+    files.push_back(built_in_spec(options_.installation, name));
+  }
+  std::vector<Spec> specs;
+  for (const std::string& file : files) {
+    for (Spec& spec : read_spec(file)) {
+      if (std::ranges::count(specs, spec.name, &Spec::name) > 0)
+        throw BadInput("two specs are named '{}'; change the \"name\" in {}", spec.name, file);
+      specs.push_back(std::move(spec));
+    }
+  }
+  if (!options_.kernel.empty()) narrow(specs, options_.kernel);
+  return specs;
+}
+
+std::deque<SourceKernel>& Inputs::kernels(const Gpu& gpu) {
+  if (!kernels_.empty()) return kernels_;
+  for (Spec& spec : specs(gpu)) kernels_.emplace_back(std::move(spec), workshop());
+  return kernels_;
+}
+
+SourceKernel& Inputs::kernel(const Gpu& gpu) {
+  if (kernels(gpu).size() == 1) return kernels_.front();
+  std::vector<std::string> names;
+  for (const SourceKernel& variant : kernels_) names.push_back(variant.spec().name);
+  throw BadInput("this takes one kernel; pick it with --kernel, from {}", fmt::join(names, ", "));
+}
+
+std::vector<Values> Inputs::sizes(const Spec& spec) const {
+  if (options_.sizes.empty()) return spec.sizes;
+  std::vector<Values> sizes;
+  for (const std::string& text : options_.sizes) {
+    const Values size = spec.complete(parse_size(text));
+    const auto twin = std::ranges::find(sizes, spec.rule.axis_values(size),
+                                        [&](const Values& other) { return spec.rule.axis_values(other); });
+    if (twin == sizes.end()) {
+      sizes.push_back(size);
+    } else if (*twin != size) {
+      throw BadInput("a lookup could not tell {} from {}; keep one, or add to the spec's \"axes\"",
+                     to_string(size), to_string(*twin));
+    }
+  }
+  return sizes;
+}
+
+const ProfileFolder& Inputs::own_profiles() {
+  if (!own_) own_.emplace(profile_folder(options_.profiles), warn);
+  return *own_;
+}
+
+const ProfileFolder& Inputs::installed_profiles() {
+  if (!installed_) installed_.emplace(options_.installation.profiles(), warn);
+  return *installed_;
+}
+
+SourceKernel::Stored Inputs::stored(const SourceKernel& kernel) {
+  return kernel.stored(own_profiles(), installed_profiles());
+}
+
+std::vector<std::string> built_in_names(const Installation& installation) {
+  std::vector<std::string> names;
+  for (const fs::path& file : list_files(installation.kernels(), spec_suffix))
+    names.push_back(file.stem().stem());
+  return names;
+}
+
+fs::path built_in_spec(const Installation& installation, const std::string& name) {
+  return installation.kernels() / (name + std::string(spec_suffix));
+}
+
+Budget budget_of(const Options& options, const Spec& spec) {
+  return options.budget.empty() ? spec.budget : parse_budget(options.budget);
+}
+
+std::optional<Gpu> chosen_gpu(const Options& options) {
+  if (!options.gpu.empty()) return describe_gpu(options.gpu);
+  std::vector<Gpu> gpus;
+  try {
+    gpus = device::visible_gpus();
+  } catch (const Unavailable&) {
+    return std::nullopt;
+  }
+  return device::pick(gpus, options.device);
+}
+
+Gpu default_gpu() { return describe_gpu("h100"); }
+
+std::string describe_stale(const std::string& name, const SourceKernel::Stale& stale) {
+  return fmt::format("{} on {} is stale: {}", name, stale.stored.gpu.name, fmt::join(stale.reasons, "; "));
+}
+
+}  // namespace autotune::cli

@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include <autotune/detail/selector.hpp>
+
+#include "cli/inputs.hpp"
+#include "cli/output.hpp"
+#include "lookup/tables.hpp"
+#include "model/text.hpp"
+#include "report/results_json.hpp"
+#include "store/profile_json.hpp"
+
+namespace autotune::cli {
+namespace {
+
+struct Known {
+  std::string name;
+  LaunchRule rule;
+  Setting baseline;
+  std::vector<StoredEntry> entries;
+  std::vector<std::string> variables;  // that --size may name
+};
+
+/// With only a name, this answers as autotune::find would. With a spec, as its generated header would.
+Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gpu>& gpu) {
+  if (options.specs.empty() && options.source.empty() && !options.kernel.empty()) {
+    const std::string& name = options.kernel;
+    const auto entries =
+        prefer_first({inputs.own_profiles().entries(name), inputs.installed_profiles().entries(name)});
+    if (!entries.empty()) {
+      const Entry& first = entries.front().entry;
+      return {name, first.rule, first.baseline.setting, entries,
+              first.sizes.empty() ? first.rule.axes : names_of(first.sizes.front().size)};
+    }
+    std::vector<std::string> names = built_in_names(options.installation);
+    if (std::ranges::count(names, split(name, '.').front()) == 0) {
+      std::ranges::copy(inputs.own_profiles().names(), std::back_inserter(names));
+      throw BadInput("no profile has a kernel '{}'; tune it first, pass --spec, or {}", name,
+                     suggest(name, names));
+    }
+  }
+  SourceKernel& kernel = inputs.kernel(gpu.value_or(default_gpu()));
+  kernel.settle_rule();
+  const Spec& spec = kernel.spec();
+  const auto [fresh, stale] = inputs.stored(kernel);
+  for (const SourceKernel::Stale& entry : stale) warn(describe_stale(spec.name, entry));
+  return {spec.name, spec.rule, spec.baseline, fresh, names_of(spec.sizes.front())};
+}
+
+}  // namespace
+
+int lookup(const Options& options) {
+  if (options.sizes.size() != 1)
+    throw BadInput("lookup takes one --size, such as --size 16M or --size w=1920,h=1080");
+  const Values size = parse_size(options.sizes.front());
+  const std::optional<Gpu> gpu = chosen_gpu(options);
+  Inputs inputs(options);
+  Known known = find_kernel(options, inputs, gpu);
+  for (const std::string& variable : names_of(size)) {
+    if (variable.empty() || std::ranges::count(known.variables, variable) > 0) continue;
+    throw BadInput("{} has no size named '{}'; {}", known.name, variable, suggest(variable, known.variables));
+  }
+
+  const GpuModel model = gpu ? gpu->model : GpuModel{};
+  if (detail::switched_on("AUTOTUNE_DISABLE")) known.entries.clear();
+  const auto own = std::ranges::find(known.entries, model, &StoredEntry::gpu);
+  if (!options.plain && own != known.entries.end())
+    known.baseline = own->entry.tuned_build.value_or(Fallback{known.baseline}).setting;
+  const Tables tables(known.name, known.rule, known.baseline, known.entries,
+                      options.plain ? Reach::plain : Reach::any);
+  const detail::Target target = detail::target_for(tables.kernel(), model);
+  const Config config = detail::select(target, known.rule.axis_values(size));
+  const Launch launch{tables.setting_of(*config.detail.choice), config.grid,
+                      static_cast<std::int64_t>(config.shared_bytes)};
+
+  if (!gpu) note("There is no GPU, so a program would get the baseline. --gpu names one to ask about.");
+  if (options.json) {
+    Json json = json_of(launch);
+    json.update({{"match", to_string(config.match)}, {"empty", config.empty()}});
+    print_json(json);
+  } else {
+    print(fmt::format("grid {}, {}, {} shared bytes ({}{})\n", to_string(launch.grid),
+                      to_string(launch.setting), launch.shared_bytes, to_string(config.match),
+                      config.empty() ? ", no work" : ""));
+  }
+  return 0;
+}
+
+}  // namespace autotune::cli

@@ -1,0 +1,44 @@
+#include "cli/command_line.hpp"
+#include "cli/output.hpp"
+#include "compile/server.hpp"
+#include "model/errors.hpp"
+#include "system/process.hpp"
+#include "worker/worker.hpp"
+
+namespace autotune::cli {
+namespace {
+
+int run_program(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 1 && arguments[0] == compile_server_command) {
+    Channel channel = attach_to_parent();
+    serve_compiles(channel);
+    return 0;
+  }
+  if (arguments.size() == 1 && arguments[0] == worker_command) {
+    Channel channel = attach_to_parent();
+    serve_bench(channel, [](auto options, auto watchdog) {
+      return std::make_unique<device::GpuBench>(options, watchdog);
+    });
+    return 0;
+  }
+  exit_on_interrupt();
+  Options options;
+  options.installation = Installation::of("/proc/self/exe");
+  return parse_command_line(arguments, options)(options);
+}
+
+int exit_status_of(const std::exception& error) {
+  if (dynamic_cast<const Refusal*>(&error) != nullptr) return Refusal::exit_status;
+  return dynamic_cast<const Unavailable*>(&error) != nullptr ? Unavailable::exit_status
+                                                             : BadInput::exit_status;
+}
+
+}  // namespace
+}  // namespace autotune::cli
+
+int main(int argc, char** argv) try {
+  return autotune::cli::run_program({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  autotune::cli::note(std::string("autotune: ") + error.what());
+  return autotune::cli::exit_status_of(error);
+}

@@ -1,0 +1,44 @@
+#include "cli/output.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "model/errors.hpp"
+#include "report/table.hpp"
+#include "system/descriptor.hpp"
+
+namespace autotune::cli {
+namespace {
+
+bool write_to(std::FILE* stream, std::string_view text) {
+  return std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+}
+
+}  // namespace
+
+void show_progress(std::string_view text) {
+  static bool is_showing = false;
+  winsize window{};
+  if ((text.empty() && !is_showing) || ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) return;
+  is_showing = !text.empty();
+  write_to(stderr, fmt::format("\r\033[K{}",
+                               printable(text.substr(0, window.ws_col > 0 ? window.ws_col - 1U : 79U))));
+}
+
+void print(std::string_view text) {
+  show_progress({});
+  if (!write_to(stdout, printable(text))) throw BadInput("cannot write the results: {}", error_text());
+}
+
+void print_json(const Json& value) { print(format_json(value)); }
+
+void note(std::string_view text) {
+  show_progress({});
+  write_to(stderr, printable(text) + '\n');
+}
+
+void warn(const std::string& text) { note("autotune: warning: " + text); }
+
+}  // namespace autotune::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cli/options.hpp"
+#include "store/json.hpp"
+
+namespace autotune::cli {
+
+/// Applies --set KEY=JSON, --arg NAME=VALUE and --arg NAME.KEY=JSON to a spec. A value that is not JSON is a
+/// string, and null removes the key. Throws BadInput.
+void apply_overrides(const Options& options, Json& spec);
+
+}  // namespace autotune::cli

@@ -1,0 +1,63 @@
+#include "cli/untimed.hpp"
+
+#include <algorithm>
+
+#include "cli/output.hpp"
+#include "engine/survey.hpp"
+#include "report/results_json.hpp"
+#include "report/terminal.hpp"
+#include "store/profile_json.hpp"
+
+namespace autotune::cli {
+namespace {
+
+/// `best` is the stored winner, if there is one. Its time was not measured now, so it stands apart.
+Json untimed_result(Lab& lab, const SizeReport& report, const StoredEntry* stored) {
+  Json json = json_of(lab.spec.name, report);
+  if (stored == nullptr) return json;
+  const auto result = std::ranges::find(stored->entry.sizes, report.size, &SizeResult::size);
+  if (result == stored->entry.sizes.end() || result->winners.empty()) return json;
+  const Winner& winner = result->winners.front();
+  json["best"] = json_of(lab.candidate(winner.setting, report.size).trial);
+  json["stored"] = {{"time_us", winner.timing.time_us},
+                    {"baseline_us", result->baseline.time_us},
+                    {"profile", stored->file}};
+  return json;
+}
+
+}  // namespace
+
+int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const std::string& why) {
+  Json::array_t results;
+  for (SourceKernel& kernel : inputs.kernels(gpu)) {
+    if (options.if_needed) continue;
+    const Spec& spec = kernel.spec();
+    const std::vector<Values> sizes = inputs.sizes(spec);
+    kernel.settle(gpu);
+    const auto [fresh, stale] = inputs.stored(kernel);
+    const auto found = std::ranges::find(fresh, gpu.model, &StoredEntry::gpu);
+    const StoredEntry* stored = found == fresh.end() ? nullptr : &*found;
+    for (const SourceKernel::Stale& entry : stale) {
+      if (entry.stored.gpu == gpu.model) warn(describe_stale(spec.name, entry));
+    }
+
+    Lab lab(spec, kernel.program(gpu), gpu, nullptr);
+    for (const Values& size : sizes) {
+      if (options.json) {
+        results.push_back(untimed_result(lab, survey(lab, size, budget_of(options, spec)), stored));
+      } else {
+        (void)survey(lab, size, {1});
+      }
+    }
+    if (options.json) continue;
+    print(fmt::format("{} on {}, by block size; not timed\n{}\n", spec.name, describe(gpu.model),
+                      format_occupancy(survey_blocks(lab, sizes.front()))));
+    if (stored != nullptr) print(fmt::format("Stored: {}\n", format_entry(spec.name, *stored)));
+  }
+  if (options.json)
+    print_json({{"measured", false}, {"gpu", json_of(gpu.model)}, {"results", std::move(results)}});
+  note(fmt::format("Nothing was timed and nothing was written: {}.", why));
+  return 0;
+}
+
+}  // namespace autotune::cli

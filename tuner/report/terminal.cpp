@@ -1,0 +1,129 @@
+#include "report/terminal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "report/table.hpp"
+
+namespace autotune {
+namespace {
+
+std::string percent(double fraction, int decimals) {
+  return fmt::format("{:.{}f}%", 100 * fraction, decimals);
+}
+
+std::string label_of(const SizeReport& report, std::size_t index) {
+  std::string label;
+  for (const auto& [holder, name] : {std::pair(std::optional(report.best), "best"),
+                                     {report.plain, "best plain"},
+                                     {report.baseline, "baseline"},
+                                     {report.suggested, "occupancy API"}}) {
+    if (holder == index) label += fmt::format("{}{}", label.empty() ? "" : ", ", name);
+  }
+  return label;
+}
+
+/// A compiler's first error, or the first line of anything else.
+std::string gist(const std::string& reason) {
+  const std::vector<std::string> lines = split(reason, '\n');
+  const auto error = std::ranges::find_if(
+      lines, [](const std::string& line) { return line.find("error") != std::string::npos; });
+  return error != lines.end() ? *error : lines.front();
+}
+
+std::string rejections(const std::vector<Trial>& trials) {
+  std::string text;
+  for (const Status status :
+       {Status::wrong, Status::fault, Status::timeout, Status::compile_error, Status::unlaunchable}) {
+    const auto first = std::ranges::find(trials, status, &Trial::status);
+    if (first == trials.end()) continue;
+    const auto count = std::ranges::count(trials, status, &Trial::status);
+    text += fmt::format("  {} {}, {}{}: {}\n", count, to_string(status), count > 1 ? "such as " : "",
+                        to_string(first->launch.setting), gist(first->reason));
+  }
+  return text;
+}
+
+std::string remarks(const SizeReport& report) {
+  std::string text;
+  const auto has = [&](Status status) { return std::ranges::count(report.trials, status, &Trial::status); };
+  if (has(Status::ok) == 1 && has(Status::wrong) > 0) {
+    text +=
+        "  Nothing agrees with the baseline: the kernel is tied to its block, or the baseline is not a "
+        "launch that it was written for.\n";
+  } else if (report.best == report.baseline) {
+    text += "  Nothing beats the baseline by more than the noise, so it stays.\n";
+  }
+  if (!report.exact_only.empty())
+    text += fmt::format("  The winner serves this size alone: {}.\n", report.exact_only);
+  if (!report.drift.empty())
+    text += fmt::format("  The data was restored before each timed launch: {}.\n", report.drift);
+  if (report.copy_gb_per_s > 0)
+    text += fmt::format("  A device-to-device copy reaches {:.0f} GB/s.\n", report.copy_gb_per_s);
+  return text;
+}
+
+}  // namespace
+
+std::string describe(const GpuModel& gpu) {
+  return fmt::format("{} (sm_{}, {} SMs)", gpu.name, gpu.compute_capability, gpu.sm_count);
+}
+
+std::string format_report(const std::string& name, const SizeReport& report) {
+  constexpr std::size_t runners_up = 3;
+  const double baseline_us = report.trials[report.baseline].time_us();
+  std::vector<Row> rows{
+      {"", "config", "grid", "time", "noise", "speed-up", "GB/s", "regs", "occupancy", "limiter"}};
+  for (std::size_t place = 0; place < report.finalists.size(); ++place) {
+    const Trial& trial = report.trials[report.finalists[place]];
+    const std::string label = label_of(report, report.finalists[place]);
+    if (label.empty() && place >= runners_up) continue;
+    const auto [time_us, noise] = trial.timing.value();
+    rows.push_back({label, to_string(trial.launch.setting), to_string(trial.launch.grid),
+                    format_time(time_us), percent(noise, 1), fmt::format("{:.2f}x", baseline_us / time_us),
+                    fmt::format("{:.0f}", report.bytes_moved / time_us / 1000),
+                    std::to_string(trial.resources.registers), percent(trial.occupancy.fraction, 0),
+                    trial.occupancy.limiter});
+  }
+  const std::string resumed =
+      report.resumed > 0 ? fmt::format(", {} known from an earlier run", report.resumed) : "";
+  return fmt::format("{} at {}: {} config{}{}\n{}{}{}", name, to_string(report.size), report.trials.size(),
+                     report.trials.size() > 1 ? "s" : "", resumed, format_table("llrrrrrrrl", rows),
+                     rejections(report.trials), remarks(report));
+}
+
+std::string format_occupancy(const std::vector<Trial>& trials) {
+  std::vector<Row> rows{{"block", "regs", "shared bytes", "blocks per SM", "occupancy", "limiter", ""}};
+  for (const Trial& trial : trials) {
+    rows.push_back({to_string(trial.launch.setting.block), std::to_string(trial.resources.registers),
+                    std::to_string(trial.launch.shared_bytes + trial.resources.static_shared_bytes),
+                    std::to_string(trial.occupancy.blocks_per_sm), percent(trial.occupancy.fraction, 0),
+                    trial.occupancy.limiter,
+                    trial.status == Status::ok
+                        ? ""
+                        : fmt::format("{}: {}", to_string(trial.status), gist(trial.reason))});
+  }
+  return format_table("rrrrrll", rows);
+}
+
+std::string format_entry(const std::string& name, const StoredEntry& stored) {
+  const Entry& entry = stored.entry;
+  std::vector<Row> rows{{"size", "winner", "time", "noise", "baseline", "speed-up", ""}};
+  for (const SizeResult& result : entry.sizes) {
+    const auto add = [&](const std::string& config, const Timing& timing, bool portable) {
+      rows.push_back({to_string(result.size), config, format_time(timing.time_us), percent(timing.noise, 1),
+                      format_time(result.baseline.time_us),
+                      fmt::format("{:.2f}x", result.baseline.time_us / timing.time_us),
+                      portable ? "" : "this size alone"});
+    };
+    if (result.winners.empty()) add("the baseline", result.baseline, true);
+    for (const Winner& winner : result.winners)
+      add(to_string(winner.setting), winner.timing, winner.portable);
+  }
+  return fmt::format("{} on {}, {}; the baseline is {}\n{}", name, describe(stored.gpu), entry.build.compiler,
+                     to_string(entry.baseline.setting), format_table("llrrrrl", rows));
+}
+
+}  // namespace autotune
