@@ -64,6 +64,20 @@ __global__ void compare_kernel(const __grid_constant__ Regions regions, Mismatch
   atomicMax(&mismatches[blockIdx.y].inverted_first, found.inverted_first);
 }
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600
+// CUDA 12 still targets Maxwell, which cannot add doubles atomically.
+using ::atomicAdd;
+__device__ void atomicAdd(double* total, double value) {  // NOLINT(readability-identifier-naming)
+  auto* bits = reinterpret_cast<unsigned long long*>(total);
+  for (unsigned long long seen = *bits;;) {
+    const unsigned long long sum = __double_as_longlong(__longlong_as_double(seen) + value);
+    const unsigned long long found = atomicCAS(bits, seen, sum);
+    if (found == seen) return;
+    seen = found;
+  }
+}
+#endif
+
 template <class T>
 __device__ void add_across_warp(T* total, T value) {
   for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) value += __shfl_down_sync(~0U, value, lanes);
