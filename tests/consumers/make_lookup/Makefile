@@ -4,10 +4,10 @@ NVCCFLAGS ?= -O2
 CXXFLAGS ?= -O2 -Wall -Wextra
 
 blend: main.o blend.o
-	$(NVCC) $^ $$(pkg-config --libs autotune-lookup) -o $@
+	$(NVCC) -forward-unknown-to-host-compiler $^ $(shell pkg-config --libs autotune-lookup) -o $@
 
 main.o: main.cpp blend.hpp
-	$(CXX) -std=c++17 $(CXXFLAGS) $$(pkg-config --cflags autotune-lookup) -c $< -o $@
+	$(CXX) -std=c++17 $(CXXFLAGS) $(shell pkg-config --cflags autotune-lookup) -c $< -o $@
 
 blend.o: blend.cu blend.hpp
 	$(NVCC) -std=c++17 $(NVCCFLAGS) -c $< -o $@
