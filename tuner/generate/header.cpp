@@ -13,30 +13,29 @@ namespace autotune {
 namespace {
 
 constexpr std::string_view keywords =
-    "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t "
-    "class compl "
-    "concept const consteval constexpr constinit const_cast continue co_await co_return co_yield decltype "
-    "default delete do "
-    "double dynamic_cast else enum explicit export extern false float for friend goto if inline int long "
-    "mutable namespace "
-    "new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast "
-    "requires return "
-    "short signed sizeof static static_assert static_cast struct switch template this thread_local throw "
-    "true try typedef "
-    "typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq";
+    "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t "
+    "char32_t class compl concept const consteval constexpr constinit const_cast continue co_await "
+    "co_return co_yield decltype default delete do double dynamic_cast else enum explicit export extern "
+    "false float for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr "
+    "operator or or_eq private protected public register reinterpret_cast requires return short signed "
+    "sizeof static static_assert static_cast struct switch template this thread_local throw true try "
+    "typedef typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq";
+
+/// "tuned::scale::float_", of "scale.float".
+std::string qualified_name(const Spec& spec) {
+  std::string name = "tuned";
+  for (const std::string& part : split(spec.name, '.'))
+    name += "::" + part + (mentions(keywords, part) ? "_" : "");
+  return name;
+}
 
 void check_names(const Spec& spec) {
-  for (const std::string& part : split(spec.name, '.')) {
-    if (mentions(keywords, part))
-      throw BadInput("'{}' is a C++ keyword, so it cannot name a kernel or a variant; rename it in the spec",
-                     part);
-  }
   for (const std::string& param : spec.rule.params) {
     if (mentions(keywords, param) ||
         mentions("grid block shared_bytes match detail empty prepare launch", param)) {
       throw BadInput(
-          "the parameter '{}' would clash with a keyword or with a member of autotune::Config; rename it in "
-          "the spec",
+          "the parameter '{}' would clash with a keyword or with a member of autotune::Config; "
+          "rename it in the spec",
           param);
     }
   }
@@ -68,6 +67,16 @@ std::string form_of(const Spec& spec, const Setting& setting, const std::string&
   return text + "};\n";
 }
 
+/// Declares the object in `tuned`, whose type is `inner`::Type.
+std::string object_of(const Spec& spec, const std::string& inner) {
+  const std::string name = qualified_name(spec);
+  const std::size_t last = name.rfind("::");
+  return fmt::format(
+      "\nnamespace {} {{\n/// Takes ({}).\n[[maybe_unused]] constexpr ::autotune::detail::{}::Type "
+      "{}{{}};\n}}\n",
+      name.substr(0, last), fmt::join(spec.rule.axes, ", "), inner, name.substr(last + 2));
+}
+
 /// The tables, and the object in `tuned`. Files that take different branches of one header must not define
 /// one name in two ways, so the namespace is named after its contents.
 std::string branch(const Spec& spec, const Setting& build, const std::vector<StoredEntry>& entries) {
@@ -81,17 +90,43 @@ std::string branch(const Spec& spec, const Setting& build, const std::vector<Sto
   body += fmt::format("using Type = Generated<{}, {}, any, {}>;\n", spec.rule.axes.size(),
                       is_one ? "any" : "plain", fmt::join(forms, ", "));
 
-  const std::size_t dot = spec.name.find('.');
-  const std::string outer = dot == std::string::npos ? "tuned" : "tuned::" + spec.name.substr(0, dot);
-  return fmt::format(
-      "namespace autotune::detail::tables_{0} {{\n{1}}}\n\nnamespace {2} {{\n/// Takes ({3}).\n"
-      "[[maybe_unused]] constexpr ::autotune::detail::tables_{0}::Type {4}{{}};\n}}\n",
-      hash(body), body, outer, fmt::join(spec.rule.axes, ", "), spec.name.substr(dot + 1));
+  const std::string inner = "tables_" + hash(body);
+  return fmt::format("namespace autotune::detail::{} {{\n{}}}\n{}", inner, body, object_of(spec, inner));
+}
+
+/// For a file whose macros are those of no stored build. The grid may depend on them, so this is the
+/// baseline's block with the file's own values. They can differ from file to file, so nothing here has
+/// external linkage.
+std::string branch_for_other_macros(const Spec& spec) {
+  std::string body;
+  std::vector<std::string> values;
+  for (const std::string& macro : spec.rule.macros) {
+    body += fmt::format(
+        "#ifdef {0}\nconstexpr std::int64_t {1} = {0};\n#else\nconstexpr std::int64_t {1} = {2};\n#endif\n",
+        macro, values.emplace_back("value_of_" + macro),
+        integer_literal(value_of(spec.baseline.params, macro).value_or(0)));
+  }
+  body += source_of(Tables(spec.name, spec.rule, spec.baseline, {}, Reach::plain), "any", values);
+  body += form_of(spec, spec.baseline, "Form0");
+  body += fmt::format("using Type = Generated<{}, any, any, Form0>;\n", spec.rule.axes.size());
+  const std::string inner = "tables_" + hash(body);
+  return fmt::format("namespace autotune::detail::{} {{\nnamespace {{\n{}}}\n}}\n{}", inner, body,
+                     object_of(spec, inner));
+}
+
+/// Whether this file sets a macro to something other than the baseline's value.
+std::string has_other_macros(const Spec& spec) {
+  std::vector<std::string> terms;
+  for (const std::string& macro : spec.rule.macros) {
+    terms.push_back(fmt::format("(defined({0}) && {0} != {1})", macro,
+                                integer_literal(value_of(spec.baseline.params, macro).value_or(0))));
+  }
+  return fmt::format("{}", fmt::join(terms, " || "));
 }
 
 std::string variant_source(const Spec& spec, const std::vector<StoredEntry>& entries) {
   check_names(spec);
-  if (entries.empty()) return branch(spec, spec.baseline, {});
+  if (entries.empty() && spec.rule.macros.empty()) return branch(spec, spec.baseline, {});
   std::vector<Setting> builds{spec.baseline};
   for (const StoredEntry& stored : entries) {
     const auto& tuned = stored.entry.tuned_build;
@@ -109,6 +144,8 @@ std::string variant_source(const Spec& spec, const std::vector<StoredEntry>& ent
                         condition.empty() ? "" : " && ", branch(spec, build, entries));
     if (build != spec.baseline) text += fmt::format("#elif {}\n{}", condition, branch(spec, build, {}));
   }
+  if (!spec.rule.macros.empty())
+    text += fmt::format("#elif {}\n{}", has_other_macros(spec), branch_for_other_macros(spec));
   return fmt::format("{}#else\n{}#endif\n", text, branch(spec, spec.baseline, {}));
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <map>
 #include <vector>
 
@@ -26,7 +27,8 @@ std::string braced(const Dims& dims) { return fmt::format("{{{}, {}, {}}}", dims
 /// Each method returns an initializer, after defining whatever that refers to.
 class Writer {
  public:
-  Writer(const Tables& tables, std::string name) : tables_(tables), name_(std::move(name)) {}
+  Writer(const Tables& tables, std::string name, std::vector<std::string> last_params)
+      : tables_(tables), name_(std::move(name)), last_params_(std::move(last_params)) {}
 
   std::string write() {
     const detail::Kernel& kernel = tables_.kernel();
@@ -72,11 +74,15 @@ class Writer {
   }
 
   std::string choice(const detail::Choice& c) {
-    const std::string params = list("std::int64_t", spell_each(c.params, integer_literal));
+    std::vector<std::string> values = spell_each(c.params, integer_literal);
+    std::ranges::copy_backward(last_params_, values.end());
+    const std::string params = list("std::int64_t", values);
+    // A shortcut has the parameters' values folded in.
+    const detail::Shortcut shortcut = last_params_.empty() ? c.shortcut : detail::Shortcut{};
     return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {{{}, {}, {}, {}}}}}", braced(c.block), c.waves,
                        c.blocks_per_sm, c.carveout, c.max_shared_bytes, params, c.form, c.substitutable,
-                       braced(c.shortcut.limit), braced(c.shortcut.axis), braced(c.shortcut.divisor),
-                       c.shortcut.shared_bytes);
+                       braced(shortcut.limit), braced(shortcut.axis), braced(shortcut.divisor),
+                       shortcut.shared_bytes);
   }
 
   std::string table(const detail::Table& table) {
@@ -92,13 +98,17 @@ class Writer {
 
   const Tables& tables_;
   std::string name_;
+  std::vector<std::string> last_params_;
   std::map<std::string, std::string> defined_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string source_of(const Tables& tables, const std::string& name) { return Writer(tables, name).write(); }
+std::string source_of(const Tables& tables, const std::string& name,
+                      const std::vector<std::string>& last_params) {
+  return Writer(tables, name, last_params).write();
+}
 
 std::string string_literal(std::string_view text) {
   std::string literal = "\"";
