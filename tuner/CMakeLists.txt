@@ -8,7 +8,9 @@ target_link_libraries(autotune_headers INTERFACE ${CMAKE_DL_LIBS})
 # autotune::lookup: autotune::find and the C interface. It needs nothing of CUDA.
 add_library(autotune_lookup STATIC)
 autotune_add_folders(autotune_lookup model system store lookup)
-target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE Threads::Threads $<BUILD_INTERFACE:ZLIB::ZLIB>)
+# By name, so that a project whose only language is C or CUDA can link it.
+target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread $<BUILD_INTERFACE:ZLIB::ZLIB>
+                      INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
 
 # autotune::tuner: the engine and autotune::tune. It takes the CUDA runtime of the program that links it, as
 # that is the one that knows the program's kernels. NVRTC, CUPTI and the driver are opened at run time.
@@ -16,6 +18,7 @@ add_library(autotune_tuner STATIC)
 autotune_add_folders(autotune_tuner occupancy compile device worker search engine generate report)
 target_link_libraries(autotune_tuner PUBLIC autotune_lookup)
 set_target_properties(autotune_tuner PROPERTIES CUDA_ARCHITECTURES all-major)
+target_compile_options(autotune_tuner PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>)
 set_source_files_properties(compile/toolkit.cpp PROPERTIES
                             COMPILE_DEFINITIONS AUTOTUNE_BUILD_NVCC="${CMAKE_CUDA_COMPILER}")
 

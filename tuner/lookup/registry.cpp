@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <tuple>
 
 #include <autotune/lookup.hpp>
@@ -14,6 +15,24 @@
 
 namespace autotune {
 namespace {
+
+/// `compiled` is where the shipped profiles were when the program was built. After a relative -I it is
+/// relative to the folder that the compiler ran in, for which the program's own is the best guess. If they
+/// have moved, those of the `autotune` on PATH serve.
+fs::path installed_folder(const fs::path& compiled) {
+  if (compiled.empty()) return {};
+  std::error_code ignored;
+  std::vector<fs::path> candidates{fs::read_symlink("/proc/self/exe", ignored).parent_path() / compiled};
+  for (const fs::path folder : split(environment("PATH"), ':')) {
+    if (folder.is_absolute() && fs::is_regular_file(folder / "autotune", ignored))
+      candidates.push_back(Installation::of(folder / "autotune").profiles());
+  }
+  for (const fs::path& candidate : candidates) {
+    if (fs::path real = fs::weakly_canonical(candidate, ignored); fs::is_directory(real, ignored))
+      return real;
+  }
+  return {};
+}
 
 struct Found {
   Found(const std::string& name, const std::vector<StoredEntry>& entries)
@@ -30,9 +49,20 @@ struct Registry {
   std::map<fs::path, ProfileFolder> folders;
   std::deque<Found> found;
   std::map<std::tuple<fs::path, fs::path, std::string>, const Found*> index;
+  std::map<fs::path, fs::path> installed_folders;
+  std::set<std::string> warnings;
 
   const ProfileFolder& folder(const fs::path& path) {
-    return folders.try_emplace(path, path, warn_on_stderr).first->second;
+    const auto warn_once = [this](const std::string& text) {
+      if (warnings.insert(text).second) warn_on_stderr(text);
+    };
+    return folders.try_emplace(path, path, warn_once).first->second;
+  }
+
+  const fs::path& installed(const fs::path& compiled) {
+    const auto [place, is_new] = installed_folders.try_emplace(compiled);
+    if (is_new) place->second = installed_folder(compiled);
+    return place->second;
   }
 };
 
@@ -47,7 +77,7 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
                                               std::string_view installed) {
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
-  const auto key = std::tuple(profile_folder(profiles), fs::path(installed), std::string(name));
+  const auto key = std::tuple(profile_folder(profiles), all.installed(installed), std::string(name));
   if (const auto known = all.index.find(key); known != all.index.end()) return known->second->selector;
 
   const auto& [own, shipped, kernel] = key;
@@ -56,7 +86,8 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
   if (entries.empty()) {
     std::vector<std::string> names = all.folder(own).names();
     std::ranges::copy(all.folder(shipped).names(), std::back_inserter(names));
-    throw BadInput("no profile in {} has a kernel '{}'; tune it first, or {}", own.string(), kernel,
+    throw BadInput("no profile {}has a kernel '{}'; tune it first, or {}",
+                   own.empty() ? "" : "in " + own.string() + ' ', kernel,
                    names.empty() ? "set AUTOTUNE_PROFILES" : suggest(kernel, names));
   }
   return (all.index[key] = &all.found.emplace_back(kernel, entries))->selector;

@@ -4,7 +4,7 @@ NVCCFLAGS ?= -O2
 CXXFLAGS ?= -O2 -Wall -Wextra
 
 blend: main.o blend.o
-	$(NVCC) -forward-unknown-to-host-compiler $^ $(shell pkg-config --libs autotune-lookup) -o $@
+	$(NVCC) $^ $(shell pkg-config --libs autotune-lookup) -o $@
 
 main.o: main.cpp blend.hpp
 	$(CXX) -std=c++17 $(CXXFLAGS) $(shell pkg-config --cflags autotune-lookup) -c $< -o $@

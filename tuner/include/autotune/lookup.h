@@ -6,13 +6,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The CMake target says where the shipped profiles are. Otherwise they are found from this header's path. */
 #ifndef AUTOTUNE_INSTALLED_PROFILES
-#define AUTOTUNE_INSTALLED_PROFILES ""
+#define AUTOTUNE_INSTALLED_PROFILES __FILE__ "/../../../share/autotune/profiles"
 #endif
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 typedef struct autotune_kernel autotune_kernel;
 
@@ -46,6 +48,7 @@ int autotune_lookup(const autotune_kernel* kernel, int device, const int64_t* si
 /* Why this thread's last failed call failed. */
 const char* autotune_last_error(void);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

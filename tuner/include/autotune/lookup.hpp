@@ -7,9 +7,9 @@
 #include <autotune/detail/selector.hpp>
 #include <autotune/error.hpp>
 
-// The package's CMake target and pkg-config file say where its own profiles were installed.
+// The CMake target says where the shipped profiles are. Otherwise they are found from this header's path.
 #ifndef AUTOTUNE_INSTALLED_PROFILES
-#define AUTOTUNE_INSTALLED_PROFILES ""
+#define AUTOTUNE_INSTALLED_PROFILES __FILE__ "/../../../share/autotune/profiles"
 #endif
 
 namespace autotune {

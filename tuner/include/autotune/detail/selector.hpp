@@ -35,6 +35,7 @@ class Selector {
     }
     if (gpus.empty()) targets_.push_back(target_for(usable, {}));
     if (logging_) logged_ = std::vector<std::atomic<bool>>(targets_.size() * (most_sizes + 1));
+    if (!logging_) silent_devices_ = targets_.size();
     if (one_model_ && !logging_) only_ = targets_.data();
   }
 
@@ -45,7 +46,11 @@ class Selector {
     constexpr int axes = sizeof...(Sizes);
     const Size size{static_cast<std::int64_t>(sizes)...};
     const Target* target = only_;
-    if (target == nullptr || device != current_device || target->table->rule->axis_count != axes) {
+    if (device != current_device) {
+      const auto ordinal = static_cast<std::size_t>(device);
+      target = ordinal < silent_devices_ ? &targets_[ordinal] : nullptr;
+    }
+    if (target == nullptr || target->table->rule->axis_count != axes) {
       return checked(device, Size(size), axes);
     }
     return select<axes>(*target, size);
@@ -96,8 +101,9 @@ class Selector {
                        to_string(config.match), why.c_str());
   }
 
-  const Target* only_ = nullptr;  // set when every lookup goes to the same target, silently
-  std::vector<Target> targets_;   // by device ordinal
+  const Target* only_ = nullptr;    // set when every lookup goes to the same target, silently
+  std::vector<Target> targets_;     // by device ordinal
+  std::size_t silent_devices_ = 0;  // all of them, or none when logging
   bool one_model_ = true;
   bool logging_;
   mutable std::vector<std::atomic<bool>> logged_;
