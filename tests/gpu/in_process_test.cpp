@@ -1,0 +1,133 @@
+#include <numeric>
+
+#include <autotune/lookup.hpp>
+#include <autotune/tune.hpp>
+
+#include "device/query.hpp"
+#include "gpu/device_vector.hpp"
+#include "gpu/own_kernels.hpp"
+#include "gpu/tuning.hpp"
+
+namespace autotune::test {
+namespace {
+
+using InProcess = Tuning;
+using testing::Each;
+
+constexpr int n = 300'007;
+
+std::vector<float> counting() {
+  std::vector<float> values(n);
+  std::iota(values.begin(), values.end(), 1.0F);
+  return values;
+}
+
+TEST_F(InProcess, TheCallersBuffersEndAsTheyBeganAndTheWinnerIsStored) {
+  const DeviceFloats x(counting());
+  const DeviceFloats y(std::vector<float>(n, 5));
+  const Result result = autotune::tune("accumulate", own_kernels().accumulate,
+                                       threads(n).input(x.get(), n).inout(y.get(), n), n, x.get(), y.get());
+  EXPECT_EQ(x.read(), counting());
+  EXPECT_THAT(y.read(), Each(5));
+  EXPECT_LE(result.time_us, result.baseline_us);
+  EXPECT_EQ(result.config.match, Match::exact);
+  EXPECT_EQ(find("accumulate")(n).grid, result.config.grid);
+
+  ASSERT_EQ(result.config.launch(own_kernels().accumulate, nullptr, n, x.get(), y.get()), cudaSuccess);
+  EXPECT_EQ(y.read().back(), n + 5);
+}
+
+TEST_F(InProcess, TakesATextureAndAnAccessorWhoseOutputIsAlreadyRight) {
+  const DeviceFloats x(std::vector<float>(n, 3));
+  const DeviceFloats out(std::vector<float>(n, 6));
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypeLinear;
+  resource.res.linear = {x.get(), {32, 0, 0, 0, cudaChannelFormatKindFloat}, n * sizeof(float)};
+  const cudaTextureDesc description{};
+  cudaTextureObject_t texture = 0;
+  ASSERT_EQ(cudaCreateTextureObject(&texture, &resource, &description, nullptr), cudaSuccess);
+
+  const Config config = autotune::tune("gather", own_kernels().gather, threads(n).output(out.get(), n),
+                                       texture, Accessor{n, out.get()})
+                            .config;
+  EXPECT_NE(config.block.x, 256U);
+  EXPECT_GE(config.grid.volume() * config.block.volume(), n) << "a capped grid skips elements";
+  EXPECT_EQ(find("gather")(n + 1).match, Match::baseline);
+  EXPECT_THAT(out.read(), Each(6));
+  cudaDestroyTextureObject(texture);
+}
+
+TEST_F(InProcess, VerifiesABufferThatNoArgumentPointsTo) {
+  const DeviceFloats y(std::vector<float>(n, 7));
+  const auto table = device::make_device_array<float*>(1);
+  float* const address = y.get();
+  ASSERT_EQ(cudaMemcpy(static_cast<void*>(table.get()), static_cast<const void*>(&address), sizeof address,
+                       cudaMemcpyDefault),
+            cudaSuccess);
+  EXPECT_EQ(
+      autotune::tune("table", own_kernels().through_table, threads(n).output(y.get(), n), n, table.get())
+          .config.block.x,
+      512U);
+  EXPECT_THAT(y.read(), Each(7));
+}
+
+TEST_F(InProcess, AHostPointerIsNamedBeforeAnyLaunch) {
+  const std::vector<float> host = counting();
+  const DeviceFloats y(host);
+  EXPECT_THAT(
+      [&] {
+        autotune::tune("accumulate", own_kernels().accumulate, threads(n).inout(y.get(), n), n, host.data(),
+                       y.get());
+      },
+      fails_with<Error>("argument 2", "host pointer", "cudaMalloc"));
+  EXPECT_EQ(y.read(), host);
+}
+
+TEST_F(InProcess, ABinaryWithNoCodeForThisGpuNamesBothArchitectures) {
+  const Gpu gpu = device::visible_gpus().front();
+  if (gpu.model.compute_capability < 80) GTEST_SKIP() << "needs a GPU that cannot run sm_75 code";
+  const DeviceFloats y(counting());
+  EXPECT_THAT([&] { tune_foreign_kernel(y.get()); },
+              fails_with<Error>("sm_75", gpu.architecture(), "CMAKE_CUDA_ARCHITECTURES"));
+}
+
+TEST_F(InProcess, OtherLoadOnTheGpuGivesAWarning) {
+  unsigned long long nanoseconds = 1'500'000'000;
+  std::array<void*, 1> arguments{&nanoseconds};
+  ASSERT_EQ(cudaLaunchKernel(reinterpret_cast<const void*>(own_kernels().spin), {1}, {1}, arguments.data(), 0,
+                             nullptr),
+            cudaSuccess);
+  const Ran ran = run(elementwise("if (i < n) y[i] = x[i];"), "{}", {"--budget", "1"});
+  EXPECT_EQ(cudaDeviceSynchronize(), cudaSuccess);
+  EXPECT_THAT(ran.err, mentions("another process is using this GPU"));
+}
+
+[[noreturn]] void tune_the_kernel_that_traps(const std::string& folder) {
+  setenv("XDG_CACHE_HOME", folder.c_str(), 1);
+  try {
+    const DeviceFloats y(counting());
+    autotune::tune("traps", own_kernels().traps, threads(1024).output(y.get(), 1024).profiles(folder), 1024,
+                   y.get());
+  } catch (const Error& error) {
+    (void)std::fputs(error.what(), stderr);
+    std::_Exit(1);
+  }
+  std::_Exit(0);
+}
+
+TEST(InProcessDeathTest, AFatalConfigIsNeverTriedTwice) {
+  SKIP_WITHOUT_GPU();
+  testing::FLAGS_gtest_death_test_style = "threadsafe";
+  // Each run is a new process that comes through here again, so the first one's folder is handed down.
+  std::optional<TemporaryFolder> own;
+  if (std::getenv("FATAL_CONFIG_FOLDER") == nullptr)
+    setenv("FATAL_CONFIG_FOLDER", own.emplace().path().c_str(), 1);
+  const std::string folder = std::getenv("FATAL_CONFIG_FOLDER");
+  EXPECT_EXIT(tune_the_kernel_that_traps(folder), testing::ExitedWithCode(1),
+              "block 64 .* run the program again");
+  EXPECT_EXIT(tune_the_kernel_that_traps(folder), testing::ExitedWithCode(0), "");
+  unsetenv("FATAL_CONFIG_FOLDER");
+}
+
+}  // namespace
+}  // namespace autotune::test

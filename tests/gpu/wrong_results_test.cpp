@@ -1,0 +1,179 @@
+#include "gpu/tuning.hpp"
+
+namespace autotune::test {
+namespace {
+
+using WrongResults = Tuning;
+using testing::ContainsRegex;
+
+constexpr const char* in_place = R"({"args": [
+    {"name": "n", "type": "int32", "value": "n"}, {"name": "x", "type": "float32", "count": "n", "access": "in"},
+    {"name": "y", "type": "float32", "count": "n", "access": "inout"}]})";
+
+TEST_F(WrongResults, EachCheckOfAnInPlaceKernelStartsFromTheSameInputs) {
+  const Json result = tune(elementwise("if (i < n) y[i] = x[i] + y[i];"), in_place);
+  for (const Json& trial : result["trials"]) EXPECT_EQ(trial["status"], "ok") << trial;
+  EXPECT_EQ(result["trials"].size(), 32);
+  EXPECT_FALSE(result.contains("drift"));
+}
+
+TEST_F(WrongResults, DataThatDriftsIsRestoredBeforeEachTimedLaunch) {
+  // Only the first launch on fresh data has anything to do.
+  const Json result = tune(elementwise(R"(if (i >= n || y[i] > 10) return;
+      float v = y[i]; for (int j = 0; j < 2000; ++j) v = v * 0.999f + x[i] * 0.001f; y[i] = v + 100;)"),
+                           in_place, {"--budget", "4"});
+  EXPECT_THAT(result.value("drift", ""), mentions("on fresh data"));
+}
+
+TEST_F(WrongResults, ATreeReductionIsWrongAtBlock96) {
+  const Json result = tune(
+      R"(__global__ void k(int n, const float* x, float* y) {
+      extern __shared__ float s[];
+      float sum = 0;
+      for (int j = threadIdx.x; j < 1024; j += blockDim.x) sum += x[blockIdx.x * 1024 + j];
+      s[threadIdx.x] = sum;
+      for (int half = blockDim.x / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half) s[threadIdx.x] += s[threadIdx.x + half];
+      }
+      if (threadIdx.x == 0) y[blockIdx.x] = s[0];
+    })",
+      R"({"threads": null, "grid": ["n // 1024"], "shared_bytes": "block_x * 4", "block": {"x": [64, 96, 128]}})");
+  EXPECT_THAT(verdict_of(result, 96), ContainsRegex(R"(^wrong: y\[0\] is -?[0-9.]+, expected -?[0-9.]+)"));
+  EXPECT_EQ(verdict_of(result, 64), "ok");
+  EXPECT_EQ(verdict_of(result, 128), "ok");
+}
+
+TEST_F(WrongResults, AnEarlierOutputCannotPassForOneThatWasSkipped) {
+  const Json result = tune(elementwise("if (i < (blockDim.x == 128 ? n / 2 : n)) y[i] = x[i];"),
+                           R"({"block": {"x": [64, 128]}})");
+  EXPECT_THAT(verdict_of(result, 128), mentions("wrong", "y[524288] is unwritten"));
+  EXPECT_NE(result["best"]["block"][0], 128);
+}
+
+TEST_F(WrongResults, AMissingBoundsCheckIsCaughtThoughCudaReportsNothing) {
+  const Json result = tune(elementwise("y[i] = x[i];"), R"({"block": {"x": [96, 512]}})");
+  EXPECT_THAT(verdict_of(result, 96), mentions("wrong", "out of bounds at y[1048576]"));
+  EXPECT_EQ(verdict_of(result, 512), "ok");
+}
+
+TEST_F(WrongResults, AWinnerThatFailsAProbeServesItsOwnSizeAlone) {
+  // The baseline is slow, and the other block needs the size to be a multiple of it.
+  const Json result = tune(elementwise("if (blockDim.x == 256) __nanosleep(20000); y[i] = x[i];"),
+                           R"({"block": {"x": [1024]}})");
+  EXPECT_THAT(result.value("exact_only", ""), mentions("out of bounds"));
+  EXPECT_EQ(lookup("1M")["block"][0], 1024);
+  EXPECT_EQ(lookup("1048832")["match"], "baseline");
+}
+
+TEST_F(WrongResults, AWinnerThatPassesTheProbesServesOtherSizes) {
+  tune(elementwise("if (blockDim.x == 256) __nanosleep(20000); if (i < n) y[i] = x[i];"),
+       R"({"block": {"x": [1024]}})");
+  const Json near = lookup("1000001");
+  EXPECT_EQ(near["match"], "near_size");
+  EXPECT_EQ(near["grid"][0], 977);
+}
+
+TEST_F(WrongResults, AKernelWithNoStrideLoopNeverGetsACappedGrid) {
+  const std::string source =
+      elementwise("if (blockDim.x == 256) __nanosleep(20000); if (i < n) y[i] = x[i];");
+  const Json result = tune(source, R"({"block": {"x": [128]}, "waves": [0, 1]})");
+  for (const Json& trial : result["trials"]) EXPECT_EQ(trial["status"], trial["waves"] == 0 ? "ok" : "wrong");
+  EXPECT_EQ(lookup("64M")["grid"][0], 524288);
+
+  // Here the cap does not bind at the tuned size, and only a probe can show that it is wrong.
+  tune(source, R"({"block": {"x": [128]}, "waves": [16], "sizes": [{"n": 4096}]})");
+  EXPECT_EQ(lookup("4096")["waves"], 16);
+  EXPECT_EQ(lookup("4097")["match"], "baseline");
+}
+
+TEST_F(WrongResults, AKernelForOneBlockNeedsAGridOfOne) {
+  const std::string source =
+      "__global__ void k(int n, const float* x, float* y) { for (int i = threadIdx.x; i < n; i += "
+      "blockDim.x) y[i] = x[i]; }";
+  const Ran refused = run(source);
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, mentions("ignores blockIdx", "\"grid\": [1]"));
+  const Json result = tune(source, R"({"threads": null, "grid": [1], "sizes": [{"n": 65536}]})");
+  EXPECT_EQ(result["best"]["grid"], Json({1, 1, 1}));
+  EXPECT_GT(result["best"]["block"][0], 256);
+}
+
+TEST_F(WrongResults, AnAtomicSumMayRoundButNotDropABlock) {
+  const Json result =
+      tune(elementwise("if (i < n && !(blockDim.x == 128 && blockIdx.x == 7)) atomicAdd(y, x[i]);"), R"({
+      "sizes": [{"n": 65536}], "block": {"x": [64, 128, 512]},
+      "args": [{"name": "n", "type": "int32", "value": "n"},
+               {"name": "x", "type": "float32", "count": "n", "access": "in", "range": [0, 1]},
+               {"name": "y", "type": "float32", "count": 1, "access": "out", "fill": 0, "rtol": 1e-4, "atol": 0}]})");
+  EXPECT_EQ(verdict_of(result, 64), "ok");
+  EXPECT_EQ(verdict_of(result, 512), "ok");
+  EXPECT_THAT(verdict_of(result, 128), mentions("wrong"));
+}
+
+TEST_F(WrongResults, PartialSumsAreComparedByTheirTotal) {
+  const Json result = tune(
+      elementwise("if (i < n && !(blockDim.x == 128 && blockIdx.x == 7)) atomicAdd(y + blockIdx.x, x[i]);"),
+      R"({
+      "sizes": [{"n": 65536}], "block": {"x": [64, 128, 512]},
+      "args": [{"name": "n", "type": "int32", "value": "n"},
+               {"name": "x", "type": "float32", "count": "n", "access": "in", "range": [0, 1]},
+               {"name": "y", "type": "float32", "count": "grid_x", "access": "out", "fill": 0, "compare": "sum"}]})");
+  EXPECT_EQ(verdict_of(result, 64), "ok");
+  EXPECT_EQ(verdict_of(result, 512), "ok");
+  EXPECT_THAT(verdict_of(result, 128), mentions("wrong", "the sum of 'y'"));
+}
+
+TEST_F(WrongResults, TheDefaultToleranceScalesWithTheOutput) {
+  const Json result =
+      tune(elementwise("if (i < n) y[i] = expf(x[i]) / 58760 * (blockDim.x == 128 ? 1.5f : 1);"),
+           R"({"sizes": [{"n": 50000}], "block": {"x": [64, 128]}})");
+  EXPECT_EQ(verdict_of(result, 64), "ok");
+  EXPECT_THAT(verdict_of(result, 128), mentions("wrong"));
+}
+
+TEST_F(WrongResults, ConstantMemoryMustBeFilled) {
+  const std::string source =
+      "__constant__ float weights[8];\n" +
+      elementwise("if (i < n) y[i] = x[i] * weights[threadIdx.x % 8 + (blockDim.x == 64 && i % 8 == 0)];");
+  const Ran refused = run(source);
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, mentions("'weights'", "symbols"));
+  const Json result =
+      tune(source, R"({"symbols": [{"name": "weights", "type": "float32"}], "block": {"x": [64, 128]}})");
+  EXPECT_THAT(verdict_of(result, 64), mentions("wrong"));
+  EXPECT_EQ(verdict_of(result, 128), "ok");
+}
+
+TEST_F(WrongResults, IndicesNeedARange) {
+  const std::string source = R"(__global__ void k(int n, const int* index, const float* x, float* y) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] = x[index[i]]; })";
+  const std::string spec = R"({"args": [{"name": "n", "type": "int32", "value": "n"},
+      {"name": "index", "type": "int32", "count": "n", "access": "in"},
+      {"name": "x", "type": "float32", "count": "n", "access": "in"}, {"name": "y", "type": "float32", "count": "n", "access": "out"}]})";
+  const Ran refused = run(source, spec);
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, mentions("baseline", "faults", "'index'", "range", "file"));
+  EXPECT_EQ(verdict_of(tune(source, spec, {"--arg", R"(index.range=[0,"n"])"}), 64), "ok");
+}
+
+TEST_F(WrongResults, AReferenceThatProvesNothingIsRefused) {
+  for (const auto& [body, words] : {std::pair("if (i < 0) y[i] = x[i];", "untouched"),
+                                    std::pair("if (i < n) y[i] = sqrtf(x[i] - 2);", "only NaN")}) {
+    const Ran ran = run(elementwise(body));
+    EXPECT_EQ(ran.status, 1);
+    EXPECT_THAT(ran.err, mentions(words));
+  }
+  EXPECT_TRUE(list_files(profiles(), ".json").empty());
+}
+
+TEST_F(WrongResults, AConfigThatWritesToAnInputIsWrongAndSpoilsNoOther) {
+  const Json result = tune(
+      elementwise("if (i < n) y[i] = x[i]; if (blockDim.x == 64 && i == 5) const_cast<float*>(x)[i] = 9;"),
+      R"({"block": {"x": [64, 128]}})");
+  EXPECT_THAT(verdict_of(result, 64), mentions("wrong", "changes x[5]"));
+  EXPECT_EQ(verdict_of(result, 128), "ok");
+}
+
+}  // namespace
+}  // namespace autotune::test
