@@ -110,7 +110,7 @@ Outcome GpuBench::prepare(const Workload& workload) {
         "and otherwise look for a race",
         second.outcome.reason);
   }
-  baseline_us_ = std::min(first.rough_us, second.rough_us);
+  fastest_us_ = baseline_us_ = std::min(first.rough_us, second.rough_us);
   return second.outcome;
 }
 
@@ -190,7 +190,8 @@ void GpuBench::screen(const std::vector<Call>& calls, const std::optional<Method
     if (method && outcome.status == Status::ok) {
       const std::vector<Burst> burst{
           {&bound, burst_length(*method, screening_burst_us, baseline_us_, rough_us)}};
-      const int samples = rough_us > long_launch_us ? 1 : 3;  // the first of three is the warm-up
+      const int samples = screening_samples(burst[0].launches, rough_us, fastest_us_);
+      fastest_us_ = std::min(fastest_us_, rough_us);
       timer_->begin(burst);
       watchdog_(samples * burst[0].launches * rough_us / 1e6);
       for (int i = 0; i < samples; ++i) enqueue(burst, 0, method->cache);

@@ -63,6 +63,7 @@ class GpuBench final : public Bench {
   std::optional<Verifier> verifier_;
   Call baseline_;
   double baseline_us_ = 0;
+  double fastest_us_ = 0;
 };
 
 }  // namespace autotune::device

@@ -19,11 +19,17 @@ inline int burst_length(const Method& method, double target_us, double typical_u
 }
 
 inline constexpr double screening_burst_us = 50;
-inline constexpr double racing_burst_us = 400;
+inline constexpr double racing_burst_us = 200;
 
 /// Beyond this, what the cache holds and a timer's cost no longer matter: no warm-up, and one sample to
 /// screen.
 inline constexpr double long_launch_us = 400;
+
+/// Of three samples, the first is the warm-up. A launch that is long, or clearly slower than one seen before,
+/// gets one. A burst always needs its warm-up, because a graph is slow the first time.
+inline int screening_samples(int burst, double own_us, double fastest_us) {
+  return own_us > long_launch_us || (burst == 1 && own_us > 1.15 * fastest_us + 5) ? 1 : 3;
+}
 
 /// Whether a kernel's time on fresh data and on its own output differ by more than a timer's noise.
 inline bool differs_by_drift(const Timing& fresh, const Timing& drifted) {
