@@ -17,6 +17,7 @@ struct BuiltFunction {
   const Target* target = nullptr;
   unsigned max_threads = 0;
   std::size_t static_shared_bytes = 0;
+  std::size_t max_shared_bytes = 0;  // dynamic, after the opt-in
 };
 
 inline cudaError_t describe(const void* kernel, const Target& target, BuiltFunction& built) {
@@ -24,10 +25,15 @@ inline cudaError_t describe(const void* kernel, const Target& target, BuiltFunct
   BuiltFunction& entry = known[reinterpret_cast<std::uintptr_t>(kernel) % known.size()];
   if (entry.kernel != kernel || entry.target != &target) {
     cudaFuncAttributes attributes{};
-    if (const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel); status != cudaSuccess)
-      return status;
+    int device = 0;
+    int most = 0;
+    cudaError_t status = cudaFuncGetAttributes(&attributes, kernel);
+    if (status == cudaSuccess) status = cudaGetDevice(&device);
+    if (status == cudaSuccess)
+      status = cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
+    if (status != cudaSuccess) return status;
     entry = {kernel, &target, static_cast<unsigned>(attributes.maxThreadsPerBlock),
-             attributes.sharedSizeBytes};
+             attributes.sharedSizeBytes, static_cast<std::size_t>(most) - attributes.sharedSizeBytes};
   }
   built = entry;
   return cudaSuccess;
@@ -39,17 +45,9 @@ inline cudaError_t prepare(const void* kernel, const Target& target, const Choic
   BuiltFunction built;
   cudaError_t status = shared_bytes > 0 ? describe(kernel, target, built) : cudaSuccess;
   if (status == cudaSuccess && shared_bytes + built.static_shared_bytes > without_opt_in) {
-    // Always the device's maximum: a smaller limit could undo another thread's, between its prepare and
-    // launch.
-    int device = 0;
-    int most = 0;
-    status = cudaGetDevice(&device);
-    if (status == cudaSuccess)
-      status = cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, device);
-    if (status == cudaSuccess) {
-      status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                    most - static_cast<int>(built.static_shared_bytes));
-    }
+    // Always the maximum: a smaller limit could undo another thread's, between its prepare and its launch.
+    status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  static_cast<int>(built.max_shared_bytes));
   }
   if (status == cudaSuccess && choice.carveout >= 0) {
     status = cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, choice.carveout);
@@ -67,7 +65,7 @@ inline cudaError_t launch(const void* kernel, const Target& target, const Choice
   if (status != cudaSuccess) return status;
 
   // Decided before launching, because a refused launch would invalidate a stream capture.
-  bool fits = choice.block.volume() <= built.max_threads;
+  bool fits = choice.block.volume() <= built.max_threads && shared_bytes <= built.max_shared_bytes;
   if (fits && cooperative) {
     int resident = 0;
     status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(
