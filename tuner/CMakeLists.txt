@@ -2,6 +2,9 @@
 add_library(autotune_headers INTERFACE)
 target_include_directories(autotune_headers INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(autotune_headers PROPERTIES SYSTEM ON)  # as when installed: the parent's warnings are its own
+endif()
 target_compile_features(autotune_headers INTERFACE cxx_std_17)
 target_link_libraries(autotune_headers INTERFACE ${CMAKE_DL_LIBS})
 

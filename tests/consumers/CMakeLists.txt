@@ -28,3 +28,10 @@ foreach(project IN ITEMS cmake_thrust make_lookup)
   set_tests_properties(consumers.${project}.run PROPERTIES
                        FIXTURES_REQUIRED "package;${project}" SKIP_RETURN_CODE 77 LABELS "consumers;gpu")
 endforeach()
+
+foreach(check IN ITEMS moved compilers libraries completion archives subproject)
+  add_test(NAME consumers.package.${check} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/package.sh" "${PROJECT_BINARY_DIR}" ${check})
+  set_tests_properties(consumers.package.${check} PROPERTIES LABELS consumers SKIP_RETURN_CODE 77 TIMEOUT 600
+    ENVIRONMENT "CUDACXX=${CMAKE_CUDA_COMPILER};CXX=${CMAKE_CXX_COMPILER}"
+    ENVIRONMENT_MODIFICATION "PATH=path_list_prepend:${cmake_bin};PATH=path_list_prepend:${cuda_bin}")
+endforeach()

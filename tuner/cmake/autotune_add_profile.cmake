@@ -139,6 +139,10 @@ function(autotune_add_profile target)
   if(arg_TUNE OR AUTOTUNE_TUNE)
     list(PREPEND generate COMMAND ${autotune} tune ${inputs} --if-needed)
   endif()
+  if(CMAKE_GENERATOR MATCHES "Makefiles")
+    # CMake only ever adds to this copy of the depfile, so a deleted input would rerun the command for good.
+    list(APPEND generate COMMAND "${CMAKE_COMMAND}" -E rm -f "CMakeFiles/${target}_header_${name}.dir/compiler_depend.internal")
+  endif()
 
   # The list changes when a profile first appears. The depfile covers what is in them.
   string(REGEX REPLACE "([][*?])" "[\\1]" pattern "${profiles}")

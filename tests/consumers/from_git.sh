@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Takes the last commit by a git URL, in both ways, and runs what comes of it with the source gone. It builds
+# autotune twice, so CTest leaves it out. The arguments go to cmake.
+set -euo pipefail
+
+here=$(dirname "$(realpath "$0")")
+url=file://$(git -C "$here" rev-parse --show-toplevel)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export XDG_CACHE_HOME=$work/cache AUTOTUNE_PROFILES=$work/profiles
+
+echo "== An install, and the unpacked package"
+git clone -q "$url" checkout
+cmake -S checkout -B checkout/build -DAUTOTUNE_BUILD_TESTS=OFF -DAUTOTUNE_BUILD_KERNELS=OFF "$@"
+CCACHE_BASEDIR=$work/checkout cmake --build checkout/build
+cmake --install checkout/build --prefix "$work/installed" >/dev/null
+cpack --config checkout/build/CPackConfig.cmake -G TGZ -B "$work/packed"
+rm -rf checkout
+tar -xf packed/*.tar.gz
+installed/bin/autotune --kernel add
+autotune-*/bin/autotune --kernel add
+
+echo "== FetchContent"
+cmake -S "$here/subproject" -B parent -DAUTOTUNE_URL="$url" "$@"
+cmake --build parent
+parent/ask
+parent/scale || (($? == 77))
+parent/in_process || (($? == 77))
+echo "passed"
