@@ -75,21 +75,7 @@ Samples run_stage(Runner& runner, std::vector<Trial>& trials, const Indices& fie
   return samples;
 }
 
-}  // namespace
-
-bool beats(std::span<const double> challenger_us, std::span<const double> baseline_us) {
-  const std::size_t rounds = std::min(challenger_us.size(), baseline_us.size());
-  if (rounds == 0) return false;
-  std::size_t wins = 0;
-  for (std::size_t i = 0; i < rounds; ++i) wins += challenger_us[i] < baseline_us[i] ? 1 : 0;
-  const Timing challenger = summarize({challenger_us.begin(), challenger_us.end()});
-  const Timing baseline = summarize({baseline_us.begin(), baseline_us.end()});
-  const double gain = 1 - challenger.time_us / baseline.time_us;
-  return gain > std::max(least_gain, challenger.noise + baseline.noise) &&
-         sign_test(wins, rounds) < significance;
-}
-
-Standings run_race(Runner& runner, std::vector<Trial>& trials, const Race& race) {
+Standings race_once(Runner& runner, std::vector<Trial>& trials, const Race& race) {
   std::vector<Indices> classes = race.classes;
   if (const Indices field = qualify(classes, trials, heat, {}); field.size() > final_stage.places) {
     run_stage(runner, trials, field, heat);
@@ -107,6 +93,32 @@ Standings run_race(Runner& runner, std::vector<Trial>& trials, const Race& race)
     standings.winners.push_back(winner == standings.finalists.end() ? std::nullopt : std::optional(*winner));
   }
   return standings;
+}
+
+}  // namespace
+
+bool beats(std::span<const double> challenger_us, std::span<const double> baseline_us) {
+  const std::size_t rounds = std::min(challenger_us.size(), baseline_us.size());
+  if (rounds == 0) return false;
+  std::size_t wins = 0;
+  for (std::size_t i = 0; i < rounds; ++i) wins += challenger_us[i] < baseline_us[i] ? 1 : 0;
+  const Timing challenger = summarize({challenger_us.begin(), challenger_us.end()});
+  const Timing baseline = summarize({baseline_us.begin(), baseline_us.end()});
+  const double gain = 1 - challenger.time_us / baseline.time_us;
+  return gain > std::max(least_gain, challenger.noise + baseline.noise) &&
+         sign_test(wins, rounds) < significance;
+}
+
+Standings run_race(Runner& runner, std::vector<Trial>& trials, const Race& race) {
+  // One that fails in the race may owe its time to its fault, and have cut sound ones out. They race again.
+  constexpr int most_races = 4;
+  const auto sound = [&] { return std::ranges::count(trials, Status::ok, &Trial::status); };
+  for (int races = 1;; ++races) {
+    const auto before = sound();
+    Standings standings = race_once(runner, trials, race);
+    if (sound() == before || races == most_races || trials[race.baseline].status != Status::ok)
+      return standings;
+  }
 }
 
 }  // namespace autotune
