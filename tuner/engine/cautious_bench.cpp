@@ -22,7 +22,8 @@ const Outcome& never_came_back() {
 }  // namespace
 
 Outcome CautiousBench::attempt(const std::string& key, const std::function<Outcome()>& step) {
-  if (const auto earlier = journal_.find(key); earlier && earlier->status != Status::ok) return *earlier;
+  const auto earlier = journal_.find(key);
+  if (earlier && earlier->status != Status::ok && key != baseline_key_) return *earlier;
   journal_.record(key, never_came_back());
   try {
     Outcome outcome = step();
@@ -41,6 +42,7 @@ Outcome CautiousBench::attempt(const std::string& key, const std::function<Outco
 // The baseline is the program's own launch. Its data may be mended without a rebuild, so it always gets a
 // try.
 Outcome CautiousBench::prepare(const Workload& workload) try {
+  baseline_key_ = key_of(workload.baseline);
   return bench_.prepare(workload);
 } catch (const device::KernelFault& fault) {
   return {Status::fault, fmt::format("{}, which ended this process's CUDA context", fault.what()), {}};

@@ -30,6 +30,7 @@ class CautiousBench final : public Bench {
 
   Bench& bench_;
   const Journal& journal_;
+  std::string baseline_key_;
 };
 
 }  // namespace autotune

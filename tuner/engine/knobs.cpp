@@ -80,6 +80,19 @@ Setting setting_of(const Spec& spec, const Point& point) {
   return setting;
 }
 
+bool is_listed(const Spec& spec, const Setting& setting) {
+  std::vector<List> lists{spec.block[0], spec.block[1], spec.block[2],
+                          spec.waves,    spec.carveout, spec.max_registers};
+  for (const Knob& knob : spec.params) lists.push_back(knob.values);
+  const Point point = point_of(setting);
+  const Point baseline = point_of(spec.baseline);
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    if (!lists[i].empty() && point.at(i) != baseline[i] && std::ranges::count(lists[i], point[i]) == 0)
+      return false;
+  }
+  return true;
+}
+
 std::int64_t shared_allowance(const Spec& spec, const Geometry& geometry, const Values& size,
                               const KernelInfo& baseline) {
   const std::int64_t dynamic = geometry.place(spec.baseline, size, 0).launch.shared_bytes;

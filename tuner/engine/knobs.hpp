@@ -12,6 +12,9 @@ namespace autotune {
 Point point_of(const Setting& setting);
 Setting setting_of(const Spec& spec, const Point& point);
 
+/// Whether each value is the baseline's or one that the spec lists, wherever it lists any.
+bool is_listed(const Spec& spec, const Setting& setting);
+
 /// The space at one size. It refers to `spec`, `geometry` and `gpu`.
 ///
 /// `baseline` is the baseline's function, once that is compiled. It lets the space leave out grid caps that

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/errors.hpp"
+#include "model/text.hpp"
 #include "model/verdict.hpp"
 
 namespace autotune {
@@ -71,8 +72,11 @@ std::string prepare(Lab& lab, const Values& size, const Workload& tuned, std::ui
   if (baseline.trial.status != Status::ok) return baseline.trial.reason;
   Workload workload = lab.geometry.workload(baseline.placed, baseline.kernel, tuned.seed);
   workload.is_probe = true;
-  const std::string why = obstacle(workload, tuned, free_bytes);
-  return why.empty() ? lab.bench->prepare(workload).reason : why;
+  if (std::string why = obstacle(workload, tuned, free_bytes); !why.empty()) return why;
+  const Outcome outcome = lab.bench->prepare(workload);
+  return outcome.status == Status::ok
+             ? ""
+             : fmt::format("the baseline is {}: {}", to_string(outcome.status), outcome.reason);
 } catch (const BadInput& error) {
   return error.what();
 }
@@ -86,6 +90,16 @@ std::optional<Outcome> verify(Lab& lab, const Setting& setting, const Values& si
   return result;
 } catch (const BadInput&) {
   return std::nullopt;
+}
+
+/// A lookup cannot ask for the occupancy. It keeps a cooperative grid resident only by a cap of one wave, of
+/// as many blocks as were resident at the tuned size.
+bool may_outgrow_the_gpu(const LaunchRule& rule, const Setting& setting) {
+  const auto grows = [&](const std::string& text) {
+    return std::ranges::any_of(rule.axes, [&](const std::string& axis) { return mentions(text, axis); });
+  };
+  return rule.cooperative &&
+         (grows(rule.shared_bytes) || (setting.waves != 1 && std::ranges::any_of(rule.extent, grows)));
 }
 
 }  // namespace
@@ -153,13 +167,15 @@ std::vector<std::string> probe(Lab& lab, const std::vector<Trial>& trials, const
     bool required;
   };
   std::map<Values, std::vector<Duty>> duties;
+  std::vector<std::string> reasons(trials.size());
   for (std::size_t i = 0; i < trials.size(); ++i) {
+    if (may_outgrow_the_gpu(lab.spec.rule, trials[i].launch.setting))
+      reasons[i] = "at a larger size its cooperative grid might not be resident";
     const Probes probes = probes_for(lab, trials[i], tuned_size);
     for (const Values& size : probes.sizes) duties[size].push_back({i, false});
     if (probes.capped) duties[*probes.capped].push_back({i, true});
   }
 
-  std::vector<std::string> reasons(trials.size());
   std::vector<bool> passed_one(trials.size());
   std::string last_obstacle = "the spec's conditions rule it out";
   for (auto& [size, wanted] : duties) {

@@ -30,7 +30,29 @@ std::string advice(const Spec& spec, const Outcome& outcome) {
       indices->name, spec.rule.axes.front());
 }
 
-void check_launch(const Lab& lab, const Trial& baseline, const Values& size) {
+/// A grid of several blocks that tuning or a lookup would launch: the baseline's, or that of a narrower
+/// block or a larger size.
+std::optional<Dims> several_blocks(const Lab& lab, const Space& space, const Trial& baseline,
+                                   const Values& size) {
+  if (baseline.launch.grid.volume() > 1) return baseline.launch.grid;
+  std::vector<Geometry::Placed> launches;
+  for (const std::int64_t side : space.knobs.front().values) {
+    Setting setting = baseline.launch.setting;
+    setting.block.x = static_cast<unsigned>(side);
+    launches.push_back(lab.geometry.place(setting, size, 1));
+  }
+  for (std::size_t axis = 0; axis < lab.spec.rule.axes.size(); ++axis) {
+    Values larger = size;
+    larger[axis].value = std::max<std::int64_t>(size[axis].value, 1 << 20);
+    launches.push_back(lab.geometry.place(baseline.launch.setting, larger, 1));
+  }
+  const auto found = std::ranges::find_if(launches, [](const Geometry::Placed& placed) {
+    return placed.failure.empty() && placed.launch.grid.volume() > 1;
+  });
+  return found == launches.end() ? std::nullopt : std::optional(found->launch.grid);
+}
+
+void check_launch(const Lab& lab, const Space& space, const Trial& baseline, const Values& size) {
   const Spec& spec = lab.spec;
   if (baseline.status != Status::ok) {
     throw BadInput(
@@ -38,12 +60,14 @@ void check_launch(const Lab& lab, const Trial& baseline, const Values& size) {
         "can.",
         spec.name, to_string(spec.baseline), to_string(size), baseline.reason);
   }
-  if (lab.kernel().block_rank == 0 && baseline.launch.grid.volume() > 1) {
+  // Blocks that are counted by the SM take their work from a queue, and need no index.
+  const bool is_persistent = !spec.rule.counts_threads && mentions(spec.rule.extent.front(), "sm_count");
+  if (lab.kernel().block_rank > 0 || is_persistent) return;
+  if (const auto grid = several_blocks(lab, space, baseline, size)) {
     throw BadInput(
-        "{} ignores blockIdx, so its {} blocks would all do the same work; tune it as one block, with "
-        "\"grid\": [1] "
-        "in place of \"threads\"",
-        spec.kernel, baseline.launch.grid.volume());
+        "{} ignores blockIdx, so a grid of {} blocks would do the same work in each; tune it as one block, "
+        "with \"grid\": [1]{}",
+        spec.kernel, grid->volume(), spec.rule.counts_threads ? " in place of \"threads\"" : "");
   }
 }
 
@@ -56,7 +80,7 @@ Sweep::Sweep(Lab& lab, const Journal& journal, Values size, Cache cache, std::ui
       space_(space_of(lab.spec, lab.geometry, lab.gpu, size_, &lab.kernel())),
       method_{cache} {
   const Lab::Candidate baseline = lab.candidate(lab.spec.baseline, size_);
-  check_launch(lab, baseline.trial, size_);
+  check_launch(lab, space_, baseline.trial, size_);
   workload_ = lab.geometry.workload(baseline.placed, baseline.kernel, seed);
 }
 
@@ -132,7 +156,9 @@ void Sweep::screen_ready(std::span<const Point> points) {
       trial.take({Status::unlaunchable, error.what(), {}});
     }
     if (trial.status == Status::ok) {
-      if (const auto outcome = journal_.find(journal_key(trial))) {
+      // One bad moment of the baseline must not refuse every later run.
+      const auto outcome = journal_.find(journal_key(trial));
+      if (outcome && (outcome->status == Status::ok || trial.launch.setting != lab_.spec.baseline)) {
         trial.take(*outcome);
         ++resumed_;
       } else {
@@ -187,6 +213,13 @@ std::size_t Sweep::index_of(const Setting& setting) {
   const Point point = point_of(setting);
   if (!indices_.contains(point)) screen({&point, 1});
   return indices_.at(point);
+}
+
+const Trial* Sweep::failure_of(const Setting& setting) const {
+  const auto found = indices_.find(point_of(setting));
+  if (found == indices_.end()) return nullptr;
+  const Trial& trial = trials_[found->second];
+  return trial.status == Status::ok || trial.status == Status::unlaunchable ? nullptr : &trial;
 }
 
 void Sweep::prefetch(std::span<const Point> points) {

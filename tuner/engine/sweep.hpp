@@ -30,6 +30,9 @@ class Sweep final : public Runner {
   /// The index of this setting's trial. It is screened if it has none yet.
   std::size_t index_of(const Setting& setting);
 
+  /// This setting's trial, if it was launched and failed.
+  [[nodiscard]] const Trial* failure_of(const Setting& setting) const;
+
   /// Throws Refusal, explaining the baseline's failure.
   [[noreturn]] void refuse(const Outcome& baseline) const;
 

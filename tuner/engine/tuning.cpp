@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <utility>
 
 #include "engine/knobs.hpp"
 #include "engine/probes.hpp"
@@ -36,13 +37,15 @@ class Tuning {
     }
     for (Sweep& sweep : sweeps_) {
       const SizeReport report = tune_size(sweep);
+      heed_failures();
       observer_.save(entry_);
       observer_.finished(report);
     }
-    if (const auto build = choose_build()) {
-      tune_build(*build);
-      observer_.save(entry_);
-    }
+    const auto is_usual = [&](const Setting& best) { return same_build(spec_.rule, best, spec_.baseline); };
+    if (std::ranges::all_of(best_, is_usual)) return entry_;
+    if (const Setting build = choose_build(); !is_usual(build)) tune_build(build);
+    heed_failures();
+    observer_.save(entry_);
     return entry_;
   }
 
@@ -66,7 +69,9 @@ class Tuning {
     sweep.start();
     SizeReport report{sweep.size()};
     report.baseline = sweep.index_of(spec_.baseline);
-    entry_.baseline = {spec_.baseline, sweep.trials()[report.baseline].occupancy.blocks_per_sm};
+    const Trial baseline = sweep.trials()[report.baseline];
+    if (baseline.status != Status::ok) sweep.refuse({baseline.status, baseline.reason});
+    entry_.baseline = {spec_.baseline, baseline.occupancy.blocks_per_sm};
 
     SearchOptions search_options{options_.budget, options_.seed, {point_of(spec_.baseline)}};
     const std::optional<Setting> suggested = suggestion(sweep);
@@ -135,13 +140,13 @@ class Tuning {
       if (std::ranges::count(winners, trial.point, &Trial::point) == 0) winners.push_back(trial);
     }
     if (winners.empty()) return {};
-    const std::vector<std::string> reasons =
-        probe(lab_, winners, sweep.size(), options_.seed, session_.free_bytes);
+    std::vector<std::string> reasons = probe(lab_, winners, sweep.size(), options_.seed, session_.free_bytes);
     const std::int64_t allowance =
         std::min(shared_allowance(spec_, lab_.geometry, sweep.size(), lab_.kernel()),
                  lab_.gpu.max_shared_bytes_per_block());
     for (std::size_t i = 0; i < winners.size(); ++i) {
       const Trial& trial = winners[i];
+      if (reasons[i].empty()) reasons[i] = known_failure(trial.launch.setting);
       std::erase_if(result.winners,
                     [&](const Winner& other) { return other.setting == trial.launch.setting; });
       result.winners.push_back({trial.launch.setting, trial.occupancy.blocks_per_sm,
@@ -152,13 +157,35 @@ class Tuning {
     return reasons.front();
   }
 
+  /// How `setting` failed at a tuned size, or empty.
+  [[nodiscard]] std::string known_failure(const Setting& setting) const {
+    for (const Sweep& sweep : sweeps_) {
+      if (const Trial* trial = sweep.failure_of(setting))
+        return fmt::format("at {} it is {}: {}", to_string(sweep.size()), to_string(trial->status),
+                           trial->reason);
+    }
+    return {};
+  }
+
+  /// A winner may fail after it is crowned: in a later race, or at a later size, which is a probe like any
+  /// other.
+  void heed_failures() {
+    for (std::size_t i = 0; i < entry_.sizes.size(); ++i) {
+      std::vector<Winner>& winners = entry_.sizes[i].winners;
+      for (Winner& winner : winners) {
+        const std::string failure = known_failure(winner.setting);
+        if (failure.empty() || !std::exchange(winner.portable, false)) continue;
+        observer_.warn(fmt::format("the winner at {} ({}) serves no other size: {}",
+                                   to_string(sweeps_[i].size()), to_string(winner.setting), failure));
+      }
+      std::erase_if(winners,
+                    [&](const Winner& winner) { return sweeps_[i].failure_of(winner.setting) != nullptr; });
+    }
+  }
+
   /// A program has one value of each macro and one register limit. Of the builds that won at some size, this
-  /// is the one with the least geometric mean time over all sizes, unless that is the baseline's.
-  std::optional<Setting> choose_build() {
-    const auto is_usual = [&](const Setting& setting) {
-      return same_build(spec_.rule, setting, spec_.baseline);
-    };
-    if (std::ranges::all_of(best_, is_usual)) return std::nullopt;
+  /// is the one with the least geometric mean time over all sizes, or else the baseline's.
+  Setting choose_build() {
     std::vector<Setting> builds{spec_.baseline};
     builds.insert(builds.end(), best_.begin(), best_.end());
     std::vector<double> log_time(builds.size());
@@ -174,9 +201,7 @@ class Tuning {
         log_time[b] += std::log(least);
       }
     }
-    const Setting& best =
-        builds[static_cast<std::size_t>(std::ranges::min_element(log_time) - log_time.begin())];
-    return is_usual(best) ? std::nullopt : std::optional(best);
+    return builds[static_cast<std::size_t>(std::ranges::min_element(log_time) - log_time.begin())];
   }
 
   /// What takes the baseline's place in a build: it launches the same template, and passes at every size.

@@ -8,6 +8,22 @@
 #include "model/architectures.hpp"
 
 namespace autotune {
+namespace {
+
+/// People take a value out of a spec when it turns out to be wrong, so it must not go on being served.
+std::vector<std::string> withdrawn_winners(const Spec& spec, const Entry& entry) {
+  std::vector<std::string> reasons;
+  for (const SizeResult& result : entry.sizes) {
+    for (const Winner& winner : result.winners) {
+      if (is_listed(spec, winner.setting)) continue;
+      reasons.push_back(fmt::format("the spec no longer lists the winner at {} ({})", to_string(result.size),
+                                    to_string(winner.setting)));
+    }
+  }
+  return reasons;
+}
+
+}  // namespace
 
 Workshop::Workshop(Installation its_installation, unsigned jobs)
     : installation(std::move(its_installation)),
@@ -72,6 +88,7 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
       const auto same_gpu = [&](const Stale& other) { return other.stored.gpu == stored.gpu; };
       if (std::ranges::count(result.fresh, stored.gpu, &StoredEntry::gpu) > 0) continue;
       std::vector<std::string> reasons = differences(stored.entry, entry(stored.gpu));
+      if (reasons.empty()) reasons = withdrawn_winners(spec_, stored.entry);
       if (reasons.empty()) {
         std::erase_if(result.stale, same_gpu);
         result.fresh.push_back(std::move(stored));

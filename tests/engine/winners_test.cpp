@@ -1,0 +1,152 @@
+#include <algorithm>
+
+#include "engine/rig.hpp"
+#include "lookup/tables.hpp"
+#include "support/matchers.hpp"
+
+#include <autotune/detail/select.hpp>
+
+namespace autotune::test {
+namespace {
+
+using testing::Contains;
+using testing::Field;
+using testing::SizeIs;
+
+class Winners : public Rig {
+ protected:
+  /// The setting that a program gets.
+  std::string served(const Entry& entry, std::int64_t size, Reach reach = Reach::any) const {
+    const GpuModel& gpu = bench.session.gpu.model;
+    const Tables tables("k", entry.rule, entry.tuned_build.value_or(entry.baseline).setting, {{gpu, entry}},
+                        reach);
+    const detail::Target target = detail::target_for(tables.kernel(), gpu);
+    return to_string(tables.setting_of(*detail::select(target, {size}).detail.choice));
+  }
+
+  void wrong_where(const std::function<bool(const Launched&)>& is_wrong) {
+    bench.status = [is_wrong](const Launched& run) { return is_wrong(run) ? Status::wrong : Status::ok; };
+  }
+};
+
+TEST_F(Winners, OneThatPassesTheProbesServesOtherSizes) {
+  favour(128);
+  EXPECT_EQ(served(tune(), 12345), "block 128");
+  for (const std::int64_t size : {1, 255, 257, 100003})
+    EXPECT_THAT(bench.probed, Contains(Field(&Launched::n, size)));
+}
+
+TEST_F(Winners, OneThatFailsAProbeServesItsOwnSizeAlone) {
+  favour(128);
+  wrong_where([](const Launched& run) { return run.block == 128 && run.n % 128 == 1 && run.n > 1; });
+  const Entry entry = tune();
+  EXPECT_EQ(served(entry, n), "block 128");
+  EXPECT_EQ(served(entry, n + 1), "block 256");
+  EXPECT_THAT(reports[0].exact_only, mentions("n=257", "wrong"));
+}
+
+TEST_F(Winners, WithNoBoundsCheckOnlyADivisorOfTheBaselineIsPortable) {
+  wrong_where([](const Launched& run) { return run.n % run.block != 0; });
+  favour(512);
+  EXPECT_EQ(served(tune(), 256), "block 256");
+  favour(128);
+  EXPECT_EQ(served(tune(), 256), "block 128");
+}
+
+TEST_F(Winners, WhereNoOtherSizeCanBeProbedNoneIsServed) {
+  favour(128);
+  EXPECT_FALSE(tune(R"({"where": "n == 2 ** 20"})").sizes[0].winners.at(0).portable);
+  EXPECT_THAT(reports[0].exact_only, mentions("no other size could be probed"));
+}
+
+TEST_F(Winners, ACapIsNeverServedToAKernelWithNoStrideLoop) {
+  wrong_where([](const Launched& run) { return run.threads() < run.n; });
+  bench.time_us = [](const Launched& run) { return run.block == 256 ? 10 : run.grid.x / 1e4; };
+  const Entry swept = tune(R"({"waves": [0, 1, 16]})");
+  EXPECT_EQ(served(swept, 1 << 30), "block 512");
+
+  // These caps do not bind at the tuned size.
+  EXPECT_EQ(served(tune(R"({"waves": [16]})"), 1 << 30), "block 256");
+  favour(64);
+  EXPECT_EQ(served(tune(R"({"max_grid": 65535})"), 1 << 23), "block 256");
+}
+
+TEST_F(Winners, ACapThatCannotBeProbedServesItsOwnSizeAlone) {
+  favour(128);
+  bench.session.free_bytes = 32 << 20;
+  EXPECT_FALSE(tune(R"({"waves": [16]})").sizes[0].winners.at(0).portable);
+  EXPECT_THAT(reports[0].exact_only, mentions("grid cap", "does not fit"));
+}
+
+TEST_F(Winners, OneThatIsWrongAtAnotherTunedSizeServesItsOwnAlone) {
+  favour(128);
+  wrong_where([](const Launched& run) { return run.block == 128 && run.n > n; });
+  for (const char* patch : {R"({"sizes": ["1M", "16M"]})", R"({"sizes": ["16M", "1M"]})"}) {
+    Entry entry;
+    merge(entry, tune(patch));
+    EXPECT_EQ(served(entry, n), "block 128") << patch;
+    EXPECT_EQ(served(entry, 2 * n), "block 256") << patch;
+  }
+  EXPECT_THAT(warnings, Contains(mentions("serves no other size", "n=16777216")));
+}
+
+TEST_F(Winners, ACooperativeOneServesOtherSizesOnlyWithOneWave) {
+  favour(128);
+  const Entry uncapped = tune(R"({"cooperative": true, "sizes": [4096], "waves": [0, 1]})");
+  EXPECT_EQ(served(uncapped, 4096), "block 128");
+  EXPECT_EQ(served(uncapped, n), "block 256, 1 wave");
+  EXPECT_EQ(served(tune(R"({"cooperative": true, "sizes": [4096], "waves": null})"), n), "block 128, 1 wave");
+}
+
+TEST_F(Winners, ThePlainFormGetsTheBestWithTheBaselinesParameters) {
+  bench.time_us = [](const Launched& run) {
+    return (run.block == 128 ? 8.0 : 10.0) / static_cast<double>(run.param("T"));
+  };
+  const Entry entry = tune(R"({"kernel": "k<T>", "params": {"T": [1, 2]}})");
+  EXPECT_EQ(served(entry, n), "block 128, T=2");
+  EXPECT_EQ(served(entry, n, Reach::plain), "block 128, T=1");
+  EXPECT_FALSE(entry.tuned_build);
+}
+
+TEST_F(Winners, EachSizeIsSavedAsItIsDecided) {
+  bench.status = [](const Launched& run) { return run.n == 2 * n ? Status::fault : Status::ok; };
+  EXPECT_THROW(tune(R"({"sizes": ["1M", "2M"]})"), Refusal);
+  ASSERT_THAT(saved, SizeIs(1));
+  EXPECT_EQ(saved[0].sizes.at(0).baseline.time_us, 10);
+}
+
+/// M=2 is a little faster at the first size, and M=3 much faster at the second.
+class Macros : public Winners {
+ protected:
+  static constexpr const char* patch = R"({"macros": {"M": [1, 2, 3]}, "sizes": ["1M", "2M"]})";
+
+  Macros() {
+    bench.time_us = [](const Launched& run) {
+      const std::vector<double> by_macro = run.n == n ? std::vector{10., 8., 9.} : std::vector{10., 10., 5.};
+      return by_macro.at(static_cast<std::size_t>(run.param("M") - 1)) * (run.block == 128 ? 0.9 : 1);
+    };
+  }
+};
+
+TEST_F(Macros, OneBuildIsChosenAcrossSizes) {
+  Entry entry = tune(patch);
+  EXPECT_EQ(to_string(entry.tuned_build.value().setting), "block 256, M=3");
+  EXPECT_EQ(served(entry, n), "block 128, M=3");
+  entry.tuned_build.reset();
+  EXPECT_EQ(served(entry, n), "block 128, M=1");
+}
+
+TEST_F(Macros, ABuildWhoseFallbackFailsAProbeIsNotChosen) {
+  wrong_where([](const Launched& run) { return run.param("M") == 3 && run.n == 1; });
+  EXPECT_FALSE(tune(patch).tuned_build);
+  EXPECT_THAT(warnings, Contains(mentions("M=3", "keep the baseline's")));
+}
+
+TEST_F(Macros, AWinnerThatFailsInItsBuildsRaceIsTakenBack) {
+  wrong_where([&](const Launched& run) { return reports.size() == 2 && run.in_race && run.block == 128; });
+  const Entry entry = tune(patch);
+  EXPECT_EQ(served(entry, 2 * n), "block 256, M=3");
+}
+
+}  // namespace
+}  // namespace autotune::test
