@@ -19,5 +19,6 @@ foreach(program IN ITEMS kernel_benchmark lookup_benchmark timer_benchmark)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/benchmarks")
 endforeach()
 target_link_libraries(lookup_benchmark PRIVATE autotune::lookup)
+target_include_directories(lookup_benchmark PRIVATE "${PROJECT_SOURCE_DIR}/tuner")  # to write a profile
 autotune_add_profile(lookup_benchmark SPEC "${PROJECT_SOURCE_DIR}/kernels/add.tune.json"
                      PROFILES "${PROJECT_SOURCE_DIR}/profiles")

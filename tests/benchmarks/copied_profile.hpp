@@ -9,6 +9,7 @@
 
 #include "checkout.hpp"
 #include "gpu.hpp"
+#include "store/json.hpp"
 
 namespace autotune::benchmarks {
 
@@ -24,7 +25,7 @@ class CopiedProfile {
 
     folder_ = std::filesystem::temp_directory_path() / "autotune-benchmark-XXXXXX";
     if (mkdtemp(folder_.data()) == nullptr) throw std::runtime_error("cannot create " + folder_);
-    std::ofstream(folder_ / shipped.filename()) << profile.dump(2);
+    std::ofstream(folder_ / shipped.filename()) << format_json(profile);
   }
   ~CopiedProfile() {
     std::error_code ignored;

@@ -79,6 +79,11 @@ void found(benchmark::State& state, int kernels) {
   time_lookups(state, [&](std::int64_t n) { return lookup(n); });
 }
 
+void found_with_two_axes(benchmark::State& state) {
+  const Lookup lookup = find("convolution_2d", (checkout() / "profiles").string());
+  time_lookups(state, [&](std::int64_t n) { return lookup(n % 8192 + 1, n / 32768 + 1); });
+}
+
 /// A different kernel on each call, which is hardest on the CPU's cache.
 void found_in_turn(benchmark::State& state) {
   const CopiedProfile profile(many);
@@ -133,6 +138,7 @@ void run() {
   benchmark::RegisterBenchmark("lookup/find/1_kernel", found, 1);
   benchmark::RegisterBenchmark("lookup/find/1000_kernels", found, many);
   benchmark::RegisterBenchmark("lookup/find/1000_kernels_in_turn", found_in_turn);
+  benchmark::RegisterBenchmark("lookup/find/two_axes", found_with_two_axes);
   benchmark::RegisterBenchmark("open/1000_kernels", open_profile)
       ->UseManualTime()
       ->Iterations(5)

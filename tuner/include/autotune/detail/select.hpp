@@ -55,6 +55,15 @@ const TunedSize& nearest(const Table& table, const Size& size) {
   return table.sizes[best];
 }
 
+constexpr Match match_of(const Target& target, bool same_size) {
+  if (!target.same_model) return Match::near_gpu;
+  return same_size ? Match::exact : Match::near_size;
+}
+
+constexpr std::int64_t grid_cap(const Target& target, const Choice& choice) {
+  return grid_cap(*target.table->rule, std::int64_t{choice.waves} * choice.blocks_per_sm * target.sm_count);
+}
+
 [[noreturn]] inline void refuse(const Target& target, const Size& size, const std::string& reason) {
   std::string text = std::string(target.name) + '(';
   for (int axis = 0; axis < target.table->rule->axis_count; ++axis) {
@@ -63,8 +72,7 @@ const TunedSize& nearest(const Table& table, const Size& size) {
   throw Error(text + ") cannot be launched: " + reason);
 }
 
-[[gnu::noinline]] inline Config by_formulas(const Target& target, const Choice& choice, const Size& size,
-                                            Match match) {
+inline Config by_formulas(const Target& target, const Choice& choice, const Size& size, Match match) {
   for (const std::int64_t value : size) {
     if (value < 0) refuse(target, size, "a size is negative");
   }
@@ -82,7 +90,7 @@ const TunedSize& nearest(const Table& table, const Size& size) {
 }
 
 template <int Axes>
-[[gnu::always_inline]] inline Config select(const Target& target, const Size& size) {
+Config select(const Target& target, const Size& size) {
   const Table& table = *target.table;
   const Choice* choice = &table.baseline;
   Match match = Match::baseline;
@@ -92,15 +100,14 @@ template <int Axes>
     for (int axis = 0; axis < Axes; ++axis) same_size &= tuned.size[axis] == size[axis];
     if (tuned.portable || (same_size && table.sm_count == target.sm_count)) {
       choice = &tuned.choice;
-      match = same_size ? Match::exact : Match::near_size;
-      if (!target.same_model) match = Match::near_gpu;
+      match = match_of(target, same_size);
     }
   }
 
   const Shortcut& shortcut = choice->shortcut;
   for (int axis = 0; axis < Axes; ++axis) {
     if (static_cast<std::uint64_t>(size[axis]) - 1 >= shortcut.limit[axis]) {
-      return by_formulas(target, *choice, Size(size), match);
+      return by_formulas(target, *choice, size, match);
     }
   }
   const auto blocks = [&](int dimension) -> unsigned {
@@ -108,8 +115,7 @@ template <int Axes>
     if (axis < 0) return shortcut.divisor[dimension];
     return static_cast<std::uint32_t>(size[Axes == 1 ? 0 : axis] - 1) / shortcut.divisor[dimension] + 1;
   };
-  const std::int64_t cap =
-      grid_cap(*table.rule, std::int64_t{choice->waves} * choice->blocks_per_sm * target.sm_count);
+  const std::int64_t cap = grid_cap(target, *choice);
   const std::int64_t x = blocks(0);
   return {{static_cast<unsigned>(x < cap ? x : cap), blocks(1), blocks(2)},
           choice->block,

@@ -11,6 +11,7 @@
 
 #include <autotune/detail/driver.hpp>
 #include <autotune/detail/select.hpp>
+#include <autotune/detail/size_index.hpp>
 
 namespace autotune::detail {
 
@@ -35,28 +36,31 @@ class Selector {
     }
     if (gpus.empty()) targets_.push_back(target_for(usable, {}));
     if (logging_) logged_ = std::vector<std::atomic<bool>>(targets_.size() * (most_sizes + 1));
-    if (!logging_) silent_devices_ = targets_.size();
-    if (one_model_ && !logging_) only_ = targets_.data();
+    if (logging_) return;
+    for (const Target& target : targets_) indexes_.emplace_back(target);
+    if (one_model_) current_index_ = indexes_.front();
   }
+  Selector(const Selector&) = delete;
+  Selector& operator=(const Selector&) = delete;
 
   template <class... Sizes>
   [[gnu::always_inline]] Config operator()(int device, Sizes... sizes) const {
     static_assert(sizeof...(Sizes) >= 1 && sizeof...(Sizes) <= max_axes, "a lookup takes one to four sizes");
     static_assert((std::is_integral_v<Sizes> && ...), "sizes are integers");
     constexpr int axes = sizeof...(Sizes);
-    const Size size{static_cast<std::int64_t>(sizes)...};
-    const Target* target = only_;
-    if (device != current_device) {
+    if constexpr (axes == 1) {
+      const auto size = static_cast<std::int64_t>((sizes, ...));
       const auto ordinal = static_cast<std::size_t>(device);
-      target = ordinal < silent_devices_ ? &targets_[ordinal] : nullptr;
+      if (device == current_device || ordinal < indexes_.size()) {
+        const SizeIndex& index = device == current_device ? current_index_ : indexes_[ordinal];
+        if (const auto* step = index.find(size); __builtin_expect(step != nullptr, 1))
+          return index.config(*step, size);
+      }
     }
-    if (target == nullptr || target->table->rule->axis_count != axes) {
-      return checked(device, Size(size), axes);
-    }
-    return select<axes>(*target, size);
+    return checked(device, {static_cast<std::int64_t>(sizes)...}, axes);
   }
 
-  /// The same answer, with everything that the usual case skips.
+  /// The same answer, by the selection rule itself.
   [[nodiscard, gnu::noinline]] Config checked(int device, const Size& size, int axes) const {
     const Driver& driver = Driver::instance();
     if (device == current_device) device = one_model_ ? 0 : driver.current_device();
@@ -101,9 +105,9 @@ class Selector {
                        to_string(config.match), why.c_str());
   }
 
-  const Target* only_ = nullptr;    // set when every lookup goes to the same target, silently
+  SizeIndex current_index_;         // answers nothing unless every device is the same model
   std::vector<Target> targets_;     // by device ordinal
-  std::size_t silent_devices_ = 0;  // all of them, or none when logging
+  std::vector<SizeIndex> indexes_;  // likewise; empty when logging
   bool one_model_ = true;
   bool logging_;
   mutable std::vector<std::atomic<bool>> logged_;

@@ -1,0 +1,99 @@
+// The answers of `select` for one target with one axis, laid out so that a lookup needs no loop, no division
+// and no branch that depends on the size.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include <autotune/detail/select.hpp>
+
+namespace autotune::detail {
+
+class SizeIndex {
+ public:
+  /// The sizes that are nearest to one tuned size. With a `limit` of 0, `select` has to answer.
+  struct Step {
+    std::uint64_t reciprocal;  // floor((2^64 - 1) / the elements of a block)
+    std::uint32_t limit;
+    Dims most_grid;
+    Dims block;
+    std::uint32_t shared_bytes;
+    std::int64_t tuned_size;
+    std::array<Match, 2> match;  // elsewhere, and at the tuned size
+    const Choice* choice;
+  };
+
+  /// Answers nothing.
+  SizeIndex() = default;
+
+  explicit SizeIndex(const Target& target) : target_(&target) {
+    const Table& table = *target.table;
+    if (table.rule->axis_count != 1) return;
+    if (table.sizes.size == 0) steps_.push_back(step_of(table.baseline, 0, false));
+    for (const TunedSize& tuned : table.sizes)
+      steps_.push_back(tuned.portable ? step_of(tuned.choice, tuned.size[0], true) : Step{});
+
+    const auto step_at = [&](std::int64_t size) {
+      return static_cast<std::uint32_t>(
+          table.sizes.size == 0 ? 1 : &nearest<1>(table, {size}) - table.sizes.data + 1);
+    };
+    for (unsigned bit = 0; bit < 32; ++bit) {
+      const std::uint32_t first = step_at(std::int64_t{1} << bit);
+      const std::uint32_t last = step_at((std::int64_t{2} << bit) - 1);
+      if (last - first > 1) continue;
+      octaves_[bit] = {last > first ? static_cast<std::uint32_t>(table.sizes[first - 1].up_to) : UINT32_MAX,
+                       first};
+    }
+  }
+
+  /// Null where `select` has to answer.
+  [[nodiscard, gnu::always_inline]] const Step* find(std::int64_t size) const {
+    if (static_cast<std::uint64_t>(size) - 1 >= UINT32_MAX) return nullptr;
+    const auto n = static_cast<std::uint32_t>(size);
+    const Octave& octave = octaves_[static_cast<std::size_t>(31 - __builtin_clz(n))];
+    const Step& step = steps_[octave.step + static_cast<std::uint32_t>(n > octave.up_to)];
+    return n <= step.limit ? &step : nullptr;
+  }
+
+  [[nodiscard, gnu::always_inline]] Config config(const Step& step, std::int64_t size) const {
+    // The product falls short of size / divisor by less than 2^-32, so its floor is the ceiling less one.
+    __extension__ using Wide = unsigned __int128;
+    const auto blocks =
+        static_cast<unsigned>(Wide{step.reciprocal} * static_cast<std::uint32_t>(size) >> 64U) + 1;
+    return {{blocks < step.most_grid.x ? blocks : step.most_grid.x, step.most_grid.y, step.most_grid.z},
+            step.block,
+            step.shared_bytes,
+            step.match[static_cast<std::size_t>(size == step.tuned_size)],
+            {target_, step.choice, {size}, false}};
+  }
+
+ private:
+  /// The sizes with one highest bit: `step` up to `up_to`, and the next step beyond.
+  struct Octave {
+    std::uint32_t up_to = UINT32_MAX;
+    std::uint32_t step = 0;
+  };
+
+  [[nodiscard]] Step step_of(const Choice& choice, std::int64_t tuned_size, bool is_tuned) const {
+    const Shortcut& shortcut = choice.shortcut;
+    if (shortcut.limit[0] == 0 || shortcut.axis != std::array{0, -1, -1}) return {};
+    const std::int64_t cap = grid_cap(*target_, choice);
+    return {UINT64_MAX / shortcut.divisor[0],
+            shortcut.limit[0],
+            {static_cast<unsigned>(cap < max_grid_x ? cap : max_grid_x), shortcut.divisor[1],
+             shortcut.divisor[2]},
+            choice.block,
+            shortcut.shared_bytes,
+            tuned_size,
+            {is_tuned ? match_of(*target_, false) : Match::baseline,
+             is_tuned ? match_of(*target_, true) : Match::baseline},
+            &choice};
+  }
+
+  const Target* target_ = nullptr;
+  std::vector<Step> steps_{Step{}};
+  std::array<Octave, 32> octaves_{};
+};
+
+}  // namespace autotune::detail
