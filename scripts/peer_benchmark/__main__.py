@@ -16,12 +16,13 @@ from .tools import Tools, timed
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__, epilog="With no section chosen, all three run.")
+    parser = argparse.ArgumentParser(description=__doc__, epilog="With no section chosen, all run.")
     parser.add_argument("--add", action="store_true", help="time the 288-config add space, cold and warm")
     parser.add_argument(
         "--picks", action="store_true", help="compare the picks of many runs with the true best"
     )
     parser.add_argument("--matmul", action="store_true", help="time each search to within 2%% of the best")
+    parser.add_argument("--alone", action="store_true", help="count false winners; search a huge space")
     parser.add_argument("--repeats", type=int, default=3, help="of each process in --add (%(default)s)")
     parser.add_argument(
         "--runs", type=int, default=20, help="of each tool at each size in --picks (%(default)s)"
@@ -43,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     try:
-        from . import sections  # noqa: PLC0415 (so that --help works without CuPy)
+        from . import alone, sections  # noqa: PLC0415 (so that --help works without CuPy)
 
         machine = {"kernel_tuner": version("kernel_tuner"), "cores": len(os.sched_getaffinity(0))}
     except ImportError as error:
@@ -58,6 +59,7 @@ def main() -> None:
             "add": partial(sections.add, tools, arguments.repeats),
             "picks": partial(sections.picks, tools, arguments.runs),
             "matmul": partial(sections.matmul, tools, arguments.seeds, arguments.peer_seconds),
+            "alone": partial(alone.alone, tools),
         }
         tools.warm_up()
         results: dict[str, Any] = {"machine": machine}
