@@ -8,7 +8,7 @@ url=file://$(git -C "$here" rev-parse --show-toplevel)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-export XDG_CACHE_HOME=$work/cache AUTOTUNE_PROFILES=$work/profiles
+export AUTOTUNE_PROFILES=$work/profiles
 
 echo "== An install, and the unpacked package"
 git clone -q "$url" checkout
