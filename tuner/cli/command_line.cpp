@@ -202,6 +202,7 @@ Command parse_command_line(std::vector<std::string> arguments, Options& options)
   app.footer(examples);
   app.set_version_flag("--version", "autotune " AUTOTUNE_VERSION);
 
+  if (arguments.size() == 2 && arguments[0] == "help") arguments = {arguments[1], "--help"};
   if (arguments.empty() || arguments[0] == "--help" || arguments[0] == "-h" || arguments[0] == "help") {
     return printing(app.help() + '\n');
   }

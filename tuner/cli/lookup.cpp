@@ -20,9 +20,15 @@ struct Known {
   std::vector<std::string> variables;  // that --size may name
 };
 
+/// Whether any flag changes the spec or its build.
+bool has_overrides(const Options& o) {
+  return !(o.arguments.empty() && o.settings.empty() && o.include_dirs.empty() && o.defines.empty() &&
+           o.flags.empty() && o.flags_file.empty() && o.compile_commands.empty());
+}
+
 /// With only a name, this answers as autotune::find would. With a spec, as its generated header would.
 Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gpu>& gpu) {
-  if (options.specs.empty() && options.source.empty() && !options.kernel.empty()) {
+  if (options.specs.empty() && options.source.empty() && !options.kernel.empty() && !has_overrides(options)) {
     const std::string& name = options.kernel;
     const auto entries =
         prefer_first({inputs.own_profiles().entries(name), inputs.installed_profiles().entries(name)});

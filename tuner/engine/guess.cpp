@@ -79,6 +79,7 @@ struct Layout {
   std::vector<std::string> variables;
   std::vector<std::string> threads;
   std::string count;
+  std::string rows;  // of a matrix that a one-dimensional kernel covers
 };
 
 Layout lay_out(std::vector<Formal>& formals, const KernelInfo& kernel) {
@@ -118,6 +119,7 @@ Layout lay_out(std::vector<Formal>& formals, const KernelInfo& kernel) {
                        [](const std::string& side) { return !side.empty(); });
   layout.count = fmt::format("{}", fmt::join(factors, " * "));
   layout.threads = rank == 1 ? std::vector{layout.count} : factors;
+  if (rank == 1) layout.rows = sides[1];
   // The inner dimension of a matrix product.
   if (const std::string k = rank == 2 ? claim([](const Formal& f) { return f.is_called({"k"}); }) : "";
       !k.empty()) {
@@ -127,7 +129,7 @@ Layout lay_out(std::vector<Formal>& formals, const KernelInfo& kernel) {
   for (const Formal& formal : formals) {
     if (!formal.value.empty()) layout.variables.push_back(formal.name);
   }
-  if (layout.variables.empty()) layout.variables = {"n"};
+  if (std::ranges::count(layout.variables, sides[0]) == 0) layout.variables.push_back(sides[0]);
   for (Formal& formal : formals) {
     const bool is_row_length =
         formal.name_has({"pitch", "stride"}) || formal.is_called({"ld", "lda", "ldb", "ldc"});
@@ -180,6 +182,29 @@ Json symbol_of(const Symbol& symbol, const Sources& sources) {
   return json;
 }
 
+/// Whether the kernel's body says `= blockIdx.x;` and never multiplies by blockDim, as one with a block for
+/// each row does.
+bool takes_a_row_a_block(const Sources& sources, const std::string& name) {
+  for (const SourceFile& file : sources.files()) {
+    const std::vector<std::string_view>& tokens = file.tokens;
+    for (auto at = tokens.begin(); (at = std::find(at, tokens.end(), "__global__")) != tokens.end();) {
+      const auto open =
+          std::find_if(at, tokens.end(), [](auto token) { return token == "{" || token == ";"; });
+      const bool is_it = open != tokens.end() && *open == "{" && std::find(at, open, name) != open;
+      at = open;
+      if (!is_it) continue;
+      std::string body;
+      for (int depth = 0; at != tokens.end() && (body.empty() || depth > 0); ++at) {
+        depth += static_cast<int>(*at == "{") - static_cast<int>(*at == "}");
+        body += *at;
+      }
+      const auto says = [&](const char* text) { return body.find(text) != std::string::npos; };
+      return says("=blockIdx.x;") && !says("*blockDim.x") && !says("blockDim.x*");
+    }
+  }
+  return false;
+}
+
 std::string only_kernel(const Sources& sources, const std::string& source) {
   std::vector<std::string> names;
   for (const Declaration& declaration : declared_kernels(sources)) names.push_back(declaration.name);
@@ -227,6 +252,8 @@ Json guess_spec(Workshop& workshop, const std::string& source, const std::string
   }
   if (kernel.block_rank == 0) {
     spec["grid"] = {1};
+  } else if (!layout.rows.empty() && takes_a_row_a_block(unit.sources(), unqualified_name(kernel_name))) {
+    spec["grid"] = {layout.rows};
   } else {
     spec["threads"] = layout.threads;
   }

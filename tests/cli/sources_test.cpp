@@ -1,0 +1,162 @@
+// Source as people write it, as far as that needs no GPU.
+#include "cli/cli.hpp"
+
+namespace autotune::test {
+namespace {
+
+using Source = Cli;
+
+TEST_F(Source, AWholeProgramNeedsNoSpec) {
+  write("main.cu", "#include <iostream>\nnamespace {\n" + kernel() + R"(}
+int main() {
+  float* y;
+  cudaMallocManaged(&y, 4);
+  k<<<1, 256>>>(1, y);
+  std::cout << cudaDeviceSynchronize();
+})");
+  EXPECT_EQ(json("--source main.cu --size 16M").at("results").at(0).at("baseline").at("grid").at(0), 65536);
+}
+
+TEST_F(Source, AMisspeltKernelGetsTheNearestNameAndASyntaxErrorItsLine) {
+  write_kernel(kernel(), R"({"kernel": "kk"})");
+  expect_error("--spec k.json", {"no kernel 'kk'", "'k'"});
+  write_kernel(kernel("1 +"));
+  expect_error("--spec k.json", {"k.cu(3)"});
+}
+
+TEST_F(Source, OverloadsAreListedWithHowToPickOne) {
+  write_kernel(kernel() + "__global__ void k(int n, double* y) {}");
+  expect_error("--spec k.json", {"k(int, float*)", "k(int, double*)"});
+  EXPECT_EQ(run("--spec k.json --set 'kernel=k(int, float*)'").status, 0);
+}
+
+TEST_F(Source, AKernelForOneBlockIsToldToUseAGridOfOne) {
+  write_kernel(
+      "__global__ void k(int n, float* y) { for (int i = threadIdx.x; i < n; i += blockDim.x) y[i] = 1; }");
+  expect_error("--spec k.json", {"ignores blockIdx", "\"grid\": [1]"});
+  expect_error("--spec k.json --size 200", {"ignores blockIdx"});
+  EXPECT_EQ(run("--spec k.json --set grid=[1]").status, 0);
+  EXPECT_EQ(json("init k.cu").at("grid").dump(), "[1]");
+}
+
+TEST_F(Source, AConstantThatNothingFillsIsNamed) {
+  write_kernel("__constant__ float weights[8];\n" + kernel("weights[i % 8]"));
+  expect_error("--spec k.json", {"'weights'", "\"symbols\""});
+  expect_error(R"(--spec k.json --set 'symbols={"name": "weights", "type": "float32", "count": 9}')",
+               {"holds 8"});
+  EXPECT_EQ(json("init k.cu").at("symbols").dump(), R"([{"name":"weights","type":"float32","count":8}])");
+}
+
+TEST_F(Source, AMacroMustBeADefaultAndChangeTheCode) {
+  const std::string tile = R"({"macros": {"TILE": [16, 32]}})";
+  write_kernel("#define TILE 32\n" + kernel("TILE"), tile);
+  expect_error("--spec k.json", {"#ifndef TILE"});
+  write_kernel("const int unused = TILE;\n" + kernel(), tile);
+  expect_error("--spec k.json", {"TILE never changes the code"});
+}
+
+TEST_F(Source, LaunchLimitsAreExplained) {
+  write_kernel(kernel("1", "__launch_bounds__(128)"));
+  const Json result = json("--spec k.json").at("results").at(0);
+  EXPECT_EQ(result.at("baseline").at("block").at(0), 128);
+  for (const Json& trial : result.at("trials"))
+    EXPECT_EQ(trial.at("status"), trial.at("block").at(0) > 128 ? "unlaunchable" : "ok");
+  EXPECT_EQ(json("lookup --spec k.json --size 1").at("block").at(0), 128);
+  expect_error("--spec k.json --size 2147483649", {"argument 'n'", "int32"});
+  expect_error("--spec k.json --arg y.value=4096 --arg y.type=uint64", {"argument 2", "host pointer"});
+}
+
+TEST_F(Source, AClusterIsReadFromTheKernel) {
+  write_kernel(kernel("1", "__cluster_dims__(4, 1, 1)"));
+  EXPECT_EQ(json("lookup --spec k.json --size 1025 --gpu h100").at("grid").at(0), 8);
+}
+
+TEST_F(Source, FlagsComeFromACompilationDatabase) {
+  write("include dir/value.cuh", "");
+  write_kernel("#include <value.cuh>\n" + kernel("VALUE"));
+  const Json command{{"directory", folder().string()},
+                     {"file", "k.cu"},
+                     {"command", "nvcc '-Iinclude dir' -DVALUE=2 -c k.cu -o k.o"}};
+  write("build/compile_commands.json", Json::array({command}).dump());
+  EXPECT_EQ(run("occupancy --spec k.json --compile-commands build").status, 0);
+  write("build/compile_commands.json", "[]");
+  expect_error("occupancy --spec k.json --compile-commands build", {"no command that compiles", "-I and -D"});
+}
+
+class Guess : public Cli {
+ protected:
+  /// The guess for `k`, which must be a spec that fits it.
+  Json guess(const std::string& parameters, const std::string& body, const std::string& flags = "") {
+    write("k.cu", "__global__ void k(" + parameters +
+                      ") {\n"
+                      "  const int i = blockIdx.x * blockDim.x + threadIdx.x;\n" +
+                      body + "\n}\n");
+    return fitting(flags);
+  }
+
+  Json fitting(const std::string& flags = "") {
+    const Json spec = json("init k.cu " + flags);
+    write("k.json", spec.dump());
+    const Ran ran = run("occupancy --spec k.json");
+    EXPECT_EQ(ran.status, 0) << ran;
+    return spec;
+  }
+
+  static constexpr const char* row = "const int j = blockIdx.y * blockDim.y + threadIdx.y;";
+};
+
+TEST_F(Guess, AVector) {
+  const Json spec = guess("int n, float a, const float* __restrict__ x, float4* y, const int* at",
+                          "y[at[i]].x += a * x[i];", "--size 16M --arg a=2.5");
+  EXPECT_EQ(spec.at("sizes").dump(), R"([{"n":16777216}])");
+  EXPECT_EQ(
+      spec.at("args"),
+      Json::parse(
+          R"([{"name": "n", "type": "int32", "value": "n"}, {"name": "a", "type": "float32", "value": 2.5},
+    {"name": "x", "type": "float32", "count": "n", "access": "in"}, {"name": "y", "type": "float32", "count": "n * 4", "access": "inout"},
+    {"name": "at", "type": "int32", "count": "n", "access": "in", "range": [0, "n"]}])"));
+}
+
+TEST_F(Guess, AnImageAndAMatrixProduct) {
+  const Json image =
+      guess("unsigned char* p, int pitch, int height, int width", row + std::string("p[j * pitch + i] = 1;"));
+  EXPECT_EQ(image.at("threads").dump(), R"(["width","height"])");
+  EXPECT_EQ(image.at("args").at(1).at("value"), "width");
+  const Json product = guess("float* c, int M, int N, int K", row + std::string("c[j * N + i] = K;"));
+  EXPECT_EQ(product.at("threads").dump(), R"(["N","M"])");
+  EXPECT_EQ(product.at("sizes").at(0).size(), 3);
+}
+
+TEST_F(Guess, ASideThatNoParameterGives) {
+  EXPECT_EQ(guess("float* y, int height", row + std::string("y[j * 64 + i] = 1;")).at("threads").dump(),
+            R"(["n","height"])");
+}
+
+TEST_F(Guess, ABlockForEachRow) {
+  EXPECT_EQ(guess("float* y, int rows, int cols", "y[i] = 1;").at("threads").dump(), R"(["cols * rows"])");
+  write("k.cu", R"(__global__ void k(float* y, int rows, int cols) {
+    int row = blockIdx.x;
+    for (int c = threadIdx.x; c < cols; c += blockDim.x) { y[row * cols + c] = 1; }
+  })");
+  EXPECT_EQ(fitting().at("grid").dump(), R"(["rows"])");
+}
+
+TEST_F(Guess, DynamicSharedMemoryAndATexture) {
+  const Json spec = guess("cudaTextureObject_t t, double* y, size_t count", R"(extern __shared__ double s[];
+    s[threadIdx.x] = tex1Dfetch<float>(t, i); __syncthreads(); y[i] = s[0];)");
+  EXPECT_EQ(spec.at("shared_bytes"), "block_x * 8");
+  EXPECT_EQ(spec.at("args").at(0).at("texture"), true);
+  EXPECT_EQ(spec.at("threads").dump(), R"(["count"])");
+}
+
+TEST_F(Guess, WhatCannotBeGuessedIsLeftToEdit) {
+  write("k.cu",
+        "struct P { int a; };\n__global__ void k(P p, int* y) { y[blockIdx.x] = p.a; }\n__global__ void "
+        "other() {}");
+  expect_error("init k.cu", {"--kernel", "k, other"});
+  EXPECT_THAT(run("init k.cu --kernel k").err, mentions("edit this before tuning", "'P'"));
+  expect_error("--source k.cu --kernel k", {"args[0].type", "'P'"});
+}
+
+}  // namespace
+}  // namespace autotune::test
