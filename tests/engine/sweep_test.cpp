@@ -99,6 +99,7 @@ TEST_F(Sweeping, AKernelThatIgnoresBlockIdxIsToldSoWheneverThreadsCouldMakeSever
   for (const char* patch : {R"({"threads": null, "grid": [1], "waves": null})", R"({"threads": ["block_x"]})",
                             R"({"max_grid": 1})"})
     tune(patch);
+  tune(R"({"max_grid": 1, "sizes": [3000], "where": "n / 1000 > 0"})");
   for (const Launched& run : bench.screened) EXPECT_EQ(run.grid.volume(), 1);
   tune(R"({"threads": null, "grid": ["2 * sm_count"], "waves": null})");
   EXPECT_EQ(best().launch.grid.x, 264);

@@ -35,21 +35,26 @@ std::string advice(const Spec& spec, const Outcome& outcome) {
 std::optional<Dims> several_blocks(const Lab& lab, const Space& space, const Trial& baseline,
                                    const Values& size) {
   if (baseline.launch.grid.volume() > 1) return baseline.launch.grid;
-  std::vector<Geometry::Placed> launches;
+  const auto splits = [&](const Setting& setting, const Values& at) -> std::optional<Dims> {
+    try {
+      const Geometry::Placed placed = lab.geometry.place(setting, at, 1);
+      if (placed.failure.empty() && placed.launch.grid.volume() > 1) return placed.launch.grid;
+      return std::nullopt;
+    } catch (const BadInput&) {
+      return std::nullopt;  // a condition that cannot be evaluated rules the launch out
+    }
+  };
   for (const std::int64_t side : space.knobs.front().values) {
     Setting setting = baseline.launch.setting;
     setting.block.x = static_cast<unsigned>(side);
-    launches.push_back(lab.geometry.place(setting, size, 1));
+    if (const auto grid = splits(setting, size)) return grid;
   }
   for (std::size_t axis = 0; axis < lab.spec.rule.axes.size(); ++axis) {
     Values larger = size;
     larger[axis].value = std::max<std::int64_t>(size[axis].value, 1 << 20);
-    launches.push_back(lab.geometry.place(baseline.launch.setting, larger, 1));
+    if (const auto grid = splits(baseline.launch.setting, larger)) return grid;
   }
-  const auto found = std::ranges::find_if(launches, [](const Geometry::Placed& placed) {
-    return placed.failure.empty() && placed.launch.grid.volume() > 1;
-  });
-  return found == launches.end() ? std::nullopt : std::optional(found->launch.grid);
+  return std::nullopt;
 }
 
 void check_launch(const Lab& lab, const Space& space, const Trial& baseline, const Values& size) {
