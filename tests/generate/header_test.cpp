@@ -137,7 +137,7 @@ class Agreement : public Header {
     return results;
   }
 
-  std::mt19937_64 random_{1};  // NOLINT(cert-msc32-c, cert-msc51-cpp): the same on every run
+  std::mt19937_64 random_{1};
 };
 
 TEST_F(Agreement, TheCommandTheLibraryAndTheHeaderGiveOneAnswer) {

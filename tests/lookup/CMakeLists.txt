@@ -1,6 +1,9 @@
 # A process learns its GPUs once, so a test that needs a driver starts a program with this one.
 add_library(fake_driver SHARED fake/driver.cpp)
 autotune_own_target(fake_driver)
+# Programs that the tests compile load it too, and they have no sanitizer's runtime.
+target_compile_options(fake_driver PRIVATE -fno-sanitize=all)
+target_link_options(fake_driver PRIVATE -fno-sanitize=all)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
                       LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/tests/fake_driver>")
 

@@ -84,7 +84,6 @@ std::string run(const std::string& mode, const char* name, const Sizes& sizes) {
 }  // namespace
 }  // namespace autotune::test
 
-// NOLINTBEGIN(cppcoreguidelines-no-malloc, misc-new-delete-overloads, cert-dcl54-cpp)
 [[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   autotune::test::allocations.fetch_add(1, std::memory_order_relaxed);  // so as to hide no race
   return std::malloc(bytes);
@@ -95,7 +94,6 @@ void* operator new(std::size_t bytes) {
 }
 [[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
-// NOLINTEND(cppcoreguidelines-no-malloc, misc-new-delete-overloads, cert-dcl54-cpp)
 
 int main(int argc, char** argv) {
   if (argc < 4) return 2;
