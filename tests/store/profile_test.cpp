@@ -118,6 +118,7 @@ TEST_F(Profiles, SizesMergeUntilTheBuildChanges) {
   for (const std::int64_t n : {300, 100, 200, 100}) save("k", entry_at(n));
   std::vector<std::int64_t> sizes;
   const Entry merged = load("k").at(0).entry;
+  sizes.reserve(merged.sizes.size());
   for (const SizeResult& result : merged.sizes) sizes.push_back(result.size[0].value);
   EXPECT_THAT(sizes, ElementsAre(100, 200, 300));
   Entry edited = entry_at(400);
