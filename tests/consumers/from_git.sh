@@ -17,9 +17,10 @@ CCACHE_BASEDIR=$work/checkout cmake --build checkout/build
 cmake --install checkout/build --prefix "$work/installed" >/dev/null
 cpack --config checkout/build/CPackConfig.cmake -G TGZ -B "$work/packed"
 rm -rf checkout
-tar -xf packed/*.tar.gz
+mkdir unpacked
+tar -xf packed/*.tar.gz -C unpacked --strip-components 1
 installed/bin/autotune --kernel add
-autotune-*/bin/autotune --kernel add
+unpacked/bin/autotune --kernel add
 
 echo "== FetchContent"
 cmake -S "$here/subproject" -B parent -DAUTOTUNE_URL="$url" "$@"
