@@ -130,9 +130,10 @@ TEST_P(AddProfile, AFileThatIncludesItsOwnHeaderIsTunedWithTheTargetsFlags) {
     target_compile_options(app PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--use_fast_math> "SHELL:-Xcompiler -Wall")
     string(APPEND CMAKE_CUDA_FLAGS " -lineinfo --fmad=false")
   )cmake";
-  const Ran configured = configure("CUDA", rules,
-                                   {"-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CUDA_ARCHITECTURES=90-real",
-                                    has_gpu() ? "-Dtune=" : "-Dtune=TUNE"});
+  const Ran configured =
+      configure("CUDA", rules,
+                {"-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+                 "-DCMAKE_CUDA_ARCHITECTURES=90-real", has_gpu() ? "-Dtune=" : "-Dtune=TUNE"});
   ASSERT_EQ(configured.status, 0) << configured;
   EXPECT_EQ(build(), "tuned/first.hpp Building");
   EXPECT_EQ(output(), "256 1 baseline");
@@ -152,6 +153,9 @@ TEST_P(AddProfile, AFileThatIncludesItsOwnHeaderIsTunedWithTheTargetsFlags) {
   EXPECT_THAT(log, Not(mentions("stale")));
   EXPECT_EQ(output(), "64 2 exact");
   EXPECT_EQ(build(), "");
+  const Ran checked = run_autotune(
+      {"check", "--spec", spec, "--profiles", stored_in, "--compile-commands", folder() / "the build"});
+  EXPECT_EQ(checked.status, 0) << checked;
 }
 
 TEST_P(AddProfile, NamesAMistakeWhenConfiguring) {

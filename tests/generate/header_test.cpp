@@ -137,7 +137,7 @@ class Agreement : public Header {
     return results;
   }
 
-  std::mt19937_64 random_{1};
+  std::mt19937_64 random_{1};  // NOLINT(bugprone-random-generator-seed): the same on every run
 };
 
 TEST_F(Agreement, TheCommandTheLibraryAndTheHeaderGiveOneAnswer) {

@@ -117,6 +117,7 @@ std::string branch_for_other_macros(const Spec& spec) {
 /// Whether this file sets a macro to something other than the baseline's value.
 std::string has_other_macros(const Spec& spec) {
   std::vector<std::string> terms;
+  terms.reserve(spec.rule.macros.size());
   for (const std::string& macro : spec.rule.macros) {
     terms.push_back(fmt::format("(defined({0}) && {0} != {1})", macro,
                                 integer_literal(value_of(spec.baseline.params, macro).value_or(0))));

@@ -13,7 +13,7 @@ namespace {
 template <class Range, class Spell>
 std::vector<std::string> spell_each(const Range& items, Spell spell) {
   std::vector<std::string> texts;
-  for (const auto& item : items) texts.push_back(spell(item));
+  std::ranges::transform(items, std::back_inserter(texts), spell);
   return texts;
 }
 

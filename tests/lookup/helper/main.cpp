@@ -52,6 +52,7 @@ std::string ask_from_threads(const char* name, const Sizes& sizes) {
   std::vector<std::string> answers(16);
   std::atomic<std::size_t> ready = 0;
   std::vector<std::thread> threads;
+  threads.reserve(answers.size());
   for (std::string& own : answers) {
     threads.emplace_back([&] {
       for (++ready; ready < answers.size();) std::this_thread::yield();
