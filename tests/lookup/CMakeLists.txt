@@ -12,7 +12,9 @@ autotune_own_target(lookup_helper)
 target_link_libraries(lookup_helper PRIVATE autotune::lookup)
 set_target_properties(lookup_helper PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 
-autotune_add_tests(lookup find_test.cpp rule_test.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/launch_test.cpp$")
+autotune_add_tests(lookup ${sources})
 add_dependencies(lookup_tests fake_driver lookup_helper)
 
 # It defines the CUDA runtime's functions itself, so it cannot link the real ones.
