@@ -80,7 +80,7 @@ TEST_F(Winners, ACapThatCannotBeProbedServesItsOwnSizeAlone) {
 
 TEST_F(Winners, OneThatIsWrongAtAnotherTunedSizeServesItsOwnAlone) {
   favour(128);
-  wrong_where([](const Launched& run) { return run.block == 128 && run.n > n; });
+  wrong_where([](const Launched& run) { return run.block == 128 && run.n == 16 * n; });
   for (const char* patch : {R"({"sizes": ["1M", "16M"]})", R"({"sizes": ["16M", "1M"]})"}) {
     Entry entry;
     merge(entry, tune(patch));

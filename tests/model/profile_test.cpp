@@ -29,6 +29,25 @@ TEST(Entry, NewResultsJoinTheOldInOrder) {
   EXPECT_THAT(seeds_by_size(entry), ElementsAre(Pair(10, 1), Pair(20, 2), Pair(30, 2)));
 }
 
+TEST(Entry, AnEarlierWinnerThatFailsLaterKeepsOnlyItsOwnSize) {
+  Entry entry = entry_with({10}, 1);
+  entry.sizes[0].winners = {{.setting = {{64}}, .portable = true}, {.setting = {{96}}, .portable = true}};
+  Entry later = entry_with({20}, 2);
+  later.failed = {{{64}}};
+  merge(entry, later);
+  EXPECT_FALSE(entry.sizes[0].winners[0].portable);
+  EXPECT_TRUE(entry.sizes[0].winners[1].portable);
+}
+
+TEST(Entry, ATunedBuildLastsUntilEverySizeIsTunedWithoutIt) {
+  Entry entry = entry_with({10, 20}, 1);
+  entry.tuned_build = Fallback{};
+  merge(entry, entry_with({20}, 2));
+  EXPECT_TRUE(entry.tuned_build);
+  merge(entry, entry_with({10, 20}, 2));
+  EXPECT_FALSE(entry.tuned_build);
+}
+
 TEST(Entry, ResultsOfAnotherBuildAreDropped) {
   Entry entry = entry_with({10}, 1);
   entry.build.files["k.cu"] = "other";

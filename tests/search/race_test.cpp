@@ -107,5 +107,11 @@ TEST(Beats, NeedsEnoughRounds) {
   EXPECT_TRUE(beats(std::vector(7, 1.0), std::vector(7, 2.0)));
 }
 
+TEST(Beats, AGainOfUnderATenthOfAMicrosecondDoesNotCount) {
+  const std::vector<double> baseline(15, 1.25);
+  EXPECT_FALSE(beats(std::vector<double>(15, 1.2), baseline));
+  EXPECT_TRUE(beats(std::vector<double>(15, 1.1), baseline));
+}
+
 }  // namespace
 }  // namespace autotune::test

@@ -26,7 +26,7 @@ int check(const Options& given) {
       all_fresh = all_fresh && reasons.empty();
     };
     const std::size_t before = rows.size();
-    const auto [fresh, stale] = inputs.stored(kernel);
+    const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
     for (const StoredEntry& entry : fresh) {
       if (is_asked(entry.gpu))
         add("fresh", json_of(entry.gpu), {}, fmt::format("{} on {} is fresh", name, entry.gpu.name));

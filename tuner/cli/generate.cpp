@@ -75,12 +75,12 @@ int generate(const Options& options) {
     if (split(name, '.').front() != split(kernels.front().spec().name, '.').front())
       throw BadInput("a header is for one spec; pass one --spec");
     kernel.settle_rule();
-    auto [fresh, stale] = inputs.stored(kernel);
+    auto [fresh, stale, for_lookups] = inputs.stored(kernel);
     for (const SourceKernel::Stale& entry : stale) {
       if (options.strict) throw Refusal("{}; tune it again on that GPU", describe_stale(name, entry));
       warn(describe_stale(name, entry) + "; it gets the baseline until it is tuned again");
     }
-    variants.push_back({&kernel.spec(), std::move(fresh)});
+    variants.push_back({&kernel.spec(), std::move(for_lookups)});
   }
 
   const Spec& spec = kernels.front().spec();

@@ -47,9 +47,9 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
   SourceKernel& kernel = inputs.kernel(gpu.value_or(default_gpu()));
   kernel.settle_rule();
   const Spec& spec = kernel.spec();
-  const auto [fresh, stale] = inputs.stored(kernel);
+  const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
   for (const SourceKernel::Stale& entry : stale) warn(describe_stale(spec.name, entry));
-  return {spec.name, spec.rule, spec.baseline, fresh, names_of(spec.sizes.front())};
+  return {spec.name, spec.rule, spec.baseline, for_lookups, names_of(spec.sizes.front())};
 }
 
 }  // namespace

@@ -45,9 +45,12 @@ class TuneRun {
       try {
         tune(kernel);
       } catch (const Refusal& refusal) {
-        if (kernels.size() == 1) throw;
         note(fmt::format("autotune: {}", refusal.what()));
-        status = Refusal::exit_status;
+        status = std::max(status, Refusal::exit_status);
+      } catch (const BadInput& error) {
+        if (kernels.size() == 1) throw;
+        note(fmt::format("autotune: {}", error.what()));
+        status = BadInput::exit_status;
       }
     }
     if (!saved_.empty()) note(fmt::format("Saved to {}", saved_.string()));
@@ -67,14 +70,14 @@ class TuneRun {
     const Spec& spec = kernel.spec();
     TuningOptions plan{inputs_.sizes(spec), budget_of(options_, spec),
                        options_.cache == "cold" ? Cache::cold : Cache::warm, options_.seed};
-    if (options_.fresh) return plan;
     inputs_.forget_profiles();  // another tuner may have had its turn
     for (const auto& [gpu, entry, file] : inputs_.stored(kernel).fresh) {
       for (const SizeResult& result : entry.sizes) {
         if (options_.if_needed && gpu == turn_.session().gpu.model) std::erase(plan.sizes, result.size);
-        for (const Winner& winner : result.winners) plan.hints.push_back(winner.setting);
+        for (const Winner& winner : result.winners) plan.earlier_winners.push_back(winner.setting);
       }
     }
+    if (!options_.fresh) plan.hints = plan.earlier_winners;
     return plan;
   }
 

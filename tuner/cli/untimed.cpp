@@ -34,7 +34,7 @@ int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const s
     const Spec& spec = kernel.spec();
     const std::vector<Values> sizes = inputs.sizes(spec);
     kernel.settle(gpu);
-    const auto [fresh, stale] = inputs.stored(kernel);
+    const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
     const auto found = std::ranges::find(fresh, gpu.model, &StoredEntry::gpu);
     const StoredEntry* stored = found == fresh.end() ? nullptr : &*found;
     for (const SourceKernel::Stale& entry : stale) {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <utility>
 
+#include "engine/borders.hpp"
 #include "engine/knobs.hpp"
 #include "engine/probes.hpp"
 #include "engine/sweep.hpp"
@@ -21,7 +22,7 @@ bool any_setting(const LaunchRule& /*rule*/, const Setting& /*a*/, const Setting
 
 class Tuning {
  public:
-  Tuning(Lab& lab, const Session& session, Entry entry, const TuningOptions& options,
+  Tuning(Lab& lab, const Session& session, const Journal& journal, Entry entry, const TuningOptions& options,
          const TuningObserver& observer)
       : lab_(lab),
         spec_(lab.spec),
@@ -29,12 +30,14 @@ class Tuning {
         options_(options),
         observer_(observer),
         entry_(std::move(entry)),
-        hints_(options.hints) {}
-
-  Entry run(const Journal& journal) {
+        hints_(options.hints),
+        borders_(lab, journal, options.sizes, options.cache, options.seed) {
     for (const Values& size : options_.sizes) {
       sweeps_.emplace_back(lab_, journal, size, options_.cache, options_.seed).check(session_.free_bytes);
     }
+  }
+
+  Entry run() {
     for (Sweep& sweep : sweeps_) {
       const SizeReport report = tune_size(sweep);
       heed_failures();
@@ -113,7 +116,7 @@ class Tuning {
   }
 
   /// Races one class for each kind of launch site: those that are kin to the race's baseline.
-  Standings decide(Sweep& sweep, Race race, std::initializer_list<Kinship> kinships) const {
+  Standings decide(Sweep& sweep, Race race, std::initializer_list<Kinship> kinships) {
     std::vector<Trial>& trials = sweep.trials();
     for (const Kinship is_kin : kinships) {
       std::vector<std::size_t>& members = race.classes.emplace_back();
@@ -123,7 +126,15 @@ class Tuning {
           members.push_back(i);
       }
     }
+    const std::map<std::size_t, std::string> losses = borders_.weed(sweep, race);
     Standings standings = run_race(sweep, trials, race);
+    for (const auto& [index, loss] : losses) {
+      const bool serves_there = std::ranges::count(standings.winners, index) > 0 &&
+                                known_failure(trials[index].launch.setting).empty();
+      if (!serves_there) continue;
+      observer_.warn(fmt::format("{} wins at {} ({}), but {}; tune a size near there too", spec_.name,
+                                 to_string(sweep.size()), to_string(trials[index].launch.setting), loss));
+    }
     const Trial& baseline = trials[race.baseline];
     if (baseline.status != Status::ok && baseline.launch.setting == spec_.baseline)
       sweep.refuse({baseline.status, baseline.reason});
@@ -157,12 +168,14 @@ class Tuning {
     return reasons.front();
   }
 
-  /// How `setting` failed at a tuned size, or empty.
+  /// How `setting` failed at a tuned size or a border, or empty.
   [[nodiscard]] std::string known_failure(const Setting& setting) const {
-    for (const Sweep& sweep : sweeps_) {
-      if (const Trial* trial = sweep.failure_of(setting))
-        return fmt::format("at {} it is {}: {}", to_string(sweep.size()), to_string(trial->status),
-                           trial->reason);
+    for (const std::deque<Sweep>* sweeps : {&sweeps_, &borders_.sweeps()}) {
+      for (const Sweep& sweep : *sweeps) {
+        if (const Trial* trial = sweep.failure_of(setting))
+          return fmt::format("at {} it is {}: {}", to_string(sweep.size()), to_string(trial->status),
+                             trial->reason);
+      }
     }
     return {};
   }
@@ -170,6 +183,10 @@ class Tuning {
   /// A winner may fail after it is crowned: in a later race, or at a later size, which is a probe like any
   /// other.
   void heed_failures() {
+    entry_.failed.clear();
+    for (const Setting& earlier : options_.earlier_winners) {
+      if (!known_failure(earlier).empty()) entry_.failed.push_back(earlier);
+    }
     for (std::size_t i = 0; i < entry_.sizes.size(); ++i) {
       std::vector<Winner>& winners = entry_.sizes[i].winners;
       for (Winner& winner : winners) {
@@ -254,6 +271,7 @@ class Tuning {
   const TuningObserver& observer_;
   Entry entry_;
   std::vector<Setting> hints_;
+  Borders borders_;
   std::deque<Sweep> sweeps_;
   std::vector<Setting> best_;  // by size
 };
@@ -262,7 +280,7 @@ class Tuning {
 
 Entry tune_kernel(Lab& lab, const Session& session, const Journal& journal, Entry entry,
                   const TuningOptions& options, const TuningObserver& observer) {
-  return Tuning(lab, session, std::move(entry), options, observer).run(journal);
+  return Tuning(lab, session, journal, std::move(entry), options, observer).run();
 }
 
 }  // namespace autotune

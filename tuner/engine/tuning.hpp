@@ -19,7 +19,8 @@ struct TuningOptions {
   Budget budget;
   Cache cache = Cache::warm;
   std::uint64_t seed = 0;
-  std::vector<Setting> hints;  // stored winners, of any size or GPU
+  std::vector<Setting> hints;            // to try first
+  std::vector<Setting> earlier_winners;  // of any size or GPU; see Entry::failed
 };
 
 struct TuningObserver {

@@ -97,6 +97,10 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
       }
     }
   }
+  result.for_lookups = result.fresh;
+  for (const Stale& stale : result.stale) {
+    if (!result.fresh.empty()) result.for_lookups.push_back({stale.stored.gpu, entry(stale.stored.gpu)});
+  }
   return result;
 }
 

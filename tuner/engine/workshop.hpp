@@ -51,6 +51,8 @@ class SourceKernel {
   struct Stored {
     std::vector<StoredEntry> fresh;  // one for each GPU
     std::vector<Stale> stale;
+    /// The fresh ones, and one with no sizes for each stale GPU, which must not borrow from a similar one.
+    std::vector<StoredEntry> for_lookups;
   };
   /// Its entries in the user's folder, then the installed ones. Needs settle_rule.
   [[nodiscard]] Stored stored(const ProfileFolder& own, const ProfileFolder& installed) const;

@@ -11,7 +11,7 @@ namespace autotune {
 
 struct TunedVariant {
   const Spec* spec;
-  std::vector<StoredEntry> entries;  // fresh ones
+  std::vector<StoredEntry> entries;  // fresh ones, and empty ones for stale GPUs
 };
 
 /// Throws BadInput for a name that C++ cannot take.

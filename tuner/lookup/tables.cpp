@@ -23,11 +23,7 @@ std::int64_t midpoint(std::int64_t lower, std::int64_t upper) {
 Tables::Tables(std::string name, const LaunchRule& rule, const Setting& baseline,
                const std::vector<StoredEntry>& entries, Reach reach)
     : reach_(reach) {
-  // With nothing measured, a cap assumes the threads that an SM of any GPU holds. A cooperative grid must not
-  // be too large, so it assumes one block.
-  const int blocks_per_sm =
-      rule.cooperative ? 1 : std::max(1, max_threads_per_block / static_cast<int>(baseline.block.volume()));
-  untuned_ = table({}, rule, {baseline, blocks_per_sm}, {});
+  untuned_ = table({}, rule, {baseline}, {});
   for (const auto& [gpu, entry, file] : entries) {
     if (entry.rule.axes != rule.axes) continue;
     if (same_build(rule, entry.baseline.setting, baseline)) {
@@ -51,8 +47,15 @@ detail::Table Tables::table(const GpuModel& gpu, const LaunchRule& rule, const F
                             const std::vector<SizeResult>& sizes) {
   const auto described = describe_architecture(gpu.compute_capability);
   const std::int64_t max_shared_bytes = described ? described->max_shared_bytes_per_block() : INT32_MAX;
+  // With nothing measured, a cap assumes the threads that an SM of any GPU holds. A cooperative grid must not
+  // be too large, so it assumes one block.
+  const int assumed =
+      rule.cooperative
+          ? 1
+          : std::max(1, max_threads_per_block / static_cast<int>(baseline.setting.block.volume()));
+  const int blocks_per_sm = baseline.blocks_per_sm > 0 ? baseline.blocks_per_sm : assumed;
   const detail::Choice fallback =
-      choice(rule, {baseline.setting, baseline.blocks_per_sm, max_shared_bytes}, baseline.setting);
+      choice(rule, {baseline.setting, blocks_per_sm, max_shared_bytes}, baseline.setting);
 
   std::vector<detail::TunedSize>& tuned = sizes_.emplace_back();
   for (const SizeResult& result : sizes) {

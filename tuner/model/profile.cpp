@@ -58,13 +58,16 @@ void merge(Entry& entry, const Entry& fresh) {
     tuned_build = entry.tuned_build;
   }
   entry = fresh;
-  if (!entry.tuned_build) entry.tuned_build = tuned_build;
 
   const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
   for (SizeResult& result : kept) {
+    for (Winner& winner : result.winners)
+      winner.portable = winner.portable && std::ranges::count(fresh.failed, winner.setting) == 0;
     if (std::ranges::find(fresh.sizes, axes(result), axes) == fresh.sizes.end())
       entry.sizes.push_back(std::move(result));
   }
+  // A run of every size has decided on the build. One of some sizes has only if it found a better one.
+  if (!entry.tuned_build && entry.sizes.size() > fresh.sizes.size()) entry.tuned_build = tuned_build;
   std::ranges::sort(entry.sizes, {}, axes);
 }
 

@@ -57,6 +57,8 @@ struct Entry {
   /// Takes the baseline's place in a program built with this setting's macros and register limit.
   std::optional<Fallback> tuned_build;
   std::vector<SizeResult> sizes;
+  /// Not stored: winners of earlier runs that this one saw fail. Merging confines them to their own sizes.
+  std::vector<Setting> failed;
 };
 
 /// One kernel's entry in one GPU's profile.

@@ -10,7 +10,6 @@ namespace {
 using Indices = std::vector<std::size_t>;
 using Samples = std::map<std::size_t, std::vector<double>>;
 
-constexpr double least_gain = 0.01;
 constexpr double significance = 0.01;
 constexpr double screening_error = 0.10;
 
@@ -104,8 +103,8 @@ bool beats(std::span<const double> challenger_us, std::span<const double> baseli
   for (std::size_t i = 0; i < rounds; ++i) wins += challenger_us[i] < baseline_us[i] ? 1 : 0;
   const Timing challenger = summarize({challenger_us.begin(), challenger_us.end()});
   const Timing baseline = summarize({baseline_us.begin(), baseline_us.end()});
-  const double gain = 1 - challenger.time_us / baseline.time_us;
-  return gain > std::max(least_gain, challenger.noise + baseline.noise) &&
+  const double noise_us = (challenger.noise + baseline.noise) * baseline.time_us;
+  return baseline.time_us - challenger.time_us > std::max(least_gain_us(baseline.time_us), noise_us) &&
          sign_test(wins, rounds) < significance;
 }
 

@@ -1,6 +1,7 @@
 // Decides among the screened trials. A screening time only says who gets to race.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -28,7 +29,11 @@ struct Standings {
 /// ran gets its new time, or its new status if it failed to verify again.
 Standings run_race(Runner& runner, std::vector<Trial>& trials, const Race& race);
 
-/// Whether `challenger` is faster by more than 1% and than the noise, and in too many rounds for chance.
+/// The least difference from `baseline_us` that counts: 1%, and 0.1 us. One smaller than that depends on how
+/// the kernel is launched, and can turn around between a graph and a stream.
+constexpr double least_gain_us(double baseline_us) { return std::max(0.01 * baseline_us, 0.1); }
+
+/// Whether `challenger` is faster by more than that and than the noise, and in too many rounds for chance.
 /// The samples are paired by round.
 bool beats(std::span<const double> challenger_us, std::span<const double> baseline_us);
 

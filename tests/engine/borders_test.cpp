@@ -1,0 +1,58 @@
+#include "engine/borders.hpp"
+
+#include "engine/rig.hpp"
+#include "support/matchers.hpp"
+
+namespace autotune::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+Values size(std::int64_t n) { return {{"n", n}}; }
+
+TEST(BordersOf, AreHalfwayByRatioAndKeepASharedAlignment) {
+  const std::vector<Values> sizes{size(1 << 24), size(1 << 16), size(1 << 20), size(1 << 27)};
+  EXPECT_THAT(borders_of(size(1 << 20), sizes, 1), ElementsAre(size(1 << 18), size(1 << 22)));
+  EXPECT_THAT(borders_of(size(1 << 27), sizes, 1), ElementsAre(size(46 << 20)));
+  EXPECT_THAT(borders_of(size(7), {size(7), size(1001)}, 1), ElementsAre(size(83)));
+  EXPECT_THAT(borders_of(size(1000), {size(1000), size(1001)}, 1), IsEmpty());
+  EXPECT_THAT(borders_of(size(1000), {size(1000)}, 1), IsEmpty());
+}
+
+class AtTheBorders : public Rig {
+ protected:
+  /// Block 64 takes 5 us at 2^24 and twice the baseline's time below. Block 128 always takes `runner_up_us`.
+  void tune_with(double runner_up_us) {
+    bench.time_us = [runner_up_us](const Launched& run) {
+      if (run.block == 64) return run.n >= 1 << 24 ? 5.0 : 20.0;
+      return run.block == 128 ? runner_up_us : 10.0;
+    };
+    tune(R"({"sizes": ["1M", "16M"]})");
+  }
+};
+
+TEST_F(AtTheBorders, AConfigThatLosesThereGivesWayToOneThatIsNearlyAsFast) {
+  tune_with(5.1);
+  EXPECT_EQ(best().launch.setting.block.x, 128U);
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(AtTheBorders, AClearWinnerStaysWithAWarning) {
+  tune_with(7);
+  EXPECT_EQ(best().launch.setting.block.x, 64U);
+  EXPECT_THAT(warnings, ElementsAre(mentions("block 64", "n=4194304", "100% slower", "tune a size")));
+}
+
+TEST_F(AtTheBorders, AWinnerThatIsWrongThereServesItsOwnSizeAlone) {
+  favour(64);
+  bench.status = [](const Launched& run) {
+    return run.block == 64 && run.n == 1 << 22 ? Status::wrong : Status::ok;
+  };
+  const Entry entry = tune(R"({"sizes": ["1M", "16M"]})");
+  ASSERT_EQ(entry.sizes.size(), 2);
+  for (const SizeResult& result : entry.sizes) EXPECT_FALSE(result.winners.at(0).portable);
+}
+
+}  // namespace
+}  // namespace autotune::test
