@@ -55,6 +55,12 @@ TEST(Rule, AnotherGpuOfTheSameCapabilityGetsAGridForItsOwnSms) {
   EXPECT_EQ(ask(stored, {}, {100'000}), "391x1x1 256x1x1 0 baseline");
 }
 
+TEST(Rule, AGpuWhoseEntryIsStaleBorrowsNothingAndLendsNothing) {
+  const std::vector<StoredEntry> stored{{h200, elementwise({})}, {h100, two_sizes}};
+  EXPECT_EQ(ask(stored, h200, {1000}), "4x1x1 256x1x1 0 baseline");
+  EXPECT_EQ(ask(stored, h100_pcie, {1000}), "16x1x1 64x1x1 0 near_gpu");
+}
+
 TEST(Rule, TheSameNameComesBeforeTheClosestNumberOfSms) {
   const std::vector<StoredEntry> stored{{h100_pcie, elementwise({at(1000, winner({32}))})},
                                         {h100, two_sizes}};

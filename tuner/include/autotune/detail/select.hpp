@@ -1,7 +1,9 @@
 // The selection rule: choose the GPU, then the size, then compute the grid.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
+#include <limits>
 #include <string>
 
 #include <autotune/config.hpp>
@@ -18,7 +20,7 @@ inline Target target_for(const Kernel& kernel, const GpuModel& gpu) {
   for (const Table& table : kernel.tables) {
     if (table.compute_capability != gpu.compute_capability) continue;
     const int distance = (gpu.name == table.gpu ? 0 : 1 << 20) + std::abs(table.sm_count - gpu.sm_count);
-    if (least >= 0 && distance >= least) continue;
+    if ((least >= 0 && distance >= least) || (distance > 0 && table.sizes.size == 0)) continue;
     least = distance;
     target.table = &table;
     target.same_model = distance == 0;
@@ -33,23 +35,20 @@ const TunedSize& nearest(const Table& table, const Size& size) {
   if constexpr (Axes == 1) {
     for (const TunedSize& tuned : table.sizes) best += size[0] > tuned.up_to ? 1 : 0;
   } else {
-    // The distance is log(larger / smaller). Cross-multiplying compares two of them with no log or division.
-    double best_larger = 1;
-    double best_smaller = 0;
+    // The distance is log(larger / smaller), so the ratios order the sizes with no log.
+    double least = std::numeric_limits<double>::infinity();
     for (std::size_t i = 0; i < table.sizes.size; ++i) {
       double larger = 1;
       double smaller = 1;
       for (int axis = 0; axis < Axes; ++axis) {
         const auto a = static_cast<double>(size[axis] > 0 ? size[axis] : 1);
         const auto b = static_cast<double>(table.sizes[i].size[axis] > 0 ? table.sizes[i].size[axis] : 1);
-        larger *= a > b ? a : b;
-        smaller *= a > b ? b : a;
+        larger *= std::max(a, b);
+        smaller *= std::min(a, b);
       }
-      if (larger * best_smaller < best_larger * smaller) {
-        best = i;
-        best_larger = larger;
-        best_smaller = smaller;
-      }
+      const double ratio = larger / smaller;
+      best += (i - best) * static_cast<std::size_t>(ratio < least);  // as a branch, it would mispredict
+      least = std::min(least, ratio);
     }
   }
   return table.sizes[best];

@@ -57,7 +57,10 @@ class Selector {
           return index.config(*step, size);
       }
     }
-    return checked(device, {static_cast<std::int64_t>(sizes)...}, axes);
+    // Copied by member: if the call wrote the result in place, the path above would go through memory too.
+    const Config c = checked(device, {static_cast<std::int64_t>(sizes)...}, axes);
+    return {
+        {c.grid.x, c.grid.y, c.grid.z}, {c.block.x, c.block.y, c.block.z}, c.shared_bytes, c.match, c.detail};
   }
 
   /// The same answer, by the selection rule itself.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <vector>
 
 #include <autotune/detail/select.hpp>
@@ -15,12 +16,12 @@ class SizeIndex {
   /// The sizes that are nearest to one tuned size. With a `limit` of 0, `select` has to answer.
   struct Step {
     std::uint64_t reciprocal;  // floor((2^64 - 1) / the elements of a block)
-    std::uint32_t limit;
+    std::uint64_t limit;
     Dims most_grid;
     Dims block;
     std::uint32_t shared_bytes;
-    std::int64_t tuned_size;
-    std::array<Match, 2> match;  // elsewhere, and at the tuned size
+    std::uint32_t tuned_size;           // 0 if it is beyond any limit
+    std::array<std::uint8_t, 2> match;  // elsewhere, and at the tuned size
     const Choice* choice;
   };
 
@@ -49,11 +50,11 @@ class SizeIndex {
 
   /// Null where `select` has to answer.
   [[nodiscard, gnu::always_inline]] const Step* find(std::int64_t size) const {
-    if (static_cast<std::uint64_t>(size) - 1 >= UINT32_MAX) return nullptr;
-    const auto n = static_cast<std::uint32_t>(size);
-    const Octave& octave = octaves_[static_cast<std::size_t>(31 - __builtin_clz(n))];
-    const Step& step = steps_[octave.step + static_cast<std::uint32_t>(n > octave.up_to)];
-    return n <= step.limit ? &step : nullptr;
+    const auto n = static_cast<std::uint64_t>(size);
+    const Octave& octave = octaves_[highest_bit(size)];
+    const Step& step = steps_[std::size_t{octave.step} +
+                              static_cast<std::size_t>(static_cast<std::uint32_t>(n) > octave.up_to)];
+    return n - 1 < step.limit ? &step : nullptr;
   }
 
   [[nodiscard, gnu::always_inline]] Config config(const Step& step, std::int64_t size) const {
@@ -62,9 +63,9 @@ class SizeIndex {
     const auto blocks =
         static_cast<unsigned>(Wide{step.reciprocal} * static_cast<std::uint32_t>(size) >> 64U) + 1;
     return {{blocks < step.most_grid.x ? blocks : step.most_grid.x, step.most_grid.y, step.most_grid.z},
-            step.block,
+            {step.block.x, step.block.y, step.block.z},
             step.shared_bytes,
-            step.match[static_cast<std::size_t>(size == step.tuned_size)],
+            static_cast<Match>(step.match[static_cast<std::size_t>(size == step.tuned_size)]),
             {target_, step.choice, {size}, false}};
   }
 
@@ -75,25 +76,36 @@ class SizeIndex {
     std::uint32_t step = 0;
   };
 
+  /// From a double's exponent, as x86's bsr waits for its register's old value and so chains each lookup to
+  /// the last. For a size that no step's limit admits, it is only some number below 64.
+  [[gnu::always_inline]] static std::size_t highest_bit(std::int64_t size) {
+    const auto real = static_cast<double>(size);
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &real, sizeof bits);
+    return ((bits >> 52U) - 1023) % 64;
+  }
+
   [[nodiscard]] Step step_of(const Choice& choice, std::int64_t tuned_size, bool is_tuned) const {
     const Shortcut& shortcut = choice.shortcut;
     if (shortcut.limit[0] == 0 || shortcut.axis != std::array{0, -1, -1}) return {};
     const std::int64_t cap = grid_cap(*target_, choice);
+    const auto match = [&](bool same_size) {
+      return static_cast<std::uint8_t>(is_tuned ? match_of(*target_, same_size) : Match::baseline);
+    };
     return {UINT64_MAX / shortcut.divisor[0],
             shortcut.limit[0],
             {static_cast<unsigned>(cap < max_grid_x ? cap : max_grid_x), shortcut.divisor[1],
              shortcut.divisor[2]},
             choice.block,
             shortcut.shared_bytes,
-            tuned_size,
-            {is_tuned ? match_of(*target_, false) : Match::baseline,
-             is_tuned ? match_of(*target_, true) : Match::baseline},
+            static_cast<std::uint32_t>(tuned_size <= UINT32_MAX ? tuned_size : 0),
+            {match(false), match(true)},
             &choice};
   }
 
   const Target* target_ = nullptr;
   std::vector<Step> steps_{Step{}};
-  std::array<Octave, 32> octaves_{};
+  std::array<Octave, 64> octaves_{};  // those beyond 32 bits have no step
 };
 
 }  // namespace autotune::detail
