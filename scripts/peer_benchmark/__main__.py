@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--alone", action="store_true", help="count false winners; search a huge space")
     parser.add_argument("--repeats", type=int, default=3, help="of each process in --add (%(default)s)")
     parser.add_argument(
-        "--runs", type=int, default=20, help="of each tool at each size in --picks (%(default)s)"
+        "--runs", type=int, default=20, help="of autotune at each size in --picks (%(default)s)"
     )
     parser.add_argument("--seeds", type=int, default=5, help="of each search in --matmul (%(default)s)")
     parser.add_argument(

@@ -12,6 +12,7 @@ from .tools import Run, Tools
 
 ADDS = ("add 2^20", "add 2^24")
 MATMUL = "matmul 2048"
+PEER_PICKS = 5
 NEAR = 2.0  # percent slower than the best
 BUDGETS = (32, 64, 100, 160, 256)
 
@@ -87,12 +88,12 @@ def picks(tools: Tools, count: int) -> Section:
         runs = {
             "autotune": [tools.autotune(problem, caches, seed=seed) for seed in range(count)],
             "Kernel Tuner": tools.peer(
-                problem, caches, runs=count, macros=False
+                problem, caches, runs=min(count, PEER_PICKS), macros=False
             ),  # the same code, compiled less often
         }
         for tool, repeated in runs.items():
             losses = [loss(problem, run) for run in repeated]
-            rows.append([problem, tool, str(count), f"{median(losses):.2f}%", f"{max(losses):.2f}%"])
+            rows.append([problem, tool, str(len(repeated)), f"{median(losses):.2f}%", f"{max(losses):.2f}%"])
         data[problem] = {"runs": runs, "true_times_us": truth(problem)}
     return data, table(["Problem", "Tool", "Runs", "Median pick slower by", "Worst"], rows)
 
