@@ -13,11 +13,18 @@ Values size(std::int64_t n) { return {{"n", n}}; }
 
 TEST(BordersOf, AreHalfwayByRatioAndKeepASharedAlignment) {
   const std::vector<Values> sizes{size(1 << 24), size(1 << 16), size(1 << 20), size(1 << 27)};
-  EXPECT_THAT(borders_of(size(1 << 20), sizes, 1), ElementsAre(size(1 << 18), size(1 << 22)));
+  EXPECT_THAT(borders_of(size(1 << 20), sizes, 1),
+              testing::UnorderedElementsAre(size(1 << 18), size(1 << 22)));
   EXPECT_THAT(borders_of(size(1 << 27), sizes, 1), ElementsAre(size(46 << 20)));
   EXPECT_THAT(borders_of(size(7), {size(7), size(1001)}, 1), ElementsAre(size(83)));
   EXPECT_THAT(borders_of(size(1000), {size(1000), size(1001)}, 1), IsEmpty());
   EXPECT_THAT(borders_of(size(1000), {size(1000)}, 1), IsEmpty());
+}
+
+TEST(BordersOf, LeaveOutWhatAThirdSizeServes) {
+  const auto image = [](std::int64_t w, std::int64_t h) { return Values{{"w", w}, {"h", h}}; };
+  const std::vector<Values> sizes{image(4096, 1024), image(2048, 8192), image(256, 65536)};
+  EXPECT_THAT(borders_of(sizes[0], sizes, 2), ElementsAre(image(2944, 2880)));
 }
 
 class AtTheBorders : public Rig {

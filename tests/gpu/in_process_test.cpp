@@ -47,12 +47,12 @@ TEST_F(InProcess, TakesATextureAndAnAccessorWhoseOutputIsAlreadyRight) {
   cudaTextureObject_t texture = 0;
   ASSERT_EQ(cudaCreateTextureObject(&texture, &resource, &description, nullptr), cudaSuccess);
 
-  const Config config = autotune::tune("gather", own_kernels().gather, threads(n).output(out.get(), n),
+  const Config config = autotune::tune("gather.f32", own_kernels().gather, threads(n).output(out.get(), n),
                                        texture, Accessor{n, out.get()})
                             .config;
   EXPECT_NE(config.block.x, 256U);
   EXPECT_GE(config.grid.volume() * config.block.volume(), n) << "a capped grid skips elements";
-  EXPECT_EQ(find("gather")(n + 1).match, Match::baseline);
+  EXPECT_EQ(find("gather.f32")(n + 1).match, Match::baseline);
   EXPECT_THAT(out.read(), Each(6));
   cudaDestroyTextureObject(texture);
 }

@@ -13,6 +13,7 @@ using Indices = std::vector<std::size_t>;
 
 constexpr double affordable = 1.03;
 constexpr std::size_t most_contenders = 32;
+constexpr double least_reach = 0.05;  // by log distance: a border that is closer says nothing new
 
 /// Rounded towards `own`, to keep the alignment that a kernel may need and both sizes have.
 std::int64_t halfway(std::int64_t own, std::int64_t other) {
@@ -50,22 +51,24 @@ std::string loss_of(const Trial& trial, const Trial& baseline, const Values& bor
 }  // namespace
 
 std::vector<Values> borders_of(const Values& size, std::vector<Values> sizes, std::size_t axes) {
-  std::ranges::stable_sort(sizes, {}, [&](const Values& other) {
-    double volume = 1;
-    for (std::size_t axis = 0; axis < axes; ++axis) volume *= static_cast<double>(other[axis].value);
-    return volume;
-  });
-  const auto place = std::ranges::find(sizes, size) - sizes.begin();
+  const auto distance = [&](const Values& a, const Values& b) {
+    const auto log_of = [](const NamedValue& side) {
+      return std::log(std::max(static_cast<double>(side.value), 1.0));
+    };
+    double sum = 0;
+    for (std::size_t axis = 0; axis < axes; ++axis) sum += std::abs(log_of(a[axis]) - log_of(b[axis]));
+    return sum;
+  };
+  std::ranges::stable_sort(sizes, {}, [&](const Values& other) { return distance(size, other); });
   std::vector<Values> borders;
-  for (const std::ptrdiff_t neighbour : {place - 1, place + 1}) {
-    if (neighbour < 0 || neighbour >= std::ssize(sizes)) continue;
+  for (const Values& neighbour : sizes) {
     Values border = size;
-    bool is_far = false;
-    for (std::size_t axis = 0; axis < axes; ++axis) {
-      border[axis].value = halfway(size[axis].value, sizes[static_cast<std::size_t>(neighbour)][axis].value);
-      is_far = is_far || std::abs(border[axis].value - size[axis].value) > size[axis].value / 20;
-    }
-    if (is_far) borders.push_back(std::move(border));
+    for (std::size_t axis = 0; axis < axes; ++axis)
+      border[axis].value = halfway(size[axis].value, neighbour[axis].value);
+    const double reach = distance(size, border);
+    const auto is_nearer = [&](const Values& other) { return distance(other, border) < reach - 1e-9; };
+    if (reach > least_reach && std::ranges::none_of(sizes, is_nearer)) borders.push_back(std::move(border));
+    if (borders.size() == 2 * axes) break;
   }
   return borders;
 }

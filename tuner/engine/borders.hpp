@@ -12,7 +12,8 @@
 
 namespace autotune {
 
-/// The sizes about halfway, by ratio, from `size` to the next smaller and the next larger of `sizes`.
+/// The sizes about halfway, by ratio, from `size` to its neighbours in `sizes`, where it is still the
+/// nearest.
 std::vector<Values> borders_of(const Values& size, std::vector<Values> sizes, std::size_t axes);
 
 class Borders {

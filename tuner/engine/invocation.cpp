@@ -43,8 +43,10 @@ std::optional<std::size_t> buffer_at(std::uint64_t address, const Spec& spec,
 }  // namespace
 
 Spec spec_of(const std::string& name, const detail::Request& request, const detail::Invocation& invocation) {
-  if (!is_identifier(name))
-    throw BadInput("'{}' cannot name a kernel; use letters, digits and underscores", name);
+  if (const auto parts = split(name, '.'); parts.size() > 2 || !std::ranges::all_of(parts, is_identifier)) {
+    throw BadInput(
+        "'{}' cannot name a kernel; write NAME or NAME.VARIANT, in letters, digits and underscores", name);
+  }
   Spec spec;
   spec.name = spec.kernel = name;
   Values& size = spec.sizes.emplace_back();
