@@ -1,6 +1,7 @@
 // The object that a generated header declares as tuned::NAME.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <tuple>
 #include <type_traits>
@@ -11,9 +12,19 @@
 namespace autotune::detail {
 
 template <const Kernel& Tables>
-const Selector& selector_of() {
-  static const Selector& selector = *new Selector(Tables);  // never destroyed, as Configs point into it
+[[gnu::noinline]] const Selector* first_use_of() {
+  static const Selector* const selector = new Selector(Tables);  // never destroyed, as Configs point into it
   return selector;
+}
+
+/// One load, where a guarded static takes two.
+template <const Kernel& Tables>
+[[gnu::always_inline]] inline const Selector& selector_of() {
+  static std::atomic<const Selector*> known{nullptr};
+  const Selector* selector = known.load(std::memory_order_acquire);
+  if (__builtin_expect(selector == nullptr, 0))
+    known.store(selector = first_use_of<Tables>(), std::memory_order_release);
+  return *selector;
 }
 
 /// `Plain` holds the winners with the baseline's parameters and `Any` all of them. `Forms` are the types,

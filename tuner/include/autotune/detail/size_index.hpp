@@ -43,15 +43,15 @@ class SizeIndex {
       const std::uint32_t first = step_at(std::int64_t{1} << bit);
       const std::uint32_t last = step_at((std::int64_t{2} << bit) - 1);
       if (last - first > 1) continue;
-      octaves_[bit] = {last > first ? static_cast<std::uint32_t>(table.sizes[first - 1].up_to) : UINT32_MAX,
-                       first};
+      octaves_[octave_of(std::int64_t{1} << bit)] = {
+          last > first ? static_cast<std::uint32_t>(table.sizes[first - 1].up_to) : UINT32_MAX, first};
     }
   }
 
   /// Null where `select` has to answer.
   [[nodiscard, gnu::always_inline]] const Step* find(std::int64_t size) const {
     const auto n = static_cast<std::uint64_t>(size);
-    const Octave& octave = octaves_[highest_bit(size)];
+    const Octave& octave = octaves_[octave_of(size)];
     const Step& step = steps_[std::size_t{octave.step} +
                               static_cast<std::size_t>(static_cast<std::uint32_t>(n) > octave.up_to)];
     return n - 1 < step.limit ? &step : nullptr;
@@ -76,13 +76,13 @@ class SizeIndex {
     std::uint32_t step = 0;
   };
 
-  /// From a double's exponent, as x86's bsr waits for its register's old value and so chains each lookup to
-  /// the last. For a size that no step's limit admits, it is only some number below 64.
-  [[gnu::always_inline]] static std::size_t highest_bit(std::int64_t size) {
+  /// The low bits of a double's exponent. x86's bsr would wait for its register's old value, and so chain
+  /// each lookup to the last. A size that no step's limit admits may get any octave.
+  [[gnu::always_inline]] static std::size_t octave_of(std::int64_t size) {
     const auto real = static_cast<double>(size);
     std::uint64_t bits = 0;
     std::memcpy(&bits, &real, sizeof bits);
-    return ((bits >> 52U) - 1023) % 64;
+    return (bits >> 52U) % 64;
   }
 
   [[nodiscard]] Step step_of(const Choice& choice, std::int64_t tuned_size, bool is_tuned) const {
