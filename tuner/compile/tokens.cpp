@@ -1,5 +1,7 @@
 #include "compile/tokens.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -31,8 +33,8 @@ std::size_t word_length(std::string_view text) {
     ++length;
   if (text[length - 1] != 'R' || length > 3 || !text.substr(length).starts_with('"')) return length;
   const std::size_t open = through(text, "(", length);
-  return through(
-      text, ")" + std::string(text.substr(length + 1, std::max(open, length + 2) - length - 2)) + '"', open);
+  return through(text, fmt::format("){}\"", text.substr(length + 1, std::max(open, length + 2) - length - 2)),
+                 open);
 }
 
 }  // namespace
