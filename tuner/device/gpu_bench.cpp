@@ -223,8 +223,7 @@ std::vector<Outcome> GpuBench::sample(const std::vector<Call>& calls, const Meth
   std::vector<Burst> bursts;
   double round_seconds = 0;
   for (std::size_t i = 0; i < runners.size(); ++i) {
-    bursts.push_back(
-        {&runners[i], burst_length(method, racing_burst_us(fastest_us), fastest_us, rough_us[i])});
+    bursts.push_back({&runners[i], burst_length(method, racing_burst_us, fastest_us, rough_us[i])});
     round_seconds += bursts[i].launches * rough_us[i] / 1e6;
   }
   timer_->begin(bursts);

@@ -8,7 +8,7 @@
 
 namespace autotune {
 
-inline constexpr int longest_burst = 128;
+inline constexpr int longest_burst = 64;
 
 /// A burst spreads the fixed cost of its two events. Calls that are compared share one length, set by
 /// `typical_us`, so what is left of that cost cannot reorder them. Only a far slower call gets a shorter one.
@@ -19,10 +19,7 @@ inline int burst_length(const Method& method, double target_us, double typical_u
 }
 
 inline constexpr double screening_burst_us = 50;
-
-/// The rough time of a short launch is mostly its events and a cold cache, and its rivals are nanoseconds
-/// apart.
-inline double racing_burst_us(double fastest_us) { return fastest_us < 20 ? 800 : 200; }
+inline constexpr double racing_burst_us = 200;
 
 /// Beyond this, what the cache holds and a timer's cost no longer matter: no warm-up, and one sample to
 /// screen.
