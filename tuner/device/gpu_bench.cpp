@@ -189,7 +189,7 @@ void GpuBench::screen(const std::vector<Call>& calls, const std::optional<Method
     auto [outcome, rough_us] = verify(bound);
     if (method && outcome.status == Status::ok) {
       const std::vector<Burst> burst{
-          {&bound, burst_length(*method, screening_burst_us, baseline_us_, rough_us)}};
+          {&bound, burst_length(*method, screening_burst_us(baseline_us_), baseline_us_, rough_us)}};
       const int samples = screening_samples(burst[0].launches, rough_us, fastest_us_);
       fastest_us_ = std::min(fastest_us_, rough_us);
       timer_->begin(burst);

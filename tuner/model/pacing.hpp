@@ -18,7 +18,11 @@ inline int burst_length(const Method& method, double target_us, double typical_u
   return static_cast<int>(std::clamp(std::min(shared, 8 * target_us / own_us), 1.0, double{longest_burst}));
 }
 
-inline constexpr double screening_burst_us = 50;
+/// Below this, a rough time is mostly the events and a cold cache, and dozens of rivals are nanoseconds
+/// apart.
+inline constexpr double short_launch_us = 20;
+
+inline double screening_burst_us(double typical_us) { return typical_us < short_launch_us ? 160 : 50; }
 inline constexpr double racing_burst_us = 200;
 
 /// Beyond this, what the cache holds and a timer's cost no longer matter: no warm-up, and one sample to

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "model/pacing.hpp"
+
 namespace autotune {
 namespace {
 
@@ -18,8 +20,9 @@ struct Stage {
   int fewest_rounds;
   int most_rounds;
 };
-constexpr Stage heat{24, 2, 5};
-constexpr Stage final_stage{6, 7, 15};  // seven wins of seven are the fewest that can be significant
+constexpr Stage usual_heat{24, 2, 5};
+constexpr Stage short_launch_heat{64, 2, 5};  // screening ranks them less well, and they are cheap to race
+constexpr Stage final_stage{6, 7, 15};        // seven wins of seven are the fewest that can be significant
 
 /// The chance of at least `wins` heads in `rounds` tosses.
 double sign_test(std::size_t wins, std::size_t rounds) {
@@ -76,6 +79,7 @@ Samples run_stage(Runner& runner, std::vector<Trial>& trials, const Indices& fie
 
 Standings race_once(Runner& runner, std::vector<Trial>& trials, const Race& race) {
   std::vector<Indices> classes = race.classes;
+  const Stage& heat = trials[race.baseline].time_us() < short_launch_us ? short_launch_heat : usual_heat;
   if (const Indices field = qualify(classes, trials, heat, {}); field.size() > final_stage.places) {
     run_stage(runner, trials, field, heat);
   }
