@@ -5,14 +5,15 @@
 
 namespace autotune::cli {
 
-int check(const Options& given) {
-  Options options = given;
-  options.all = options.all || (options.kernel.empty() && options.source.empty() && options.specs.empty());
+int check(const Options& options) {
+  Options or_built_ins = options;
+  or_built_ins.all =
+      options.all || (options.kernel.empty() && options.source.empty() && options.specs.empty());
   const std::optional<Gpu> only =
       options.gpu.empty() ? std::nullopt : std::optional(describe_gpu(options.gpu));
   const auto is_asked = [&](const GpuModel& gpu) { return !only || is_described_by(gpu, *only); };
 
-  Inputs inputs(options);
+  Inputs inputs(or_built_ins);
   Json::array_t rows;
   std::string text;
   bool all_fresh = true;

@@ -28,8 +28,7 @@ void append(CompileOptions& options, const CompileOptions& more) {
 
 /// Keeps the kernel or the variant that `name` means.
 void narrow(std::vector<Spec>& specs, const std::string& name) {
-  std::vector<std::string> names;
-  for (const Spec& spec : specs) names.push_back(spec.name);
+  const std::vector<std::string> names = names_in(specs, &Spec::name);
   std::erase_if(specs, [&](const Spec& spec) {
     return spec.name != name && std::ranges::count(split(spec.name, '.'), name) == 0;
   });
@@ -133,8 +132,7 @@ std::deque<SourceKernel>& Inputs::kernels(const Gpu& gpu) {
 
 SourceKernel& Inputs::kernel(const Gpu& gpu) {
   if (kernels(gpu).size() == 1) return kernels_.front();
-  std::vector<std::string> names;
-  for (const SourceKernel& variant : kernels_) names.push_back(variant.spec().name);
+  const auto names = names_in(kernels_, [](const SourceKernel& variant) { return variant.spec().name; });
   throw BadInput("this takes one kernel; pick it with --kernel, from {}", fmt::join(names, ", "));
 }
 

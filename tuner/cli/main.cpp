@@ -16,7 +16,7 @@ int run_program(const std::vector<std::string>& arguments) {
   }
   if (arguments.size() == 1 && arguments[0] == worker_command) {
     Channel channel = attach_to_parent();
-    serve_bench(channel, [](auto options, auto watchdog) {
+    serve_bench(channel, [](const auto& options, const auto& watchdog) {
       return std::make_unique<device::GpuBench>(options, watchdog);
     });
     return 0;

@@ -32,7 +32,7 @@ template <auto Destroy>
 struct Destroyer {
   template <class T>
   void operator()(T* handle) const noexcept {
-    (void)Destroy(handle);
+    (void)Destroy(handle);  // NOLINT(bugprone-multi-level-implicit-pointer-conversion): an array of pointers
   }
 };
 

@@ -22,6 +22,7 @@ Resources resources_of(const void* kernel, const Gpu& gpu, const std::vector<int
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
     (void)cudaGetLastError();
     std::vector<std::string> names;
+    names.reserve(architectures.size());
     for (const int architecture : architectures) names.push_back(fmt::format("sm_{}", architecture / 10));
     if (names.empty()) names.emplace_back("another architecture");
     throw Unavailable(

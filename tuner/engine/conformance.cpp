@@ -103,8 +103,7 @@ void settle_symbols(Spec& spec, const KernelInfo& kernel, const Sources& sources
       if (buffer.count.empty()) buffer.count = std::to_string(symbol->bytes / info(buffer.element).bytes);
     } else if (buffer.count.empty() ||
                !sources.mentions(unqualified_name(buffer.name))) {  // another variant may use it
-      std::vector<std::string> names;
-      for (const Symbol& other : kernel.symbols) names.push_back(other.name);
+      const std::vector<std::string> names = names_in(kernel.symbols, &Symbol::name);
       throw BadInput("{} uses no variable '{}'; {}", spec.kernel, buffer.name, suggest(buffer.name, names));
     }
   }

@@ -30,6 +30,15 @@ bool mentions(std::string_view text, std::string_view identifier);
 /// "scale", of "ops::scale<float, 4>(int, float*)".
 std::string unqualified_name(std::string_view function);
 
+/// The `name` of each item.
+template <class Items, class Name>
+std::vector<std::string> names_in(const Items& items, Name name) {
+  std::vector<std::string> names;
+  names.reserve(items.size());
+  for (const auto& item : items) names.emplace_back(std::invoke(name, item));
+  return names;
+}
+
 /// "did you mean 'x'?" for a near miss, otherwise the choices.
 std::string suggest(std::string_view wrong, const std::vector<std::string>& choices);
 

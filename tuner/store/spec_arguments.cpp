@@ -59,8 +59,7 @@ class Reader {
       const auto alias = aliases_.find(argument.name);
       if (alias == aliases_.end()) continue;
       const std::string target = alias->second.text();
-      std::vector<std::string> names;
-      for (const Buffer& other : spec_.buffers) names.push_back(other.name);
+      const std::vector<std::string> names = names_in(spec_.buffers, &Buffer::name);
       argument.buffer = static_cast<std::size_t>(std::ranges::find(names, target) - names.begin());
       if (argument.buffer == names.size())
         alias->second.fail("there is no buffer '{}'; {}", target, suggest(target, names));
