@@ -24,6 +24,24 @@ TEST_F(Cli, EachCommandHasHelp) {
   }
 }
 
+TEST_F(Cli, TakesValuesAsPeopleWriteThem) {
+  const Ran ran = run("--kernel saxpy --gpu h100 --timeout 10s --arg a=2.0f");
+  EXPECT_EQ(ran.status, 0) << ran;
+}
+
+TEST_F(Cli, SaysWhenTheToolkitThatWasNamedIsMissing) {
+  set_environment("CUDA_HOME", folder() / "gone");
+  EXPECT_THAT(run("occupancy --kernel add").err, mentions("warning", "CUDA_HOME", "gone", "nvcc"));
+}
+
+TEST_F(Cli, ADepfileNamesItsTargetAsGiven) {
+  ASSERT_EQ(
+      run_autotune({"generate", "--kernel", "add", "-o", "add.hpp", "--depfile", "add.hpp.d"}, {folder()})
+          .status,
+      0);
+  EXPECT_THAT(read_file(folder() / "add.hpp.d"), testing::StartsWith("add.hpp:"));
+}
+
 TEST_F(Cli, BadInputExitsTwoAndSaysWhatToWrite) {
   expect_error("lokup", {"did you mean 'lookup'?"});
   expect_error("--kernl add", {"did you mean '--kernel'?"});
@@ -43,6 +61,11 @@ TEST_F(Cli, BadInputExitsTwoAndSaysWhatToWrite) {
   expect_error("lookup --kernel nope --size 1", {"tune it first"});
   expect_error("show nope", {"no profile has a kernel 'nope'"});
   expect_error("replay gone.json", {"gone.json"});
+  expect_error("saxpy.cu", {"--source saxpy.cu"});
+  expect_error("--kernel saxpy.cu", {"--source saxpy.cu"});
+  expect_error("--kernel transpose --size 1920x1080", {"w=1920,h=1080"});
+  expect_error("list --gpu zz", {"unknown GPU"});
+  expect_error("show --profiles /dev/null", {"is a file"});
 }
 
 TEST_F(Cli, WithNoGpuTuneTimesNothingAndWritesNothing) {

@@ -108,6 +108,10 @@ TEST_P(AddProfile, RemakesAHeaderWhenItsInputsChangeAndOtherwiseNothing) {
   fs::remove_all(stored_in);
   EXPECT_EQ(build(), "tuned/first.hpp");
   EXPECT_EQ(build(), "");
+
+  ASSERT_EQ(configure("CXX", rules.substr(0, rules.rfind("autotune_add_profile"))).status, 0);
+  EXPECT_THAT(try_build().out, mentions("tuned/second.hpp"))
+      << "the header of a spec that is gone must go too";
 }
 
 TEST_P(AddProfile, AFileThatIncludesItsOwnHeaderIsTunedWithTheTargetsFlags) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/output.hpp"
+#include "model/architectures.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "model/values.hpp"
@@ -101,6 +102,8 @@ class Flags {
 void add_tune(Flags f, CLI::App& app, Options& o) {
   f.kernels().sizes().profiles().gpu().searching();
   f.value("--timeout", o.timeout, "SECONDS", "For one launch; by default 10")
+      ->transform(
+          [](const std::string& text) { return text.substr(0, text.size() - (text.ends_with('s') ? 1 : 0)); })
       ->check(CLI::Range(0.001, 86400.0));
   f.value("--cache", o.cache, "warm|cold", "Whether L2 holds the data; by default warm")
       ->check(CLI::IsMember({"warm", "cold"}));
@@ -184,6 +187,8 @@ Commands add_commands(CLI::App& app, Options& o) {
   throw BadInput("{} has no flag {}; {}", command.get_name(), flag, suggest(flag, names));
 }
 
+bool is_cuda_file(std::string_view text) { return text.ends_with(".cu") || text.ends_with(".cuh"); }
+
 Command printing(std::string text) {
   return [text = std::move(text)](const Options&) {
     print(text);
@@ -207,6 +212,8 @@ Command parse_command_line(std::vector<std::string> arguments, Options& options)
     return printing(app.help() + '\n');
   }
   if (arguments[0] == "--version") return printing(app.version() + '\n');
+  if (is_cuda_file(arguments[0]))
+    throw BadInput("to tune a kernel in that file, write --source {}", arguments[0]);
   if (arguments[0].starts_with('-')) arguments.insert(arguments.begin(), "tune");
   const auto chosen = std::ranges::find(commands, arguments[0],
                                         [](const auto& command) { return command.first->get_name(); });
@@ -226,7 +233,14 @@ Command parse_command_line(std::vector<std::string> arguments, Options& options)
   }
   if (const auto extras = app.remaining(true); !extras.empty()) refuse_extra(*chosen->first, extras.front());
   if (!(options.timeout > 0)) throw BadInput("--timeout takes a number of seconds, such as 10");
+  if (std::error_code ignored;
+      fs::exists(options.profiles, ignored) && !fs::is_directory(options.profiles, ignored)) {
+    throw BadInput("--profiles {} is a file; pass a writable folder of profiles", options.profiles);
+  }
+  if (is_cuda_file(options.kernel))
+    throw BadInput("--kernel takes a name; for a file, write --source {}", options.kernel);
   // Refused now, and not after a compile.
+  if (!options.gpu.empty()) (void)describe_gpu(options.gpu);
   if (!options.budget.empty()) (void)parse_budget(options.budget);
   for (const std::string& size : options.sizes) (void)parse_size(size);
   return chosen->second;

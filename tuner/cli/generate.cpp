@@ -28,7 +28,7 @@ std::string make_escaped(const std::string& path) {
   return text;
 }
 
-/// The rule is for the depfile's own name less ".d", which a build system uses as its stamp.
+/// The rule is for the depfile's own name less ".d", spelt as given: Make compares targets as text.
 void write_depfile(const Options& options, const std::deque<SourceKernel>& kernels) {
   std::set<fs::path> inputs(options.specs.begin(), options.specs.end());
   for (const SourceKernel& kernel : kernels) {
@@ -37,7 +37,7 @@ void write_depfile(const Options& options, const std::deque<SourceKernel>& kerne
   }
   for (const fs::path& file : list_files(profile_folder(options.profiles), ".json")) inputs.insert(file);
   inputs.erase(fs::path());
-  std::string text = make_escaped(fs::absolute(options.depfile).replace_extension()) + ':';
+  std::string text = make_escaped(fs::path(options.depfile).replace_extension()) + ':';
   for (const fs::path& input : inputs) text += " \\\n  " + make_escaped(fs::absolute(input));
   replace_file(options.depfile, text + '\n');
 }

@@ -53,7 +53,14 @@ Json guessed_sizes(const Json& guessed, const std::vector<std::string>& texts) {
 }  // namespace
 
 Workshop& Inputs::workshop() {
-  if (!workshop_) workshop_.emplace(options_.installation, options_.jobs);
+  if (workshop_) return *workshop_;
+  const std::string& nvcc = workshop_.emplace(options_.installation, options_.jobs).toolkit.nvcc;
+  for (const char* variable : {"CUDACXX", "CUDA_HOME", "CUDA_PATH"}) {
+    const fs::path value = environment(variable);
+    if (std::error_code ignored; value.is_absolute() && !fs::exists(value, ignored)) {
+      warn(fmt::format("{} is {}, which does not exist; compiling with {}", variable, value.string(), nvcc));
+    }
+  }
   return *workshop_;
 }
 

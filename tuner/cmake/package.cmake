@@ -9,6 +9,9 @@ install(TARGETS autotune autotune_headers autotune_lookup autotune_tuner EXPORT 
 install(DIRECTORY tuner/include/ DESTINATION include)
 install(DIRECTORY kernels profiles schemas DESTINATION share/autotune
         FILES_MATCHING PATTERN "*.json" PATTERN "*.cuh" PATTERN include EXCLUDE)
+# What the docs link to.
+install(DIRECTORY schemas profiles DESTINATION share/doc/autotune FILES_MATCHING PATTERN "*.json")
+install(DIRECTORY tests/consumers DESTINATION share/doc/autotune/tests USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES README.md LICENSE DESTINATION share/doc/autotune)
 install(DIRECTORY docs DESTINATION share/doc/autotune)
 install(FILES tuner/cli/completion.bash DESTINATION share/bash-completion/completions RENAME autotune)

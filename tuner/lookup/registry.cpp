@@ -81,6 +81,10 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
   if (const auto known = all.index.find(key); known != all.index.end()) return known->second->selector;
 
   const auto& [own, shipped, kernel] = key;
+  if (std::error_code ignored; !profiles.empty() && !fs::is_directory(own, ignored)) {
+    warn_on_stderr(fmt::format("{} is not a folder, so only the shipped profiles can answer for '{}'",
+                               own.string(), kernel));
+  }
   const std::vector<StoredEntry> entries =
       prefer_first({all.folder(own).entries(kernel), all.folder(shipped).entries(kernel)});
   if (entries.empty()) {

@@ -89,6 +89,11 @@ std::int64_t parse_count(std::string_view text) {
 }
 
 Values parse_size(std::string_view text) {
+  if (text.find('=') == std::string_view::npos && text.find_first_of("x,") != std::string_view::npos) {
+    throw BadInput(
+        "'{}' is not a size: write one number, as 1000000 or 16M, or name each value, as in w=1920,h=1080",
+        text);
+  }
   if (text.find('=') == std::string_view::npos) return {{"", parse_count(text)}};
   Values size;
   for (const std::string& part : split(text, ',')) {

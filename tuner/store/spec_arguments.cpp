@@ -12,7 +12,8 @@ namespace {
 /// A number, or a string such as "inf", "nan" or "1e-3".
 std::optional<double> real_of(const Field& field) {
   if (!field.json().is_string()) return field.number();
-  const std::string text = field.text();
+  std::string text = field.text();
+  if (text.ends_with('f') && text.find('.') != std::string::npos) text.pop_back();  // as C++ writes a float
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && *end == '\0' ? std::optional(value) : std::nullopt;

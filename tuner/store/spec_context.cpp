@@ -29,7 +29,8 @@ Element SpecContext::element(const Field& field) const {
   const auto found = substitutions.find(field.text());
   const std::string name = found == substitutions.end() ? field.text() : found->second;
   if (const auto element = parse_element(name)) return *element;
-  field.fail("unknown type '{}'; {}", name, suggest(name, element_names()));
+  field.fail("unknown type '{}'; a struct takes \"fields\" in place of a type; otherwise {}", name,
+             suggest(name, element_names()));
 }
 
 std::string SpecContext::code(std::string_view text) const {
