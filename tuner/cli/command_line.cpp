@@ -18,6 +18,7 @@ constexpr const char* examples = R"(Examples:
   autotune --source saxpy.cu --kernel saxpy --size 16M     yours, with its arguments guessed
   autotune init saxpy.cu --kernel saxpy > saxpy.tune.json  the same guesses, as a spec to edit
   autotune --spec saxpy.tune.json --profiles profiles
+  autotune run -- ./app                                    a program as it is: no source, no rebuild
   autotune lookup --kernel add --size 1e6 --gpu h100
   autotune occupancy --registers 64 --shared-bytes 16K --gpu a100
 
@@ -83,7 +84,25 @@ class Flags {
 
   Flags& gpu() {
     value("--gpu", o_.gpu, "NAME", "Reason about a GPU that need not be present: h100, a100, sm_86");
-    value("--device", o_.device, "N", "Which of the GPUs present")->check(CLI::Range(0, 1023));
+    if (app_.get_name() != "tune") {
+      value("--device", o_.device, "N", "Which of the GPUs present")->check(CLI::Range(0, 1023));
+      return *this;
+    }
+    value("--device", o_.device, "N|all", "Which of the GPUs present, or all of them at once")
+        ->transform(
+            [&o = o_](const std::string& text) { return (o.all_devices = text == "all") ? "0" : text; })
+        ->check(CLI::Range(0, 1023));
+    return *this;
+  }
+
+  Flags& csv() {
+    flag("--csv", o_.csv, "Print every trial as CSV")->excludes("--json");
+    return *this;
+  }
+
+  Flags& sharding() {
+    value("--shard", o_.shard, "I/N", "Do part I of N, from 1; `autotune merge` joins the parts");
+    value("-o,--output", o_.output, "FILE", "Write the shard here")->needs("--shard");
     return *this;
   }
 
@@ -100,7 +119,7 @@ class Flags {
 };
 
 void add_tune(Flags f, CLI::App& app, Options& o) {
-  f.kernels().sizes().profiles().gpu().searching();
+  f.kernels().sizes().profiles().gpu().searching().sharding().csv();
   f.value("--timeout", o.timeout, "SECONDS", "For one launch; by default 10")
       ->transform(
           [](const std::string& text) { return text.substr(0, text.size() - (text.ends_with('s') ? 1 : 0)); })
@@ -110,6 +129,7 @@ void add_tune(Flags f, CLI::App& app, Options& o) {
   f.value("--timer", o.timer, "graph|cupti", "Events around graphs (the default), or CUPTI's records")
       ->check(CLI::IsMember({"graph", "cupti"}));
   f.flag("--require-gpu", o.require_gpu, "With no GPU, exit 3")->excludes(app.get_option("--gpu"));
+  f.flag("--counters", o.counters, "Read hardware counters for the winner and the baseline");
   auto* fresh = f.flag("--fresh", o.fresh, "Use nothing that earlier runs measured");
   f.flag("--if-needed", o.if_needed, "Only the sizes that are missing or stale")->excludes(fresh);
 }
@@ -122,6 +142,23 @@ void add_generate(Flags f, Options& o) {
   f.value("--depfile", o.depfile, "TARGET.d",
           "Write a Make rule for TARGET, with what the header depends on");
   f.flag("--strict", o.strict, "Exit 1 if a profile is stale");
+}
+
+void add_run(Flags f, CLI::App& app, Options& o) {
+  f.profiles().searching();
+  f.value("-o,--output", o.output, "FILE", "Write the result here too, as JSON");
+  auto* tune = f.flag("--tune", o.tune_launches, "Experimental: try other blocks and grids at real launches");
+  auto* kernel =
+      f.value("--kernel", o.kernel, "PATTERN", "Only kernels whose names hold this; * and ? are wild");
+  f.value("--top", o.top, "N", "Tune the N kernels that cost the most; by default 3")
+      ->check(CLI::Range(1, 1000))
+      ->needs(tune)
+      ->excludes(kernel);
+  f.value("--max-runs", o.max_runs, "N", "Allow N runs of the program, as a trial can end it; by default 1")
+      ->check(CLI::Range(1, 1000))
+      ->needs(tune);
+  app.get_option("--budget")->needs(tune);
+  app.footer("The program and its arguments follow `--`, as in `autotune run -- ./app --steps 10`.");
 }
 
 using Commands = std::vector<std::pair<CLI::App*, Command>>;
@@ -137,6 +174,7 @@ Commands add_commands(CLI::App& app, Options& o) {
   add("show", show, "The stored profiles")
       .profiles()
       .gpu()
+      .csv()
       .value("--kernel,kernel", o.kernel, "NAME", "Only this kernel");
 
   Flags init_flags = add("init", init, "A spec, guessed from a kernel's signature").compiling().sizes().gpu();
@@ -167,15 +205,46 @@ Commands add_commands(CLI::App& app, Options& o) {
       .kernels()
       .profiles()
       .gpu();
+  const Flags run_flags = add("run", run, "Measure, or tune, the launches of a program as it is");
+  add_run(run_flags, *commands.back().first, o);
+
+  Flags report_flags = add("report", report, "One HTML page of what is stored").profiles().gpu();
+  report_flags.value("--kernel,kernel", o.kernel, "NAME", "Only this kernel");
+  report_flags.value("-o,--output", o.output, "FILE", "By default autotune-report.html; - is stdout");
+
+  Flags compare_flags = add("compare", compare, "Two profiles side by side; exit 1 if the second is slower");
+  compare_flags.value("--kernel", o.kernel, "NAME", "Only this kernel");
+  compare_flags.value("files", o.files, "A B", "Two profiles, or two folders of them")->required();
+
+  Flags merge_flags = add("merge", merge, "Join shards and profiles").profiles();
+  merge_flags.value("-o,--output", o.output, "FILE", "Write the result here, not to the profile folder")
+      ->excludes("--profiles");
+  merge_flags.value("files", o.files, "FILE...", "Shards, profiles, or folders of them")->required();
+
   add("replay", replay, "Search a recorded space")
       .searching()
+      .sharding()
+      .csv()
       .list("file", o.files, "FILE", "A Kernel Tuner cache or T4 results")
       ->required();
+
+  Flags import_flags =
+      add("import", import_file, "Another tuner's times, or a spec from a T1 description").profiles();
+  import_flags.value("--kernel", o.kernel, "NAME", "The name to give it; by default the file's own");
+  import_flags.value("-o,--output", o.output, "FILE", "Write the spec here, not to stdout");
+  import_flags.list("file", o.files, "FILE", "A Kernel Tuner cache, T4 results or a T1 description")
+      ->required();
+
+  Flags export_flags =
+      add("export", export_trials, "The stored trials of a kernel, as T4 results").sizes().profiles().gpu();
+  export_flags.value("--kernel,kernel", o.kernel, "NAME", "Which kernel, if several are stored");
+  export_flags.value("-o,--output", o.output, "FILE", "Write it here, not to stdout");
   return commands;
 }
 
 [[noreturn]] void refuse_extra(const CLI::App& command, const std::string& extra) {
   if (!extra.starts_with('-')) {
+    if (command.get_name() == "run") throw BadInput("the program goes after `--`: autotune run -- {}", extra);
     throw BadInput("unexpected '{}'; a value goes after its flag, and `autotune {} --help` lists them", extra,
                    command.get_name());
   }
@@ -223,6 +292,11 @@ Command parse_command_line(std::vector<std::string> arguments, Options& options)
     throw BadInput("there is no command '{}'; {}", arguments[0], suggest(arguments[0], names));
   }
 
+  if (const auto dashes = std::ranges::find(arguments, "--");
+      arguments[0] == "run" && dashes != arguments.end()) {
+    options.program.assign(dashes + 1, arguments.end());
+    arguments.erase(dashes, arguments.end());
+  }
   std::ranges::reverse(arguments);  // as CLI11 takes them
   try {
     app.parse(arguments);

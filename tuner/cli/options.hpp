@@ -34,6 +34,7 @@ struct Options {
   std::string profiles;
   std::string gpu;
   int device = 0;
+  bool all_devices = false;  // tune --device all
 
   // tune, replay
   std::string budget;
@@ -44,6 +45,14 @@ struct Options {
   bool require_gpu = false;
   bool fresh = false;
   bool if_needed = false;
+  bool counters = false;
+  std::string shard;  // I/N
+
+  // run
+  std::vector<std::string> program;  // and its arguments
+  bool tune_launches = false;
+  int top = 3;
+  int max_runs = 1;
 
   // occupancy
   int registers = 0;
@@ -53,14 +62,15 @@ struct Options {
   bool plain = false;
 
   // generate
-  std::string output;
   std::string macros_output;
   std::string depfile;
   bool print_defines = false;
   bool strict = false;
 
   std::vector<std::string> files;  // positional
+  std::string output;
   bool json = false;
+  bool csv = false;
 };
 
 /// Prints its results, and returns the exit status. Failures throw.
@@ -74,6 +84,12 @@ int occupancy(const Options& options);
 int lookup(const Options& options);
 int generate(const Options& options);
 int check(const Options& options);
+int run(const Options& options);
+int report(const Options& options);
+int compare(const Options& options);
+int merge(const Options& options);
 int replay(const Options& options);
+int import_file(const Options& options);
+int export_trials(const Options& options);
 
 }  // namespace autotune::cli
