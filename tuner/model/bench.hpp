@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "model/counters.hpp"
+#include "model/errors.hpp"
 #include "model/gpu.hpp"
 #include "model/runner.hpp"
 #include "model/spec.hpp"
@@ -104,6 +106,12 @@ class Bench {
                       const Sink& sink) = 0;
   /// Verifies each call, then takes `rounds` samples of each, interleaved.
   virtual std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) = 0;
+
+  /// Reads the hardware counters of a verified call, from the data and the cache that `method` would time it
+  /// with. Throws Unavailable if they cannot be read, and the bench stays usable.
+  virtual Counters count(const Call& /*call*/, const Method& /*method*/) {
+    throw Unavailable("they are not available in this way of tuning");
+  }
 };
 
 }  // namespace autotune

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/counters.hpp"
 #include "model/trial.hpp"
 
 namespace autotune {
@@ -24,6 +25,9 @@ struct SizeReport {
   double copy_gb_per_s = 0;  // 0: not measured
   std::string drift;         // why the data was restored before each launch, if it was
   std::string exact_only;    // why the best serves no other size, if it does not
+
+  std::optional<Counters> best_counters;
+  std::optional<Counters> baseline_counters;
 };
 
 }  // namespace autotune

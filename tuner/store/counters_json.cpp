@@ -1,0 +1,52 @@
+#include "store/counters_json.hpp"
+
+#include <array>
+#include <cmath>
+#include <utility>
+
+namespace autotune {
+namespace {
+
+constexpr std::array<std::pair<const char*, std::optional<double> Counters::*>, 6> figures{{
+    {"achieved_occupancy", &Counters::achieved_occupancy},
+    {"dram_gb_per_s", &Counters::dram_gb_per_s},
+    {"dram_share", &Counters::dram_share},
+    {"l2_gb_per_s", &Counters::l2_gb_per_s},
+    {"l2_share", &Counters::l2_share},
+    {"sm_share", &Counters::sm_share},
+}};
+
+double rounded(double value) { return std::round(value * 1e4) / 1e4; }
+
+double read_figure(const Field& field) {
+  const double value = field.number();
+  if (value < 0) field.fail("a counter cannot be negative");
+  return value;
+}
+
+}  // namespace
+
+Json counters_json(const Counters& counters) {
+  Json json;
+  for (const auto& [key, member] : figures) {
+    const std::optional<double>& value = counters.*member;
+    json[key] = value ? Json(rounded(*value)) : Json();
+  }
+  Json& stalls = json["stalls"] = Json::array();
+  for (const Stall& stall : counters.stalls)
+    stalls.push_back({{"reason", stall.reason}, {"share", rounded(stall.share)}});
+  return json;
+}
+
+Counters read_counters(const Field& field) {
+  Counters counters;
+  for (const auto& [key, member] : figures) {
+    const std::optional<Field> figure = field.find(key);
+    if (figure && !figure->json().is_null()) counters.*member = read_figure(*figure);
+  }
+  for (const Field& stall : field.items("stalls"))
+    counters.stalls.push_back({stall.at("reason").identifier(), read_figure(stall.at("share"))});
+  return counters;
+}
+
+}  // namespace autotune
