@@ -1,0 +1,16 @@
+// The contents of a trials file, to and from JSON.
+#pragma once
+
+#include "store/field.hpp"
+#include "store/trials_file.hpp"
+
+namespace autotune {
+
+/// One trial a line, so that grep and diff work.
+std::string format_trials(const StoredTrials& stored);
+std::string format_trials(const ImportedTrials& imported);
+
+StoredTrials read_measured_trials(const Field& root);
+ImportedTrials read_imported_trials(const Field& root);
+
+}  // namespace autotune
