@@ -70,7 +70,7 @@ TEST(Table, TimesHaveAUnit) {
   EXPECT_EQ(format_time(2.5e6), "2.50 s");
 }
 
-TEST(Table, TextFromAFileCannotCommandTheTerminal) { EXPECT_EQ(printable("é\033[2J\r\n"), "é?[2J?\n"); }
+TEST(Table, TextFromAFileCannotCommandTheTerminal) { EXPECT_EQ(printable("é\033[2J\rx\r\n"), "é?[2J?x\r\n"); }
 
 }  // namespace
 }  // namespace autotune::test

@@ -1,5 +1,6 @@
 #include "report/results_json.hpp"
 
+#include "store/counters_json.hpp"
 #include "store/profile_json.hpp"
 
 namespace autotune {
@@ -29,6 +30,8 @@ Json json_of(const std::string& name, const SizeReport& report) {
             {"size", json_of(report.size)},
             {"best", json_of(report.trials[report.best])},
             {"baseline", json_of(report.trials[report.baseline])}};
+  if (report.best_counters) json["best"]["counters"] = counters_json(*report.best_counters);
+  if (report.baseline_counters) json["baseline"]["counters"] = counters_json(*report.baseline_counters);
   if (report.plain) json["best_plain"] = json_of(report.trials[*report.plain]);
   if (report.suggested) json["occupancy_api"] = json_of(report.trials[*report.suggested]);
   if (!report.exact_only.empty()) json["exact_only"] = report.exact_only;

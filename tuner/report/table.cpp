@@ -31,8 +31,11 @@ std::string format_time(double time_us) {
 
 std::string printable(std::string_view text) {
   std::string result(text);
-  std::ranges::replace_if(
-      result, [](unsigned char c) { return (c < ' ' && c != '\n' && c != '\t') || c == 127; }, '?');
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto c = static_cast<unsigned char>(text[i]);
+    const bool is_layout = c == '\n' || c == '\t' || text.substr(i, 2) == "\r\n";
+    if ((c < ' ' && !is_layout) || c == 127) result[i] = '?';
+  }
   return result;
 }
 

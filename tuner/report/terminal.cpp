@@ -14,17 +14,6 @@ std::string percent(double fraction, int decimals) {
   return fmt::format("{:.{}f}%", 100 * fraction, decimals);
 }
 
-std::string label_of(const SizeReport& report, std::size_t index) {
-  std::string label;
-  for (const auto& [holder, name] : {std::pair(std::optional(report.best), "best"),
-                                     {report.plain, "best plain"},
-                                     {report.baseline, "baseline"},
-                                     {report.suggested, "occupancy API"}}) {
-    if (holder == index) label += fmt::format("{}{}", label.empty() ? "" : ", ", name);
-  }
-  return label;
-}
-
 /// A compiler's first error, or the first line of anything else.
 std::string gist(const std::string& reason) {
   const std::vector<std::string> lines = split(reason, '\n');
@@ -65,10 +54,44 @@ std::string remarks(const SizeReport& report) {
   return text;
 }
 
+std::string stalls_of(const Counters& counters) {
+  std::string text;
+  for (const auto& [reason, share] : counters.stalls)
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", reason, percent(share, 0));
+  return text;
+}
+
+std::string counters_table(const SizeReport& report) {
+  if (!report.best_counters || !report.baseline_counters) return {};
+  const auto share = [](std::optional<double> value) { return value ? percent(*value, 0) : "-"; };
+  const auto rate = [](std::optional<double> value) { return value ? fmt::format("{:.0f}", *value) : "-"; };
+  std::vector<Row> rows{
+      {"counters", "achieved occupancy", "DRAM GB/s", "of peak", "L2 GB/s", "of peak", "SM use", "stalls"}};
+  const auto add = [&](const char* role, const Counters& counters) {
+    rows.push_back({role, share(counters.achieved_occupancy), rate(counters.dram_gb_per_s),
+                    share(counters.dram_share), rate(counters.l2_gb_per_s), share(counters.l2_share),
+                    share(counters.sm_share), stalls_of(counters)});
+  };
+  if (report.best != report.baseline) add("best", *report.best_counters);
+  add("baseline", *report.baseline_counters);
+  return '\n' + format_table("lrrrrrrl", rows);
+}
+
 }  // namespace
 
 std::string describe(const GpuModel& gpu) {
   return fmt::format("{} (sm_{}, {} SMs)", gpu.name, gpu.compute_capability, gpu.sm_count);
+}
+
+std::string role_of(const SizeReport& report, std::size_t index) {
+  std::string role;
+  for (const auto& [holder, name] : {std::pair(std::optional(report.best), "best"),
+                                     {report.plain, "best plain"},
+                                     {report.baseline, "baseline"},
+                                     {report.suggested, "occupancy API"}}) {
+    if (holder == index) role += fmt::format("{}{}", role.empty() ? "" : ", ", name);
+  }
+  return role;
 }
 
 std::string format_report(const std::string& name, const SizeReport& report) {
@@ -78,7 +101,7 @@ std::string format_report(const std::string& name, const SizeReport& report) {
       {"", "config", "grid", "time", "noise", "speed-up", "GB/s", "regs", "occupancy", "limiter"}};
   for (std::size_t place = 0; place < report.finalists.size(); ++place) {
     const Trial& trial = report.trials[report.finalists[place]];
-    const std::string label = label_of(report, report.finalists[place]);
+    const std::string label = role_of(report, report.finalists[place]);
     if (label.empty() && place >= runners_up) continue;
     const auto [time_us, noise] = trial.timing.value();
     rows.push_back({label, to_string(trial.launch.setting), to_string(trial.launch.grid),
@@ -89,9 +112,9 @@ std::string format_report(const std::string& name, const SizeReport& report) {
   }
   const std::string resumed =
       report.resumed > 0 ? fmt::format(", {} known from an earlier run", report.resumed) : "";
-  return fmt::format("{} at {}: {} config{}{}\n{}{}{}", name, to_string(report.size), report.trials.size(),
+  return fmt::format("{} at {}: {} config{}{}\n{}{}{}{}", name, to_string(report.size), report.trials.size(),
                      report.trials.size() > 1 ? "s" : "", resumed, format_table("llrrrrrrrl", rows),
-                     rejections(report.trials), remarks(report));
+                     rejections(report.trials), remarks(report), counters_table(report));
 }
 
 std::string format_occupancy(const std::vector<Trial>& trials) {

@@ -12,6 +12,9 @@ namespace autotune {
 /// "NVIDIA H200 (sm_90, 132 SMs)".
 std::string describe(const GpuModel& gpu);
 
+/// What a trial is to its report: "best", "baseline, occupancy API", or nothing.
+std::string role_of(const SizeReport& report, std::size_t index);
+
 /// The best configs beside the baseline, and what was rejected.
 std::string format_report(const std::string& name, const SizeReport& report);
 
