@@ -241,4 +241,30 @@ std::vector<Outcome> GpuBench::sample(const std::vector<Call>& calls, const Meth
   return outcomes;
 }
 
+Counters GpuBench::count(const Call& call, const Method& method) {
+  constexpr double profiler_seconds = 5;  // for CUPTI's own work, which is not the kernel's to answer for
+  if (!profiler_) profiler_ = std::make_unique<RangeProfiler>(options_.library_dirs);
+  const BoundCall bound = bind(call);
+  const Checked checked = verify(bound);  // which also loads the kernel and fills its symbols
+  if (checked.outcome.status != Status::ok)
+    throw Refusal("the launch failed this time: {}", checked.outcome.reason);
+
+  const auto expect_pass = [&] { watchdog_(profiler_seconds + 2 * checked.rough_us / 1e6); };
+  const auto set_up = [&] {
+    expect_pass();
+    bound.reset(false);
+    if (method.cache == Cache::cold) {
+      evict_l2();
+    } else if (!method.restore_each_launch) {
+      AUTOTUNE_CUDA(bound.launch());  // in a timed burst, the launch before has warmed the cache
+    }
+    AUTOTUNE_CUDA(cudaStreamSynchronize(stream_.get()));
+  };
+  expect_pass();
+  return profiler_->count(set_up, [&] {
+    AUTOTUNE_CUDA(bound.launch());
+    AUTOTUNE_CUDA(cudaStreamSynchronize(stream_.get()));
+  });
+}
+
 }  // namespace autotune::device

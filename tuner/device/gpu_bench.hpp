@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "device/bound_call.hpp"
+#include "device/counters.hpp"
 #include "device/timer.hpp"
 #include "device/verifier.hpp"
 #include "model/bench.hpp"
@@ -36,6 +37,7 @@ class GpuBench final : public Bench {
   bool is_contended() override;
   void screen(const std::vector<Call>& calls, const std::optional<Method>& method, const Sink& sink) override;
   std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) override;
+  Counters count(const Call& call, const Method& method) override;
 
  private:
   struct Checked {
@@ -56,6 +58,7 @@ class GpuBench final : public Bench {
   Event start_;
   Event stop_;
   std::unique_ptr<BurstTimer> timer_;
+  std::unique_ptr<RangeProfiler> profiler_;
   DeviceArray<std::byte> eviction_;
   std::deque<Function> functions_;
 

@@ -20,6 +20,7 @@ enum class Request : std::uint8_t {
   is_contended,
   screen,
   sample,
+  count,
 };
 
 enum class Reply : std::uint8_t {
@@ -27,6 +28,7 @@ enum class Reply : std::uint8_t {
   item,     // one Outcome of a screen
   done,
   fault,  // a kernel ended the context
+  refusal,
   bad_input,
   unavailable,
 };
@@ -48,5 +50,8 @@ AUTOTUNE_WIRE(Buffer, v.name, v.element, v.access, v.data, v.check, v.is_symbol)
 AUTOTUNE_WIRE(Workload, v.buffers, v.seed, v.baseline, v.is_probe)
 AUTOTUNE_WIRE(Method, v.cache, v.restore_each_launch)
 AUTOTUNE_WIRE(Outcome, v.status, v.reason, v.samples_us)
+AUTOTUNE_WIRE(Stall, v.reason, v.share)
+AUTOTUNE_WIRE(Counters, v.achieved_occupancy, v.dram_gb_per_s, v.dram_share, v.l2_gb_per_s, v.l2_share,
+              v.sm_share, v.stalls)
 
 }  // namespace autotune

@@ -19,6 +19,10 @@ struct WorkerLost : std::exception {
   Outcome outcome;
 };
 
+/// What a request needs of its worker. One that profiles never times, so nothing that the profiler leaves in
+/// a process can reach a measurement.
+enum class Need : std::uint8_t { context, workload, profiler };
+
 class Supervisor final : public Bench {
  public:
   Supervisor(std::filesystem::path program, device::GpuBench::Options options, Seconds timeout)
@@ -27,7 +31,7 @@ class Supervisor final : public Bench {
   }
 
   Session open() override {
-    if (!session_) harmless([&] { revive(false); });
+    if (!session_) harmless([&] { revive(Need::context); });
     return session_.value();
   }
 
@@ -37,31 +41,31 @@ class Supervisor final : public Bench {
   }
 
   std::vector<int> blocks_per_sm(const std::vector<Call>& calls) override {
-    return harmless([&] { return revive(false).ask(Request::blocks_per_sm, loaded(calls)); });
+    return harmless([&] { return revive(Need::context).ask(Request::blocks_per_sm, loaded(calls)); });
   }
 
   int suggested_block(const Call& call) override {
-    return harmless([&] { return revive(false).ask(Request::suggested_block, loaded(call)); });
+    return harmless([&] { return revive(Need::context).ask(Request::suggested_block, loaded(call)); });
   }
 
   double copy_bandwidth() override {
-    return harmless([&] { return revive(true).ask(Request::copy_bandwidth); });
+    return harmless([&] { return revive(Need::workload).ask(Request::copy_bandwidth); });
   }
 
   bool is_contended() override {
-    return harmless([&] { return revive(false).ask(Request::is_contended); });
+    return harmless([&] { return revive(Need::context).ask(Request::is_contended); });
   }
 
   Outcome prepare(const Workload& workload) override try {
     workload_ = workload;
-    harmless([&] { revive(false).loaded(workload.baseline); });
+    harmless([&] { revive(Need::context).loaded(workload.baseline); });
     return send_workload();
   } catch (const WorkerLost& lost) {
     return lost.outcome;
   }
 
   Outcome check_drift() override {
-    harmless([&] { revive(true); });
+    harmless([&] { revive(Need::workload); });
     try {
       return ask(Request::check_drift);
     } catch (const WorkerLost& lost) {
@@ -73,7 +77,7 @@ class Supervisor final : public Bench {
               const Sink& sink) override {
     for (auto next = calls.begin(); next != calls.end();) {
       const std::vector<Call> rest =
-          harmless([&] { return revive(true).loaded(std::vector(next, calls.end())); });
+          harmless([&] { return revive(Need::workload).loaded(std::vector(next, calls.end())); });
       try {
         exchange(wire::pack(Request::screen, rest, method), [&](const Outcome& outcome) {
           ++next;
@@ -88,7 +92,7 @@ class Supervisor final : public Bench {
   }
 
   std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) override {
-    const std::vector<Call> runners = harmless([&] { return revive(true).loaded(calls); });
+    const std::vector<Call> runners = harmless([&] { return revive(Need::workload).loaded(calls); });
     try {
       return ask(Request::sample, runners, method, rounds);
     } catch (const WorkerLost& lost) {
@@ -101,6 +105,15 @@ class Supervisor final : public Bench {
     return outcomes;
   }
 
+  Counters count(const Call& call, const Method& method) override {
+    const Call counted = harmless([&] { return revive(Need::profiler).loaded(call); });
+    try {
+      return ask(Request::count, counted, method);
+    } catch (const WorkerLost& lost) {
+      throw Refusal("under the profiler, {}", lost.outcome.reason);
+    }
+  }
+
  private:
   void start() {
     // One hardware queue is all that one stream needs, and a context with fewer starts sooner.
@@ -111,21 +124,29 @@ class Supervisor final : public Bench {
     is_open_ = false;
     is_prepared_ = false;
     worker_ids_.clear();
+    const Timer timer = is_profiling_ ? Timer::graph : options_.timer;
     try {
       worker_->channel().send(
-          wire::encode(wire::pack(Request::open, options_.device, options_.timer, options_.library_dirs)));
+          wire::encode(wire::pack(Request::open, options_.device, timer, options_.library_dirs)));
     } catch (const ChannelClosed&) {
       return;  // waiting for the answer says how it died
     }
   }
 
   /// Makes sure that there is a worker, holding the workload if it is wanted.
-  Supervisor& revive(bool with_workload) {
+  Supervisor& revive(Need need) {
+    const bool wants_profiler = need == Need::profiler;
+    // CUPTI does not profile and trace at once, so a worker that times with it cannot turn to profiling.
+    if (is_profiling_ != wants_profiler && (is_profiling_ || options_.timer == Timer::cupti)) worker_.reset();
+    is_profiling_ = wants_profiler;
     // One that died while idle must not get the next config blamed.
     if (!worker_ || (is_open_ && worker_->channel().is_closed())) start();
-    if (!is_open_) session_ = exchange(nullptr, {}).get<Session>();
+    if (!is_open_) {
+      auto session = exchange(nullptr, {}).get<Session>();
+      if (!session_) session_ = std::move(session);
+    }
     is_open_ = true;
-    if (with_workload && !is_prepared_) {
+    if (need != Need::context && !is_prepared_) {
       const Outcome outcome = send_workload();
       if (outcome.status != Status::ok)
         throw Refusal("the baseline passed once and then failed: {}", outcome.reason);
@@ -190,6 +211,7 @@ class Supervisor final : public Bench {
         case Reply::item: on_item(value); break;
         case Reply::done: return value;
         case Reply::fault: throw WorkerLost(Status::fault, value);
+        case Reply::refusal: throw Refusal("{}", value.get<std::string>());
         case Reply::bad_input: throw BadInput("{}", value.get<std::string>());
         case Reply::unavailable: throw Unavailable("{}", value.get<std::string>());
       }
@@ -213,6 +235,7 @@ class Supervisor final : public Bench {
   std::unique_ptr<Helper> worker_;
   bool is_open_ = false;
   bool is_prepared_ = false;
+  bool is_profiling_ = false;
   std::map<int, int> worker_ids_;
 };
 

@@ -17,6 +17,8 @@ class Server {
     } catch (const device::KernelFault& fault) {
       reply(Reply::fault, fault.what());
       return false;
+    } catch (const Refusal& error) {
+      reply(Reply::refusal, error.what());
     } catch (const BadInput& error) {
       reply(Reply::bad_input, error.what());
     } catch (const Error& error) {
@@ -46,6 +48,7 @@ class Server {
       case Request::copy_bandwidth: return bench_->copy_bandwidth();
       case Request::is_contended: return bench_->is_contended();
       case Request::sample: return bench_->sample(request.at(1), request.at(2), request.at(3));
+      case Request::count: return bench_->count(request.at(1), request.at(2));
       case Request::screen: {
         std::vector<Call> calls;
         std::optional<Method> method;
