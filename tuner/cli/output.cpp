@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 
 #include "model/errors.hpp"
@@ -19,7 +20,7 @@ bool write_to(std::FILE* stream, std::string_view text) {
 }  // namespace
 
 void show_progress(std::string_view text) {
-  static bool is_showing = false;
+  static std::atomic<bool> is_showing = false;
   winsize window{};
   if ((text.empty() && !is_showing) || ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0) return;
   is_showing = !text.empty();

@@ -1,92 +1,48 @@
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <string>
-#include <vector>
 
-#include <nlohmann/json.hpp>
-
-#include "cli/options.hpp"
-#include "model/errors.hpp"
+#include "cli/output.hpp"
+#include "cli/replayed.hpp"
+#include "report/csv.hpp"
 #include "search/recorded_runner.hpp"
-#include "store/recorded_space.hpp"
+#include "system/hash.hpp"
 
 namespace autotune::cli {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-/// A search, and the answer that it was not shown.
-struct Replay {
-  const RecordedSpace& recorded;
-  std::vector<Trial> trials;
-  const Point* best = nullptr;     // of the trials; null if all failed
-  const Point* optimum = nullptr;  // of the space, likewise
-  std::ptrdiff_t best_at = 0;      // counting trials from 1
-
-  [[nodiscard]] double time_us(const Point& point) const { return recorded.records.at(point).time_us; }
-  [[nodiscard]] double fraction() const { return best != nullptr ? time_us(*optimum) / time_us(*best) : 0; }
-};
-
-void judge(Replay& replay) {
-  const auto best = std::ranges::min_element(replay.trials, {}, &Trial::time_us);
-  if (best != replay.trials.end() && best->timing) {
-    replay.optimum = replay.best = &best->point;
-    replay.best_at = best - replay.trials.begin() + 1;
-  }
-  for (const auto& [point, record] : replay.recorded.records) {
-    if (record.status != Status::ok) continue;
-    if (replay.optimum == nullptr || record.time_us < replay.time_us(*replay.optimum))
-      replay.optimum = &point;
-  }
-}
-
-Json config_json(const RecordedSpace& recorded, const Point* point) {
-  if (point == nullptr) return nullptr;
+Replayed::Config config_at(const RecordedSpace& recorded, const Point& point) {
   Json params = Json::object();
-  for (std::size_t k = 0; k < point->size(); ++k) {
-    params[recorded.parameters[k].name] = Json::parse(recorded.parameters[k].values.at((*point)[k]));
+  for (std::size_t k = 0; k < point.size(); ++k)
+    params[recorded.parameters[k].name] = Json::parse(recorded.parameters[k].values.at(point[k]));
+  const Record& record = recorded.records.at(point);
+  return {std::move(params), record.status, record.time_us};
+}
+
+Replayed judge(const RecordedSpace& recorded, const std::vector<Trial>& trials) {
+  Replayed replayed{recorded.kernel, recorded.device, recorded.records.size()};
+  for (const RecordedParameter& parameter : recorded.parameters) {
+    if (parameter.values.size() > 1) replayed.varied.push_back(parameter.name);
   }
-  const Record& record = recorded.records.at(*point);
-  return {{"params", params},
-          {"status", to_string(record.status)},
-          {"time_us", record.status == Status::ok ? Json(record.time_us) : Json()}};
-}
-
-void print_json(const Replay& replay) {
-  const RecordedSpace& recorded = replay.recorded;
-  Json trials = Json::array();
-  for (const Trial& trial : replay.trials) trials.push_back(config_json(recorded, &trial.point));
-  const Json object{{"kernel", recorded.kernel},
-                    {"device", recorded.device},
-                    {"configs", recorded.records.size()},
-                    {"best", config_json(recorded, replay.best)},
-                    {"optimum", config_json(recorded, replay.optimum)},
-                    {"fraction_of_optimum", replay.fraction()},
-                    {"trials", trials}};
-  fmt::print("{}\n", object.dump(2));
-}
-
-void print_config(std::string_view label, const Replay& replay, const Point& point) {
-  fmt::print("{:<8} {:.2f} us ", label, replay.time_us(point));
-  for (std::size_t k = 0; k < point.size(); ++k) {
-    const RecordedParameter& parameter = replay.recorded.parameters[k];
-    if (parameter.values.size() > 1) fmt::print(" {}={}", parameter.name, parameter.values.at(point[k]));
+  std::optional<Replayed::Config>& optimum = replayed.optimum;
+  for (const auto& [point, record] : recorded.records) {
+    if (record.status != Status::ok || (optimum && record.time_us > optimum->time_us)) continue;
+    if (Replayed::Config config = config_at(recorded, point); !optimum || config.is_faster_than(*optimum))
+      optimum = std::move(config);
   }
-  fmt::print("\n");
+  replayed.trials.reserve(trials.size());
+  for (const Trial& trial : trials) replayed.trials.push_back(config_at(recorded, trial.point));
+  return replayed;
 }
 
-void print_summary(const Replay& replay, const std::string& file) {
-  const RecordedSpace& recorded = replay.recorded;
-  fmt::print(
-      "{}{}: tried {} of {} recorded configs; {} failed\n", recorded.kernel.empty() ? file : recorded.kernel,
-      recorded.device.empty() ? "" : " on " + recorded.device, replay.trials.size(), recorded.records.size(),
-      std::ranges::count_if(replay.trials, [](const Trial& trial) { return !trial.timing; }));
-  if (replay.best == nullptr) return;
-  print_config("best", replay, *replay.best);
-  print_config("optimum", replay, *replay.optimum);
-  fmt::print("Reached {:.1f}% of the optimum's speed at trial {}.\n", 100 * replay.fraction(),
-             replay.best_at);
+/// The same for a file that is renamed, gzipped or in another order.
+Json describe_job(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed) {
+  std::string text = fmt::format("{}\n{}\n", recorded.kernel, recorded.device);
+  for (const RecordedParameter& parameter : recorded.parameters)
+    text += fmt::format("{} {}\n", parameter.name, parameter.values);
+  for (const auto& [point, record] : recorded.records)
+    text += fmt::format("{} {} {}\n", fmt::join(point, " "), to_string(record.status), record.time_us);
+  return {{"command", "replay"}, {"space", hash(text)}, {"budget", budget.configs}, {"seed", seed}};
 }
 
 }  // namespace
@@ -96,16 +52,29 @@ int replay(const Options& options) {
   const Budget budget = options.budget.empty() ? Budget{} : parse_budget(options.budget);
   if (budget.seconds > 0)
     throw BadInput("a replay launches nothing, so its budget is a count of configs, as 200");
+  const bool is_shard = !options.shard.empty();
+  Shard shard{is_shard ? parse_part(options.shard) : Part{}, {}, {}, {}};
 
   const RecordedSpace recorded = read_recorded_space(options.files.front());
-  Replay result{recorded, autotune::replay(recorded, budget, options.seed)};
-  judge(result);
-  if (options.json) {
-    print_json(result);
-  } else {
-    print_summary(result, options.files.front());
+  if (is_shard) {
+    shard.job = describe_job(recorded, budget, options.seed);
+    shard.origin = shard_path(options.output, shard.part, shard.job);
   }
-  if (result.best == nullptr) throw Refusal("every config that was tried had failed when it was recorded");
+  const std::vector<Trial> trials = autotune::replay(recorded, budget, options.seed, shard.part);
+  const Replayed replayed = judge(recorded, trials);
+  if (is_shard) {
+    shard.results = replay_json(replayed);
+    shard.results["varied"] = replayed.varied;
+    write_shard(shard);
+    note(fmt::format("Saved shard {} to {}", to_string(shard.part), shard.origin));
+  }
+
+  if (options.json) {
+    print_json(replay_json(replayed));
+  } else {
+    print(options.csv ? format_csv(recorded, trials) : format_summary(replayed, options.files.front()));
+  }
+  if (!is_shard) require_best(replayed);  // a share may well have nothing but failures
   return 0;
 }
 

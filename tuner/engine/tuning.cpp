@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <set>
 #include <utility>
 
 #include "engine/borders.hpp"
 #include "engine/knobs.hpp"
 #include "engine/probes.hpp"
+#include "engine/share.hpp"
 #include "engine/sweep.hpp"
 #include "model/verdict.hpp"
 #include "search/race.hpp"
@@ -19,6 +21,10 @@ namespace {
 using Kinship = bool (*)(const LaunchRule&, const Setting&, const Setting&);
 
 bool any_setting(const LaunchRule& /*rule*/, const Setting& /*a*/, const Setting& /*b*/) { return true; }
+
+std::string describe_failure(const Values& size, const Trial& trial) {
+  return fmt::format("at {} it is {}: {}", to_string(size), to_string(trial.status), trial.reason);
+}
 
 class Tuning {
  public:
@@ -68,6 +74,44 @@ class Tuning {
     return setting.block.volume() > 0 && space.contains(point) ? std::optional(setting) : std::nullopt;
   }
 
+  void explore(Sweep& sweep, const std::optional<Setting>& suggested) const {
+    const Space space = share_of(sweep.space(), spec_, options_.part);
+    SearchOptions search_options{options_.budget, options_.seed, {point_of(spec_.baseline)}};
+    if (suggested) search_options.first.push_back(point_of(*suggested));
+    for (const Setting& hint : hints_) {
+      const bool fits =
+          names_of(hint.params) == names_of(spec_.baseline.params) && space.contains(point_of(hint));
+      if (fits && std::ranges::count(search_options.first, point_of(hint)) == 0)
+        search_options.first.push_back(point_of(hint));
+    }
+    search_options.on_progress = [&](const std::vector<Trial>& trials, std::size_t planned) {
+      observer_.progress(sweep.size(), trials, planned);
+    };
+    (void)search(space, sweep, search_options);
+  }
+
+  /// For a final: the finalists of the heats at this size, and their winners at every size.
+  [[nodiscard]] std::vector<Point> qualifiers(const Sweep& sweep) const {
+    std::set<Point> points;
+    for (const Findings& heat : options_.heats) {
+      for (const SizeResult& result : heat.entry.sizes) {
+        for (const Winner& winner : result.winners) {
+          if (sweep.space().contains(point_of(winner.setting))) points.insert(point_of(winner.setting));
+        }
+      }
+      if (const SizeReport* report = heat.report_at(sweep.size())) {
+        for (const std::size_t i : report->finalists)
+          points.insert(point_of(report->trials[i].launch.setting));
+      }
+    }
+    for (const Findings& heat : options_.heats) {
+      if (const SizeReport* report = heat.report_at(sweep.size()))
+        std::erase_if(points,
+                      [&](const Point& point) { return failure_in(*report, setting_of(spec_, point)); });
+    }
+    return {points.begin(), points.end()};
+  }
+
   SizeReport tune_size(Sweep& sweep) {
     sweep.start();
     SizeReport report{sweep.size()};
@@ -76,19 +120,13 @@ class Tuning {
     if (baseline.status != Status::ok) sweep.refuse({baseline.status, baseline.reason});
     entry_.baseline = {spec_.baseline, baseline.occupancy.blocks_per_sm};
 
-    SearchOptions search_options{options_.budget, options_.seed, {point_of(spec_.baseline)}};
     const std::optional<Setting> suggested = suggestion(sweep);
-    if (suggested) search_options.first.push_back(point_of(*suggested));
-    for (const Setting& hint : hints_) {
-      const bool fits =
-          names_of(hint.params) == names_of(spec_.baseline.params) && sweep.space().contains(point_of(hint));
-      if (fits && std::ranges::count(search_options.first, point_of(hint)) == 0)
-        search_options.first.push_back(point_of(hint));
+    const auto had_size = [&](const Findings& heat) { return heat.report_at(sweep.size()) != nullptr; };
+    if (std::ranges::any_of(options_.heats, had_size)) {
+      (void)sweep.screen(qualifiers(sweep));
+    } else {
+      explore(sweep, suggested);
     }
-    search_options.on_progress = [&](const std::vector<Trial>& trials, std::size_t planned) {
-      observer_.progress(sweep.size(), trials, planned);
-    };
-    (void)search(sweep.space(), sweep, search_options);
 
     Race race{report.baseline};
     const auto visited =
@@ -105,6 +143,9 @@ class Tuning {
     report.bytes_moved = bytes_moved(sweep.workload());
     report.copy_gb_per_s = lab_.bench->copy_bandwidth();
     report.drift = sweep.drift();
+    for (const Findings& heat : options_.heats) {
+      if (const SizeReport* earlier = heat.report_at(sweep.size())) add_trials(report, *earlier);
+    }
 
     entry_.sizes.push_back({sweep.size(), session_.gpu.driver, std::string(to_string(session_.timer)),
                             std::string(to_string(options_.cache)), options_.seed,
@@ -168,13 +209,16 @@ class Tuning {
     return reasons.front();
   }
 
-  /// How `setting` failed at a tuned size or a border, or empty.
+  /// How `setting` failed at a tuned size, at a border or in a heat, or empty.
   [[nodiscard]] std::string known_failure(const Setting& setting) const {
     for (const std::deque<Sweep>* sweeps : {&sweeps_, &borders_.sweeps()}) {
       for (const Sweep& sweep : *sweeps) {
-        if (const Trial* trial = sweep.failure_of(setting))
-          return fmt::format("at {} it is {}: {}", to_string(sweep.size()), to_string(trial->status),
-                             trial->reason);
+        if (const Trial* trial = sweep.failure_of(setting)) return describe_failure(sweep.size(), *trial);
+      }
+    }
+    for (const Findings& heat : options_.heats) {
+      for (const SizeReport& report : heat.reports) {
+        if (const Trial* trial = failure_in(report, setting)) return describe_failure(report.size, *trial);
       }
     }
     return {};

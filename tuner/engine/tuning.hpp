@@ -3,13 +3,14 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "engine/lab.hpp"
 #include "model/errors.hpp"
-#include "model/profile.hpp"
-#include "model/report.hpp"
+#include "model/findings.hpp"
+#include "model/part.hpp"
 #include "store/journal.hpp"
 
 namespace autotune {
@@ -21,6 +22,10 @@ struct TuningOptions {
   std::uint64_t seed = 0;
   std::vector<Setting> hints;            // to try first
   std::vector<Setting> earlier_winners;  // of any size or GPU; see Entry::failed
+  Part part;                             // of the space to search
+  /// What the parts found, for a final. Their finalists take the place of a search, and what failed in one
+  /// stays failed.
+  std::span<const Findings> heats;
 };
 
 struct TuningObserver {

@@ -46,16 +46,21 @@ std::vector<float> RecordedRunner::features(const Point& point) const {
   return {std::log2(threads) / std::log2(float{max_threads_per_block}), warps / std::ceil(warps)};
 }
 
-std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed) {
-  Space space{.admits = [&](const Point& point) { return recorded.records.contains(point); }};
+std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed,
+                          const Part& part) {
+  std::vector<Point> points;
+  points.reserve(recorded.records.size() / part.count + 1);
+  for (std::uint64_t number = 0; const auto& [point, record] : recorded.records) {
+    if (part.holds(number++)) points.push_back(point);
+  }
+  if (points.empty()) return {};
+
+  Space space{.admits = [&](const Point& point) { return std::ranges::binary_search(points, point); }};
   for (const RecordedParameter& parameter : recorded.parameters) {
     // The tuners that write these files compile every config.
     Knob& knob = space.knobs.emplace_back(Knob{.name = parameter.name, .compiled = true});
     for (const auto& [value, text] : parameter.values) knob.values.push_back(value);
   }
-  std::vector<Point> points;
-  points.reserve(recorded.records.size());
-  for (const auto& [point, record] : recorded.records) points.push_back(point);
   RecordedRunner runner(recorded);
   return search(space, runner, {.budget = budget, .seed = seed, .listed = points});
 }

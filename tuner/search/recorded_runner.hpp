@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "model/part.hpp"
 #include "model/runner.hpp"
 #include "model/space.hpp"
 #include "store/recorded_space.hpp"
@@ -28,7 +29,8 @@ class RecordedRunner : public Runner {
 };
 
 /// Runs `search` on a recorded space. It knows which configs there are, and learns only the times it asks
-/// for.
-std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed);
+/// for. The configs are dealt to the parts in the order of their values.
+std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed,
+                          const Part& part = {});
 
 }  // namespace autotune

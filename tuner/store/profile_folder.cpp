@@ -71,13 +71,49 @@ FileLock lock_folder(const fs::path& folder) {
   return FileLock(folder / ".lock");
 }
 
+std::string format_profile(const GpuModel& gpu, std::map<std::string, Json> kernels) {
+  Json document{{"format_version", profile_format_version}, {"gpu", json_of(gpu)}};
+  document["kernels"] =
+      Json::object_t(std::move_iterator(kernels.begin()), std::move_iterator(kernels.end()));
+  return format_json(document);
+}
+
+/// Writes `text`, edited, to `path`. What is damaged is left out, unless `on_damage` throws.
+void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu, const Edits& edits,
+             const std::function<void(const BadInput&)>& on_damage) {
+  std::map<std::string, Json> kernels;
+  try {
+    Json document = parse_json(text, path);
+    if (const GpuModel owner = read_head(document, path); !(owner == gpu))
+      throw BadInput("{} is the profile of another GPU, {}", path.string(), owner.name);
+    for (auto& [name, json] : document["kernels"].get_ref<Json::object_t&>()) kernels[name] = std::move(json);
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const BadInput& error) {
+    on_damage(error);
+  }
+  for (const auto& [name, edit] : edits) {
+    Entry entry;
+    try {
+      if (kernels.contains(name)) entry = read_named_entry(kernels[name], path, name);
+    } catch (const BadInput& error) {
+      on_damage(error);
+    }
+    edit(entry);
+    kernels[name] = json_of(entry);
+  }
+  replace_file(path, format_profile(gpu, std::move(kernels)), Durability::synced);
+}
+
 }  // namespace
 
 ProfileFolder::ProfileFolder(const fs::path& folder, Warn warn) : warn_(std::move(warn)) {
   for (const fs::path& path : list_files(folder, ".json")) {
     try {
       Json document = read_json(path, max_profile_bytes);
-      if (document.contains("kernel") || path.filename() == "compile_commands.json") continue;  // a spec, say
+      if (document.contains("kernel") || document.contains("shard") ||
+          path.filename() == "compile_commands.json")
+        continue;  // a spec, say
       GpuModel gpu = read_head(document, path);
       const File& file = files_.emplace_back(File{path, std::move(gpu), std::move(document)});
       for (const auto& [name, entry] : file.document["kernels"].get_ref<const Json::object_t&>()) {
@@ -110,6 +146,13 @@ std::vector<StoredEntry> ProfileFolder::entries(const std::string& name) const {
   return found;
 }
 
+Profile read_profile(const Json& document, const std::string& origin) {
+  Profile profile{read_head(document, origin), {}};
+  for (const auto& [name, entry] : document["kernels"].get_ref<const Json::object_t&>())
+    profile.kernels[name] = read_named_entry(entry, origin, name);
+  return profile;
+}
+
 void require_writable(const fs::path& folder, const GpuModel& gpu) {
   const FileLock lock = lock_folder(folder);
   const fs::path path = profile_path(folder, gpu);
@@ -126,32 +169,23 @@ void require_writable(const fs::path& folder, const GpuModel& gpu) {
 
 fs::path save_entry(const fs::path& folder, const GpuModel& gpu, const std::string& name, const Entry& entry,
                     const Warn& warn) {
+  return edit_profile(folder, gpu, {{name, [&](Entry& stored) { merge(stored, entry); }}}, warn);
+}
+
+fs::path edit_profile(const fs::path& folder, const GpuModel& gpu, const Edits& edits, const Warn& warn) {
   const FileLock lock = lock_folder(folder);
   fs::path path = profile_path(folder, gpu);
-  std::map<std::string, Json> kernels;
-  Entry merged;
-  if (fs::exists(path)) {
-    const std::string text = read_file(path, max_profile_bytes);
-    try {
-      Json document = parse_json(text, path);
-      (void)read_head(document, path);
-      for (auto& [other, json] : document["kernels"].get_ref<Json::object_t&>())
-        kernels[other] = std::move(json);
-      if (kernels.contains(name)) merged = read_named_entry(kernels[name], path, name);
-    } catch (const NewerFormat&) {
-      throw;
-    } catch (const BadInput& error) {
-      keep_aside(path, text, error.what(), warn);
-    }
-  }
-  merge(merged, entry);
-  kernels[name] = json_of(merged);
-
-  Json document{{"format_version", profile_format_version}, {"gpu", json_of(gpu)}};
-  document["kernels"] =
-      Json::object_t(std::move_iterator(kernels.begin()), std::move_iterator(kernels.end()));
-  replace_file(path, format_json(document), Durability::synced);
+  const std::string text = fs::exists(path) ? read_file(path, max_profile_bytes) : format_profile(gpu, {});
+  rewrite(path, text, gpu, edits, [&](const BadInput& error) { keep_aside(path, text, error.what(), warn); });
   return path;
+}
+
+void edit_profile_file(const fs::path& file, const GpuModel& gpu, const Edits& edits) {
+  std::error_code ignored;
+  const std::string text = fs::exists(file, ignored) ? read_file(file, max_profile_bytes) : "";
+  rewrite(file, text.empty() ? format_profile(gpu, {}) : text, gpu, edits, [](const BadInput& error) {
+    throw BadInput("{}; write to a new file, or to a sound profile of the same GPU", error.what());
+  });
 }
 
 }  // namespace autotune

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -36,6 +37,14 @@ class ProfileFolder {
   std::multimap<std::string, std::pair<const File*, const Json*>> kernels_;
 };
 
+struct Profile {
+  GpuModel gpu;
+  std::map<std::string, Entry> kernels;
+};
+
+/// Throws BadInput for any damage.
+Profile read_profile(const Json& document, const std::string& origin);
+
 /// Throws BadInput unless save_entry would succeed, so that tuning can say so before it starts.
 void require_writable(const std::filesystem::path& folder, const GpuModel& gpu);
 
@@ -43,5 +52,15 @@ void require_writable(const std::filesystem::path& folder, const GpuModel& gpu);
 /// kill. A damaged profile is kept aside, with a warning; a newer one is refused.
 std::filesystem::path save_entry(const std::filesystem::path& folder, const GpuModel& gpu,
                                  const std::string& name, const Entry& entry, const Warn& warn);
+
+/// By kernel: what to do to its entry, which is empty if the profile has none.
+using Edits = std::map<std::string, std::function<void(Entry&)>>;
+
+/// Like save_entry, for any change to any number of entries at once.
+std::filesystem::path edit_profile(const std::filesystem::path& folder, const GpuModel& gpu,
+                                   const Edits& edits, const Warn& warn);
+
+/// The same for a file that was named. Throws BadInput if it holds anything but this GPU's profile.
+void edit_profile_file(const std::filesystem::path& file, const GpuModel& gpu, const Edits& edits);
 
 }  // namespace autotune

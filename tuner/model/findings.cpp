@@ -1,0 +1,168 @@
+#include "model/findings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+
+namespace autotune {
+namespace {
+
+double speedup(double baseline_us, double time_us) {
+  return baseline_us > 0 && time_us > 0 ? baseline_us / time_us : 1;
+}
+
+double speedup(const SizeResult& result) {
+  return result.winners.empty() ? 1 : speedup(result.baseline.time_us, result.winners.front().timing.time_us);
+}
+
+/// What a program that is built as the entry advises would gain, summed over the sizes as a logarithm.
+double gain_of_build(const Findings& part) {
+  const Entry& entry = part.entry;
+  const Setting& build = entry.tuned_build.value_or(entry.baseline).setting;
+  double gain = 0;
+  for (const SizeResult& result : entry.sizes) {
+    const auto winner = std::ranges::find_if(
+        result.winners, [&](const Winner& next) { return same_build(entry.rule, next.setting, build); });
+    double time_us = winner != result.winners.end() ? winner->timing.time_us : result.baseline.time_us;
+    if (winner == result.winners.end() && entry.tuned_build) {
+      for (const Trial& trial : part.report_at(result.size)->trials) {
+        if (trial.launch.setting == build && trial.timing) time_us = trial.time_us();
+      }
+    }
+    gain += std::log(speedup(result.baseline.time_us, time_us));
+  }
+  return gain;
+}
+
+/// Some configs are in every part. One that failed anywhere serves no other size, and not the one where it
+/// failed.
+void heed_failures(Findings& part, const std::vector<Findings>& parts) {
+  for (const Findings& other : parts) {
+    for (const SizeReport& report : other.reports) {
+      const auto failed = [&](const auto& choice) { return failure_in(report, choice.setting) != nullptr; };
+      for (SizeResult& result : part.entry.sizes) {
+        for (Winner& winner : result.winners) winner.portable = winner.portable && !failed(winner);
+        if (result.size == report.size) std::erase_if(result.winners, failed);
+      }
+    }
+  }
+}
+
+/// Makes the report name as best what the result still has as a winner.
+void follow_winners(SizeReport& report, const SizeResult& result) {
+  const auto is_winner = [&](std::size_t index) {
+    return std::ranges::count(result.winners, report.trials[index].launch.setting, &Winner::setting) > 0;
+  };
+  if (report.plain && !is_winner(*report.plain)) report.plain.reset();
+  if (report.best == report.baseline || is_winner(report.best)) return;
+  std::erase(report.finalists, report.best);
+  const auto next = std::ranges::find_if(report.finalists, is_winner);
+  report.best = next != report.finalists.end() ? *next : report.baseline;
+  if (report.plain == report.best) report.plain.reset();
+  report.best_counters.reset();
+  report.exact_only.clear();
+}
+
+std::string spelling(const Fallback& fallback) {
+  return fmt::format("{} {}", to_string(fallback.setting), fallback.blocks_per_sm);
+}
+
+/// Everything in it, to order equals by.
+std::string spelling(const SizeResult& result) {
+  std::string text = fmt::format("{} {} {} {} {} {} {}", to_string(result.size), result.driver, result.timer,
+                                 result.cache, result.seed, result.baseline.time_us, result.baseline.noise);
+  for (const Winner& winner : result.winners) {
+    text += fmt::format(" {} {} {} {}", spelling(Fallback{winner.setting, winner.blocks_per_sm}),
+                        winner.max_shared_bytes, winner.timing.time_us, winner.timing.noise);
+  }
+  return text;
+}
+
+SizeResult best_of(const std::vector<const SizeResult*>& rivals) {
+  SizeResult best = *std::ranges::max(
+      rivals, {}, [](const SizeResult* result) { return std::tuple(speedup(*result), spelling(*result)); });
+  for (Winner& winner : best.winners) {
+    for (const SizeResult* rival : rivals) {
+      for (const Winner& twin : rival->winners)
+        winner.portable = winner.portable && (twin.portable || twin.setting != winner.setting);
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+const SizeReport* Findings::report_at(const Values& size) const {
+  const auto found = std::ranges::find(reports, size, &SizeReport::size);
+  return found == reports.end() ? nullptr : &*found;
+}
+
+const Trial* failure_in(const SizeReport& report, const Setting& setting) {
+  const auto found = std::ranges::find_if(report.trials, [&](const Trial& trial) {
+    return has_failed(trial) && trial.launch.setting == setting;
+  });
+  return found == report.trials.end() ? nullptr : &*found;
+}
+
+void add_trials(SizeReport& report, const SizeReport& other) {
+  std::map<std::string, std::size_t> known;
+  for (std::size_t i = 0; i < report.trials.size(); ++i)
+    known[to_string(report.trials[i].launch.setting)] = i;
+  for (const Trial& trial : other.trials) {
+    const auto [place, is_new] = known.try_emplace(to_string(trial.launch.setting), report.trials.size());
+    const std::size_t index = place->second;
+    if (is_new) {
+      report.trials.push_back(trial);
+    } else if (trial.status != Status::ok && index != report.baseline && index != report.best &&
+               std::ranges::count(report.finalists, index) == 0) {
+      report.trials[index] = trial;
+    }
+  }
+}
+
+Findings join_parts(std::vector<Findings> parts) {
+  for (Findings& part : parts) heed_failures(part, parts);
+
+  // A program has one build, so the part that found the best one leads at every size.
+  const bool builds_differ =
+      std::ranges::any_of(parts, [](const Findings& part) { return part.entry.tuned_build.has_value(); });
+  const Findings& builder = *std::ranges::max_element(parts, {}, gain_of_build);
+  Findings joined{builder.entry, {}};
+  for (std::size_t i = 0; i < joined.entry.sizes.size(); ++i) {
+    const auto lead_there = [&](const Findings& part) { return speedup(part.entry.sizes[i]); };
+    const Findings& leader = builds_differ ? builder : *std::ranges::max_element(parts, {}, lead_there);
+    const SizeResult& result = joined.entry.sizes[i] = leader.entry.sizes[i];
+    SizeReport& report = joined.reports.emplace_back(*leader.report_at(result.size));
+    follow_winners(report, result);
+    for (const Findings& part : parts) add_trials(report, *part.report_at(result.size));
+  }
+  return joined;
+}
+
+Entry join_entries(const std::vector<Entry>& entries) {
+  Entry joined = std::ranges::max(entries, {}, [](const Entry& entry) { return spelling(entry.baseline); });
+  std::map<detail::Size, std::vector<const SizeResult*>> rivals;
+  std::vector<Fallback> builds;
+  for (const Entry& entry : entries) {
+    for (const SizeResult& result : entry.sizes)
+      rivals[joined.rule.axis_values(result.size)].push_back(&result);
+    if (entry.tuned_build) builds.push_back(*entry.tuned_build);
+  }
+  joined.sizes.clear();
+  for (const auto& [axes, results] : rivals) joined.sizes.push_back(best_of(results));
+
+  const auto sizes_won = [&](const Fallback& build) {
+    const auto count = std::ranges::count_if(joined.sizes, [&](const SizeResult& result) {
+      return !result.winners.empty() &&
+             same_build(joined.rule, result.winners.front().setting, build.setting);
+    });
+    return std::tuple(count, spelling(build));
+  };
+  if (!builds.empty()) joined.tuned_build = std::ranges::max(builds, {}, sizes_won);
+  return joined;
+}
+
+}  // namespace autotune
