@@ -1,0 +1,25 @@
+#include "engine/rig.hpp"
+#include "report/html_page.hpp"
+#include "support/matchers.hpp"
+
+namespace autotune::test {
+namespace {
+
+using TuningPage = Rig;
+
+TEST_F(TuningPage, ShowsWhatTheEngineFoundAfterItWasStored) {
+  favour(128);
+  bench.status = [](const Launched& run) { return run.block == 64 ? Status::fault : Status::ok; };
+  const Entry entry = tune();
+  const GpuModel& gpu = bench.session.gpu.model;
+  save_trials(profiles(), {"k", gpu, "580.65", "graph", "warm", reports.back()});
+
+  const TrialsFolder stored = load_trials(profiles(), [](const std::string& text) { FAIL() << text; });
+  const std::string text = page::render({{{"k", gpu, entry, stored.measured}}});
+  EXPECT_THAT(text,
+              mentions("block 128: 5.00 µs", "2.00×", "3 verified, 1 rejected", "as scripted", "8192, 128"));
+  EXPECT_THAT(text, testing::Not(mentions("does not hold")));
+}
+
+}  // namespace
+}  // namespace autotune::test
