@@ -70,6 +70,12 @@ std::vector<Outcome> FakeBench::sample(const std::vector<Call>& calls, const Met
   return outcomes;
 }
 
+Counters FakeBench::count(const Call& call, const Method& method) {
+  Launched run = run_of(call);
+  run.method = method;
+  return counters ? counters(run) : Bench::count(call, method);
+}
+
 Spec Rig::spec_with(const std::string& patch) const {
   write("k.cu", "");
   Json document = parse_json(R"({

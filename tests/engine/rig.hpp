@@ -51,9 +51,11 @@ class FakeBench final : public Bench {
   bool is_contended() override { return false; }
   void screen(const std::vector<Call>& calls, const std::optional<Method>& method, const Sink& sink) override;
   std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) override;
+  Counters count(const Call& call, const Method& method) override;
 
   std::function<Status(const Launched&)> status = [](const Launched&) { return Status::ok; };
   std::function<double(const Launched&)> time_us = [](const Launched&) { return 10.0; };
+  std::function<Counters(const Launched&)> counters;
   Outcome drift;
   Session session{describe_gpu("h100"), Timer::graph, std::uint64_t{64} << 30U};
 

@@ -140,5 +140,26 @@ TEST(Worker, EndsWithItsTunerHoweverThatEnds) {
   }
 }
 
+TEST_F(Supervisor, AWorkerThatProfiledNeverTimesWhicheverTheTimer) {
+  for (const Timer timer : {Timer::graph, Timer::cupti}) {
+    bench = supervise(helper(), {0, timer}, Seconds(timeout_seconds));
+    SetUp();
+    EXPECT_EQ(bench->count(call_that(Act::pass, second), {}),
+              (Counters{.dram_share = 0.5, .stalls = {{"second on 42", 0.25}}}));
+    EXPECT_THAT(bench->sample(calls({Act::pass}), {}, 1).at(0).samples_us, ElementsAre(2.5));
+    EXPECT_EQ(bench->open().timer, timer);
+  }
+}
+
+TEST_F(Supervisor, GoesOnAfterCountersFail) {
+  const auto count = [&](Act act, Cache cache) {
+    return [=, this] { bench->count(call_that(act, second), {cache}); };
+  };
+  EXPECT_THAT(count(Act::hang, Cache::warm), fails_with<Refusal>("under the profiler", "did not finish"));
+  EXPECT_THAT(count(Act::fault, Cache::warm), fails_with<Refusal>("an illegal address"));
+  EXPECT_THAT(count(Act::pass, Cache::cold), fails_with<Unavailable>("not available"));
+  EXPECT_THAT(screen({Act::pass}), ElementsAre(passed()));
+}
+
 }  // namespace
 }  // namespace autotune::test

@@ -14,13 +14,16 @@ namespace {
 
 class ScriptedBench final : public Bench {
  public:
-  ScriptedBench(int device, device::GpuBench::Watchdog watchdog)
-      : device_(device), watchdog_(std::move(watchdog)) {}
+  ScriptedBench(const device::GpuBench::Options& options, device::GpuBench::Watchdog watchdog)
+      : device_(options.device), timer_(options.timer), watchdog_(std::move(watchdog)) {}
 
   Session open() override {
     if (device_ == absent_device) throw Unavailable("there is no GPU {}", device_);
     if (device_ == crashing_device) _exit(5);
-    return {.gpu = {.model = {"Scripted", 90, 4}}, .free_bytes = UINT64_MAX, .warnings = {"a warning"}};
+    return {.gpu = {.model = {"Scripted", 90, 4}},
+            .timer = timer_,
+            .free_bytes = UINT64_MAX,
+            .warnings = {"a warning"}};
   }
 
   int load(const Image& image) override {
@@ -52,9 +55,17 @@ class ScriptedBench final : public Bench {
     std::vector<Outcome> outcomes;
     for (const Call& call : calls) {
       outcomes.push_back(launch(call));
-      outcomes.back().samples_us.assign(rounds, 2.5);
+      outcomes.back().samples_us.assign(rounds, has_profiled_ ? 99 : 2.5);
     }
     return outcomes;
+  }
+
+  Counters count(const Call& call, const Method& method) override {
+    if (timer_ == Timer::cupti) throw Unavailable("CUPTI is tracing");
+    if (method.cache == Cache::cold) return Bench::count(call, method);
+    Counters counters{.dram_share = 0.5, .stalls = {{launch(call).reason, 0.25}}};
+    has_profiled_ = true;
+    return counters;
   }
 
  private:
@@ -74,6 +85,8 @@ class ScriptedBench final : public Bench {
   }
 
   int device_;
+  Timer timer_;
+  bool has_profiled_ = false;
   device::GpuBench::Watchdog watchdog_;
   std::vector<std::string> entries_;
   Workload workload_;
@@ -98,6 +111,6 @@ int main(int argc, char** /*argv*/) {
   }
   Channel channel = attach_to_parent();
   serve_bench(channel, [](const auto& options, auto watchdog) {
-    return std::make_unique<test::ScriptedBench>(options.device, std::move(watchdog));
+    return std::make_unique<test::ScriptedBench>(options, std::move(watchdog));
   });
 }
