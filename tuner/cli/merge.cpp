@@ -154,9 +154,12 @@ class Merger {
   /// Whether these are the trials behind a result that was kept. A profile rounds times to a nanosecond.
   [[nodiscard]] bool is_kept(const StoredTrials& trials) const {
     const SizeReport& report = trials.report;
+    const Setting& best = report.trials[report.best].launch.setting;
     const auto is_its_result = [&](const SizeResult& result) {
       return result.size == report.size &&
-             std::abs(result.baseline.time_us - report.trials[report.baseline].time_us()) < 0.001;
+             std::abs(result.baseline.time_us - report.trials[report.baseline].time_us()) < 0.001 &&
+             (report.best == report.baseline ||
+              std::ranges::count(result.winners, best, &Winner::setting) > 0);
     };
     const auto [first, last] = merged_.equal_range(trials.kernel);
     return std::any_of(first, last, [&](const auto& item) {

@@ -28,7 +28,12 @@ int tune_on_all(Inputs& inputs, TuneRun& run, const std::vector<Gpu>& gpus) {
     cards.push_back({fmt::format("device {}", device), gpu.model, [&open, device] { return open(device); }});
     ++device;
   }
-  run_fleet(cards, kernels.size(), warn);
+  try {
+    run_fleet(cards, kernels.size(), warn);
+  } catch (const Unavailable&) {
+    if (run.has_card()) run.finish();  // the other models have their results
+    throw;
+  }
   return run.finish();
 }
 

@@ -41,6 +41,9 @@ class TuneRun {
   /// Announces a card that is open. Throws BadInput if its results could not be saved.
   void admit(const Session& session);
 
+  /// Whether any was admitted. For when no card is at work.
+  [[nodiscard]] bool has_card() const { return first_card_.has_value(); }
+
   struct Result {
     std::optional<Findings> findings;
     std::string failure;  // why there are none; it has been printed

@@ -4,6 +4,7 @@
 
 #include "cli/output.hpp"
 #include "engine/survey.hpp"
+#include "report/csv.hpp"
 #include "report/results_json.hpp"
 #include "report/terminal.hpp"
 #include "store/profile_json.hpp"
@@ -29,6 +30,7 @@ Json untimed_result(Lab& lab, const SizeReport& report, const StoredEntry* store
 
 int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const std::string& why) {
   Json::array_t results;
+  TrialsFolder trials;
   for (SourceKernel& kernel : inputs.kernels(gpu)) {
     if (options.if_needed) continue;
     const Spec& spec = kernel.spec();
@@ -45,17 +47,21 @@ int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const s
     for (const Values& size : sizes) {
       if (options.json) {
         results.push_back(untimed_result(lab, survey(lab, size, budget_of(options, spec)), stored));
+      } else if (options.csv) {
+        trials.measured.push_back(
+            {.kernel = spec.name, .gpu = gpu.model, .report = survey(lab, size, budget_of(options, spec))});
       } else {
         (void)survey(lab, size, {1});
       }
     }
-    if (options.json) continue;
+    if (options.json || options.csv) continue;
     print(fmt::format("{} on {}, by block size; not timed\n{}\n", spec.name, describe(gpu.model),
                       format_occupancy(survey_blocks(lab, sizes.front()))));
     if (stored != nullptr) print(fmt::format("Stored: {}\n", format_entry(spec.name, *stored)));
   }
   if (options.json)
     print_json({{"measured", false}, {"gpu", json_of(gpu.model)}, {"results", std::move(results)}});
+  if (options.csv) print(format_csv(trials));
   note(fmt::format("Nothing was timed and nothing was written: {}.", why));
   return 0;
 }
