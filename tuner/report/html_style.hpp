@@ -29,8 +29,8 @@ header p, .quiet, figcaption, .tile span { color: var(--quiet); }
 p.quiet { margin-top: 10px; font-size: 12px; }
 section { margin: 14px 0 20px; padding: 20px 24px; background: var(--card); border: 1px solid var(--rule); border-radius: 10px; }
 code, samp { font: 12px/1.55 ui-monospace, "JetBrains Mono", "DejaVu Sans Mono", monospace; font-variant-ligatures: none; }
-samp, pre { white-space: pre-wrap; }
-pre { margin: 8px 0; padding: 9px 12px; background: var(--well); border-radius: 6px; }
+samp { white-space: pre-wrap; }
+pre { overflow-x: auto; margin: 8px 0; padding: 9px 12px; background: var(--well); border-radius: 6px; }
 .remark { margin: 10px 0; padding: 6px 12px; background: var(--well); border-left: 3px solid var(--frame); }
 body > .remark { background: var(--card); }
 .badge { padding: 1px 8px; border: 1px solid; border-radius: 10px; color: var(--quiet); font-size: 11.5px; font-weight: 500;
@@ -108,7 +108,8 @@ text.cell { fill: var(--on); font-size: 10.5px; }
 
 @media (max-width: 1020px) {
   .plots { grid-template-columns: repeat(2, minmax(0, 1fr)); }
-  .rest:nth-child(2) { grid-column: auto; } }
+  .rest:nth-child(2) { grid-column: auto; }
+  .rest:nth-child(3) { grid-column: 1 / -1; } }
 @media (max-width: 680px) {
   body { padding: 12px 6px; }
   section { padding: 14px 12px; }
