@@ -43,7 +43,7 @@ Html retuning(const Retuning& tuning) {
   const SizeReport report{.trials = tuning.trials, .best = *tuning.best};
   return html(R"(<div class="plots">
 {}{}<figure class="rest"><h4>The line to paste, for this launch's size</h4>
-{}<figcaption>{} in place of {} with <code>{}</code>. {}</figcaption></figure>
+{}<figcaption>{} in place of {} with <code>{}</code>; {}.</figcaption></figure>
 </div>
 {})",
               time_by_block(report), occupancy_by_block(report), launch_lines(best),

@@ -29,12 +29,14 @@ header p, .quiet, figcaption, .tile span { color: var(--quiet); }
 p.quiet { margin-top: 10px; font-size: 12px; }
 section { margin: 14px 0 20px; padding: 20px 24px; background: var(--card); border: 1px solid var(--rule); border-radius: 10px; }
 code, samp { font: 12px/1.55 ui-monospace, "JetBrains Mono", "DejaVu Sans Mono", monospace; font-variant-ligatures: none; }
+h3 code { font-size: 14px; font-weight: 600; }
 samp { white-space: pre-wrap; }
 pre { overflow-x: auto; margin: 8px 0; padding: 9px 12px; background: var(--well); border-radius: 6px; }
 .remark { margin: 10px 0; padding: 6px 12px; background: var(--well); border-left: 3px solid var(--frame); }
 body > .remark { background: var(--card); }
 .badge { padding: 1px 8px; border: 1px solid; border-radius: 10px; color: var(--quiet); font-size: 11.5px; font-weight: 500;
   letter-spacing: 0; white-space: nowrap; vertical-align: 1px; }
+h2 .badge, h3 .badge { margin-left: 4px; }
 h2 .badge { vertical-align: 3px; }
 .badge.bad { color: var(--bad); }
 

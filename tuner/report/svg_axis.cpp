@@ -85,8 +85,8 @@ Axis binary_axis(std::string title, double low, double high) {
 }
 
 Axis time_axis(double low_us, double high_us) {
-  const double unit = low_us >= 1000 ? 1000 : 1;
-  const double low = bounded(low_us / unit, 1e-3);
+  const double unit = low_us >= 1000 || high_us >= 10000 ? 1000 : 1;
+  const double low = bounded(low_us, 1e-3) / unit;
   const double high = bounded(high_us / unit, low);
   const std::string title = unit == 1 ? "time (µs" : "time (ms";
   const double margin = std::max(high - low, low / 10) / 20;
