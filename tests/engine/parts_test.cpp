@@ -197,8 +197,7 @@ class Fleet : public Parts {
   }
 
   Card card(const std::string& model, double slowness) {
-    const Tuner tuner = [=, this](const Task& task,
-                                  std::span<const Findings> heats) -> std::optional<Findings> {
+    Tuner tuner = [=, this](const Task& task, std::span<const Findings> heats) -> std::optional<Findings> {
       if (task == refused) return std::nullopt;
       Findings findings = tune_on(slowness, spec, task.part, heats);
       const std::scoped_lock lock(mutex);

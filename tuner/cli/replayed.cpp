@@ -82,7 +82,7 @@ Json replay_json(const Replayed& replayed) {
 }
 
 std::string format_summary(const Replayed& replayed, const std::string& title) {
-  const std::string tally = fmt::format(
+  std::string tally = fmt::format(
       "{}{}: tried {} of {} recorded configs; {} failed\n", replayed.kernel.empty() ? title : replayed.kernel,
       replayed.device.empty() ? "" : fmt::format(" on {}", replayed.device), replayed.trials.size(),
       replayed.configs,
