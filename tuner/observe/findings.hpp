@@ -1,0 +1,24 @@
+// What a person should fix, in words.
+#pragma once
+
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "model/observed.hpp"
+#include "observe/binaries.hpp"
+
+namespace autotune {
+
+/// What is wrong with the shape that costs `kernel` the most.
+std::vector<Finding> shape_findings(const ObservedKernel& kernel);
+
+Finding failed_launch(const Shape& shape, std::string_view error);
+
+/// `position` counts from 1.
+Finding host_pointer(std::size_t position);
+
+/// `binaries`: the targets of each fat binary that the program has loaded.
+Finding no_code(const GpuModel& gpu, const std::set<std::vector<Target>>& binaries);
+
+}  // namespace autotune

@@ -1,0 +1,118 @@
+#include "observe/replays.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/pacing.hpp"
+#include "model/text.hpp"
+#include "occupancy/occupancy.hpp"
+
+namespace autotune {
+namespace {
+
+bool is_fatal(const Trial& trial) { return trial.status == Status::fault || trial.status == Status::timeout; }
+
+}  // namespace
+
+// A block that was fatal on one grid gets no try on another.
+std::string Replays::key_of(const Launch& launch) const {
+  const std::string block = to_string(launch.setting.block);
+  return launch.setting.block == launch_.own.block ? fmt::format("{} on {}", block, to_string(launch.grid))
+                                                   : block;
+}
+
+std::optional<Outcome> Replays::objection(const Trial& trial) const {
+  if (shape_of(trial.launch) == launch_.own) return std::nullopt;
+  if (const auto earlier = journal_.find(key_of(trial.launch)); earlier && earlier->status != Status::ok)
+    return Outcome{earlier->status, fmt::format("it ended an earlier run ({})", earlier->reason), {}};
+  if (trial.occupancy.blocks_per_sm == 0) return Outcome{Status::unlaunchable, trial.occupancy.obstacle, {}};
+
+  // An array that is sized for the block would take a run of the program for each larger one.
+  std::set<unsigned long long> fatal;
+  for (const Trial& other : trials_) {
+    const auto threads = other.launch.setting.block.volume();
+    if (is_fatal(other) && threads > launch_.own.block.volume() &&
+        threads < trial.launch.setting.block.volume())
+      fatal.insert(threads);
+  }
+  if (fatal.size() < 2) return std::nullopt;
+  return Outcome{Status::unlaunchable, "not tried, as two smaller blocks ended earlier runs", {}};
+}
+
+Outcome Replays::attempt(std::size_t index, const std::function<Outcome(const Shape&)>& step) {
+  last_tried_ = index;
+  const Launch& launch = trials_[index].launch;
+  const std::string key = key_of(launch);
+  journal_.record(key, {Status::fault, "the program ended while it was on trial", {}});
+  try {
+    Outcome outcome = step(shape_of(launch));
+    journal_.record(key, {});
+    return outcome;
+  } catch (const FatalLaunch& fatal) {
+    journal_.record(key, fatal.outcome);
+    trials_[index].take(fatal.outcome);
+    throw;
+  } catch (...) {
+    journal_.record(key, {});
+    throw;
+  }
+}
+
+Outcome Replays::check(std::size_t index) {
+  return attempt(index, [&](const Shape& shape) { return replayer_.check(shape); });
+}
+
+double Replays::time_us(std::size_t index) {
+  return attempt(index,
+                 [&](const Shape& shape) { return Outcome{Status::ok, {}, {replayer_.time_us(shape)}}; })
+      .samples_us.front();
+}
+
+std::size_t Replays::verify(const Launch& launch) {
+  const auto known =
+      std::ranges::find(trials_, shape_of(launch), [](const Trial& trial) { return shape_of(trial.launch); });
+  if (known != trials_.end()) return static_cast<std::size_t>(known - trials_.begin());
+
+  const std::size_t index = trials_.size();
+  Trial trial{{static_cast<std::int64_t>(index)}, launch};  // the race hands this point back to `sample`
+  trial.resources = launch_.resources;
+  trial.occupancy = occupancy_of(launch_.gpu, launch_.resources, launch.setting.block, launch.shared_bytes);
+  const std::optional<Outcome> refused = objection(trial);
+  trials_.push_back(std::move(trial));
+  const Outcome outcome = refused ? *refused : check(index);
+  trials_[index].take(outcome);
+  return index;
+}
+
+std::vector<Trial> Replays::screen(std::span<const Point> points) {
+  std::vector<Trial> screened;
+  for (const Point& point : points) {
+    const std::size_t index = verify(reshaping_->launch_at(point));
+    if (trials_[index].status == Status::ok && !trials_[index].timing) {
+      Outcome timed{Status::ok, {}, {time_us(index)}};
+      while (timed.samples_us.size() < 3 && timed.samples_us.front() < long_launch_us)
+        timed.samples_us.push_back(time_us(index));
+      trials_[index].take(timed);
+    }
+    screened.push_back(trials_[index]);
+    screened.back().point = point;
+  }
+  return screened;
+}
+
+std::vector<Outcome> Replays::sample(std::span<const Point> points, int rounds) {
+  const auto index_of = [&](std::size_t i) { return static_cast<std::size_t>(points[i].front()); };
+  std::vector<Outcome> outcomes(points.size());
+  for (std::size_t i = 0; i < points.size(); ++i) outcomes[i] = check(index_of(i));
+  for (std::size_t round = 0; std::cmp_less(round, rounds); ++round) {
+    for (std::size_t turn = 0; turn < points.size(); ++turn) {
+      const std::size_t i = (turn + round) % points.size();
+      if (outcomes[i].status == Status::ok) outcomes[i].samples_us.push_back(time_us(index_of(i)));
+    }
+  }
+  return outcomes;
+}
+
+}  // namespace autotune

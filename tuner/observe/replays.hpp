@@ -1,0 +1,67 @@
+// The runner of an intercepted launch.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "model/runner.hpp"
+#include "observe/reshaping.hpp"
+#include "store/journal.hpp"
+
+namespace autotune {
+
+/// A launch has ended the program's context, or will not end.
+struct FatalLaunch : std::exception {
+  explicit FatalLaunch(Outcome how) : outcome(std::move(how)) {}
+  [[nodiscard]] const char* what() const noexcept override { return outcome.reason.c_str(); }
+
+  Outcome outcome;
+};
+
+/// Runs a kernel with the program's arguments on the program's memory, and puts the memory back each time.
+/// Both calls may throw FatalLaunch.
+class Replayer {
+ public:
+  virtual ~Replayer() = default;
+
+  /// `wrong` unless it leaves every byte as the program's own launch does.
+  virtual Outcome check(const Shape& shape) = 0;
+  virtual double time_us(const Shape& shape) = 0;
+};
+
+/// Keeps every trial, each shape once. It notes each in the journal before trying it, and tries none that an
+/// earlier run did not come back from.
+class Replays final : public Runner {
+ public:
+  Replays(const Intercepted& launch, Replayer& replayer, const Journal& journal)
+      : launch_(launch), replayer_(replayer), journal_(journal) {}
+
+  /// What the points of `screen` mean.
+  void follow(const Reshaping& reshaping) { reshaping_ = &reshaping; }
+
+  /// Verifies it, unless that is done, and returns its trial's index.
+  std::size_t verify(const Launch& launch);
+
+  std::vector<Trial> screen(std::span<const Point> points) override;
+  std::vector<Outcome> sample(std::span<const Point> points, int rounds) override;
+
+  [[nodiscard]] std::vector<Trial>& trials() { return trials_; }
+  /// After a FatalLaunch: whose it was.
+  [[nodiscard]] std::size_t last_tried() const { return last_tried_; }
+
+ private:
+  [[nodiscard]] std::string key_of(const Launch& launch) const;
+  [[nodiscard]] std::optional<Outcome> objection(const Trial& trial) const;
+  Outcome attempt(std::size_t index, const std::function<Outcome(const Shape&)>& step);
+  Outcome check(std::size_t index);
+  double time_us(std::size_t index);
+
+  const Intercepted& launch_;
+  Replayer& replayer_;
+  const Journal& journal_;
+  const Reshaping* reshaping_ = nullptr;
+  std::vector<Trial> trials_;
+  std::size_t last_tried_ = 0;
+};
+
+}  // namespace autotune

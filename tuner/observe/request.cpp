@@ -1,0 +1,42 @@
+#include "observe/request.hpp"
+
+#include "store/run_file.hpp"
+#include "system/files.hpp"
+#include "system/wire.hpp"
+
+namespace autotune {
+
+AUTOTUNE_WIRE(RunRequest, v.library_dirs, v.tune, v.pattern, v.top, v.budget.configs, v.budget.seconds,
+              v.seed, v.timeout_seconds, v.journals)
+
+void write_request(const fs::path& folder, const RunRequest& request) {
+  replace_file(folder / "request", wire::encode(request));
+  replace_file(folder / "earlier", format_json(json_of(request.earlier)));
+}
+
+RunRequest read_request(const fs::path& folder) {
+  auto request = wire::decode(read_file(folder / "request")).get<RunRequest>();
+  if (request.tune) request.earlier = read_run(folder / "earlier");
+  return request;
+}
+
+void leave_observation(const fs::path& folder, const std::string& process, const Observation& observation) {
+  // A daemon that outlives `autotune run` must not make the folder again.
+  if (!fs::exists(folder)) return;
+  replace_file(folder / (process + ".json"),
+               json_of(observation).dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+Observation collect_observations(const fs::path& folder) {
+  Observation all;
+  for (const fs::path& file : list_files(folder, ".json")) {
+    try {
+      all.add(read_run(file));
+    } catch (const BadInput& error) {
+      all.warnings.push_back(fmt::format("one process is left out: {}", error.what()));
+    }
+  }
+  return all;
+}
+
+}  // namespace autotune

@@ -1,0 +1,123 @@
+#include "observe/retune.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "model/text.hpp"
+#include "search/race.hpp"
+#include "search/search.hpp"
+
+namespace autotune {
+namespace {
+
+using Verdict = Retuning::Verdict;
+
+class Retuner {
+ public:
+  Retuner(const Intercepted& launch, Replayer& replayer, const Journal& journal, Budget budget,
+          std::uint64_t seed)
+      : launch_(launch), own_(launch.own), replays_(launch, replayer, journal), options_{budget, seed} {}
+
+  Retuning run() try {
+    (void)passes(own_.grid, own_.block);
+    if (!repeats()) return unverifiable();
+
+    const Division division = find_division();
+    const Reshaping reshaping(launch_, division);
+    Space space = reshaping.space();
+    const std::optional<Point> neighbour = reshaping.neighbour();
+    if (!neighbour && division != Division::by_stride)
+      return result(Verdict::kept, "no other block covers the same threads");
+    const std::string tie = neighbour ? tie_to_block(reshaping.launch_at(*neighbour)) : "";
+    if (!tie.empty()) {
+      if (division != Division::by_stride) return result(Verdict::tied, tie);
+      for (std::size_t axis = 0; axis < 3; ++axis) space.knobs[axis].values = {reshaping.own_point()[axis]};
+    }
+
+    replays_.follow(reshaping);
+    options_.first = {reshaping.own_point()};
+    (void)search(space, replays_, options_);
+    Race race{0, {std::vector<std::size_t>(trials().size() - 1)}};
+    std::iota(race.classes[0].begin(), race.classes[0].end(), 1);
+    const std::optional<std::size_t> best = run_race(replays_, trials(), race).winners.front();
+    if (trials().front().status != Status::ok) return unverifiable();
+    if (best) return result(Verdict::faster, reshaping.explain(trials()[*best].launch), best);
+    return tie.empty() ? result(Verdict::kept, "no other shape is faster by more than the noise")
+                       : result(Verdict::tied, tie);
+  } catch (const FatalLaunch& fatal) {
+    return result(Verdict::fatal,
+                  fmt::format("the trial of {} ended the program ({})",
+                              to_string(shape_of(trials()[replays_.last_tried()].launch)), fatal.what()));
+  }
+
+ private:
+  std::vector<Trial>& trials() { return replays_.trials(); }
+
+  Retuning result(Verdict verdict, std::string reason, std::optional<std::size_t> best = std::nullopt) {
+    return {verdict, std::move(reason), trials(), best};
+  }
+
+  Retuning unverifiable() {
+    trials().front().timing.reset();
+    return result(Verdict::unverifiable,
+                  "its own launch does not repeat bit for bit, as with atomics on floats or a race");
+  }
+
+  bool passes(Dims grid, Dims block) {
+    const std::size_t index = replays_.verify({{block}, grid, own_.shared_bytes});
+    return trials()[index].status == Status::ok;
+  }
+
+  bool repeats() {
+    for (int again = 0; again < 2 && trials().front().status == Status::ok; ++again)
+      trials().front().take(replays_.sample({&trials().front().point, 1}, again * 3).front());
+    return trials().front().status == Status::ok;
+  }
+
+  /// Each probe has far fewer threads than the program's launch. That cannot go out of bounds, and a kernel
+  /// that drops work shows it even if much of its output was right beforehand.
+  Division find_division() {
+    const bool is_flat = own_.block.y == 1 && own_.block.z == 1;
+    if (is_flat && own_.grid.x > 1 &&
+        passes({std::max(own_.grid.x / 16, 1U), own_.grid.y, own_.grid.z}, own_.block))
+      return Division::by_stride;
+    if (Reshaping(launch_, Division::by_thread).grid_follows_block()) return Division::by_thread;
+
+    Dims narrow = own_.block;
+    unsigned& side = narrow.x > 1 ? narrow.x : narrow.y;
+    side = std::max(side / (narrow.volume() >= 4ULL * warp_size ? 4 : 2), 1U);
+    const bool is_single = own_.grid.volume() == 1;
+    if (narrow == own_.block ? !is_single : !passes(own_.grid, narrow)) return Division::by_thread;
+    return is_flat && is_single && passes({2}, own_.block) ? Division::by_stride : Division::by_block;
+  }
+
+  /// How another block fails, if it does. The rest are then left untried, as they could end the program.
+  std::string tie_to_block(const Launch& other) {
+    const std::size_t index = replays_.verify(other);
+    const Trial& trial = trials()[index];
+    if (trial.status == Status::ok) return {};
+    return fmt::format("it is tied to its block of {}: {} is {}, as {}", to_string(own_.block),
+                       to_string(shape_of(other)), trial.status == Status::wrong ? "wrong" : "ruled out",
+                       trial.reason);
+  }
+
+  const Intercepted& launch_;
+  const Shape& own_;
+  Replays replays_;
+  SearchOptions options_;
+};
+
+}  // namespace
+
+Retuning retune(const Intercepted& launch, Replayer& replayer, const Journal& journal, Budget budget,
+                std::uint64_t seed) {
+  return Retuner(launch, replayer, journal, budget, seed).run();
+}
+
+Retuning untried(const Shape& own, Verdict verdict, std::string reason) {
+  return {verdict, std::move(reason), {Trial{{}, {{own.block}, own.grid, own.shared_bytes}}}};
+}
+
+}  // namespace autotune
