@@ -33,7 +33,7 @@ function(autotune_add_tests name)
                        TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600)
 endfunction()
 
-foreach(folder IN ITEMS model system occupancy compile worker store search engine lookup generate report cli
+foreach(folder IN ITEMS model system occupancy compile worker store search engine observe lookup generate report cli
                         gpu kernels benchmarks consumers)
   file(GLOB own_rules CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)

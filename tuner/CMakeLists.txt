@@ -18,7 +18,7 @@ target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread $<
 # autotune::tuner: the engine and autotune::tune. It takes the CUDA runtime of the program that links it, as
 # that is the one that knows the program's kernels. NVRTC, CUPTI and the driver are opened at run time.
 add_library(autotune_tuner STATIC)
-autotune_add_folders(autotune_tuner occupancy compile device worker search engine generate report)
+autotune_add_folders(autotune_tuner occupancy compile device worker search engine observe generate report)
 target_link_libraries(autotune_tuner PUBLIC autotune_lookup)
 set_target_properties(autotune_tuner PROPERTIES CUDA_ARCHITECTURES all-major)
 target_compile_options(autotune_tuner PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>)
@@ -36,6 +36,18 @@ autotune_add_folders(autotune cli)
 target_link_libraries(autotune PRIVATE autotune_tuner CLI11::CLI11 CUDA::cudart_static)
 set_target_properties(autotune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>" CUDA_RUNTIME_LIBRARY None)
 add_executable(autotune::autotune ALIAS autotune)
+
+# What `autotune run` puts into a program. It brings its own C++ and CUDA runtimes and shows one symbol, so that it
+# neither needs nor disturbs the program's.
+add_library(autotune_inject MODULE)
+autotune_add_folders(autotune_inject inject)
+target_link_libraries(autotune_inject PRIVATE autotune_tuner CUDA::cudart_static)
+target_link_options(autotune_inject PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:-z,nodelete
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map")
+target_compile_options(autotune_inject PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>)
+set_target_properties(autotune_inject PROPERTIES CUDA_ARCHITECTURES all-major CUDA_RUNTIME_LIBRARY None
+                      LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib/autotune>")
+add_dependencies(autotune autotune_inject)
 
 # The program finds its files beside it in the build folder, as it does under an install prefix.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/autotune")

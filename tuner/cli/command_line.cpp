@@ -95,6 +95,15 @@ class Flags {
     return *this;
   }
 
+  Flags& timeout() {
+    value("--timeout", o_.timeout, "SECONDS", "For one launch; by default 10")
+        ->transform([](const std::string& text) {
+          return text.substr(0, text.size() - (text.ends_with('s') ? 1 : 0));
+        })
+        ->check(CLI::Range(0.001, 86400.0));
+    return *this;
+  }
+
   Flags& csv() {
     flag("--csv", o_.csv, "Print every trial as CSV")->excludes("--json");
     return *this;
@@ -119,11 +128,7 @@ class Flags {
 };
 
 void add_tune(Flags f, CLI::App& app, Options& o) {
-  f.kernels().sizes().profiles().gpu().searching().sharding().csv();
-  f.value("--timeout", o.timeout, "SECONDS", "For one launch; by default 10")
-      ->transform(
-          [](const std::string& text) { return text.substr(0, text.size() - (text.ends_with('s') ? 1 : 0)); })
-      ->check(CLI::Range(0.001, 86400.0));
+  f.kernels().sizes().profiles().gpu().searching().timeout().sharding().csv();
   f.value("--cache", o.cache, "warm|cold", "Whether L2 holds the data; by default warm")
       ->check(CLI::IsMember({"warm", "cold"}));
   f.value("--timer", o.timer, "graph|cupti", "Events around graphs (the default), or CUPTI's records")
@@ -145,11 +150,11 @@ void add_generate(Flags f, Options& o) {
 }
 
 void add_run(Flags f, CLI::App& app, Options& o) {
-  f.profiles().searching();
+  f.profiles().searching().timeout();
   f.value("-o,--output", o.output, "FILE", "Write the result here too, as JSON");
   auto* tune = f.flag("--tune", o.tune_launches, "Experimental: try other blocks and grids at real launches");
   auto* kernel =
-      f.value("--kernel", o.kernel, "PATTERN", "Only kernels whose names hold this; * and ? are wild");
+      f.value("--kernel", o.kernel, "PATTERN", "Tune the kernels whose names hold this; * and ? are wild");
   f.value("--top", o.top, "N", "Tune the N kernels that cost the most; by default 3")
       ->check(CLI::Range(1, 1000))
       ->needs(tune)
@@ -157,7 +162,7 @@ void add_run(Flags f, CLI::App& app, Options& o) {
   f.value("--max-runs", o.max_runs, "N", "Allow N runs of the program, as a trial can end it; by default 1")
       ->check(CLI::Range(1, 1000))
       ->needs(tune);
-  app.get_option("--budget")->needs(tune);
+  for (const char* name : {"--kernel", "--budget", "--seed", "--timeout"}) app.get_option(name)->needs(tune);
   app.footer("The program and its arguments follow `--`, as in `autotune run -- ./app --steps 10`.");
 }
 

@@ -21,7 +21,7 @@ int run_program(const std::vector<std::string>& arguments) {
     });
     return 0;
   }
-  exit_on_interrupt();
+  if (arguments.empty() || arguments[0] != "run") exit_on_interrupt();  // `run` passes signals on
   Options options;
   options.installation = Installation::of("/proc/self/exe");
   return parse_command_line(arguments, options)(options);

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cooperative_groups.h>
+
+#include <cstdio>
+
+namespace {
+
+__device__ unsigned long long now_us() {
+  unsigned long long ns = 0;  // NOLINT(misc-const-correctness): the asm writes it
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(ns));
+  return ns / 1000;
+}
+
+__device__ void wait_us(int microseconds) {
+  for (const auto end = now_us() + microseconds; now_us() < end;) continue;
+}
+
+__device__ int thread_index() { return static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); }
+
+__device__ void step(unsigned& value) { value = value * 3 + 1; }
+
+__global__ void in_place(int count, unsigned* data) {
+  if (thread_index() < count) step(data[thread_index()]);
+}
+
+__global__ void strided(int count, unsigned* data) {
+  for (int i = thread_index(); i < count; i += static_cast<int>(gridDim.x * blockDim.x)) step(data[i]);
+}
+
+__global__ void by_row(unsigned width, unsigned* data) {
+  for (unsigned x = threadIdx.x; x < width; x += blockDim.x) step(data[blockIdx.x * width + x]);
+}
+
+__global__ void image(int width, int height, unsigned* data) {
+  const auto y = static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y);
+  if (thread_index() < width && y < height) step(data[y * width + thread_index()]);
+}
+
+__global__ void hard_coded(unsigned count, unsigned* data) {
+  if (const unsigned i = blockIdx.x * 256 + threadIdx.x; i < count) step(data[i]);
+}
+
+__global__ void traps_at(int count, unsigned* data, unsigned block) {
+  if (blockDim.x == block) __trap();
+  if (thread_index() < count) step(data[thread_index()]);
+}
+
+__global__ void stalls_at(int count, unsigned* data, unsigned block) {
+  if (blockDim.x == block && thread_index() == 0) wait_us(3'000'000);
+  if (thread_index() < count) step(data[thread_index()]);
+}
+
+__device__ unsigned launches_so_far;
+
+__global__ void indirect(int count, unsigned* const* table, unsigned* other) {
+  static unsigned own_count;
+  if (thread_index() >= count) return;
+  step(table[0][thread_index()]);
+  step(other[thread_index()]);
+  if (thread_index() == 0) other[0] += ++launches_so_far * 100 + ++own_count;
+}
+
+__global__ void count_up(unsigned* counter) { ++*counter; }
+
+__global__ void talkative(unsigned* data) { printf("the kernel saw %u\n", ++*data); }
+
+__global__ void together(unsigned* data) {
+  cooperative_groups::this_grid().sync();
+  step(data[thread_index()]);
+}
+
+__global__ void take_tickets(unsigned* data) {
+  if (thread_index() > 0) data[thread_index()] = atomicAdd(data, 1);
+}
+
+__global__ void spin(int microseconds) { wait_us(microseconds); }
+
+}  // namespace

@@ -1,0 +1,241 @@
+// A program that knows nothing of autotune, for `autotune run` to look at. Each argument names a scene to
+// play.
+#include <cuda.h>
+#include <dlfcn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "gpu/program/kernels.cuh"
+
+void launch_foreign_kernel();
+
+namespace {
+
+constexpr int n = 1 << 24;
+
+void must(cudaError_t status) {
+  if (status == cudaSuccess) return;
+  std::printf("CUDA failed: %s\n", cudaGetErrorString(status));
+  std::exit(9);
+}
+
+unsigned* numbers(int count = n) {
+  std::vector<unsigned> host(count);
+  std::iota(host.begin(), host.end(), 1);
+  unsigned* data = nullptr;
+  must(cudaMalloc(&data, count * sizeof(unsigned)));
+  must(cudaMemcpy(data, host.data(), count * sizeof(unsigned), cudaMemcpyDefault));
+  return data;
+}
+
+void print_digest(const unsigned* data, int count = n) {
+  std::vector<unsigned> host(count);
+  must(cudaMemcpy(host.data(), data, count * sizeof(unsigned), cudaMemcpyDefault));
+  unsigned long long digest = 0;
+  for (const unsigned value : host) digest = digest * 1000003 + value;
+  std::printf("%llx\n", digest);
+}
+
+/// Launches three times on fresh numbers, and prints what became of them.
+template <class Launch>
+std::function<void()> thrice(Launch launch) {
+  return [launch] {
+    unsigned* data = numbers();
+    for (int i = 0; i < 3; ++i) launch(data);
+    print_digest(data);
+  };
+}
+
+template <class Function>
+Function* from_driver(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name));
+}
+
+void every_way() {
+  unsigned* data = numbers();
+  int count = n;
+  in_place<<<n / 128, 128>>>(count, data);
+  std::thread([&] { in_place<<<n / 128, 128>>>(count, data); }).join();
+
+  const cudaLaunchConfig_t config{n / 128, 128};
+  must(cudaLaunchKernelEx(&config, in_place, count, data));
+
+  cudaFunction_t function = nullptr;
+  must(cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(in_place)));
+  std::vector<void*> arguments{&count, static_cast<void*>(&data)};
+  from_driver<decltype(cuLaunchKernel)>("cuLaunchKernel")(function, n / 128, 1, 1, 128, 1, 1, 0, nullptr,
+                                                          arguments.data(), nullptr);
+  print_digest(data);
+}
+
+void graph() {
+  unsigned* data = numbers();
+  cudaStream_t stream = nullptr;
+  cudaGraph_t captured = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  must(cudaStreamCreate(&stream));
+  must(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  strided<<<64, 64, 0, stream>>>(n, data);
+  must(cudaStreamEndCapture(stream, &captured));
+  must(cudaGraphInstantiate(&executable, captured));
+  for (int i = 0; i < 5; ++i) must(cudaGraphLaunch(executable, stream));
+  print_digest(data);
+}
+
+/// The child ends as Python's workers do, with no exit handlers.
+void child() {
+  const pid_t pid = fork();
+  if (pid != 0) return (void)waitpid(pid, nullptr, 0);
+  in_place<<<n / 128, 128>>>(n, numbers());
+  must(cudaDeviceSynchronize());
+  _exit(0);
+}
+
+void mistakes() {
+  unsigned* data = numbers();
+  strided<<<1, 100>>>(1 << 16, data);
+  int sms = 0;
+  int blocks = 0;
+  must(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0));
+  must(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, spin, 256, 0));
+  spin<<<blocks * sms + 1, 256>>>(50);
+  hard_coded<<<1, 2048>>>(n, data);
+  launch_foreign_kernel();
+  (void)cudaGetLastError();
+  std::vector<unsigned> host(1000);
+  in_place<<<4, 256>>>(0, host.data());
+  print_digest(data);
+}
+
+/// Memory of every kind that a replay has to put back.
+void all_memory() {
+  constexpr int count = 1 << 20;
+  unsigned* managed = nullptr;
+  unsigned* pooled = nullptr;
+  unsigned** table = nullptr;
+  must(cudaMallocManaged(&managed, count * sizeof(unsigned)));
+  std::iota(managed, managed + count, 0);
+  must(cudaMallocAsync(&pooled, count * sizeof(unsigned) + 3, nullptr));
+  must(cudaMemset(pooled, 1, count * sizeof(unsigned)));
+  must(cudaMalloc(&table, sizeof managed));
+  must(
+      cudaMemcpy(static_cast<void*>(table), static_cast<void*>(&managed), sizeof managed, cudaMemcpyDefault));
+  for (int i = 0; i < 3; ++i) indirect<<<count / 32, 32>>>(count, table, pooled);
+  print_digest(managed, count);
+  print_digest(pooled, count);
+}
+
+void busy_thread() {
+  unsigned* other = numbers(1024);
+  std::atomic<bool> is_done = false;
+  unsigned launches = 0;
+  std::thread thread([&] {
+    for (; !is_done; ++launches) {
+      count_up<<<1, 1, 0, cudaStreamPerThread>>>(other);
+      must(cudaStreamSynchronize(cudaStreamPerThread));
+    }
+  });
+  thrice([](unsigned* data) { in_place<<<n / 32, 32>>>(n, data); })();
+  is_done = true;
+  thread.join();
+  unsigned counted = 0;
+  must(cudaMemcpy(&counted, other, sizeof counted, cudaMemcpyDefault));
+  std::printf("%s\n", counted == launches + 1 ? "no launch was lost" : "launches were lost");
+}
+
+void unrepeatable() {
+  unsigned* data = numbers();
+  unsigned* pinned = nullptr;
+  must(cudaMallocHost(&pinned, sizeof(unsigned)));
+  *pinned = 0;
+  count_up<<<1, 1>>>(pinned);
+  talkative<<<1, 1>>>(data);
+  std::vector<void*> arguments{static_cast<void*>(&data)};
+  must(cudaLaunchCooperativeKernel(reinterpret_cast<const void*>(together), 8, 32, arguments.data()));
+  must(cudaDeviceSynchronize());
+  std::printf("%u\n", *pinned);
+  print_digest(data);
+  take_tickets<<<n / 256, 256>>>(data);
+  must(cudaDeviceSynchronize());
+}
+
+/// Prints the seconds that `launches` take, and the peak memory in KiB after a tenth of them and after all.
+void many(int launches, int microseconds, int blocks) {
+  const auto peak = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss;  // NOLINT(*-union-access)
+  };
+  spin<<<1, 32>>>(1);
+  must(cudaDeviceSynchronize());
+  const auto start = std::chrono::steady_clock::now();
+  long early = 0;
+  for (int i = 1; i < launches; ++i) {
+    spin < < < blocks > 0 ? blocks : 1 + i % 1000, 128 >>> (microseconds);
+    if (i == launches / 10) early = peak();
+  }
+  must(cudaDeviceSynchronize());
+  std::printf("%f %ld %ld\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+              early, peak());
+}
+
+/// About 100 us a launch on an H100, in many short blocks, with a wait after each or only at the end.
+void stream_memory(bool waits) {
+  constexpr int count = 30'000'000;
+  unsigned* data = numbers(count);
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < 5000; ++i) {
+    in_place<<<(count + 255) / 256, 256>>>(count, data);
+    if (waits) must(cudaDeviceSynchronize());
+  }
+  must(cudaDeviceSynchronize());
+  std::printf("%f\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+}
+
+/// Takes CUPTI before CUDA starts, as a profiler that is linked in does.
+void take_cupti() {
+  const char* library = std::getenv("CUPTI_LIBRARY");
+  void* subscriber = nullptr;
+  using Callback = void(void*, int, unsigned, const void*);
+  const auto subscribe = reinterpret_cast<int (*)(void**, Callback*, void*)>(
+      dlsym(dlopen(library, RTLD_LAZY), "cuptiSubscribe"));
+  std::printf("subscribed: %d\n", subscribe(&subscriber, [](void*, int, unsigned, const void*) {}, nullptr));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, std::function<void()>> scenes{
+      {"narrow", thrice([](unsigned* data) { in_place<<<n / 32, 32>>>(n, data); })},
+      {"one_block", thrice([](unsigned* data) { strided<<<1, 256>>>(n / 16, data); })},
+      {"rows", thrice([](unsigned* data) { by_row<<<64, 32>>>(n / 64, data); })},
+      {"image", thrice([](unsigned* data) { image<<<dim3(4096, 128), dim3(1, 32)>>>(4096, 4096, data); })},
+      {"hard_coded", thrice([](unsigned* data) { hard_coded<<<n / 256, 256>>>(n, data); })},
+      {"trap", thrice([](unsigned* data) { traps_at<<<n / 32, 32>>>(n, data, 128); })},
+      {"hang", thrice([](unsigned* data) { stalls_at<<<n / 32, 32>>>(n, data, 128); })},
+      {"every_way", every_way},
+      {"graph", graph},
+      {"child", child},
+      {"mistakes", mistakes},
+      {"all_memory", all_memory},
+      {"busy_thread", busy_thread},
+      {"unrepeatable", unrepeatable},
+      {"million", [] { many(1'000'000, 0, 0); }},
+      {"spinning", [] { many(5000, 100, 132); }},
+      {"streaming", [] { stream_memory(false); }},
+      {"waiting", [] { stream_memory(true); }},
+      {"take_cupti", take_cupti},
+  };
+  for (int i = 1; i < argc; ++i) scenes.at(argv[i])();
+}

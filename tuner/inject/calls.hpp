@@ -1,0 +1,63 @@
+// The CUDA calls that matter to us, and what a launch call holds.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "inject/libraries.hpp"
+#include "model/observed.hpp"
+
+namespace autotune::inject {
+
+enum class Role : std::uint8_t {
+  none,
+  launch,
+  launch_ex,
+  launch_cooperative,
+  launch_graph,
+  begin_capture,
+  end_capture,
+  load_library,
+  load_module,
+  wait,
+  runtime_launch,
+  runtime_launch_ex,
+};
+
+/// By callback ID. Calls are known by name, which covers their per-thread-stream and later versions.
+std::vector<Role> roles_in(CUpti_CallbackDomain domain);
+
+struct LaunchCall {
+  CUfunction handle = nullptr;  // or a CUkernel
+  std::string_view symbol;
+  Shape shape;
+  void** parameters = nullptr;
+  void** extra = nullptr;
+  bool is_cooperative = false;
+  bool has_clusters = false;
+};
+
+/// Of the runtime's calls, only the symbol and the shape.
+LaunchCall launch_of(Role role, const CUpti_CallbackData& data);
+
+/// The kernel as it is in the current context, loaded if it was not. Null if that fails.
+CUfunction function_of(const LaunchCall& call);
+
+/// The bytes of each argument.
+std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction function);
+
+/// The arguments, counted from 1, that hold an address in this process that CUDA does not know.
+std::vector<std::size_t> host_pointers(const std::vector<std::string_view>& arguments);
+
+struct PointerFacts {
+  unsigned memory_type = 0;  // a CUmemorytype, or 0 if CUDA does not know the address
+  unsigned is_managed = 0;
+  int device = -1;
+  CUdeviceptr here = 0;  // 0 if the current context cannot reach it
+};
+
+PointerFacts facts_of(std::uint64_t address);
+
+}  // namespace autotune::inject

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "inject/calls.hpp"
+#include "inject/inventory.hpp"
+#include "inject/recorder.hpp"
+#include "observe/request.hpp"
+#include "observe/turnstile.hpp"
+
+namespace autotune::inject {
+
+/// `--tune`: holds the program at some of its launches, and tunes those that are worth it. It never changes
+/// one.
+class Interceptor {
+ public:
+  Interceptor(const RunRequest& request, Recorder& recorder, const std::atomic<int>& captures)
+      : request_(request), recorder_(recorder), captures_(captures) {}
+
+  /// From a thread that is outside the turnstile. If a trial is fatal, this ends the process.
+  void before_launch(const LaunchCall& call);
+
+  Inventory inventory;
+  Turnstile turnstile;
+
+ private:
+  struct Count {
+    Shape shape;
+    std::uint64_t launches = 0;
+    bool is_settled = false;
+  };
+  struct Kernel {
+    bool is_wanted = false;
+    std::vector<Count> counts;
+  };
+
+  bool is_due(const LaunchCall& call);
+  /// Whether no later launch of this shape needs a look.
+  bool consider(const LaunchCall& call);
+  bool replay(const LaunchCall& call, CUfunction function, const Gpu& gpu);
+  [[nodiscard]] bool is_worth(const LaunchCall& call, const Gpu& gpu, double time_us);
+  void wait_until_alone(const Turnstile::Pause& pause);
+  void conclude(const LaunchCall& call, const Gpu& gpu, Retuning result);
+  [[noreturn]] void end_program(const LaunchCall& call, const Gpu& gpu, Retuning result);
+
+  const RunRequest& request_;
+  Recorder& recorder_;
+  const std::atomic<int>& captures_;
+
+  std::mutex mutex_;
+  std::map<std::string, Kernel, std::less<>> kernels_;
+  std::atomic<bool> is_never_idle_ = false;
+  Allowance dry_runs_{5, 0.1};
+};
+
+}  // namespace autotune::inject

@@ -1,0 +1,44 @@
+#include "inject/libraries.hpp"
+
+#include <optional>
+
+#include "device/cuda.hpp"
+
+namespace autotune::inject {
+namespace {
+
+std::optional<SharedLibrary> opened_cupti;
+
+}  // namespace
+
+const SharedLibrary& driver() {
+  static const SharedLibrary library("libcuda.so.1", {});
+  return library;
+}
+
+void open_cupti(const std::vector<std::string>& library_dirs) {
+  const std::string name = fmt::format("libcupti.so.{}", CUDA_VERSION / 1000);
+  const bool is_loaded = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+  opened_cupti.emplace(name, is_loaded ? std::vector<std::string>() : library_dirs);
+}
+
+const SharedLibrary& cupti() { return opened_cupti.value(); }
+
+// The driver's and the runtime's error numbers are the same.
+void check(CUresult result, const char* call) {
+  if (result != CUDA_SUCCESS) device::fail(static_cast<cudaError_t>(result), call);
+}
+
+void check(CUptiResult result, const char* call) {
+  if (result == CUPTI_SUCCESS) return;
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+    throw Unavailable(
+        "another tool has CUPTI, and it serves one at a time; run without the profiler, the debugger or the "
+        "sanitizer");
+  }
+  const char* text = "an unknown error";
+  (void)AUTOTUNE_IMPORT(cupti(), cuptiGetResultString)(result, &text);
+  throw Unavailable("{} failed: {}", call, text);
+}
+
+}  // namespace autotune::inject

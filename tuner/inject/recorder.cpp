@@ -1,0 +1,157 @@
+#include "inject/recorder.hpp"
+
+#include <csignal>
+#include <memory>
+#include <thread>
+
+#include "device/query.hpp"
+#include "observe/request.hpp"
+
+namespace autotune::inject {
+namespace {
+
+// Later versions of the record only add fields after those read here.
+using KernelRecord = CUpti_ActivityKernel9;
+
+// The other kind runs kernels one at a time, which would change the program.
+constexpr CUpti_ActivityKind record_kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+constexpr std::size_t buffer_bytes = std::size_t{1} << 20U;
+
+Recorder* recorder = nullptr;  // CUPTI's buffer callbacks carry no context
+
+void CUPTIAPI lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
+  *buffer = new (std::nothrow) std::uint8_t[buffer_bytes];
+  *size = *buffer != nullptr ? buffer_bytes : 0;
+  *max_records = 0;
+}
+
+Ledger::Record record_of(const KernelRecord& kernel) {
+  const auto dims = [](int x, int y, int z) {
+    return Dims{static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)};
+  };
+  return {kernel.name != nullptr ? kernel.name : "(no name)",
+          {dims(kernel.gridX, kernel.gridY, kernel.gridZ), dims(kernel.blockX, kernel.blockY, kernel.blockZ),
+           kernel.dynamicSharedMemory},
+          {kernel.registersPerThread, kernel.staticSharedMemory},
+          static_cast<double>(kernel.end - kernel.start) / 1000,
+          kernel.graphId != 0};
+}
+
+}  // namespace
+
+Recorder::Recorder(std::filesystem::path folder)
+    // The process ID alone comes again after exec, and in another PID namespace.
+    : folder_(std::move(folder)),
+      name_(fmt::format("{}-{}", process_, Allowance::Clock::now().time_since_epoch().count())) {}
+
+void Recorder::start() {
+  recorder = this;
+  AUTOTUNE_CALL_CUPTI(cuptiActivityRegisterCallbacks, lend_buffer, read_buffer);
+  set_recording(true);
+  (void)std::atexit([] { recorder->finish(); });
+
+  // The program's signals must not land on our thread.
+  sigset_t all;
+  sigset_t own;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &own);
+  std::thread(&Recorder::publish_regularly, this).detach();
+  pthread_sigmask(SIG_SETMASK, &own, nullptr);
+}
+
+void Recorder::set_recording(bool on) {
+  if (on) {
+    AUTOTUNE_CALL_CUPTI(cuptiActivityEnable, record_kind);
+  } else {
+    AUTOTUNE_CALL_CUPTI(cuptiActivityDisable, record_kind);
+  }
+}
+
+const std::vector<Gpu>& Recorder::gpus() {
+  std::call_once(gpus_known_, [&] {
+    std::vector<Gpu> found = device::visible_gpus();
+    const std::scoped_lock lock(ledger_mutex_);
+    gpus_ = std::move(found);
+  });
+  return gpus_;
+}
+
+const Gpu& Recorder::current_gpu() {
+  CUdevice device = 0;
+  (void)AUTOTUNE_TRY_DRIVER(cuCtxGetDevice, &device);
+  return gpus().at(static_cast<std::size_t>(device));
+}
+
+void Recorder::read_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std::uint8_t* buffer,
+                           std::size_t /*size*/, std::size_t used) {
+  const std::unique_ptr<std::uint8_t[]> owned(buffer);  // NOLINT(*-avoid-c-arrays)
+  const auto next = AUTOTUNE_IMPORT(cupti(), cuptiActivityGetNextRecord);
+  recorder->with_ledger([&](Ledger& ledger) {
+    for (CUpti_Activity* any = nullptr; next(buffer, used, &any) == CUPTI_SUCCESS;) {
+      if (any->kind != record_kind) continue;
+      const auto& kernel = *reinterpret_cast<const KernelRecord*>(any);
+      if (kernel.start == 0 || kernel.end < kernel.start || kernel.deviceId >= recorder->gpus_.size())
+        continue;
+      ledger.count(recorder->gpus_[kernel.deviceId], record_of(kernel));
+      recorder->recorded_ += kernel.graphId == 0 ? 1 : 0;
+    }
+  });
+}
+
+void Recorder::warn(const std::string& text) {
+  if (with_ledger([&](Ledger& ledger) { return ledger.warn(text); })) publish();
+}
+
+void Recorder::flush() { (void)AUTOTUNE_IMPORT(cupti(), cuptiActivityFlushAll)(0); }
+
+void Recorder::publish() try {
+  const std::scoped_lock file_lock(file_mutex_);
+  std::unique_lock lock(ledger_mutex_);
+  const std::int64_t missing = expected_ - recorded_;
+  const bool has_changed = std::exchange(published_missing_, missing) != missing;
+  if (std::exchange(is_published_, true) && !has_changed) return;
+  Observation observation = ledger_.observation();
+  lock.unlock();
+  if (missing > 0 && !observation.was_ended_by_trial()) {
+    observation.warnings.push_back(fmt::format(
+        "{} launch{} left no record: the process ended or faulted first, or it started a profiler of its own",
+        missing, missing == 1 ? "" : "es"));
+  }
+  leave_observation(folder_, name_, observation);
+} catch (const std::exception& error) {
+  static std::once_flag once;
+  std::call_once(once, [&] { warn_on_stderr(error.what()); });
+}
+
+void Recorder::publish_if_cheap() {
+  if (!allowance_.has_some()) return;
+  const auto start = Allowance::Clock::now();
+  flush();
+  publish();
+  allowance_.charge_since(start);
+}
+
+void Recorder::publish_regularly() {
+  const OwnCalls own;
+  for (Allowance::Clock::duration cost{};;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100) + 20 * cost);
+    const std::scoped_lock lock(finish_mutex_);
+    if (is_finished_) return;
+    const auto start = Allowance::Clock::now();
+    flush();
+    publish();
+    cost =
+        std::min<Allowance::Clock::duration>(Allowance::Clock::now() - start, std::chrono::milliseconds(100));
+  }
+}
+
+void Recorder::finish() {
+  if (getpid() != process_) return;  // a forked child has our handlers, and none of our threads
+  const OwnCalls own;
+  const std::scoped_lock lock(finish_mutex_);
+  is_finished_ = true;
+  (void)AUTOTUNE_IMPORT(cupti(), cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+  publish();
+}
+
+}  // namespace autotune::inject

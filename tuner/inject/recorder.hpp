@@ -1,0 +1,92 @@
+#pragma once
+
+#include <sys/types.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <filesystem>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "inject/libraries.hpp"
+#include "observe/allowance.hpp"
+#include "observe/ledger.hpp"
+
+namespace autotune::inject {
+
+/// Adds CUPTI's kernel records to a ledger, and keeps a copy of that in the run's folder. The copy is written
+/// often, because a process can end at any moment without a word. It is never destroyed.
+class Recorder {
+ public:
+  explicit Recorder(std::filesystem::path folder);
+
+  /// Throws Unavailable. There can be one.
+  void start();
+  /// While this is off, launches leave no record.
+  static void set_recording(bool on);
+
+  /// Not before the driver has finished starting.
+  const std::vector<Gpu>& gpus();
+  /// Of the calling thread's context, else the first.
+  const Gpu& current_gpu();
+
+  /// Calls `step(ledger)` under the lock.
+  template <class Step>
+  auto with_ledger(Step step) {
+    const std::scoped_lock lock(ledger_mutex_);
+    is_published_ = false;
+    return step(ledger_);
+  }
+  void warn(const std::string& text);
+
+  /// A launch went to the GPU, so a record should come.
+  void expect_record() { ++expected_; }
+
+  /// Takes the records of the launches that have ended.
+  static void flush();
+  void publish();
+  /// Both, if that takes no more than a small share of the program's time.
+  void publish_if_cheap();
+
+ private:
+  static void CUPTIAPI read_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
+                                   std::size_t size, std::size_t used);
+  void publish_regularly();
+  void finish();
+
+  std::filesystem::path folder_;
+  pid_t process_ = getpid();
+  std::string name_;
+
+  std::once_flag gpus_known_;
+  std::vector<Gpu> gpus_;
+
+  std::mutex ledger_mutex_;
+  Ledger ledger_;
+  std::int64_t recorded_ = 0;  // but for those of graphs
+  std::atomic<std::int64_t> expected_ = 0;
+  std::int64_t published_missing_ = 0;
+  bool is_published_ = false;
+
+  std::mutex file_mutex_;
+  std::mutex finish_mutex_;
+  bool is_finished_ = false;
+  Allowance allowance_{0.02, 0.005};
+};
+
+/// Marks a thread as autotune's for a while: its CUDA calls are not the program's.
+class OwnCalls {
+ public:
+  OwnCalls() { ++depth; }
+  OwnCalls(const OwnCalls&) = delete;
+  OwnCalls& operator=(const OwnCalls&) = delete;
+  ~OwnCalls() { --depth; }
+
+  [[nodiscard]] static bool under_way() { return depth > 0; }
+
+ private:
+  static inline thread_local int depth = 0;
+};
+
+}  // namespace autotune::inject

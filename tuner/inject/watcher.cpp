@@ -1,0 +1,67 @@
+#include "inject/watcher.hpp"
+
+#include <bit>
+
+#include "device/cuda.hpp"
+#include "observe/findings.hpp"
+
+namespace autotune::inject {
+
+void Watcher::before_load(const void* image) {
+  std::vector<Target> targets = targets_of(image);
+  const std::scoped_lock lock(mutex_);
+  binaries_.insert(std::move(targets));
+}
+
+void Watcher::note(std::string_view symbol, Finding finding) {
+  const GpuModel& gpu = recorder_.current_gpu().model;
+  // The program may be about to crash.
+  if (recorder_.with_ledger([&](Ledger& ledger) { return ledger.note(gpu, symbol, std::move(finding)); }))
+    recorder_.publish();
+}
+
+// Arguments are looked at ever more rarely, so that the cost does not grow with the launches.
+void Watcher::before_launch(const LaunchCall& call) {
+  {
+    const std::scoped_lock lock(mutex_);
+    auto count = launches_.find(call.symbol);
+    if (count == launches_.end() && launches_.size() >= Ledger::max_kernels) return;
+    if (count == launches_.end()) count = launches_.emplace(call.symbol, 0).first;
+    if (!std::has_single_bit(++count->second)) return;
+  }
+  if (CUfunction function = function_of(call)) {
+    for (const std::size_t position : host_pointers(arguments_of(call, function)))
+      note(call.symbol, host_pointer(position));
+  }
+}
+
+void Watcher::launch_failed(const LaunchCall& call, int error) {
+  const auto status = static_cast<cudaError_t>(error);
+  if (device::ends_context(status)) return call_failed(error);  // an earlier kernel's doing
+
+  const GpuModel& gpu = recorder_.current_gpu().model;
+  recorder_.with_ledger([&](Ledger& ledger) { ++ledger.kernel(gpu, call.symbol).failed_launches; });
+  if (status != cudaErrorNoKernelImageForDevice)
+    return note(call.symbol, failed_launch(call.shape, cudaGetErrorString(status)));
+  std::unique_lock lock(mutex_);
+  Finding finding = no_code(gpu, binaries_);
+  lock.unlock();
+  note(call.symbol, std::move(finding));
+}
+
+void Watcher::call_failed(int error) {
+  const auto status = static_cast<cudaError_t>(error);
+  if (device::ends_context(status)) {
+    recorder_.warn(
+        fmt::format("a kernel of the program's own ended its context ({}); compute-sanitizer finds the line",
+                    cudaGetErrorString(status)));
+  } else if (status == cudaErrorNoKernelImageForDevice) {
+    const GpuModel& gpu = recorder_.current_gpu().model;
+    std::unique_lock lock(mutex_);
+    const Finding finding = no_code(gpu, binaries_);
+    lock.unlock();
+    recorder_.warn(fmt::format("a module did not load: {}", finding.text));
+  }
+}
+
+}  // namespace autotune::inject
