@@ -182,7 +182,8 @@ void many(int launches, int microseconds, int blocks) {
   const auto start = std::chrono::steady_clock::now();
   long early = 0;
   for (int i = 1; i < launches; ++i) {
-    spin < < < blocks > 0 ? blocks : 1 + i % 1000, 128 >>> (microseconds);
+    const int grid = blocks != 0 ? blocks : 1 + i % 1000;
+    spin<<<grid, 128>>>(microseconds);
     if (i == launches / 10) early = peak();
   }
   must(cudaDeviceSynchronize());
