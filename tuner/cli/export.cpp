@@ -1,8 +1,127 @@
+#include <algorithm>
+
 #include "cli/options.hpp"
-#include "model/errors.hpp"
+#include "cli/output.hpp"
+#include "model/architectures.hpp"
+#include "model/text.hpp"
+#include "store/t4_export.hpp"
+#include "system/files.hpp"
 
 namespace autotune::cli {
+namespace {
 
-int export_trials(const Options& /*options*/) { throw BadInput("`autotune export` is not built yet"); }
+/// A T4 file holds one kernel on one GPU at one size: one of these.
+struct Choice {
+  const StoredTrials* measured = nullptr;
+  const ImportedTrials* imported = nullptr;
+
+  [[nodiscard]] const std::string& kernel() const {
+    return measured != nullptr ? measured->kernel : imported->space.kernel;
+  }
+  [[nodiscard]] const std::string& device() const {
+    return measured != nullptr ? measured->gpu.name : imported->space.device;
+  }
+
+  [[nodiscard]] std::string label() const {
+    return fmt::format("{}{}{}", kernel(), device().empty() ? "" : " on " + device(),
+                       measured != nullptr ? fmt::format(" at {}", to_string(measured->report.size))
+                                           : fmt::format(", imported from {}", imported->source));
+  }
+};
+
+std::string listing(const std::vector<Choice>& choices) {
+  std::string text;
+  for (const Choice& choice : choices) text += fmt::format("\n  {}", choice.label());
+  return text;
+}
+
+// Each of these says how well a choice fits a flag: 0 for not at all.
+
+int fit_kernel(const Choice& choice, const std::string& name) {
+  if (choice.kernel() == name) return 2;
+  return choice.kernel().starts_with(name + '.') ||
+                 (choice.imported != nullptr && choice.imported->source == name)
+             ? 1
+             : 0;
+}
+
+int fit_gpu(const Choice& choice, const std::string& name) {
+  const std::string device = lower_case(choice.device());
+  if (device == lower_case(name)) return 3;
+  if (mentions(device, lower_case(name))) return 2;
+  if (device.find(lower_case(name)) != std::string::npos) return 1;
+  try {
+    return choice.measured != nullptr && is_described_by(choice.measured->gpu, describe_gpu(name)) ? 1 : 0;
+  } catch (const BadInput&) {
+    return 0;  // any name may be an imported device's
+  }
+}
+
+int fit_size(const Choice& choice, const std::string& text) {
+  const Values wanted = parse_size(text);
+  if (choice.measured == nullptr) return 0;
+  const Values& size = choice.measured->report.size;
+  const auto is_there = [&](const NamedValue& given) {
+    return given.name.empty() ? !size.empty() && size.front().value == given.value
+                              : value_of(size, given.name) == given.value;
+  };
+  return std::ranges::all_of(wanted, is_there) ? 1 : 0;
+}
+
+/// Keeps those that fit best.
+void narrow(std::vector<Choice>& choices, std::string_view flag, const std::string& value,
+            int (*fit)(const Choice&, const std::string&)) {
+  if (value.empty()) return;
+  int best = 0;
+  for (const Choice& choice : choices) best = std::max(best, fit(choice, value));
+  if (best == 0)
+    throw BadInput("no stored trials fit {} {}; these are left:{}", flag, value, listing(choices));
+  std::erase_if(choices, [&](const Choice& choice) { return fit(choice, value) < best; });
+}
+
+Choice choose(const TrialsFolder& stored, const Options& options) {
+  std::vector<Choice> choices;
+  choices.reserve(stored.measured.size() + stored.imported.size());
+  for (const StoredTrials& trials : stored.measured) choices.push_back({&trials, nullptr});
+  for (const ImportedTrials& trials : stored.imported) choices.push_back({nullptr, &trials});
+  if (choices.empty()) {
+    throw BadInput("no trials are stored in {}; `autotune tune` and `autotune import` store them",
+                   profile_folder(options.profiles).string());
+  }
+  narrow(choices, "--kernel", options.kernel, fit_kernel);
+  narrow(choices, "--gpu", options.gpu, fit_gpu);
+  narrow(choices, "--size", options.sizes.empty() ? "" : options.sizes.front(), fit_size);
+  if (choices.size() > 1) {
+    throw BadInput(
+        "a T4 file holds one kernel on one GPU at one size; choose with --kernel (which also takes the name "
+        "of an imported file), --gpu or --size:{}",
+        listing(choices));
+  }
+  return choices.front();
+}
+
+}  // namespace
+
+int export_trials(const Options& options) {
+  if (options.sizes.size() > 1) throw BadInput("a T4 file holds one size; give --size once");
+  const TrialsFolder stored = load_trials(profile_folder(options.profiles), warn);
+  const Choice choice = choose(stored, options);
+  const Json document =
+      choice.measured != nullptr ? t4_results(*choice.measured) : t4_results(*choice.imported);
+  const std::size_t count = document["results"].size();
+
+  if (options.output.empty()) {
+    print_json(document);
+  } else {
+    replace_file(options.output, format_json(document));
+    if (options.json)
+      print_json({{"file", options.output}, {"configs", count}, {"metadata", document["metadata"]}});
+  }
+  note(fmt::format("Exported {} config{} of {}{}.", count, count == 1 ? "" : "s", choice.label(),
+                   choice.imported != nullptr ? " and unverified" : ""));
+  if (choice.measured != nullptr && count < choice.measured->report.trials.size())
+    note(fmt::format("Left out {} that never got a time.", choice.measured->report.trials.size() - count));
+  return 0;
+}
 
 }  // namespace autotune::cli

@@ -1,8 +1,108 @@
+#include <algorithm>
+
 #include "cli/options.hpp"
-#include "model/errors.hpp"
+#include "cli/output.hpp"
+#include "engine/t1_import.hpp"
+#include "model/text.hpp"
+#include "store/gzip.hpp"
+#include "store/spec_file.hpp"
+#include "store/trials_file.hpp"
+#include "system/files.hpp"
 
 namespace autotune::cli {
+namespace {
 
-int import_file(const Options& /*options*/) { throw BadInput("`autotune import` is not built yet"); }
+/// Nothing if `text` is some other kind of file.
+std::optional<Json> t1_description(const std::string& text, const fs::path& file) {
+  const bool names_key = text.find("\"ConfigurationSpace\"") != std::string::npos;
+  if (text.size() > max_spec_bytes) {
+    if (!names_key) return std::nullopt;
+    throw BadInput("{} holds more than {}, the limit for a T1 description", file.string(),
+                   format_bytes(max_spec_bytes));
+  }
+  try {
+    Json document = parse_json(text, file.string());
+    if (document.contains("ConfigurationSpace") || document.contains("KernelSpecification")) return document;
+  } catch (const BadInput&) {
+    if (names_key) throw;  // a cache need not be JSON
+  }
+  return std::nullopt;
+}
+
+void import_description(const Options& options, const Json& description, const fs::path& file) {
+  if (!options.kernel.empty() && !is_identifier(options.kernel))
+    throw BadInput("--kernel: a spec's name has only letters, digits and underscores, unlike '{}'",
+                   options.kernel);
+  const fs::path output = options.output;
+  const fs::path folder = output.empty() ? fs::current_path() : fs::absolute(output).parent_path();
+  const T1Import made = import_t1(description, file, folder, options.kernel);
+  if (!output.empty()) {
+    for (const fs::path& input : {file, folder / made.spec["source"].get<std::string>()}) {
+      if (std::error_code absent; fs::equivalent(output, input, absent))
+        throw BadInput("the spec would replace {}; give -o another file", output.string());
+    }
+    replace_file(output, format_json(made.spec));
+  }
+
+  if (options.json) {
+    print_json({{"spec", made.spec},
+                {"configs", made.configs ? Json(*made.configs) : Json()},
+                {"not_carried", made.lost}});
+  } else if (output.empty()) {
+    print_json(made.spec);
+  }
+  if (!made.lost.empty()) note("Not carried over:");
+  for (const std::string& item : made.lost) note(fmt::format("  {}", item));
+  note(fmt::format("{} {}.{}", output.empty() ? "The spec has" : fmt::format("Wrote {}:", output.string()),
+                   made.configs ? fmt::format("{} config{}", *made.configs, *made.configs == 1 ? "" : "s")
+                                : "an uncounted space",
+                   output.empty() ? " Its paths are relative to it, so save it in this folder." : ""));
+}
+
+void import_times(const Options& options, const std::string& text, const fs::path& file) {
+  ImportedTrials trials{file.filename(), parse_recorded_space(text, file)};
+  if (!options.output.empty()) {
+    throw BadInput(
+        "{} holds times, which go to the profile folder; -o is for a T1 description, and --profiles chooses "
+        "the folder",
+        file.string());
+  }
+  RecordedSpace& space = trials.space;
+  if (!options.kernel.empty()) space.kernel = options.kernel;
+  if (space.kernel.empty()) space.kernel = trials.source.substr(0, trials.source.find('.', 1));
+  const fs::path stored = save_trials(profile_folder(options.profiles), trials);
+
+  const auto failed =
+      std::ranges::count_if(space.records, [](const auto& pair) { return pair.second.status != Status::ok; });
+  if (options.json) {
+    print_json({{"kernel", space.kernel},
+                {"device", space.device},
+                {"configs", space.records.size()},
+                {"failed", failed},
+                {"imported_from", trials.source},
+                {"verified", false},
+                {"file", stored.string()}});
+    return;
+  }
+  print(fmt::format("{}{}: imported {} config{}, of which {} failed, to {}\n", space.kernel,
+                    space.device.empty() ? "" : " on " + space.device, space.records.size(),
+                    space.records.size() == 1 ? "" : "s", failed, stored.string()));
+  note("These times are unverified: autotune did not measure them, and no lookup uses them.");
+}
+
+}  // namespace
+
+int import_file(const Options& options) {
+  if (options.files.size() != 1)
+    throw BadInput("import takes one file: a Kernel Tuner cache, T4 results or a T1 description");
+  const fs::path file = options.files.front();
+  const std::string text = read_plain_or_gzipped(file);
+  if (const auto description = t1_description(text, file)) {
+    import_description(options, *description, file);
+  } else {
+    import_times(options, text, file);
+  }
+  return 0;
+}
 
 }  // namespace autotune::cli

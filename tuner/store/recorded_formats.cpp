@@ -79,6 +79,7 @@ std::string to_strict_json(std::string_view text) {
   std::string strict;
   strict.reserve(text.size());
   std::string open;  // brackets
+  std::size_t last_entry_end = 0;
   while (!text.empty()) {
     const char c = text.front();
     const auto* const word =
@@ -95,11 +96,13 @@ std::string to_strict_json(std::string_view text) {
     const std::size_t length = c == '"' ? string_length(text) : 1;
     strict += text.substr(0, length);
     text.remove_prefix(length);
+    if (c == '}' && open.size() <= 2) last_entry_end = open == "{{" ? strict.size() : 0;
   }
-  if (open == "{{") {
-    strict.erase(strict.find_last_not_of(" \t\r\n") + 1);
-    if (strict.ends_with(',')) strict.pop_back();
+  if (last_entry_end > 0) {
+    strict.erase(last_entry_end);
     strict += "}}";
+  } else if (open == "{{" || open == "{") {
+    strict.append(open.size(), '}');
   }
   return strict;
 }

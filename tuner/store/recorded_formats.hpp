@@ -24,7 +24,7 @@ struct RecordedEntries {
 };
 
 /// Makes JSON of what Python writes: NaN and the infinities become null, and a cache whose tuning was
-/// interrupted between two entries is closed.
+/// interrupted is closed after its last whole entry.
 std::string to_strict_json(std::string_view text);
 
 RecordedEntries kernel_tuner_entries(const nlohmann::json& document);

@@ -21,7 +21,8 @@ RecordedEntries entries_of(const json& document) {
   if (document.contains("cache")) return kernel_tuner_entries(document);
   if (document.contains("results")) return t4_entries(document);
   if (document.contains("ConfigurationSpace")) {
-    throw BadInput("it is a T1 problem description, which has no times; give the T4 results of tuning it");
+    throw BadInput(
+        "it is a T1 problem description, which has no times; `autotune import` makes a spec of it");
   }
   throw BadInput(R"(it has neither the "cache" of a Kernel Tuner cache nor the "results" of a T4 file)");
 }
@@ -55,8 +56,11 @@ RecordedSpace space_of(const json& document) {
   const RecordedEntries found = entries_of(document);
   if (found.entries.empty()) throw BadInput("it holds no configs");
   const auto text_at = [&](const char* key) {
-    const auto text = document.find(key);
-    return text != document.end() && text->is_string() ? text->get<std::string>() : "";
+    // T4 has no place for these; `export` puts them in the metadata.
+    const json& holder =
+        document.contains(key) || !document.contains("metadata") ? document : document["metadata"];
+    const auto text = holder.find(key);
+    return text != holder.end() && text->is_string() ? text->get<std::string>() : "";
   };
   RecordedSpace space{text_at("kernel_name"), text_at("device_name")};
   std::vector<Point> points(found.entries.size());
@@ -72,7 +76,10 @@ RecordedSpace space_of(const json& document) {
 }  // namespace
 
 RecordedSpace read_recorded_space(const std::filesystem::path& path) {
-  const std::string text = read_plain_or_gzipped(path);
+  return parse_recorded_space(read_plain_or_gzipped(path), path);
+}
+
+RecordedSpace parse_recorded_space(std::string_view text, const std::filesystem::path& path) {
   try {
     return space_of(json::parse(to_strict_json(text)));
   } catch (const json::exception& error) {

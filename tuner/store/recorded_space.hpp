@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/trial.hpp"
@@ -34,5 +35,7 @@ struct RecordedSpace {
 
 /// The file may be gzipped. Throws BadInput.
 RecordedSpace read_recorded_space(const std::filesystem::path& path);
+/// The same, for the `text` that was read from `path`.
+RecordedSpace parse_recorded_space(std::string_view text, const std::filesystem::path& path);
 
 }  // namespace autotune
