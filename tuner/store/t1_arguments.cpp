@@ -37,7 +37,7 @@ std::string text_at(const Field& object, const std::string& key) {
 /// Size, in units of which an element has `scale`.
 std::string scaled_size(const T1Context& context, const Field& argument, std::int64_t scale) {
   const std::string size = context.formula(argument.at("Size"));
-  return scale == 1 ? size : fmt::format("({}) * {}", size, scale);
+  return scale == 1 ? size : fmt::format("{} * {}", grouped(size), scale);
 }
 
 class Reader {
@@ -50,12 +50,12 @@ class Reader {
     const Type type = type_of(argument);
     const std::string memory = argument.at("MemoryType").text();
     if (memory == "Local") {
-      Json& bytes = context_.spec["shared_bytes"];
-      const std::string more = scaled_size(context_, argument, type.lanes * info(type.element).bytes);
-      bytes =
-          bytes.is_null()
-              ? more
-              : fmt::format("({}) + ({})", bytes.is_string() ? bytes.get<std::string>() : bytes.dump(), more);
+      std::string bytes = scaled_size(context_, argument, type.lanes * info(type.element).bytes);
+      Json& total = context_.spec["shared_bytes"];
+      if (!total.is_null())
+        bytes = fmt::format("{} + {}", grouped(total.is_string() ? total.get<std::string>() : total.dump()),
+                            grouped(bytes));
+      total = formula_json(bytes);
     } else if (memory == "Scalar") {
       add("args", scalar(argument, type));
     } else if (memory == "Vector" || memory == "Symbol") {

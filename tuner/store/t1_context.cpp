@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/text.hpp"
+
 namespace autotune {
 namespace {
 
@@ -58,6 +60,10 @@ std::optional<Field> find_given(const Field& object, const std::string& key) {
   auto field = object.find(key);
   if (field && field->json().is_null()) field.reset();
   return field;
+}
+
+std::string grouped(const std::string& formula) {
+  return std::ranges::all_of(formula, is_identifier_char) ? formula : fmt::format("({})", formula);
 }
 
 Json formula_json(const std::string& formula) {

@@ -48,6 +48,9 @@ struct T1Context {
 /// A member that is there and not null.
 std::optional<Field> find_given(const Field& object, const std::string& key);
 
+/// In parentheses, unless it is one name or number.
+std::string grouped(const std::string& formula);
+
 /// A formula as a spec would have it: a number where it is one.
 Json formula_json(const std::string& formula);
 

@@ -14,10 +14,6 @@ namespace {
 constexpr std::array<const char*, 3> axes{"X", "Y", "Z"};
 constexpr std::array<const char*, 3> block_names{"block_x", "block_y", "block_z"};
 
-std::string grouped(const std::string& formula) {
-  return std::ranges::all_of(formula, is_identifier_char) ? formula : fmt::format("({})", formula);
-}
-
 void carry_sizes(T1Context& context) {
   const auto given = find_given(context.kernel, "ProblemSize");
   const std::vector<Field> fields = given ? given->items() : std::vector<Field>();
