@@ -182,11 +182,12 @@ TEST_F(ImportT1, StringsAndFloatsBecomeVariants) {
 }
 
 TEST_F(ImportT1, TheBaselineIsTheConfigNearestTheDefaults) {
-  describe(R"({"Conditions": [{"Expression": "block_size_x % (tile - 2) == 0"}, {"Expression": "tile not in (1, 2)"}]
-})");
+  // Only the second condition keeps the first from dividing by 0.
+  describe(R"json({"Conditions": [{"Expression": "block_size_x % (tile - 2) == 0"},
+                                  {"Expression": "tile not in (1, 2)"}]})json");
   const Json result = imported();
-EXPECT_EQ(result["spec"]["baseline"]["block_x"], 64);
-EXPECT_THAT(lost(result), mentions("Default", "tile=3"));
+  EXPECT_EQ(result["spec"]["baseline"]["block_x"], 64);
+  EXPECT_THAT(lost(result), mentions("Default", "tile=3"));
 }
 
 TEST_F(ImportT1, ArgumentsOfEveryKind) {

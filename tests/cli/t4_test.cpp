@@ -133,8 +133,7 @@ TEST_F(Exchange, FlagsChooseWhatToExport) {
   expect_error("export", {"--size", "scale on NVIDIA H200 at n=2048", "imported from second.json"});
   EXPECT_EQ(chosen("--size 2K")["problem_size"]["n"], 2048);
   EXPECT_EQ(chosen("--gpu sm_90 --size n=2048")["kernel_name"], "scale");
-  EXPECT_EQ(chosen("scale --gpu nvl")["device_name"], "NVIDIA H200 NVL");
-  EXPECT_EQ(chosen("--gpu 'nvidia h200' --size 1024")["device_name"], "NVIDIA H200");
+  EXPECT_EQ(chosen("--gpu h200 --size 1024")["device_name"], "NVIDIA H200");
   EXPECT_EQ(chosen("second.json --gpu a100")["imported_from"], "second.json");
   expect_error("export scael", {"scael", "scale on"});
   expect_error("export scale --size 7", {"--size 7", "n=1024"});

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <random>
 
+#include "model/errors.hpp"
 #include "model/formulas.hpp"
 #include "store/python_formula.hpp"
 #include "support/matchers.hpp"

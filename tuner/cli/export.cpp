@@ -45,16 +45,18 @@ int fit_kernel(const Choice& choice, const std::string& name) {
              : 0;
 }
 
+bool is_measured_on(const Choice& choice, const std::string& name) {
+  try {
+    return choice.measured != nullptr && is_described_by(choice.measured->gpu, describe_gpu(name));
+  } catch (const BadInput&) {
+    return false;  // it may still be a part of a device's name
+  }
+}
+
 int fit_gpu(const Choice& choice, const std::string& name) {
   const std::string device = lower_case(choice.device());
-  if (device == lower_case(name)) return 3;
-  if (mentions(device, lower_case(name))) return 2;
-  if (device.find(lower_case(name)) != std::string::npos) return 1;
-  try {
-    return choice.measured != nullptr && is_described_by(choice.measured->gpu, describe_gpu(name)) ? 1 : 0;
-  } catch (const BadInput&) {
-    return 0;  // any name may be an imported device's
-  }
+  if (device == lower_case(name) || is_measured_on(choice, name)) return 2;
+  return mentions(device, lower_case(name)) ? 1 : 0;
 }
 
 int fit_size(const Choice& choice, const std::string& text) {
