@@ -100,7 +100,7 @@ print(Searchspace(values, [c["Expression"] for c in space["Conditions"]], max_th
 TEST_F(ImportT1, MakesASpecThatCompilesAndFitsItsKernel) {
   describe("{}");
   const Json result = imported();
-  expect_json(result, R"json({"configs": 13, "not_carried": [], "spec": {
+  expect_json(result, R"json({"configs": 11, "not_carried": [], "spec": {
     "source": "smooth.cu", "kernel": "smooth", "flags": ["-std=c++11"], "sizes": [{"n": 4096}],
     "args": [{"name": "out", "type": "float32", "count": "n", "fill": 0.0, "access": "out"},
              {"name": "in", "type": "float32", "count": "n + 3 - 1", "access": "in"},
@@ -121,7 +121,7 @@ TEST_F(ImportT1, TheSpecAloneGoesToStdoutAndItsPathsFollowIt) {
   describe("{}", "{}", R"({"Search": {"Name": "genetic_algorithm"}})");
   const Ran ran = run("import t1.json --kernel blur");
   EXPECT_EQ(Json::parse(ran.out)["name"], "blur");
-  EXPECT_THAT(ran.err, mentions("Not carried over:\n  Search", "13 configs"));
+  EXPECT_THAT(ran.err, mentions("Not carried over:\n  Search", "11 configs"));
   EXPECT_EQ(json("import t1.json -o specs/k.json")["spec"]["source"], "../smooth.cu");
   EXPECT_FALSE(fs::exists(profiles()));
   for (const char* input : {"t1.json", "smooth.cu"})
@@ -137,13 +137,13 @@ TEST_F(ImportT1, ABlockSizeIsAMacroOnlyIfTheKernelUsesIt) {
   expect_json(result["spec"]["macros"], R"({"tile": [1, 2, 3, 4]})");
   expect_json(result["spec"]["defines"], R"({"kernel_tuner": 1, "block_size_y": 1})");
   EXPECT_EQ(result["spec"]["grid"][0], "ceil_div(n, block_x * tile)");
-  EXPECT_EQ(result["configs"], 13);
+  EXPECT_EQ(result["configs"], 11);
   EXPECT_THAT(lost(result), mentions("#ifndef tile", "smooth.cu:1", "grid_size_x"));
 
   fs::remove(folder() / "smooth.cu");
   result = json("import t1.json");
   EXPECT_EQ(result["spec"]["macros"].size(), 3);
-  EXPECT_EQ(result["configs"], 13);
+  EXPECT_EQ(result["configs"], 11);
   EXPECT_THAT(lost(result), mentions("KernelFile", "smooth.cu"));
 }
 

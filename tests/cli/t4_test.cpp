@@ -88,9 +88,9 @@ TEST_F(Exchange, ARefusedImportStoresNothing) {
   write("other.json", R"({"format_version": 1})");
   expect_error("import other.json", {"other.json", "neither"});
   expect_error("import absent.json", {"absent.json", "No such file"});
-  expect_error("import cache.json other.json", {"one file"});
+  expect_error("import cache.json other.json", {"other.json"});
   expect_error("import cache.json -o spec.json", {"-o", "--profiles"});
-  expect_error("import cache.json --profiles cache.json", {"cannot write"});
+  expect_error("import cache.json --profiles cache.json", {"writable folder"});
   expect_error("export", {"no trials", "autotune import"});
 }
 

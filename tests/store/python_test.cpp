@@ -58,7 +58,8 @@ TEST(PythonValues, WhatIsNotAValueIsRefused) {
   expect_refused(" ", "empty");
   expect_refused("[1, 2", "expected ']' at the end");
   expect_refused("['a]", "closed string");
-  expect_refused("[[1], [2]]", "another list");
+  expect_refused("[[[1]]]", "within a list");
+  expect_refused("[range(9)]", "within a list");
   expect_refused("[1][1]", "no item 1");
   expect_refused("max([])", "empty");
   expect_refused("range(1, 5, 0)", "step");

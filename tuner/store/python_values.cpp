@@ -50,6 +50,13 @@ void check_length(double length) {
   if (length > max_python_list) throw BadInput("a list has more than {} values", max_python_list);
 }
 
+/// With no more than short tuples in it, a list's length bounds its memory.
+void check_item(const Json& item) {
+  constexpr std::size_t max_tuple = 8;
+  if (item.is_array() && (item.size() > max_tuple || std::ranges::any_of(list_of(item), &Json::is_array)))
+    throw BadInput("a list within a list may hold only up to {} plain values", max_tuple);
+}
+
 void append(List& list, const List& more) {
   check_length(static_cast<double>(list.size() + more.size()));
   list.insert(list.end(), more.begin(), more.end());
@@ -208,7 +215,7 @@ class Walker {
       case Kind::list: {
         List list = operands(node);
         check_length(static_cast<double>(list.size()));
-        if (std::ranges::any_of(list, &Json::is_array)) throw BadInput("a list holds another list");
+        std::ranges::for_each(list, check_item);
         return list;
       }
       case Kind::operation: break;

@@ -12,7 +12,7 @@ using PythonVariables = std::map<std::string, Json>;
 
 inline constexpr std::size_t max_python_list = 65536;
 
-/// What Python would give: a 64-bit integer, a float, a bool, a string, or a flat list of those. Time and
+/// What Python would give: a 64-bit integer, a float, a bool, a string, or a list. Time and
 /// memory are bounded. Throws BadInput.
 Json python_value(const PythonNode& node, const PythonVariables& variables = {});
 
