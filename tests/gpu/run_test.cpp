@@ -93,8 +93,7 @@ TEST_F(RealRun, PointsOutMistakes) {
   EXPECT_EQ(kernel("hard_coded").failed_launches, 1);
   EXPECT_THAT(findings("in_place"), mentions("host_pointer: argument 2"));
   if (const int own = kernel("spin").gpu.compute_capability; own != 75) {
-    EXPECT_THAT(findings("only_for_turing"),
-                mentions("sm_75", fmt::format("CMAKE_CUDA_ARCHITECTURES={}", own)));
+    EXPECT_THAT(ran.err, mentions("sm_75", fmt::format("CMAKE_CUDA_ARCHITECTURES={}", own)));
   }
 }
 
@@ -181,7 +180,7 @@ TEST_F(RealRun, PyTorchIsMeasuredAndKeepsItsResults) {
   const std::string python = python_with("torch");
   if (python.empty()) GTEST_SKIP() << "needs PyTorch";
   const Words script{python, (source_root() / "tests/gpu/program/train.py").string()};
-  run_unchanged({"--tune"}, script);
+  run_unchanged({"--tune", "--kernel", "*"}, script);
   EXPECT_GT(seen.kernels.size(), 10);
   EXPECT_TRUE(std::ranges::any_of(seen.kernels, [](const ObservedKernel& one) {
     return one.tuning && one.tuning->trials.size() > 1;

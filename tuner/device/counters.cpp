@@ -126,6 +126,7 @@ RangeProfiler::~RangeProfiler() = default;
 
 Counters RangeProfiler::count(const std::function<void()>& set_up,
                               const std::function<void()>& launch) const {
+  set_up();  // the first may allocate and load kernels, which a running collection does not survive
   Collection collection(*cupti_);
   collection.configure(*plan_);
   // CUPTI says when it has had enough. The bound is only against its never saying so.

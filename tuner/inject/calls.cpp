@@ -5,9 +5,9 @@
 
 #include <array>
 #include <cstring>
+#include <future>
 #include <map>
 #include <span>
-#include <thread>
 
 #include "inject/recorder.hpp"
 
@@ -117,27 +117,29 @@ std::vector<Role> roles_in(CUpti_CallbackDomain domain) {
 
 LaunchCall launch_of(Role role, const CUpti_CallbackData& data) {
   LaunchCall call = launch_of(role, data.functionParams);
-  call.symbol = data.symbolName != nullptr ? data.symbolName : "(no name)";
+  call.symbol = data.symbolName != nullptr ? data.symbolName : "(a kernel that did not load)";
   return call;
 }
 
 CUfunction function_of(const LaunchCall& call) {
+  CUfunction function = nullptr;
+  if (AUTOTUNE_TRY_DRIVER(cuKernelGetFunction, &function, reinterpret_cast<CUkernel>(call.handle)) !=
+      CUDA_SUCCESS)
+    function = call.handle;
+  return function != nullptr && AUTOTUNE_TRY_DRIVER(cuFuncLoad, function) == CUDA_SUCCESS ? function
+                                                                                          : nullptr;
+}
+
+CUfunction load_function(const LaunchCall& call) {
   CUcontext context = nullptr;
   AUTOTUNE_CALL_DRIVER(cuCtxGetCurrent, &context);
-  if (context == nullptr || call.handle == nullptr) return nullptr;
-  const auto set_context = AUTOTUNE_IMPORT(driver(), cuCtxSetCurrent);
-  const auto from_kernel = AUTOTUNE_IMPORT(driver(), cuKernelGetFunction);
-  const auto load = AUTOTUNE_IMPORT(driver(), cuFuncLoad);
-  CUfunction function = nullptr;
-  // This may load a module, and CUPTI does not report what happens within a callback.
-  std::thread([&] {
-    const OwnCalls own;
-    if (set_context(context) != CUDA_SUCCESS) return;
-    if (from_kernel(&function, reinterpret_cast<CUkernel>(call.handle)) != CUDA_SUCCESS)
-      function = call.handle;
-    if (load(function) != CUDA_SUCCESS) function = nullptr;
-  }).join();
-  return function;
+  return std::async(std::launch::async,
+                    [&] {
+                      const OwnCalls own;
+                      return AUTOTUNE_TRY_DRIVER(cuCtxSetCurrent, context) == CUDA_SUCCESS ? function_of(call)
+                                                                                           : nullptr;
+                    })
+      .get();
 }
 
 std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction function) {

@@ -44,6 +44,8 @@ LaunchCall launch_of(Role role, const CUpti_CallbackData& data);
 
 /// The kernel as it is in the current context, loaded if it was not. Null if that fails.
 CUfunction function_of(const LaunchCall& call);
+/// The same on another thread, because CUPTI does not report a module that is loaded within a callback.
+CUfunction load_function(const LaunchCall& call);
 
 /// The bytes of each argument.
 std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction function);

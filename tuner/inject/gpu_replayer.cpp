@@ -44,11 +44,15 @@ cudaError_t GpuReplayer::run(const Shape& shape) try {
   throw FatalLaunch({Status::fault, fault.what(), {}});
 }
 
-double GpuReplayer::adopt() {
-  if (const cudaError_t status = run(call_.shape); status != cudaSuccess)
-    throw Refusal("its own launch fails ({})", cudaGetErrorString(status));
+void GpuReplayer::expect(const Shape& shape) {
+  if (const cudaError_t status = run(shape); status != cudaSuccess)
+    throw Refusal("the launch {} fails ({})", to_string(shape), cudaGetErrorString(status));
   snapshot_.adopt();
   snapshot_.undo_result();
+}
+
+double GpuReplayer::adopt() {
+  expect(call_.shape);
   return device::elapsed_us(start_, stop_);
 }
 

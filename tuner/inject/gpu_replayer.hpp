@@ -22,6 +22,7 @@ class GpuReplayer final : public Replayer {
   double adopt();
   [[nodiscard]] bool result_is_new() const { return snapshot_.result_is_new(); }
 
+  void expect(const Shape& shape) override;
   Outcome check(const Shape& shape) override;
   double time_us(const Shape& shape) override;
 

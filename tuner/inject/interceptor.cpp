@@ -65,7 +65,7 @@ bool Interceptor::consider(const LaunchCall& call) {
     const Turnstile::Pause pause(
         turnstile, std::chrono::duration<double>(is_never_idle_ ? 0 : request_.timeout_seconds));
     if (captures_ > 0) return false;
-    CUfunction function = function_of(call);
+    CUfunction function = load_function(call);
     if (function == nullptr) return true;
     require_replayable(call, function, inventory);
     wait_until_alone(pause);

@@ -74,6 +74,7 @@ std::vector<Snapshot::Span> Snapshot::changes() {
 }
 
 void Snapshot::adopt() {
+  after_ = {};
   const std::vector<Span> spans = changes();
   std::vector<BytePair> pairs(pieces_.size());
   for (std::size_t i = 0; i < pieces_.size(); ++i)

@@ -20,16 +20,19 @@ void Watcher::note(std::string_view symbol, Finding finding) {
     recorder_.publish();
 }
 
-// Arguments are looked at ever more rarely, so that the cost does not grow with the launches.
+// After the first few launches, arguments are looked at ever more rarely.
 void Watcher::before_launch(const LaunchCall& call) {
+  constexpr std::uint64_t first_few = 64;
+  std::uint64_t launches = 0;
   {
     const std::scoped_lock lock(mutex_);
     auto count = launches_.find(call.symbol);
     if (count == launches_.end() && launches_.size() >= Ledger::max_kernels) return;
     if (count == launches_.end()) count = launches_.emplace(call.symbol, 0).first;
-    if (!std::has_single_bit(++count->second)) return;
+    launches = ++count->second;
   }
-  if (CUfunction function = function_of(call)) {
+  if (launches > first_few && !std::has_single_bit(launches)) return;
+  if (CUfunction function = launches == 1 ? load_function(call) : function_of(call)) {
     for (const std::size_t position : host_pointers(arguments_of(call, function)))
       note(call.symbol, host_pointer(position));
   }

@@ -1,5 +1,6 @@
 #include "observe/choice.hpp"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -39,6 +40,14 @@ bool matches(std::string_view name, std::string_view pattern) {
     glob += c;
   }
   return fnmatch((glob + '*').c_str(), std::string(name).c_str(), 0) == 0;
+}
+
+bool is_of_a_library(std::string_view symbol) {
+  constexpr std::array marks{"xmma",     "nvjet",    "cutlass", "cublas",     "cudnn",
+                             "cusparse", "cusolver", "_ZN3cub", "_ZN6thrust", "gemm_*[0-9]x[0-9]*_[nt][nt]"};
+  return std::ranges::any_of(marks, [&](std::string_view mark) {
+    return fnmatch(fmt::format("*{}*", mark).c_str(), std::string(symbol).c_str(), 0) == 0;
+  });
 }
 
 std::optional<double> expected_us(const RunRequest& request, const Observation& so_far,

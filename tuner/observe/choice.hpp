@@ -11,6 +11,10 @@ namespace autotune {
 /// Whether `name` holds `pattern`, in which * and ? are wild. The empty pattern is in every name.
 bool matches(std::string_view name, std::string_view pattern);
 
+/// Whether a kernel's symbol is of cuBLAS, cuDNN, CUTLASS, CUB or their like. Their launches are not the
+/// program's to change, and their warps often wait for each other, so that another block would hang.
+bool is_of_a_library(std::string_view symbol);
+
 /// A launch that the program is about to make.
 struct Upcoming {
   const GpuModel& gpu;

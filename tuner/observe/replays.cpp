@@ -86,6 +86,22 @@ std::size_t Replays::verify(const Launch& launch) {
   return index;
 }
 
+Outcome Replays::compare(const Launch& a, const Launch& b) {
+  const std::array indices{verify(a), verify(b)};
+  for (const std::size_t index : indices) {
+    const Trial& trial = trials_[index];
+    if (trial.status != Status::ok && trial.status != Status::wrong) return {trial.status, trial.reason, {}};
+  }
+  const auto expect = [&](const Shape& shape) {
+    replayer_.expect(shape);
+    return Outcome{};
+  };
+  (void)attempt(indices[0], expect);
+  Outcome outcome = check(indices[1]);
+  (void)attempt(0, expect);
+  return outcome;
+}
+
 std::vector<Trial> Replays::screen(std::span<const Point> points) {
   std::vector<Trial> screened;
   for (const Point& point : points) {

@@ -19,12 +19,14 @@ struct FatalLaunch : std::exception {
 };
 
 /// Runs a kernel with the program's arguments on the program's memory, and puts the memory back each time.
-/// Both calls may throw FatalLaunch.
+/// Each call may throw FatalLaunch.
 class Replayer {
  public:
   virtual ~Replayer() = default;
 
-  /// `wrong` unless it leaves every byte as the program's own launch does.
+  /// Takes what `shape` leaves for the right result. At first, that is what the program's own launch leaves.
+  virtual void expect(const Shape& shape) = 0;
+  /// `wrong` unless it leaves every byte so.
   virtual Outcome check(const Shape& shape) = 0;
   virtual double time_us(const Shape& shape) = 0;
 };
@@ -41,6 +43,8 @@ class Replays final : public Runner {
 
   /// Verifies it, unless that is done, and returns its trial's index.
   std::size_t verify(const Launch& launch);
+  /// Whether `b` leaves what `a` does, though neither need be right.
+  Outcome compare(const Launch& a, const Launch& b);
 
   std::vector<Trial> screen(std::span<const Point> points) override;
   std::vector<Outcome> sample(std::span<const Point> points, int rounds) override;

@@ -30,7 +30,9 @@ class Retuner {
     const std::optional<Point> neighbour = reshaping.neighbour();
     if (!neighbour && division != Division::by_stride)
       return result(Verdict::kept, "no other block covers the same threads");
-    const std::string tie = neighbour ? tie_to_block(reshaping.launch_at(*neighbour)) : "";
+    Launch other = reshaping.launch_at(neighbour.value_or(reshaping.own_point()));
+    if (division == Division::by_stride) other.grid = own_.grid;
+    const std::string tie = tie_to_block(other);
     if (!tie.empty()) {
       if (division != Division::by_stride) return result(Verdict::tied, tie);
       for (std::size_t axis = 0; axis < 3; ++axis) space.knobs[axis].values = {reshaping.own_point()[axis]};
@@ -93,14 +95,38 @@ class Retuner {
     return is_flat && is_single && passes({2}, own_.block) ? Division::by_stride : Division::by_block;
   }
 
+  /// The program's launch and `other`, both cut down to the same first threads so that neither has more
+  /// blocks than the program's. Empty if `other` has the same grid, or the grid is too small to cut.
+  [[nodiscard]] std::optional<std::pair<Launch, Launch>> first_threads(const Launch& other) const {
+    Launch own{{own_.block}, own_.grid, own_.shared_bytes};
+    Launch cut = other;
+    if (other.grid == own.grid) return std::nullopt;
+    for (const auto side : {&Dims::x, &Dims::y, &Dims::z}) {
+      const std::uint64_t own_side = own.setting.block.*side;
+      const std::uint64_t other_side = cut.setting.block.*side;
+      if (own_side == other_side) continue;
+      const std::uint64_t step = std::lcm(own_side, other_side);
+      const std::uint64_t threads = own.grid.*side * std::min(own_side, other_side) / step * step;
+      if (threads == 0) return std::nullopt;
+      own.grid.*side = static_cast<unsigned>(threads / own_side);
+      cut.grid.*side = static_cast<unsigned>(threads / other_side);
+    }
+    return std::pair(own, cut);
+  }
+
   /// How another block fails, if it does. The rest are then left untried, as they could end the program.
   std::string tie_to_block(const Launch& other) {
-    const std::size_t index = replays_.verify(other);
-    const Trial& trial = trials()[index];
-    if (trial.status == Status::ok) return {};
-    return fmt::format("it is tied to its block of {}: {} is {}, as {}", to_string(own_.block),
-                       to_string(shape_of(other)), trial.status == Status::wrong ? "wrong" : "ruled out",
-                       trial.reason);
+    // If the block is written into the kernel, the larger grid of a smaller one would run off the end of its
+    // data.
+    Outcome outcome;
+    if (const auto pair = first_threads(other)) outcome = replays_.compare(pair->first, pair->second);
+    if (outcome.status == Status::ok) {
+      const std::size_t index = replays_.verify(other);
+      outcome = {trials()[index].status, trials()[index].reason, {}};
+    }
+    if (outcome.status == Status::ok) return {};
+    return fmt::format("it is tied to its block of {}; with {}, {}", to_string(own_.block),
+                       to_string(other.setting.block), outcome.reason);
   }
 
   const Intercepted& launch_;
