@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <random>
 
 #include "model/errors.hpp"
 #include "model/formulas.hpp"
+#include "model/mix.hpp"
 #include "store/python_formula.hpp"
 #include "support/matchers.hpp"
 #include "support/python.hpp"
@@ -107,7 +107,7 @@ class Expressions {
   std::string operator()(int depth) {
     if (depth == 0) return pick({"p", "q", "p", "q", "0", "1", "3", "-2", "0.5", "True"});
     const std::string a = (*this)(depth - 1);
-    const std::string b = (*this)(static_cast<int>(dice_() % depth));
+    const std::string b = (*this)(static_cast<int>(mix(++draws_, 1) % depth));
     const std::string op = pick({"+", "-", "*", "<", "<=", "==", "!=", ">", ">="});
     const std::string divisor = pick({"p", "4", "(-p)", "0.5", "(p / 4)"});
     return pick(
@@ -123,9 +123,11 @@ class Expressions {
   }
 
  private:
-  std::string pick(const std::vector<std::string>& choices) { return choices[dice_() % choices.size()]; }
+  std::string pick(const std::vector<std::string>& choices) {
+    return choices[mix(++draws_, 1) % choices.size()];
+  }
 
-  std::mt19937 dice_{1};
+  std::uint64_t draws_ = 0;
 };
 
 using AgainstPython = Scratch;

@@ -77,8 +77,10 @@ class Parser {
   /// The empty token is the end of the text.
   bool sees(std::string_view token) {
     if (token.empty()) return peek().empty();
-    return peek().starts_with(token) && !(is_identifier_char(token.back()) && rest_.size() > token.size() &&
-                                          is_identifier_char(rest_[token.size()]));
+    if (!peek().starts_with(token)) return false;
+    const bool cuts_a_word = is_identifier_char(token.back()) && rest_.size() > token.size() &&
+                             is_identifier_char(rest_[token.size()]);
+    return !cuts_a_word;
   }
 
   bool accept(std::string_view token) {

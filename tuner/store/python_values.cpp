@@ -234,9 +234,9 @@ class Walker {
   }
 
   [[nodiscard]] Json variable(const std::string& name) const {
-    for (auto local = locals_.rbegin(); local != locals_.rend(); ++local) {
-      if (local->first == name) return local->second;
-    }
+    const auto local =
+        std::find_if(locals_.rbegin(), locals_.rend(), [&](const auto& l) { return l.first == name; });
+    if (local != locals_.rend()) return local->second;
     const auto found = variables_.find(name);
     if (found == variables_.end()) throw BadInput("unknown name '{:.40}'", name);
     return found->second;
