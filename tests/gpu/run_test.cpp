@@ -85,6 +85,12 @@ TEST_F(RealRun, SeesEveryKindOfLaunchInEveryThreadAndProcess) {
   EXPECT_GT(kernel("in_place").registers, 0);
 }
 
+TEST_F(RealRun, KernelsOfTwoStreamsStillOverlap) {
+  run_unchanged({}, scenes({"handshake"}));
+  EXPECT_EQ(ran.out, "they met\n");
+  EXPECT_EQ(seen.kernels.size(), 2);
+}
+
 TEST_F(RealRun, PointsOutMistakes) {
   run_unchanged({}, scenes({"mistakes"}));
   EXPECT_THAT(findings("strided"), mentions("single_block", "partial_warp"));
@@ -182,6 +188,7 @@ TEST_F(RealRun, PyTorchIsMeasuredAndKeepsItsResults) {
   const Words script{python, (source_root() / "tests/gpu/program/train.py").string()};
   run_unchanged({"--tune", "--kernel", "*"}, script);
   EXPECT_GT(seen.kernels.size(), 10);
+  EXPECT_THAT(ran.err, testing::Not(mentions("host pointer")));
   EXPECT_TRUE(std::ranges::any_of(seen.kernels, [](const ObservedKernel& one) {
     return one.tuning && one.tuning->trials.size() > 1;
   })) << ran;

@@ -319,7 +319,8 @@ Command parse_command_line(std::vector<std::string> arguments, Options& options)
   if (is_cuda_file(options.kernel))
     throw BadInput("--kernel takes a name; for a file, write --source {}", options.kernel);
   // Refused now, and not after a compile.
-  if (!options.gpu.empty()) (void)describe_gpu(options.gpu);
+  const bool takes_imported_gpus = chosen->first->get_name() == "export";
+  if (!options.gpu.empty() && !takes_imported_gpus) (void)describe_gpu(options.gpu);
   if (!options.budget.empty()) (void)parse_budget(options.budget);
   for (const std::string& size : options.sizes) (void)parse_size(size);
   return chosen->second;

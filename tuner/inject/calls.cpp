@@ -1,5 +1,6 @@
 #include "inject/calls.hpp"
 
+#include <execinfo.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -53,11 +54,13 @@ LaunchCall launch_of(const cuLaunchKernelEx_params& p) {
   LaunchCall call{p.f, {}, {}, p.kernelParams, p.extra};
   if (p.config == nullptr) return call;
   call.shape = shape_in(*p.config);
+  call.stream = p.config->hStream;
   for (const CUlaunchAttribute& attribute :
        std::span(p.config->attrs, p.config->attrs != nullptr ? p.config->numAttrs : 0)) {
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
       call.is_cooperative = attribute.value.cooperative != 0;
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) call.has_clusters = true;
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) call.overlaps_previous = true;
   }
   return call;
 }
@@ -65,11 +68,11 @@ LaunchCall launch_of(const cuLaunchKernelEx_params& p) {
 LaunchCall launch_of(Role role, const void* parameters) {
   if (role == Role::launch) {
     const auto& p = *static_cast<const cuLaunchKernel_params*>(parameters);
-    return {p.f, {}, shape_in(p), p.kernelParams, p.extra};
+    return {p.f, {}, shape_in(p), p.kernelParams, p.extra, p.hStream};
   }
   if (role == Role::launch_cooperative) {
     const auto& p = *static_cast<const cuLaunchCooperativeKernel_params*>(parameters);
-    return {p.f, {}, shape_in(p), p.kernelParams, nullptr, true};
+    return {p.f, {}, shape_in(p), p.kernelParams, nullptr, p.hStream, true};
   }
   if (role == Role::launch_ex) return launch_of(*static_cast<const cuLaunchKernelEx_params*>(parameters));
   if (role == Role::runtime_launch) {
@@ -118,6 +121,9 @@ std::vector<Role> roles_in(CUpti_CallbackDomain domain) {
 LaunchCall launch_of(Role role, const CUpti_CallbackData& data) {
   LaunchCall call = launch_of(role, data.functionParams);
   call.symbol = data.symbolName != nullptr ? data.symbolName : "(a kernel that did not load)";
+  if (call.stream == nullptr)
+    call.stream =
+        std::string_view(data.functionName).ends_with("_ptsz") ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
   return call;
 }
 
@@ -153,6 +159,21 @@ std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction fu
                                        : packed.substr(std::min(offset, packed.size()), bytes));
   }
   return arguments;
+}
+
+std::string_view calling_library() {
+  std::array<void*, 32> frames{};
+  for (const void* frame :
+       std::span(frames).first(static_cast<std::size_t>(backtrace(frames.data(), frames.size())))) {
+    Dl_info where{};
+    if (dladdr(frame, &where) == 0 || where.dli_fname == nullptr) continue;
+    const std::string_view path = where.dli_fname;
+    for (const std::string_view library :
+         {"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse", "libnccl"}) {
+      if (path.substr(path.rfind('/') + 1).starts_with(library)) return library;
+    }
+  }
+  return {};
 }
 
 PointerFacts facts_of(std::uint64_t address) {

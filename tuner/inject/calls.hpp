@@ -35,8 +35,10 @@ struct LaunchCall {
   Shape shape;
   void** parameters = nullptr;
   void** extra = nullptr;
+  CUstream stream = nullptr;
   bool is_cooperative = false;
   bool has_clusters = false;
+  bool overlaps_previous = false;  // a programmatic dependent launch
 };
 
 /// Of the runtime's calls, only the symbol and the shape.
@@ -52,6 +54,9 @@ std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction fu
 
 /// The arguments, counted from 1, that hold an address in this process that CUDA does not know.
 std::vector<std::size_t> host_pointers(const std::vector<std::string_view>& arguments);
+
+/// The NVIDIA library that the calling thread is in, such as "libcublas", or empty.
+std::string_view calling_library();
 
 struct PointerFacts {
   unsigned memory_type = 0;  // a CUmemorytype, or 0 if CUDA does not know the address

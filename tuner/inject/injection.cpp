@@ -101,8 +101,11 @@ class Injection {
     if (role == Role::load_module)
       watcher_.before_load(static_cast<const cuModuleLoadData_params*>(data.functionParams)->image);
     if (is_launch(role) || role == Role::launch_graph) (void)recorder_.gpus();
+    if (role == Role::launch_graph) recorder_.tracing().allow_overlap();
     if (!is_launch(role)) return;
     const LaunchCall call = launch_of(role, data);
+    recorder_.tracing().before_launch(data.context, call.stream);
+    if (call.overlaps_previous) recorder_.tracing().allow_overlap();
     if (captures_ == 0) watcher_.before_launch(call);
     if (interceptor_) interceptor_->before_launch(call);
   }
@@ -121,7 +124,7 @@ class Injection {
     }
     if (role == Role::begin_capture) ++captures_;
     if (is_launch(role) && captures_ == 0) recorder_.expect_record();
-    if (role == Role::wait) recorder_.publish_if_cheap();
+    if (role == Role::wait) recorder_.publish_if_due();
     if (interceptor_) interceptor_->inventory.after_call(id, data, captures_ > 0);
   }
 

@@ -78,7 +78,8 @@ void require_replayable(const LaunchCall& call, CUfunction function, const Inven
   if (const std::string name = lower_case(call.symbol);
       name.find("nccl") != std::string::npos || name.find("nvshmem") != std::string::npos)
     throw Refusal("it communicates with other GPUs");
-  if (is_of_a_library(call.symbol)) throw Refusal("it belongs to a library that chooses its own launches");
+  if (is_of_a_library(call.symbol) || !calling_library().empty())
+    throw Refusal("it belongs to a library that chooses its own launches");
   if (inventory.has_surfaces()) throw Refusal("the program has surfaces, which cannot be saved");
   const std::vector<KernelCode> candidates = inventory.code_of(call.symbol);
   if (candidates.empty()) throw Refusal("its code could not be read");

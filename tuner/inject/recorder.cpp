@@ -13,8 +13,6 @@ namespace {
 // Later versions of the record only add fields after those read here.
 using KernelRecord = CUpti_ActivityKernel9;
 
-// The other kind runs kernels one at a time, which would change the program.
-constexpr CUpti_ActivityKind record_kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
 constexpr std::size_t buffer_bytes = std::size_t{1} << 20U;
 
 Recorder* recorder = nullptr;  // CUPTI's buffer callbacks carry no context
@@ -47,7 +45,7 @@ Recorder::Recorder(std::filesystem::path folder)
 void Recorder::start() {
   recorder = this;
   AUTOTUNE_CALL_CUPTI(cuptiActivityRegisterCallbacks, lend_buffer, read_buffer);
-  set_recording(true);
+  tracing_.set_on(true);
   (void)std::atexit([] { recorder->finish(); });
 
   // The program's signals must not land on our thread.
@@ -57,14 +55,6 @@ void Recorder::start() {
   pthread_sigmask(SIG_SETMASK, &all, &own);
   std::thread(&Recorder::publish_regularly, this).detach();
   pthread_sigmask(SIG_SETMASK, &own, nullptr);
-}
-
-void Recorder::set_recording(bool on) {
-  if (on) {
-    AUTOTUNE_CALL_CUPTI(cuptiActivityEnable, record_kind);
-  } else {
-    AUTOTUNE_CALL_CUPTI(cuptiActivityDisable, record_kind);
-  }
 }
 
 const std::vector<Gpu>& Recorder::gpus() {
@@ -88,7 +78,8 @@ void Recorder::read_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std:
   const auto next = AUTOTUNE_IMPORT(cupti(), cuptiActivityGetNextRecord);
   recorder->with_ledger([&](Ledger& ledger) {
     for (CUpti_Activity* any = nullptr; next(buffer, used, &any) == CUPTI_SUCCESS;) {
-      if (any->kind != record_kind) continue;
+      if (any->kind != CUPTI_ACTIVITY_KIND_KERNEL && any->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        continue;
       const auto& kernel = *reinterpret_cast<const KernelRecord*>(any);
       if (kernel.start == 0 || kernel.end < kernel.start || kernel.deviceId >= recorder->gpus_.size())
         continue;
@@ -123,8 +114,8 @@ void Recorder::publish() try {
   std::call_once(once, [&] { warn_on_stderr(error.what()); });
 }
 
-void Recorder::publish_if_cheap() {
-  if (!allowance_.has_some()) return;
+void Recorder::publish_if_due() {
+  if (!has_new_kernel_.exchange(false) && !allowance_.has_some()) return;
   const auto start = Allowance::Clock::now();
   flush();
   publish();

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "inject/libraries.hpp"
+#include "inject/tracing.hpp"
 #include "observe/allowance.hpp"
 #include "observe/ledger.hpp"
 
@@ -23,8 +23,7 @@ class Recorder {
 
   /// Throws Unavailable. There can be one.
   void start();
-  /// While this is off, launches leave no record.
-  static void set_recording(bool on);
+  Tracing& tracing() { return tracing_; }
 
   /// Not before the driver has finished starting.
   const std::vector<Gpu>& gpus();
@@ -42,12 +41,13 @@ class Recorder {
 
   /// A launch went to the GPU, so a record should come.
   void expect_record() { ++expected_; }
+  void expect_new_kernel() { has_new_kernel_ = true; }
 
   /// Takes the records of the launches that have ended.
   static void flush();
   void publish();
-  /// Both, if that takes no more than a small share of the program's time.
-  void publish_if_cheap();
+  /// Both, if a kernel was launched for the first time, or if that takes a small share of the program's time.
+  void publish_if_due();
 
  private:
   static void CUPTIAPI read_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
@@ -59,6 +59,7 @@ class Recorder {
   pid_t process_ = getpid();
   std::string name_;
 
+  Tracing tracing_;
   std::once_flag gpus_known_;
   std::vector<Gpu> gpus_;
 
@@ -72,7 +73,8 @@ class Recorder {
   std::mutex file_mutex_;
   std::mutex finish_mutex_;
   bool is_finished_ = false;
-  Allowance allowance_{0.02, 0.005};
+  std::atomic<bool> has_new_kernel_ = false;
+  Allowance allowance_{0.003, 0.001};
 };
 
 /// Marks a thread as autotune's for a while: its CUDA calls are not the program's.

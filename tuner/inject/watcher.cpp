@@ -32,10 +32,13 @@ void Watcher::before_launch(const LaunchCall& call) {
     launches = ++count->second;
   }
   if (launches > first_few && !std::has_single_bit(launches)) return;
-  if (CUfunction function = launches == 1 ? load_function(call) : function_of(call)) {
-    for (const std::size_t position : host_pointers(arguments_of(call, function)))
-      note(call.symbol, host_pointer(position));
-  }
+  if (launches == 1) recorder_.expect_new_kernel();
+  CUfunction function = launches == 1 ? load_function(call) : function_of(call);
+  if (function == nullptr) return;
+  const std::vector<std::size_t> positions = host_pointers(arguments_of(call, function));
+  // cuBLAS passes the host address of alpha beside its value.
+  if (positions.empty() || !calling_library().empty()) return;
+  for (const std::size_t position : positions) note(call.symbol, host_pointer(position));
 }
 
 void Watcher::launch_failed(const LaunchCall& call, int error) {

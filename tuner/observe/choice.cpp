@@ -1,6 +1,5 @@
 #include "observe/choice.hpp"
 
-#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -43,11 +42,10 @@ bool matches(std::string_view name, std::string_view pattern) {
 }
 
 bool is_of_a_library(std::string_view symbol) {
-  constexpr std::array marks{"xmma",     "nvjet",    "cutlass", "cublas",     "cudnn",
-                             "cusparse", "cusolver", "_ZN3cub", "_ZN6thrust", "gemm_*[0-9]x[0-9]*_[nt][nt]"};
-  return std::ranges::any_of(marks, [&](std::string_view mark) {
-    return fnmatch(fmt::format("*{}*", mark).c_str(), std::string(symbol).c_str(), 0) == 0;
-  });
+  constexpr std::array marks{"xmma",     "nvjet",    "cutlass", "cublas",    "cudnn",
+                             "cusparse", "cusolver", "_ZN3cub", "_ZN6thrust"};
+  return std::ranges::any_of(marks,
+                             [&](const char* mark) { return symbol.find(mark) != std::string_view::npos; });
 }
 
 std::optional<double> expected_us(const RunRequest& request, const Observation& so_far,
@@ -79,7 +77,7 @@ bool is_worth_tuning(const RunRequest& request, const Observation& so_far, const
     const auto dwarfs = [&](const ObservedShape& other) { return other.total_us > 2 * own_us; };
     if (kernel != nullptr && std::ranges::any_of(kernel->shapes, dwarfs)) return false;
   }
-  if (now == nullptr || !now->tuning || !now->tuning->baseline().timing) return true;
+  if (now == nullptr || !now->tuning || now->tuning->trials.size() == 1) return true;
   return own_us > 2 * shape_cost(shape_of(now->tuning->baseline().launch));
 }
 

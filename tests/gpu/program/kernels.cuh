@@ -74,6 +74,11 @@ __global__ void take_tickets(unsigned* data) {
   if (thread_index() > 0) data[thread_index()] = atomicAdd(data, 1);
 }
 
+__global__ void await_flag(volatile unsigned* flag) {
+  for (const auto end = now_us() + 3'000'000; flag[0] == 1 && now_us() < end;) continue;
+  flag[1] = flag[0];
+}
+
 __global__ void spin(int microseconds) { wait_us(microseconds); }
 
 }  // namespace

@@ -170,6 +170,20 @@ void unrepeatable() {
   must(cudaDeviceSynchronize());
 }
 
+/// A kernel waits for one in another stream, which is launched later.
+void handshake() {
+  unsigned* flag = numbers(2);
+  cudaStream_t other = nullptr;
+  cudaFuncAttributes loaded{};
+  must(cudaFuncGetAttributes(&loaded, count_up));  // loading it later would wait for the first
+  must(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+  await_flag<<<1, 1>>>(flag);
+  count_up<<<1, 1, 0, other>>>(flag);
+  unsigned seen = 0;
+  must(cudaMemcpy(&seen, flag + 1, sizeof seen, cudaMemcpyDefault));
+  std::printf("%s\n", seen == 2 ? "they met" : "it waited in vain");
+}
+
 /// Prints the seconds that `launches` take, and the peak memory in KiB after a tenth of them and after all.
 void many(int launches, int microseconds, int blocks) {
   const auto peak = [] {
@@ -232,9 +246,15 @@ int main(int argc, char** argv) {
       {"all_memory", all_memory},
       {"busy_thread", busy_thread},
       {"unrepeatable", unrepeatable},
+      {"handshake", handshake},
       {"million", [] { many(1'000'000, 0, 0); }},
       {"spinning", [] { many(5000, 100, 132); }},
       {"streaming", [] { stream_memory(false); }},
+      {"two_streams",
+       [] {
+         spin<<<1, 32, 0, cudaStreamPerThread>>>(1);
+         stream_memory(false);
+       }},
       {"waiting", [] { stream_memory(true); }},
       {"take_cupti", take_cupti},
   };

@@ -1,0 +1,155 @@
+#include <csignal>
+
+#include "cli/cli.hpp"
+#include "model/architectures.hpp"
+#include "observe/ledger.hpp"
+#include "observe/retune.hpp"
+#include "store/run_file.hpp"
+#include "support/paths.hpp"
+#include "support/processes.hpp"
+
+namespace autotune::test {
+namespace {
+
+using Verdict = Retuning::Verdict;
+
+/// Shell scripts stand in for programs, and leave what the injected library would.
+class RunCommand : public Cli {
+ protected:
+  [[nodiscard]] Ran run_script(const std::string& script, std::vector<std::string> flags = {}) const {
+    flags.insert(flags.begin(), "run");
+    flags.insert(flags.end(), {"--", "sh", "-c", script});
+    return run_autotune(flags, {folder()});
+  }
+
+  /// A command that leaves one kernel's launch, as the process `name`.
+  [[nodiscard]] std::string leaves(const std::string& name, std::optional<Retuning> tuning = {}) const {
+    const Gpu gpu = describe_gpu("h100");
+    Ledger ledger;
+    ledger.count(gpu, {"_Z5scalePf", own, {16}, 400});
+    ledger.kernel(gpu.model, "_Z5scalePf").tuning = std::move(tuning);
+    write(name + ".json", format_json(json_of(ledger.observation())));
+    return fmt::format("cp {}.json \"$AUTOTUNE_RUN\";", name);
+  }
+
+  [[nodiscard]] Retuning faster() const {
+    Retuning tuning = untried(own, Verdict::faster, "the grid covers the same threads as before");
+    tuning.trials[0].timing = {400, 0.01};
+    tuning.trials.push_back({.launch = {{{256}}, {8192}}, .timing = Timing{100, 0.01}});
+    tuning.best = 1;
+    return tuning;
+  }
+
+  const Shape own{{65536}, {32}};
+};
+
+TEST_F(RunCommand, TheProgramKeepsItsArgumentsStdoutAndStatus) {
+  const Ran ran =
+      run(R"(run --output out.json -- sh -c 'printf "%s|" "$@"; exit 7' sh --json "a b" -- '$HOME')");
+  EXPECT_EQ(ran.status, 7);
+  EXPECT_EQ(ran.out, "--json|a b|--|$HOME|");
+  EXPECT_THAT(ran.err, mentions("sh used no CUDA"));
+  EXPECT_EQ(Json::parse(read_file(folder() / "out.json")).at("kernels"), Json::array());
+  EXPECT_FALSE(fs::exists(profiles()));
+}
+
+TEST_F(RunCommand, StdinAndIgnoredSignalsPassThrough) {
+  const Ran ran = run_command(
+      {"sh", "-c", R"(trap '' INT; echo hello | "$0" run -- sh -c 'kill -INT $$; cat')", program_path()});
+  EXPECT_EQ(ran.out, "hello\n") << ran;
+}
+
+TEST_F(RunCommand, ASignalReachesTheProgramAndItsDeathReachesUs) {
+  for (const char* signal : {"TERM", "INT", "USR1"}) {
+    // From a grandchild: a signal from the program itself is not sent back to it.
+    const Ran ran =
+        run_script(fmt::format("trap 'echo caught; exit 5' {0}; sh -c \"kill -{0} $PPID\"; "
+                               "for i in $(seq 100); do sleep 0.1; done",
+                               signal));
+    EXPECT_EQ(ran.status, 5) << signal << ran;
+    EXPECT_EQ(ran.out, "caught\n") << signal;
+  }
+  const Ran killed = run_script(leaves("1") + "kill -TERM $$");
+  EXPECT_EQ(killed.status, 128 + SIGTERM);
+  EXPECT_THAT(killed.err, mentions("scale"));
+}
+
+TEST_F(RunCommand, TheProgramDoesNotOutliveUs) {
+  set_environment("TMPDIR", folder().string());
+  const Ran ran = run_script("echo $$ > pid; kill -KILL $PPID; exec sleep 60 >&- 2>&-");
+  EXPECT_EQ(ran.status, 128 + SIGKILL);
+  EXPECT_TRUE(eventually([&] { return !is_running(std::stoi(read_file(folder() / "pid"))); }));
+}
+
+TEST_F(RunCommand, BadInputIsRefusedBeforeTheProgramStarts) {
+  write("app", "");
+  expect_error("run", {"after `--`"});
+  expect_error("run ./app", {"autotune run -- ./app"});
+  expect_error("run -- ./missing", {"./missing", "No such file"});
+  expect_error("run -- app", {"write ./app"});
+  expect_error("run --max-runs 2 -- echo started", {"--tune"});
+  expect_error("run --output app/out.json -- echo started", {"app/out.json", "writable"});
+  expect_error("run --tune --profiles app/profiles -- echo started", {"--profiles"});
+  set_environment("CUDA_INJECTION64_PATH", "/opt/nsys/libToolsInjection64.so");
+  expect_error("run -- echo started", {"another tool has CUPTI", "libToolsInjection64.so"}, 3);
+}
+
+TEST_F(RunCommand, AdviceIsGivenAndStoredForShowAndReport) {
+  const Ran ran =
+      run_script(leaves("1") + leaves("2", faster()) + "echo secret", {"--tune", "--output", "out.json"});
+  EXPECT_EQ(ran.out, "secret\n");
+  EXPECT_THAT(ran.err,
+              mentions("2 launches of 1 kernel", "use <<<8192, 256>>> in place of <<<65536, 32>>>", "4.00x",
+                       "100.0% of GPU time", "75.0%", "captured input only", "experimental"));
+  const Json kernel = Json::parse(read_file(folder() / "out.json")).at("kernels").at(0);
+  EXPECT_EQ(kernel.at("name"), "scale(float*)");
+  EXPECT_EQ(kernel.at("launches"), 2);
+  EXPECT_EQ(kernel.at("baseline").at("block"), Json::parse("[32, 1, 1]"));
+  EXPECT_EQ(kernel.at("best").at("grid"), Json::parse("[8192, 1, 1]"));
+  EXPECT_EQ(format_json(json_of(read_run(folder() / "out.json"))), read_file(folder() / "out.json"));
+
+  EXPECT_THAT(run("show scale").out, mentions("use <<<8192, 256>>>"));
+  EXPECT_THAT(run("report -o -").out, mentions("scale(float*)"));
+  EXPECT_THAT(json("show").at("runs").dump(), testing::Not(mentions("secret")));
+}
+
+TEST_F(RunCommand, MeasuringAgainKeepsTheStoredAdvice) {
+  ASSERT_EQ(run_script(leaves("1", faster()), {"--tune"}).status, 0);
+  EXPECT_THAT(run_script(leaves("1")).err, testing::Not(mentions("in place of")));
+  EXPECT_THAT(run("show scale").out, mentions("in place of"));
+}
+
+TEST_F(RunCommand, TheProgramRunsAgainOnlyAfterAFatalTrialAndOnlyIfAllowed) {
+  const std::string fatal =
+      leaves("1", untried(own, Verdict::fatal, "a trial ended it")) + "echo ran; exit 1";
+  const Ran once = run_script(fatal, {"--tune"});
+  EXPECT_EQ(once.out, "ran\n");
+  EXPECT_THAT(once.err, mentions("a trial ended it", "--max-runs"));
+  EXPECT_EQ(run_script(fatal, {"--tune", "--max-runs", "3"}).out, "ran\nran\nran\n");
+  EXPECT_EQ(run_script(leaves("2") + "echo ran; exit 1", {"--tune", "--max-runs", "3"}).out, "ran\n");
+}
+
+TEST_F(RunCommand, ANewerResultIsNotOverwrittenAndADamagedOneIsKept) {
+  const std::string script = leaves("1");
+  const fs::path stored = run_file(profiles(), {"sh", "-c", script});
+  write(stored, R"({"format_version": 99})");
+  const Ran refused = run_script(script);
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, mentions("99"));
+
+  write(stored, "{");
+  EXPECT_THAT(run_script(script).err, mentions("kept as"));
+  EXPECT_EQ(read_file(stored.string() + ".damaged"), "{");
+  EXPECT_EQ(read_run(stored).kernels.size(), 1);
+}
+
+TEST_F(RunCommand, TheInjectedLibraryShowsOneSymbolAndNeedsNoRuntime) {
+  const Ran ran =
+      run_script(R"(readelf --dynamic --dyn-syms --wide "$CUDA_INJECTION64_PATH" | grep -v ' UND ')");
+  EXPECT_THAT(ran.out, mentions("InitializeInjection"));
+  for (const char* unwanted : {"libcuda", "libcupti", "libstdc++", "_ZN", "cudaMalloc"})
+    EXPECT_THAT(ran.out, testing::Not(mentions(unwanted)));
+}
+
+}  // namespace
+}  // namespace autotune::test
