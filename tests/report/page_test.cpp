@@ -94,6 +94,10 @@ TEST(Page, ALaunchToPasteOptsInToWhatItNeeds) {
               HasSubstr("cudaLaunchCooperativeKernel(kernel, dim3(4, 1, 1)"));
 }
 
+TEST(Page, ARunsRejectedLaunchesAreNamedWithTheirGrids) {
+  EXPECT_THAT(render({.runs = {scripted_run("k")}}), HasSubstr(Html("<<<43691, 96, 384>>>").source()));
+}
+
 TEST(Page, DrawsWhateverNumbersAFileHolds) {
   for (const double number : {0.0, -1.0, 1e-300, 1e300}) {
     Kernel kernel = kernel_of(scripted_trials("k", 0, 2));

@@ -123,7 +123,7 @@ int report(const Options& options) {
     gatherer.add_profiles(options.installation.profiles());
     if (contents.empty()) gatherer.refuse_empty(folder);
     note(contents.notes.emplace_back(
-        "The profile folder has nothing to show, so these are the profiles that come with autotune."));
+        "Nothing in the profile folder matches, so these are the profiles that come with autotune."));
   }
   std::ranges::sort(contents.kernels, {}, [](const page::Kernel& kernel) {
     return std::tie(kernel.gpu.name, kernel.gpu.sm_count, kernel.name);

@@ -19,18 +19,18 @@ std::string gist(const std::string& reason) {
   return shortened(std::string_view(reason).substr(line), 500);
 }
 
-Html examples(const std::vector<const Trial*>& trials) {
+Html examples(const std::vector<const Trial*>& trials, std::string (*name_of)(const Launch&)) {
   constexpr std::size_t most = 3;
   Html list;
   for (std::size_t i = 0; i < std::min(most, trials.size()); ++i)
-    list += html("<div>{}</div>", config_text(trials[i]->launch.setting));
+    list += html("<div>{}</div>", name_of(trials[i]->launch));
   if (trials.size() > most) list += html("<div class=\"quiet\">and {} more</div>", trials.size() - most);
   return list;
 }
 
 }  // namespace
 
-Html rejections(const std::vector<Trial>& trials) {
+Html rejections(const std::vector<Trial>& trials, std::string (*name_of)(const Launch&)) {
   constexpr std::size_t most_rows_a_status = 4;
   std::map<Status, std::map<std::string, std::vector<const Trial*>>> groups;
   std::size_t count = 0;
@@ -53,8 +53,8 @@ Html rejections(const std::vector<Trial>& trials) {
         others += kinds[i].size();
         continue;
       }
-      rows.push_back({badge("bad", to_string(status)), std::to_string(kinds[i].size()), examples(kinds[i]),
-                      html("<samp>{}</samp>", gist(kinds[i].front()->reason))});
+      rows.push_back({badge("bad", to_string(status)), std::to_string(kinds[i].size()),
+                      examples(kinds[i], name_of), html("<samp>{}</samp>", gist(kinds[i].front()->reason))});
     }
     if (others > 0)
       rows.push_back({badge("bad", to_string(status)), std::to_string(others), "", "other reasons"});

@@ -9,8 +9,8 @@ constexpr std::size_t most_kernels = 40;
 constexpr std::size_t most_details = 12;
 constexpr std::size_t most_remarks = 8;
 
-Html name_of(const ObservedKernel& kernel) {
-  return html("<code>{}</code>", shortened(kernel.name.empty() ? kernel.symbol : kernel.name, 200));
+Html name_of(const ObservedKernel& kernel, std::size_t bytes) {
+  return html("<code>{}</code>", shortened(kernel.name.empty() ? kernel.symbol : kernel.name, bytes));
 }
 
 Html verdict_of(const ObservedKernel& kernel) {
@@ -21,7 +21,7 @@ Html verdict_of(const ObservedKernel& kernel) {
 
 Cells row_of(const Observation& run, const ObservedKernel& kernel) {
   const double share = run.share(kernel.total_us);
-  Cells cells{name_of(kernel), meter(share, percent_text(share, 1)), time_text(kernel.total_us),
+  Cells cells{name_of(kernel, 80), meter(share, percent_text(share, 1)), time_text(kernel.total_us),
               count_text(static_cast<double>(kernel.launches))};
   if (kernel.shapes.empty()) {
     cells.insert(cells.end(), {"no launch ran", "", ""});
@@ -35,9 +35,12 @@ Cells row_of(const Observation& run, const ObservedKernel& kernel) {
 }
 
 Html retuning(const Retuning& tuning) {
+  // These trials can share a block and differ in the grid alone.
+  const Html rejected =
+      rejections(tuning.trials, [](const Launch& launch) { return to_string(shape_of(launch)); });
   if (!tuning.best) {
     return remark(html("{} {}", badge("plain", to_string(tuning.verdict)), shortened(tuning.reason, 500))) +
-           rejections(tuning.trials);
+           rejected;
   }
   const Trial& best = tuning.trials[*tuning.best];
   const SizeReport report{.trials = tuning.trials, .best = *tuning.best};
@@ -48,8 +51,7 @@ Html retuning(const Retuning& tuning) {
 {})",
               time_by_block(report), occupancy_by_block(report), launch_lines(best),
               time_text(best.time_us()), time_text(tuning.baseline().time_us()),
-              to_string(shape_of(tuning.baseline().launch)), shortened(tuning.reason, 500),
-              rejections(tuning.trials));
+              to_string(shape_of(tuning.baseline().launch)), shortened(tuning.reason, 500), rejected);
 }
 
 Html details(const ObservedKernel& kernel) {
@@ -59,7 +61,7 @@ Html details(const ObservedKernel& kernel) {
     all += remark(html("{} {}", badge("bad", shortened(kind, 30)), shortened(text, 500)));
   }
   if (kernel.tuning) all += retuning(*kernel.tuning);
-  return all.empty() ? all : html("<h3>{}</h3>\n{}", name_of(kernel), all);
+  return all.empty() ? all : html("<h3>{}</h3>\n{}", name_of(kernel, 240), all);
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ std::vector<Item> spread(const std::vector<Item>& items, std::size_t limit) {
 /// `id` is unique on the page. `copy_gb_per_s` is the GPU's, or 0 if no tuning measured it.
 Html kernel_section(const Kernel& kernel, const std::string& id, double copy_gb_per_s);
 Html trials_panel(const Size& size, bool is_cooperative);
-Html rejections(const std::vector<Trial>& trials);
+/// `name_of` says what tells one trial from another.
+Html rejections(const std::vector<Trial>& trials, std::string (*name_of)(const Launch&));
 Html counters_table(const StoredTrials& stored);
 Html run_section(const Observation& run);
 Html imported_section(const ImportedTrials& imported);

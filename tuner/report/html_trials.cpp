@@ -94,7 +94,7 @@ Html trials_panel(const Size& size, bool is_cooperative) {
       computed.empty()
           ? remark(html("It cannot be computed for this launch on sm_{}.", stored.gpu.compute_capability))
           : html("<div class=\"plots\">\n{}</div>\n", computed);
-  panel += rejections(report.trials);
+  panel += rejections(report.trials, [](const Launch& launch) { return config_text(launch.setting); });
   panel +=
       html("<h3>The best launch, for this size and GPU alone</h3>\n{}", launch_lines(best, is_cooperative));
   const bool has_counters = stored.best_counters || stored.baseline_counters;

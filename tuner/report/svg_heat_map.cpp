@@ -91,9 +91,11 @@ Html block_heat_map(const SizeReport& report) {
     plot.box(corner, {corner.x + 1, corner.y + 1}, "outline", {});
   }
   plot.explain(scale());
-  return plot.figure("Block shapes: time over the fastest",
-                     html("Each shape's fastest config. The best is outlined; grey was rejected.{}",
-                          columns.is_complete && rows.is_complete ? "" : " Some shapes are left out."));
+  const bool has_grey = std::ranges::any_of(cells, [](const auto& cell) { return !cell.second->timing; });
+  return plot.figure(
+      "Block shapes: time over the fastest",
+      html("Each shape's fastest config. The best is outlined.{}{}", has_grey ? " Grey was rejected." : "",
+           columns.is_complete && rows.is_complete ? "" : " Some shapes are left out."));
 }
 
 }  // namespace autotune::page

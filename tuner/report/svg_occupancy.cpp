@@ -60,11 +60,13 @@ Html computed_occupancy(const GpuModel& model, const Trial& trial) try {
                              static_cast<double>(trial.resources.static_shared_bytes)) /
                             kib;
   const auto most_kib = static_cast<int>(gpu->max_shared_bytes_per_block() / kib);
+  Html caption = trial.launch.shared_bytes > 0 ? "Shared memory is held at the best config's. " : "";
+  if (trial.resources.max_threads < max_threads_per_block)
+    caption += html("<code>__launch_bounds__</code> allows {} threads.", trial.resources.max_threads);
   return staircase("Occupancy against block size",
                    stepped_axis("block size (threads)", max_threads_per_block + warp_size, 256), warp_size,
                    max_threads_per_block, warp_size, by_threads,
-                   {static_cast<double>(setting.block.volume()), now},
-                   trial.launch.shared_bytes > 0 ? "Shared memory is held at the best config's." : "") +
+                   {static_cast<double>(setting.block.volume()), now}, caption) +
          staircase("Occupancy against registers", stepped_axis("registers a thread", max_registers + 1, 32),
                    1, max_registers, 1, by_registers, {static_cast<double>(trial.resources.registers), now}) +
          staircase("Occupancy against shared memory",

@@ -20,7 +20,7 @@ struct Look {
 
 constexpr std::array<Look, 5> looks{{{"best", "m0 -7.5l7.5 7.5l-7.5 7.5l-7.5 -7.5z"},
                                      {"baseline", "m-4 -4h8v8h-8z"},
-                                     {"suggested", "m0 -6.5l6 11h-12z"},
+                                     {"suggested", "m0 -5.5l5 9h-10z"},
                                      {"curve", "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0 -6 0"},
 
                                      {"limit", "m-7 -1h5v2h-5zm9 0h5v2h-5z"}}};

@@ -74,7 +74,9 @@ Html bandwidth_by_size(const std::vector<Size>& sizes, double copy_gb_per_s) {
     plot.box({0, row + 0.16}, {best, row + 0.58}, "bar best", fmt::format("best: {} GB/s", count_text(best)));
     plot.box({0, row + 0.62}, {baseline, row + 0.84}, "bar baseline",
              fmt::format("baseline: {} GB/s", count_text(baseline)));
-    plot.label({best, row + 0.37}, {5, 4}, "value start",
+    // A label that the limit's line would cross goes beyond it.
+    const bool is_near_limit = best < copy_gb_per_s && best > copy_gb_per_s - highest / 5;
+    plot.label({is_near_limit ? copy_gb_per_s : best, row + 0.37}, {5, 4}, "value start",
                copy_gb_per_s > 0 ? percent_text(best / copy_gb_per_s) : count_text(best));
     ++row;
   }
@@ -85,7 +87,7 @@ Html bandwidth_by_size(const std::vector<Size>& sizes, double copy_gb_per_s) {
                        "The limit is not known: no size was large enough to time a copy beyond L2.");
   plot.explain(Role::limit, fmt::format("a copy: {} GB/s", count_text(copy_gb_per_s)));
   return plot.figure("Distance from the bandwidth limit",
-                     "Counts each buffer as moved once. Data in L2 can pass 100%.");
+                     "Each buffer counts once. L2 hits or pure reads can pass 100%.");
 }
 
 }  // namespace autotune::page
