@@ -6,6 +6,7 @@
 #include "model/text.hpp"
 #include "report/comparison.hpp"
 #include "report/terminal.hpp"
+#include "store/limits.hpp"
 #include "system/files.hpp"
 
 namespace autotune::cli {
@@ -30,9 +31,8 @@ std::vector<Profile> read_folder(const std::string& path) {
 }
 
 std::vector<Profile> read_side(const std::string& path) {
-  constexpr std::uint64_t max_bytes = std::uint64_t{64} << 20U;
   if (std::error_code ignored; fs::is_directory(path, ignored)) return read_folder(path);
-  return {read_profile(read_json(path, max_bytes), path)};
+  return {read_profile(read_json(path, max_profile_bytes), path)};
 }
 
 /// Keeps `wanted` and its variants.

@@ -15,10 +15,13 @@ namespace {
 
 /// A file that keeps its time rebuilds nothing.
 void write_if_changed(const fs::path& path, const std::string& text) {
-  if (!fs::is_regular_file(path) || read_file(path) != text) replace_file(path, text);
+  if (!fs::is_regular_file(path) || fs::file_size(path) != text.size() || read_file(path) != text)
+    replace_file(path, text);
 }
 
 std::string make_escaped(const std::string& path) {
+  if (path.find_first_of("\n\r") != std::string::npos)
+    throw BadInput("a depfile cannot name '{}', which has a line break; rename it", path);
   std::string text;
   for (const char c : path) {
     if (c == ' ' || c == '#') text += '\\';

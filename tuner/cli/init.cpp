@@ -5,6 +5,11 @@
 namespace autotune::cli {
 
 int init(const Options& options) {
+  if (options.source.empty()) {
+    throw BadInput(
+        "init writes a spec for a kernel in a source file; name the file, as in `autotune init saxpy.cu > "
+        "saxpy.tune.json`");
+  }
   Inputs inputs(options);
   const Json spec = inputs.guessed_spec(chosen_gpu(options).value_or(default_gpu()));
   print_json(spec);

@@ -3,11 +3,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "cli/output.hpp"
 #include "cli/overrides.hpp"
 #include "compile/commands.hpp"
 #include "device/query.hpp"
+#include "engine/conformance.hpp"
 #include "engine/guess.hpp"
 #include "model/architectures.hpp"
 #include "model/text.hpp"
@@ -50,6 +53,32 @@ Json guessed_sizes(const Json& guessed, const std::vector<std::string>& texts) {
   return sizes;
 }
 
+/// A guess needs one function to look at: the one with the first value of each parameter that --set gives.
+std::string first_instance(const std::string& kernel, const Json& settings) {
+  const auto params = Field(settings, "--set").find("params");
+  return replace_identifiers(kernel, [&](std::string_view word) {
+    const std::string name(word);
+    const std::vector<Field> values = params ? params->items(name) : std::vector<Field>();
+    if (values.empty()) return name;
+    const Field& first = values.front();
+    return first.json().is_boolean() ? first.json().dump() : std::to_string(first.integer());
+  });
+}
+
+/// Such a parameter only multiplies the space. The usual cause is a macro that was listed as a parameter.
+void warn_of_unused_parameters(const std::vector<Spec>& variants, const std::string& origin) {
+  std::map<std::string, std::size_t> counts;
+  for (const Spec& spec : variants) {
+    for (const std::string& name : unused_parameters(spec)) {
+      if (++counts[name] < variants.size()) continue;
+      warn(
+          fmt::format("{}: nothing uses the parameter '{}'; name it in \"kernel\" or in an expression, move "
+                      "it to \"macros\" if the source reads it, or remove it",
+                      origin, name));
+    }
+  }
+}
+
 }  // namespace
 
 Workshop& Inputs::workshop() {
@@ -77,7 +106,14 @@ CompileOptions Inputs::compile_options(const std::string& source) const {
 
 Json Inputs::guessed_spec(const Gpu& gpu) {
   const CompileOptions options = compile_options(options_.source);
-  Json spec = guess_spec(workshop(), options_.source, options_.kernel, options, gpu);
+  Options only_settings;
+  only_settings.settings = options_.settings;
+  Json settings = Json::object();
+  apply_overrides(only_settings, settings);
+  const auto renamed = Field(settings, "--set").find("kernel");
+  const std::string kernel = renamed ? renamed->text() : options_.kernel;
+  Json spec = guess_spec(workshop(), options_.source, first_instance(kernel, settings), options, gpu);
+  if (!kernel.empty()) spec["kernel"] = kernel;
   if (!options_.sizes.empty()) spec["sizes"] = guessed_sizes(spec, options_.sizes);
   if (!options.flags.empty()) spec["flags"] = options.flags;
   for (const std::string& folder : options.include_dirs)
@@ -91,6 +127,7 @@ std::vector<Spec> Inputs::read_spec(const fs::path& file) const {
   apply_overrides(options_, document);
   std::vector<Spec> specs = parse_spec(document, file.parent_path(), file);
   for (Spec& spec : specs) append(spec.options, compile_options(spec.source));
+  warn_of_unused_parameters(specs, file);
   return specs;
 }
 
@@ -100,7 +137,9 @@ std::vector<Spec> Inputs::specs(const Gpu& gpu) {
     note(fmt::format(
         "Guessed from the signature; change it with --arg and --set, or save it with `autotune init`:\n{}",
         format_json(guessed)));
-    return parse_spec(guessed, fs::current_path(), "the guessed spec");
+    std::vector<Spec> specs = parse_spec(guessed, fs::current_path(), "the guessed spec");
+    warn_of_unused_parameters(specs, "the guessed spec");
+    return specs;
   }
   std::vector<std::string> files = options_.specs;
   const std::vector<std::string> built_in = built_in_names(options_.installation);
@@ -120,9 +159,10 @@ std::vector<Spec> Inputs::specs(const Gpu& gpu) {
     files.push_back(built_in_spec(options_.installation, name));
   }
   std::vector<Spec> specs;
+  std::set<std::string> names;
   for (const std::string& file : files) {
     for (Spec& spec : read_spec(file)) {
-      if (std::ranges::count(specs, spec.name, &Spec::name) > 0)
+      if (!names.insert(spec.name).second)
         throw BadInput("two specs are named '{}'; change the \"name\" in {}", spec.name, file);
       specs.push_back(std::move(spec));
     }
@@ -146,15 +186,15 @@ SourceKernel& Inputs::kernel(const Gpu& gpu) {
 std::vector<Values> Inputs::sizes(const Spec& spec) const {
   if (options_.sizes.empty()) return spec.sizes;
   std::vector<Values> sizes;
+  std::map<detail::Size, Values> seen;
   for (const std::string& text : options_.sizes) {
     const Values size = spec.complete(parse_size(text));
-    const auto twin = std::ranges::find(sizes, spec.rule.axis_values(size),
-                                        [&](const Values& other) { return spec.rule.axis_values(other); });
-    if (twin == sizes.end()) {
+    const auto [twin, is_new] = seen.try_emplace(spec.rule.axis_values(size), size);
+    if (is_new) {
       sizes.push_back(size);
-    } else if (*twin != size) {
+    } else if (twin->second != size) {
       throw BadInput("a lookup could not tell {} from {}; keep one, or add to the spec's \"axes\"",
-                     to_string(size), to_string(*twin));
+                     to_string(size), to_string(twin->second));
     }
   }
   return sizes;

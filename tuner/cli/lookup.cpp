@@ -4,6 +4,7 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
+#include "engine/conformance.hpp"
 #include "lookup/tables.hpp"
 #include "model/text.hpp"
 #include "report/results_json.hpp"
@@ -52,6 +53,18 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
   return {spec.name, spec.rule, spec.baseline, for_lookups, names_of(spec.sizes.front())};
 }
 
+/// A lookup's own error cannot quote an expression, as its tables hold no text.
+Config select_quoting(const detail::Target& target, const Known& known, const detail::Size& size) try {
+  return detail::select(target, size);
+} catch (const Error& error) {
+  detail::Variables variables = variables_of(known.baseline);
+  variables[detail::slot::sm_count] = target.sm_count;
+  std::ranges::copy(size, variables.begin() + detail::slot::axes);
+  const std::string quoted = quote_failure(known.rule, variables, error.what());
+  if (quoted.empty()) throw;
+  throw BadInput("{} cannot be launched: {}", known.name, quoted);
+}
+
 }  // namespace
 
 int lookup(const Options& options) {
@@ -74,7 +87,7 @@ int lookup(const Options& options) {
   const Tables tables(known.name, known.rule, known.baseline, known.entries,
                       options.plain ? Reach::plain : Reach::any);
   const detail::Target target = detail::target_for(tables.kernel(), model);
-  const Config config = detail::select(target, known.rule.axis_values(size));
+  const Config config = select_quoting(target, known, known.rule.axis_values(size));
   const Launch launch{tables.setting_of(*config.detail.choice), config.grid,
                       static_cast<std::int64_t>(config.shared_bytes)};
 

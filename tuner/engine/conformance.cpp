@@ -61,6 +61,13 @@ bool shrink(Dims& block) {
   return true;
 }
 
+void add_expressions(const std::vector<Argument>& arguments, std::vector<std::string>& texts) {
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::Kind::expression) texts.push_back(argument.value);
+    add_expressions(argument.fields, texts);
+  }
+}
+
 }  // namespace
 
 void check_arguments(const Spec& spec, const KernelInfo& kernel) {
@@ -165,6 +172,36 @@ void check_macros(const Spec& spec, const Sources& sources, Program& program) {
         "spec's expressions use it",
         macro.name, spec.kernel);
   }
+}
+
+std::vector<std::string> unused_parameters(const Spec& spec) {
+  std::vector<std::string> texts = spec.where;
+  texts.insert(texts.end(), spec.rule.extent.begin(), spec.rule.extent.end());
+  texts.insert(texts.end(), {spec.kernel, spec.rule.shared_bytes});
+  for (const Buffer& buffer : spec.buffers) texts.push_back(buffer.count);
+  add_expressions(spec.arguments, texts);
+  std::vector<std::string> unused = spec.rule.params;
+  std::erase_if(unused, [&](const std::string& name) {
+    return std::ranges::any_of(texts, [&](const std::string& text) { return mentions(text, name); });
+  });
+  return unused;
+}
+
+std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,
+                          std::string_view failure) {
+  std::vector<std::string> texts = rule.extent;
+  texts.push_back(rule.shared_bytes);
+  texts.insert(texts.end(), rule.where.begin(), rule.where.end());
+  Formulas formulas(rule.scope());
+  for (const std::string& text : texts) {
+    try {
+      (void)formulas.evaluate(formulas.add(text), variables);
+    } catch (const BadInput& error) {
+      const std::string_view quoted = error.what();
+      if (failure.ends_with(quoted.substr(quoted.rfind(": ") + 2))) return std::string(quoted);
+    }
+  }
+  return {};
 }
 
 }  // namespace autotune

@@ -27,4 +27,12 @@ void settle_baseline(Spec& spec);
 /// Each macro must change the code.
 void check_macros(const Spec& spec, const Sources& sources, Program& program);
 
+/// The parameters that neither the kernel's name nor any expression uses.
+std::vector<std::string> unused_parameters(const Spec& spec);
+
+/// Where `failure` ends with why one of the rule's expressions has no value: that reason, after the
+/// expression and its variables. Otherwise empty.
+std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,
+                          std::string_view failure);
+
 }  // namespace autotune

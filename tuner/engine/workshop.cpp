@@ -23,6 +23,42 @@ std::vector<std::string> withdrawn_winners(const Spec& spec, const Entry& entry)
   return reasons;
 }
 
+/// Holds the winners to the shared memory that the spec allows now, which no fingerprint covers. Returns why
+/// some need more at their own sizes, and keeps the others from asking for more at any size.
+std::vector<std::string> apply_shared_limit(const Spec& spec, StoredEntry& stored,
+                                            const std::function<KernelInfo(const Setting&)>& compile) {
+  const CompiledRule rule(stored.entry.rule);
+  const int sm_count = stored.gpu.sm_count;
+  const auto dynamic_bytes = [&](const Setting& setting, int blocks_per_sm, const Values& size) {
+    detail::Variables variables = variables_of(setting);
+    variables[detail::slot::sm_count] = sm_count;
+    std::ranges::copy(spec.rule.axis_values(size), variables.begin() + detail::slot::axes);
+    return detail::shape_of(rule.view(), variables, std::int64_t{setting.waves} * blocks_per_sm * sm_count)
+        .shared_bytes;
+  };
+  const bool is_given = spec.max_shared_bytes > 0;
+  std::vector<std::string> reasons;
+  for (SizeResult& result : stored.entry.sizes) {
+    const std::int64_t of_baseline = dynamic_bytes(spec.baseline, 0, result.size);
+    const std::int64_t allowed =
+        std::max<std::int64_t>(is_given ? spec.max_shared_bytes : shared_bytes_without_opt_in, of_baseline);
+    for (Winner& winner : result.winners) {
+      const std::int64_t needed = dynamic_bytes(winner.setting, winner.blocks_per_sm, result.size);
+      if (is_given) winner.max_shared_bytes = std::min(winner.max_shared_bytes, std::max(allowed, needed));
+      if (needed <= allowed) continue;
+      // Tuning counts static shared memory too (see shared_allowance), and only a compile tells that.
+      const std::int64_t fixed = compile(spec.baseline).resources.static_shared_bytes;
+      if (is_given ? needed + compile(winner.setting).resources.static_shared_bytes <= allowed + fixed
+                   : of_baseline + fixed > shared_bytes_without_opt_in)
+        continue;
+      reasons.push_back(fmt::format(
+          "the winner at {} ({}) needs {} bytes of shared memory, and \"max_shared_bytes\" now allows {}",
+          to_string(result.size), to_string(winner.setting), needed, allowed));
+    }
+  }
+  return reasons;
+}
+
 }  // namespace
 
 Workshop::Workshop(Installation its_installation, unsigned jobs)
@@ -89,6 +125,11 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
       if (std::ranges::count(result.fresh, stored.gpu, &StoredEntry::gpu) > 0) continue;
       std::vector<std::string> reasons = differences(stored.entry, entry(stored.gpu));
       if (reasons.empty()) reasons = withdrawn_winners(spec_, stored.entry);
+      if (reasons.empty()) {
+        reasons = apply_shared_limit(spec_, stored, [&](const Setting& setting) {
+          return unit_.compile(workshop_.pool, setting, Gpu{stored.gpu}.architecture()).get().kernel;
+        });
+      }
       if (reasons.empty()) {
         std::erase_if(result.stale, same_gpu);
         result.fresh.push_back(std::move(stored));

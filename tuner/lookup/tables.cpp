@@ -78,10 +78,9 @@ detail::Table Tables::table(const GpuModel& gpu, const LaunchRule& rule, const F
 
 detail::Choice Tables::choice(const LaunchRule& rule, const Winner& winner, const Setting& baseline) {
   const Setting& setting = winner.setting;
-  const auto same_form = [&](const Setting& other) {
-    return other.block == setting.block && other.params == setting.params;
-  };
-  const auto form = static_cast<std::size_t>(std::ranges::find_if(forms_, same_form) - forms_.begin());
+  const Dims& block = setting.block;
+  const std::size_t form =
+      form_numbers_.try_emplace({block.x, block.y, block.z, setting.params}, forms_.size()).first->second;
   if (form == forms_.size()) {
     forms_.push_back(setting);
     std::ranges::transform(setting.params, std::back_inserter(params_.emplace_back()), &NamedValue::value);

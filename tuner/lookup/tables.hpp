@@ -2,7 +2,9 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include <autotune/detail/table.hpp>
@@ -46,6 +48,7 @@ class Tables {
   std::vector<LaunchRule> rule_texts_;
   std::deque<CompiledRule> rules_;
   std::deque<Setting> forms_;
+  std::map<std::tuple<unsigned, unsigned, unsigned, Values>, std::size_t> form_numbers_;
   std::deque<std::vector<std::int64_t>> params_;  // by form
   std::deque<std::vector<detail::TunedSize>> sizes_;
   std::vector<detail::Table> tables_;

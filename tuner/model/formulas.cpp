@@ -16,6 +16,7 @@ using detail::Op;
 
 constexpr int max_depth = 200;
 constexpr int max_operations = 10000;
+constexpr std::size_t max_nodes = 100000;  // of all the expressions of a kernel
 
 struct Operator {
   std::string_view token;
@@ -62,7 +63,7 @@ class Formulas::Parser {
   [[noreturn]] void fail(std::string_view what) const { throw BadInput("in \"{:.200}\": {}", text_, what); }
 
   std::string_view peek() {
-    rest_ = trim(rest_);
+    if (!rest_.empty() && rest_.front() <= ' ') rest_ = trim(rest_);
     return rest_;
   }
 
@@ -186,7 +187,7 @@ class Formulas::Parser {
     try {
       return formulas_.add_constant(parse_count(word));
     } catch (const BadInput&) {
-      fail(fmt::format("'{}' is not a 64-bit integer; expressions have no fractions", word));
+      fail(fmt::format("'{:.100}' is not a 64-bit integer; expressions have no fractions", word));
     }
   }
 
@@ -195,7 +196,7 @@ class Formulas::Parser {
     if (found == formulas_.scope_.end()) {
       std::vector<std::string> names = formulas_.scope_;
       std::erase(names, "");
-      fail(fmt::format("unknown name '{}'; {}", name, suggest(name, names)));
+      fail(fmt::format("unknown name '{:.100}'; {}", name, suggest(name, names)));
     }
     const std::int64_t slot = found - formulas_.scope_.begin();
     return formulas_.add({Op::variable, 0, 0, 0, slot}, {std::uint64_t{1} << slot, 1, 1, {}});
@@ -218,7 +219,7 @@ class Formulas::Parser {
     if (name == "ceil_div") return fold(Op::ceil_div, 2, 2);
     if (name == "xor") return fold(Op::bit_xor, 2, 2);
     if (name == "next_pow2") return fold(Op::next_pow2, 1, 1);
-    fail(fmt::format("unknown function '{}'; {}", name,
+    fail(fmt::format("unknown function '{:.100}'; {}", name,
                      suggest(name, {"min", "max", "ceil_div", "next_pow2", "xor"})));
   }
 
@@ -243,7 +244,8 @@ int Formulas::add(std::string_view text) {
 
 int Formulas::add(Op op, int a, int b, int c) {
   Summary summary;
-  for (const int operand : op == Op::conditional ? std::vector{a, b, c} : std::vector{a, b}) {
+  for (const int operand : {a, b, op == Op::conditional ? c : -1}) {
+    if (operand < 0) continue;
     summary.slots |= summaries_[operand].slots;
     summary.depth = std::max(summary.depth, summaries_[operand].depth + 1);
     summary.operations += summaries_[operand].operations;
@@ -258,6 +260,8 @@ int Formulas::add(Op op, int a, int b, int c) {
 int Formulas::add_constant(std::int64_t value) { return add({Op::constant, 0, 0, 0, value}, {0, 1, 1, {}}); }
 
 int Formulas::add(const detail::Node& node, Summary summary) {
+  if (nodes_.size() == max_nodes)
+    throw BadInput("the expressions are too large: the limit is {} terms in all", max_nodes);
   nodes_.push_back(node);
   summaries_.push_back(std::move(summary));
   return static_cast<int>(nodes_.size()) - 1;

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 namespace autotune {
 
@@ -60,11 +61,15 @@ void merge(Entry& entry, const Entry& fresh) {
   entry = fresh;
 
   const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
+  std::set<detail::Size> measured;
+  for (const SizeResult& result : fresh.sizes) measured.insert(axes(result));
+  std::set<std::string> failed;
+  for (const Setting& setting : fresh.failed) failed.insert(to_string(setting));
   for (SizeResult& result : kept) {
+    if (measured.contains(axes(result))) continue;
     for (Winner& winner : result.winners)
-      winner.portable = winner.portable && std::ranges::count(fresh.failed, winner.setting) == 0;
-    if (std::ranges::find(fresh.sizes, axes(result), axes) == fresh.sizes.end())
-      entry.sizes.push_back(std::move(result));
+      winner.portable = winner.portable && !failed.contains(to_string(winner.setting));
+    entry.sizes.push_back(std::move(result));
   }
   // A run of every size has decided on the build. One of some sizes has only if it found a better one.
   if (!entry.tuned_build && entry.sizes.size() > fresh.sizes.size()) entry.tuned_build = tuned_build;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <span>
 
 namespace autotune {
 namespace {
@@ -90,12 +91,12 @@ std::string replace_identifiers(std::string_view text,
 }
 
 bool mentions(std::string_view text, std::string_view identifier) {
-  bool found = false;
-  replace_identifiers(text, [&](std::string_view word) {
-    found = found || word == identifier;
-    return std::string();
-  });
-  return found;
+  if (!is_identifier(identifier)) return false;
+  for (std::size_t start = 0, end = 0; start < text.size(); start = ++end) {
+    while (end < text.size() && is_identifier_char(text[end])) ++end;
+    if (text.substr(start, end - start) == identifier) return true;
+  }
+  return false;
 }
 
 std::string unqualified_name(std::string_view function) {
@@ -110,15 +111,19 @@ std::string unqualified_name(std::string_view function) {
 
 std::string suggest(std::string_view wrong, const std::vector<std::string>& choices) {
   if (choices.empty()) return "there are none";
-  constexpr std::size_t longest_compared = 200;
+  constexpr std::size_t longest_compared = 100;
+  constexpr std::size_t most_compared = 10000;  // an error must not take long
   const std::string needle = lower_case(wrong.substr(0, longest_compared));
-  const auto distance = [&](std::string_view choice) {
-    return edit_distance(needle, lower_case(choice.substr(0, longest_compared)));
-  };
-  const std::string& closest = *std::ranges::min_element(choices, {}, distance);
-  if (distance(closest) <= std::max<std::size_t>(2, needle.size() / 3) && distance(closest) < needle.size()) {
-    return fmt::format("did you mean '{}'?", closest);
+  std::size_t least = std::min(std::max<std::size_t>(2, needle.size() / 3) + 1, needle.size());
+  const std::string* closest = nullptr;
+  for (const std::string& choice : std::span(choices).first(std::min(choices.size(), most_compared))) {
+    const std::size_t distance =
+        edit_distance(needle, lower_case(std::string_view(choice).substr(0, longest_compared)));
+    if (distance >= least) continue;
+    least = distance;
+    closest = &choice;
   }
+  if (closest != nullptr) return fmt::format("did you mean '{}'?", *closest);
   const auto shown = static_cast<std::ptrdiff_t>(std::min<std::size_t>(choices.size(), 40));
   return fmt::format("choose from {}{}", fmt::join(choices.begin(), choices.begin() + shown, ", "),
                      shown < std::ssize(choices) ? ", ..." : "");

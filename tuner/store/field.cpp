@@ -5,8 +5,32 @@
 
 #include "model/text.hpp"
 #include "model/values.hpp"
+#include "store/limits.hpp"
 
 namespace autotune {
+namespace {
+
+/// The way from `from` down to `target`, as ".sizes[2].n".
+std::optional<std::string> path_to(const Json& from, const Json* target) {
+  if (&from == target) return "";
+  if (!from.is_structured()) return std::nullopt;
+  std::size_t index = 0;
+  for (auto member = from.begin(); member != from.end(); ++member, ++index) {
+    if (const auto rest = path_to(*member, target)) {
+      return from.is_object() ? fmt::format(".{:.100}{}", member.key(), *rest)
+                              : fmt::format("[{}]{}", index, *rest);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void Field::refuse(std::string_view why) const {
+  std::string path = path_to(*root_->document, value_).value_or("");
+  if (path.starts_with('.')) path.erase(0, 1);
+  throw BadInput("{:.5000}: {}{}{:.5000}", root_->origin, path, path.empty() ? "" : ": ", why);
+}
 
 void Field::expect(bool holds, std::string_view what) const {
   if (holds) return;
@@ -15,22 +39,28 @@ void Field::expect(bool holds, std::string_view what) const {
   fail("expected {}, and found {:.80}", what, trim(found));
 }
 
-Field Field::member(const std::string& key, const Json& value) const {
-  Field field(value, origin_);
-  field.path_ = path_.empty() ? key : path_ + '.' + key;
+Field Field::child(const Json& value, const std::string* key) const {
+  Field field = *this;
+  field.value_ = &value;
   field.key_ = key;
   return field;
 }
 
+const std::string& Field::key() const {
+  static const std::string none;
+  return key_ != nullptr ? *key_ : none;
+}
+
 const std::string& Field::name() const {
-  if (!is_identifier(key_)) fail("a name has only letters, digits and underscores, and starts with no digit");
-  return key_;
+  if (!is_identifier(key()))
+    fail("a name has only letters, digits and underscores, and starts with no digit");
+  return key();
 }
 
 std::optional<Field> Field::find(const std::string& key) const {
   expect(value_->is_object(), "an object");
   const auto found = value_->find(key);
-  return found == value_->end() ? std::nullopt : std::optional(member(key, *found));
+  return found == value_->end() ? std::nullopt : std::optional(child(*found, &found.key()));
 }
 
 Field Field::at(const std::string& key) const {
@@ -41,7 +71,7 @@ Field Field::at(const std::string& key) const {
 void Field::allow(std::initializer_list<std::string_view> keys) const {
   for (const Field& field : members()) {
     if (std::ranges::find(keys, field.key()) != keys.end()) continue;
-    fail("unknown key \"{}\"; {}", field.key(), suggest(field.key(), {keys.begin(), keys.end()}));
+    fail("unknown key \"{:.100}\"; {}", field.key(), suggest(field.key(), {keys.begin(), keys.end()}));
   }
 }
 
@@ -49,8 +79,9 @@ std::vector<Field> Field::members() const {
   expect(value_->is_object(), "an object");
   if (value_->size() > max_items) fail("it has more than the limit of {} keys", max_items);
   std::vector<Field> fields;
-  for (auto item = value_->begin(); item != value_->end(); ++item)
-    fields.push_back(member(item.key(), *item));
+  fields.reserve(value_->size());
+  for (const auto& [key, value] : value_->get_ref<const Json::object_t&>())
+    fields.push_back(child(value, &key));
   return fields;
 }
 
@@ -58,10 +89,8 @@ std::vector<Field> Field::items() const {
   if (!value_->is_array()) return {*this};
   if (value_->size() > max_items) fail("it has more than the limit of {} items", max_items);
   std::vector<Field> fields;
-  for (const Json& item : *value_) {
-    Field& field = fields.emplace_back(item, origin_);
-    field.path_ = fmt::format("{}[{}]", path_, fields.size() - 1);
-  }
+  fields.reserve(value_->size());
+  for (const Json& item : *value_) fields.push_back(child(item, nullptr));
   return fields;
 }
 
@@ -128,6 +157,17 @@ void require_version(const Json& document, const std::string& origin, int newest
   if (const std::int64_t version = field ? field->integer(1) : 1; version > newest) {
     throw NewerFormat("{} has format_version {}, and autotune {} reads up to {}; update autotune", origin,
                       version, AUTOTUNE_VERSION, newest);
+  }
+}
+
+void refuse_if_newer(const std::filesystem::path& file, int newest) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return;
+  try {
+    require_version(read_json(file, max_shard_bytes), file, newest);
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const BadInput&) {
+    return;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,11 +19,12 @@ class Field {
  public:
   static constexpr std::size_t max_items = 65536;
 
-  Field(const Json& document, std::string origin) : value_(&document), origin_(std::move(origin)) {}
+  Field(const Json& document, std::string origin)
+      : value_(&document), root_(std::make_shared<Root>(Root{&document, std::move(origin)})) {}
 
   [[nodiscard]] const Json& json() const { return *value_; }
   /// Of a member of an object.
-  [[nodiscard]] const std::string& key() const { return key_; }
+  [[nodiscard]] const std::string& key() const;
   /// The key, where it must be an identifier.
   [[nodiscard]] const std::string& name() const;
 
@@ -51,8 +53,7 @@ class Field {
 
   template <class... Args>
   [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
-    throw BadInput("{}: {}{}{}", origin_, path_, path_.empty() ? "" : ": ",
-                   fmt::format(format, std::forward<Args>(args)...));
+    refuse(fmt::format(format, std::forward<Args>(args)...));
   }
 
   /// Runs `step`, and puts this place in front of its BadInput.
@@ -66,13 +67,18 @@ class Field {
   }
 
  private:
-  [[nodiscard]] Field member(const std::string& key, const Json& value) const;
+  struct Root {
+    const Json* document;
+    std::string origin;
+  };
+
+  [[nodiscard]] Field child(const Json& value, const std::string* key) const;
   void expect(bool holds, std::string_view what) const;
+  [[noreturn]] void refuse(std::string_view why) const;
 
   const Json* value_;
-  std::string origin_;
-  std::string path_;
-  std::string key_;
+  const std::string* key_ = nullptr;
+  std::shared_ptr<const Root> root_;  // the path is found only for an error, so a Field is cheap to make
 };
 
 struct NewerFormat : BadInput {
@@ -81,5 +87,8 @@ struct NewerFormat : BadInput {
 
 /// Throws NewerFormat for a document that a later autotune wrote.
 void require_version(const Json& document, const std::string& origin, int newest);
+
+/// The same for a file that is about to be replaced. One that is missing or is not JSON may be.
+void refuse_if_newer(const std::filesystem::path& file, int newest);
 
 }  // namespace autotune

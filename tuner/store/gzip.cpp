@@ -1,5 +1,6 @@
 #include "store/gzip.hpp"
 
+#define ZLIB_CONST
 #include <zlib.h>
 
 #include <cstddef>
@@ -7,31 +8,55 @@
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
-#include "system/descriptor.hpp"
+#include "store/limits.hpp"
+#include "system/files.hpp"
 
 namespace autotune {
+namespace {
 
-std::string read_plain_or_gzipped(const std::filesystem::path& path) {
-  constexpr unsigned chunk = 1U << 18U;
-  constexpr std::size_t max_bytes = std::size_t{1} << 30U;
+bool is_gzipped(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
-  if (!file) throw BadInput("cannot read {}: {}", path.string(), error_text());
-  std::string text;
-  while (text.size() <= max_bytes) {
-    const std::size_t used = text.size();
-    text.resize(used + chunk);
-    const int count = gzread(file.get(), text.data() + used, chunk);
-    int error = Z_OK;
-    gzerror(file.get(), &error);
-    if (error != Z_OK) {
-      throw BadInput("cannot read {}: {}", path.string(),
-                     error == Z_ERRNO ? error_text() : "its gzip data is damaged or cut short");
-    }
-    text.resize(used + static_cast<std::size_t>(count));
-    if (count == 0) return text;
+/// Returns the inflated size. `text` gets all of the contents only if that is at most `kept`.
+std::uint64_t inflate_into(std::string& text, std::uint64_t kept, std::string_view packed,
+                           const fs::path& path) {
+  z_stream stream{};
+  constexpr int gzip_window = 16 + MAX_WBITS;
+  if (inflateInit2(&stream, gzip_window) != Z_OK) throw std::bad_alloc();
+  const std::unique_ptr<z_stream, int (*)(z_streamp)> owner(&stream, inflateEnd);
+  stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
+  stream.avail_in = static_cast<uInt>(packed.size());
+
+  std::string chunk(std::size_t{1} << 18U, '\0');
+  for (std::uint64_t size = 0; size <= max_import_bytes;) {
+    stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
+    stream.avail_out = static_cast<uInt>(chunk.size());
+    const int status = inflate(&stream, Z_NO_FLUSH);
+    if (status != Z_OK && status != Z_STREAM_END)
+      throw BadInput("cannot read {}: its gzip data is damaged or cut short", path.string());
+    const std::size_t count = chunk.size() - stream.avail_out;
+    size += count;
+    if (size <= kept) text.append(chunk, 0, count);
+    if (status != Z_STREAM_END || size > max_import_bytes) continue;
+    if (!is_gzipped(packed.substr(packed.size() - stream.avail_in))) return size;
+    inflateReset(&stream);  // gzip files may be concatenated
   }
-  throw BadInput("{} holds more than {}, the limit for such a file", path.string(), format_bytes(max_bytes));
+  throw BadInput("{} holds more than {}, the limit for such a file", path.string(),
+                 format_bytes(max_import_bytes));
+}
+
+}  // namespace
+
+std::string read_plain_or_gzipped(const fs::path& path) {
+  std::string bytes = read_file(path, max_import_bytes);
+  if (!is_gzipped(bytes)) return bytes;
+  // What is large is only measured at first, so that a bomb takes no memory.
+  std::string text;
+  if (const std::uint64_t size = inflate_into(text, 32 * mebibyte, bytes, path); size > text.size()) {
+    text.clear();
+    text.reserve(size);
+    inflate_into(text, size, bytes, path);
+  }
+  return text;
 }
 
 }  // namespace autotune

@@ -4,44 +4,26 @@
 #include <vector>
 
 #include "model/errors.hpp"
+#include "store/json_text.hpp"
+#include "store/limits.hpp"
 #include "system/files.hpp"
 
 namespace autotune {
 namespace {
 
-/// Beyond ASCII, the result spells each code unit as a JSON escape, which the parser turns into UTF-8.
-std::string from_utf16(std::string_view bytes, bool little_endian) {
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const unsigned unit = static_cast<unsigned char>(bytes[i + (little_endian ? 1 : 0)]) * 256U +
-                          static_cast<unsigned char>(bytes[i + (little_endian ? 0 : 1)]);
-    if (unit < 128) {
-      text += static_cast<char>(unit);
-    } else if (i > 0 || unit != 0xfeff) {
-      text += fmt::format("\\u{:04x}", unit);
-    }
+/// A key that is there twice, or `last`. Hashes keep this fast however much of their start the keys share.
+auto repeated(std::vector<std::string>::iterator first, std::vector<std::string>::iterator last) {
+  if (last - first <= 16) {
+    return std::find_if(first, last,
+                        [&](const std::string& key) { return std::count(first, last, key) > 1; });
   }
-  return text;
-}
-
-/// Overwrites them with spaces, so that errors keep their line and column.
-void blank_trailing_commas(std::string& text) {
-  std::size_t comma = std::string::npos;
-  bool after_value = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == ' ' || c == '\n' || c == '\r' || c == '\t') continue;
-    if (c == '/') {
-      const bool is_block = text[i + 1] == '*';
-      i = std::min(text.find(is_block ? "*/" : "\n", i + 2), text.size()) + (is_block ? 1 : 0);
-      continue;
-    }
-    if ((c == ']' || c == '}') && comma != std::string::npos) text[comma] = ' ';
-    comma = c == ',' && after_value ? i : std::string::npos;
-    after_value = c != '[' && c != '{' && c != ',';
-    if (c != '"') continue;
-    for (++i; i < text.size() && text[i] != '"'; ++i) i += text[i] == '\\' ? 1 : 0;
-  }
+  std::vector<std::pair<std::size_t, decltype(first)>> hashed;
+  hashed.reserve(static_cast<std::size_t>(last - first));
+  for (; first != last; ++first) hashed.emplace_back(std::hash<std::string>()(*first), first);
+  const auto order = [](const auto& item) { return std::tie(item.first, *item.second); };
+  std::ranges::sort(hashed, {}, order);
+  const auto twin = std::ranges::adjacent_find(hashed, {}, order);
+  return twin == hashed.end() ? last : twin->second;
 }
 
 /// The library's own builder lets a repeated key win silently, and is quadratic in an ordered object's size.
@@ -56,30 +38,30 @@ class Builder final : public nlohmann::json_sax<Json> {
   bool number_integer(std::int64_t value) override { return add(value); }
   bool number_unsigned(std::uint64_t value) override { return add(value); }
   bool number_float(double value, const std::string& /*text*/) override { return add(value); }
-  bool string(std::string& value) override { return add(value); }
+  bool string(std::string& value) override { return add(std::move(value)); }
   bool binary(Json::binary_t& /*value*/) override { return false; }
-  bool start_array(std::size_t /*count*/) override { return open(); }
-  bool start_object(std::size_t /*count*/) override { return open(); }
+  bool start_array(std::size_t /*count*/) override { return open(false); }
+  bool start_object(std::size_t /*count*/) override { return open(true); }
   bool key(std::string& name) override {
     keys_.push_back(name);
     return true;
   }
 
   bool end_array() override {
-    const auto first = values_.begin() + starts_.back();
+    const auto first = values_.begin() + open_.back().first_value;
     return close(Json::array_t(std::move_iterator(first), std::move_iterator(values_.end())));
   }
 
   bool end_object() override {
-    const std::ptrdiff_t count = std::ssize(values_) - starts_.back();
+    const std::ptrdiff_t count = std::ssize(values_) - open_.back().first_value;
     const auto first_key = keys_.end() - count;
     Json::object_t object;
     object.reserve(static_cast<std::size_t>(count));
     for (std::ptrdiff_t i = 0; i < count; ++i)
       object.emplace_back(first_key[i], std::move(values_.end()[i - count]));
-    std::sort(first_key, keys_.end());
-    if (const auto twin = std::adjacent_find(first_key, keys_.end()); twin != keys_.end()) {
-      throw BadInput("{}: the key \"{}\" appears twice in one object; keep one", origin_, *twin);
+    if (const auto twin = repeated(first_key, keys_.end()); twin != keys_.end()) {
+      throw BadInput("{}: {}the key \"{:.100}\" appears twice in one object; keep one", origin_, place(),
+                     *twin);
     }
     keys_.erase(first_key, keys_.end());
     return close(std::move(object));
@@ -87,30 +69,46 @@ class Builder final : public nlohmann::json_sax<Json> {
 
   bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const Json::exception& error) override {
     const std::string_view what = error.what();
-    throw BadInput("{} is not valid JSON: {:.300}", origin_, what.substr(what.find("] ") + 2));
+    const bool is_misencoded = what.find("ill-formed UTF-8") != std::string_view::npos;
+    throw BadInput("{} is not valid JSON: {:.300}{}", origin_, what.substr(what.find("] ") + 2, 1200),
+                   is_misencoded ? "; save it as UTF-8" : "");
   }
 
  private:
+  struct Open {
+    std::ptrdiff_t first_value;
+    std::size_t first_key;
+    bool is_object;
+  };
+
+  /// "args[1]: ", for the innermost open container.
+  [[nodiscard]] std::string place() const {
+    std::string path;
+    for (std::size_t i = 1; i < open_.size(); ++i) {
+      path += open_[i - 1].is_object
+                  ? fmt::format("{}{:.100}", i > 1 ? "." : "", keys_[open_[i].first_key - 1])
+                  : fmt::format("[{}]", open_[i].first_value - open_[i - 1].first_value);
+    }
+    return path.empty() ? path : path + ": ";
+  }
   bool add(Json value) {
     values_.push_back(std::move(value));
     return true;
   }
-  bool open() {
-    if (starts_.size() == max_json_depth)
-      throw BadInput("{} nests deeper than the limit of {}", origin_, max_json_depth);
-    starts_.push_back(std::ssize(values_));
+  bool open(bool is_object) {
+    open_.push_back({std::ssize(values_), keys_.size(), is_object});
     return true;
   }
   bool close(Json container) {
-    values_.erase(values_.begin() + starts_.back(), values_.end());
-    starts_.pop_back();
+    values_.erase(values_.begin() + open_.back().first_value, values_.end());
+    open_.pop_back();
     return add(std::move(container));
   }
 
   const std::string& origin_;
   std::vector<Json> values_;  // the members so far of every open container
   std::vector<std::string> keys_;
-  std::vector<std::ptrdiff_t> starts_;
+  std::vector<Open> open_;
 };
 
 std::string spell(const Json& scalar) { return scalar.dump(-1, ' ', false, Json::error_handler_t::replace); }
@@ -141,22 +139,23 @@ std::string format(const Json& value, int indent) {
   return text + line_break(0) + (value.is_object() ? '}' : ']');
 }
 
-}  // namespace
-
-Json parse_json(std::string text, const std::string& origin) {
-  if (text.size() >= 2) {
-    const bool little_endian = text.starts_with("\xff\xfe") || (text[0] != '\0' && text[1] == '\0');
-    const bool big_endian = text.starts_with("\xfe\xff") || (text[0] == '\0' && text[1] != '\0');
-    if (little_endian || big_endian) text = from_utf16(text, little_endian);
-  }
+Json parse_within(std::string text, const std::string& origin, std::uint64_t max_bytes) {
+  text = to_utf8(std::move(text));
+  require_within_limits(text, origin, max_bytes);
   blank_trailing_commas(text);
   Builder builder(origin);
   Json::sax_parse(text, &builder, Json::input_format_t::json, true, true);
   return builder.take();
 }
 
+}  // namespace
+
+Json parse_json(std::string text, const std::string& origin) {
+  return parse_within(std::move(text), origin, max_shard_bytes);
+}
+
 Json read_json(const std::filesystem::path& path, std::uint64_t max_bytes) {
-  return parse_json(read_file(path, max_bytes), path.string());
+  return parse_within(read_file(path, max_bytes), path.string(), max_bytes);
 }
 
 std::string format_json(const Json& value) { return format(value, 0) + '\n'; }

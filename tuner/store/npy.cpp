@@ -1,5 +1,7 @@
 #include "store/npy.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -7,6 +9,7 @@
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "model/values.hpp"
+#include "store/limits.hpp"
 #include "system/files.hpp"
 
 namespace autotune {
@@ -27,17 +30,25 @@ std::string type_code(Element element) {
   return fmt::format("{}{}", kind, type.bytes);
 }
 
-}  // namespace
+constexpr std::size_t max_header_bytes = 65536;
 
-std::string parse_npy(std::string bytes, Element element) {
+struct Layout {
+  std::size_t data_start;
+  bool is_big_endian;
+};
+
+/// `bytes` is the start of a file of `file_bytes`.
+Layout read_header(std::string_view bytes, std::uint64_t file_bytes, Element element) {
   if (bytes.size() < 12 || !bytes.starts_with("\x93NUMPY"))
     throw BadInput("it is not an .npy file; write it with numpy.save");
   const std::size_t length_bytes = bytes[6] == 1 ? 2 : 4;
   std::uint32_t length = 0;
   std::memcpy(&length, &bytes[8], length_bytes);
   const std::size_t data_start = 8 + length_bytes + length;
+  if (data_start > max_header_bytes)
+    throw BadInput("its header is past the limit of {}", format_bytes(max_header_bytes));
   if (data_start > bytes.size()) throw BadInput("it is cut short in its header");
-  const std::string header = bytes.substr(8 + length_bytes, length);
+  const std::string_view header = bytes.substr(8 + length_bytes, length);
 
   std::string_view descr = field(header, "descr");
   descr = descr.substr(std::min<std::size_t>(1, descr.size()));
@@ -63,29 +74,57 @@ std::string parse_npy(std::string bytes, Element element) {
     throw BadInput(
         "it is in Fortran order; save numpy.ascontiguousarray of the layout that the kernel expects");
   }
-  if (bytes.size() - data_start != data_bytes) {
-    throw BadInput("its shape needs {} bytes and it has {}", data_bytes, bytes.size() - data_start);
+  if (file_bytes - data_start != data_bytes) {
+    throw BadInput("its shape needs {} bytes and it has {}", data_bytes, file_bytes - data_start);
   }
+  return {data_start, descr.starts_with('>')};
+}
 
-  bytes.erase(0, data_start);
-  if (descr.starts_with('>')) {
+template <class Step>
+auto naming(const fs::path& path, Step step) {
+  try {
+    return step();
+  } catch (const BadInput& error) {
+    throw BadInput("cannot use {}: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace
+
+std::string parse_npy(std::string bytes, Element element) {
+  const Layout layout = read_header(bytes, bytes.size(), element);
+  bytes.erase(0, layout.data_start);
+  if (layout.is_big_endian) {
+    const std::size_t element_bytes = info(element).bytes;
     for (std::size_t at = 0; at < bytes.size(); at += element_bytes)
       std::reverse(&bytes[at], &bytes[at] + element_bytes);
   }
   return bytes;
 }
 
+std::int64_t count_npy(const fs::path& path, Element element) {
+  std::error_code error;
+  const std::uint64_t size = fs::file_size(path, error);
+  if (error) throw BadInput("cannot read {}: {}", path.string(), error.message());
+  return naming(path, [&] {
+    if (size > max_npy_bytes) throw BadInput("it is past the limit of {}", format_bytes(max_npy_bytes));
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) throw BadInput("{}", error_text());
+    const Layout layout = read_header(read_all(file, max_header_bytes), size, element);
+    return static_cast<std::int64_t>((size - layout.data_start) / info(element).bytes);
+  });
+}
+
 std::string read_npy(const fs::path& path, Element element, std::int64_t count) {
-  std::string bytes = read_file(path, std::uint64_t{64} << 30U);
-  try {
-    bytes = parse_npy(std::move(bytes), element);
-  } catch (const BadInput& error) {
-    throw BadInput("cannot use {}: {}", path.string(), error.what());
-  }
-  if (std::cmp_not_equal(bytes.size() / info(element).bytes, count)) {
+  const auto require_count = [&](std::int64_t held) {
+    if (held == count) return;
     throw BadInput("{} holds {} elements, and its buffer's \"count\" is {} at this size; make them equal",
-                   path.string(), bytes.size() / info(element).bytes, count);
-  }
+                   path.string(), held, count);
+  };
+  require_count(count_npy(path, element));
+  std::string bytes = read_file(path, max_npy_bytes);
+  bytes = naming(path, [&] { return parse_npy(std::move(bytes), element); });
+  require_count(static_cast<std::int64_t>(bytes.size() / info(element).bytes));  // it may have been replaced
   return bytes;
 }
 

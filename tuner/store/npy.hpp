@@ -13,7 +13,10 @@ namespace autotune {
 /// but float16. Throws BadInput unless the array holds `element`s.
 std::string parse_npy(std::string bytes, Element element);
 
-/// The same, and it must hold `count` of them. Errors name the file.
+/// The elements in a file, from its header and its size alone. Throws what read_npy would.
+std::int64_t count_npy(const std::filesystem::path& path, Element element);
+
+/// As parse_npy, and it must hold `count` of them. Errors name the file.
 std::string read_npy(const std::filesystem::path& path, Element element, std::int64_t count);
 
 }  // namespace autotune

@@ -30,9 +30,11 @@ Json json_of(const LaunchRule& rule) {
   if (rule.block_is_compiled) json["block_is_compiled"] = true;
   if (rule.shared_bytes != "0") json["shared_bytes"] = rule.shared_bytes;
   if (!rule.where.empty()) json["where"] = rule.where;
-  for (const LaunchRule::Limit& limit : rule.limits) {
-    json["limits"][limit.argument] = {{"type", info(limit.element).name}, {"value", limit.value}};
-  }
+  Json::object_t limits;
+  limits.reserve(rule.limits.size());
+  for (const LaunchRule::Limit& limit : rule.limits)
+    limits.emplace_back(limit.argument, Json{{"type", info(limit.element).name}, {"value", limit.value}});
+  if (!limits.empty()) json["limits"] = std::move(limits);
   if (rule.max_grid > 0) json["max_grid"] = rule.max_grid;
   if (rule.cluster != Dims{}) json["cluster"] = json_of(rule.cluster);
   if (rule.cooperative) json["cooperative"] = true;
@@ -63,6 +65,9 @@ std::vector<std::string> read_names(const Field& parent, const std::string& key)
 }
 
 LaunchRule read_rule(const Field& field) {
+  field.allow({"axes", "threads", "grid", "params", "macros", "block_is_compiled", "shared_bytes", "where",
+               "limits", "max_grid", "cluster", "cooperative"});
+  if (field.find("threads") && field.find("grid")) field.fail("keep one of \"threads\" and \"grid\"");
   LaunchRule rule;
   rule.axes = read_names(field, "axes");
   rule.params = read_names(field, "params");
@@ -74,8 +79,10 @@ LaunchRule read_rule(const Field& field) {
   rule.where = field.texts("where");
   if (const auto limits = field.find("limits")) {
     for (const Field& limit : limits->members()) {
-      const auto element = parse_element(limit.at("type").text());
-      if (!element) limit.at("type").fail("unknown type");
+      limit.allow({"type", "value"});
+      const std::string type = limit.at("type").text();
+      const auto element = parse_element(type);
+      if (!element) limit.at("type").fail("unknown type '{}'; {}", type, suggest(type, element_names()));
       rule.limits.push_back({limit.key(), *element, limit.at("value").text()});
     }
   }
@@ -87,10 +94,17 @@ LaunchRule read_rule(const Field& field) {
   if (rule.extent.empty() || rule.extent.size() > 3)
     field.fail("expected one to three \"threads\" or \"grid\"");
   field.blame([&] { const CompiledRule parsed(rule); });
+  std::vector<std::string> names = rule.scope();
+  std::erase(names, "");
+  std::ranges::sort(names);
+  if (const auto twin = std::ranges::adjacent_find(names); twin != names.end())
+    field.fail("the name '{}' is built in, or used twice among the axes, parameters and macros; tune again",
+               *twin);
   return rule;
 }
 
-Fallback read_fallback(const Field& field, const LaunchRule& rule) {
+/// Of a fallback or a winner.
+Fallback read_setting(const Field& field, const LaunchRule& rule) {
   Setting setting;
   setting.block = read_dims(field.at("block"));
   setting.waves = field.at("waves").small_integer(0, max_waves);
@@ -101,26 +115,51 @@ Fallback read_fallback(const Field& field, const LaunchRule& rule) {
     for (const std::string& name : *names)
       setting.params.push_back({name, field.at("params").at(name).integer()});
   }
+  if (const auto params = field.find("params")) {
+    for (const Field& param : params->members()) {
+      if (!value_of(setting.params, param.key()))
+        params->fail("unknown key \"{:.100}\"; the rule has no such parameter, so remove it", param.key());
+    }
+  }
   return {setting, field.at("blocks_per_sm").small_integer(1, 1024)};
 }
 
-Timing read_timing(const Field& field) { return {field.at("time_us").number(), field.at("noise").number()}; }
+Fallback read_fallback(const Field& field, const LaunchRule& rule) {
+  field.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm"});
+  return read_setting(field, rule);
+}
+
+double read_amount(const Field& field) {
+  if (field.number() < 0 || field.number() > 1e30) field.fail("expected 0 to 1e30");
+  return field.number();
+}
+
+Timing read_timing(const Field& field) {
+  return {read_amount(field.at("time_us")), read_amount(field.at("noise"))};
+}
 
 SizeResult read_size_result(const Field& field, const LaunchRule& rule) {
+  field.allow({"size", "measured", "baseline", "winners"});
   SizeResult result;
   const Field size = field.at("size");
+  if (size.json().size() > detail::max_variables)
+    size.fail("it has more than the limit of {} variables", detail::max_variables);
   for (const std::string& axis : rule.axes) result.size.push_back({axis, size.at(axis).integer(0)});
   for (const Field& other : size.members()) {
     if (!value_of(result.size, other.key())) result.size.push_back({other.key(), other.integer()});
   }
   const Field measured = field.at("measured");
+  measured.allow({"driver", "timer", "cache", "seed"});
   result.driver = measured.at("driver").text();
   result.timer = measured.at("timer").text();
   result.cache = measured.at("cache").text();
   result.seed = static_cast<std::uint64_t>(measured.at("seed").integer(0));
+  field.at("baseline").allow({"time_us", "noise"});
   result.baseline = read_timing(field.at("baseline"));
   for (const Field& winner : field.at("winners").items()) {
-    const auto [setting, blocks_per_sm] = read_fallback(winner, rule);
+    winner.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm",
+                  "max_shared_bytes", "time_us", "noise", "portable"});
+    const auto [setting, blocks_per_sm] = read_setting(winner, rule);
     result.winners.push_back({setting, blocks_per_sm, winner.at("max_shared_bytes").integer(0, INT32_MAX),
                               read_timing(winner), winner.at("portable").boolean()});
   }
@@ -178,13 +217,16 @@ Dims read_dims(const Field& field) {
 }
 
 GpuModel read_gpu(const Field& field) {
+  field.allow({"name", "compute_capability", "sm_count"});
   return {field.at("name").text(), field.at("compute_capability").small_integer(10, 9999),
           field.at("sm_count").small_integer(1, 65535)};
 }
 
 Entry read_entry(const Field& field) {
+  field.allow({"build", "rule", "baseline", "tuned_build", "sizes"});
   Entry entry;
   const Field build = field.at("build");
+  build.allow({"compiler", "architecture", "flags", "files", "spec"});
   entry.build = {build.at("compiler").text(),
                  build.at("architecture").text(),
                  build.texts("flags"),

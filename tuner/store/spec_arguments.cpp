@@ -2,6 +2,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <set>
 
 #include "model/text.hpp"
 #include "store/spec_context.hpp"
@@ -12,6 +13,7 @@ namespace {
 /// A number, or a string such as "inf", "nan" or "1e-3".
 std::optional<double> real_of(const Field& field) {
   if (!field.json().is_string()) return field.number();
+  if (const auto whole = spelt_number(field)) return static_cast<double>(*whole);
   std::string text = field.text();
   if (text.ends_with('f') && text.find('.') != std::string::npos) text.pop_back();  // as C++ writes a float
   double value = 0;
@@ -34,13 +36,15 @@ class Reader {
 
   std::vector<Argument> arguments(const std::vector<Field>& fields, const std::string& prefix) {
     std::vector<Argument> list;
+    std::set<std::string> names;
     for (const Field& field : fields) {
       const auto name = field.find("name");
       Argument argument =
           read(field, prefix + (name ? name->identifier() : fmt::format("arg{}", list.size() + 1)));
-      if (std::ranges::find(list, argument.name, &Argument::name) != list.end()) {
+      if (!names.insert(argument.name).second) {
         field.fail("two arguments are named '{}'; rename one", argument.name);
       }
+      context_.write_out(field, prefix.size());  // each field repeats its struct's name
       list.push_back(std::move(argument));
     }
     return list;
@@ -60,10 +64,12 @@ class Reader {
       const auto alias = aliases_.find(argument.name);
       if (alias == aliases_.end()) continue;
       const std::string target = alias->second.text();
-      const std::vector<std::string> names = names_in(spec_.buffers, &Buffer::name);
-      argument.buffer = static_cast<std::size_t>(std::ranges::find(names, target) - names.begin());
-      if (argument.buffer == names.size())
-        alias->second.fail("there is no buffer '{}'; {}", target, suggest(target, names));
+      const auto buffer = buffers_.find(target);
+      if (buffer == buffers_.end()) {
+        alias->second.fail("there is no buffer '{}'; {}", target,
+                           suggest(target, names_in(spec_.buffers, &Buffer::name)));
+      }
+      argument.buffer = buffer->second;
     }
   }
 
@@ -103,7 +109,7 @@ class Reader {
   void scalar(const Field& value, Element element, Argument& argument) {
     argument.element = element;
     const ElementInfo& type = info(element);
-    if (!value.json().is_string() || (type.is_float() && real_of(value))) {
+    if (!value.json().is_string() || spelt_number(value) || (type.is_float() && real_of(value))) {
       const std::uint64_t bits = bits_of(value, element);
       argument.value.assign(reinterpret_cast<const char*>(&bits), type.bytes);
       return;
@@ -118,7 +124,7 @@ class Reader {
   }
 
   std::size_t buffer(const Field& field, const std::string& name, Access access) {
-    if (std::ranges::find(spec_.buffers, name, &Buffer::name) != spec_.buffers.end()) {
+    if (!buffers_.emplace(name, spec_.buffers.size()).second) {
       field.fail("two buffers are named '{}'; rename one", name);
     }
     Buffer buffer;
@@ -147,15 +153,15 @@ class Reader {
       field.fail("keep one of \"fill\", \"range\" and \"file\"");
     if (buffer.access == Access::out) buffer.data.kind = Data::Kind::poison;
     if (fill) buffer.data = {Data::Kind::fill, bits_of(*fill, buffer.element)};
-    if (file) buffer.data = {Data::Kind::file, 0, 0, 0, context_.file(*file)};
+    if (file) buffer.data = {Data::Kind::file, 0, 0, 0, context_.array_file(*file, buffer.element)};
     if (!range) return;
     const std::vector<Field> ends = range->items();
     if (ends.size() != 2) range->fail("expected [low, high]; high itself is left out");
     std::array<double, 2> values{};
     for (std::size_t i = 0; i < 2; ++i) {
-      if (!ends[i].json().is_string()) {
-        values.at(i) =
-            info(buffer.element).is_float() ? ends[i].number() : static_cast<double>(ends[i].integer());
+      if (const bool is_spelt = spelt_number(ends[i]).has_value(); is_spelt || !ends[i].json().is_string()) {
+        const bool is_real = info(buffer.element).is_float() && !is_spelt;
+        values.at(i) = is_real ? ends[i].number() : static_cast<double>(ends[i].integer());
         continue;
       }
       const SpecContext::Expression expression = context_.expression(ends[i], spec_);
@@ -180,7 +186,8 @@ class Reader {
       if (given && given->number() < 0) given->fail("a tolerance cannot be negative");
       if (given) *tolerance = given->number();
     }
-    if (const auto expect = field.find("expect")) buffer.check.expect = context_.file(*expect);
+    if (const auto expect = field.find("expect"))
+      buffer.check.expect = context_.array_file(*expect, buffer.element);
     if (const auto compare = field.find("compare")) {
       if (compare->text() != "sum") compare->fail("the only other way to compare is \"sum\"");
       buffer.check.by_sum = true;
@@ -190,6 +197,7 @@ class Reader {
   SpecContext& context_;
   Spec& spec_;
   std::map<std::string, Field> aliases_;
+  std::map<std::string, std::size_t> buffers_;
 };
 
 }  // namespace

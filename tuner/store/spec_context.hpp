@@ -13,6 +13,7 @@ namespace autotune {
 
 struct SpecContext {
   std::filesystem::path folder;
+  std::uint64_t* written_out;  // the bytes that the spec comes to so far, over all its variants
   std::map<std::string, std::string> substitutions;  // of the variant
   std::optional<Formulas> formulas;                  // once the sizes and parameters are known
 
@@ -27,10 +28,20 @@ struct SpecContext {
   [[nodiscard]] Expression expression(const Field& field, const Spec& spec);
   [[nodiscard]] Element element(const Field& field) const;
   /// C++ with the variant's values in it.
-  [[nodiscard]] std::string code(std::string_view text) const;
+  [[nodiscard]] std::string code(const Field& field, std::string_view text) const;
   /// The absolute path of a file that exists.
   [[nodiscard]] std::string file(const Field& field) const;
+  /// The same, of an .npy file.
+  [[nodiscard]] std::string array_file(const Field& field, Element element) const;
+  /// Variants multiply a spec, so they count towards its limit.
+  void write_out(const Field& field, std::uint64_t bytes) const;
 };
+
+/// The number that a string such as "16M" spells. Such a string means just what the number does.
+std::optional<std::int64_t> spelt_number(const Field& field);
+
+/// The members of an object that names sizes or parameters.
+std::vector<Field> variables_in(const Field& field);
 
 /// "args" and "symbols": fills in the spec's arguments, buffers and limits.
 void read_arguments(const Field& root, SpecContext& context, Spec& spec);

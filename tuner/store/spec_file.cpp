@@ -16,7 +16,7 @@ namespace {
 Values read_size(const Field& field) {
   if (!field.json().is_object()) return {{"n", field.integer(0)}};
   Values size;
-  for (const Field& variable : field.members()) {
+  for (const Field& variable : variables_in(field)) {
     size.push_back({variable.name(), variable.integer(0)});
   }
   if (size.empty()) field.fail("name a variable, as in {{\"n\": 1000000}}");
@@ -113,7 +113,7 @@ std::string signature_of(const std::vector<Argument>& arguments) {
 // Stored profiles hold its hash, so a change here makes them all stale.
 std::string signature_of(const Spec& spec) {
   const auto contents = [](const std::string& file) {
-    return file.empty() ? "" : hash(read_file(file, UINT64_MAX));
+    return file.empty() ? "" : hash(read_file(file, max_npy_bytes));
   };
   const Setting& base = spec.baseline;
   std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", spec.kernel, base.block.x, base.block.y,
@@ -139,24 +139,35 @@ std::string read_name(const Field& root) {
   return name;
 }
 
+/// What a variant puts in place of a key. "1e6" stays as it is written, since C++ reads that too.
+std::string read_substitution(const Field& value) {
+  if (value.json().is_boolean()) return value.boolean() ? "1" : "0";
+  const bool is_text = value.json().is_string() &&
+                       (!spelt_number(value) || value.text().find_first_of("eE") != std::string::npos);
+  return is_text ? value.text() : std::to_string(value.integer());
+}
+
 Spec read_variant(const Field& root, SpecContext context, std::string name) {
   Spec spec;
   spec.name = std::move(name);
   spec.source = context.file(root.at("source"));
-  spec.kernel = context.code(trim(root.at("kernel").text()));
+  spec.kernel = context.code(root.at("kernel"), trim(root.at("kernel").text()));
   spec.options.flags = root.texts("flags");
-  for (const std::string& folder : root.texts("include_dirs")) {
-    spec.options.include_dirs.push_back(fs::weakly_canonical(fs::absolute(context.folder / folder)));
+  for (const Field& folder : root.items("include_dirs")) {
+    std::error_code error;
+    spec.options.include_dirs.push_back(
+        fs::weakly_canonical(fs::absolute(context.folder / folder.text()), error));
+    if (error) folder.fail("cannot use this folder: {}", error.message());
   }
   if (const auto defines = root.find("defines"); defines && defines->json().is_object()) {
     for (const Field& define : defines->members()) {
       const std::string value = define.json().is_string() ? define.text() : define.json().dump();
-      spec.options.defines.push_back(define.key() + '=' + context.code(value));
+      spec.options.defines.push_back(define.key() + '=' + context.code(define, value));
     }
   } else {
     for (const std::string& define : root.texts("defines")) {
       const std::size_t equals = std::min(define.find('='), define.size());
-      spec.options.defines.push_back(define.substr(0, equals) + context.code(define.substr(equals)));
+      spec.options.defines.push_back(define.substr(0, equals) + context.code(root, define.substr(equals)));
     }
   }
   read_sizes(root, spec);
@@ -184,17 +195,22 @@ std::vector<Spec> parse_spec(const Json& document, const fs::path& folder, const
               "variants",      "flags",          "include_dirs", "defines"});
   const std::string name = read_name(root);
   const auto variants = root.find("variants");
-  if (!variants) return {read_variant(root, {folder}, name)};
+  std::uint64_t written_out = 0;
+  if (!variants) return {read_variant(root, {folder, &written_out}, name)};
 
+  constexpr std::size_t max_variants = 1024;
+  if (variants->members().size() > max_variants)
+    variants->fail("it has more than the limit of {} variants", max_variants);
+  const auto bytes_of = [](const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace).size();
+  };
+  const std::size_t bytes_a_variant = bytes_of(document) - bytes_of(variants->json());
   std::vector<Spec> specs;
   for (const Field& variant : variants->members()) {
-    SpecContext context{folder};
-    for (const Field& value : variant.members()) {
-      const Json& json = value.json();
-      context.substitutions[value.name()] =
-          json.is_string() ? value.text()
-                           : std::to_string(json.is_boolean() ? int{value.boolean()} : value.integer());
-    }
+    SpecContext context{folder, &written_out};
+    context.write_out(*variants, bytes_a_variant);
+    for (const Field& value : variant.members())
+      context.substitutions[value.name()] = read_substitution(value);
     specs.push_back(read_variant(root, std::move(context), name + '.' + variant.name()));
   }
   if (specs.empty()) variants->fail("name at least one variant, or remove the key");

@@ -7,11 +7,11 @@
 
 #include "model/spec.hpp"
 #include "store/json.hpp"
+#include "store/limits.hpp"
 
 namespace autotune {
 
 inline constexpr int spec_format_version = 1;
-inline constexpr std::uint64_t max_spec_bytes = std::uint64_t{4} << 20U;
 
 /// One Spec for each variant. Paths are relative to `folder`. Throws BadInput, starting with `origin`.
 std::vector<Spec> parse_spec(const Json& document, const std::filesystem::path& folder,

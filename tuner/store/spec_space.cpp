@@ -99,7 +99,7 @@ void read_parameters(const Field& root, Spec& spec) {
   for (const auto& [key, names] :
        {std::pair("params", &spec.rule.params), std::pair("macros", &spec.rule.macros)}) {
     const auto group = root.find(key);
-    for (const Field& field : group ? group->members() : std::vector<Field>()) {
+    for (const Field& field : group ? variables_in(*group) : std::vector<Field>()) {
       names->push_back(field.name());
       // A parameter that only expressions use costs no compile.
       spec.params.push_back({field.key(), read_values(field),

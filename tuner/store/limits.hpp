@@ -1,0 +1,29 @@
+// How much a file may hold. docs/limits.md states these.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace autotune {
+
+inline constexpr std::uint64_t mebibyte = std::uint64_t{1} << 20U;
+
+inline constexpr std::uint64_t max_spec_bytes = mebibyte;
+inline constexpr std::uint64_t max_profile_bytes = 16 * mebibyte;
+inline constexpr std::uint64_t max_trials_bytes = 64 * mebibyte;
+inline constexpr std::uint64_t max_run_bytes = 64 * mebibyte;
+inline constexpr std::uint64_t max_shard_bytes = 256 * mebibyte;
+inline constexpr std::uint64_t max_import_bytes = 512 * mebibyte;
+inline constexpr std::uint64_t max_npy_bytes = 65536 * mebibyte;
+
+/// Of one list or object, in any file.
+inline constexpr std::size_t max_json_members = std::size_t{1} << 20U;
+
+/// Throws BadInput, starting with `origin`, if the JSON in `text` is too long, too deep, or has too many
+/// values: a parsed value takes far more memory than the two bytes of "0,", so a file may hold only one for
+/// each 8 of `max_bytes`. This builds nothing, so it is many times faster than parsing.
+void require_within_limits(std::string_view text, const std::string& origin, std::uint64_t max_bytes);
+
+}  // namespace autotune
