@@ -67,8 +67,13 @@ class Formulas::Parser {
     return rest_;
   }
 
+  /// Most tokens are ruled out by one character.
+  bool sees(std::string_view token) {
+    return !peek().empty() && rest_.front() == token.front() && rest_.starts_with(token);
+  }
+
   bool accept(std::string_view token) {
-    if (!peek().starts_with(token)) return false;
+    if (!sees(token)) return false;
     const bool cuts_a_word = is_identifier_char(token.back()) && rest_.size() > token.size() &&
                              is_identifier_char(rest_[token.size()]);
     if (!cuts_a_word) rest_.remove_prefix(token.size());
@@ -118,10 +123,11 @@ class Formulas::Parser {
   }
 
   const Operator* accept_operator(int lowest, int highest) {
-    if (peek().starts_with("&&") || rest_.starts_with("||")) fail("write 'and' and 'or', as in Python");
-    if (rest_.starts_with('?')) fail("write 'a if condition else b', as in Python");
-    const auto* found =
-        std::ranges::find_if(operators, [&](const Operator& o) { return rest_.starts_with(o.token); });
+    if (sees("&&") || sees("||")) fail("write 'and' and 'or', as in Python");
+    const char next = rest_.empty() ? '\0' : rest_.front();
+    if (next == '?') fail("write 'a if condition else b', as in Python");
+    const auto* found = std::ranges::find_if(
+        operators, [&](const Operator& o) { return o.token.front() == next && rest_.starts_with(o.token); });
     if (found == operators.end() || found->precedence < lowest || found->precedence > highest) return nullptr;
     // --size reads 2^24 as a power, so taking it for Python's xor here would be a silent trap.
     if (found->op == Op::bit_xor) fail("'^' is ambiguous: write '**' for a power, or xor(a, b)");

@@ -35,7 +35,11 @@ std::uint64_t inflate_into(std::string& text, std::uint64_t kept, std::string_vi
       throw BadInput("cannot read {}: its gzip data is damaged or cut short", path.string());
     const std::size_t count = chunk.size() - stream.avail_out;
     size += count;
-    if (size <= kept) text.append(chunk, 0, count);
+    if (size <= kept) {
+      text.append(chunk, 0, count);
+    } else {
+      inflateValidate(&stream, 0);  // the checksum can wait for the pass that keeps the contents
+    }
     if (status != Z_STREAM_END || size > max_import_bytes) continue;
     if (!is_gzipped(packed.substr(packed.size() - stream.avail_in))) return size;
     inflateReset(&stream);  // gzip files may be concatenated
@@ -47,6 +51,8 @@ std::uint64_t inflate_into(std::string& text, std::uint64_t kept, std::string_vi
 }  // namespace
 
 std::string read_plain_or_gzipped(const fs::path& path) {
+  if (std::error_code ignored; fs::is_directory(path, ignored))
+    throw BadInput("cannot read {}: it is a directory; name a file in it", path.string());
   std::string bytes = read_file(path, max_import_bytes);
   if (!is_gzipped(bytes)) return bytes;
   // What is large is only measured at first, so that a bomb takes no memory.

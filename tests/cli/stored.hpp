@@ -1,0 +1,40 @@
+// Profiles that are fresh for a spec, with made-up times.
+#pragma once
+
+#include "cli/cli.hpp"
+#include "engine/workshop.hpp"
+#include "lookup/programs.hpp"
+#include "store/spec_file.hpp"
+
+namespace autotune::test {
+
+/// What tuning the first variant of `spec` would store, less the measurements.
+inline Entry entry_of(const fs::path& spec, const GpuModel& gpu) {
+  Workshop workshop(Installation::of(program_path()), 1);
+  SourceKernel kernel(parse_spec(read_json(spec, max_spec_bytes), spec.parent_path(), spec).front(),
+                      workshop);
+  kernel.settle_rule();
+  Entry entry = kernel.entry(gpu);
+  entry.baseline.blocks_per_sm = 8;
+  return entry;
+}
+
+inline std::string replaced(std::string text, std::string_view from, std::string_view to) {
+  EXPECT_THAT(text, mentions(std::string(from)));
+  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+class Stored : public Cli {
+ protected:
+  /// Saves `best` as the winner of `k` at a million elements on an H200, and returns the profile.
+  fs::path store(const fs::path& spec = "k.json",
+                 const Winner& best = winner({128})) const {  // NOLINT(modernize-use-nodiscard)
+    Entry entry = entry_of(folder() / spec, h200);
+    entry.sizes = {at(1000000, best)};
+    return save_entry(profiles(), h200, "k", entry, warn_on_stderr);
+  }
+};
+
+}  // namespace autotune::test
