@@ -128,7 +128,7 @@ TEST_F(Browser, EveryNameStaysText) {
   trials.gpu.name = trials.driver = trials.timer = trials.cache = name;
   store(trials);
   trials.report.drift = trials.report.exact_only = trials.report.size[0].name = name;
-  trials.best_counters->stalls[0].reason = name;
+  trials.report.best_counters->stalls[0].reason = name;
   for (Trial& trial : trials.report.trials)
     trial.reason = trial.occupancy.limiter = trial.launch.setting.params[0].name = name;
   trials.report.trials[1].take({Status::compile_error, name, {}});

@@ -51,8 +51,8 @@ class Tune : public Cli {
 
   void expect_stored_counters() const {
     for (const StoredTrials& stored : trials()) {
-      EXPECT_EQ(stored.best_counters.value().achieved_occupancy, 0.125);
-      EXPECT_EQ(stored.baseline_counters.value().achieved_occupancy, 0.25);
+      EXPECT_EQ(stored.report.best_counters.value().achieved_occupancy, 0.125);
+      EXPECT_EQ(stored.report.baseline_counters.value().achieved_occupancy, 0.25);
     }
   }
 };

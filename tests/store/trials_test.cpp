@@ -28,8 +28,8 @@ TEST_F(TrialsFiles, KeepEveryTrialAndTheCounters) {
   const auto read = std::get<StoredTrials>(read_trials(save_trials(profiles(), saved)));
 
   EXPECT_EQ(format_trials(read), format_trials(saved));
-  EXPECT_EQ(read.best_counters, saved.best_counters);
-  EXPECT_EQ(read.baseline_counters, saved.baseline_counters);
+  EXPECT_EQ(read.report.best_counters, saved.report.best_counters);
+  EXPECT_EQ(read.report.baseline_counters, saved.report.baseline_counters);
   EXPECT_EQ(read.report.exact_only, saved.report.exact_only);
   ASSERT_THAT(read.report.trials, SizeIs(256));
   for (std::size_t i = 0; i < 256; ++i) {

@@ -57,9 +57,9 @@ inline StoredTrials scripted_trials(const std::string& kernel, std::int64_t n, i
   report.best = report.finalists.front();
   report.bytes_moved = 12.0 * static_cast<double>(n);
   report.copy_gb_per_s = n >= 1 << 24 ? 3000 : 0;
-  stored.best_counters =
+  report.best_counters =
       Counters{0.81, 2500, 0.75, 3100, 0.6, 0.2, {{"long_scoreboard", 0.7}, {"wait", 0.1}}};
-  stored.baseline_counters = Counters{.achieved_occupancy = 0.7, .stalls = {{"barrier", 0.3}}};
+  report.baseline_counters = Counters{.achieved_occupancy = 0.7, .stalls = {{"barrier", 0.3}}};
   return stored;
 }
 

@@ -21,14 +21,6 @@ constexpr std::string_view keywords =
     "sizeof static static_assert static_cast struct switch template this thread_local throw true try "
     "typedef typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq";
 
-/// "tuned::scale::float_", of "scale.float".
-std::string qualified_name(const Spec& spec) {
-  std::string name = "tuned";
-  for (const std::string& part : split(spec.name, '.'))
-    name += "::" + part + (mentions(keywords, part) ? "_" : "");
-  return name;
-}
-
 void check_names(const Spec& spec) {
   for (const std::string& param : spec.rule.params) {
     if (mentions(keywords, param) ||
@@ -69,7 +61,7 @@ std::string form_of(const Spec& spec, const Setting& setting, const std::string&
 
 /// Declares the object in `tuned`, whose type is `inner`::Type.
 std::string object_of(const Spec& spec, const std::string& inner) {
-  const std::string name = qualified_name(spec);
+  const std::string name = qualified_name(spec.name);
   const std::size_t last = name.rfind("::");
   return fmt::format(
       "\nnamespace {} {{\n/// Takes ({}).\n[[maybe_unused]] constexpr ::autotune::detail::{}::Type "
@@ -151,6 +143,13 @@ std::string variant_source(const Spec& spec, const std::vector<StoredEntry>& ent
 }
 
 }  // namespace
+
+std::string qualified_name(const std::string& kernel) {
+  std::string name = "tuned";
+  for (const std::string& part : split(kernel, '.'))
+    name += "::" + part + (mentions(keywords, part) ? "_" : "");
+  return name;
+}
 
 std::string generate_header(const std::vector<TunedVariant>& variants) {
   std::string text =

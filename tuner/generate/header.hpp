@@ -14,6 +14,9 @@ struct TunedVariant {
   std::vector<StoredEntry> entries;  // fresh ones, and empty ones for stale GPUs
 };
 
+/// "tuned::scale::float_", of "scale.float".
+std::string qualified_name(const std::string& kernel);
+
 /// Throws BadInput for a name that C++ cannot take.
 std::string generate_header(const std::vector<TunedVariant>& variants);
 

@@ -25,12 +25,12 @@ Html stall_cell(const std::optional<Counters>& counters, const std::string& reas
 
 }  // namespace
 
-Html counters_table(const StoredTrials& stored) {
-  if (!stored.best_counters && !stored.baseline_counters) return {};
+Html counters_table(const SizeReport& report) {
+  if (!report.best_counters && !report.baseline_counters) return {};
   std::vector<Cells> rows{{"", "best", "baseline"}};
   const auto add = [&](const char* name, Counter share, Counter rate = nullptr) {
-    rows.push_back({name, share_cell(stored.best_counters, share, rate),
-                    share_cell(stored.baseline_counters, share, rate)});
+    rows.push_back({name, share_cell(report.best_counters, share, rate),
+                    share_cell(report.baseline_counters, share, rate)});
   };
   add("Achieved occupancy", &Counters::achieved_occupancy);
   add("SM throughput, of the peak", &Counters::sm_share);
@@ -39,7 +39,7 @@ Html counters_table(const StoredTrials& stored) {
 
   constexpr std::size_t most_stalls = 8;
   std::vector<std::string> reasons;
-  for (const auto* counters : {&stored.best_counters, &stored.baseline_counters}) {
+  for (const auto* counters : {&report.best_counters, &report.baseline_counters}) {
     for (const Stall& stall : counters->value_or(Counters()).stalls) {
       if (reasons.size() < most_stalls && std::ranges::count(reasons, stall.reason) == 0)
         reasons.push_back(stall.reason);
@@ -47,7 +47,7 @@ Html counters_table(const StoredTrials& stored) {
   }
   for (const std::string& reason : reasons) {
     rows.push_back({html("Stalled on <code>{}</code>", shortened(reason, 60)),
-                    stall_cell(stored.best_counters, reason), stall_cell(stored.baseline_counters, reason)});
+                    stall_cell(report.best_counters, reason), stall_cell(report.baseline_counters, reason)});
   }
   return html("<h3>Hardware counters {}</h3>\n<div class=\"counters\">{}</div>\n",
               badge("plain", "read apart from the timing"), table("lll", rows));

@@ -2,28 +2,12 @@
 
 #include <algorithm>
 
+#include "generate/header.hpp"
 #include "model/text.hpp"
 #include "report/html_sections.hpp"
 
 namespace autotune::page {
 namespace {
-
-constexpr std::string_view keywords =
-    "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t "
-    "char32_t class compl concept const consteval constexpr constinit const_cast continue co_await "
-    "co_return co_yield decltype default delete do double dynamic_cast else enum explicit export extern "
-    "false float for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr "
-    "operator or or_eq private protected public register reinterpret_cast requires return short signed "
-    "sizeof static static_assert static_cast struct switch template this thread_local throw true try "
-    "typedef typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq";
-
-/// As a generated header spells it.
-std::string qualified_name(const std::string& kernel) {
-  std::string name = "tuned";
-  for (const std::string& part : split(kernel, '.'))
-    name += "::" + part + (mentions(keywords, part) ? "_" : "");
-  return name;
-}
 
 std::string string_literal(std::string_view text) {
   std::string literal = "\"";

@@ -46,7 +46,7 @@ Html kernel_section(const Kernel& kernel, const std::string& id, double copy_gb_
 Html trials_panel(const Size& size, bool is_cooperative);
 /// `name_of` says what tells one trial from another.
 Html rejections(const std::vector<Trial>& trials, std::string (*name_of)(const Launch&));
-Html counters_table(const StoredTrials& stored);
+Html counters_table(const SizeReport& report);
 Html run_section(const Observation& run);
 Html imported_section(const ImportedTrials& imported);
 

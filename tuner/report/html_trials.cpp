@@ -85,7 +85,7 @@ Html trials_panel(const Size& size, bool is_cooperative) {
   Html panel = tiles(report) + remarks(size);
   panel += html("<div class=\"plots\">\n{}{}{}</div>\n", time_by_block(report), occupancy_by_block(report),
                 heat_map.empty() ? ranking(report) : heat_map);
-  panel += finalists(report) + counters_table(stored);
+  panel += finalists(report) + counters_table(report);
 
   const Html computed = computed_occupancy(stored.gpu, best);
   panel += html("<h3>The best config's occupancy, if one thing changed {}</h3>\n",
@@ -97,7 +97,7 @@ Html trials_panel(const Size& size, bool is_cooperative) {
   panel += rejections(report.trials, [](const Launch& launch) { return config_text(launch.setting); });
   panel +=
       html("<h3>The best launch, for this size and GPU alone</h3>\n{}", launch_lines(best, is_cooperative));
-  const bool has_counters = stored.best_counters || stored.baseline_counters;
+  const bool has_counters = report.best_counters || report.baseline_counters;
   return panel +
          html("<p class=\"quiet\">Driver {}, {} timer, {} cache.{}</p>\n", stored.driver, stored.timer,
               stored.cache,

@@ -10,12 +10,8 @@ namespace {
 
 Findings read_findings(const Field& field) {
   Findings findings{read_entry(field.at("entry")), {}};
-  for (const Field& trials : field.at("trials").items()) {
-    const StoredTrials stored = read_measured_trials(trials);
-    SizeReport& report = findings.reports.emplace_back(stored.report);
-    report.best_counters = stored.best_counters;
-    report.baseline_counters = stored.baseline_counters;
-  }
+  for (const Field& trials : field.at("trials").items())
+    findings.reports.push_back(read_measured_trials(trials).report);
   for (const SizeResult& result : findings.entry.sizes) {
     if (findings.report_at(result.size) == nullptr)
       field.fail("it has no trials at {}; run this shard again", to_string(result.size));
@@ -45,8 +41,7 @@ std::vector<Setting> failed_settings(const std::vector<Findings>& parts) {
 StoredTrials stored_trials(const std::string& kernel, const GpuModel& gpu, const Entry& entry,
                            const SizeReport& report) {
   const SizeResult& result = *std::ranges::find(entry.sizes, report.size, &SizeResult::size);
-  return {kernel,       gpu,    result.driver,        result.timer,
-          result.cache, report, report.best_counters, report.baseline_counters};
+  return {kernel, gpu, result.driver, result.timer, result.cache, report};
 }
 
 Json shard_result(const std::string& kernel, const GpuModel& gpu, const Findings& findings) {

@@ -3,12 +3,10 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "model/counters.hpp"
 #include "model/errors.hpp"
 #include "model/report.hpp"
 #include "store/recorded_space.hpp"
@@ -25,8 +23,6 @@ struct StoredTrials {
   std::string timer;
   std::string cache;
   SizeReport report;
-  std::optional<Counters> best_counters;
-  std::optional<Counters> baseline_counters;
 };
 
 /// Another tuner's times. autotune has neither measured them nor checked the outputs.

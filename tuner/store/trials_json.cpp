@@ -132,6 +132,10 @@ SizeReport read_report(const Field& root) {
   report.copy_gb_per_s = read_amount(root.at("copy_gb_per_s"));
   report.drift = optional_text(root, "drift");
   report.exact_only = optional_text(root, "exact_only");
+  if (const auto counters = root.find("counters")) {
+    if (const auto best = counters->find("best")) report.best_counters = read_counters(*best);
+    if (const auto baseline = counters->find("baseline")) report.baseline_counters = read_counters(*baseline);
+  }
   return report;
 }
 
@@ -163,8 +167,8 @@ std::string format_trials(const StoredTrials& stored) {
   if (report.suggested) head["occupancy_api"] = *report.suggested;
   if (!report.drift.empty()) head["drift"] = report.drift;
   if (!report.exact_only.empty()) head["exact_only"] = report.exact_only;
-  if (stored.best_counters) head["counters"]["best"] = counters_json(*stored.best_counters);
-  if (stored.baseline_counters) head["counters"]["baseline"] = counters_json(*stored.baseline_counters);
+  if (report.best_counters) head["counters"]["best"] = counters_json(*report.best_counters);
+  if (report.baseline_counters) head["counters"]["baseline"] = counters_json(*report.baseline_counters);
   return with_trials(head, report.trials, stored_json);
 }
 
@@ -193,19 +197,8 @@ std::string format_trials(const ImportedTrials& imported) {
 
 StoredTrials read_measured_trials(const Field& root) {
   const Field measured = root.at("measured");
-  StoredTrials stored{root.at("kernel").text(),
-                      read_gpu(root.at("gpu")),
-                      measured.at("driver").text(),
-                      measured.at("timer").text(),
-                      measured.at("cache").text(),
-                      read_report(root),
-                      {},
-                      {}};
-  if (const auto counters = root.find("counters")) {
-    if (const auto best = counters->find("best")) stored.best_counters = read_counters(*best);
-    if (const auto baseline = counters->find("baseline")) stored.baseline_counters = read_counters(*baseline);
-  }
-  return stored;
+  return {root.at("kernel").text(),    read_gpu(root.at("gpu")),    measured.at("driver").text(),
+          measured.at("timer").text(), measured.at("cache").text(), read_report(root)};
 }
 
 ImportedTrials read_imported_trials(const Field& root) {
