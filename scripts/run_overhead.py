@@ -12,7 +12,6 @@ SCENES = {
     "spinning": "One block an SM, queued",
     "streaming": "117,188 blocks, queued",
     "waiting": "117,188 blocks, a wait after each",
-    "two_streams": "117,188 blocks, queued, in a program with two streams",
 }
 LAUNCHES = 5000
 

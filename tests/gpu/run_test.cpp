@@ -91,6 +91,13 @@ TEST_F(RealRun, KernelsOfTwoStreamsStillOverlap) {
   EXPECT_EQ(seen.kernels.size(), 2);
 }
 
+TEST_F(RealRun, LaunchesThatAreSampledInFourThreadsCountOnceEach) {
+  run({}, scenes({"four_threads"}));
+  EXPECT_EQ(kernel("spin").launches, 20000);
+  EXPECT_GT(kernel("spin").untimed_launches, 0);
+  EXPECT_THAT(seen.warnings, testing::IsEmpty());
+}
+
 TEST_F(RealRun, PointsOutMistakes) {
   run_unchanged({}, scenes({"mistakes"}));
   EXPECT_THAT(findings("strided"), mentions("single_block", "partial_warp"));

@@ -7,6 +7,7 @@
 #include "observe/findings.hpp"
 #include "observe/ledger.hpp"
 #include "observe/retune.hpp"
+#include "observe/tracing.hpp"
 #include "observe/turnstile.hpp"
 #include "report/observed_text.hpp"
 #include "support/matchers.hpp"
@@ -37,7 +38,7 @@ TEST(Ledger, CountsEveryLaunchInBoundedMemoryAndKeepsTheCostlyShape) {
     ledger.count(h100, {"_Z1kPf", {{i}, {32}}, {16}, 1});
     if (i > 100) ledger.count(h100, {"_Z1kPf", usual, {16}, 2, true});
   }
-  const ObservedKernel& kernel = ledger.observation().kernels.at(0);
+  const ObservedKernel kernel = ledger.observation().kernels.at(0);
   EXPECT_EQ(kernel.name, "k(float*)");
   EXPECT_EQ(kernel.launches, 39900);
   EXPECT_EQ(kernel.graph_launches, 19900);
@@ -49,6 +50,38 @@ TEST(Ledger, CountsEveryLaunchInBoundedMemoryAndKeepsTheCostlyShape) {
   for (std::size_t i = 0; i < 2 * Ledger::max_kernels; ++i)
     ledger.count(h100, {fmt::format("k{}", i), usual, {16}, 1});
   EXPECT_EQ(ledger.observation().kernels.size(), Ledger::max_kernels + 1);
+}
+
+TEST(Ledger, TimesASampleOfAFrequentShapeAndCountsAll) {
+  Ledger ledger;
+  for (int i = 0; i < 20000; ++i) {
+    const Shape shape = i % 1000 == 0 ? Shape{{9}, {32}} : usual;
+    if (ledger.needs_timing(h100.model, "k", shape)) {
+      ledger.count(h100, {"k", shape, {16}, i % 8 == 1 ? 90.0 : 10.0});  // a period must not fool the sample
+    } else {
+      ASSERT_EQ(shape, usual);
+      ledger.count_untimed(h100.model, "k", shape);
+    }
+  }
+  const ObservedKernel kernel = ledger.observation().kernels.at(0);
+  EXPECT_EQ(kernel.launches, 20000);
+  EXPECT_NEAR(kernel.untimed_launches, 18600, 200);
+  EXPECT_NEAR(kernel.total_us, 20 * 20000, 40000);
+  EXPECT_EQ(kernel.find(usual)->launches, 19980);
+}
+
+TEST(Tracing, LaunchesThatOverlapEachCountOnce) {
+  std::vector<bool> flips;
+  Tracing tracing([&](bool on) { flips.push_back(on); });
+  EXPECT_TRUE(tracing.begin(1, true));
+  EXPECT_TRUE(tracing.begin(2, false)) << "it must not turn off the first's record";
+  tracing.end(1);
+  tracing.end(2);
+  EXPECT_FALSE(tracing.begin(3, false));
+  EXPECT_TRUE(tracing.begin(4, true));
+  EXPECT_THAT(flips, ElementsAre(true, false, true));
+  EXPECT_TRUE(tracing.is_stray(3));
+  EXPECT_FALSE(tracing.is_stray(4));
 }
 
 TEST(Observation, AddsProcessesUpAndSortsByCost) {

@@ -10,9 +10,10 @@ install(TARGETS autotune_inject LIBRARY DESTINATION lib/autotune)
 install(PROGRAMS tuner/cli/autotune-slurm DESTINATION bin)
 install(DIRECTORY tuner/include/ DESTINATION include)
 install(DIRECTORY kernels profiles schemas DESTINATION share/autotune
-        FILES_MATCHING PATTERN "*.json" PATTERN "*.cuh" PATTERN include EXCLUDE)
+        FILES_MATCHING PATTERN "*.json" PATTERN "*.cuh" PATTERN include EXCLUDE PATTERN trials EXCLUDE PATTERN runs EXCLUDE)
 # What the docs link to.
-install(DIRECTORY schemas profiles DESTINATION share/doc/autotune FILES_MATCHING PATTERN "*.json")
+install(DIRECTORY schemas profiles DESTINATION share/doc/autotune
+        FILES_MATCHING PATTERN "*.json" PATTERN trials EXCLUDE PATTERN runs EXCLUDE)
 install(DIRECTORY tests/consumers DESTINATION share/doc/autotune/tests USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 install(FILES README.md LICENSE DESTINATION share/doc/autotune)
 install(DIRECTORY docs DESTINATION share/doc/autotune)

@@ -54,13 +54,11 @@ LaunchCall launch_of(const cuLaunchKernelEx_params& p) {
   LaunchCall call{p.f, {}, {}, p.kernelParams, p.extra};
   if (p.config == nullptr) return call;
   call.shape = shape_in(*p.config);
-  call.stream = p.config->hStream;
   for (const CUlaunchAttribute& attribute :
        std::span(p.config->attrs, p.config->attrs != nullptr ? p.config->numAttrs : 0)) {
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
       call.is_cooperative = attribute.value.cooperative != 0;
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION) call.has_clusters = true;
-    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) call.overlaps_previous = true;
   }
   return call;
 }
@@ -68,11 +66,11 @@ LaunchCall launch_of(const cuLaunchKernelEx_params& p) {
 LaunchCall launch_of(Role role, const void* parameters) {
   if (role == Role::launch) {
     const auto& p = *static_cast<const cuLaunchKernel_params*>(parameters);
-    return {p.f, {}, shape_in(p), p.kernelParams, p.extra, p.hStream};
+    return {p.f, {}, shape_in(p), p.kernelParams, p.extra};
   }
   if (role == Role::launch_cooperative) {
     const auto& p = *static_cast<const cuLaunchCooperativeKernel_params*>(parameters);
-    return {p.f, {}, shape_in(p), p.kernelParams, nullptr, p.hStream, true};
+    return {p.f, {}, shape_in(p), p.kernelParams, nullptr, true};
   }
   if (role == Role::launch_ex) return launch_of(*static_cast<const cuLaunchKernelEx_params*>(parameters));
   if (role == Role::runtime_launch) {
@@ -121,9 +119,6 @@ std::vector<Role> roles_in(CUpti_CallbackDomain domain) {
 LaunchCall launch_of(Role role, const CUpti_CallbackData& data) {
   LaunchCall call = launch_of(role, data.functionParams);
   call.symbol = data.symbolName != nullptr ? data.symbolName : "(a kernel that did not load)";
-  if (call.stream == nullptr)
-    call.stream =
-        std::string_view(data.functionName).ends_with("_ptsz") ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
   return call;
 }
 

@@ -35,10 +35,8 @@ struct LaunchCall {
   Shape shape;
   void** parameters = nullptr;
   void** extra = nullptr;
-  CUstream stream = nullptr;
   bool is_cooperative = false;
   bool has_clusters = false;
-  bool overlaps_previous = false;  // a programmatic dependent launch
 };
 
 /// Of the runtime's calls, only the symbol and the shape.

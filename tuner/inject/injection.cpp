@@ -10,7 +10,8 @@ namespace {
 
 /// What a thread of the program is in the middle of.
 struct ThreadState {
-  int depth = 0;  // of driver calls; the outermost is inside the turnstile
+  int depth = 0;           // of driver calls; the outermost is inside the turnstile
+  bool is_direct = false;  // its launch goes straight to the GPU
   bool failure_is_noted = false;
 };
 thread_local ThreadState thread_state;
@@ -89,7 +90,9 @@ class Injection {
     if (call.callbackSite == CUPTI_API_ENTER) {
       if (thread_state.depth == 0) guarded([&] { before(role, call); });
       if (thread_state.depth++ == 0 && interceptor_) interceptor_->turnstile.enter();
+      guarded([&] { count(role, call); });
     } else if (thread_state.depth > 0) {  // cuInit began before we did
+      guarded([&] { count(role, call); });
       guarded([&] { after(role, id, call); });
       if (--thread_state.depth == 0 && interceptor_) interceptor_->turnstile.leave();
     }
@@ -100,14 +103,24 @@ class Injection {
       watcher_.before_load(static_cast<const cuLibraryLoadData_params*>(data.functionParams)->code);
     if (role == Role::load_module)
       watcher_.before_load(static_cast<const cuModuleLoadData_params*>(data.functionParams)->image);
-    if (is_launch(role) || role == Role::launch_graph) (void)recorder_.gpus();
-    if (role == Role::launch_graph) recorder_.tracing().allow_overlap();
     if (!is_launch(role)) return;
     const LaunchCall call = launch_of(role, data);
-    recorder_.tracing().before_launch(data.context, call.stream);
-    if (call.overlaps_previous) recorder_.tracing().allow_overlap();
     if (captures_ == 0) watcher_.before_launch(call);
     if (interceptor_) interceptor_->before_launch(call);
+  }
+
+  /// During a capture a launch may never run, so it is left to its record, as a graph's are.
+  void count(Role role, const CUpti_CallbackData& data) {
+    if (!is_launch(role) && role != Role::launch_graph) return;
+    const bool is_entering = data.callbackSite == CUPTI_API_ENTER;
+    if (is_entering) thread_state.is_direct = is_launch(role) && captures_ == 0;
+    const LaunchCall call = thread_state.is_direct ? launch_of(role, data) : LaunchCall{};
+    const LaunchCall* direct = thread_state.is_direct ? &call : nullptr;
+    if (is_entering) {
+      recorder_.begin_launch(data.correlationId, direct);
+    } else {
+      recorder_.end_launch(data.correlationId, direct, status_of(data) == CUDA_SUCCESS);
+    }
   }
 
   void after(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
@@ -123,7 +136,6 @@ class Injection {
       return;
     }
     if (role == Role::begin_capture) ++captures_;
-    if (is_launch(role) && captures_ == 0) recorder_.expect_record();
     if (role == Role::wait) recorder_.publish_if_due();
     if (interceptor_) interceptor_->inventory.after_call(id, data, captures_ > 0);
   }

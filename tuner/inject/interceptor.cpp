@@ -70,8 +70,8 @@ bool Interceptor::consider(const LaunchCall& call) {
     require_replayable(call, function, inventory);
     wait_until_alone(pause);
     Recorder::flush();
-    recorder_.tracing().set_on(false);
-    return and_then([&] { return replay(call, function, gpu); }, [&] { recorder_.tracing().set_on(true); });
+    recorder_.suspend();
+    return replay(call, function, gpu);
   } catch (const Error& error) {
     conclude(call, gpu, untried(call.shape, Verdict::skipped, error.what()));
     return true;

@@ -13,9 +13,19 @@ namespace {
 // Later versions of the record only add fields after those read here.
 using KernelRecord = CUpti_ActivityKernel9;
 
-constexpr std::size_t buffer_bytes = std::size_t{1} << 20U;
+// The other kind costs less, but runs kernels one at a time, which can deadlock a program.
+constexpr CUpti_ActivityKind record_kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+constexpr std::size_t buffer_bytes = std::size_t{1} << 18U;
 
 Recorder* recorder = nullptr;  // CUPTI's buffer callbacks carry no context
+
+thread_local bool launch_is_recorded = true;
+
+void set_recording(bool on) {
+  static const auto enable = AUTOTUNE_IMPORT(cupti(), cuptiActivityEnable);
+  static const auto disable = AUTOTUNE_IMPORT(cupti(), cuptiActivityDisable);
+  check((on ? enable : disable)(record_kind), on ? "cuptiActivityEnable" : "cuptiActivityDisable");
+}
 
 void CUPTIAPI lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t* max_records) {
   *buffer = new (std::nothrow) std::uint8_t[buffer_bytes];
@@ -40,12 +50,13 @@ Ledger::Record record_of(const KernelRecord& kernel) {
 Recorder::Recorder(std::filesystem::path folder)
     // The process ID alone comes again after exec, and in another PID namespace.
     : folder_(std::move(folder)),
-      name_(fmt::format("{}-{}", process_, Allowance::Clock::now().time_since_epoch().count())) {}
+      name_(fmt::format("{}-{}", process_, Allowance::Clock::now().time_since_epoch().count())),
+      tracing_(set_recording) {}
 
 void Recorder::start() {
   recorder = this;
   AUTOTUNE_CALL_CUPTI(cuptiActivityRegisterCallbacks, lend_buffer, read_buffer);
-  tracing_.set_on(true);
+  tracing_.turn(true);
   (void)std::atexit([] { recorder->finish(); });
 
   // The program's signals must not land on our thread.
@@ -55,6 +66,26 @@ void Recorder::start() {
   pthread_sigmask(SIG_SETMASK, &all, &own);
   std::thread(&Recorder::publish_regularly, this).detach();
   pthread_sigmask(SIG_SETMASK, &own, nullptr);
+}
+
+void Recorder::begin_launch(std::uint32_t id, const LaunchCall* call) {
+  const GpuModel& gpu = current_gpu().model;
+  const bool needs_record = call == nullptr || with_ledger([&](Ledger& ledger) {
+                              return ledger.needs_timing(gpu, call->symbol, call->shape);
+                            });
+  launch_is_recorded = tracing_.begin(id, needs_record);
+}
+
+void Recorder::end_launch(std::uint32_t id, const LaunchCall* call, bool succeeded) {
+  tracing_.end(id);
+  const bool is_recorded = std::exchange(launch_is_recorded, true);
+  if (call == nullptr || !succeeded) return;
+  if (is_recorded) {
+    ++expected_;
+  } else {
+    const GpuModel& gpu = current_gpu().model;
+    with_ledger([&](Ledger& ledger) { ledger.count_untimed(gpu, call->symbol, call->shape); });
+  }
 }
 
 const std::vector<Gpu>& Recorder::gpus() {
@@ -68,7 +99,8 @@ const std::vector<Gpu>& Recorder::gpus() {
 
 const Gpu& Recorder::current_gpu() {
   CUdevice device = 0;
-  (void)AUTOTUNE_TRY_DRIVER(cuCtxGetDevice, &device);
+  static const auto get_device = AUTOTUNE_IMPORT(driver(), cuCtxGetDevice);
+  (void)get_device(&device);
   return gpus().at(static_cast<std::size_t>(device));
 }
 
@@ -78,11 +110,11 @@ void Recorder::read_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std:
   const auto next = AUTOTUNE_IMPORT(cupti(), cuptiActivityGetNextRecord);
   recorder->with_ledger([&](Ledger& ledger) {
     for (CUpti_Activity* any = nullptr; next(buffer, used, &any) == CUPTI_SUCCESS;) {
-      if (any->kind != CUPTI_ACTIVITY_KIND_KERNEL && any->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-        continue;
+      if (any->kind != record_kind) continue;
       const auto& kernel = *reinterpret_cast<const KernelRecord*>(any);
       if (kernel.start == 0 || kernel.end < kernel.start || kernel.deviceId >= recorder->gpus_.size())
         continue;
+      if (recorder->tracing_.is_stray(kernel.correlationId)) continue;
       ledger.count(recorder->gpus_[kernel.deviceId], record_of(kernel));
       recorder->recorded_ += kernel.graphId == 0 ? 1 : 0;
     }

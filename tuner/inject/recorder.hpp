@@ -9,9 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "inject/tracing.hpp"
+#include "inject/calls.hpp"
 #include "observe/allowance.hpp"
 #include "observe/ledger.hpp"
+#include "observe/tracing.hpp"
 
 namespace autotune::inject {
 
@@ -23,7 +24,13 @@ class Recorder {
 
   /// Throws Unavailable. There can be one.
   void start();
-  Tracing& tracing() { return tracing_; }
+  /// Before launches that are not the program's.
+  void suspend() { tracing_.turn(false); }
+
+  /// Around a launch that goes to the GPU. `call` is null for a graph, whose kernels only their records tell
+  /// of.
+  void begin_launch(std::uint32_t id, const LaunchCall* call);
+  void end_launch(std::uint32_t id, const LaunchCall* call, bool succeeded);
 
   /// Not before the driver has finished starting.
   const std::vector<Gpu>& gpus();
@@ -39,8 +46,6 @@ class Recorder {
   }
   void warn(const std::string& text);
 
-  /// A launch went to the GPU, so a record should come.
-  void expect_record() { ++expected_; }
   void expect_new_kernel() { has_new_kernel_ = true; }
 
   /// Takes the records of the launches that have ended.

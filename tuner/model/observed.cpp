@@ -34,6 +34,7 @@ void add_kernel(ObservedKernel& kernel, const ObservedKernel& other) {
   kernel.launches += other.launches;
   kernel.graph_launches += other.graph_launches;
   kernel.failed_launches += other.failed_launches;
+  kernel.untimed_launches += other.untimed_launches;
   kernel.total_us += other.total_us;
   for (const ObservedShape& shape : other.shapes) {
     const auto same = std::ranges::find(kernel.shapes, shape.shape, &ObservedShape::shape);

@@ -78,6 +78,7 @@ struct ObservedKernel {
   std::vector<ObservedShape> shapes;  // costliest first, and only the costliest; empty if no launch ran
   std::vector<Finding> findings;
   std::optional<Retuning> tuning;
+  std::int64_t untimed_launches = 0;  // of `launches`: they count at the mean time of their shape
 
   [[nodiscard]] const ObservedShape* find(const Shape& shape) const;
 };

@@ -4,6 +4,7 @@
 
 #include "compile/ptx.hpp"
 #include "model/errors.hpp"
+#include "model/mix.hpp"
 #include "occupancy/occupancy.hpp"
 
 namespace autotune {
@@ -47,6 +48,45 @@ void Ledger::count(const Gpu& gpu, const Record& record) {
   }
   shape->launches += 1;
   shape->total_us += record.time_us;
+}
+
+std::vector<Ledger::Tally>& Ledger::tallies_of(const GpuModel& gpu, std::string_view symbol) {
+  const ObservedKernel& counted = kernel(gpu, symbol);
+  return tallies_[static_cast<std::size_t>(&counted - observation_.kernels.data())];
+}
+
+bool Ledger::needs_timing(const GpuModel& gpu, std::string_view symbol, const Shape& shape) {
+  std::vector<Tally>& tallies = tallies_of(gpu, symbol);
+  auto tally = std::ranges::find(tallies, shape, &Tally::shape);
+  if (tally == tallies.end() && tallies.size() == max_shapes) return true;
+  if (tally == tallies.end()) tally = tallies.insert(tally, {shape});
+  return ++tally->asked <= always_timed || mix(tally->asked, 0) % 16 == 0;
+}
+
+void Ledger::count_untimed(const GpuModel& gpu, std::string_view symbol, const Shape& shape) {
+  ++std::ranges::find(tallies_of(gpu, symbol), shape, &Tally::shape)->untimed;
+}
+
+Observation Ledger::observation() const {
+  Observation all = observation_;
+  for (const auto& [place, tallies] : tallies_) {
+    ObservedKernel& counted = all.kernels[place];
+    const double kernel_mean_us =
+        counted.total_us / static_cast<double>(std::max<std::int64_t>(counted.launches, 1));
+    for (const Tally& tally : tallies) {
+      const auto shape = std::ranges::find(counted.shapes, tally.shape, &ObservedShape::shape);
+      const bool is_kept = shape != counted.shapes.end();
+      const double time_us =
+          static_cast<double>(tally.untimed) * (is_kept ? shape->mean_us() : kernel_mean_us);
+      counted.launches += tally.untimed;
+      counted.untimed_launches += tally.untimed;
+      counted.total_us += time_us;
+      if (!is_kept) continue;
+      shape->launches += tally.untimed;
+      shape->total_us += time_us;
+    }
+  }
+  return all;
 }
 
 bool Ledger::note(const GpuModel& gpu, std::string_view symbol, Finding finding) {

@@ -42,12 +42,14 @@ std::string format_kernels(const Observation& observation, const GpuModel& gpu) 
   std::vector<Row> rows{{"share", "time", "launches", "grid", "block", "regs", "shared", "occupancy",
                          "limiter", "waves", "kernel"}};
   std::int64_t launches = 0;
+  std::int64_t untimed = 0;
   std::int64_t kernels = 0;
   double total_us = 0;
   bool has_several_shapes = false;
   for (const ObservedKernel& kernel : observation.kernels) {
     if (!(kernel.gpu == gpu) || kernel.shapes.empty()) continue;
     launches += kernel.launches;
+    untimed += kernel.untimed_launches;
     total_us += kernel.total_us;
     if (std::cmp_greater(++kernels, max_rows)) continue;
     rows.push_back(row_of(observation, kernel));
@@ -57,6 +59,9 @@ std::string format_kernels(const Observation& observation, const GpuModel& gpu) 
                                  counted(launches, "launch", "launches"),
                                  counted(kernels, "kernel", "kernels"), format_time(total_us));
   if (kernels > 0) text += format_table("rrrrrrrrlrl", rows);
+  if (untimed > 0)
+    text += fmt::format("  {} launches were timed; the rest count at the mean of their shape\n",
+                        launches - untimed);
   if (has_several_shapes) text += "  * the costliest of several shapes\n";
   if (std::cmp_greater(kernels, max_rows))
     text +=

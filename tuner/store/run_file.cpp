@@ -55,6 +55,7 @@ Json kernel_json(const ObservedKernel& kernel, double all_us) {
             {"launches", kernel.launches},
             {"graph_launches", kernel.graph_launches},
             {"failed_launches", kernel.failed_launches},
+            {"untimed_launches", kernel.untimed_launches},
             {"total_us", kernel.total_us},
             {"share", all_us > 0 ? kernel.total_us / all_us : 0},
             {"registers", kernel.registers},
@@ -143,6 +144,7 @@ ObservedKernel read_kernel(const Field& field) {
                         field.at("graph_launches").integer(0, max_count),
                         field.at("failed_launches").integer(0, max_count),
                         read_time(field.at("total_us"))};
+  kernel.untimed_launches = field.at("untimed_launches").integer(0, max_count);
   for (const Field& shape : field.items("shapes")) {
     kernel.shapes.push_back({read_shape(shape), shape.at("launches").integer(1, max_count),
                              read_time(shape.at("total_us")), read_occupancy(shape)});

@@ -136,6 +136,17 @@ void all_memory() {
   print_digest(pooled, count);
 }
 
+void four_threads() {
+  std::vector<std::thread> threads(4);
+  for (std::thread& thread : threads) {
+    thread = std::thread([] {
+      for (int i = 0; i < 5000; ++i) spin<<<1, 32, 0, cudaStreamPerThread>>>(10);
+      must(cudaStreamSynchronize(cudaStreamPerThread));
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
 void busy_thread() {
   unsigned* other = numbers(1024);
   std::atomic<bool> is_done = false;
@@ -172,12 +183,13 @@ void unrepeatable() {
 
 /// A kernel waits for one in another stream, which is launched later.
 void handshake() {
-  unsigned* flag = numbers(2);
+  unsigned* flag = numbers(3);
   cudaStream_t other = nullptr;
   cudaFuncAttributes loaded{};
   must(cudaFuncGetAttributes(&loaded, count_up));  // loading it later would wait for the first
   must(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
   await_flag<<<1, 1>>>(flag);
+  for (int i = 0; i < 300; ++i) count_up<<<1, 1, 0, other>>>(flag + 2);
   count_up<<<1, 1, 0, other>>>(flag);
   unsigned seen = 0;
   must(cudaMemcpy(&seen, flag + 1, sizeof seen, cudaMemcpyDefault));
@@ -247,14 +259,10 @@ int main(int argc, char** argv) {
       {"busy_thread", busy_thread},
       {"unrepeatable", unrepeatable},
       {"handshake", handshake},
+      {"four_threads", four_threads},
       {"million", [] { many(1'000'000, 0, 0); }},
       {"spinning", [] { many(5000, 100, 132); }},
       {"streaming", [] { stream_memory(false); }},
-      {"two_streams",
-       [] {
-         spin<<<1, 32, 0, cudaStreamPerThread>>>(1);
-         stream_memory(false);
-       }},
       {"waiting", [] { stream_memory(true); }},
       {"take_cupti", take_cupti},
   };
