@@ -36,15 +36,20 @@ def main() -> None:
                 alone.append(output_of([program, scene]))
                 measured.append(output_of([*autotune, "--", program, scene]))
             before, after = (
-                statistics.median(float(run[0]) for run in runs) / LAUNCHES * 1e6 for runs in (alone, measured)
+                statistics.median(float(run[0]) for run in runs) / LAUNCHES * 1e6
+                for runs in (alone, measured)
             )
             print(f"| {label} | {before:.1f} us | {after:.1f} us | {after / before - 1:.1%} |", flush=True)
 
         _, early, late = output_of([*autotune, "--", program, "million"])
-        print(f"\nPeak memory: {int(early) // 1024} MiB after 100,000 launches, {int(late) // 1024} MiB after 1,000,000")
+        print(
+            f"\nPeak memory: {int(early) // 1024} MiB after 100,000 launches, {int(late) // 1024} MiB after 1,000,000"
+        )
         output_of([*autotune, "--tune", "--", program, "narrow"])
         kernel = json.loads(result.read_text())["kernels"][0]
-        print(f"{kernel['gpu']['name']}: block {kernel['best']['block'][0]} is {kernel['tuning']['speedup']:.2f}x faster than 32")
+        print(
+            f"{kernel['gpu']['name']}: block {kernel['best']['block'][0]} is {kernel['tuning']['speedup']:.2f}x faster than 32"
+        )
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize|--coverage")
 endif()
 
 set(prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
+set_property(GLOBAL PROPERTY autotune_test_prefix "${prefix}")
 add_test(NAME consumers.uninstall COMMAND "${CMAKE_COMMAND}" -E rm -rf "${prefix}")
 add_test(NAME consumers.install
          COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --config $<CONFIG> --prefix "${prefix}")
