@@ -41,15 +41,12 @@ def main() -> None:
             )
             print(f"| {label} | {before:.1f} us | {after:.1f} us | {after / before - 1:.1%} |", flush=True)
 
-        _, early, late = output_of([*autotune, "--", program, "million"])
-        print(
-            f"\nPeak memory: {int(early) // 1024} MiB after 100,000 launches, {int(late) // 1024} MiB after 1,000,000"
-        )
+        early, late = (int(kib) // 1024 for kib in output_of([*autotune, "--", program, "million"])[1:])
+        print(f"\nPeak memory: {early} MiB after 100,000 launches, {late} MiB after 1,000,000")
         output_of([*autotune, "--tune", "--", program, "narrow"])
         kernel = json.loads(result.read_text())["kernels"][0]
-        print(
-            f"{kernel['gpu']['name']}: block {kernel['best']['block'][0]} is {kernel['tuning']['speedup']:.2f}x faster than 32"
-        )
+        block, speedup = kernel["best"]["block"][0], kernel["tuning"]["speedup"]
+        print(f"{kernel['gpu']['name']}: a block of {block} is {speedup:.2f} times as fast as 32")
 
 
 if __name__ == "__main__":

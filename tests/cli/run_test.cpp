@@ -7,6 +7,7 @@
 #include "store/run_file.hpp"
 #include "support/paths.hpp"
 #include "support/processes.hpp"
+#include "system/folders.hpp"
 
 namespace autotune::test {
 namespace {
@@ -117,6 +118,43 @@ TEST_F(RunCommand, MeasuringAgainKeepsTheStoredAdvice) {
   ASSERT_EQ(run_script(leaves("1", faster()), {"--tune"}).status, 0);
   EXPECT_THAT(run_script(leaves("1")).err, testing::Not(mentions("in place of")));
   EXPECT_THAT(run("show scale").out, mentions("in place of"));
+}
+
+TEST_F(RunCommand, ARebuiltProgramLosesItsAdviceHoweverItIsStarted) {
+  const auto build = [&](const std::string& script) {
+    fs::permissions(write("bin/app", "#!/bin/sh\n" + script), fs::perms::owner_all);
+  };
+  set_environment("PATH", (folder() / "bin").string() + ':' + environment("PATH"));
+  for (const std::string command : {"app", "env X=1 bin/app"}) {
+    build(leaves("1", faster()));
+    ASSERT_EQ(run("run --tune -- " + command).status, 0);
+    build(leaves("1") + " # rebuilt");
+    ASSERT_EQ(run("run -- " + command).status, 0);
+    EXPECT_THAT(run("show scale").out, testing::Not(mentions("in place of"))) << command;
+  }
+}
+
+TEST_F(RunCommand, ARunThatIsCutShortKeepsTheWholeOne) {
+  (void)leaves("1", faster());
+  (void)leaves("2");
+  ASSERT_EQ(run_script("cp [12].json $AUTOTUNE_RUN; true", {"--tune"}).status, 0);
+  fs::remove(folder() / "2.json");
+  (void)leaves("1", untried(own, Verdict::fatal, "a trial ended it"));
+  EXPECT_THAT(run_script("cp [12].json $AUTOTUNE_RUN; true", {"--tune"}).err, mentions("a trial ended it"));
+  EXPECT_THAT(run("show scale").out, mentions("2 launches", "in place of"));
+}
+
+TEST_F(RunCommand, OutputGoesThroughALinkOrAPipeAndReplacesNeither) {
+  fs::create_symlink("real.json", folder() / "link.json");
+  const Ran ran = run_command(
+      {"sh", "-c",
+       R"(mkfifo pipe; timeout 60 cat pipe & "$0" run -o pipe -- true; wait; "$0" run -o link.json -- true)",
+       program_path()},
+      {folder()});
+  EXPECT_THAT(ran.out, mentions("format_version")) << ran;
+  EXPECT_TRUE(fs::is_fifo(folder() / "pipe"));
+  EXPECT_TRUE(fs::is_symlink(folder() / "link.json"));
+  EXPECT_THAT(read_file(folder() / "real.json"), mentions("format_version"));
 }
 
 TEST_F(RunCommand, TheProgramRunsAgainOnlyAfterAFatalTrialAndOnlyIfAllowed) {

@@ -89,6 +89,7 @@ class Examples(unittest.TestCase):
             ROOT / "kernels/matmul.tune.json",
         ]:
             shutil.copy(source, self.home)
+        (self.home / "profiles").mkdir()
         (self.home / "app").write_text("#!/bin/sh\n")
         (self.home / "app").chmod(0o755)
         space = subprocess.run(

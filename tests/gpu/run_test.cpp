@@ -147,6 +147,11 @@ TEST_F(RealRun, TheGridFollowsHowTheKernelDividesItsWork) {
   EXPECT_EQ(winner("image").block.y * winner("image").grid.y, 4096);
 }
 
+TEST_F(RealRun, ThreadsThatHadNoWorkThisTimeAreKept) {
+  run_unchanged({"--tune"}, scenes({"sparse"}));
+  EXPECT_EQ(winner("in_place").block.x * winner("in_place").grid.x, 1 << 24);
+}
+
 TEST_F(RealRun, AHardCodedBlockGetsNoWinner) {
   run_unchanged({"--tune"}, scenes({"hard_coded"}));
   EXPECT_THAT(tuning("hard_coded", Verdict::tied).reason, mentions("tied to its block of 256"));

@@ -195,9 +195,9 @@ class Binaries : public Scratch {
  protected:
   std::string compile(std::vector<std::string> flags) {
     write("k.cu", R"(#include <cstdio>
-      __device__ int counter; __constant__ int weight;
+      __device__ int counter; __constant__ int* weight;
       __device__ __noinline__ void say(int i) { printf("%d", i); }
-      extern "C" __global__ void quiet(int* p) { *p = counter++ + weight; }
+      extern "C" __global__ void quiet(int* p) { *p = counter++ + *weight; }
       extern "C" __global__ void loud(int* p) { say(*p); }
       extern "C" __global__ void heap(void** p) { *p = malloc(4); })");
     flags.insert(flags.begin(), {Toolkit::find().nvcc, "k.cu", "-o", "k.out"});
@@ -212,6 +212,7 @@ TEST_F(Binaries, ACubinNamesItsVariablesAndTheCallsThatLast) {
     const auto kernels = kernels_in(compile({"-cubin", architecture}));
     EXPECT_EQ(kernels.size(), 3) << architecture;
     EXPECT_THAT(*kernels.at("quiet").globals, ElementsAre("counter")) << architecture;
+    EXPECT_THAT(*kernels.at("quiet").constants, ElementsAre("weight")) << architecture;
     EXPECT_EQ(kernels.at("quiet").lasting_call, "") << architecture;
     EXPECT_EQ(kernels.at("loud").lasting_call, "printf") << architecture;
     EXPECT_EQ(kernels.at("heap").lasting_call, "malloc") << architecture;

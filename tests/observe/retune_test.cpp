@@ -1,10 +1,12 @@
 #include "observe/retune.hpp"
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 
 #include "model/architectures.hpp"
-#include "model/text.hpp"
 #include "support/matchers.hpp"
 #include "support/scratch.hpp"
 
@@ -28,6 +30,8 @@ class Simulation final : public Replayer {
     return run(shape) == right_ ? Outcome{} : Outcome{Status::wrong, "a byte differs", {}};
   }
   double time_us(const Shape& shape) override { return time(shape); }
+
+  [[nodiscard]] std::uint64_t changed_words() const { return right_.size(); }
 
   std::function<double(const Shape&)> time = [](const Shape& shape) {
     return 100 + std::abs(256.0 - shape.block.x) + 1000.0 / shape.grid.x;
@@ -72,7 +76,7 @@ class Retune : public Scratch {
 
   Retuning run(Simulation& simulation, const Shape& own, std::vector<std::int64_t> scalars = {},
                Budget budget = {}) {
-    const Intercepted launch{describe_gpu("h100"), {16}, own, std::move(scalars)};
+    const Intercepted launch{describe_gpu("h100"), {16}, own, std::move(scalars), simulation.changed_words()};
     return retune(launch, simulation, Journal(folder(), "a kernel", false), budget, 0);
   }
 
@@ -144,6 +148,21 @@ TEST_F(Retune, OutputThatWasRightBeforehandDoesNotCrownASmallerGrid) {
   EXPECT_EQ(best.grid.x * best.block.x, n);
 }
 
+TEST_F(Retune, ALaunchInWhichFewThreadsHaveWorkKeepsThemAll) {
+  for (const unsigned block : {32, 128}) {
+    for (const std::int64_t told : {n, std::int64_t{0}}) {
+      const Shape own{{static_cast<unsigned>(n / block)}, {block}};
+      Simulation simulation(elementwise(3), own, n);  // the first step of a graph search
+      simulation.time = [](const Shape& shape) {
+        return 10.0 * shape.grid.x * shape.block.x + shape.grid.x * 100.0;
+      };
+      const Shape best = winner(run(simulation, own, {told}));
+      EXPECT_EQ(best.grid.x * best.block.x, n);
+      for (const Shape& shape : simulation.launched) EXPECT_GE(shape.block.x, 32);
+    }
+  }
+}
+
 TEST_F(Retune, ALaunchThatDoesNotRepeatGetsNoWinner) {
   const Shape own{{2}, {32}};
   int calls = 0;
@@ -183,17 +202,35 @@ TEST_F(Retune, TwoFatalBlocksRuleOutAllLargerOnes) {
   EXPECT_EQ(winner(run(simulation, own, {n})).block.x, 64);
 }
 
-TEST_F(Retune, ATrialIsNotedBeforeItRuns) {
+TEST_F(Retune, ATrialThatTheProcessDiedInIsNotRepeatedUnlessTheUserEndedIt) {
+  const Shape own{{n / 32}, {32}};
+  const auto die_in_trial_of = [&](unsigned block) {
+    Simulation doomed(failing_if([&](unsigned tried) {
+                        if (tried == block) _exit(0);
+                        return false;
+                      }),
+                      own, n);
+    const pid_t child = fork();
+    if (child == 0) _exit(static_cast<int>(run(doomed, own, {n}).trials.size()));
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  };
+  die_in_trial_of(128);
+  forgive_unfinished_trial(Journal(folder(), "a kernel", false));
+  die_in_trial_of(256);
+  for (int runs = 0; runs < 2; ++runs) {
+    Simulation simulation(elementwise(n), own, n);
+    EXPECT_EQ(winner(run(simulation, own, {n})).block.x, 128);
+    EXPECT_EQ(std::ranges::count(simulation.launched, Dims{256}, &Shape::block), 0);
+  }
+}
+
+TEST_F(Retune, ABudgetCountsTheShapesThatAreTimed) {
   const Shape own{{n / 32}, {32}};
   Simulation simulation(elementwise(n), own, n);
-  simulation.time = [&](const Shape& shape) {
-    const auto noted = Journal(folder(), "a kernel", false).find(to_string(shape.block));
-    EXPECT_TRUE(shape == own || (noted && noted->status == Status::fault)) << to_string(shape);
-    return 1000.0;
-  };
-  EXPECT_EQ(std::ranges::count_if(run(simulation, own, {n}, {3}).trials,
-                                  [](const Trial& trial) { return trial.timing.has_value(); }),
-            3);
+  const auto is_timed = [](const Trial& trial) { return trial.timing.has_value(); };
+  EXPECT_EQ(std::ranges::count_if(run(simulation, own, {n}, {3}).trials, is_timed), 3);
 }
 
 TEST(Reshaping, SharedMemoryGrowsWithTheBlockAndNeverShrinks) {

@@ -116,8 +116,8 @@ class Flags {
   }
 
   Flags& searching() {
-    value("--budget", o_.budget, "N|TIME", "The most to try at each size: 200 configs, or 30s");
-    value("--seed", o_.seed, "N", "Of the search and the data")
+    value("--budget", o_.budget, "N|TIME", "The most that one search tries: 200 configs, or 30s");
+    value("--seed", o_.seed, "N", "Of the search, and of any data that is made up")
         ->check(CLI::Range(std::int64_t{0}, INT64_MAX));
     return *this;
   }

@@ -5,7 +5,9 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "compile/toolkit.hpp"
+#include "model/text.hpp"
 #include "observe/choice.hpp"
+#include "observe/replays.hpp"
 #include "observe/request.hpp"
 #include "report/observed_text.hpp"
 #include "store/run_file.hpp"
@@ -30,16 +32,33 @@ fs::path injected_library(const Installation& installation) {
   return library;
 }
 
-/// What is known of a command before it runs: its name, and a stamp of the program and its script.
+/// The file that a word of a command names, if it is a program or a script.
+std::optional<fs::path> code_named_by(const std::string& word) {
+  std::vector<fs::path> places{word};
+  if (word.find('/') == std::string::npos) {
+    for (const fs::path folder : split(environment("PATH"), ':')) places.push_back(folder / word);
+  }
+  for (const fs::path& file : places) {
+    constexpr std::array scripts{".py", ".jl", ".sh", ".m", ".R", ".jar"};
+    const bool is_code =
+        std::ranges::count(scripts, file.extension().string()) > 0 || access(file.c_str(), X_OK) == 0;
+    if (std::error_code ignored; is_code && fs::is_regular_file(file, ignored)) return file;
+  }
+  return std::nullopt;
+}
+
+/// What is known of a command before it runs: its name, and a stamp of the programs and scripts that it
+/// names.
 Observation identify(const std::vector<std::string>& command) {
   Observation run{fs::path(command.front()).filename().string()};
   std::string stamp = fs::current_path().string();
-  for (std::size_t i = 0; i < std::min<std::size_t>(command.size(), 2); ++i) {
-    std::error_code error;
-    if (!fs::is_regular_file(command[i], error)) continue;
-    if (i > 0) run.program += ' ' + fs::path(command[i]).filename().string();
-    stamp += fmt::format(" {} {}", fs::file_size(command[i], error),
-                         fs::last_write_time(command[i], error).time_since_epoch().count());
+  for (const std::string& word : command) {
+    const std::optional<fs::path> file = code_named_by(word);
+    if (!file) continue;
+    if (&word != command.data() && *file == word) run.program += ' ' + file->filename().string();
+    std::error_code ignored;
+    stamp += fmt::format(" {} {}", fs::file_size(*file, ignored),
+                         fs::last_write_time(*file, ignored).time_since_epoch().count());
   }
   run.stamp = hash(stamp);
   return run;
@@ -47,6 +66,7 @@ Observation identify(const std::vector<std::string>& command) {
 
 bool can_write(const fs::path& file) {
   std::error_code ignored;
+  if (fs::is_other(file, ignored)) return access(file.c_str(), W_OK) == 0;
   fs::path existing = fs::absolute(file).parent_path();
   while (!fs::exists(existing, ignored) && existing.has_relative_path()) existing = existing.parent_path();
   return !fs::is_directory(file, ignored) && fs::is_directory(existing, ignored) &&
@@ -96,7 +116,7 @@ class ProgramRun {
     conclude(request_, observation);
     tell(observation);
     if (!options_.output.empty()) save(options_.output, observation);
-    if (!observation.kernels.empty() && !stored_.empty() && save(stored_, with_earlier_advice(observation)) &&
+    if (!observation.kernels.empty() && !stored_.empty() && save(stored_, with_earlier(observation)) &&
         !options_.json)
       note(fmt::format("Saved to {}", stored_.string()));
     return ending_.status;
@@ -127,10 +147,15 @@ class ProgramRun {
   Observation run_once() {
     const TemporaryFolder folder;
     write_request(folder.path(), request_);
+    if (std::error_code ignored; request_.tune) fs::create_directories(request_.journals, ignored);
     ending_ = run_in_foreground(
         {options_.program,
          {},
          {{injection_variable, library_.string()}, {run_folder_variable, folder.path().string()}}});
+    if (ending_.was_interrupted) {
+      for (const std::string& name : journals_in(folder.path()))
+        forgive_unfinished_trial({request_.journals, name, false});
+    }
     Observation observation = identity_;
     observation.exit_status = ending_.status;
     observation.add(collect_observations(folder.path()));
@@ -141,14 +166,21 @@ class ProgramRun {
     return observation.was_ended_by_trial() && !ending_.was_interrupted;
   }
 
-  /// A later run of an unchanged program must not lose the winners of kernels that it did not tune.
-  [[nodiscard]] Observation with_earlier_advice(Observation observation) const {
-    for (ObservedKernel& kernel : observation.kernels) {
-      const ObservedKernel* earlier = request_.earlier.find(kernel.gpu, kernel.symbol);
-      if (!kernel.tuning && earlier != nullptr && earlier->tuning && earlier->tuning->best)
-        kernel.tuning = earlier->tuning;
+  /// What to store. Of two runs of an unchanged program, the whole one has the costs, and neither loses a
+  /// winner.
+  [[nodiscard]] Observation with_earlier(const Observation& latest) const {
+    const bool is_cut_short = (ending_.was_interrupted || latest.was_ended_by_trial()) &&
+                              request_.earlier.total_us() > latest.total_us();
+    Observation stored = is_cut_short ? request_.earlier : latest;
+    for (ObservedKernel& kernel : stored.kernels) {
+      for (const Observation* run : {&request_.earlier, &latest}) {
+        const ObservedKernel* same = run->find(kernel.gpu, kernel.symbol);
+        if (same == nullptr || !same->tuning || same->registers != kernel.registers) continue;
+        const bool is_news = run == &latest && !(is_cut_short && kernel.tuning && kernel.tuning->best);
+        if (same->tuning->best || is_news) kernel.tuning = same->tuning;
+      }
     }
-    return observation;
+    return stored;
   }
 
   // The program keeps its stdout, so all of this goes to stderr.

@@ -9,6 +9,7 @@
 #include <future>
 #include <map>
 #include <span>
+#include <thread>
 
 #include "inject/recorder.hpp"
 
@@ -96,6 +97,20 @@ std::string_view packed_arguments(void** extra) {
   return buffer != nullptr ? std::string_view(buffer, bytes) : std::string_view();
 }
 
+/// Its functions are looked up by the thread that makes it: a launch from a library's constructor holds the
+/// lock that dlsym needs.
+struct Loader {
+  decltype(&cuCtxSetCurrent) set_context = AUTOTUNE_IMPORT(driver(), cuCtxSetCurrent);
+  decltype(&cuKernelGetFunction) from_kernel = AUTOTUNE_IMPORT(driver(), cuKernelGetFunction);
+  decltype(&cuFuncLoad) load_code = AUTOTUNE_IMPORT(driver(), cuFuncLoad);
+
+  [[nodiscard]] CUfunction load(CUfunction handle) const {
+    CUfunction function = nullptr;
+    if (from_kernel(&function, reinterpret_cast<CUkernel>(handle)) != CUDA_SUCCESS) function = handle;
+    return function != nullptr && load_code(function) == CUDA_SUCCESS ? function : nullptr;
+  }
+};
+
 bool is_readable(std::uint64_t address) {
   char byte = 0;
   const iovec to{&byte, 1};
@@ -122,25 +137,18 @@ LaunchCall launch_of(Role role, const CUpti_CallbackData& data) {
   return call;
 }
 
-CUfunction function_of(const LaunchCall& call) {
-  CUfunction function = nullptr;
-  if (AUTOTUNE_TRY_DRIVER(cuKernelGetFunction, &function, reinterpret_cast<CUkernel>(call.handle)) !=
-      CUDA_SUCCESS)
-    function = call.handle;
-  return function != nullptr && AUTOTUNE_TRY_DRIVER(cuFuncLoad, function) == CUDA_SUCCESS ? function
-                                                                                          : nullptr;
-}
+CUfunction function_of(const LaunchCall& call) { return Loader().load(call.handle); }
 
-CUfunction load_function(const LaunchCall& call) {
+void load_aside(const LaunchCall& call, Seconds patience) {
   CUcontext context = nullptr;
   AUTOTUNE_CALL_DRIVER(cuCtxGetCurrent, &context);
-  return std::async(std::launch::async,
-                    [&] {
-                      const OwnCalls own;
-                      return AUTOTUNE_TRY_DRIVER(cuCtxSetCurrent, context) == CUDA_SUCCESS ? function_of(call)
-                                                                                           : nullptr;
-                    })
-      .get();
+  std::packaged_task<void()> task([loader = Loader(), context, handle = call.handle] {
+    const OwnCalls own;
+    if (loader.set_context(context) == CUDA_SUCCESS) (void)loader.load(handle);
+  });
+  const std::future<void> done = task.get_future();
+  std::thread(std::move(task)).detach();
+  (void)done.wait_for(patience);
 }
 
 std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction function) {
@@ -180,17 +188,21 @@ PointerFacts facts_of(std::uint64_t address) {
   return facts;
 }
 
-// A struct is not looked into, because its padding is often old addresses from the stack.
-std::vector<std::size_t> host_pointers(const std::vector<std::string_view>& arguments) {
+std::vector<std::size_t> host_pointers(const std::vector<std::string_view>& arguments, bool into_structs) {
   constexpr std::uint64_t beyond_most_sizes = std::uint64_t{1} << 32U;
   std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     std::uint64_t value = 0;
-    if (arguments[i].size() == sizeof value) std::memcpy(&value, arguments[i].data(), sizeof value);
-    // The end of a range is just past its allocation.
-    if (value > beyond_most_sizes && facts_of(value).memory_type == 0 &&
-        facts_of(value - 1).memory_type == 0 && is_readable(value))
+    if (arguments[i].size() != sizeof value && !into_structs) continue;
+    for (std::size_t at = 0; at + sizeof value <= arguments[i].size(); at += sizeof value) {
+      std::memcpy(&value, arguments[i].data() + at, sizeof value);
+      // The end of a range is just past its allocation.
+      if (value <= beyond_most_sizes || facts_of(value).memory_type != 0 ||
+          facts_of(value - 1).memory_type != 0 || !is_readable(value))
+        continue;
       positions.push_back(i + 1);
+      break;
+    }
   }
   return positions;
 }

@@ -1,6 +1,7 @@
 // The CUDA calls that matter to us, and what a launch call holds.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -10,6 +11,8 @@
 #include "model/observed.hpp"
 
 namespace autotune::inject {
+
+using Seconds = std::chrono::duration<double>;
 
 enum class Role : std::uint8_t {
   none,
@@ -44,14 +47,17 @@ LaunchCall launch_of(Role role, const CUpti_CallbackData& data);
 
 /// The kernel as it is in the current context, loaded if it was not. Null if that fails.
 CUfunction function_of(const LaunchCall& call);
-/// The same on another thread, because CUPTI does not report a module that is loaded within a callback.
-CUfunction load_function(const LaunchCall& call);
+/// Loads it from another thread, because CUPTI does not report a module that is loaded within a callback. The
+/// wait is bounded, as the caller may hold a lock that the driver needs.
+void load_aside(const LaunchCall& call, Seconds patience);
 
 /// The bytes of each argument.
 std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction function);
 
-/// The arguments, counted from 1, that hold an address in this process that CUDA does not know.
-std::vector<std::size_t> host_pointers(const std::vector<std::string_view>& arguments);
+/// The arguments, counted from 1, that hold an address in this process that CUDA does not know. A struct's
+/// padding often holds old ones from the stack, so looking `into_structs` finds too many.
+std::vector<std::size_t> host_pointers(const std::vector<std::string_view>& arguments,
+                                       bool into_structs = false);
 
 /// The NVIDIA library that the calling thread is in, such as "libcublas", or empty.
 std::string_view calling_library();

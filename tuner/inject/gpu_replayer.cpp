@@ -7,7 +7,7 @@
 
 namespace autotune::inject {
 
-bool is_reached(const device::Event& event, std::chrono::duration<double> patience) {
+bool is_reached(const device::Event& event, Seconds patience) {
   const auto start = std::chrono::steady_clock::now();
   for (;;) {
     const cudaError_t status = cudaEventQuery(event.get());
@@ -20,8 +20,8 @@ bool is_reached(const device::Event& event, std::chrono::duration<double> patien
 }
 
 GpuReplayer::GpuReplayer(const LaunchCall& call, CUfunction function, std::span<const Allocation> memory,
-                         cudaStream_t stream, std::chrono::duration<double> timeout)
-    : call_(call), function_(function), stream_(stream), timeout_(timeout), snapshot_(memory, stream) {
+                         cudaStream_t stream)
+    : call_(call), function_(function), stream_(stream), snapshot_(memory, stream) {
   *opened_ = 0;
 }
 

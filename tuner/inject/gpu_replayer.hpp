@@ -1,7 +1,5 @@
 #pragma once
 
-#include <chrono>
-
 #include "inject/calls.hpp"
 #include "inject/snapshot.hpp"
 #include "observe/replays.hpp"
@@ -9,18 +7,21 @@
 namespace autotune::inject {
 
 /// Whether `event` is reached within `patience`.
-bool is_reached(const device::Event& event, std::chrono::duration<double> patience);
+bool is_reached(const device::Event& event, Seconds patience);
 
 class GpuReplayer final : public Replayer {
  public:
   /// Saves the memory. Throws Refusal if the GPU has no room.
   GpuReplayer(const LaunchCall& call, CUfunction function, std::span<const Allocation> memory,
-              cudaStream_t stream, std::chrono::duration<double> timeout);
+              cudaStream_t stream);
+
+  /// For each launch.
+  void set_timeout(Seconds timeout) { timeout_ = timeout; }
 
   /// Runs the program's own launch, keeps its result, and returns roughly its time. Throws Refusal if it
   /// cannot be launched.
   double adopt();
-  [[nodiscard]] bool result_is_new() const { return snapshot_.result_is_new(); }
+  [[nodiscard]] std::uint64_t changed_words() const { return snapshot_.changed_words(); }
 
   void expect(const Shape& shape) override;
   Outcome check(const Shape& shape) override;
@@ -35,7 +36,7 @@ class GpuReplayer final : public Replayer {
   const LaunchCall& call_;
   CUfunction function_;
   cudaStream_t stream_;
-  std::chrono::duration<double> timeout_;
+  Seconds timeout_{};
   Snapshot snapshot_;
   device::Event start_ = device::make_event();
   device::Event stop_ = device::make_event();

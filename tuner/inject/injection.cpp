@@ -105,8 +105,8 @@ class Injection {
       watcher_.before_load(static_cast<const cuModuleLoadData_params*>(data.functionParams)->image);
     if (!is_launch(role)) return;
     const LaunchCall call = launch_of(role, data);
-    if (captures_ == 0) watcher_.before_launch(call);
     if (interceptor_) interceptor_->before_launch(call);
+    if (captures_ == 0) watcher_.before_launch(call);
   }
 
   /// During a capture a launch may never run, so it is left to its record, as a graph's are.

@@ -41,11 +41,6 @@ class Interceptor {
   bool is_due(const LaunchCall& call);
   /// Whether no later launch of this shape needs a look.
   bool consider(const LaunchCall& call);
-  bool replay(const LaunchCall& call, CUfunction function, const Gpu& gpu);
-  [[nodiscard]] bool is_worth(const LaunchCall& call, const Gpu& gpu, double time_us);
-  void wait_until_alone(const Turnstile::Pause& pause);
-  void conclude(const LaunchCall& call, const Gpu& gpu, Retuning result);
-  [[noreturn]] void end_program(const LaunchCall& call, const Gpu& gpu, Retuning result);
 
   const RunRequest& request_;
   Recorder& recorder_;
@@ -53,7 +48,7 @@ class Interceptor {
 
   std::mutex mutex_;
   std::map<std::string, Kernel, std::less<>> kernels_;
-  std::atomic<bool> is_never_idle_ = false;
+  std::atomic<bool> has_waited_in_vain_ = false;
   Allowance dry_runs_{5, 0.1};
 };
 

@@ -46,7 +46,14 @@ std::vector<Allocation> globals_of(CUfunction function, const std::vector<Kernel
         missing = name;
       }
     }
-    if (globals.size() == code.globals->size()) return globals;
+    if (globals.size() < code.globals->size()) continue;
+    for (const std::string& name : *code.constants) {
+      CUdeviceptr address = 0;
+      std::size_t bytes = 0;
+      if (get_global(&address, &bytes, module, name.c_str()) == CUDA_SUCCESS)
+        globals.push_back({address, bytes});
+    }
+    return globals;
   }
   throw Refusal("the driver cannot find the variable {}, so it cannot be saved", missing);
 }
@@ -86,7 +93,9 @@ void require_replayable(const LaunchCall& call, CUfunction function, const Inven
   for (const KernelCode& code : candidates) {
     if (!code.lasting_call.empty()) throw Refusal("it calls {}, which cannot be undone", code.lasting_call);
   }
-  if (const auto positions = host_pointers(arguments_of(call, function)); !positions.empty())
+  // Where the GPU can use any host address, such a write would neither fault nor be undone.
+  const bool reaches_host = device::attribute(cudaDevAttrPageableMemoryAccess) != 0;
+  if (const auto positions = host_pointers(arguments_of(call, function), reaches_host); !positions.empty())
     throw Refusal("argument {} is likely a host pointer", positions.front());
 }
 

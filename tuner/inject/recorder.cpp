@@ -125,6 +125,10 @@ void Recorder::warn(const std::string& text) {
   if (with_ledger([&](Ledger& ledger) { return ledger.warn(text); })) publish();
 }
 
+void Recorder::leave_journal_name(const std::string& name) const {
+  autotune::leave_journal_name(folder_, name_, name);
+}
+
 void Recorder::flush() { (void)AUTOTUNE_IMPORT(cupti(), cuptiActivityFlushAll)(0); }
 
 void Recorder::publish() try {

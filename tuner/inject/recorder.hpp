@@ -45,6 +45,7 @@ class Recorder {
     return step(ledger_);
   }
   void warn(const std::string& text);
+  void leave_journal_name(const std::string& name) const;
 
   void expect_new_kernel() { has_new_kernel_ = true; }
 

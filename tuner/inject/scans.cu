@@ -15,6 +15,7 @@ struct Span {
   __device__ void add(Offset first, Offset last) {
     difference.inverted_first = max(difference.inverted_first, ~first);
     difference.end = max(difference.end, last + 1);
+    ++difference.words;
   }
   /// `bits` is the exclusive or of the eight bytes at `offset`.
   __device__ void add_word(Offset offset, unsigned long long bits) {
@@ -23,10 +24,17 @@ struct Span {
   }
 };
 
-__device__ void warp_max_to(unsigned long long* target, unsigned long long value) {
-  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2)
-    value = max(value, __shfl_down_sync(~0U, value, lanes));
-  if (threadIdx.x % warpSize == 0) atomicMax(target, value);
+/// Every lane of the warp calls it.
+__device__ void add_warp_to(Difference& total, Difference own) {
+  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) {
+    own.inverted_first = max(own.inverted_first, __shfl_down_sync(~0U, own.inverted_first, lanes));
+    own.end = max(own.end, __shfl_down_sync(~0U, own.end, lanes));
+    own.words += __shfl_down_sync(~0U, own.words, lanes);
+  }
+  if (threadIdx.x % warpSize != 0) return;
+  atomicMax(&total.inverted_first, own.inverted_first);
+  atomicMax(&total.end, own.end);
+  atomicAdd(&total.words, own.words);
 }
 
 __global__ void differences_kernel(const BytePair* pairs, std::size_t count, Difference* differences) {
@@ -46,9 +54,8 @@ __global__ void differences_kernel(const BytePair* pairs, std::size_t count, Dif
     const Offset edge = first_item() < head ? first_item() : tail + (first_item() - head);
     if (edge < pair.bytes && pair.a[edge] != pair.b[edge]) span.add(edge, edge);
 
-    if (__any_sync(~0U, static_cast<int>(span.difference.end != 0)) == 0) continue;
-    warp_max_to(&differences[p].inverted_first, span.difference.inverted_first);
-    warp_max_to(&differences[p].end, span.difference.end);
+    if (__any_sync(~0U, static_cast<int>(span.difference.words > 0)) != 0)
+      add_warp_to(differences[p], span.difference);
   }
 }
 

@@ -19,6 +19,7 @@ struct BytePair {
 struct Difference {
   unsigned long long inverted_first;  // ~offset, so that zero is the identity of atomicMax
   unsigned long long end;             // past the last byte that differs
+  unsigned long long words;           // of eight bytes; a byte at a ragged edge counts as one
 };
 
 /// Adds to `differences`, one for each pair.

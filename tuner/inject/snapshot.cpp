@@ -1,7 +1,5 @@
 #include "inject/snapshot.hpp"
 
-#include <algorithm>
-
 #include "model/errors.hpp"
 #include "model/text.hpp"
 
@@ -61,7 +59,7 @@ std::vector<Snapshot::Span> Snapshot::differences(const std::vector<BytePair>& p
 
   std::vector<Span> spans(pairs.size());
   for (std::size_t i = 0; i < spans.size(); ++i) {
-    if (found[i].end > 0) spans[i] = {~found[i].inverted_first, found[i].end};
+    if (found[i].end > 0) spans[i] = {~found[i].inverted_first, found[i].end, found[i].words};
   }
   return spans;
 }
@@ -86,14 +84,16 @@ void Snapshot::adopt() {
   }
 }
 
-bool Snapshot::result_is_new() const {
-  return std::ranges::any_of(pieces_, [](const Piece& piece) { return piece.written.bytes() > 0; });
+std::uint64_t Snapshot::changed_words() const {
+  std::uint64_t words = 0;
+  for (const Piece& piece : pieces_) words += piece.written.changed_words;
+  return words;
 }
 
 std::string Snapshot::compare() {
   std::vector<BytePair> pairs;
   for (const Piece& piece : pieces_) {
-    const auto [begin, end] = piece.written;
+    const auto [begin, end, words] = piece.written;
     pairs.push_back({piece.live, piece.before, begin});
     pairs.push_back({piece.live + begin, piece.after, end - begin});
     pairs.push_back({piece.live + end, piece.before + end, piece.bytes - end});

@@ -20,7 +20,8 @@ class Snapshot {
 
   /// Takes the memory as it is now for the right result. Throws Refusal if the GPU has no room.
   void adopt();
-  [[nodiscard]] bool result_is_new() const;
+  /// How many eight-byte words the right result changes.
+  [[nodiscard]] std::uint64_t changed_words() const;
 
   /// How the memory differs from the right result, or empty.
   [[nodiscard]] std::string compare();
@@ -34,6 +35,7 @@ class Snapshot {
   struct Span {
     std::size_t begin = 0;
     std::size_t end = 0;
+    std::uint64_t changed_words = 0;
 
     [[nodiscard]] std::size_t bytes() const { return end - begin; }
   };

@@ -33,7 +33,7 @@ void Watcher::before_launch(const LaunchCall& call) {
   }
   if (launches > first_few && !std::has_single_bit(launches)) return;
   if (launches == 1) recorder_.expect_new_kernel();
-  CUfunction function = launches == 1 ? load_function(call) : function_of(call);
+  CUfunction function = function_of(call);
   if (function == nullptr) return;
   const std::vector<std::size_t> positions = host_pointers(arguments_of(call, function));
   // cuBLAS passes the host address of alpha beside its value.

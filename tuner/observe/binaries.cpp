@@ -55,6 +55,7 @@ std::map<std::string, KernelCode> kernels_in(std::string_view cubin) {
   const Calls calls = calls_in(elf.contents(".nv.callgraph"));
   const std::string_view symbols = elf.contents(".symtab");
   const auto globals = std::make_shared<std::vector<std::string>>();
+  const auto constants = std::make_shared<std::vector<std::string>>();
   std::map<std::string, KernelCode> kernels;
   for (std::uint32_t index = 0; index < symbols.size() / sizeof(Elf64_Sym); ++index) {
     const auto symbol = read_at<Elf64_Sym>(symbols, index * sizeof(Elf64_Sym));
@@ -62,8 +63,9 @@ std::map<std::string, KernelCode> kernels_in(std::string_view cubin) {
     const std::string name(elf.symbol_name(index));
     const bool is_literal = name.starts_with('$') || name.starts_with("__unnamed");
     if (section.starts_with(".nv.global") && symbol.st_size > 0 && !is_literal) globals->push_back(name);
+    if (section == ".nv.constant3" && symbol.st_size >= sizeof(void*)) constants->push_back(name);
     if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & is_entry) != 0)
-      kernels[name] = {hash(elf.contents(section)), globals, lasting_call(elf, calls, index)};
+      kernels[name] = {hash(elf.contents(section)), globals, constants, lasting_call(elf, calls, index)};
   }
   return kernels;
 }

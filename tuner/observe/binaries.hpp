@@ -14,6 +14,8 @@ struct KernelCode {
   std::string hash;
   /// The `__device__` and `__managed__` variables of its module.
   std::shared_ptr<const std::vector<std::string>> globals;
+  /// Its `__constant__` ones, which may hold pointers.
+  std::shared_ptr<const std::vector<std::string>> constants;
   /// A call whose effect no snapshot undoes, such as "printf". Empty if there is none.
   std::string lasting_call;
 };

@@ -12,9 +12,23 @@
 namespace autotune {
 namespace {
 
+constexpr const char* on_trial = "on trial";  // its reason is that trial's key
+
+Outcome never_came_back() { return {Status::fault, "the program ended while it was on trial", {}}; }
+
 bool is_fatal(const Trial& trial) { return trial.status == Status::fault || trial.status == Status::timeout; }
 
 }  // namespace
+
+void forgive_unfinished_trial(const Journal& journal) { journal.record(on_trial, {}); }
+
+Replays::Replays(const Intercepted& launch, Replayer& replayer, const Journal& journal)
+    : launch_(launch),
+      replayer_(replayer),
+      journal_(journal),
+      unfinished_(journal.find(on_trial).value_or(Outcome{}).reason) {
+  if (!unfinished_.empty()) journal_.record(unfinished_, never_came_back());
+}
 
 // A block that was fatal on one grid gets no try on another.
 std::string Replays::key_of(const Launch& launch) const {
@@ -25,7 +39,8 @@ std::string Replays::key_of(const Launch& launch) const {
 
 std::optional<Outcome> Replays::objection(const Trial& trial) const {
   if (shape_of(trial.launch) == launch_.own) return std::nullopt;
-  if (const auto earlier = journal_.find(key_of(trial.launch)); earlier && earlier->status != Status::ok)
+  const std::string key = key_of(trial.launch);
+  if (const auto earlier = key == unfinished_ ? never_came_back() : journal_.find(key))
     return Outcome{earlier->status, fmt::format("it ended an earlier run ({})", earlier->reason), {}};
   if (trial.occupancy.blocks_per_sm == 0) return Outcome{Status::unlaunchable, trial.occupancy.obstacle, {}};
 
@@ -45,17 +60,18 @@ Outcome Replays::attempt(std::size_t index, const std::function<Outcome(const Sh
   last_tried_ = index;
   const Launch& launch = trials_[index].launch;
   const std::string key = key_of(launch);
-  journal_.record(key, {Status::fault, "the program ended while it was on trial", {}});
+  journal_.record(on_trial, {Status::fault, key, {}});
   try {
     Outcome outcome = step(shape_of(launch));
-    journal_.record(key, {});
+    journal_.record(on_trial, {});
     return outcome;
   } catch (const FatalLaunch& fatal) {
     journal_.record(key, fatal.outcome);
+    journal_.record(on_trial, {});
     trials_[index].take(fatal.outcome);
     throw;
   } catch (...) {
-    journal_.record(key, {});
+    journal_.record(on_trial, {});
     throw;
   }
 }

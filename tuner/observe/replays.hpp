@@ -31,12 +31,14 @@ class Replayer {
   virtual double time_us(const Shape& shape) = 0;
 };
 
+/// The user ended the last run, so the trial that it was in is not to blame.
+void forgive_unfinished_trial(const Journal& journal);
+
 /// Keeps every trial, each shape once. It notes each in the journal before trying it, and tries none that an
 /// earlier run did not come back from.
 class Replays final : public Runner {
  public:
-  Replays(const Intercepted& launch, Replayer& replayer, const Journal& journal)
-      : launch_(launch), replayer_(replayer), journal_(journal) {}
+  Replays(const Intercepted& launch, Replayer& replayer, const Journal& journal);
 
   /// What the points of `screen` mean.
   void follow(const Reshaping& reshaping) { reshaping_ = &reshaping; }
@@ -63,6 +65,7 @@ class Replays final : public Runner {
   const Intercepted& launch_;
   Replayer& replayer_;
   const Journal& journal_;
+  std::string unfinished_;  // the key of the trial that the last run ended in
   const Reshaping* reshaping_ = nullptr;
   std::vector<Trial> trials_;
   std::size_t last_tried_ = 0;

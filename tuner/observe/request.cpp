@@ -1,5 +1,6 @@
 #include "observe/request.hpp"
 
+#include "model/text.hpp"
 #include "store/run_file.hpp"
 #include "system/files.hpp"
 #include "system/wire.hpp"
@@ -25,6 +26,14 @@ void leave_observation(const fs::path& folder, const std::string& process, const
   if (!fs::exists(folder)) return;
   replace_file(folder / (process + ".json"),
                json_of(observation).dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+void leave_journal_name(const fs::path& folder, const std::string& process, const std::string& name) {
+  if (fs::exists(folder)) replace_file(folder / (process + ".journal"), name);
+}
+
+std::vector<std::string> journals_in(const fs::path& folder) {
+  return names_in(list_files(folder, ".journal"), [](const fs::path& file) { return read_file(file); });
 }
 
 Observation collect_observations(const fs::path& folder) {

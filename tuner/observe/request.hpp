@@ -32,6 +32,11 @@ RunRequest read_request(const std::filesystem::path& folder);
 /// Replaces what this process left before.
 void leave_observation(const std::filesystem::path& folder, const std::string& process,
                        const Observation& observation);
+/// Names the journal that this process is about to use, for `journals_in`.
+void leave_journal_name(const std::filesystem::path& folder, const std::string& process,
+                        const std::string& name);
+std::vector<std::string> journals_in(const std::filesystem::path& folder);
+
 /// What all processes left, added up.
 Observation collect_observations(const std::filesystem::path& folder);
 

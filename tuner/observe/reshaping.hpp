@@ -17,6 +17,7 @@ struct Intercepted {
   Resources resources;
   Shape own;
   std::vector<std::int64_t> scalars;  // its arguments' words, any of which may be the problem's size
+  std::uint64_t changed_words = 0;    // of eight bytes, by the program's own launch
 };
 
 /// How a kernel divides its work.

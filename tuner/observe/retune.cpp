@@ -14,6 +14,8 @@ namespace {
 
 using Verdict = Retuning::Verdict;
 
+constexpr double shortest_single_block_us = 10;
+
 class Retuner {
  public:
   Retuner(const Intercepted& launch, Replayer& replayer, const Journal& journal, Budget budget,
@@ -23,6 +25,8 @@ class Retuner {
   Retuning run() try {
     (void)passes(own_.grid, own_.block);
     if (!repeats()) return unverifiable();
+    if (own_.grid.volume() == 1 && trials().front().time_us() < shortest_single_block_us)
+      return result(Verdict::kept, "it is too short for another shape to gain");
 
     const Division division = find_division();
     const Reshaping reshaping(launch_, division);
@@ -78,21 +82,44 @@ class Retuner {
     return trials().front().status == Status::ok;
   }
 
-  /// Each probe has far fewer threads than the program's launch. That cannot go out of bounds, and a kernel
-  /// that drops work shows it even if much of its output was right beforehand.
+  // A probe that drops threads proves nothing where those had nothing to change, as in the first step of a
+  // graph search. So each conclusion below also needs a sign that they had.
   Division find_division() {
     const bool is_flat = own_.block.y == 1 && own_.block.z == 1;
-    if (is_flat && own_.grid.x > 1 &&
-        passes({std::max(own_.grid.x / 16, 1U), own_.grid.y, own_.grid.z}, own_.block))
+    if (own_.grid.volume() == 1) {
+      if (!passes(own_.grid, other_block())) return Division::by_thread;
+      return is_flat && passes({2}, own_.block) ? Division::by_stride : Division::by_block;
+    }
+    const Dims few_blocks{std::max(own_.grid.x / 16, 1U), own_.grid.y, own_.grid.z};
+    const bool changes_much = launch_.changed_words >= 4 * few_blocks.volume() * own_.block.volume();
+    if (is_flat && own_.grid.x > 1 && changes_much && passes(few_blocks, own_.block))
       return Division::by_stride;
-    if (Reshaping(launch_, Division::by_thread).grid_follows_block()) return Division::by_thread;
 
-    Dims narrow = own_.block;
-    unsigned& side = narrow.x > 1 ? narrow.x : narrow.y;
-    side = std::max(side / (narrow.volume() >= 4ULL * warp_size ? 4 : 2), 1U);
-    const bool is_single = own_.grid.volume() == 1;
-    if (narrow == own_.block ? !is_single : !passes(own_.grid, narrow)) return Division::by_thread;
-    return is_flat && is_single && passes({2}, own_.block) ? Division::by_stride : Division::by_block;
+    const Reshaping by_thread(launch_, Division::by_thread);
+    if (by_thread.grid_follows_block()) return Division::by_thread;
+    if (const auto neighbour = by_thread.neighbour();
+        neighbour && other_block().volume() > own_.block.volume()) {
+      // Wider blocks on the same grid would run such a kernel off its data.
+      const auto pair = first_threads(by_thread.launch_at(*neighbour));
+      if (!pair || replays_.compare(pair->first, pair->second).status == Status::ok)
+        return Division::by_thread;
+    }
+    Dims but_the_last = own_.grid;
+    --(own_.grid.x > 1 ? but_the_last.x : own_.grid.y > 1 ? but_the_last.y : but_the_last.z);
+    return !passes(but_the_last, own_.block) && passes(own_.grid, other_block()) ? Division::by_block
+                                                                                 : Division::by_thread;
+  }
+
+  /// Narrower if it can be. Less than a warp would give some loops a stride of 0.
+  [[nodiscard]] Dims other_block() const {
+    Dims block = own_.block;
+    unsigned& side = block.y > 1 ? block.y : block.x;
+    if (const auto warps = static_cast<unsigned>(block.volume() / warp_size); warps >= 2 && side > 1) {
+      side = std::max(side / std::min(warps, 4U), 1U);
+    } else {
+      side = block.volume() < warp_size && block.y == 1 ? warp_size : 2 * side;
+    }
+    return block;
   }
 
   /// The program's launch and `other`, both cut down to the same first threads so that neither has more

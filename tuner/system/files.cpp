@@ -11,6 +11,25 @@
 #include "model/errors.hpp"
 
 namespace autotune {
+namespace {
+
+/// Such as /dev/stdout, which may lead to a file that the shell has open.
+bool is_descriptor(const fs::path& path) {
+  const fs::path folder = path.lexically_normal().parent_path();
+  return (folder == "/dev" && path.filename().string().starts_with("std")) || folder == "/dev/fd" ||
+         folder == "/proc/self/fd";
+}
+
+/// The target need not exist yet.
+fs::path behind_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  return path;
+}
+
+}  // namespace
 
 std::string read_all(const Descriptor& file, std::uint64_t enough) {
   std::string text(1U << 14U, '\0');
@@ -54,10 +73,17 @@ bool write_all(const Descriptor& file, std::string_view text) {
   return true;
 }
 
-void replace_file(const fs::path& path, std::string_view text, Durability durability) {
+void replace_file(const fs::path& given, std::string_view text, Durability durability) {
   static std::atomic<unsigned> serial;
-  const fs::path folder = fs::absolute(path).parent_path();
   std::error_code ignored;  // opening the file says what is wrong
+  if (fs::is_other(given, ignored) || is_descriptor(given)) {
+    const Descriptor stream(open(given.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    if (!stream || !write_all(stream, text))
+      throw BadInput("cannot write {}: {}", given.string(), error_text());
+    return;
+  }
+  const fs::path path = behind_links(given);
+  const fs::path folder = fs::absolute(path).parent_path();
   fs::create_directories(folder, ignored);
   const fs::path temporary =
       folder / fmt::format(".{}.{}-{}.tmp", path.filename().string(), getpid(), serial++);

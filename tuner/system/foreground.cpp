@@ -43,7 +43,9 @@ Ending wait_passing_on(pid_t child, const sigset_t& signals) {
     if (signal < 0 || signal == SIGCHLD) continue;
     ending.was_interrupted |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
     // The terminal has sent its signals to the program too, and so has a program that signals its own group.
-    if (info.si_code != SI_KERNEL && info.si_pid != child) kill(child, signal);
+    const bool is_ours_alone =
+        signal == SIGHUP && getsid(0) == getpid();  // a hang-up goes to the session's leader
+    if (is_ours_alone || (info.si_code != SI_KERNEL && info.si_pid != child)) kill(child, signal);
   }
   ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   ending.status = ending.signal != 0 ? 128 + ending.signal : WEXITSTATUS(status);

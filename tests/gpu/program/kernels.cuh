@@ -52,12 +52,14 @@ __global__ void stalls_at(int count, unsigned* data, unsigned block) {
 }
 
 __device__ unsigned launches_so_far;
+__constant__ unsigned* far_away;
 
 __global__ void indirect(int count, unsigned* const* table, unsigned* other) {
   static unsigned own_count;
   if (thread_index() >= count) return;
   step(table[0][thread_index()]);
   step(other[thread_index()]);
+  step(far_away[thread_index()]);
   if (thread_index() == 0) other[0] += ++launches_so_far * 100 + ++own_count;
 }
 

@@ -123,7 +123,11 @@ void all_memory() {
   constexpr int count = 1 << 20;
   unsigned* managed = nullptr;
   unsigned* pooled = nullptr;
+  unsigned* also_managed = nullptr;
   unsigned** table = nullptr;
+  must(cudaMallocManaged(&also_managed, count * sizeof(unsigned)));
+  std::iota(also_managed, also_managed + count, 7);
+  must(cudaMemcpyToSymbol(far_away, static_cast<void*>(&also_managed), sizeof also_managed));
   must(cudaMallocManaged(&managed, count * sizeof(unsigned)));
   std::iota(managed, managed + count, 0);
   must(cudaMallocAsync(&pooled, count * sizeof(unsigned) + 3, nullptr));
@@ -134,6 +138,7 @@ void all_memory() {
   for (int i = 0; i < 3; ++i) indirect<<<count / 32, 32>>>(count, table, pooled);
   print_digest(managed, count);
   print_digest(pooled, count);
+  print_digest(also_managed, count);
 }
 
 void four_threads() {
@@ -249,6 +254,7 @@ int main(int argc, char** argv) {
       {"rows", thrice([](unsigned* data) { by_row<<<64, 32>>>(n / 64, data); })},
       {"image", thrice([](unsigned* data) { image<<<dim3(4096, 128), dim3(1, 32)>>>(4096, 4096, data); })},
       {"hard_coded", thrice([](unsigned* data) { hard_coded<<<n / 256, 256>>>(n, data); })},
+      {"sparse", thrice([](unsigned* data) { in_place<<<n / 32, 32>>>(5, data); })},
       {"trap", thrice([](unsigned* data) { traps_at<<<n / 32, 32>>>(n, data, 128); })},
       {"hang", thrice([](unsigned* data) { stalls_at<<<n / 32, 32>>>(n, data, 128); })},
       {"every_way", every_way},
