@@ -84,6 +84,10 @@ class Profiles : public Schema {
     return {profile_with("/format_version", 2),
             profile_with("/gpu/sm_count", 0),
             profile_with("/kernels", 1),
+            profile_with("/stray", 1),
+            profile_with("/kernels/k/rule/stray", 1),
+            profile_with("/kernels/k/baseline/stray", 1),
+            profile_with("/kernels/k/sizes/0/winners/0/stray", 1),
             profile_with("/kernels/k/build", Json::object()),
             profile_with("/kernels/k/rule/axes", Json::array()),
             profile_with("/kernels/k/rule/params/0", "x; y"),
@@ -244,7 +248,7 @@ TEST_F(Profiles, TheSchemaDescribesEveryKeyThatIsWritten) {
 
 TEST_F(Profiles, TheSchemaAgreesWithTheReader) {
   if (!can_validate()) GTEST_SKIP() << "needs Python's jsonschema";
-  Json::array_t good{read_json(save("k", entry_at(1)), UINT32_MAX), profile_with("/a_later_key", 1)};
+  Json::array_t good{read_json(save("k", entry_at(1)), UINT32_MAX), profile_with("/$schema", "a")};
   for (const fs::path& file : list_files(source_root() / "profiles", ".json"))
     good.push_back(read_json(file, UINT32_MAX));
   expect_verdicts("profile", good, true);

@@ -124,7 +124,7 @@ TEST_F(RecordedSpaceFile, ABadFileIsNamedWithItsFault) {
   expect_refused(header + R"({"1": {"x": 1}}})", "\"1\" has no time");
   expect_refused(header + R"({"1": {"time": 1}}})", "'x'");
   expect_refused(header + R"({"1": {"x": 1, "ti)", "parse error");
-  expect_refused(header + R"({"1": {"time": 1, "x": )" + deep + "}}}", "nested");
+  expect_refused(header + R"({"1": {"time": 1, "x": )" + deep + "}}}", "nests deeper");
   expect_refused(gzipped(open_cache).substr(0, 40), "cut short");
   EXPECT_THAT([&] { read_recorded_space(folder() / "absent"); },
               fails_with<BadInput>("absent", "No such file"));

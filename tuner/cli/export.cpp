@@ -4,6 +4,7 @@
 #include "cli/output.hpp"
 #include "model/architectures.hpp"
 #include "model/text.hpp"
+#include "store/profile_json.hpp"
 #include "store/t4_export.hpp"
 #include "system/files.hpp"
 
@@ -115,6 +116,7 @@ int export_trials(const Options& options) {
   if (options.output.empty()) {
     print_json(document);
   } else {
+    refuse_if_newer(options.output, profile_format_version);
     replace_file(options.output, format_json(document));
     if (options.json)
       print_json({{"file", options.output}, {"configs", count}, {"metadata", document["metadata"]}});

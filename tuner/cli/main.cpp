@@ -38,6 +38,9 @@ int exit_status_of(const std::exception& error) {
 
 int main(int argc, char** argv) try {
   return autotune::cli::run_program({argv + 1, argv + argc});
+} catch (const std::bad_alloc&) {
+  autotune::cli::note("autotune: out of memory; allow it more, or give it smaller files or fewer of them");
+  return autotune::BadInput::exit_status;
 } catch (const std::exception& error) {
   autotune::cli::note(std::string("autotune: ") + error.what());
   return autotune::cli::exit_status_of(error);

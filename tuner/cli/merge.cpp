@@ -5,7 +5,9 @@
 
 #include "cli/output.hpp"
 #include "cli/replayed.hpp"
+#include "model/text.hpp"
 #include "report/terminal.hpp"
+#include "store/limits.hpp"
 #include "store/profile_folder.hpp"
 #include "store/profile_json.hpp"
 #include "store/shard_findings.hpp"
@@ -61,13 +63,17 @@ class Merger {
 
   /// False if it is some other kind of JSON.
   bool read_file_at(const fs::path& file) {
-    const Json document = parse_json(read_file(file), file);
+    const Json document = read_json(file, max_shard_bytes);
     if (document.contains("shard") && document.contains("job")) {
       shards_.push_back(read_shard(document, file));
       return true;
     }
+    if (document.is_object()) require_version(document, file, profile_format_version);
     if (!document.contains("gpu") || !document.contains("kernels") || document["kernels"].is_array())
       return false;
+    if (std::error_code pipe; fs::file_size(file, pipe) > max_profile_bytes && !pipe)
+      throw BadInput("{} is past the limit of {} for a profile", file.string(),
+                     format_bytes(max_profile_bytes));
     for (const Profile profile = read_profile(document, file); const auto& [name, entry] : profile.kernels)
       arrive(profile.gpu, name, entry, file).entries.push_back(entry);
     return true;
@@ -163,7 +169,13 @@ class Merger {
     };
     const auto [first, last] = merged_.equal_range(trials.kernel);
     return std::any_of(first, last, [&](const auto& item) {
-      return item.second.gpu == trials.gpu && std::ranges::any_of(item.second.entry.sizes, is_its_result);
+      const Entry& entry = item.second.entry;
+      const auto has_axis = [&](const std::string& axis) { return value_of(report.size, axis).has_value(); };
+      if (!(item.second.gpu == trials.gpu) || !std::ranges::all_of(entry.rule.axes, has_axis)) return false;
+      const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
+      const auto result =
+          std::ranges::lower_bound(entry.sizes, entry.rule.axis_values(report.size), {}, axes);
+      return result != entry.sizes.end() && is_its_result(*result);
     });
   }
 

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
@@ -82,15 +83,16 @@ class Gatherer {
   [[nodiscard]] bool wants(const GpuModel& gpu) const { return !gpu_ || is_described_by(gpu, *gpu_); }
 
   page::Kernel& kernel_of(const std::string& name, const GpuModel& gpu) {
-    for (page::Kernel& kernel : contents.kernels) {
-      if (kernel.name == name && kernel.gpu == gpu) return kernel;
-    }
-    return contents.kernels.emplace_back(page::Kernel{name, gpu});
+    const auto [place, is_new] =
+        places_.try_emplace({name, gpu.name, gpu.compute_capability, gpu.sm_count}, contents.kernels.size());
+    if (is_new) contents.kernels.push_back({name, gpu});
+    return contents.kernels[place->second];
   }
 
   std::string kernel_;
   std::optional<Gpu> gpu_;
   std::set<std::string> seen_;
+  std::map<std::tuple<std::string, std::string, int, int>, std::size_t> places_;  // in contents.kernels
   bool has_named_kernel_ = false;
 };
 

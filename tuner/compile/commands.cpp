@@ -12,6 +12,8 @@
 namespace autotune {
 namespace {
 
+constexpr std::uint64_t max_flags_bytes = std::uint64_t{1} << 20U;
+
 CompileOptions options_of(const Field& command, const fs::path& folder) {
   const std::vector<std::string> words =
       command.find("arguments") ? command.texts("arguments") : split_command(command.at("command").text());
@@ -19,8 +21,9 @@ CompileOptions options_of(const Field& command, const fs::path& folder) {
   for (std::size_t i = 1; i < words.size(); ++i) {
     // CMake's Makefile generator keeps the include folders in such a file.
     const bool is_file = (words[i] == "--options-file" || words[i] == "-optf") && i + 1 < words.size();
-    std::ranges::copy(is_file ? split_command(read_file(folder / words[++i])) : std::vector{words[i]},
-                      std::back_inserter(arguments));
+    std::ranges::copy(
+        is_file ? split_command(read_file(folder / words[++i], max_flags_bytes)) : std::vector{words[i]},
+        std::back_inserter(arguments));
   }
   return options_of_command(arguments, folder);
 }
@@ -78,7 +81,7 @@ CompileOptions options_from_database(const fs::path& database, const fs::path& s
 
 CompileOptions options_from_file(const fs::path& file) {
   std::vector<std::string> arguments;
-  for (const std::string& line : split(read_file(file), '\n')) {
+  for (const std::string& line : split(read_file(file, max_flags_bytes), '\n')) {
     constexpr std::string_view group = "SHELL:";  // how CMake keeps several arguments together
     const std::string_view text = trim(line);
     if (text.starts_with(group)) {

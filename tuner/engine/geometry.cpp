@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/conformance.hpp"
 #include "model/errors.hpp"
 
 namespace autotune {
@@ -80,7 +81,10 @@ Geometry::Placed Geometry::place(const Setting& setting, const Values& size, int
   placed.launch.grid = shape.grid;
   placed.launch.shared_bytes = shape.shared_bytes;
   placed.empty = shape.empty;
-  if (shape.failure != nullptr) placed.failure = shape.failure;
+  if (shape.failure != nullptr) {
+    placed.failure = quote_failure(spec_.rule, placed.variables, shape.failure);
+    if (placed.failure.empty()) placed.failure = shape.failure;
+  }
   if (shape.empty) placed.failure = "there is no work at this size";
   const bool grid_is_final = setting.waves == 0 || blocks_per_sm > 0;
   for (const std::string& clause : spec_.where) {

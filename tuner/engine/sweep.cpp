@@ -106,6 +106,16 @@ void Sweep::check(std::uint64_t free_bytes) const {
         "{} at {} needs {} of GPU memory, with its reference copies, and {} is free; use a smaller size",
         lab_.spec.name, to_string(size_), format_bytes(needed), format_bytes(free_bytes));
   }
+  // With no GPU to ask, this still catches a count that is wildly wrong.
+  constexpr std::int64_t max_buffer_bytes = std::int64_t{1} << 40U;
+  for (std::size_t i = 0; i < workload_.buffers.size(); ++i) {
+    const Buffer& buffer = workload_.buffers[i];
+    const std::int64_t count = workload_.baseline.counts[i];
+    if (std::cmp_less_equal(count, max_buffer_bytes / info(buffer.element).bytes)) continue;
+    throw BadInput(
+        "'{}' has {} elements at {}, and the limit for a buffer is {}; use a smaller size or \"count\"",
+        buffer.name, count, to_string(size_), format_bytes(max_buffer_bytes));
+  }
 }
 
 void Sweep::refuse(const Outcome& baseline) const {

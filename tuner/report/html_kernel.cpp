@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "model/architectures.hpp"
@@ -85,12 +86,16 @@ std::vector<Size> sizes_of(const Kernel& kernel) {
           {result.size, &result, nullptr, best.setting, best.timing.time_us, result.baseline.time_us});
     }
   }
+  const auto sorted = [](Values values) {
+    std::ranges::sort(values);
+    return values;
+  };
+  std::map<Values, std::size_t> places;
+  for (std::size_t i = 0; i < sizes.size(); ++i) places.emplace(sorted(sizes[i].values), i);
   for (const StoredTrials& stored : kernel.trials) {
     const SizeReport& report = stored.report;
-    const auto known = std::ranges::find_if(
-        sizes, [&](const Size& size) { return std::ranges::is_permutation(size.values, report.size); });
-    if (known != sizes.end()) {
-      known->trials = &stored;
+    if (const auto [place, is_new] = places.try_emplace(sorted(report.size), sizes.size()); !is_new) {
+      sizes[place->second].trials = &stored;
       continue;
     }
     const Trial& best = report.trials[report.best];

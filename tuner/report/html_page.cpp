@@ -91,8 +91,12 @@ std::string render(const Contents& contents) {
   for (const GpuModel& gpu : gpus_of(kernels)) {
     if (kernels.size() > 1) body += overview(kernels, gpu);
   }
-  for (std::size_t i = 0; i < kernels.size(); ++i)
-    body += kernel_section(kernels[i], id_of(i), copy_gb_per_s(kernels, kernels[i].gpu));
+  double copy_speed = 0;
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    if (i == 0 || !(kernels[i].gpu == kernels[i - 1].gpu))
+      copy_speed = copy_gb_per_s(kernels, kernels[i].gpu);
+    body += kernel_section(kernels[i], id_of(i), copy_speed);
+  }
   Html runs;
   for (const Observation& run : contents.runs) runs += run_section(run);
   if (!runs.empty()) body += html("<div id=\"runs\">\n{}</div>\n", runs);

@@ -5,14 +5,13 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "store/limits.hpp"
 #include "store/profile_json.hpp"
 #include "system/files.hpp"
 #include "system/hash.hpp"
 
 namespace autotune {
 namespace {
-
-constexpr std::uint64_t max_profile_bytes = std::uint64_t{64} << 20U;
 
 /// Checks all of a profile but its entries, and returns its GPU.
 GpuModel read_head(const Json& document, const std::string& origin) {
@@ -23,8 +22,13 @@ GpuModel read_head(const Json& document, const std::string& origin) {
   return read_gpu(root.at("gpu"));
 }
 
+/// Apart from read_head, so that a stray key costs a save no entry.
+void refuse_stray_keys(const Json& document, const std::string& origin) {
+  Field(document, origin).allow({"$schema", "format_version", "gpu", "kernels"});
+}
+
 Entry read_named_entry(const Json& json, const std::string& file, const std::string& name) {
-  return read_entry(Field(json, fmt::format("{}: the entry '{}'", file, name)));
+  return read_entry(Field(json, fmt::format("{}: the entry '{:.200}'", file, name)));
 }
 
 /// "nvidia-h200-sm90-132.json", unless the folder has this GPU's profile under another name.
@@ -87,11 +91,13 @@ void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu,
     if (const GpuModel owner = read_head(document, path); !(owner == gpu))
       throw BadInput("{} is the profile of another GPU, {}", path.string(), owner.name);
     for (auto& [name, json] : document["kernels"].get_ref<Json::object_t&>()) kernels[name] = std::move(json);
+    refuse_stray_keys(document, path);
   } catch (const NewerFormat&) {
     throw;
   } catch (const BadInput& error) {
     on_damage(error);
   }
+  std::size_t most_sizes = 0;
   for (const auto& [name, edit] : edits) {
     Entry entry;
     try {
@@ -100,9 +106,20 @@ void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu,
       on_damage(error);
     }
     edit(entry);
+    most_sizes = std::max(most_sizes, entry.sizes.size());
     kernels[name] = json_of(entry);
   }
-  replace_file(path, format_profile(gpu, std::move(kernels)), Durability::synced);
+  // What no reader would take must not replace what they do.
+  const std::string edited = format_profile(gpu, std::move(kernels));
+  try {
+    if (most_sizes > Field::max_items)
+      throw BadInput("a kernel has more than the limit of {} sizes", Field::max_items);
+    require_within_limits(edited, "it", max_profile_bytes);
+  } catch (const BadInput& error) {
+    throw BadInput("{} is unchanged, since with these results {}; use another profile folder", path.string(),
+                   error.what());
+  }
+  replace_file(path, edited, Durability::synced);
 }
 
 }  // namespace
@@ -115,6 +132,7 @@ ProfileFolder::ProfileFolder(const fs::path& folder, Warn warn) : warn_(std::mov
           path.filename() == "compile_commands.json")
         continue;  // a spec, say
       GpuModel gpu = read_head(document, path);
+      refuse_stray_keys(document, path);
       const File& file = files_.emplace_back(File{path, std::move(gpu), std::move(document)});
       for (const auto& [name, entry] : file.document["kernels"].get_ref<const Json::object_t&>()) {
         kernels_.emplace(name, std::pair(&file, &entry));
@@ -148,6 +166,7 @@ std::vector<StoredEntry> ProfileFolder::entries(const std::string& name) const {
 
 Profile read_profile(const Json& document, const std::string& origin) {
   Profile profile{read_head(document, origin), {}};
+  refuse_stray_keys(document, origin);
   for (const auto& [name, entry] : document["kernels"].get_ref<const Json::object_t&>())
     profile.kernels[name] = read_named_entry(entry, origin, name);
   return profile;

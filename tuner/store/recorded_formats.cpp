@@ -75,7 +75,6 @@ std::size_t string_length(std::string_view text) {
 
 std::string to_strict_json(std::string_view text) {
   constexpr std::array<std::string_view, 3> not_numbers{"NaN", "Infinity", "-Infinity"};
-  constexpr std::size_t max_depth = 64;
   std::string strict;
   strict.reserve(text.size());
   std::string open;  // brackets
@@ -90,8 +89,6 @@ std::string to_strict_json(std::string_view text) {
       continue;
     }
     if (c == '{' || c == '[') open += c;
-    // Copying or printing a JSON value recurses.
-    if (open.size() > max_depth) throw BadInput("it is nested more than {} deep", max_depth);
     if ((c == '}' || c == ']') && !open.empty()) open.pop_back();
     const std::size_t length = c == '"' ? string_length(text) : 1;
     strict += text.substr(0, length);

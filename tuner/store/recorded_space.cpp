@@ -10,6 +10,7 @@
 
 #include "model/errors.hpp"
 #include "store/gzip.hpp"
+#include "store/limits.hpp"
 #include "store/recorded_formats.hpp"
 
 namespace autotune {
@@ -80,6 +81,7 @@ RecordedSpace read_recorded_space(const std::filesystem::path& path) {
 }
 
 RecordedSpace parse_recorded_space(std::string_view text, const std::filesystem::path& path) {
+  require_within_limits(text, path, max_import_bytes);
   try {
     return space_of(json::parse(to_strict_json(text)));
   } catch (const json::exception& error) {

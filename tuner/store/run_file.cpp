@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "store/limits.hpp"
 #include "store/profile_json.hpp"
 #include "system/files.hpp"
 #include "system/hash.hpp"
@@ -12,7 +13,6 @@
 namespace autotune {
 namespace {
 
-constexpr std::uint64_t max_run_bytes = std::uint64_t{64} << 20U;
 constexpr std::int64_t max_count = std::int64_t{1} << 48U;
 
 Json launch_json(const Shape& shape, int waves, const Occupancy& occupancy) {

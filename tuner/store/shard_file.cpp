@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "store/limits.hpp"
 #include "system/files.hpp"
 #include "system/hash.hpp"
 
@@ -13,7 +14,7 @@ namespace autotune {
 namespace {
 
 void require_replaceable(const fs::path& path) {
-  const std::string text = read_file(path);
+  const std::string text = read_file(path, max_shard_bytes);
   if (text.empty()) return;
   Json document;
   try {

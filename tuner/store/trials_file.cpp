@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "model/text.hpp"
+#include "store/limits.hpp"
 #include "store/trials_json.hpp"
 #include "system/files.hpp"
 #include "system/hash.hpp"
@@ -20,7 +21,7 @@ std::string prefix_of(std::string_view kernel) {
 
 void refuse_if_newer(const fs::path& path) {
   if (std::error_code ignored; !fs::exists(path, ignored)) return;
-  const std::string text = read_file(path);
+  const std::string text = read_file(path, max_trials_bytes);
   // Tuning waits for this, so a file that starts as ours do is not parsed.
   if (text.starts_with(fmt::format("{{\"format_version\":{},", trials_format_version))) return;
   try {
@@ -38,6 +39,7 @@ fs::path save(const fs::path& profiles, const std::string& kernel, const std::st
     throw BadInput("there is no home folder to keep trials in; pass --profiles or set AUTOTUNE_PROFILES");
   fs::path path =
       profiles / "trials" / fmt::format("{}{}.json", prefix_of(kernel), hash(kernel + '\0' + identity));
+  require_within_limits(text, fmt::format("the file of the trials of {}", kernel), max_trials_bytes);
   refuse_if_newer(path);
   replace_file(path, text);
   return path;
@@ -65,7 +67,7 @@ std::vector<fs::path> list_trials(const fs::path& profiles) {
 }
 
 std::variant<StoredTrials, ImportedTrials> read_trials(const fs::path& file) {
-  const Json document = parse_json(read_file(file), file);
+  const Json document = read_json(file, max_trials_bytes);
   const Field root(document, file);
   (void)root.at("format_version");
   require_version(document, file, trials_format_version);

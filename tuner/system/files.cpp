@@ -1,6 +1,7 @@
 #include "system/files.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
@@ -32,10 +33,13 @@ fs::path behind_links(fs::path path) {
 }  // namespace
 
 std::string read_all(const Descriptor& file, std::uint64_t enough) {
-  std::string text(1U << 14U, '\0');
+  struct stat status{};
+  const auto expected = static_cast<std::uint64_t>(fstat(file.get(), &status) == 0 ? status.st_size : 0);
+  std::string text(std::max<std::uint64_t>(std::min(expected + 1, enough), 1U << 14U), '\0');
   std::size_t used = 0;
   while (used < enough) {
-    if (used == text.size()) text.resize(std::min<std::uint64_t>(2 * used, enough));
+    // A string never less than doubles, so a last small step would take twice the memory.
+    if (used == text.size()) text.resize(used < enough / 4 ? 2 * used : enough);
     const ssize_t count = read(file.get(), text.data() + used, text.size() - used);
     if (count == 0) break;
     if (count < 0 && errno != EINTR) throw BadInput("cannot read: {}", error_text());
@@ -46,7 +50,7 @@ std::string read_all(const Descriptor& file, std::uint64_t enough) {
 }
 
 std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0)
     throw BadInput("cannot read {}: {}", path.string(), error_text());
@@ -56,11 +60,20 @@ std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
     throw BadInput("{} has {} bytes, and the limit for such a file is {}", path.string(), status.st_size,
                    max_bytes);
   }
+  if (S_ISFIFO(status.st_mode)) {
+    // A writer that is slow is waited for, but one that is not there gets only a moment to come.
+    constexpr int patience_ms = 500;
+    pollfd readable{file.get(), POLLIN, 0};
+    poll(&readable, 1, patience_ms);
+  }
+  fcntl(file.get(), F_SETFL, 0);
   // A pipe has no size to check beforehand.
   std::string text = read_all(file, std::max(max_bytes, max_bytes + 1));
   if (text.size() > max_bytes) {
     throw BadInput("{} has more than {} bytes, the limit for such a file", path.string(), max_bytes);
   }
+  if (text.empty() && S_ISFIFO(status.st_mode))
+    throw BadInput("cannot read {}: it is a pipe, and nothing wrote to it", path.string());
   return text;
 }
 
