@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 
 namespace autotune {
@@ -28,7 +29,7 @@ double gain_of_build(const Findings& part) {
         result.winners, [&](const Winner& next) { return same_build(entry.rule, next.setting, build); });
     double time_us = winner != result.winners.end() ? winner->timing.time_us : result.baseline.time_us;
     if (winner == result.winners.end() && entry.tuned_build) {
-      for (const Trial& trial : part.report_at(result.size)->trials) {
+      for (const Trial& trial : part.report_of(result)->trials) {
         if (trial.launch.setting == build && trial.timing) time_us = trial.time_us();
       }
     }
@@ -39,14 +40,22 @@ double gain_of_build(const Findings& part) {
 
 /// Some configs are in every part. One that failed anywhere serves no other size, and not the one where it
 /// failed.
-void heed_failures(Findings& part, const std::vector<Findings>& parts) {
-  for (const Findings& other : parts) {
-    for (const SizeReport& report : other.reports) {
-      const auto failed = [&](const auto& choice) { return failure_in(report, choice.setting) != nullptr; };
-      for (SizeResult& result : part.entry.sizes) {
-        for (Winner& winner : result.winners) winner.portable = winner.portable && !failed(winner);
-        if (result.size == report.size) std::erase_if(result.winners, failed);
+void heed_failures(std::vector<Findings>& parts) {
+  std::map<std::string, std::set<Values>> failed_at;
+  for (const Findings& part : parts) {
+    for (const SizeReport& report : part.reports) {
+      for (const Trial& trial : report.trials) {
+        if (has_failed(trial)) failed_at[to_string(trial.launch.setting)].insert(report.size);
       }
+    }
+  }
+  for (Findings& part : parts) {
+    for (SizeResult& result : part.entry.sizes) {
+      for (Winner& winner : result.winners)
+        winner.portable = winner.portable && failed_at[to_string(winner.setting)].empty();
+      std::erase_if(result.winners, [&](const Winner& winner) {
+        return failed_at[to_string(winner.setting)].contains(result.size);
+      });
     }
   }
 }
@@ -100,6 +109,12 @@ const SizeReport* Findings::report_at(const Values& size) const {
   return found == reports.end() ? nullptr : &*found;
 }
 
+const SizeReport* Findings::report_of(const SizeResult& result) const {
+  const auto index = static_cast<std::size_t>(&result - entry.sizes.data());
+  return index < reports.size() && reports[index].size == result.size ? &reports[index]
+                                                                      : report_at(result.size);
+}
+
 const Trial* failure_in(const SizeReport& report, const Setting& setting) {
   const auto found = std::ranges::find_if(report.trials, [&](const Trial& trial) {
     return has_failed(trial) && trial.launch.setting == setting;
@@ -124,7 +139,7 @@ void add_trials(SizeReport& report, const SizeReport& other) {
 }
 
 Findings join_parts(std::vector<Findings> parts) {
-  for (Findings& part : parts) heed_failures(part, parts);
+  heed_failures(parts);
 
   // A program has one build, so the part that found the best one leads at every size.
   const bool builds_differ =
@@ -135,9 +150,9 @@ Findings join_parts(std::vector<Findings> parts) {
     const auto lead_there = [&](const Findings& part) { return speedup(part.entry.sizes[i]); };
     const Findings& leader = builds_differ ? builder : *std::ranges::max_element(parts, {}, lead_there);
     const SizeResult& result = joined.entry.sizes[i] = leader.entry.sizes[i];
-    SizeReport& report = joined.reports.emplace_back(*leader.report_at(result.size));
+    SizeReport& report = joined.reports.emplace_back(*leader.report_of(leader.entry.sizes[i]));
     follow_winners(report, result);
-    for (const Findings& part : parts) add_trials(report, *part.report_at(result.size));
+    for (const Findings& part : parts) add_trials(report, *part.report_of(part.entry.sizes[i]));
   }
   return joined;
 }

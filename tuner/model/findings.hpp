@@ -16,6 +16,8 @@ struct Findings {
 
   /// Null if that size was not tuned.
   [[nodiscard]] const SizeReport* report_at(const Values& size) const;
+  /// The same for one of the entry's own sizes, whose report usually has the same index.
+  [[nodiscard]] const SizeReport* report_of(const SizeResult& result) const;
 };
 
 /// Whether it counts against its config. One that cannot be launched does not: a lookup checks that itself.

@@ -7,6 +7,7 @@
 #include "model/text.hpp"
 #include "store/limits.hpp"
 #include "store/profile_json.hpp"
+#include "store/trials_json.hpp"
 #include "system/files.hpp"
 #include "system/hash.hpp"
 
@@ -89,17 +90,8 @@ double read_time(const Field& field) {
   return field.number();
 }
 
-Dims read_sides(const Field& field) {
-  const std::vector<Field> sides = field.items();
-  if (sides.size() != 3) field.fail("expected three numbers");
-  const auto side = [&](std::size_t axis) {
-    return static_cast<unsigned>(sides[axis].integer(1, UINT32_MAX));
-  };
-  return {side(0), side(1), side(2)};
-}
-
 Shape read_shape(const Field& field) {
-  return {read_sides(field.at("grid")), read_sides(field.at("block")),
+  return {read_any_dims(field.at("grid")), read_any_dims(field.at("block")),
           field.at("shared_bytes").integer(0, UINT32_MAX)};
 }
 

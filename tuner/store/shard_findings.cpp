@@ -13,7 +13,7 @@ Findings read_findings(const Field& field) {
   for (const Field& trials : field.at("trials").items())
     findings.reports.push_back(read_measured_trials(trials).report);
   for (const SizeResult& result : findings.entry.sizes) {
-    if (findings.report_at(result.size) == nullptr)
+    if (findings.report_of(result) == nullptr)
       field.fail("it has no trials at {}; run this shard again", to_string(result.size));
   }
   return findings;

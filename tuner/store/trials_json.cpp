@@ -55,16 +55,6 @@ Json stored_json(const Trial& trial) {
   return json;
 }
 
-/// Unlike read_dims, it takes what no GPU can launch: such configs are trials too.
-Dims read_any_dims(const Field& field) {
-  const std::vector<Field> sides = field.items();
-  if (sides.size() != 3) field.fail("expected three numbers");
-  const auto side = [&](std::size_t axis) {
-    return static_cast<unsigned>(sides[axis].integer(0, UINT32_MAX));
-  };
-  return {side(0), side(1), side(2)};
-}
-
 Values read_values(const Field& field) {
   Values values;
   for (const Field& member : field.members()) values.push_back({member.key(), member.integer()});
@@ -149,6 +139,15 @@ RecordedParameter read_parameter(const Field& field) {
 }
 
 }  // namespace
+
+Dims read_any_dims(const Field& field) {
+  const std::vector<Field> sides = field.items();
+  if (sides.size() != 3) field.fail("expected three numbers");
+  const auto side = [&](std::size_t axis) {
+    return static_cast<unsigned>(sides[axis].integer(0, UINT32_MAX));
+  };
+  return {side(0), side(1), side(2)};
+}
 
 std::string format_trials(const StoredTrials& stored) {
   const SizeReport& report = stored.report;
