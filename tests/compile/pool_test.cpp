@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <csignal>
+
 #include "compile/compiling.hpp"
 #include "support/processes.hpp"
 
@@ -40,6 +42,22 @@ TEST_F(Pool, ACachedKernelNeedsNoHelperUntilItsSourceChanges) {
   EXPECT_THAT([&] { return submit(helperless, 1).get(); }, fails_with<Unavailable>("cannot run", "absent"));
 }
 
+TEST_F(Pool, ADamagedCacheCostsOneCompileAndThenServesAgain) {
+  const std::string cubin = submit(pool, 1).get().cubin;
+  const fs::path file = list_files(folder() / "cache", "").at(0);
+  const std::string whole = read_file(file);
+  submit(pool, 2).wait();
+  std::vector<fs::path> others = list_files(folder() / "cache", "");
+  std::erase(others, file);
+  CompilePool helperless(folder() / "absent", folder() / "cache");
+  for (const std::string& damage : {std::string(), std::string(whole.size(), '\0'),
+                                    whole.substr(0, whole.size() / 2), read_file(others.at(0))}) {
+    replace_file(file, damage);
+    EXPECT_EQ(submit(pool, 1).get().cubin, cubin);
+    EXPECT_EQ(submit(helperless, 1).get().cubin, cubin);
+  }
+}
+
 TEST_F(Pool, ACrashCostsOneCompileAndIsNotCached) {
   set_environment("CRASH_ONCE", write("crash", ""));
   EXPECT_THAT(submit(pool, 1).get().error, mentions("crashed", "signal 9"));
@@ -76,6 +94,53 @@ TEST_F(Pool, StoppingInMidCompileLeavesNothingBehind) {
   }
   EXPECT_TRUE(eventually([&] { return !is_running(std::stoi(read_file(folder() / "home/pid"))); }));
   EXPECT_TRUE(fs::is_empty(folder() / "tmp"));
+}
+
+/// A tuner in the middle of a compile that never ends.
+class EndingATuner : public Compiling {
+ protected:
+  /// Its compile helper, that one's nvcc, and what nvcc started.
+  std::vector<pid_t> start() {
+    fs::create_directory(temporary);
+    const fs::path nvcc = write("nvcc", R"(#!/bin/sh
+      mkdir -p a/b; touch a/b/c; ln -s "$HOME" a/link
+      sleep 30 & touch "$HOME/started"; wait)");
+    fs::permissions(nvcc, fs::perms::owner_all);
+    tuner.emplace(Command{{helper(), nvcc, write("host.cu", "#error\n")}, {}, {{"TMPDIR", temporary}}});
+    EXPECT_TRUE(eventually([&] { return fs::exists(folder() / "home/started"); }));
+    std::vector<pid_t> descendants{children_of(children_of(getpid()).at(0)).at(0)};
+    for (int level = 0; level < 2; ++level) descendants.push_back(children_of(descendants.back()).at(0));
+    return descendants;
+  }
+
+  void expect_end(int signal, const std::vector<pid_t>& descendants) {
+    const pid_t pid = children_of(getpid()).at(0);
+    kill(pid, signal);
+    EXPECT_TRUE(
+        eventually([&] { return !is_running(pid) && std::ranges::none_of(descendants, is_running); }));
+    EXPECT_TRUE(fs::exists(folder() / "home/started")) << "a link was followed";
+  }
+
+  fs::path temporary = folder() / "tmp";
+  std::optional<Helper> tuner;
+};
+
+TEST_F(EndingATuner, ByCtrlCLeavesNoProcessAndNoFolder) {
+  expect_end(SIGINT, start());
+  EXPECT_EQ(tuner->cause_of_death(), "exit status 130");
+  EXPECT_TRUE(fs::is_empty(temporary));
+}
+
+TEST_F(EndingATuner, ByAKillLeavesNoProcessAndNoFileThoughItsSignalsWereBlocked) {
+  sigset_t blocked;
+  sigset_t usual;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &blocked, &usual);
+  const std::vector<pid_t> descendants = start();
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+  expect_end(SIGKILL, descendants);
+  for (const fs::path& left : fs::directory_iterator(temporary)) EXPECT_TRUE(fs::is_empty(left));
 }
 
 using FindingTheToolkit = Scratch;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <future>
+#include <thread>
 
 #include "model/errors.hpp"
 #include "support/matchers.hpp"
@@ -108,6 +110,33 @@ TEST_F(Supervisor, AWorkerKilledWhileIdleBlamesNobody) {
   EXPECT_THAT(prepare(Act::pass), outcome(Status::ok, "first on 42"));
 }
 
+TEST_F(Supervisor, AWorkerKilledWhileARequestIsOnItsWayBlamesNobody) {
+  const pid_t worker = children_of(getpid()).at(0);
+  kill(worker, SIGSTOP);
+  second =
+      bench->load({.cubin = std::string(1U << 20U, 'x'), .entry = "second"});  // more than a socket holds
+  const auto killer = std::async(std::launch::async, [worker] {
+    std::this_thread::sleep_for(Seconds(0.2));
+    kill(worker, SIGKILL);
+  });
+  EXPECT_THAT(screen({Act::pass}), ElementsAre(passed()));
+}
+
+TEST_F(Supervisor, FiftyLostWorkersLeaveNoProcessOrDescriptor) {
+  const auto descriptors = [] {
+    return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+  };
+  const auto before = descriptors();
+  std::vector<Act> acts(51, Act::pass);
+  for (int i = 0; i < 50; ++i)
+    acts[i] = std::array{Act::fault, Act::crash, Act::die_in_mid_message}.at(i % 3);
+  const std::vector<Outcome> outcomes = screen(acts);
+  EXPECT_EQ(std::ranges::count(outcomes, Status::fault, &Outcome::status), 50);
+  EXPECT_THAT(outcomes.at(50), passed());
+  EXPECT_EQ(children_of(getpid()).size(), 1);
+  EXPECT_EQ(descriptors(), before);
+}
+
 TEST_F(Supervisor, BadInputCrossesAsItselfAndTheBenchStaysUsable) {
   EXPECT_THAT([&] { return screen({Act::bad_input}); }, fails_with<BadInput>("cannot read x.npy"));
   EXPECT_THAT(screen({Act::pass}), ElementsAre(passed()));
@@ -137,6 +166,17 @@ TEST(Worker, EndsWithItsTunerHoweverThatEnds) {
     kill(pid, signal);
     EXPECT_TRUE(eventually([&] { return !is_running(pid) && !is_running(worker); }));
     EXPECT_EQ(tuner.cause_of_death(), end);
+  }
+}
+
+TEST(Worker, EndsWithATunerThatIsKilledWhileItStarts) {
+  for (int round = 0; round < 20; ++round) {
+    const Helper tuner({{helper()}});
+    const pid_t pid = children_of(getpid()).at(0);
+    std::vector<pid_t> workers;
+    while (workers.empty() && is_running(pid)) workers = children_of(pid);
+    tuner.kill();
+    EXPECT_TRUE(eventually([&] { return !is_running(workers.at(0)); }));
   }
 }
 

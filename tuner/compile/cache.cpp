@@ -5,6 +5,12 @@
 #include "system/hash.hpp"
 
 namespace autotune {
+namespace {
+
+/// It covers the key too, so that a sound file under another's name is a miss.
+std::string checksum(const std::string& key, std::string_view bytes) { return hash(key + hash(bytes)); }
+
+}  // namespace
 
 CubinCache::CubinCache(fs::path folder, std::uint64_t max_bytes)
     : folder_(std::move(folder)), max_bytes_(max_bytes) {}
@@ -22,7 +28,7 @@ std::optional<std::string> CubinCache::find(const std::string& key) const {
     const std::size_t newline = file.find('\n');
     if (newline == std::string::npos) return std::nullopt;
     std::string bytes = file.substr(newline + 1);
-    if (file.substr(0, newline) == hash(bytes)) return bytes;
+    if (file.substr(0, newline) == checksum(key, bytes)) return bytes;
     return std::nullopt;
   } catch (const BadInput&) {
     return std::nullopt;
@@ -31,7 +37,7 @@ std::optional<std::string> CubinCache::find(const std::string& key) const {
 
 void CubinCache::store(const std::string& key, std::string_view bytes) try {
   if (folder_.empty()) return;
-  replace_file(folder_ / key, fmt::format("{}\n{}", hash(bytes), bytes));
+  replace_file(folder_ / key, fmt::format("{}\n{}", checksum(key, bytes), bytes));
   grew_ = true;
 } catch (const BadInput&) {
   return;

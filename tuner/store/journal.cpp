@@ -31,6 +31,13 @@ std::optional<std::pair<std::string, Outcome>> read_line(std::string_view line) 
   return std::nullopt;
 }
 
+/// After a kill or a full disk, in this process or another.
+bool ends_in_mid_line(const Descriptor& file) {
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  char last = '\n';
+  return size > 0 && pread(file.get(), &last, 1, size - 1) == 1 && last != '\n';
+}
+
 }  // namespace
 
 Journal::Journal(const fs::path& folder, const std::string& conditions, bool start_afresh) {
@@ -42,11 +49,9 @@ Journal::Journal(const fs::path& folder, const std::string& conditions, bool sta
   file_ = Descriptor(
       open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | (start_afresh ? O_TRUNC : 0), 0666));
   if (!file_) return;
-  const std::string text = read_all(file_);
-  for (const std::string& line : split(text, '\n')) {
+  for (const std::string& line : split(read_all(file_), '\n')) {
     if (const auto item = read_line(line)) outcomes_[item->first] = item->second;
   }
-  if (!text.empty() && text.back() != '\n') write_all(file_, "\n");  // a kill cut the last line short
 }
 
 std::optional<Outcome> Journal::find(const std::string& key) const {
@@ -61,7 +66,7 @@ void Journal::record(const std::string& key, const Outcome& outcome) const {
                   {"reason", outcome.reason},
                   {"samples_us", outcome.samples_us}};
   const std::string line = json.dump(-1, ' ', false, Json::error_handler_t::replace);
-  write_all(file_, fmt::format("{} {}\n", hash(line), line));
+  write_all(file_, fmt::format("{}{} {}\n", ends_in_mid_line(file_) ? "\n" : "", hash(line), line));
 }
 
 }  // namespace autotune

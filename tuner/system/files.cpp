@@ -4,12 +4,13 @@
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 
 #include "model/errors.hpp"
+#include "system/hash.hpp"
 
 namespace autotune {
 namespace {
@@ -28,6 +29,44 @@ fs::path behind_links(fs::path path) {
   for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links)
     path = path.parent_path() / fs::read_symlink(path, error);
   return path;
+}
+
+struct Draft {
+  fs::path path;
+  Descriptor file;
+};
+
+bool is_at(const Descriptor& file, const fs::path& path) {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(file.get(), &opened) == 0 && lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+/// An empty file that nobody else is writing. A writer locks its draft, so one that was killed leaves a draft
+/// that the next takes over, and they do not pile up.
+Draft open_draft(const fs::path& folder, const std::string& name) {
+  constexpr int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW;
+  constexpr int most_writers = 64;
+  utsname system{};
+  uname(&system);
+  // Each machine has its own names: on some clusters, a lock does not reach the other nodes.
+  const std::string stem =
+      fmt::format(".{}.{:.8}", name, hash(fmt::format("{} {}", system.nodename, geteuid())));
+  for (int slot = 0; slot < most_writers; ++slot) {
+    const fs::path path = folder / fmt::format("{}-{}.tmp", stem, slot);
+    Descriptor file(open(path.c_str(), flags, 0666));
+    if (!file) break;
+    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) {
+      // Its last writer may have renamed it since it was opened.
+      if (is_at(file, path) && ftruncate(file.get(), 0) == 0) return {path, std::move(file)};
+    } else if (errno != EWOULDBLOCK) {
+      unlink(path.c_str());  // this file system has no locks
+      break;
+    }
+  }
+  static std::atomic<unsigned> serial;
+  const fs::path path = folder / fmt::format("{}-{}-{}.tmp", stem, getpid(), serial++);
+  return {path, Descriptor(open(path.c_str(), flags | O_TRUNC, 0666))};
 }
 
 }  // namespace
@@ -87,7 +126,6 @@ bool write_all(const Descriptor& file, std::string_view text) {
 }
 
 void replace_file(const fs::path& given, std::string_view text, Durability durability) {
-  static std::atomic<unsigned> serial;
   std::error_code ignored;  // opening the file says what is wrong
   if (fs::is_other(given, ignored) || is_descriptor(given)) {
     const Descriptor stream(open(given.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
@@ -98,10 +136,7 @@ void replace_file(const fs::path& given, std::string_view text, Durability durab
   const fs::path path = behind_links(given);
   const fs::path folder = fs::absolute(path).parent_path();
   fs::create_directories(folder, ignored);
-  const fs::path temporary =
-      folder / fmt::format(".{}.{}-{}.tmp", path.filename().string(), getpid(), serial++);
-
-  const Descriptor file(open(temporary.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  const auto [temporary, file] = open_draft(folder, path.filename());
   struct stat old{};
   if (file && stat(path.c_str(), &old) == 0) fchmod(file.get(), old.st_mode & 0777U);
   const bool synced = durability == Durability::synced;
@@ -158,21 +193,6 @@ FileLock::FileLock(const fs::path& path, const std::function<void()>& before_wai
   while (flock(file_.get(), LOCK_EX) != 0) {
     if (errno != EINTR) throw BadInput("cannot lock {}: {}", path.string(), error_text());
   }
-}
-
-TemporaryFolder::TemporaryFolder() {
-  std::error_code error;
-  const fs::path parent = fs::temp_directory_path(error);
-  std::string name = fs::absolute((error ? "/tmp" : parent) / "autotune-XXXXXX");
-  if (mkdtemp(name.data()) == nullptr) {
-    throw BadInput("cannot make {}: {}; point TMPDIR at a writable folder", name, error_text());
-  }
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
 }
 
 }  // namespace autotune

@@ -14,6 +14,7 @@
 
 #include "model/errors.hpp"
 #include "system/files.hpp"
+#include "system/temporary_folders.hpp"
 
 namespace autotune {
 namespace {
@@ -121,7 +122,13 @@ Channel attach_to_parent() {
     throw BadInput("this command is for autotune's own use");
   }
   // The whole group goes, so that a compiler that this helper started goes too.
-  (void)std::signal(SIGTERM, [](int) { kill(0, SIGKILL); });
+  (void)std::signal(SIGTERM, [](int) {
+    remove_temporary_folders();
+    kill(0, SIGKILL);
+  });
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);  // whoever started the parent may have blocked SIGTERM
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   fcntl(channel_fd, F_SETFD, FD_CLOEXEC);
   Channel channel{Descriptor(channel_fd)};
@@ -139,6 +146,7 @@ void exit_on_interrupt() {
     for (const pid_t pid : live_helpers) {
       if (pid != 0) waitpid(pid, nullptr, 0);
     }
+    remove_temporary_folders();
     constexpr std::string_view message =
         "\nautotune: interrupted; finished trials are kept, and the next run resumes\n";
     (void)!write(STDERR_FILENO, message.data(), message.size());
