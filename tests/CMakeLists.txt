@@ -34,7 +34,7 @@ function(autotune_add_tests name)
 endfunction()
 
 foreach(folder IN ITEMS model system occupancy compile worker store search engine observe lookup generate report cli
-                        fleet slurm gpu kernels benchmarks consumers docs)
+                        fleet slurm fuzz gpu kernels benchmarks consumers docs)
   file(GLOB own_rules CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)
   if(own_rules)

@@ -36,6 +36,8 @@ void read_cubin(std::string_view cubin, KernelInfo& kernel) {
 
   // From sm_90 on, the section starts with the kilobyte that the driver reserves and counts apart.
   const std::uint64_t shared_bytes = elf.section(".nv.shared." + kernel.entry).sh_size;
+  if (shared_bytes > INT32_MAX)
+    throw BadInput("the cubin gives {} more shared memory than any GPU has", kernel.entry);
   const std::uint64_t reserved = elf.section(".nv.shared.reserved.0").sh_type != SHT_NULL ? 1024 : 0;
   resources.static_shared_bytes = static_cast<std::int64_t>(shared_bytes - std::min(shared_bytes, reserved));
 

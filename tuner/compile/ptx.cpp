@@ -110,7 +110,7 @@ void read_entry(Tokens head, KernelInfo& kernel) {
   }
   for (const char* bound : {"maxntid", "reqntid"}) {
     if (const auto dims = dims_after(head, bound))
-      kernel.resources.max_threads = static_cast<int>(dims->volume());
+      kernel.resources.max_threads = static_cast<int>(std::min<std::uint64_t>(dims->volume(), INT32_MAX));
   }
   kernel.resources.cluster = dims_after(head, "reqnctapercluster").value_or(Dims{});
 }

@@ -17,7 +17,8 @@ using nlohmann::json;
 
 /// Both formats put a name or 1e20 in place of the time of a config that failed.
 Record record_of(const json& time, double unit_us) {
-  if (time.is_number() && time > 0 && time < 1e19) return {Status::ok, time.get<double>() * unit_us};
+  const double time_us = time.is_number() && time < 1e19 ? time.get<double>() * unit_us : 0;
+  if (time_us > 0) return {Status::ok, time_us};
   if (time == "CompilationFailedConfig") return {Status::compile_error};
   return {time == "InvalidConfig" ? Status::unlaunchable : Status::fault};
 }

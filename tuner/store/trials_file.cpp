@@ -58,8 +58,13 @@ fs::path save_trials(const fs::path& profiles, const StoredTrials& trials) {
 }
 
 fs::path save_trials(const fs::path& profiles, const ImportedTrials& trials) {
+  // Another tuner's file may hold what ours may not, and then must not replace an earlier import.
+  const std::string text = format_trials(trials);
+  const std::string origin = fmt::format("cannot import {}", trials.source);
+  require_within_limits(text, fmt::format("the file of the trials of {}", trials.source), max_trials_bytes);
+  (void)read_imported_trials(Field(parse_json(text, origin), origin));
   return save(profiles, trials.space.kernel,
-              fmt::format("imported {}/{}", trials.source, trials.space.device), format_trials(trials));
+              fmt::format("imported {}/{}", trials.source, trials.space.device), text);
 }
 
 std::vector<fs::path> list_trials(const fs::path& profiles) {

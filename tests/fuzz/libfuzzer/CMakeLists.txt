@@ -1,0 +1,54 @@
+# The harnesses as libFuzzer programs. A project of its own, as it needs clang and nothing of CUDA.
+cmake_minimum_required(VERSION 3.25)
+project(autotune_fuzz LANGUAGES CXX)
+
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(ZLIB REQUIRED)
+cmake_path(SET root NORMALIZE "${PROJECT_SOURCE_DIR}/../../..")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer ${sanitizers} -fsanitize=fuzzer-no-link)
+add_compile_definitions(_GLIBCXX_ASSERTIONS AUTOTUNE_VERSION="fuzz")
+add_link_options(${sanitizers} -fsanitize=fuzzer)
+include_directories("${root}/tuner" "${root}/tuner/include" "${root}/tests")
+link_libraries(fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
+
+# parsers(<library> <pattern>...): the sources in tuner/ that match.
+function(parsers library)
+  list(TRANSFORM ARGN REPLACE ".+" "${root}/tuner/\\0.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${library} STATIC EXCLUDE_FROM_ALL ${sources})
+endfunction()
+
+# harness(<name> <library>...)
+function(harness name)
+  add_executable(${name} entry.cpp ../${name}.cpp)
+  set_target_properties(${name} PROPERTIES COMPILE_DEFINITIONS HARNESS=${name})
+  target_link_libraries(${name} PRIVATE ${ARGN} basics)
+endfunction()
+
+parsers(basics model/element model/formulas model/text model/values system/files system/hash
+               system/temporary_folders)
+parsers(arrays store/npy)
+parsers(binaries compile/cubin compile/ptx compile/tokens observe/binaries)
+parsers(json store/field store/journal store/json* store/limits)
+parsers(documents generate/* lookup/tables model/architectures model/findings model/launch_rule model/observed
+                  model/part model/profile model/space model/spec model/trial store/counters_json store/gzip
+                  store/profile_* store/python_* store/recorded_* store/run_file store/shard_* store/spec_*
+                  store/t1_* store/t4_* store/trials_*)
+target_link_libraries(documents PRIVATE arrays json)
+
+add_library(json_mutator OBJECT EXCLUDE_FROM_ALL json_mutator.cpp)
+target_compile_options(json_mutator PRIVATE -O2 -fno-sanitize=fuzzer-no-link,undefined)
+
+harness(cubin binaries)
+harness(expression)
+harness(imports documents json_mutator)
+harness(journal json)
+harness(npy arrays)
+harness(profile documents json_mutator)
+harness(size)
+harness(spec documents json_mutator)
