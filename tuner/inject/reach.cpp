@@ -95,8 +95,11 @@ void require_replayable(const LaunchCall& call, CUfunction function, const Inven
   }
   // Where the GPU can use any host address, such a write would neither fault nor be undone.
   const bool reaches_host = device::attribute(cudaDevAttrPageableMemoryAccess) != 0;
-  if (const auto positions = host_pointers(arguments_of(call, function), reaches_host); !positions.empty())
-    throw Refusal("argument {} is likely a host pointer", positions.front());
+  const auto positions = host_pointers(arguments_of(call, function), reaches_host);
+  if (positions.empty()) return;
+  if (reaches_host)
+    throw Refusal("argument {} may hold a host address, which this GPU can write to", positions.front());
+  throw Refusal("argument {} is likely a host pointer", positions.front());
 }
 
 std::vector<Allocation> memory_for(const LaunchCall& call, CUfunction function, const Inventory& inventory,
