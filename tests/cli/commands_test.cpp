@@ -45,6 +45,8 @@ TEST_F(Cli, ADepfileNamesItsTargetAsGiven) {
 TEST_F(Cli, BadInputExitsTwoAndSaysWhatToWrite) {
   expect_error("lokup", {"did you mean 'lookup'?"});
   expect_error("--kernl add", {"did you mean '--kernel'?"});
+  expect_error("show --device 1", {"show has no flag --device"});
+  expect_error("list --gpu h100", {"list has no flag --gpu"});
   expect_error("--kernel ad", {"did you mean 'add'?", "--source"});
   expect_error("tune", {"--kernel, --source or --spec"});
   expect_error("--kernel add --size 1.5", {"1.5", "16M"});

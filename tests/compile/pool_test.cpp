@@ -84,14 +84,14 @@ TEST_F(Pool, StoppingInMidCompileLeavesNothingBehind) {
   fs::permissions(nvcc, fs::perms::owner_all);
   CompileRequest request{toolkit(), write("host.cu", "#error\n"), "&k", architecture};
   request.toolkit.nvcc = nvcc;
+  std::shared_future<Compiled> waiting;
   {
     CompilePool busy(helper(), {}, 1);
     busy.submit(request, "running");
-    const auto waiting = busy.submit(request, "waiting");
+    waiting = busy.submit(request, "waiting");
     ASSERT_TRUE(eventually([&] { return fs::exists(folder() / "home/pid"); }));
-    busy.cancel();
-    EXPECT_THROW(waiting.get(), std::future_error);
   }
+  EXPECT_THROW(waiting.get(), std::future_error);
   EXPECT_TRUE(eventually([&] { return !is_running(std::stoi(read_file(folder() / "home/pid"))); }));
   EXPECT_TRUE(fs::is_empty(folder() / "tmp"));
 }

@@ -12,10 +12,8 @@ export AUTOTUNE_PROFILES=$work/profiles
 
 echo "== An install, and the unpacked package"
 git clone -q "$url" checkout
-cmake -S checkout -B checkout/build -DAUTOTUNE_BUILD_TESTS=OFF -DAUTOTUNE_BUILD_KERNELS=OFF "$@"
-CCACHE_BASEDIR=$work/checkout cmake --build checkout/build
-cmake --install checkout/build --prefix "$work/installed" >/dev/null
-cpack --config checkout/build/CPackConfig.cmake -G TGZ -B "$work/packed"
+CCACHE_BASEDIR=$work/checkout checkout/scripts/install "$work/installed" "$@"
+cpack --config checkout/build-install/CPackConfig.cmake -G TGZ -B "$work/packed"
 rm -rf checkout
 mkdir unpacked
 tar -xf packed/*.tar.gz -C unpacked --strip-components 1

@@ -95,6 +95,21 @@ TEST_F(Find, TheCInterfaceRefusesNullsAndWrongCounts) {
   for (const int count : {-1, 0, 5}) EXPECT_EQ(autotune_lookup(kernel, -1, sizes.data(), count, &config), -1);
 }
 
+TEST_F(Find, TheCInterfaceSaysHowToLaunch) {
+  Winner best = winner({64}, 1);
+  best.setting.carveout = 50;
+  Entry entry = elementwise({at(1000, best)});
+  entry.rule.cooperative = true;
+  entry.baseline.setting.waves = 1;
+  save_entry(profiles(), h100, "together", entry, warn_on_stderr);
+  const auto how = [](const char* name, const char* size) {
+    return std::string(trim(run_helper("c_launch", name, {size}, with_gpus({h100})).out));
+  };
+  EXPECT_EQ(how("together", "1000"), "carveout 50, cooperative 1");
+  EXPECT_EQ(how("blend", "1000"), "carveout -1, cooperative 0");
+  EXPECT_EQ(how("blend", "0"), "carveout -1, cooperative 0");
+}
+
 TEST_F(Find, AllocatesNothingAfterTheFirstCall) {
   for (const RunIn& in : {with_gpus({h100}), with_gpus({a100}), with_gpus({h100, a100}), with_gpus({})})
     EXPECT_EQ(ask("allocations", in), "0");

@@ -84,6 +84,10 @@ class Flags {
 
   Flags& gpu() {
     value("--gpu", o_.gpu, "NAME", "Reason about a GPU that need not be present: h100, a100, sm_86");
+    return *this;
+  }
+
+  Flags& device() {
     if (app_.get_name() != "tune") {
       value("--device", o_.device, "N", "Which of the GPUs present")->check(CLI::Range(0, 1023));
       return *this;
@@ -128,7 +132,7 @@ class Flags {
 };
 
 void add_tune(Flags f, CLI::App& app, Options& o) {
-  f.kernels().sizes().profiles().gpu().searching().timeout().sharding().csv();
+  f.kernels().sizes().profiles().gpu().device().searching().timeout().sharding().csv();
   f.value("--cache", o.cache, "warm|cold", "Whether L2 holds the data; by default warm")
       ->check(CLI::IsMember({"warm", "cold"}));
   f.value("--timer", o.timer, "graph|cupti", "Events around graphs (the default), or CUPTI's records")
@@ -175,22 +179,20 @@ Commands add_commands(CLI::App& app, Options& o) {
   };
   const Flags tune_flags = add("tune", tune, "Sweep, verify, time and store (the default)");
   add_tune(tune_flags, *commands.back().first, o);
-  add("list", list, "The built-in kernels, and the GPUs").profiles().gpu();
+  add("list", list, "The built-in kernels, and the GPUs");
   add("show", show, "The stored profiles")
       .profiles()
       .gpu()
       .csv()
       .value("--kernel,kernel", o.kernel, "NAME", "Only this kernel");
 
-  Flags init_flags = add("init", init, "A spec, guessed from a kernel's signature").compiling().sizes().gpu();
+  Flags init_flags =
+      add("init", init, "A spec, guessed from a kernel's signature").compiling().sizes().gpu().device();
   init_flags.value("--source,source", o.source, "FILE", "A .cu file");
   init_flags.value("--kernel", o.kernel, "NAME", "The kernel's C++ name, if the file has several");
 
-  Flags occupancy_flags = add("occupancy", occupancy, "The sweep without timing; needs no GPU")
-                              .kernels()
-                              .sizes()
-                              .profiles()
-                              .gpu();
+  Flags occupancy_flags =
+      add("occupancy", occupancy, "The sweep without timing; needs no GPU").kernels().sizes().gpu().device();
   auto* registers =
       occupancy_flags.value("--registers", o.registers, "N", "In place of a kernel: its registers a thread")
           ->check(CLI::Range(1, 255))
@@ -204,6 +206,7 @@ Commands add_commands(CLI::App& app, Options& o) {
       .sizes()
       .profiles()
       .gpu()
+      .device()
       .flag("--plain", o.plain, "Only the baseline's parameters, as find and the plain form give");
   add_generate(add("generate", generate, "The C++ header for a spec"), o);
   add("check", check, "Whether the profiles of a spec, or of the built-ins, are fresh")

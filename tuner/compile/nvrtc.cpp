@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "compile/request.hpp"
+#include "system/c_strings.hpp"
 #include "system/shared_library.hpp"
 
 namespace autotune {
@@ -26,14 +27,6 @@ std::map<std::string, std::string> small_headers() {
   for (const char* name : {"cstdint", "cstddef", "stddef.h"}) headers[name] = "#include <stdint.h>\n";
   for (const char* name : {"cstdio", "stdio.h", "cassert", "assert.h"}) headers[name] = "\n";
   return headers;
-}
-
-template <class Strings, class Projection = std::identity>
-std::vector<const char*> c_strings(const Strings& strings, Projection projection = {}) {
-  std::vector<const char*> pointers;
-  pointers.reserve(strings.size());
-  for (const auto& item : strings) pointers.push_back(std::invoke(projection, item).c_str());
-  return pointers;
 }
 
 template <class GetSize, class Get>

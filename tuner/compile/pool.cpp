@@ -65,11 +65,6 @@ std::shared_future<Compiled> CompilePool::submit(const CompileRequest& request, 
   return result;
 }
 
-void CompilePool::cancel() {
-  const std::scoped_lock lock(mutex_);
-  queue_.clear();
-}
-
 // A helper that is killed cannot remove nvcc's files, so they go in a folder that the pool removes.
 Command CompilePool::helper_command() {
   Command command{{program_, std::string(compile_server_command)}, {}, {}};

@@ -31,9 +31,6 @@ class CompilePool {
   /// `contents` stands for the text of the source and its headers in the cache's key.
   std::shared_future<Compiled> submit(const CompileRequest& request, const std::string& contents);
 
-  /// Drops what has not started. Its futures throw.
-  void cancel();
-
   [[nodiscard]] unsigned jobs() const { return jobs_; }
 
  private:

@@ -5,15 +5,10 @@
 #include <algorithm>
 
 #include "device/counters_metrics.hpp"
+#include "system/c_strings.hpp"
 
 namespace autotune::device {
 namespace {
-
-std::vector<const char*> c_strings(const std::vector<std::string>& texts) {
-  std::vector<const char*> pointers(texts.size());
-  std::ranges::transform(texts, pointers.begin(), [](const std::string& text) { return text.c_str(); });
-  return pointers;
-}
 
 std::set<std::string> base_metrics(const Cupti& cupti, CUpti_Profiler_Host_Object* host) {
   std::set<std::string> names;

@@ -71,7 +71,7 @@ std::string speed_up_text(double ratio) {
 }
 
 std::string percent_text(double fraction, int decimals) {
-  return std::isfinite(fraction) ? fmt::format("{:.{}f}%", 100 * fraction, decimals) : dash;
+  return std::isfinite(fraction) ? format_percent(fraction, decimals) : dash;
 }
 
 std::string count_text(double count) {

@@ -17,7 +17,7 @@ constexpr std::size_t name_width = 64;
 
 std::string name_of(const ObservedKernel& kernel) { return short_kernel_name(kernel.name, name_width); }
 
-std::string percent(double fraction) { return fmt::format("{:.1f}%", 100 * fraction); }
+std::string percent(double fraction) { return format_percent(fraction, 1); }
 
 std::string counted(std::int64_t count, std::string_view one, std::string_view several) {
   return fmt::format("{} {}", count, count == 1 ? one : several);

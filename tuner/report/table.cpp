@@ -29,6 +29,10 @@ std::string format_time(double time_us) {
   return fmt::format("{:.{}f} us", time_us, time_us < 100 ? 2 : 1);
 }
 
+std::string format_percent(double fraction, int decimals) {
+  return fmt::format("{:.{}f}%", 100 * fraction, decimals);
+}
+
 std::string printable(std::string_view text) {
   std::string result(text);
   for (std::size_t i = 0; i < text.size(); ++i) {

@@ -14,6 +14,8 @@ std::string format_table(std::string_view alignment, const std::vector<Row>& row
 /// "2.41 us", "1.30 ms".
 std::string format_time(double time_us);
 
+std::string format_percent(double fraction, int decimals);
+
 /// `text` without what a terminal would take as a command.
 std::string printable(std::string_view text);
 

@@ -10,10 +10,6 @@
 namespace autotune {
 namespace {
 
-std::string percent(double fraction, int decimals) {
-  return fmt::format("{:.{}f}%", 100 * fraction, decimals);
-}
-
 /// A compiler's first error, or the first line of anything else.
 std::string gist(const std::string& reason) {
   const std::vector<std::string> lines = split(reason, '\n');
@@ -57,13 +53,13 @@ std::string remarks(const SizeReport& report) {
 std::string stalls_of(const Counters& counters) {
   std::string text;
   for (const auto& [reason, share] : counters.stalls)
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", reason, percent(share, 0));
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", reason, format_percent(share, 0));
   return text;
 }
 
 std::string counters_table(const SizeReport& report) {
   if (!report.best_counters || !report.baseline_counters) return {};
-  const auto share = [](std::optional<double> value) { return value ? percent(*value, 0) : "-"; };
+  const auto share = [](std::optional<double> value) { return value ? format_percent(*value, 0) : "-"; };
   const auto rate = [](std::optional<double> value) { return value ? fmt::format("{:.0f}", *value) : "-"; };
   std::vector<Row> rows{
       {"counters", "achieved occupancy", "DRAM GB/s", "of peak", "L2 GB/s", "of peak", "SM use", "stalls"}};
@@ -105,9 +101,10 @@ std::string format_report(const std::string& name, const SizeReport& report) {
     if (label.empty() && place >= runners_up) continue;
     const auto [time_us, noise] = trial.timing.value();
     rows.push_back({label, to_string(trial.launch.setting), to_string(trial.launch.grid),
-                    format_time(time_us), percent(noise, 1), fmt::format("{:.2f}x", baseline_us / time_us),
+                    format_time(time_us), format_percent(noise, 1),
+                    fmt::format("{:.2f}x", baseline_us / time_us),
                     fmt::format("{:.0f}", report.bytes_moved / time_us / 1000),
-                    std::to_string(trial.resources.registers), percent(trial.occupancy.fraction, 0),
+                    std::to_string(trial.resources.registers), format_percent(trial.occupancy.fraction, 0),
                     trial.occupancy.limiter});
   }
   const std::string resumed =
@@ -122,8 +119,8 @@ std::string format_occupancy(const std::vector<Trial>& trials) {
   for (const Trial& trial : trials) {
     rows.push_back({to_string(trial.launch.setting.block), std::to_string(trial.resources.registers),
                     std::to_string(trial.launch.shared_bytes + trial.resources.static_shared_bytes),
-                    std::to_string(trial.occupancy.blocks_per_sm), percent(trial.occupancy.fraction, 0),
-                    trial.occupancy.limiter,
+                    std::to_string(trial.occupancy.blocks_per_sm),
+                    format_percent(trial.occupancy.fraction, 0), trial.occupancy.limiter,
                     trial.status == Status::ok
                         ? ""
                         : fmt::format("{}: {}", to_string(trial.status), gist(trial.reason))});
@@ -136,8 +133,8 @@ std::string format_entry(const std::string& name, const StoredEntry& stored) {
   std::vector<Row> rows{{"size", "winner", "time", "noise", "baseline", "speed-up", ""}};
   for (const SizeResult& result : entry.sizes) {
     const auto add = [&](const std::string& config, const Timing& timing, bool portable) {
-      rows.push_back({to_string(result.size), config, format_time(timing.time_us), percent(timing.noise, 1),
-                      format_time(result.baseline.time_us),
+      rows.push_back({to_string(result.size), config, format_time(timing.time_us),
+                      format_percent(timing.noise, 1), format_time(result.baseline.time_us),
                       fmt::format("{:.2f}x", result.baseline.time_us / timing.time_us),
                       portable ? "" : "this size alone"});
     };

@@ -1,7 +1,8 @@
 #include "store/counters_json.hpp"
 
+#include "store/amounts.hpp"
+
 #include <array>
-#include <cmath>
 #include <utility>
 
 namespace autotune {
@@ -16,8 +17,6 @@ constexpr std::array<std::pair<const char*, std::optional<double> Counters::*>, 
     {"sm_share", &Counters::sm_share},
 }};
 
-double rounded(double value) { return std::round(value * 1e4) / 1e4; }
-
 double read_figure(const Field& field) {
   const double value = field.number();
   if (value < 0) field.fail("a counter cannot be negative");
@@ -30,11 +29,11 @@ Json counters_json(const Counters& counters) {
   Json json;
   for (const auto& [key, member] : figures) {
     const std::optional<double>& value = counters.*member;
-    json[key] = value ? Json(rounded(*value)) : Json();
+    json[key] = value ? Json(rounded(*value, 4)) : Json();
   }
   Json& stalls = json["stalls"] = Json::array();
   for (const Stall& stall : counters.stalls)
-    stalls.push_back({{"reason", stall.reason}, {"share", rounded(stall.share)}});
+    stalls.push_back({{"reason", stall.reason}, {"share", rounded(stall.share, 4)}});
   return json;
 }
 

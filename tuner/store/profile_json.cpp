@@ -4,14 +4,10 @@
 #include <cmath>
 
 #include "model/text.hpp"
+#include "store/amounts.hpp"
 
 namespace autotune {
 namespace {
-
-/// Digits beyond what a timer resolves would only clutter a diff.
-double rounded(double value, int decimals) {
-  return std::round(value * std::pow(10, decimals)) / std::pow(10, decimals);
-}
 
 Json json_of(const Timing& timing) {
   return {{"time_us", rounded(timing.time_us, 3)}, {"noise", rounded(timing.noise, 4)}};
@@ -127,11 +123,6 @@ Fallback read_setting(const Field& field, const LaunchRule& rule) {
 Fallback read_fallback(const Field& field, const LaunchRule& rule) {
   field.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm"});
   return read_setting(field, rule);
-}
-
-double read_amount(const Field& field) {
-  if (field.number() < 0 || field.number() > 1e30) field.fail("expected 0 to 1e30");
-  return field.number();
 }
 
 Timing read_timing(const Field& field) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "store/amounts.hpp"
 #include "store/counters_json.hpp"
 #include "store/profile_json.hpp"
 
@@ -59,11 +60,6 @@ Values read_values(const Field& field) {
   Values values;
   for (const Field& member : field.members()) values.push_back({member.key(), member.integer()});
   return values;
-}
-
-double read_amount(const Field& field) {
-  if (field.number() < 0 || field.number() > 1e30) field.fail("expected 0 to 1e30");
-  return field.number();
 }
 
 Status read_status(const Field& field) {

@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "model/errors.hpp"
+#include "system/c_strings.hpp"
 #include "system/files.hpp"
 
 namespace autotune {
@@ -27,8 +28,7 @@ sigset_t passed_on() {
   if (getppid() != parent) _exit(1);
   for (const auto& [name, value] : command.environment) setenv(name.c_str(), value.c_str(), 1);
   std::vector<std::string> arguments = command.arguments;
-  std::vector<char*> pointers(arguments.size() + 1);
-  for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
+  const std::vector<char*> pointers = exec_strings(arguments);
   execvp(pointers[0], pointers.data());
   write_all(failure, error_text());
   _exit(1);

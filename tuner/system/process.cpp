@@ -13,6 +13,7 @@
 #include <cstring>
 
 #include "model/errors.hpp"
+#include "system/c_strings.hpp"
 #include "system/files.hpp"
 #include "system/temporary_folders.hpp"
 
@@ -30,14 +31,6 @@ void replace_helper(pid_t old_pid, pid_t new_pid) {
     pid_t expected = old_pid;
     if (slot.compare_exchange_strong(expected, new_pid)) return;
   }
-}
-
-std::vector<char*> c_strings(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
 }
 
 /// Starts `command` with `file` at each of the descriptors `as`. Other standard streams get /dev/null.
@@ -65,7 +58,7 @@ pid_t spawn(const Command& command, const Descriptor& file, const std::vector<in
 
   pid_t pid = 0;
   const int error = posix_spawnp(&pid, arguments.at(0).c_str(), &actions, &attributes,
-                                 c_strings(arguments).data(), c_strings(variables).data());
+                                 exec_strings(arguments).data(), exec_strings(variables).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw Unavailable("cannot run {}: {}", arguments[0], error_text(error));

@@ -21,10 +21,15 @@ Config ask(const Lookup& lookup, const Sizes& sizes) {
   return sizes.size() == 1 ? lookup(sizes[0]) : lookup(sizes[0], sizes[1]);
 }
 
-Config ask_in_c(const autotune_kernel* kernel, const Sizes& sizes) {
+autotune_config look_up_in_c(const autotune_kernel* kernel, const Sizes& sizes) {
   autotune_config c;
   if (kernel == nullptr || autotune_lookup(kernel, -1, sizes.data(), static_cast<int>(sizes.size()), &c) != 0)
     throw Error(autotune_last_error());
+  return c;
+}
+
+Config ask_in_c(const autotune_kernel* kernel, const Sizes& sizes) {
+  const autotune_config c = look_up_in_c(kernel, sizes);
   Config config{{c.grid[0], c.grid[1], c.grid[2]},
                 {c.block[0], c.block[1], c.block[2]},
                 c.shared_bytes,
@@ -69,6 +74,10 @@ std::string ask_from_threads(const char* name, const Sizes& sizes) {
 
 std::string run(const std::string& mode, const char* name, const Sizes& sizes) {
   if (mode == "c") return answer(ask_in_c(autotune_find(name, nullptr), sizes));
+  if (mode == "c_launch") {
+    const autotune_config c = look_up_in_c(autotune_find(name, nullptr), sizes);
+    return "carveout " + std::to_string(c.carveout) + ", cooperative " + std::to_string(c.cooperative);
+  }
   if (mode.starts_with("on")) return answer(ask(find(name).on(std::stoi(mode.substr(2))), sizes));
   if (mode == "allocations") return count_allocations(name, sizes);
   if (mode == "threads") return ask_from_threads(name, sizes);

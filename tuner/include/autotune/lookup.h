@@ -30,7 +30,9 @@ typedef struct autotune_config {
   unsigned block[3];
   size_t shared_bytes;
   autotune_match match;
-  int empty; /* there is no work at this size */
+  int empty;       /* there is no work at this size */
+  int carveout;    /* for cudaFuncAttributePreferredSharedMemoryCarveout; -1 is the driver's default */
+  int cooperative; /* the spec asks for a cooperative launch */
 } autotune_config;
 
 /* autotune_find, with the folder of installed profiles spelt out. Either folder may be NULL. */
