@@ -66,7 +66,7 @@ TEST_F(Cli, BadInputExitsTwoAndSaysWhatToWrite) {
   expect_error("saxpy.cu", {"--source saxpy.cu"});
   expect_error("--kernel saxpy.cu", {"--source saxpy.cu"});
   expect_error("--kernel transpose --size 1920x1080", {"w=1920,h=1080"});
-  expect_error("list --gpu zz", {"unknown GPU"});
+  expect_error("occupancy --kernel add --gpu zz", {"unknown GPU"});
   expect_error("show --profiles /dev/null", {"is a file"});
 }
 
