@@ -70,7 +70,7 @@ void with_room_for(rlim_t bytes, const std::function<void()>& job) {
 
 class Saving : public Scratch {
  protected:
-  ~Saving() override { munmap(counter, sizeof *counter); }
+  void TearDown() override { munmap(counter, sizeof *counter); }
 
   /// `mark` tells this save from others of the same size.
   fs::path save(const std::string& kernel, std::int64_t n, std::uint64_t mark = 0) {
@@ -97,7 +97,7 @@ class Saving : public Scratch {
   GpuModel gpu{"NVIDIA H200", 90, 132};
   std::vector<std::string> warnings;
   Warn warn = [this](const std::string& text) { warnings.push_back(text); };
-  std::mt19937 random{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): a test repeats
+  std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed): a test repeats
   /// Shared with children.
   std::atomic<std::int64_t>* counter =
       new (mmap(nullptr, sizeof *counter, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0))

@@ -120,6 +120,7 @@ TEST_F(Supervisor, AWorkerKilledWhileARequestIsOnItsWayBlamesNobody) {
     kill(worker, SIGKILL);
   });
   EXPECT_THAT(screen({Act::pass}), ElementsAre(passed()));
+  killer.wait();
 }
 
 TEST_F(Supervisor, FiftyLostWorkersLeaveNoProcessOrDescriptor) {

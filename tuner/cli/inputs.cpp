@@ -57,7 +57,7 @@ Json guessed_sizes(const Json& guessed, const std::vector<std::string>& texts) {
 std::string first_instance(const std::string& kernel, const Json& settings) {
   const auto params = Field(settings, "--set").find("params");
   return replace_identifiers(kernel, [&](std::string_view word) {
-    const std::string name(word);
+    std::string name(word);
     const std::vector<Field> values = params ? params->items(name) : std::vector<Field>();
     if (values.empty()) return name;
     const Field& first = values.front();

@@ -21,7 +21,7 @@ inline std::string_view slice(std::string_view bytes, std::uint64_t offset, std:
 template <class T>
 T read_at(std::string_view bytes, std::uint64_t offset) {
   T value;
-  std::memcpy(&value, slice(bytes, offset, sizeof value).data(), sizeof value);
+  std::memcpy(static_cast<void*>(&value), slice(bytes, offset, sizeof value).data(), sizeof value);
   return value;
 }
 

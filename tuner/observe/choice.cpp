@@ -68,9 +68,9 @@ bool is_worth_tuning(const RunRequest& request, const Observation& so_far, const
   const ObservedKernel* before = request.earlier.find(launch.gpu, launch.symbol);
   const double cost_us =
       std::max((now != nullptr ? now->total_us : 0) + time_us, before != nullptr ? before->total_us : 0);
-  if (request.pattern.empty() &&
-      !(ranks(so_far, launch, cost_us, request.top) && ranks(request.earlier, launch, cost_us, request.top)))
-    return false;
+  const bool is_costly =
+      ranks(so_far, launch, cost_us, request.top) && ranks(request.earlier, launch, cost_us, request.top);
+  if (request.pattern.empty() && !is_costly) return false;
 
   const double own_us = shape_cost(launch.shape);
   for (const ObservedKernel* kernel : {now, before}) {
@@ -89,8 +89,8 @@ void conclude(const RunRequest& request, Observation& observation) {
                                ? ranks(observation, {kernel.gpu, kernel.symbol}, kernel.total_us, request.top)
                                : matches(kernel.name, request.pattern);
     const bool was_tried = kernel.tuning && kernel.tuning->trials.size() > 1;
-    if (!is_wanted && !was_tried && !(kernel.tuning && kernel.tuning->verdict == Retuning::Verdict::fatal))
-      kernel.tuning.reset();
+    const bool was_fatal = kernel.tuning && kernel.tuning->verdict == Retuning::Verdict::fatal;
+    if (!is_wanted && !was_tried && !was_fatal) kernel.tuning.reset();
     if (!is_wanted || kernel.tuning) continue;
     kernel.tuning =
         untried(kernel.shapes.front().shape, Retuning::Verdict::skipped,

@@ -60,7 +60,8 @@ bool Ledger::needs_timing(const GpuModel& gpu, std::string_view symbol, const Sh
   auto tally = std::ranges::find(tallies, shape, &Tally::shape);
   if (tally == tallies.end() && tallies.size() == max_shapes) return true;
   if (tally == tallies.end()) tally = tallies.insert(tally, {shape});
-  return ++tally->asked <= always_timed || mix(tally->asked, 0) % 16 == 0;
+  ++tally->asked;
+  return tally->asked <= always_timed || mix(tally->asked, 0) % 16 == 0;
 }
 
 void Ledger::count_untimed(const GpuModel& gpu, std::string_view symbol, const Shape& shape) {

@@ -58,7 +58,7 @@ Space Reshaping::space() const {
     std::vector<std::int64_t>& sides = space.knobs[axis].values;
     sides = {own[axis]};
     // A side of 1 beside others usually means that the kernel does not read that threadIdx.
-    if (own[axis] == 1 && !(flat && axis == 0)) continue;
+    if (own[axis] == 1 && (!flat || axis > 0)) continue;
     for (std::int64_t side = flat ? warp_size : 1; side <= max_threads_per_block;
          side += flat ? warp_size : side) {
       if (side != own[axis]) sides.push_back(side);

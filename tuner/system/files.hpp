@@ -25,7 +25,7 @@ enum class Durability : std::uint8_t { cached, synced };
 
 /// Readers see the old contents or the new, whatever happens. Makes the folder if need be.
 /// A link is followed, and a device or a pipe is written to.
-void replace_file(const fs::path& path, std::string_view text, Durability durability = Durability::cached);
+void replace_file(const fs::path& given, std::string_view text, Durability durability = Durability::cached);
 
 /// The files in `folder` whose names end in `suffix`, sorted. Empty if it cannot be read.
 std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix);

@@ -5,6 +5,10 @@
 
 #include "fuzz/harnesses.hpp"
 
+#ifndef HARNESS  // for a tool that reads this file alone
+#define HARNESS spec
+#endif
+
 // NOLINTBEGIN(readability-identifier-naming): libFuzzer's names
 
 /// libFuzzer counts only wall time. This lets `ulimit -t` end a run in good order.

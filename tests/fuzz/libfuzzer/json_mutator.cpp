@@ -1,9 +1,10 @@
 // Changing bytes mostly breaks the syntax, so three mutations in four change one value of a JSON document.
 #include <nlohmann/json.hpp>
 
-#include <cstring>
+#include <algorithm>
 #include <random>
 
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
 
 namespace {
@@ -50,8 +51,8 @@ void mutate(const std::vector<Json*>& values, std::mt19937& random) {
     value.update(other);
   } else {
     const auto child = any_child();
-    const Json copy = *child;
-    value[mutated(child.key())] = copy;
+    Json copy = *child;  // a new key moves the others
+    value[mutated(child.key())] = std::move(copy);
   }
 }
 
@@ -68,6 +69,6 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
   mutate(values, random);
   const std::string text = document.dump(-1, ' ', false, Json::error_handler_t::ignore);
   if (text.size() > max_size) return LLVMFuzzerMutate(data, size, max_size);
-  std::memcpy(data, text.data(), text.size());
+  std::copy(text.begin(), text.end(), data);
   return text.size();
 }

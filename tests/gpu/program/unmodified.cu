@@ -68,7 +68,9 @@ void every_way() {
   in_place<<<n / 128, 128>>>(count, data);
   std::thread([&] { in_place<<<n / 128, 128>>>(count, data); }).join();
 
-  const cudaLaunchConfig_t config{n / 128, 128};
+  cudaLaunchConfig_t config{};
+  config.gridDim = n / 128;
+  config.blockDim = 128;
   must(cudaLaunchKernelEx(&config, in_place, count, data));
 
   cudaFunction_t function = nullptr;
