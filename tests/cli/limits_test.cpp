@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "cli/stored.hpp"
+#include "support/sanitizers.hpp"
 
 namespace autotune::test {
 namespace {
@@ -25,11 +26,7 @@ class Limits : public Stored {
 
   /// `line` is a shell's, in which "$0" is the program.
   void expect_shell_refused(const std::string& line, const std::vector<std::string>& parts) const {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-    const std::string cap;  // a sanitizer reserves terabytes
-#else
-    const std::string cap = "ulimit -v 1000000; ";
-#endif
+    const std::string cap = sanitized ? "" : "ulimit -v 1000000; ";  // a sanitizer reserves terabytes
     const Ran ran = run_command({"sh", "-c", cap + line, program_path()}, {folder()});
     EXPECT_EQ(ran.status, 2) << line;
     EXPECT_LT(ran.err.size(), 12000) << line;

@@ -11,6 +11,7 @@
 #include "report/terminal.hpp"
 #include "store/counters_json.hpp"
 #include "support/matchers.hpp"
+#include "support/sanitizers.hpp"
 
 namespace autotune::test {
 namespace {
@@ -48,6 +49,7 @@ TEST(Metrics, TheMainStallsAreTheThreeLargestThatMatter) {
 
 // CUPTI plans for any chip with no GPU present, so this checks the metrics' names against NVIDIA's own.
 TEST(CounterPlan, CuptiSchedulesEveryFigureFromTuringToBlackwell) {
+  if (sanitized) GTEST_SKIP() << "CUPTI loads its planner with RTLD_DEEPBIND, which sanitizers refuse";
   const device::Cupti cupti(Toolkit::find().library_dirs);
   for (const char* chip : {"TU102", "GA100", "AD102", "GH100", "GB100"}) {
     const device::CounterPlan plan(cupti, chip, {});
