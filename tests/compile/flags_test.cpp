@@ -45,6 +45,11 @@ TEST(Flags, TheLastStandardWins) {
   EXPECT_THAT(flags_of({"-std=c++20", "-std=c++17"}).device, IsEmpty());
 }
 
+TEST(Flags, StandardsBefore14AreRaisedToIt) {
+  for (const char* old : {"-std=c++03", "-std=c++11"})
+    EXPECT_THAT(flags_of({"-std=c++20", old}).device, ElementsAre("--std=c++14"));
+}
+
 TEST(Flags, DefinitionsAreSortedAndTheLastWins) {
   const Flags flags({{"-DB=2", "-D", "A", "-DGONE", "-UGONE", "--define-macro=C=x=y"}, {}, {"B=1", "Z"}});
   EXPECT_THAT(flags.defines, ElementsAre("A", "B=2", "C=x=y", "Z"));

@@ -148,6 +148,8 @@ Flags::Flags(const CompileOptions& options) {
       std::erase_if(device, [](const std::string& other) { return other.starts_with("--std="); });
     if (flag.starts_with("--ptxas-options=")) {
       add_ptxas_options(device, value);
+    } else if (flag == "--std=c++03" || flag == "--std=c++11") {
+      add_once(device, "--std=c++14");  // entry_marker needs a variable template
     } else if (role == Role::device && flag != "--std=c++17") {
       add_once(device, flag);
     }
