@@ -119,6 +119,16 @@ TEST_F(Naming, ATemplateAsksForItsArguments) {
   EXPECT_THAT([&] { return build("scale"); }, fails_with<BadInput>("is a template", "scale<float>"));
 }
 
+TEST_F(Naming, ATemplatesExampleHasEachArgumentThatItNeeds) {
+  source(R"(
+    template <int ITEMS> __global__ void one(float*) {}
+    template <typename T, unsigned int ITEMS, bool WIDE = (1 > 0)> __global__ void two(T*) {})");
+  EXPECT_THAT([&] { return build("one"); }, fails_with<BadInput>("as in one<ITEMS>", "\"params\""));
+  EXPECT_THAT([&] { return build("one<float>"); }, fails_with<BadInput>("as in one<ITEMS>"));
+  EXPECT_THAT([&] { return build("two<float>"); }, fails_with<BadInput>("as in two<float, ITEMS>"));
+  EXPECT_THAT([&] { return build("two<flaot, 2>"); }, fails_with<BadInput>("\"flaot\" is undefined"));
+}
+
 TEST_F(Naming, OnlyAKernelThatIsDefinedWillDo) {
   source("__device__ void helper(float* y) { *y = 1; }\n__global__ void elsewhere(float*);");
   EXPECT_THAT([&] { return build("helper"); }, fails_with<BadInput>("helper", "__global__"));
@@ -158,6 +168,14 @@ TEST_P(Compilers, TakePathsAndDefinitionsWithAnyPunctuation) {
   const Compiled compiled = build("k");
   EXPECT_EQ(compiled.compiler, GetParam());
   EXPECT_THAT(compiled.kernel.parameter_types, ElementsAre("unsigned char*"));
+}
+
+TEST_P(Compilers, TakeTheOldestStandards) {
+  source("__global__ void k(float* y) { *y = 1; }");
+  for (const char* standard : {"-std=c++03", "-std=c++11"}) {
+    spec.options.flags.emplace_back(standard);
+    EXPECT_THAT(build("k").kernel.parameter_types, ElementsAre("float*")) << standard;
+  }
 }
 
 TEST_P(Compilers, TakeEveryDeviceFlag) {

@@ -48,6 +48,36 @@ Declaration::Parameter parse_parameter(std::string_view text) {
       named ? std::string(front.back()) : ""};
 }
 
+/// `tokens` starts at the `<` after `template`.
+std::vector<Declaration::Parameter> parse_template_parameters(Tokens tokens) {
+  std::size_t end = 0;
+  for (int depth = 0; end < tokens.size() && (end == 0 || depth > 0) && tokens[end] != "="; ++end)
+    depth += (tokens[end] == "<" ? 1 : 0) - (tokens[end] == ">" ? 1 : 0);
+  if (end < 2) return {};
+  const bool at_default = end < tokens.size() && tokens[end] == "=";
+  std::vector<std::string> texts =
+      split_arguments(join_tokens(tokens.subspan(1, end - (at_default ? 1 : 2))));
+  if (at_default && !texts.empty()) texts.pop_back();
+  std::vector<Declaration::Parameter> parameters(texts.size());
+  std::ranges::transform(texts, parameters.begin(), parse_parameter);
+  return parameters;
+}
+
+std::string ask_for_arguments(const std::string& name,
+                              const std::vector<Declaration::Parameter>& parameters) {
+  std::vector<std::string> arguments;
+  bool has_value = false;
+  for (const auto& [type, parameter] : parameters) {
+    const bool is_type = mentions(type, "class") || mentions(type, "typename");
+    has_value |= !is_type;
+    arguments.push_back(is_type ? "float" : parameter);
+    if (arguments.back().empty()) arguments.back() = "1";
+  }
+  return fmt::format("'{0}' is a template; give its arguments, as in {0}<{1}>{2}", name,
+                     fmt::join(arguments, ", "),
+                     has_value ? ", with a number or the name of one of \"params\" for each value" : "");
+}
+
 /// `tokens` runs from the start of a declaration to its body. The last parentheses hold the parameters,
 /// since attributes such as __launch_bounds__ come before the name.
 std::optional<Declaration> parse_declaration(Tokens tokens, const std::vector<std::string>& scopes) {
@@ -65,7 +95,8 @@ std::optional<Declaration> parse_declaration(Tokens tokens, const std::vector<st
   Declaration declaration;
   for (const std::string& scope : scopes) declaration.name += scope.empty() ? "" : scope + "::";
   declaration.name += join_tokens(tokens.subspan(first, open - first));
-  declaration.is_template = std::ranges::find(tokens, "template") != tokens.end();
+  if (const auto keyword = std::ranges::find(tokens, "template"); keyword != tokens.end())
+    declaration.template_parameters = parse_template_parameters(Tokens(keyword + 1, tokens.end()));
   for (const std::string& text :
        split_arguments(join_tokens(tokens.subspan(open + 1, tokens.size() - open - 2)))) {
     if (text != "void") declaration.parameters.push_back(parse_parameter(text));
@@ -149,20 +180,18 @@ std::vector<Declaration> declared_kernels(const Sources& sources) {
 std::string explain_unresolved(const KernelName& kernel, const std::vector<Declaration>& declarations) {
   std::vector<std::string> names;
   std::vector<std::string> overloads;
-  bool is_template = false;
+  std::optional<std::vector<Declaration::Parameter>> template_parameters;
   for (const Declaration& declaration : declarations) {
     if (std::ranges::find(names, declaration.name) == names.end()) names.push_back(declaration.name);
     if (declaration.name != kernel.plain) continue;
     overloads.push_back(declaration.signature());
-    is_template = declaration.is_template;
+    template_parameters = declaration.template_parameters;
   }
   if (overloads.size() > 1) {
     return fmt::format("'{}' is overloaded; pick one by naming its parameter types, as one of:\n  {}",
                        kernel.plain, fmt::join(overloads, "\n  "));
   }
-  if (is_template && kernel.function.find('<') == std::string::npos) {
-    return fmt::format("'{0}' is a template; give its arguments, as in {0}<float>", kernel.plain);
-  }
+  if (template_parameters) return ask_for_arguments(kernel.plain, *template_parameters);
   if (!overloads.empty()) return {};
   if (names.empty())
     return fmt::format("there is no kernel '{}': the file declares no __global__ function", kernel.plain);

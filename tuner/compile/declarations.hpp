@@ -17,7 +17,8 @@ struct Declaration {
   };
 
   std::string name;  // with its named namespaces
-  bool is_template = false;
+  /// Of a template: those of its parameters that have no default.
+  std::optional<std::vector<Parameter>> template_parameters;
   std::vector<Parameter> parameters;
 
   /// "ops::add(float*, int)", which is how one overload is named.

@@ -121,7 +121,10 @@ void Unit::require(const Compiled& compiled, const Setting& setting) const {
   }
   const std::string name = kernel_name(setting);
   if (compiled.error.starts_with(marker_file)) {
-    const std::string explanation = explain_unresolved(KernelName(name), declared_kernels(sources_));
+    std::string explanation = explain_unresolved(KernelName(name), declared_kernels(sources_));
+    // Only the compiler knows what is wrong with template arguments that were given.
+    if (!explanation.empty() && name.find('<') != std::string::npos)
+      explanation += fmt::format("\n{} gave: {}", name, split(compiled.error, '\n').front());
     if (!explanation.empty()) throw BadInput("{}: {}", spec_.source, explanation);
   }
   throw BadInput("cannot compile {} from {}:\n{}", name, spec_.source, compiled.error);
