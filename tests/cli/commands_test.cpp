@@ -67,13 +67,17 @@ TEST_F(Cli, BadInputExitsTwoAndSaysWhatToWrite) {
   expect_error("--kernel saxpy.cu", {"--source saxpy.cu"});
   expect_error("--kernel transpose --size 1920x1080", {"w=1920,h=1080"});
   expect_error("occupancy --kernel add --gpu zz", {"unknown GPU"});
+  expect_error("--kernel add --compile-commands absent", {"absent", "CMAKE_EXPORT_COMPILE_COMMANDS"});
   expect_error("show --profiles /dev/null", {"is a file"});
 }
 
 TEST_F(Cli, WithNoGpuTuneTimesNothingAndWritesNothing) {
   const Ran ran = run("--kernel add");
   EXPECT_EQ(ran.status, 0) << ran;
-  EXPECT_THAT(ran.out, mentions("H100", "not timed", "limiter", "Stored: add"));
+  EXPECT_THAT(ran.out, mentions("H100", "not timed", "limiter"));
+  // The shipped profile is fresh only under the toolkit that it was measured with.
+  EXPECT_THAT(ran.out + ran.err,
+              testing::AnyOf(mentions("Stored: add"), mentions("stale: the compiler was")));
   EXPECT_THAT(ran.err, mentions("Nothing was timed"));
   EXPECT_FALSE(fs::exists(profiles()));
   expect_error("--kernel add --require-gpu", {"no usable GPU"}, 3);
@@ -176,6 +180,20 @@ TEST_F(Stored, ShowAndUntimedTuneKeepStoredTimesApart) {
   EXPECT_EQ(result.at("best").at("block").at(0), 128);
   EXPECT_TRUE(result["best"].at("time_us").is_null());
   EXPECT_EQ(result.at("stored").at("time_us"), 2);
+}
+
+TEST_F(Stored, ShowSetsTheShippedEntriesApart) {
+  EXPECT_THAT(run("show saxpy").out, testing::StartsWith("Built-in kernel saxpy on"));
+  EXPECT_THAT(run("show k").out, testing::StartsWith("k on"));
+}
+
+TEST_F(Stored, AMistypedProfileFolderIsNamed) {
+  for (const std::string command : {"generate --spec k.json", "lookup --spec k.json --size 1M --gpu h100"}) {
+    const Ran ran = run(command + " --profiles typo");
+    EXPECT_EQ(ran.status, 0) << ran;
+    EXPECT_THAT(ran.err, mentions("typo does not exist"));
+    EXPECT_EQ(run(command + " --profiles profiles").err, "");
+  }
 }
 
 TEST_F(Stored, StaysFreshWhenMovedOrWidened) {

@@ -63,9 +63,10 @@ TEST_F(Report, NarrowsToAKernelAndItsVariants) {
 }
 
 TEST_F(Report, NamesWhatIsWrong) {
+  expect_error("report --gpu sm_75", {"nothing is stored for that GPU", "autotune tune"}, 1);
   store_everything();
   expect_error("report scael", {"scael", "did you mean 'scale'"});
-  expect_error("report --gpu sm_75", {"nothing is stored for that GPU"}, 1);
+  expect_error("report --gpu sm_75", {"nothing is stored for that GPU", "leave out --gpu"}, 1);
   expect_error("report --profiles missing", {"missing is not a folder"});
   expect_error("report -o - --json", {"give -o a file"});
   expect_error("report -o profiles", {"cannot write profiles"});

@@ -72,6 +72,7 @@ void print_flags(const Options& options, const Spec& spec, const Setting& build)
 int generate(const Options& options) {
   Inputs inputs(options);
   std::deque<SourceKernel>& kernels = inputs.kernels(default_gpu());
+  warn_of_missing_profiles(options);
   std::vector<TunedVariant> variants;
   for (SourceKernel& kernel : kernels) {
     const std::string& name = kernel.spec().name;

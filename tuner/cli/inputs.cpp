@@ -240,6 +240,12 @@ std::optional<Gpu> chosen_gpu(const Options& options) {
   return device::pick(gpus, options.device);
 }
 
+void warn_of_missing_profiles(const Options& options) {
+  if (std::error_code ignored; options.profiles.empty() || fs::exists(options.profiles, ignored)) return;
+  warn(fmt::format("the profile folder {} does not exist; tuning makes it, unless the name is wrong",
+                   options.profiles));
+}
+
 Gpu default_gpu() { return describe_gpu("h100"); }
 
 std::string describe_stale(const std::string& name, const SourceKernel::Stale& stale) {

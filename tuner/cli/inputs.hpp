@@ -58,6 +58,9 @@ Budget budget_of(const Options& options, const Spec& spec);
 /// --gpu, else the GPU that is present as --device, else nothing.
 std::optional<Gpu> chosen_gpu(const Options& options);
 
+/// Warns if --profiles names no folder. It is no error, since a project builds before its first tuning.
+void warn_of_missing_profiles(const Options& options);
+
 /// What is reasoned about when there is no GPU and none was named.
 Gpu default_gpu();
 

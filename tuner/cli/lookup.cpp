@@ -73,6 +73,7 @@ int lookup(const Options& options) {
   const Values size = parse_size(options.sizes.front());
   const std::optional<Gpu> gpu = chosen_gpu(options);
   Inputs inputs(options);
+  warn_of_missing_profiles(options);
   Known known = find_kernel(options, inputs, gpu);
   for (const std::string& variable : names_of(size)) {
     if (variable.empty() || std::ranges::count(known.variables, variable) > 0) continue;

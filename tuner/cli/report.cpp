@@ -42,7 +42,9 @@ class Gatherer {
     }
     for (ImportedTrials& imported : trials.imported) {
       // Another tuner's name for a device is free text, which --gpu cannot be checked against.
-      if (wants(imported.space.kernel) && !gpu_) contents.imported.push_back(std::move(imported));
+      if (!wants(imported.space.kernel)) continue;
+      has_imports_ = true;
+      if (!gpu_) contents.imported.push_back(std::move(imported));
     }
   }
 
@@ -61,6 +63,10 @@ class Gatherer {
     if (!kernel_.empty() && !has_named_kernel_)
       throw BadInput("nothing is stored for a kernel '{}'; {}", kernel_,
                      suggest(kernel_, {seen_.begin(), seen_.end()}));
+    if (has_imports_) {
+      throw Refusal("nothing is stored for that GPU in {}; to see the imported times there, leave out --gpu",
+                    folder.string());
+    }
     throw Refusal(
         "nothing is stored{} in {}; run `autotune tune` first, or name another folder with --profiles",
         gpu_ ? " for that GPU" : "", folder.string());
@@ -94,6 +100,7 @@ class Gatherer {
   std::set<std::string> seen_;
   std::map<std::tuple<std::string, std::string, int, int>, std::size_t> places_;  // in contents.kernels
   bool has_named_kernel_ = false;
+  bool has_imports_ = false;
 };
 
 /// Replacing a link, a pipe or /dev/stdout would not write to what it stands for.

@@ -49,7 +49,7 @@ struct Shown {
   Json json{{"entries", Json::array()}, {"runs", Json::array()}, {"imported", Json::array()}};
 };
 
-void add_entries(Inputs& inputs, Filter& filter, Shown& shown) {
+void add_entries(Inputs& inputs, const fs::path& shipped, Filter& filter, Shown& shown) {
   std::set<std::string> names;
   for (const ProfileFolder* folder : {&inputs.own_profiles(), &inputs.installed_profiles()}) {
     for (const std::string& name : folder->names()) names.insert(name);
@@ -62,6 +62,7 @@ void add_entries(Inputs& inputs, Filter& filter, Shown& shown) {
       shown.json["entries"]
           .emplace_back(Json{{"kernel", name}, {"gpu", json_of(stored.gpu)}, {"profile", stored.file}})
           .update(json_of(stored.entry));
+      if (fs::path(stored.file).parent_path() == shipped) shown.text += "Built-in kernel ";
       shown.text += format_entry(name, stored) + '\n';
     }
   }
@@ -105,7 +106,7 @@ int show(const Options& options) {
   });
 
   Shown shown;
-  add_entries(inputs, filter, shown);
+  add_entries(inputs, options.installation.profiles(), filter, shown);
   add_runs(folder, filter, shown);
   add_imported(trials.imported, shown);
   filter.require_match();

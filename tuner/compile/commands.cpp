@@ -56,8 +56,14 @@ std::vector<std::string> split_command(std::string_view command) {
 }
 
 CompileOptions options_from_database(const fs::path& database, const fs::path& source) {
-  const Json document = read_json(fs::is_directory(database) ? database / "compile_commands.json" : database,
-                                  std::uint64_t{256} << 20U);
+  const fs::path path = fs::is_directory(database) ? database / "compile_commands.json" : database;
+  if (std::error_code error; !fs::exists(path, error) && !error) {
+    throw BadInput(
+        "{} does not exist; --compile-commands takes a compile_commands.json or its folder, which CMake "
+        "writes with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        path.string());
+  }
+  const Json document = read_json(path, std::uint64_t{256} << 20U);
   const auto is_source = [&](const fs::path& file) {
     std::error_code missing;
     return fs::equivalent(file, source, missing);
