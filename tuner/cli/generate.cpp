@@ -15,7 +15,7 @@ namespace {
 
 /// A file that keeps its time rebuilds nothing.
 void write_if_changed(const fs::path& path, const std::string& text) {
-  if (!fs::is_regular_file(path) || fs::file_size(path) != text.size() || read_file(path) != text)
+  if (!is_file(path) || fs::file_size(path) != text.size() || read_file(path) != text)
     replace_file(path, text);
 }
 

@@ -42,7 +42,7 @@ std::optional<fs::path> code_named_by(const std::string& word) {
     constexpr std::array scripts{".py", ".jl", ".sh", ".m", ".R", ".jar"};
     const bool is_code =
         std::ranges::count(scripts, file.extension().string()) > 0 || access(file.c_str(), X_OK) == 0;
-    if (std::error_code ignored; is_code && fs::is_regular_file(file, ignored)) return file;
+    if (is_code && is_file(file)) return file;
   }
   return std::nullopt;
 }

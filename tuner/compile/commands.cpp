@@ -20,9 +20,9 @@ CompileOptions options_of(const Field& command, const fs::path& folder) {
   std::vector<std::string> arguments;
   for (std::size_t i = 1; i < words.size(); ++i) {
     // CMake's Makefile generator keeps the include folders in such a file.
-    const bool is_file = (words[i] == "--options-file" || words[i] == "-optf") && i + 1 < words.size();
+    const bool names_file = (words[i] == "--options-file" || words[i] == "-optf") && i + 1 < words.size();
     std::ranges::copy(
-        is_file ? split_command(read_file(folder / words[++i], max_flags_bytes)) : std::vector{words[i]},
+        names_file ? split_command(read_file(folder / words[++i], max_flags_bytes)) : std::vector{words[i]},
         std::back_inserter(arguments));
   }
   return options_of_command(arguments, folder);

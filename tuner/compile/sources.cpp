@@ -35,11 +35,6 @@ bool is_header_name(std::string_view text) {
          ((text.front() == '"' && text.back() == '"') || (text.front() == '<' && text.back() == '>'));
 }
 
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
 }  // namespace
 
 std::string read_source(const fs::path& path) {

@@ -13,11 +13,6 @@
 namespace autotune {
 namespace {
 
-bool is_file(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
 /// Beside the description, else in the other places where Kernel Tuner looks.
 fs::path find_source(const fs::path& file, const std::string& name) {
   const fs::path beside = fs::absolute(file).parent_path();

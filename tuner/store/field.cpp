@@ -6,6 +6,7 @@
 #include "model/text.hpp"
 #include "model/values.hpp"
 #include "store/limits.hpp"
+#include "system/files.hpp"
 
 namespace autotune {
 namespace {
@@ -161,7 +162,7 @@ void require_version(const Json& document, const std::string& origin, int newest
 }
 
 void refuse_if_newer(const std::filesystem::path& file, int newest) {
-  if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored)) return;
+  if (!is_file(file)) return;
   try {
     require_version(read_json(file, max_shard_bytes), file, newest);
   } catch (const NewerFormat&) {

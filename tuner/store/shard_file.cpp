@@ -77,7 +77,7 @@ fs::path shard_path(const fs::path& given, const Part& part, const Json& job) {
     throw BadInput("cannot write {}: {}; name another file with -o", path.string(),
                    error ? error.message() : error_text());
   }
-  if (fs::is_regular_file(path, error)) {
+  if (is_file(path)) {
     require_replaceable(path);
   } else if (fs::exists(path, error)) {
     throw BadInput("{} is not a file; -o names the shard's own file", path.string());

@@ -3,6 +3,7 @@
 #include "model/text.hpp"
 #include "store/limits.hpp"
 #include "store/npy.hpp"
+#include "system/files.hpp"
 
 namespace autotune {
 
@@ -76,8 +77,7 @@ std::string SpecContext::code(const Field& field, std::string_view text) const {
 
 std::string SpecContext::file(const Field& field) const {
   const std::filesystem::path path = std::filesystem::absolute(folder / field.text());
-  std::error_code error;
-  if (!std::filesystem::is_regular_file(path, error)) {
+  if (!is_file(path)) {
     field.fail("there is no file {}; a path in a spec is relative to the spec", path.string());
   }
   return std::filesystem::canonical(path.parent_path()) / path.filename();

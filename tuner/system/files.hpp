@@ -14,6 +14,9 @@ namespace autotune {
 
 namespace fs = std::filesystem;
 
+/// Whether `path` leads to a regular file. False, too, where that cannot be told.
+bool is_file(const fs::path& path);
+
 std::string read_file(const fs::path& path, std::uint64_t max_bytes = std::uint64_t{1} << 30U);
 
 /// Reads to the end of a pipe or a file, or until it has at least `enough` bytes.
