@@ -11,6 +11,7 @@
 #include "lookup/tables.hpp"
 #include "model/text.hpp"
 #include "store/profile_folder.hpp"
+#include "system/files.hpp"
 #include "system/folders.hpp"
 
 namespace autotune {
@@ -24,7 +25,7 @@ fs::path installed_folder(const fs::path& compiled) {
   std::error_code ignored;
   std::vector<fs::path> candidates{fs::read_symlink("/proc/self/exe", ignored).parent_path() / compiled};
   for (const fs::path folder : split(environment("PATH"), ':')) {
-    if (folder.is_absolute() && fs::is_regular_file(folder / "autotune", ignored))
+    if (folder.is_absolute() && is_file(folder / "autotune"))
       candidates.push_back(Installation::of(folder / "autotune").profiles());
   }
   for (const fs::path& candidate : candidates) {
