@@ -133,9 +133,9 @@ TEST(Commands, AreSplitAsAShellWould) {
 }
 
 /// A profile of k.json for the H100, in which a block of 128 won at the spec's size.
-class Stored : public Cli {
+class Profiled : public Cli {
  protected:
-  Stored() {
+  Profiled() {
     write("value.cuh", "#define VALUE 1\n");
     write_kernel("#include \"value.cuh\"\n" + kernel("VALUE"), R"({"block": [128, 256]})");
     Workshop workshop(Installation::of(program_path()), 1);
@@ -158,7 +158,7 @@ class Stored : public Cli {
   }
 };
 
-TEST_F(Stored, LookupSaysHowGoodItsMatchIs) {
+TEST_F(Profiled, LookupSaysHowGoodItsMatchIs) {
   for (const std::string command : {"lookup --spec k.json ", "lookup --kernel k "}) {
     EXPECT_THAT(
         json(command + "--size 1e6 --gpu h100").dump(),
@@ -173,7 +173,7 @@ TEST_F(Stored, LookupSaysHowGoodItsMatchIs) {
   }
 }
 
-TEST_F(Stored, ShowAndUntimedTuneKeepStoredTimesApart) {
+TEST_F(Profiled, ShowAndUntimedTuneKeepStoredTimesApart) {
   EXPECT_THAT(run("show k").out, mentions("block 128, 1 wave", "2.00x"));
   EXPECT_TRUE(json("show k --gpu a100").at("entries").empty());
   const Json result = json("--spec k.json").at("results").at(0);
@@ -182,12 +182,12 @@ TEST_F(Stored, ShowAndUntimedTuneKeepStoredTimesApart) {
   EXPECT_EQ(result.at("stored").at("time_us"), 2);
 }
 
-TEST_F(Stored, ShowSetsTheShippedEntriesApart) {
+TEST_F(Profiled, ShowSetsTheShippedEntriesApart) {
   EXPECT_THAT(run("show saxpy").out, testing::StartsWith("Built-in kernel saxpy on"));
   EXPECT_THAT(run("show k").out, testing::StartsWith("k on"));
 }
 
-TEST_F(Stored, AMistypedProfileFolderIsNamed) {
+TEST_F(Profiled, AMistypedProfileFolderIsNamed) {
   for (const std::string command : {"generate --spec k.json", "lookup --spec k.json --size 1M --gpu h100"}) {
     const Ran ran = run(command + " --profiles typo");
     EXPECT_EQ(ran.status, 0) << ran;
@@ -196,7 +196,7 @@ TEST_F(Stored, AMistypedProfileFolderIsNamed) {
   }
 }
 
-TEST_F(Stored, StaysFreshWhenMovedOrWidened) {
+TEST_F(Profiled, StaysFreshWhenMovedOrWidened) {
   fs::create_directory(folder() / "moved");
   for (const char* file : {"k.cu", "k.json", "value.cuh"})
     fs::rename(folder() / file, folder() / "moved" / file);
@@ -204,7 +204,7 @@ TEST_F(Stored, StaysFreshWhenMovedOrWidened) {
   EXPECT_EQ(json("check --spec moved/k.json --gpu a100", 1).at("entries").at(0).at("status"), "missing");
 }
 
-TEST_F(Stored, GoesStaleAndSaysWhy) {
+TEST_F(Profiled, GoesStaleAndSaysWhy) {
   expect_stale("--flag=--use_fast_math", "flags");
   expect_stale("--arg y.rtol=1e-7", "checks");
   expect_stale("--set threads=2*n", "grid");
@@ -213,7 +213,7 @@ TEST_F(Stored, GoesStaleAndSaysWhy) {
   expect_stale("", "value.cuh changed");
 }
 
-TEST_F(Stored, LookupOfABuiltInHeedsFlagsThatChangeItsBuild) {
+TEST_F(Profiled, LookupOfABuiltInHeedsFlagsThatChangeItsBuild) {
   EXPECT_EQ(json("lookup --kernel add --size 1M --gpu h100 --flag=--use_fast_math").at("match"), "baseline");
 }
 

@@ -12,7 +12,7 @@ using testing::Ge;
 using testing::Le;
 using testing::Optional;
 
-constexpr const char* source = R"(
+constexpr const char* counted_source = R"(
 extern "C" __global__ void stream(long long n, float* y) {
   const long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x;
   if (i < n) y[i] += 1;
@@ -36,8 +36,8 @@ class RealCounters : public Tuning {
     const Session session = bench->open();
     ASSERT_EQ(session.timer, timer);
     const fs::path cubin = folder() / "k.cubin";
-    const Ran compiled = run_command(
-        {toolkit.nvcc, "-cubin", "-arch", session.gpu.architecture(), "-o", cubin, write("k.cu", source)});
+    const Ran compiled = run_command({toolkit.nvcc, "-cubin", "-arch", session.gpu.architecture(), "-o",
+                                      cubin, write("k.cu", counted_source)});
     ASSERT_EQ(compiled.status, 0) << compiled;
     kernel = bench->load({read_file(cubin), entry});
     n = elements;

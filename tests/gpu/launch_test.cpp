@@ -12,7 +12,7 @@ namespace {
 
 using testing::Each;
 
-constexpr int n = 1'000'003;
+constexpr int items = 1'000'003;
 
 class Launching : public Tuning {
  public:
@@ -24,24 +24,24 @@ class Launching : public Tuning {
     entry.rule.shared_bytes = shared_bytes;
     entry.rule.cooperative = cooperative;
     entry.baseline = {{{256}, cooperative ? 1 : 0}, 1};
-    entry.sizes.push_back({.size = {{"n", n}}, .winners = {{winner, 1, 65536, {}, true}}});
+    entry.sizes.push_back({.size = {{"n", items}}, .winners = {{winner, 1, 65536, {}, true}}});
     save_entry(profiles(), device::visible_gpus().front().model, "k", entry, warn_on_stderr);
     return find("k");
   }
 };
 
 TEST_F(Launching, OptsInToLargeSharedMemory) {
-  const DeviceFloats y(std::vector<float>(n, 0));
-  const Config c = stored({{512}}, "65536")(n);
-  ASSERT_EQ(c.launch(own_kernels().needs_64_kib, nullptr, n, y.get()), cudaSuccess);
+  const DeviceFloats y(std::vector<float>(items, 0));
+  const Config c = stored({{512}}, "65536")(items);
+  ASSERT_EQ(c.launch(own_kernels().needs_64_kib, nullptr, items, y.get()), cudaSuccess);
   EXPECT_THAT(y.read(), Each(512));
 }
 
 TEST_F(Launching, FallsBackToTheBaselineIfTheFunctionCannotRunTheWinner) {
-  const DeviceFloats y(std::vector<float>(n, 0));
-  const Config c = stored({{1024}})(n);
+  const DeviceFloats y(std::vector<float>(items, 0));
+  const Config c = stored({{1024}})(items);
   ASSERT_EQ(c.block.x, 1024U);
-  ASSERT_EQ(c.launch(own_kernels().bounded, nullptr, n, y.get()), cudaSuccess);
+  ASSERT_EQ(c.launch(own_kernels().bounded, nullptr, items, y.get()), cudaSuccess);
   EXPECT_THAT(y.read(), Each(256));
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
 }
@@ -55,17 +55,17 @@ TEST_F(Launching, SkipsEmptyWork) {
 }
 
 TEST_F(Launching, IsCooperativeWhereTheSpecSaysSo) {
-  const DeviceFloats y(std::vector<float>(n, 0));
-  ASSERT_EQ(stored({{128}, 1}, "0", true)(n).launch(own_kernels().cooperative, nullptr, n, y.get()),
+  const DeviceFloats y(std::vector<float>(items, 0));
+  ASSERT_EQ(stored({{128}, 1}, "0", true)(items).launch(own_kernels().cooperative, nullptr, items, y.get()),
             cudaSuccess);
   EXPECT_EQ(y.read().front(), 2);
 }
 
 TEST_F(Launching, AFirstLookupAndLaunchLeaveAStreamCaptureValid) {
-  const DeviceFloats y(std::vector<float>(n, 0));
+  const DeviceFloats y(std::vector<float>(items, 0));
   const device::Stream stream = device::make_stream();
   ASSERT_EQ(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeGlobal), cudaSuccess);
-  EXPECT_EQ(stored({{512}}, "65536")(n).launch(own_kernels().needs_64_kib, stream.get(), n, y.get()),
+  EXPECT_EQ(stored({{512}}, "65536")(items).launch(own_kernels().needs_64_kib, stream.get(), items, y.get()),
             cudaSuccess);
   cudaGraph_t captured = nullptr;
   ASSERT_EQ(cudaStreamEndCapture(stream.get(), &captured), cudaSuccess);

@@ -16,7 +16,7 @@ namespace {
 using testing::SizeIs;
 
 // MODE 3 wins by far, and MODE 4 would if it were right.
-constexpr const char* source = R"(
+constexpr const char* shared_source = R"(
 template <int MODE>
 __global__ void k(int n, const float* x, float* y) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -42,7 +42,7 @@ class Many : public Tuning {
 };
 
 TEST_F(Many, AllDevicesTuneAndStore) {
-  const Json result = tune(source, changes, {"--device", "all"});
+  const Json result = tune(shared_source, changes, {"--device", "all"});
   EXPECT_EQ(result.at("best").at("params").at("MODE"), 3);
   EXPECT_TRUE(fs::exists(result.at("profile").get<std::string>()));
   expect_stored_winner();
@@ -51,11 +51,12 @@ TEST_F(Many, AllDevicesTuneAndStore) {
 TEST_F(Many, TwoShardsMergeWithNoGpu) {
   const fs::path shards = folder() / "shards";
   const RunIn no_gpu{folder(), {{"CUDA_VISIBLE_DEVICES", ""}}};
-  EXPECT_LT(tune(source, changes, {"--shard", "2/2", "-o", shards / "2.json"}).at("trials").size(), configs);
+  EXPECT_LT(tune(shared_source, changes, {"--shard", "2/2", "-o", shards / "2.json"}).at("trials").size(),
+            configs);
   EXPECT_THAT(run_autotune({"merge", shards}, no_gpu).err, mentions("1/2 is missing"));
-  tune(source, changes, {"--shard", "1/2", "-o", folder() / "other.json", "--size", "1000000"});
+  tune(shared_source, changes, {"--shard", "1/2", "-o", folder() / "other.json", "--size", "1000000"});
   EXPECT_THAT(run_autotune({"merge", shards, "other.json"}, no_gpu).err, mentions("different jobs", "sizes"));
-  tune(source, changes, {"--shard", "1/2", "-o", shards / "1.json"});
+  tune(shared_source, changes, {"--shard", "1/2", "-o", shards / "1.json"});
   EXPECT_FALSE(fs::exists(profiles()));
 
   const Ran merged = run_autotune({"merge", shards}, no_gpu);
@@ -65,7 +66,7 @@ TEST_F(Many, TwoShardsMergeWithNoGpu) {
 
 // They take no turns here, so their times are noisy, but the winner is far ahead.
 TEST_F(Many, TwoWorkersShareAKernelAndOneHoldsTheFinal) {
-  const fs::path file = prepare(source, changes).at(1);
+  const fs::path file = prepare(shared_source, changes).at(1);
   const Spec spec = parse_spec(read_json(file, max_spec_bytes), folder(), file).front();
   Workshop workshop(Installation::of(program_path()), 0);
   std::vector<Findings> finals;
@@ -91,7 +92,7 @@ TEST_F(Many, TwoWorkersShareAKernelAndOneHoldsTheFinal) {
 }
 
 TEST_F(Many, CsvHasEveryTrial) {
-  const Ran ran = run_autotune({"--spec", prepare(source, changes).at(1), "--csv"});
+  const Ran ran = run_autotune({"--spec", prepare(shared_source, changes).at(1), "--csv"});
   ASSERT_EQ(ran.status, 0) << ran;
   EXPECT_EQ(std::ranges::count(ran.out, '\n'), configs + 1) << ran;
   expect_stored_winner();

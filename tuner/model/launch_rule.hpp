@@ -15,6 +15,9 @@
 
 namespace autotune {
 
+/// What expressions call the sides of the block.
+inline constexpr std::array<const char*, 3> block_names{"block_x", "block_y", "block_z"};
+
 struct LaunchRule {
   /// An integer argument that grows with the size, and so limits it.
   struct Limit {

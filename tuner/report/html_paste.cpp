@@ -20,7 +20,7 @@ std::string string_literal(std::string_view text) {
 }
 
 /// What fits a third of the page.
-constexpr std::size_t columns = 47;
+constexpr std::size_t line_width = 47;
 
 std::string templated_launch(std::vector<std::string> words) {
   words.front().insert(0, "c.launch(kernel<");
@@ -29,7 +29,7 @@ std::string templated_launch(std::vector<std::string> words) {
   std::vector<std::string> lines{"  " + words.front()};
   for (std::size_t i = 1; i < words.size(); ++i) {
     lines.back() += ',';
-    if (lines.back().size() + words[i].size() + 2 > columns) lines.emplace_back(5, ' ');
+    if (lines.back().size() + words[i].size() + 2 > line_width) lines.emplace_back(5, ' ');
     lines.back() += ' ' + words[i];
   }
   return fmt::format("{}", fmt::join(lines, "\n"));
@@ -61,7 +61,7 @@ Html lookup_lines(const std::string& name, const Entry& entry) {
   const std::string call =
       constants.empty() ? fmt::format("const auto c = {});\nc.launch(kernel, stream, args...);", lookup)
                         : fmt::format("{},{}{}\n{}\n}});", lookup,
-                                      lookup.size() + lambda.size() + 2 > columns ? "\n    " : " ", lambda,
+                                      lookup.size() + lambda.size() + 2 > line_width ? "\n    " : " ", lambda,
                                       templated_launch(constants));
   return code(
              fmt::format("autotune_add_profile(app PROFILES profiles\n  SPEC {}.tune.json)", parts.front())) +

@@ -9,17 +9,17 @@
 namespace autotune {
 namespace {
 
-Json json_of(const Timing& timing) {
+Json timing_json(const Timing& timing) {
   return {{"time_us", rounded(timing.time_us, 3)}, {"noise", rounded(timing.noise, 4)}};
 }
 
-Json json_of(const Fallback& fallback) {
+Json fallback_json(const Fallback& fallback) {
   Json json = json_of(fallback.setting);
   json["blocks_per_sm"] = fallback.blocks_per_sm;
   return json;
 }
 
-Json json_of(const LaunchRule& rule) {
+Json rule_json(const LaunchRule& rule) {
   Json json{{"axes", rule.axes}, {rule.counts_threads ? "threads" : "grid", rule.extent}};
   if (!rule.params.empty()) json["params"] = rule.params;
   if (!rule.macros.empty()) json["macros"] = rule.macros;
@@ -37,12 +37,12 @@ Json json_of(const LaunchRule& rule) {
   return json;
 }
 
-Json json_of(const SizeResult& result) {
+Json size_json(const SizeResult& result) {
   Json winners = Json::array();
   for (const Winner& winner : result.winners) {
-    Json json = json_of(Fallback{winner.setting, winner.blocks_per_sm});
+    Json json = fallback_json({winner.setting, winner.blocks_per_sm});
     json["max_shared_bytes"] = winner.max_shared_bytes;
-    json.update(json_of(winner.timing));
+    json.update(timing_json(winner.timing));
     json["portable"] = winner.portable;
     winners.push_back(std::move(json));
   }
@@ -50,7 +50,7 @@ Json json_of(const SizeResult& result) {
       {"size", json_of(result.size)},
       {"measured",
        {{"driver", result.driver}, {"timer", result.timer}, {"cache", result.cache}, {"seed", result.seed}}},
-      {"baseline", json_of(result.baseline)},
+      {"baseline", timing_json(result.baseline)},
       {"winners", winners}};
 }
 
@@ -186,11 +186,11 @@ Json json_of(const Entry& entry) {
               {"flags", build.flags},
               {"files", build.files},
               {"spec", build.spec}}},
-            {"rule", json_of(entry.rule)},
-            {"baseline", json_of(entry.baseline)}};
-  if (entry.tuned_build) json["tuned_build"] = json_of(*entry.tuned_build);
+            {"rule", rule_json(entry.rule)},
+            {"baseline", fallback_json(entry.baseline)}};
+  if (entry.tuned_build) json["tuned_build"] = fallback_json(*entry.tuned_build);
   json["sizes"] = Json::array();
-  for (const SizeResult& result : entry.sizes) json["sizes"].push_back(json_of(result));
+  for (const SizeResult& result : entry.sizes) json["sizes"].push_back(size_json(result));
   return json;
 }
 

@@ -23,13 +23,13 @@ struct Operator {
 };
 
 // A token comes before those that it begins with.
-constexpr int negation = 3;
-constexpr int comparison = 4;
-constexpr int sign = 11;
+constexpr int logical_not = 3;
+constexpr int relational = 4;
+constexpr int unary_sign = 11;
 constexpr std::array<Operator, 22> operators{{
     {"or", 1},          {"and", 2},         {"<<", 8},          {">>", 8},
-    {"<=", comparison}, {">=", comparison}, {"==", comparison}, {"!=", comparison},
-    {"<", comparison},  {">", comparison},  {"in", comparison}, {"not", comparison},
+    {"<=", relational}, {">=", relational}, {"==", relational}, {"!=", relational},
+    {"<", relational},  {">", relational},  {"in", relational}, {"not", relational},
     {"|", 5},           {"^", 6},           {"&", 7},           {"+", 9},
     {"-", 9},           {"**", 12},         {"*", 10},          {"//", 10},
     {"/", 10},          {"%", 10},
@@ -150,20 +150,20 @@ class Parser {
       expect(op->token);
       if (op->token == "not") expect("in");
       const std::string_view text = op->token == "not" ? "not in" : op->token;
-      PythonNode right = nested([&] { return binary(text == "**" ? sign : op->precedence + 1); });
-      if (op->precedence == comparison && compared) {
+      PythonNode right = nested([&] { return binary(text == "**" ? unary_sign : op->precedence + 1); });
+      if (op->precedence == relational && compared) {
         node = make(Kind::operation, "and", std::move(node), make(Kind::operation, text, *compared, right));
       } else {
         node = make(Kind::operation, text, std::move(node), right);
       }
-      compared = op->precedence == comparison ? std::optional(std::move(right)) : std::nullopt;
+      compared = op->precedence == relational ? std::optional(std::move(right)) : std::nullopt;
     }
   }
 
   PythonNode unary(int lowest) {
-    if (lowest <= negation && accept("not")) return make(Kind::operation, "not", binary(negation));
+    if (lowest <= logical_not && accept("not")) return make(Kind::operation, "not", binary(logical_not));
     for (const std::string_view token : {"-", "+", "~"}) {
-      if (accept(token)) return make(Kind::operation, token, binary(sign));
+      if (accept(token)) return make(Kind::operation, token, binary(unary_sign));
     }
     PythonNode node = atom();
     while (accept("[")) {

@@ -100,7 +100,7 @@ Occupancy read_occupancy(const Field& field) {
           field.at("limiter").text()};
 }
 
-Trial read_trial(const Field& field) {
+Trial read_replay(const Field& field) {
   const Shape shape = read_shape(field);
   Trial trial;
   trial.launch = {
@@ -116,7 +116,7 @@ Trial read_trial(const Field& field) {
 Retuning read_tuning(const Field& field) {
   Retuning tuning{read_name<Retuning::Verdict>(field.at("verdict"), Retuning::verdict_names),
                   field.at("reason").text()};
-  for (const Field& trial : field.items("trials")) tuning.trials.push_back(read_trial(trial));
+  for (const Field& trial : field.items("trials")) tuning.trials.push_back(read_replay(trial));
   if (tuning.trials.empty()) field.fail("\"trials\" must start with the program's own launch");
   if (tuning.verdict != Retuning::Verdict::faster) return tuning;
   const auto best = static_cast<std::size_t>(field.at("best").integer(0, std::ssize(tuning.trials) - 1));

@@ -95,8 +95,8 @@ void read_rule(const Field& root, SpecContext& context, Spec& spec) {
   }
   if (const auto max_grid = root.find("max_grid")) rule.max_grid = max_grid->integer(1, detail::max_grid_x);
   rule.cooperative = root.flag("cooperative");
-  rule.block_is_compiled = mentions(spec.kernel, "block_x") || mentions(spec.kernel, "block_y") ||
-                           mentions(spec.kernel, "block_z");
+  rule.block_is_compiled =
+      std::ranges::any_of(block_names, [&](const char* name) { return mentions(spec.kernel, name); });
   extent.blame([&] { const CompiledRule parsed(rule); });
 }
 

@@ -7,8 +7,6 @@
 namespace autotune {
 namespace {
 
-constexpr std::array<const char*, 3> block_names{"block_x", "block_y", "block_z"};
-
 std::int64_t read_value(const Field& field, std::int64_t lowest = INT64_MIN,
                         std::int64_t highest = INT64_MAX) {
   if (field.json().is_boolean() && lowest == INT64_MIN) return field.boolean() ? 1 : 0;
@@ -19,8 +17,8 @@ std::int64_t read_value(const Field& field, std::int64_t lowest = INT64_MIN,
 }
 
 /// In the order written, each once.
-std::vector<std::int64_t> read_values(const Field& field, std::int64_t lowest = INT64_MIN,
-                                      std::int64_t highest = INT64_MAX) {
+std::vector<std::int64_t> read_choices(const Field& field, std::int64_t lowest = INT64_MIN,
+                                       std::int64_t highest = INT64_MAX) {
   std::vector<std::int64_t> values;
   std::set<std::int64_t> seen;
   for (const Field& item : field.items()) {
@@ -37,12 +35,12 @@ void read_block(const Field& root, Spec& spec) {
   const auto block = root.find("block");
   if (!block) return;
   if (!block->json().is_object()) {
-    spec.block[0] = read_values(*block, 1, longest_side);
+    spec.block[0] = read_choices(*block, 1, longest_side);
     return;
   }
   block->allow({"x", "y", "z"});
   for (const Field& axis : block->members())
-    spec.block.at(axis.key()[0] - 'x') = read_values(axis, 1, longest_side);
+    spec.block.at(axis.key()[0] - 'x') = read_choices(axis, 1, longest_side);
 }
 
 /// With "grid", the grid's dimensions say nothing of the block's.
@@ -102,7 +100,7 @@ void read_parameters(const Field& root, Spec& spec) {
     for (const Field& field : group ? variables_in(*group) : std::vector<Field>()) {
       names->push_back(field.name());
       // A parameter that only expressions use costs no compile.
-      spec.params.push_back({field.key(), read_values(field),
+      spec.params.push_back({field.key(), read_choices(field),
                              names == &spec.rule.macros || mentions(spec.kernel, field.key())});
     }
   }
@@ -110,9 +108,10 @@ void read_parameters(const Field& root, Spec& spec) {
 
 void read_space(const Field& root, Spec& spec) {
   read_block(root, spec);
-  if (const auto waves = root.find("waves")) spec.waves = read_values(*waves, 0, max_waves);
-  if (const auto carveout = root.find("carveout")) spec.carveout = read_values(*carveout, -1, 100);
-  if (const auto registers = root.find("max_registers")) spec.max_registers = read_values(*registers, 0, 255);
+  if (const auto waves = root.find("waves")) spec.waves = read_choices(*waves, 0, max_waves);
+  if (const auto carveout = root.find("carveout")) spec.carveout = read_choices(*carveout, -1, 100);
+  if (const auto registers = root.find("max_registers"))
+    spec.max_registers = read_choices(*registers, 0, 255);
   if (const auto most = root.find("max_shared_bytes")) spec.max_shared_bytes = most->integer(0, INT32_MAX);
   if (const auto budget = root.find("budget")) {
     const std::string text = budget->json().is_string() ? budget->text() : std::to_string(budget->integer(1));

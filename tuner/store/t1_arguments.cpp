@@ -40,9 +40,9 @@ std::string scaled_size(const T1Context& context, const Field& argument, std::in
   return scale == 1 ? size : fmt::format("{} * {}", grouped(size), scale);
 }
 
-class Reader {
+class T1Arguments {
  public:
-  explicit Reader(T1Context& context) : context_(context) {}
+  explicit T1Arguments(T1Context& context) : context_(context) {}
 
   void read(const Field& argument, std::size_t position) {
     const std::string given = text_at(argument, "Name");
@@ -148,7 +148,7 @@ void carry_reference(T1Context& context, const Field& reference) {
 
 void carry_arguments(T1Context& context) {
   context.spec["args"] = Json::array();
-  Reader reader(context);
+  T1Arguments reader(context);
   std::size_t position = 0;
   if (const auto arguments = find_given(context.kernel, "Arguments")) {
     for (const Field& argument : arguments->items()) reader.read(argument, ++position);

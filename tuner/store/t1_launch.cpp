@@ -5,6 +5,7 @@
 #include <array>
 
 #include "model/gpu.hpp"
+#include "model/launch_rule.hpp"
 #include "model/text.hpp"
 #include "store/t1_context.hpp"
 
@@ -12,7 +13,6 @@ namespace autotune {
 namespace {
 
 constexpr std::array<const char*, 3> axes{"X", "Y", "Z"};
-constexpr std::array<const char*, 3> block_names{"block_x", "block_y", "block_z"};
 
 void carry_sizes(T1Context& context) {
   const auto given = find_given(context.kernel, "ProblemSize");
