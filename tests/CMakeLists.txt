@@ -19,6 +19,7 @@ endfunction()
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp support/*.cu)
 add_library(test_support STATIC ${sources})
 autotune_test_target(test_support)
+autotune_join_sources(test_support support ${sources})
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC GTest::gmock rapidcheck)
 set_source_files_properties(support/paths.cpp PROPERTIES
@@ -28,6 +29,7 @@ set_source_files_properties(support/paths.cpp PROPERTIES
 function(autotune_add_tests name)
   add_executable(${name}_tests ${ARGN})
   autotune_test_target(${name}_tests)
+  autotune_join_sources(${name}_tests ${name} ${ARGN})
   target_link_libraries(${name}_tests PRIVATE test_support GTest::gmock_main)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600)

@@ -11,6 +11,11 @@ target_link_libraries(autotune_headers INTERFACE ${CMAKE_DL_LIBS})
 # autotune::lookup: autotune::find and the C interface. It needs nothing of CUDA.
 add_library(autotune_lookup STATIC)
 autotune_add_folders(autotune_lookup model system store lookup)
+# A program takes from an archive only the files that it calls, so these stay apart unless joining is asked for. The
+# readers of recorded spaces always do: they alone need zlib.
+set_property(TARGET autotune_lookup PROPERTY UNITY_BUILD ${CMAKE_UNITY_BUILD})
+set_source_files_properties(store/gzip.cpp store/recorded_formats.cpp store/recorded_space.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 # By name, so that a project whose only language is C or CUDA can link it.
 target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread $<BUILD_INTERFACE:ZLIB::ZLIB>
                       INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
@@ -33,6 +38,8 @@ set_target_properties(autotune_lookup autotune_tuner PROPERTIES CXX_VISIBILITY_P
 
 add_executable(autotune)
 autotune_add_folders(autotune cli)
+# The tests of several GPUs link the program with their own in place of these.
+set_source_files_properties(cli/main.cpp device/query.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(autotune PRIVATE autotune_tuner CLI11::CLI11 CUDA::cudart_static)
 set_target_properties(autotune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>" CUDA_RUNTIME_LIBRARY None)
 add_executable(autotune::autotune ALIAS autotune)

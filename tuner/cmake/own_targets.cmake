@@ -13,11 +13,21 @@ function(autotune_own_target target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
     CUDA_STANDARD 17 CUDA_STANDARD_REQUIRED ON CUDA_EXTENSIONS OFF CUDA_SEPARABLE_COMPILATION OFF
-    POSITION_INDEPENDENT_CODE ON
+    POSITION_INDEPENDENT_CODE ON UNITY_BUILD_MODE GROUP
     COMPILE_WARNING_AS_ERROR ${AUTOTUNE_WARNINGS_AS_ERRORS})
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+endfunction()
+
+# autotune_join_sources(<target> <group> <source>...): compiles the C++ sources as one file, unless
+# CMAKE_UNITY_BUILD is OFF. Most of the time that each takes alone goes to the headers that all include.
+function(autotune_join_sources target group)
+  list(FILTER ARGN INCLUDE REGEX "\\.cpp$")
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+  endif()
 endfunction()
 
 # autotune_add_folders(<target> <folder>...): every source of these folders, with the internal headers.
@@ -25,6 +35,7 @@ function(autotune_add_folders target)
   foreach(folder IN LISTS ARGN)
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp" "${folder}/*.cu")
     target_sources(${target} PRIVATE ${sources})
+    autotune_join_sources(${target} ${folder} ${sources})
   endforeach()
   autotune_own_target(${target})
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:autotune_internals>)
