@@ -11,7 +11,7 @@ include(GoogleTest)
 function(autotune_test_target target)
   autotune_own_target(${target})
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-  target_link_libraries(${target} PRIVATE autotune_tuner autotune_internals CUDA::cudart_static)
+  target_link_libraries(${target} PRIVATE autotune_tuner autotune_recorded autotune_internals CUDA::cudart_static)
   set_target_properties(${target} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests" CUDA_RUNTIME_LIBRARY None)
 endfunction()

@@ -11,13 +11,10 @@ target_link_libraries(autotune_headers INTERFACE ${CMAKE_DL_LIBS})
 # autotune::lookup: autotune::find and the C interface. It needs nothing of CUDA.
 add_library(autotune_lookup STATIC)
 autotune_add_folders(autotune_lookup model system store lookup)
-# A program takes from an archive only the files that it calls, so these stay apart unless joining is asked for. The
-# readers of recorded spaces always do: they alone need zlib.
+# A program takes from an archive only the files that it calls, so these stay apart unless joining is asked for.
 set_property(TARGET autotune_lookup PROPERTY UNITY_BUILD ${CMAKE_UNITY_BUILD})
-set_source_files_properties(store/gzip.cpp store/recorded_formats.cpp store/recorded_space.cpp PROPERTIES
-                            SKIP_UNITY_BUILD_INCLUSION ON)
 # By name, so that a project whose only language is C or CUDA can link it.
-target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread $<BUILD_INTERFACE:ZLIB::ZLIB>
+target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread
                       INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
 
 # autotune::tuner: the engine and autotune::tune. It takes the CUDA runtime of the program that links it, as
@@ -36,11 +33,17 @@ foreach(name IN ITEMS headers lookup tuner)
 endforeach()
 set_target_properties(autotune_lookup autotune_tuner PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
+# The readers of recorded spaces need zlib, so they are in no installed archive: a linker may take any file of an
+# archive, just for a member of std::string that it happens to define.
+add_library(autotune_recorded STATIC)
+autotune_add_folders(autotune_recorded store/recorded)
+target_link_libraries(autotune_recorded PRIVATE autotune_lookup ZLIB::ZLIB)
+
 add_executable(autotune)
 autotune_add_folders(autotune cli)
 # The tests of several GPUs link the program with their own in place of these.
 set_source_files_properties(cli/main.cpp device/query.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(autotune PRIVATE autotune_tuner CLI11::CLI11 CUDA::cudart_static)
+target_link_libraries(autotune PRIVATE autotune_tuner autotune_recorded CLI11::CLI11 CUDA::cudart_static)
 set_target_properties(autotune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>" CUDA_RUNTIME_LIBRARY None)
 add_executable(autotune::autotune ALIAS autotune)
 

@@ -1,5 +1,5 @@
 #include "cli/cli.hpp"
-#include "store/gzip.hpp"
+#include "store/recorded/gzip.hpp"
 #include "store/trials_file.hpp"
 #include "support/python.hpp"
 #include "system/folders.hpp"

@@ -52,12 +52,17 @@ compilers() {
   read -ra libraries <<<"$(PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig pkg-config --libs autotune-lookup)"
   gcc -std=c99 -Wall -Wextra -Wpedantic -Werror "${flags[@]}" "$here/c_lookup/ask.c" "${libraries[@]}" -o in_c
   g++ -std=c++17 -I prefix/include "$here/subproject/ask.cpp" -L prefix/lib -lautotune_lookup -ldl -pthread -o in_cpp
+  # A linker may take any file of an archive, so each must link with no more than the docs name.
+  gcc "${flags[@]}" "$here/c_lookup/ask.c" -Wl,--whole-archive prefix/lib/libautotune_lookup.a -Wl,--no-whole-archive \
+    "${libraries[@]}" -o whole
   (cd / && expect 'blocks of' "$work/in_c" && expect 'blocks of' "$work/in_cpp")
   mv prefix later
   expect 'blocks of' env PATH="$work/later/bin" ./in_c
 
   read -ra libraries <<<"$(PKG_CONFIG_PATH=$work/later/lib/pkgconfig pkg-config --libs autotune-tuner)"
   nvcc -std=c++17 -Wno-deprecated-gpu-targets -I later/include "$here/subproject/in_process.cu" "${libraries[@]}" -o in_process
+  nvcc -std=c++17 -Wno-deprecated-gpu-targets -I later/include "$here/subproject/in_process.cu" "${libraries[@]}" \
+    -Xlinker --whole-archive,later/lib/libautotune_tuner.a,--no-whole-archive -o whole
   expect skipped bash -c './in_process; (($? == 77))'
   expect_no_cuda_library in_c in_cpp in_process
 }

@@ -1,6 +1,6 @@
 // Other tuners' files: a Kernel Tuner cache, T4 results, or a T1 description with its Python.
 #include "fuzz/harnesses.hpp"
-#include "store/recorded_space.hpp"
+#include "store/recorded/space.hpp"
 #include "store/spec_file.hpp"
 #include "store/t1_spec.hpp"
 #include "store/t4_export.hpp"

@@ -1,4 +1,4 @@
-#include "store/recorded_space.hpp"
+#include "store/recorded/space.hpp"
 
 #include <zlib.h>
 

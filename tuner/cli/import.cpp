@@ -4,7 +4,7 @@
 #include "cli/output.hpp"
 #include "engine/t1_import.hpp"
 #include "model/text.hpp"
-#include "store/gzip.hpp"
+#include "store/recorded/gzip.hpp"
 #include "store/spec_file.hpp"
 #include "store/trials_file.hpp"
 #include "system/files.hpp"

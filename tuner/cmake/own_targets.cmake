@@ -24,6 +24,7 @@ endfunction()
 # CMAKE_UNITY_BUILD is OFF. Most of the time that each takes alone goes to the headers that all include.
 function(autotune_join_sources target group)
   list(FILTER ARGN INCLUDE REGEX "\\.cpp$")
+  string(MAKE_C_IDENTIFIER ${group} group)
   set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
   if(NOT DEFINED CMAKE_UNITY_BUILD)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON)

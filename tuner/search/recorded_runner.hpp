@@ -8,7 +8,7 @@
 #include "model/part.hpp"
 #include "model/runner.hpp"
 #include "model/space.hpp"
-#include "store/recorded_space.hpp"
+#include "store/recorded/space.hpp"
 
 namespace autotune {
 

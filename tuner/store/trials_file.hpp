@@ -9,7 +9,7 @@
 
 #include "model/errors.hpp"
 #include "model/report.hpp"
-#include "store/recorded_space.hpp"
+#include "store/recorded/space.hpp"
 
 namespace autotune {
 

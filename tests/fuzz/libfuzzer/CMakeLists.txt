@@ -36,8 +36,8 @@ parsers(arrays store/npy)
 parsers(binaries compile/cubin compile/ptx compile/tokens observe/binaries)
 parsers(json store/field store/journal store/json* store/limits)
 parsers(documents generate/* lookup/tables model/architectures model/findings model/launch_rule model/observed
-                  model/part model/profile model/space model/spec model/trial store/counters_json store/gzip
-                  store/profile_* store/python_* store/recorded_* store/run_file store/shard_* store/spec_*
+                  model/part model/profile model/space model/spec model/trial store/counters_json
+                  store/profile_* store/python_* store/recorded/* store/run_file store/shard_* store/spec_*
                   store/t1_* store/t4_* store/trials_*)
 target_link_libraries(documents PRIVATE arrays json)
 

@@ -8,7 +8,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "store/recorded_space.hpp"
+#include "store/recorded/space.hpp"
 
 namespace autotune {
 

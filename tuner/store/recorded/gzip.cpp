@@ -1,4 +1,4 @@
-#include "store/gzip.hpp"
+#include "store/recorded/gzip.hpp"
 
 #define ZLIB_CONST
 #include <zlib.h>

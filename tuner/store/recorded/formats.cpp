@@ -1,4 +1,4 @@
-#include "store/recorded_formats.hpp"
+#include "store/recorded/formats.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "store/recorded_space.hpp"
+#include "store/recorded/space.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -9,9 +9,9 @@
 #include <nlohmann/json.hpp>
 
 #include "model/errors.hpp"
-#include "store/gzip.hpp"
 #include "store/limits.hpp"
-#include "store/recorded_formats.hpp"
+#include "store/recorded/formats.hpp"
+#include "store/recorded/gzip.hpp"
 
 namespace autotune {
 namespace {
