@@ -10,9 +10,14 @@ target_link_libraries(autotune_headers INTERFACE ${CMAKE_DL_LIBS})
 
 # autotune::lookup: autotune::find and the C interface. It needs nothing of CUDA.
 add_library(autotune_lookup STATIC)
-autotune_add_folders(autotune_lookup model system store lookup)
-# A program takes from an archive only the files that it calls, so these stay apart unless joining is asked for.
-set_property(TARGET autotune_lookup PROPERTY UNITY_BUILD ${CMAKE_UNITY_BUILD})
+autotune_add_folders(autotune_lookup lookup)
+# A program links a joined folder whole, so this has only the files that read a profile. The tuner has the rest.
+set(profile_reader
+    model/architectures.cpp model/element.cpp model/formulas.cpp model/launch_rule.cpp model/profile.cpp
+    model/text.cpp model/trial.cpp model/values.cpp system/files.cpp system/folders.cpp system/hash.cpp
+    store/field.cpp store/json.cpp store/json_text.cpp store/limits.cpp store/profile_folder.cpp store/profile_json.cpp)
+list(TRANSFORM profile_reader PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
+target_sources(autotune_lookup PRIVATE ${profile_reader})
 # By name, so that a project whose only language is C or CUDA can link it.
 target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread
                       INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
@@ -20,7 +25,11 @@ target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread
 # autotune::tuner: the engine and autotune::tune. It takes the CUDA runtime of the program that links it, as
 # that is the one that knows the program's kernels. NVRTC, CUPTI and the driver are opened at run time.
 add_library(autotune_tuner STATIC)
-autotune_add_folders(autotune_tuner occupancy compile device worker search engine observe generate report)
+autotune_add_folders(autotune_tuner model system store occupancy compile device worker search engine observe generate
+                     report)
+get_target_property(tuner_sources autotune_tuner SOURCES)
+list(REMOVE_ITEM tuner_sources ${profile_reader})
+set_property(TARGET autotune_tuner PROPERTY SOURCES ${tuner_sources})
 target_link_libraries(autotune_tuner PUBLIC autotune_lookup)
 set_target_properties(autotune_tuner PROPERTIES CUDA_ARCHITECTURES all-major)
 target_compile_options(autotune_tuner PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>)
@@ -37,7 +46,7 @@ set_target_properties(autotune_lookup autotune_tuner PROPERTIES CXX_VISIBILITY_P
 # archive, just for a member of std::string that it happens to define.
 add_library(autotune_recorded STATIC)
 autotune_add_folders(autotune_recorded store/recorded)
-target_link_libraries(autotune_recorded PRIVATE autotune_lookup ZLIB::ZLIB)
+target_link_libraries(autotune_recorded PRIVATE autotune_tuner ZLIB::ZLIB)
 
 add_executable(autotune)
 autotune_add_folders(autotune cli)
