@@ -1,3 +1,9 @@
+option(AUTOTUNE_BUILD_GPU_TESTS "Build the tests that need a GPU" ON)
+if(NOT AUTOTUNE_BUILD_GPU_TESTS)
+  message(STATUS "The GPU tests are left out: AUTOTUNE_BUILD_GPU_TESTS is OFF")
+  return()
+endif()
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp *.cu)
 autotune_add_tests(gpu ${sources})
 add_dependencies(gpu_tests autotune)
