@@ -1,6 +1,6 @@
-option(AUTOTUNE_BUILD_GPU_TESTS "Build the tests that need a GPU" ON)
+option(AUTOTUNE_BUILD_GPU_TESTS "Build tests/gpu" ON)
 if(NOT AUTOTUNE_BUILD_GPU_TESTS)
-  message(STATUS "The GPU tests are left out: AUTOTUNE_BUILD_GPU_TESTS is OFF")
+  message(STATUS "tests/gpu is left out: AUTOTUNE_BUILD_GPU_TESTS is OFF")
   return()
 endif()
 
