@@ -144,6 +144,8 @@ TEST_F(RealRun, TheGridFollowsHowTheKernelDividesItsWork) {
   run_unchanged({"--tune", "--kernel", "*"}, scenes({"one_block", "rows", "image"}));
   EXPECT_GT(winner("strided").grid.x, 1);
   EXPECT_EQ(winner("by_row").grid.x, 64);
+  EXPECT_GT(winner("image").block.x, 1);
+  EXPECT_EQ(winner("image").block.x * winner("image").grid.x, 4096);
   EXPECT_EQ(winner("image").block.y * winner("image").grid.y, 4096);
 }
 

@@ -163,6 +163,41 @@ TEST_F(Retune, ALaunchInWhichFewThreadsHaveWorkKeepsThemAll) {
   }
 }
 
+/// A thread for each pixel of an image with 64 rows. It sets its pixels, so a repeated one does not show.
+Kernel pixelwise(bool reads_thread_x, unsigned columns_with_work) {
+  return [=](const Shape& shape, unsigned block, unsigned thread, Memory& memory) {
+    const unsigned x = reads_thread_x ? block * shape.block.x + thread : block;
+    for (unsigned y = 0; x < columns_with_work && y < std::min(shape.grid.y * shape.block.y, 64U); ++y)
+      memory[x * 64 + y] = 1;
+  };
+}
+
+double time_by_blocks(const Shape& shape) { return 10.0 * static_cast<double>(shape.grid.volume()); }
+
+TEST_F(Retune, AColumnOfThreadsIsWidened) {
+  const Shape own{{32, 2}, {1, 32}};
+  Simulation simulation(pixelwise(true, 32), own, n);
+  simulation.time = [](const Shape& shape) { return 1000.0 / shape.block.x + time_by_blocks(shape); };
+  EXPECT_EQ(winner(run(simulation, own, {32, 64})), (Shape{{1, 2}, {32, 32}}));
+}
+
+TEST_F(Retune, AKernelThatIgnoresThreadXStaysOneThreadWide) {
+  const Shape own{{32, 2}, {1, 32}};
+  Simulation simulation(pixelwise(false, 32), own, n);
+  simulation.time = time_by_blocks;
+  EXPECT_EQ(winner(run(simulation, own, {32, 64})), (Shape{{32, 1}, {1, 64}}));
+}
+
+TEST_F(Retune, BlocksWithNoWorkDoNotHideThatThreadXIsIgnored) {
+  for (const Shape& own : {Shape{{32, 2}, {1, 32}}, Shape{{32}, {1}}}) {
+    Simulation simulation(pixelwise(false, 1), own, n);
+    simulation.time = time_by_blocks;
+    const Retuning result = run(simulation, own, {32, 64});
+    EXPECT_EQ(result.verdict, Verdict::kept);
+    EXPECT_THAT(result.reason, mentions("cannot be checked"));
+  }
+}
+
 TEST_F(Retune, ALaunchThatDoesNotRepeatGetsNoWinner) {
   const Shape own{{2}, {32}};
   int calls = 0;

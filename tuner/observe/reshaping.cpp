@@ -57,8 +57,9 @@ Space Reshaping::space() const {
   for (std::size_t axis = 0; axis < 3; ++axis) {
     std::vector<std::int64_t>& sides = space.knobs[axis].values;
     sides = {own[axis]};
-    // A side of 1 beside others usually means that the kernel does not read that threadIdx.
-    if (own[axis] == 1 && (!flat || axis > 0)) continue;
+    // A side of 1 usually means that the kernel does not read that threadIdx. Along x it may instead be why
+    // no access coalesces.
+    if (own[axis] == 1 && axis > 0) continue;
     for (std::int64_t side = flat ? warp_size : 1; side <= max_threads_per_block;
          side += flat ? warp_size : side) {
       if (side != own[axis]) sides.push_back(side);
@@ -110,14 +111,15 @@ std::optional<Point> Reshaping::neighbour() const {
   const Point own = own_point();
   const auto own_threads = static_cast<std::int64_t>(launch_.own.block.volume());
   std::optional<Point> nearest;
-  std::tuple<bool, bool, std::int64_t> least;
+  std::tuple<bool, bool, bool, std::int64_t> least;
   for (std::uint64_t index = 0; index < all.size(); ++index) {
     const Point point = all.at(index);
     if (point == own || point[3] != 0 || !admits(point)) continue;
     const std::int64_t threads = point[0] * point[1] * point[2];
+    const bool needs_thread_x = own[0] == 1 && point[0] > 1;
     const bool grows = point[0] > own[0] || point[1] > own[1] || point[2] > own[2];
     const bool divides = std::max(threads, own_threads) % std::min(threads, own_threads) == 0;
-    const std::tuple distance(grows, !divides, std::abs(threads - own_threads));
+    const std::tuple distance(needs_thread_x, grows, !divides, std::abs(threads - own_threads));
     if (!nearest || distance < least) std::tie(nearest, least) = std::pair(point, distance);
   }
   return nearest;

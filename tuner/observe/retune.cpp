@@ -29,6 +29,8 @@ class Retuner {
       return result(Verdict::kept, "it is too short for another shape to gain");
 
     const Division division = find_division();
+    if (division == Division::by_thread && may_ignore_thread_x_unseen())
+      return result(Verdict::kept, "a wider block cannot be checked, as half of its blocks change nothing");
     const Reshaping reshaping(launch_, division);
     Space space = reshaping.space();
     const std::optional<Point> neighbour = reshaping.neighbour();
@@ -108,6 +110,13 @@ class Retuner {
     --(own_.grid.x > 1 ? but_the_last.x : own_.grid.y > 1 ? but_the_last.y : but_the_last.z);
     return !passes(but_the_last, own_.block) && passes(own_.grid, other_block()) ? Division::by_block
                                                                                  : Division::by_thread;
+  }
+
+  /// A kernel that is one thread wide may never read threadIdx.x. A wider block would then drop at least the
+  /// upper half of the grid, which shows only if those blocks change something.
+  bool may_ignore_thread_x_unseen() {
+    return own_.block.x == 1 && own_.grid.x > 1 &&
+           passes({(own_.grid.x + 1) / 2, own_.grid.y, own_.grid.z}, own_.block);
   }
 
   /// Narrower if it can be. Less than a warp would give some loops a stride of 0.
