@@ -55,6 +55,20 @@ TEST_F(Source, AMacroMustBeADefaultAndChangeTheCode) {
   expect_error("--spec k.json", {"TILE never changes the code"});
 }
 
+TEST_F(Source, AnIncludeThatCannotBeFollowedWarnsAndIsNeverCached) {
+  write_kernel(
+      "#define QUOTE(x) #x\n#include QUOTE(p.h)\n#ifdef PLUGIN\n#include PLUGIN\n#endif\n"
+      "__global__ void k(int n, float* y) {\n"
+      "  __shared__ float s[COUNT];\n  s[n] = *y;\n  __syncthreads();\n  *y = s[threadIdx.x];\n}\n");
+  for (const int count : {100, 200}) {
+    write("p.h", fmt::format("#define COUNT {}\n", count));
+    const Ran ran = run("occupancy --spec k.json --json");
+    EXPECT_EQ(Json::parse(ran.out).at("static_shared_bytes"), 4 * count) << ran;
+    EXPECT_THAT(ran.err, mentions("k.cu:2: #include QUOTE(p.h)", "will not make the profile stale"));
+    EXPECT_THAT(ran.err, testing::Not(mentions("PLUGIN")));
+  }
+}
+
 TEST_F(Source, LaunchLimitsAreExplained) {
   write_kernel(kernel("1", "__launch_bounds__(128)"));
   const Json result = json("--spec k.json").at("results").at(0);

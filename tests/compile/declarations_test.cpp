@@ -26,7 +26,7 @@ TEST(Tokens, ADirectiveEndsAtItsLastLine) {
 class Declarations : public Scratch {
  protected:
   std::vector<Declaration> kernels(std::string_view text) {
-    return declared_kernels(Sources(write("k.cu", text), {}, {}));
+    return declared_kernels(Sources(write("k.cu", text), {}));
   }
 };
 

@@ -65,9 +65,23 @@ TEST_F(Fingerprint, FollowsIncludesThroughMacrosAndFlags) {
 }
 
 TEST_F(Fingerprint, LeavesOutHeadersMadeFromTheProfile) {
-  write("tuned/k.hpp", "");
-  source("#include \"tuned/k.hpp\"\n");
+  write("tuned/k.hpp", generated_mark);
+  source("#include \"tuned/k.hpp\"\n#include <tuned/not_yet_made.hpp>\n#include <autotune/lookup.hpp>\n");
+  spec.options.include_dirs = {source_root() / "tuner/include"};
   EXPECT_THAT(entry().build.files, ElementsAre(Key("kernel.cu")));
+}
+
+TEST_F(Fingerprint, HoldsTheUsersHeadersInFoldersNamedLikeOurs) {
+  for (const char* name : {"tuned/p.h", "autotune/p.h"}) write(name, "");
+  source("#include \"tuned/p.h\"\n#include \"autotune/p.h\"\n");
+  EXPECT_THAT(entry().build.files, ElementsAre(Key("autotune/p.h"), Key("kernel.cu"), Key("tuned/p.h")));
+}
+
+TEST_F(Fingerprint, HoldsHeadersThatTheEnvironmentFinds) {
+  set_environment("CPATH", ":/none:" + write("a/a.h", "").parent_path().string());
+  set_environment("CPLUS_INCLUDE_PATH", write("b/b.h", "").parent_path().string());
+  source("#include <a.h>\n#include <b.h>\n");
+  EXPECT_THAT(entry().build.files, ElementsAre(Key("a.h"), Key("b.h"), Key("kernel.cu")));
 }
 
 TEST_F(Fingerprint, ALargeLibraryIsOneEntryThatStillChanges) {

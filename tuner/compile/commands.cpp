@@ -76,7 +76,7 @@ CompileOptions options_from_database(const fs::path& database, const fs::path& s
       if (is_source(file)) return options_of(command, folder);
       if (!by_inclusion || file.extension() != ".cu" || !fs::exists(file)) continue;
       const CompileOptions options = options_of(command, folder);
-      if (std::ranges::any_of(Sources(file, Flags(options), {}).files(), is_source, &SourceFile::path))
+      if (std::ranges::any_of(Sources(file, Flags(options)).files(), is_source, &SourceFile::path))
         return options;
     }
   }

@@ -7,6 +7,7 @@
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "system/files.hpp"
+#include "system/folders.hpp"
 #include "system/hash.hpp"
 
 namespace autotune {
@@ -35,6 +36,22 @@ bool is_header_name(std::string_view text) {
          ((text.front() == '"' && text.back() == '"') || (text.front() == '<' && text.back() == '>'));
 }
 
+std::string quote(const SourceFile& file, Tokens directive) {
+  const auto line = std::count(file.text.data(), directive[0].data(), '\n') + 1;
+  return fmt::format("{}:{}: #{}", file.path.string(), line, text_of(directive));
+}
+
+/// In the order in which nvcc's host compiler searches them.
+std::vector<std::string> search_path(const Flags& flags) {
+  std::vector<std::string> folders = flags.include_dirs;
+  for (const char* variable : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
+    for (std::string& folder : split(environment(variable), ':')) {
+      if (folder.starts_with('/')) folders.push_back(std::move(folder));
+    }
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::string read_source(const fs::path& path) {
@@ -43,8 +60,10 @@ std::string read_source(const fs::path& path) {
   return text;
 }
 
-Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<std::string>& toolkit_dirs) {
-  for (const std::string& folder : flags.include_dirs) {
+Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<std::string>& toolkit_dirs,
+                 fs::path own_headers)
+    : own_headers_(std::move(own_headers)) {
+  for (const std::string& folder : search_path(flags)) {
     std::error_code missing;
     const fs::path real = fs::canonical(folder, missing);
     if (real != "/usr/include" && std::ranges::find(toolkit_dirs, real.string()) == toolkit_dirs.end())
@@ -53,7 +72,7 @@ Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<s
   for (const std::string_view define : flags.defines) {
     const std::size_t equals = define.find('=');
     if (equals != std::string_view::npos)
-      header_macros_.emplace(define.substr(0, equals), define.substr(equals + 1));
+      macros_.emplace(define.substr(0, equals), define.substr(equals + 1));
   }
   add(source, source.filename());
   for (const fs::path header : flags.pre_includes) {
@@ -61,8 +80,7 @@ Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<s
     if (header.is_relative()) include(files_.front(), '"' + header.string() + '"');
   }
   // A header may define the macro that an earlier file includes, so read until nothing is new.
-  for (std::size_t macros = SIZE_MAX;
-       std::exchange(macros, header_macros_.size()) != header_macros_.size();) {
+  for (std::size_t macros = SIZE_MAX; std::exchange(macros, macros_.size()) != macros_.size();) {
     // NOLINTNEXTLINE(modernize-loop-convert): it grows
     for (std::size_t i = 0; i < files_.size(); ++i) follow_includes(files_[i]);
   }
@@ -74,9 +92,8 @@ void Sources::add(const fs::path& path, std::string name) {
   SourceFile& file = files_.emplace_back(SourceFile{path, std::move(name), read_source(path), {}});
   file.tokens = tokenize(file.text);
   for (const Tokens directive : directives_of(file)) {
-    if (directive[0] == "define" && directive.size() > 2 && is_header_name(text_of(directive.subspan(2)))) {
-      header_macros_.emplace(directive[1], text_of(directive.subspan(2)));
-    }
+    if (directive[0] == "define" && directive.size() > 2)
+      macros_.emplace(directive[1], text_of(directive.subspan(2)));
   }
 }
 
@@ -84,30 +101,36 @@ void Sources::follow_includes(const SourceFile& file) {
   for (const Tokens directive : directives_of(file)) {
     if (directive[0] != "include" || directive.size() < 2) continue;
     include(file, text_of(directive.subspan(1)));
-    const auto [first, last] = header_macros_.equal_range(directive[1]);
-    for (auto macro = first; macro != last; ++macro) include(file, macro->second);
+    const auto [first, last] = macros_.equal_range(directive[1]);
+    for (auto macro = first; macro != last; ++macro) {
+      include(file, macro->second);
+      if (!is_header_name(macro->second)) unfollowed_.insert(quote(file, directive));
+    }
   }
 }
 
 void Sources::include(const SourceFile& from, std::string_view spelling) {
   if (!is_header_name(spelling)) return;
   const fs::path header = fs::path(spelling.substr(1, spelling.size() - 2)).lexically_normal();
-  if (header.parent_path() == "tuned") {
-    generated_.insert(header);
-    return;
-  }
-  if (*header.begin() == "autotune") return;
   if (header.is_absolute()) {
     if (is_file(header)) add(header, header.filename());
     return;
   }
-  if (const fs::path beside = from.path.parent_path() / header; spelling.front() == '"' && is_file(beside)) {
-    add(beside, (fs::path(from.name).parent_path() / header).lexically_normal());
-    return;
+  if (*header.begin() == "autotune" && !own_headers_.empty() && is_file(own_headers_ / header)) return;
+
+  fs::path path = from.path.parent_path() / header;
+  fs::path name = (fs::path(from.name).parent_path() / header).lexically_normal();
+  if (spelling.front() != '"' || !is_file(path)) {
+    const auto folder =
+        std::ranges::find_if(folders_, [&](const fs::path& next) { return is_file(next / header); });
+    path = folder != folders_.end() ? *folder / header : fs::path();
+    name = header;
   }
-  const auto folder =
-      std::ranges::find_if(folders_, [&](const fs::path& candidate) { return is_file(candidate / header); });
-  if (folder != folders_.end()) add(*folder / header, header);
+  if (header.parent_path() == "tuned" && (path.empty() || read_source(path).starts_with(generated_mark))) {
+    generated_.insert(header);
+  } else if (!path.empty()) {
+    add(path, name);
+  }
 }
 
 std::map<std::string, std::string> Sources::hashes() const {
@@ -138,9 +161,7 @@ std::string Sources::unguarded_definition(std::string_view macro) const {
       if (directive[0].starts_with("if")) tests_macro.push_back(names_macro);
       if (directive[0] == "endif" && !tests_macro.empty()) tests_macro.pop_back();
       if (directive[0] != "define" || directive.size() < 2 || directive[1] != macro) continue;
-      if (std::ranges::find(tests_macro, true) != tests_macro.end()) continue;
-      const auto line = std::count(file.text.data(), directive[0].data(), '\n') + 1;
-      return fmt::format("{}:{}: #{}", file.path.string(), line, text_of(directive));
+      if (std::ranges::find(tests_macro, true) == tests_macro.end()) return quote(file, directive);
     }
   }
   return {};

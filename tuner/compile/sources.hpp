@@ -21,14 +21,18 @@ struct SourceFile {
   std::vector<std::string_view> tokens;
 };
 
+/// How a header that is made from a profile begins.
+inline constexpr std::string_view generated_mark = "// Made by `autotune generate`";
+
 /// Without carriage returns, so that a checkout's line endings do not matter. Throws BadInput.
 std::string read_source(const std::filesystem::path& path);
 
 class Sources {
  public:
-  /// Headers under `toolkit_dirs` are left out: the compiler's version stands for them.
+  /// Headers under `toolkit_dirs` are left out: the compiler's version stands for them. So are those that
+  /// `own_headers` has, which hold no device code.
   Sources(const std::filesystem::path& source, const Flags& flags,
-          const std::vector<std::string>& toolkit_dirs);
+          const std::vector<std::string>& toolkit_dirs = {}, std::filesystem::path own_headers = {});
   Sources(const Sources&) = delete;
   Sources& operator=(const Sources&) = delete;
 
@@ -37,6 +41,9 @@ class Sources {
 
   /// The `tuned/...` headers that are included. They are made from the profile, so they are not part of it.
   [[nodiscard]] const std::set<std::string>& generated_headers() const { return generated_; }
+
+  /// "file:line: the directive" of each #include whose file only a preprocessor could name.
+  [[nodiscard]] const std::set<std::string>& unfollowed_includes() const { return unfollowed_; }
 
   /// From a file's name to a hash of its text. A large library is one entry, such as "ATen/*".
   [[nodiscard]] std::map<std::string, std::string> hashes() const;
@@ -51,11 +58,13 @@ class Sources {
   void include(const SourceFile& from, std::string_view spelling);
   void follow_includes(const SourceFile& file);
 
+  std::filesystem::path own_headers_;
   std::vector<std::filesystem::path> folders_;
   std::deque<SourceFile> files_;
   std::set<std::filesystem::path> seen_;
   std::set<std::string> generated_;
-  std::multimap<std::string_view, std::string_view> header_macros_;  // `#define NAME "file"`
+  std::set<std::string> unfollowed_;
+  std::multimap<std::string_view, std::string_view> macros_;  // from a name to the rest of its #define
 };
 
 }  // namespace autotune

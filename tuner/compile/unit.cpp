@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "compile/ptx.hpp"
 #include "model/errors.hpp"
@@ -53,7 +54,7 @@ std::string stand_in_header(const Sources& sources) {
 Unit::Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers)
     : spec_(spec),
       request_(request_of(spec, toolkit)),
-      sources_(spec.source, request_.flags, toolkit.include_dirs),
+      sources_(spec.source, request_.flags, toolkit.include_dirs, own_headers),
       hashes_(sources_.hashes()),
       contents_(fmt::format("{}", hashes_)) {
   for (const std::string& macro : spec.rule.macros) {
@@ -64,6 +65,9 @@ Unit::Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path
         "{2}\n  #endif",
         macro, definition, definition.substr(definition.rfind(": #define") + 2));
   }
+  // No earlier cubin can be trusted if a header may have changed unseen.
+  if (!sources_.unfollowed_includes().empty())
+    contents_ += std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
   for (const SourceFile& file : sources_.files()) request_.files[fs::absolute(file.path)] = hash(file.text);
   for (const std::string& header : sources_.generated_headers())
     request_.headers[header] = stand_in_header(sources_);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compile/sources.hpp"
 #include "generate/tables_source.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -152,9 +153,12 @@ std::string qualified_name(const std::string& kernel) {
 }
 
 std::string generate_header(const std::vector<TunedVariant>& variants) {
-  std::string text =
-      "// Made by `autotune generate` from a spec and its profiles. Do not edit.\n"
-      "#pragma once\n\n#include <autotune/detail/generated.hpp>\n\n// NOLINTBEGIN\n";
+  std::string text = fmt::format(
+      "{} from a spec and its profiles. Do not edit.\n"
+      "#pragma once\n\n#include <autotune/detail/generated.hpp>\n\n// NOLINTBEGIN\n"
+      "static_assert(::autotune::detail::table_layout == {}, \"another release of autotune made this header; "
+      "generate it again\");\n",
+      generated_mark, detail::table_layout);
   for (const auto& [spec, entries] : variants) text += variant_source(*spec, entries);
   return text + "// NOLINTEND\n";
 }

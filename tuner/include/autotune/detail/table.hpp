@@ -8,6 +8,10 @@
 
 namespace autotune::detail {
 
+/// A generated header fills these structs, Rule and Node by position. Raise this when one of them or Op
+/// changes.
+inline constexpr int table_layout = 1;
+
 /// A rule reduced, for one choice, to a division on each axis of the grid. It holds while every
 /// size[a] is within [1, limit[a]]. Limits of 0 send every size through the formulas.
 struct Shortcut {
