@@ -55,6 +55,28 @@ TEST(Flags, DefinitionsAreSortedAndTheLastWins) {
   EXPECT_THAT(flags.defines, ElementsAre("A", "B=2", "C=x=y", "Z"));
 }
 
+TEST(Flags, ACommaPartsDefinitionsAsForNvcc) {
+  EXPECT_THAT(
+      flags_of({"-DA=1,B=2,C", R"(-DD=x\,y)", R"(-DE="a,b,c")", "-DF(a,b,c)=a", "-DG=P<int,int>"}).defines,
+      ElementsAre("A=1", "B=2", "C", "D=x,y", R"(E="a,b,c")", "F(a,b,c)=a", "G=P<int,int>"));
+}
+
+TEST(Flags, TheHostCompilersPreprocessorFlagsCount) {
+  const Flags flags = flags_of({"-DGONE", "-Xcompiler=-fPIC,-DA=1,-UGONE", "-Xcompiler", "-D B -O2 -I/a"});
+  EXPECT_THAT(flags.defines, ElementsAre("A=1", "B"));
+  EXPECT_THAT(flags.include_dirs, ElementsAre("/a"));
+  EXPECT_THAT(flags.device, IsEmpty());
+  EXPECT_THAT(options_of_command({"nvcc", "-Xcompiler=-Wall,-DA=1"}, "/").flags,
+              ElementsAre("--define-macro=A=1"));
+}
+
+TEST(Flags, OnlyOurOwnMacrosAreDropped) {
+  EXPECT_THAT(
+      flags_of({"-DAUTOTUNE_TILE=4", "-DAUTOTUNE_MAX_REGISTERS_k=32", "-DAUTOTUNE_INSTALLED_PROFILES=x"})
+          .defines,
+      ElementsAre("AUTOTUNE_TILE=4"));
+}
+
 TEST(Flags, IncludeFoldersKeepTheirOrder) {
   EXPECT_THAT(Flags({{"-I/b", "-isystem", "/a", "-isystem=/c", "-I", "/z"}, {"/z"}, {}}).include_dirs,
               ElementsAre("/z", "/b", "/a", "/c"));

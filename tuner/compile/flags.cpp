@@ -17,6 +17,7 @@ enum class Role : std::uint8_t {
   device,
   nvcc_only,
   ignored,
+  host_options,
   define,
   undefine,
   include_dir,
@@ -56,7 +57,7 @@ constexpr std::array known_options{
     Option{"extended-lambda", "extended-lambda", false, Role::nvcc_only},
     Option{"expt-extended-lambda", "expt-extended-lambda", false, Role::nvcc_only},
     Option{"optimize", "O", true, Role::ignored},
-    Option{"compiler-options", "Xcompiler", true, Role::ignored},
+    Option{"compiler-options", "Xcompiler", true, Role::host_options},
     Option{"linker-options", "Xlinker", true, Role::ignored},
     Option{"fatbin-options", "Xfatbin", true, Role::ignored},
     Option{"Xcudafe", "Xcudafe", true, Role::ignored},
@@ -122,6 +123,53 @@ Parsed parse(const std::vector<std::string>& arguments, std::size_t& next) {
   return {option->role, fmt::format("--{}={}", option->long_name, *value), *value};
 }
 
+/// The host compiler preprocesses device code too, so its -D, -U and -I count as nvcc's own.
+std::vector<Parsed> parse_all(const std::vector<std::string>& arguments) {
+  std::vector<Parsed> all;
+  for (std::size_t next = 0; next < arguments.size();) {
+    Parsed parsed = parse(arguments, next);
+    if (parsed.role != Role::host_options) {
+      all.push_back(std::move(parsed));
+      continue;
+    }
+    std::ranges::replace(parsed.value, ' ', ',');
+    const std::vector<std::string> words = split(parsed.value, ',');
+    for (std::size_t word = 0; word < words.size();) {
+      const std::string start = words[word].substr(0, 2);
+      if (start == "-D" || start == "-U" || start == "-I") {
+        all.push_back(parse(words, word));
+      } else {
+        ++word;
+      }
+    }
+  }
+  return all;
+}
+
+/// nvcc reads -DA=1,B=2 as two definitions. A comma stays if it is escaped, in quotes or in brackets, or if
+/// no name follows it.
+std::vector<std::string> definitions_in(const std::string& list) {
+  std::vector<std::string> definitions;
+  for (const std::string& part : split(list, ',')) {
+    std::string* last = definitions.empty() ? nullptr : &definitions.back();
+    const auto count = [&](char c) { return std::ranges::count(*last, c); };
+    if (last != nullptr && last->ends_with('\\')) {
+      last->replace(last->size() - 1, 1, ',' + part);
+    } else if (last != nullptr && (count('"') % 2 == 1 || count('(') > count(')') ||
+                                   !is_identifier(part.substr(0, part.find('='))))) {
+      *last += ',' + part;
+    } else {
+      definitions.push_back(part);
+    }
+  }
+  return definitions;
+}
+
+/// These tell autotune's own headers about the build.
+bool is_ours(std::string_view macro) {
+  return macro == "AUTOTUNE_INSTALLED_PROFILES" || macro.starts_with("AUTOTUNE_MAX_REGISTERS_");
+}
+
 void add_once(std::vector<std::string>& list, const std::string& item) {
   if (std::ranges::find(list, item) == list.end()) list.push_back(item);
 }
@@ -142,8 +190,7 @@ Flags::Flags(const CompileOptions& options) {
   std::ranges::for_each(options.defines, define);
   for (const std::string& folder : options.include_dirs) add_once(include_dirs, folder);
 
-  for (std::size_t next = 0; next < options.flags.size();) {
-    const auto [role, flag, value] = parse(options.flags, next);
+  for (const auto& [role, flag, value] : parse_all(options.flags)) {
     if (flag.starts_with("--std="))
       std::erase_if(device, [](const std::string& other) { return other.starts_with("--std="); });
     if (flag.starts_with("--ptxas-options=")) {
@@ -154,7 +201,7 @@ Flags::Flags(const CompileOptions& options) {
       add_once(device, flag);
     }
     if (role == Role::nvcc_only) add_once(nvcc_only, flag);
-    if (role == Role::define) define(value);
+    if (role == Role::define) std::ranges::for_each(definitions_in(value), define);
     if (role == Role::undefine) macros.erase(value);
     if (role == Role::include_dir) add_once(include_dirs, value);
     // What autotune_add_profile adds is made from the profile, so it is not part of it.
@@ -171,7 +218,7 @@ Flags::Flags(const CompileOptions& options) {
     if (text.find_first_of("\r\n") != std::string::npos || !is_identifier(name.substr(0, name.find('(')))) {
       throw BadInput("'{}' is not a definition: write NAME or NAME=VALUE, on one line", text);
     }
-    if (!name.starts_with("AUTOTUNE_")) defines.push_back(text);
+    if (!is_ours(name)) defines.push_back(text);
   }
 }
 
@@ -183,8 +230,7 @@ std::string Flags::target(const std::string& architecture) const {
 
 CompileOptions options_of_command(const std::vector<std::string>& arguments, const std::string& folder) {
   CompileOptions options;
-  for (std::size_t next = 0; next < arguments.size();) {
-    const auto [role, flag, value] = parse(arguments, next);
+  for (const auto& [role, flag, value] : parse_all(arguments)) {
     const std::string path = (std::filesystem::path(folder) / value).lexically_normal();
     if (role == Role::include_dir) {
       options.include_dirs.push_back(path);
