@@ -163,7 +163,8 @@ TEST_P(AddProfile, AFileThatIncludesItsOwnHeaderIsTunedWithTheTargetsFlags) {
 }
 
 TEST_P(AddProfile, NamesAMistakeWhenConfiguring) {
-  write_spec("first", "", "my app/first.cu");
+  write_spec("first", R"("macros": {"A": [1, 2], "TILE": [1, 2]})", "my app/first.cu");
+  write_spec("second", R"("macros": {"TILE": [4, 8], "Z": [1, 2]})", "my app/second.cu");
   edit("main.cpp", "");
   edit("broken.json", "{");
   const std::string start =
@@ -174,7 +175,8 @@ TEST_P(AddProfile, NamesAMistakeWhenConfiguring) {
                                            {"app first.tune.json", "usage"},
                                            {"app SPEC missing.json", "no spec"},
                                            {"app SPEC broken.json", "broken.json"},
-                                           {"app SPEC first.tune.json", "already has"}}) {
+                                           {"app SPEC first.tune.json", "already has"},
+                                           {"app SPEC second.tune.json", "TILE,"}}) {
     const Ran ran = configure("CXX", start + "autotune_add_profile(" + arguments + ")\n");
     EXPECT_NE(ran.status, 0);
     EXPECT_THAT(ran.err, mentions(message));
