@@ -213,6 +213,13 @@ TEST_F(Profiled, GoesStaleAndSaysWhy) {
   expect_stale("", "value.cuh changed");
 }
 
+TEST_F(Profiled, AConditionOnASizeThatIsNoAxisWithdrawsAWinner) {
+  const std::string two_sizes = R"(--set 'sizes=[{"n": 1000000, "m": 100}]' --set 'axes=["n"]' )";
+  const std::string baseline = R"(--set 'where=["block_x == 256 or block_x )";
+  EXPECT_EQ(json("check --spec k.json " + two_sizes + baseline + R"(> m"]')").at("fresh"), true);
+  expect_stale(two_sizes + baseline + R"(< m"]')", "is false for the winner at n=1000000");
+}
+
 TEST_F(Profiled, LookupOfABuiltInHeedsFlagsThatChangeItsBuild) {
   EXPECT_EQ(json("lookup --kernel add --size 1M --gpu h100 --flag=--use_fast_math").at("match"), "baseline");
 }

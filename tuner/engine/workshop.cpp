@@ -23,6 +23,24 @@ std::vector<std::string> withdrawn_winners(const Spec& spec, const Entry& entry)
   return reasons;
 }
 
+/// A condition on a size that is no axis is not in the stored rule, so no lookup would check it.
+std::vector<std::string> forbidden_winners(const Spec& spec, const StoredEntry& stored) {
+  std::vector<std::string> reasons;
+  if (spec.where == spec.rule.where) return reasons;
+  const Geometry geometry(spec, stored.gpu.sm_count);
+  for (const SizeResult& result : stored.entry.sizes) {
+    Values size = spec.sizes.front();  // for a variable that is newer than the result
+    for (auto& [name, value] : size) value = value_of(result.size, name).value_or(value);
+    for (const Winner& winner : result.winners) {
+      const std::string failure = geometry.place(winner.setting, size, winner.blocks_per_sm).failure;
+      if (failure.empty()) continue;
+      reasons.push_back(fmt::format("{} for the winner at {} ({})", failure, to_string(result.size),
+                                    to_string(winner.setting)));
+    }
+  }
+  return reasons;
+}
+
 /// Holds the winners to the shared memory that the spec allows now, which no fingerprint covers. Returns why
 /// some need more at their own sizes, and keeps the others from asking for more at any size.
 std::vector<std::string> apply_shared_limit(const Spec& spec, StoredEntry& stored,
@@ -125,6 +143,7 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
       if (std::ranges::count(result.fresh, stored.gpu, &StoredEntry::gpu) > 0) continue;
       std::vector<std::string> reasons = differences(stored.entry, entry(stored.gpu));
       if (reasons.empty()) reasons = withdrawn_winners(spec_, stored.entry);
+      if (reasons.empty()) reasons = forbidden_winners(spec_, stored);
       if (reasons.empty()) {
         reasons = apply_shared_limit(spec_, stored, [&](const Setting& setting) {
           return unit_.compile(workshop_.pool, setting, Gpu{stored.gpu}.architecture()).get().kernel;
