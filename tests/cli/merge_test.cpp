@@ -179,6 +179,15 @@ TEST_F(Merge, AFileThatIsNamedIsJoinedAndNeverLost) {
   EXPECT_THAT(blocks("a"), ElementsAre(32));
 }
 
+TEST_F(Merge, ResultsOfUnlikeMethodsGetAWarning) {
+  Findings cold = findings_of({{1000, 128, 1, 6}});
+  cold.entry.sizes[0].cache = "cold";
+  write_profile("a", findings_of({{1000, 64, 5, 6}}));
+  write_profile("b", cold);
+  EXPECT_THAT(run("merge a a --profiles all").err, testing::Not(mentions("warning")));
+  EXPECT_THAT(run("merge b --profiles all").err, mentions("k at n=1000", "cold cache", "warm cache"));
+}
+
 TEST_F(Merge, ShardsReplaceTheirSizesAsTuningDoes) {
   for (const char* name : {"x", "y"})
     write_profile(name, findings_of({{1000, 32, 1, 100}, {2000, 32, 1, 2}}));

@@ -127,7 +127,9 @@ TEST_F(Profiles, SizesMergeUntilTheBuildChanges) {
   EXPECT_THAT(sizes, ElementsAre(100, 200, 300));
   Entry edited = entry_at(400);
   edited.build.files["k.cu"] = "03";
+  EXPECT_THAT(warnings, testing::IsEmpty());
   save("k", edited);
+  EXPECT_THAT(warnings, ElementsAre(mentions("3 sizes", "replaced", "k.cu changed")));
   EXPECT_THAT(load("k").at(0).entry.sizes, SizeIs(1));
   EXPECT_THAT(load("other"), SizeIs(1));
 }

@@ -24,6 +24,21 @@ struct Arrivals {
   std::string first_origin;
 };
 
+/// The greater speed-up is kept, though it may be due to the timer or the cache alone.
+void warn_of_unlike_rivals(const std::string& name, const std::vector<Entry>& entries) {
+  std::map<detail::Size, std::string> methods;
+  for (const Entry& entry : entries) {
+    for (const SizeResult& result : entry.sizes) {
+      const std::string method = fmt::format("the {} timer and a {} cache", result.timer, result.cache);
+      const std::string& first =
+          methods.try_emplace(entry.rule.axis_values(result.size), method).first->second;
+      if (first == method) continue;
+      warn(fmt::format("{} at {} was timed with {}, and with {}; the greater speed-up is kept", name,
+                       to_string(result.size), first, method));
+    }
+  }
+}
+
 class Merger {
  public:
   explicit Merger(const Options& options) : options_(options), folder_(profile_folder(options.profiles)) {}
@@ -105,12 +120,9 @@ class Merger {
   /// What is there counts as one more profile. Shards are new measurements, and replace it as tuning does.
   static void apply(const std::string& name, const Arrivals& arrivals, Entry& entry) {
     std::vector<Entry> entries = arrivals.entries;
-    if (const auto reasons = differences(entry, arrivals.first); reasons.empty()) {
-      entries.push_back(entry);
-    } else if (!entry.sizes.empty()) {
-      warn(fmt::format("the entry of {} is replaced by one of another build: {}", name,
-                       fmt::join(reasons, "; ")));
-    }
+    warn_if_replaced(name, entry, arrivals.first, warn);
+    if (differences(entry, arrivals.first).empty()) entries.push_back(entry);
+    warn_of_unlike_rivals(name, entries);
     if (!entries.empty()) entry = join_entries(entries);
     if (arrivals.tuned) autotune::merge(entry, arrivals.tuned->entry);
   }

@@ -1,5 +1,6 @@
 #include "store/profile_folder.hpp"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -188,7 +189,18 @@ void require_writable(const fs::path& folder, const GpuModel& gpu) {
 
 fs::path save_entry(const fs::path& folder, const GpuModel& gpu, const std::string& name, const Entry& entry,
                     const Warn& warn) {
-  return edit_profile(folder, gpu, {{name, [&](Entry& stored) { merge(stored, entry); }}}, warn);
+  const auto add = [&](Entry& stored) {
+    warn_if_replaced(name, stored, entry, warn);
+    merge(stored, entry);
+  };
+  return edit_profile(folder, gpu, {{name, add}}, warn);
+}
+
+void warn_if_replaced(const std::string& name, const Entry& stored, const Entry& next, const Warn& warn) {
+  const std::vector<std::string> reasons = differences(stored, next);
+  if (stored.sizes.empty() || reasons.empty()) return;
+  warn(fmt::format("the entry of {}, with {} size{}, is replaced by one of another build: {}", name,
+                   stored.sizes.size(), stored.sizes.size() == 1 ? "" : "s", fmt::join(reasons, "; ")));
 }
 
 fs::path edit_profile(const fs::path& folder, const GpuModel& gpu, const Edits& edits, const Warn& warn) {

@@ -53,6 +53,9 @@ void require_writable(const std::filesystem::path& folder, const GpuModel& gpu);
 std::filesystem::path save_entry(const std::filesystem::path& folder, const GpuModel& gpu,
                                  const std::string& name, const Entry& entry, const Warn& warn);
 
+/// Results of two builds never mix, so `next` may cost `stored` all its sizes.
+void warn_if_replaced(const std::string& name, const Entry& stored, const Entry& next, const Warn& warn);
+
 /// By kernel: what to do to its entry, which is empty if the profile has none.
 using Edits = std::map<std::string, std::function<void(Entry&)>>;
 
