@@ -153,6 +153,20 @@ TEST_F(Limits, NoCommandWritesJsonOverANewerFile) {
   }
 }
 
+TEST_F(Limits, NoOutputReplacesAProfileOrASpec) {
+  write("cache.json", R"({"tune_params_keys": ["x"], "cache": {"1": {"x": 1, "time": 1}}})");
+  ASSERT_EQ(run("import cache.json").status, 0);
+  ASSERT_EQ(run("replay cache.json --shard 1/1 -o shard.json").status, 0);
+  for (const fs::path& file : {store(), folder() / "k.json"}) {
+    const std::string before = read_file(file);
+    for (const char* line : {"export -o {}", "merge shard.json -o {}", "run -o {} -- true", "report -o {}",
+                             "generate --spec k.json -o {}", "generate --spec k.json --macros-output {}"}) {
+      EXPECT_THAT(run(fmt::format(fmt::runtime(line), file.string())).err, mentions("would replace")) << line;
+      EXPECT_EQ(read_file(file), before) << line;
+    }
+  }
+}
+
 TEST_F(Limits, CMakeFindsTheNameHoweverTheSpecWasSaved) {
   const std::string text = "// a comment\r\n{\"kernel\": \"ops::k<4>\", \"sizes\": [1,],}";
   std::string little;

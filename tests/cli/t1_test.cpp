@@ -124,7 +124,7 @@ TEST_F(ImportT1, TheSpecAloneGoesToStdoutAndItsPathsFollowIt) {
   EXPECT_THAT(ran.err, mentions("Not carried over:\n  Search", "11 configs"));
   EXPECT_EQ(json("import t1.json -o specs/k.json")["spec"]["source"], "../smooth.cu");
   EXPECT_FALSE(fs::exists(profiles()));
-  for (const char* input : {"t1.json", "smooth.cu"})
+  for (const char* input : {"t1.json", "smooth.cu", "specs/k.json"})
     expect_error(fmt::format("import t1.json -o {}", input), {"would replace"});
   expect_error("import t1.json --kernel a/b", {"a/b", "letters"});
 }

@@ -70,6 +70,8 @@ void print_flags(const Options& options, const Spec& spec, const Setting& build)
 }  // namespace
 
 int generate(const Options& options) {
+  for (const std::string& file : {options.output, options.macros_output, options.depfile})
+    refuse_if_precious(file, profile_format_version);
   Inputs inputs(options);
   std::deque<SourceKernel>& kernels = inputs.kernels(default_gpu());
   warn_of_missing_profiles(options);

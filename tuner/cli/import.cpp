@@ -41,7 +41,7 @@ void import_description(const Options& options, const Json& description, const f
       if (std::error_code absent; fs::equivalent(output, input, absent))
         throw BadInput("the spec would replace {}; give -o another file", output.string());
     }
-    refuse_if_newer(output, spec_format_version);
+    refuse_if_precious(output, spec_format_version);
     replace_file(output, format_json(made.spec));
   }
 

@@ -211,7 +211,7 @@ class ProgramRun {
 
   /// The program's exit status is not ours to change.
   static bool save(const fs::path& file, const Observation& observation) try {
-    refuse_if_newer(file, run_format_version);
+    refuse_if_precious(file, run_format_version);
     replace_file(file, format_json(json_of(observation)));
     return true;
   } catch (const BadInput& error) {

@@ -161,14 +161,22 @@ void require_version(const Json& document, const std::string& origin, int newest
   }
 }
 
-void refuse_if_newer(const std::filesystem::path& file, int newest) {
+void refuse_if_precious(const std::filesystem::path& file, int newest) {
   if (!is_file(file)) return;
+  Json document;
   try {
-    require_version(read_json(file, max_shard_bytes), file, newest);
+    document = read_json(file, max_shard_bytes);
+    require_version(document, file, newest);
   } catch (const NewerFormat&) {
     throw;
   } catch (const BadInput&) {
-    return;
+    if (!document.is_object()) return;
+  }
+  const bool is_profile =
+      document.contains("gpu") && document.contains("kernels") && document["kernels"].is_object();
+  if (is_profile || (document.contains("kernel") && document.contains("source"))) {
+    throw BadInput("{} is a {}, which this would replace; name another file, or delete that one first",
+                   file.string(), is_profile ? "profile" : "spec");
   }
 }
 

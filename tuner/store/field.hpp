@@ -88,7 +88,7 @@ struct NewerFormat : BadInput {
 /// Throws NewerFormat for a document that a later autotune wrote.
 void require_version(const Json& document, const std::string& origin, int newest);
 
-/// The same for a file that is about to be replaced. One that is missing or is not JSON may be.
-void refuse_if_newer(const std::filesystem::path& file, int newest);
+/// For a file that an output is about to replace. Throws BadInput if it is newer, a profile or a spec.
+void refuse_if_precious(const std::filesystem::path& file, int newest);
 
 }  // namespace autotune
