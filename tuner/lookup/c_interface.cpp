@@ -38,7 +38,8 @@ int autotune_lookup(const autotune_kernel* kernel, int device, const int64_t* si
              static_cast<autotune_match>(c.match),
              c.empty() ? 1 : 0,
              c.detail.choice->carveout,
-             c.detail.target->table->rule->cooperative ? 1 : 0};
+             c.detail.target->table->rule->cooperative ? 1 : 0,
+             {}};
   return 0;
 } catch (const std::exception& error) {
   last_error() = error.what();

@@ -33,6 +33,7 @@ typedef struct autotune_config {
   int empty;       /* there is no work at this size */
   int carveout;    /* for cudaFuncAttributePreferredSharedMemoryCarveout; -1 is the driver's default */
   int cooperative; /* the spec asks for a cooperative launch */
+  int reserved[6]; /* zeros: room for later fields, so that the size never changes */
 } autotune_config;
 
 /* autotune_find, with the folder of installed profiles spelt out. Either folder may be NULL. */
