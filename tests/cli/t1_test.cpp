@@ -57,6 +57,7 @@ class ImportT1 : public Cli {
 
   /// Also holds the count against a plain walk over the space of the spec as written.
   Json imported(const std::string& file = "t1.json") const {
+    fs::remove(folder() / "spec.json");  // an import never replaces a spec
     Json result = json(fmt::format("import '{}' -o spec.json", file));
     EXPECT_EQ(read_json(folder() / "spec.json", max_spec_bytes), result["spec"]);
     Json spec = result["spec"];
