@@ -11,6 +11,7 @@ from .problems import PROBLEMS
 from .tools import Run, Tools
 
 ADDS = ("add 2^20", "add 2^24")
+CLOSE_RACE = "add 2^20"  # its best configs are nanoseconds apart
 MATMUL = "matmul 2048"
 PEER_PICKS = 5
 NEAR = 2.0  # percent slower than the best
@@ -80,6 +81,12 @@ def add(tools: Tools, repeats: int) -> Section:
     return data, table(header, rows)
 
 
+def judge_again(problem: str) -> Run:
+    """Return the judge's own pick in another process. No tool can be expected to do better."""
+    times = true_times_us(PROBLEMS[problem])
+    return {"pick": min(times, key=times.__getitem__), "times_us": times}
+
+
 def picks(tools: Tools, count: int) -> Section:
     """Tune the whole add space many times, and see how far each pick is from the best."""
     data, rows = {}, []
@@ -91,6 +98,8 @@ def picks(tools: Tools, count: int) -> Section:
                 problem, caches, runs=min(count, PEER_PICKS), macros=False
             ),  # the same code, compiled less often
         }
+        if problem == CLOSE_RACE:
+            runs["The judge, run again"] = [judge_again(problem) for _ in range(min(count, PEER_PICKS))]
         for tool, repeated in runs.items():
             losses = [loss(problem, run) for run in repeated]
             rows.append([problem, tool, str(len(repeated)), f"{median(losses):.2f}%", f"{max(losses):.2f}%"])
