@@ -1,4 +1,6 @@
 // Source as people write it, as far as that needs no GPU.
+#include <fmt/format.h>
+
 #include "cli/cli.hpp"
 
 namespace autotune::test {
