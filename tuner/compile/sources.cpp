@@ -80,9 +80,11 @@ Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<s
     if (header.is_relative()) include(files_.front(), '"' + header.string() + '"');
   }
   // A header may define the macro that an earlier file includes, so read until nothing is new.
+  std::set<std::size_t> settled;
   for (std::size_t macros = SIZE_MAX; std::exchange(macros, macros_.size()) != macros_.size();) {
-    // NOLINTNEXTLINE(modernize-loop-convert): it grows
-    for (std::size_t i = 0; i < files_.size(); ++i) follow_includes(files_[i]);
+    for (std::size_t i = 0; i < files_.size(); ++i) {
+      if (!settled.contains(i) && follow_includes(files_[i])) settled.insert(i);
+    }
   }
 }
 
@@ -97,16 +99,19 @@ void Sources::add(const fs::path& path, std::string name) {
   }
 }
 
-void Sources::follow_includes(const SourceFile& file) {
+bool Sources::follow_includes(const SourceFile& file) {
+  bool settled = true;
   for (const Tokens directive : directives_of(file)) {
     if (directive[0] != "include" || directive.size() < 2) continue;
     include(file, text_of(directive.subspan(1)));
+    if (is_identifier(directive[1])) settled = false;
     const auto [first, last] = macros_.equal_range(directive[1]);
     for (auto macro = first; macro != last; ++macro) {
       include(file, macro->second);
       if (!is_header_name(macro->second)) unfollowed_.insert(quote(file, directive));
     }
   }
+  return settled;
 }
 
 void Sources::include(const SourceFile& from, std::string_view spelling) {

@@ -56,7 +56,8 @@ class Sources {
  private:
   void add(const std::filesystem::path& path, std::string name);
   void include(const SourceFile& from, std::string_view spelling);
-  void follow_includes(const SourceFile& file);
+  /// False if the file includes through a macro, which a later header may still define.
+  bool follow_includes(const SourceFile& file);
 
   std::filesystem::path own_headers_;
   std::vector<std::filesystem::path> folders_;
