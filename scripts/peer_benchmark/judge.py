@@ -67,9 +67,14 @@ def median_ms(graphs: dict[str, Any], stream: Any, rounds: int) -> dict[str, flo
     return {name: statistics.median(times) for name, times in samples.items()}
 
 
-def time_every_config(problem: Problem, folder: str) -> dict[str, float]:
+def upload(problem: Problem) -> tuple[Any, ...]:
+    return tuple(cupy.asarray(a) if isinstance(a, np.ndarray) else a for a in problem.arguments())
+
+
+def time_every_config(problem: Problem, folder: str, placement: int) -> dict[str, float]:
     kernels = load_kernels(problem, folder)
-    arguments = tuple(cupy.asarray(a) if isinstance(a, np.ndarray) else a for a in problem.arguments())
+    copies = [upload(problem) for _ in range(placement + 1)]  # all kept, so the last is at new addresses
+    arguments = copies[-1]
     cupy.cuda.Device().synchronize()
     stream = cupy.cuda.Stream(non_blocking=True)
     graphs = {}
@@ -93,10 +98,13 @@ def time_every_config(problem: Problem, folder: str) -> dict[str, float]:
     return {name: 1000 * ms / problem.judge_launches for name, ms in times.items()}
 
 
-def true_times_us(problem: Problem) -> dict[str, float]:
-    """Time each config in a process that ends, so that no context of the judge's helps or slows a tool."""
+def true_times_us(problem: Problem, placement: int = 0) -> dict[str, float]:
+    """Time each config in a process that ends, so that no context of the judge's helps or slows a tool.
+
+    Each `placement` puts the same data elsewhere in the GPU's memory.
+    """
     with (
         tempfile.TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
     ):
-        return pool.submit(time_every_config, problem, folder).result()
+        return pool.submit(time_every_config, problem, folder, placement).result()

@@ -81,9 +81,9 @@ def add(tools: Tools, repeats: int) -> Section:
     return data, table(header, rows)
 
 
-def judge_again(problem: str) -> Run:
-    """Return the judge's own pick in another process. No tool can be expected to do better."""
-    times = true_times_us(PROBLEMS[problem])
+def judge_again(problem: str, placement: int) -> Run:
+    """Return the judge's own pick with the data at other addresses, as each tool has it."""
+    times = true_times_us(PROBLEMS[problem], placement)
     return {"pick": min(times, key=times.__getitem__), "times_us": times}
 
 
@@ -99,7 +99,8 @@ def picks(tools: Tools, count: int) -> Section:
             ),  # the same code, compiled less often
         }
         if problem == CLOSE_RACE:
-            runs["The judge, run again"] = [judge_again(problem) for _ in range(min(count, PEER_PICKS))]
+            placements = range(1, min(count, PEER_PICKS) + 1)
+            runs["The judge, at other addresses"] = [judge_again(problem, each) for each in placements]
         for tool, repeated in runs.items():
             losses = [loss(problem, run) for run in repeated]
             rows.append([problem, tool, str(len(repeated)), f"{median(losses):.2f}%", f"{max(losses):.2f}%"])
