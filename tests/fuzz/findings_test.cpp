@@ -3,6 +3,7 @@
 #include "compile/elf.hpp"
 #include "compile/ptx.hpp"
 #include "store/trials_file.hpp"
+#include "store/trials_json.hpp"
 #include "support/matchers.hpp"
 #include "support/paths.hpp"
 #include "support/scratch.hpp"
@@ -55,6 +56,28 @@ TEST_F(Findings, AnImportedTimeThatRoundsToZeroIsNoTime) {
   const RecordedSpace space =
       parse_recorded_space(replaced(seed("imports/t4.json"), "2.5", "5e-324"), "t4.json");
   EXPECT_EQ(space.records.begin()->second.status, Status::fault);
+}
+
+TEST_F(Findings, ImportedValuesBeyondInt64StayApartAndInOrder) {
+  const RecordedSpace space = parse_recorded_space(R"({"tune_params_keys": ["x", "y"], "cache": {
+      "a": {"x": -1, "y": [-1], "time": 1},
+      "b": {"x": 2, "y": [2], "time": 1},
+      "c": {"x": 18446744073709551615, "y": [18446744073709551615], "time": 1},
+      "d": {"x": 64, "y": [64], "time": 1}}})",
+                                                   "cache.json");
+  using Values = std::map<std::int64_t, std::string>;
+  EXPECT_EQ(space.parameters.at(0).values,
+            (Values{{0, "-1"}, {1, "2"}, {2, "64"}, {3, "18446744073709551615"}}));
+  EXPECT_EQ(space.parameters.at(1).values,
+            (Values{{0, "[-1]"}, {1, "[2]"}, {2, "[64]"}, {3, "[18446744073709551615]"}}));
+}
+
+TEST_F(Findings, ACounterThatCouldNotBeWrittenBackIsRefused) {
+  for (const char* figure : {"0.5", "0.25"}) {
+    const Json file = parse_json(replaced(seed("profile/trials.json"), figure, "1e308"), "trials.json");
+    EXPECT_THAT([&] { read_measured_trials(Field(file, "trials.json")); },
+                fails_with<BadInput>("share", "0 to 1e30"));
+  }
 }
 
 }  // namespace

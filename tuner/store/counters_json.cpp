@@ -17,12 +17,6 @@ constexpr std::array<std::pair<const char*, std::optional<double> Counters::*>, 
     {"sm_share", &Counters::sm_share},
 }};
 
-double read_figure(const Field& field) {
-  const double value = field.number();
-  if (value < 0) field.fail("a counter cannot be negative");
-  return value;
-}
-
 }  // namespace
 
 Json counters_json(const Counters& counters) {
@@ -41,10 +35,10 @@ Counters read_counters(const Field& field) {
   Counters counters;
   for (const auto& [key, member] : figures) {
     const std::optional<Field> figure = field.find(key);
-    if (figure && !figure->json().is_null()) counters.*member = read_figure(*figure);
+    if (figure && !figure->json().is_null()) counters.*member = read_amount(*figure);
   }
   for (const Field& stall : field.items("stalls"))
-    counters.stalls.push_back({stall.at("reason").identifier(), read_figure(stall.at("share"))});
+    counters.stalls.push_back({stall.at("reason").identifier(), read_amount(stall.at("share"))});
   return counters;
 }
 

@@ -33,10 +33,20 @@ bool fits_int64(const json& value) {
   return std::in_range<std::int64_t>(value.get<std::uint64_t>());
 }
 
+/// json's own < wraps an integer beyond int64 and rounds one beyond 2^53, so it is no strict order.
+struct Ascending {
+  bool operator()(const json& a, const json& b) const {
+    if (a.is_number() && b.is_number()) return a.get<long double>() < b.get<long double>();
+    if (a.is_array() && b.is_array())
+      return std::lexicographical_compare(a.begin(), a.end(), b.begin(), b.end(), *this);
+    return a.is_object() && b.is_object() ? a.dump() < b.dump() : a < b;
+  }
+};
+
 /// Also appends each entry's value to its point.
 RecordedParameter parameter_of(const std::string& name, const RecordedEntries& found,
                                std::vector<Point>& points) {
-  std::map<json, std::int64_t> numbers;
+  std::map<json, std::int64_t, Ascending> numbers;
   for (const auto& entry : found.entries) {
     const auto value = entry.config->find(name);
     if (value == entry.config->end()) throw BadInput("a config has no value for the parameter '{}'", name);
