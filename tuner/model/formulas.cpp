@@ -13,6 +13,7 @@ namespace autotune {
 namespace {
 
 using detail::Op;
+using namespace std::string_view_literals;
 
 constexpr int max_depth = 200;
 constexpr int max_operations = 10000;
@@ -158,13 +159,15 @@ class Formulas::Parser {
 
   int unary() {
     if (accept("+")) return nested(&Parser::unary);
-    for (const auto& [token, minuend] : {std::pair("-", 0), std::pair("~", -1)}) {
-      if (!accept(token)) continue;
-      const int operand = nested(&Parser::unary);
-      return formulas_.add(Op::subtract, formulas_.add_constant(minuend), operand);
-    }
+    if (accept("-")) return subtracted_from(0);
+    if (accept("~")) return subtracted_from(-1);
     const int base = primary();
     return accept("**") ? formulas_.add(Op::power, base, nested(&Parser::unary)) : base;
+  }
+
+  int subtracted_from(int minuend) {
+    const int operand = nested(&Parser::unary);
+    return formulas_.add(Op::subtract, formulas_.add_constant(minuend), operand);
   }
 
   int primary() {
@@ -179,8 +182,8 @@ class Formulas::Parser {
     const std::string_view word = rest_.substr(0, length);
     rest_.remove_prefix(length);
     if (word.front() >= '0' && word.front() <= '9') return number(word);
-    if (word == "True" || word == "true") return formulas_.add_constant(1);
-    if (word == "False" || word == "false") return formulas_.add_constant(0);
+    if (word == "True"sv || word == "true"sv) return formulas_.add_constant(1);
+    if (word == "False"sv || word == "false"sv) return formulas_.add_constant(0);
     return accept("(") ? call(word) : variable(word);
   }
 
@@ -205,7 +208,7 @@ class Formulas::Parser {
       fail(fmt::format("unknown name '{:.100}'; {}", name, suggest(name, names)));
     }
     const std::int64_t slot = found - formulas_.scope_.begin();
-    return formulas_.add({Op::variable, 0, 0, 0, slot}, {std::uint64_t{1} << slot, 1, 1, {}});
+    return formulas_.add({Op::variable, 0, 0, 0, slot}, {std::uint64_t{1} << slot, 1, 1});
   }
 
   int call(std::string_view name) {
@@ -244,7 +247,7 @@ Formulas::Formulas(std::vector<std::string> scope) : scope_(std::move(scope)) {
 
 int Formulas::add(std::string_view text) {
   const int root = Parser(*this, text).parse();
-  summaries_[root].text = text;
+  texts_[root] = text;
   return root;
 }
 
@@ -260,16 +263,16 @@ int Formulas::add(Op op, int a, int b, int c) {
     throw BadInput("an expression is too large: the limits are {} levels and {} terms", max_depth,
                    max_operations);
   }
-  return add({op, a, b, c, 0}, std::move(summary));
+  return add({op, a, b, c, 0}, summary);
 }
 
-int Formulas::add_constant(std::int64_t value) { return add({Op::constant, 0, 0, 0, value}, {0, 1, 1, {}}); }
+int Formulas::add_constant(std::int64_t value) { return add({Op::constant, 0, 0, 0, value}, {0, 1, 1}); }
 
-int Formulas::add(const detail::Node& node, Summary summary) {
+int Formulas::add(const detail::Node& node, const Summary& summary) {
   if (nodes_.size() == max_nodes)
     throw BadInput("the expressions are too large: the limit is {} terms in all", max_nodes);
   nodes_.push_back(node);
-  summaries_.push_back(std::move(summary));
+  summaries_.push_back(summary);
   return static_cast<int>(nodes_.size()) - 1;
 }
 
@@ -281,7 +284,8 @@ std::int64_t Formulas::evaluate(int root, const detail::Variables& variables) co
   for (int slot = 0; slot < std::ssize(scope_); ++slot) {
     if (reads(root, slot, 1)) used.push_back({scope_[slot], variables.at(slot)});
   }
-  throw BadInput("in \"{}\"{}: {}", summaries_[root].text, used.empty() ? "" : " with " + to_string(used),
+  const auto text = texts_.find(root);
+  throw BadInput("in \"{}\"{}: {}", text == texts_.end() ? "" : text->second, used.empty() ? "" : " with " + to_string(used),
                  evaluator.error());
 }
 

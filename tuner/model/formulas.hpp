@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,14 +38,14 @@ class Formulas {
     std::uint64_t slots = 0;
     int depth = 0;
     int operations = 0;
-    std::string text;  // of a root
   };
 
-  int add(const detail::Node& node, Summary summary);
+  int add(const detail::Node& node, const Summary& summary);
 
   std::vector<std::string> scope_;
   std::vector<detail::Node> nodes_;
   std::vector<Summary> summaries_;
+  std::map<int, std::string> texts_;  // of the roots that were parsed
 };
 
 }  // namespace autotune
