@@ -8,6 +8,7 @@ import argparse
 import gzip
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -105,6 +106,13 @@ def spec_with_last_key_wrong() -> bytes:
     return json.dumps(spec).encode()
 
 
+def many_trials(size: int) -> bytes:
+    """With random times, so that it packs about as well as a real cache."""
+    draw = random.Random(0).random
+    trials = [trial_of(i, 1) | {"times": [draw() for _ in range(8)]} for i in range(size // 400)]
+    return json.dumps(trials).encode()[:size]
+
+
 WORST: dict[str, tuple[str, Callable[[], bytes]]] = {
     "A spec of 32,000 buffers, wrong at its end": ("--spec f", spec_with_last_key_wrong),
     "A profile of 16 MiB of `[0,0,…]`": ("compare f f", lambda: filled("[", "0,", "0]", 16 * MIB)),
@@ -121,6 +129,7 @@ WORST: dict[str, tuple[str, Callable[[], bytes]]] = {
     "A shard of 256 MiB of `[0,0,…]`": ("merge f", lambda: filled("[", "0,", "0]", 256 * MIB)),
     "An import of 512 MiB of `[0,0,…]`": ("replay f", lambda: filled("[", "0,", "0]", 512 * MIB)),
     "A gzip bomb of 10 GiB": ("replay f", lambda: gzip.compress(bytes(16 * MIB)) * 640),
+    "A gzipped import of 640 MiB": ("replay f", lambda: gzip.compress(many_trials(16 * MIB)) * 40),
 }
 
 

@@ -90,7 +90,15 @@ TEST_F(Limits, ValuesAreCountedBeforeTheyAreBuilt) {
 TEST_F(Limits, AGzipBombTakesNoMemory) {
   ASSERT_EQ(run_command({"sh", "-c", "head -c 8388608 /dev/zero | gzip > one"}, {folder()}).status, 0);
   write("f", repeated(read_file(folder() / "one"), 200));
-  for (const char* line : {"replay f", "import f"}) expect_refused(line, {"f holds more than 512 MiB"});
+  for (const char* line : {"replay f", "import f"})
+    expect_refused(line, {"f unpacks to more than the limit of 200 times", "gunzip"});
+}
+
+TEST_F(Limits, AGzipFileIsMeasuredBeforeItIsKept) {
+  const std::string pack = "(seq 30000; head -c 8388608 /dev/zero) | gzip > one";  // about 120 to 1
+  ASSERT_EQ(run_command({"sh", "-c", pack}, {folder()}).status, 0);
+  write("f", repeated(read_file(folder() / "one"), 200));
+  expect_refused("replay f", {"f holds more than 512 MiB"});
 }
 
 TEST_F(Limits, AnArrayIsJudgedByItsHeader) {

@@ -18,6 +18,9 @@ inline constexpr std::uint64_t max_shard_bytes = 256 * mebibyte;
 inline constexpr std::uint64_t max_import_bytes = 512 * mebibyte;
 inline constexpr std::uint64_t max_npy_bytes = 65536 * mebibyte;
 
+/// How many times its packed size a large gzip file may hold. Recorded times pack about 4 to 10 times.
+inline constexpr std::uint64_t max_gzip_ratio = 200;
+
 /// Of one list or object, in any file.
 inline constexpr std::size_t max_json_members = std::size_t{1} << 20U;
 
