@@ -285,8 +285,8 @@ std::int64_t Formulas::evaluate(int root, const detail::Variables& variables) co
     if (reads(root, slot, 1)) used.push_back({scope_[slot], variables.at(slot)});
   }
   const auto text = texts_.find(root);
-  throw BadInput("in \"{}\"{}: {}", text == texts_.end() ? "" : text->second, used.empty() ? "" : " with " + to_string(used),
-                 evaluator.error());
+  throw BadInput("in \"{}\"{}: {}", text == texts_.end() ? "" : text->second,
+                 used.empty() ? "" : " with " + to_string(used), evaluator.error());
 }
 
 bool Formulas::reads(int root, int first, int count) const {
