@@ -91,7 +91,7 @@ TEST_F(Limits, AGzipBombTakesNoMemory) {
   ASSERT_EQ(run_command({"sh", "-c", "head -c 8388608 /dev/zero | gzip > one"}, {folder()}).status, 0);
   write("f", repeated(read_file(folder() / "one"), 200));
   for (const char* line : {"replay f", "import f"})
-    expect_refused(line, {"f unpacks to more than the limit of 200 times", "gunzip"});
+    expect_refused(line, {"f is packed tighter than the limit of 200 to 1", "gunzip"});
 }
 
 TEST_F(Limits, AGzipFileIsMeasuredBeforeItIsKept) {
@@ -165,7 +165,8 @@ TEST_F(Limits, NoOutputReplacesAProfileOrASpec) {
   write("cache.json", R"({"tune_params_keys": ["x"], "cache": {"1": {"x": 1, "time": 1}}})");
   ASSERT_EQ(run("import cache.json").status, 0);
   ASSERT_EQ(run("replay cache.json --shard 1/1 -o shard.json").status, 0);
-  for (const fs::path& file : {store(), folder() / "k.json"}) {
+  for (const fs::path& file :
+       {store(), folder() / "k.json", write("cut.json", read_file(store()).substr(0, 99))}) {
     const std::string before = read_file(file);
     for (const char* line : {"export -o {}", "merge shard.json -o {}", "run -o {} -- true", "report -o {}",
                              "generate --spec k.json -o {}", "generate --spec k.json --macros-output {}"}) {
@@ -173,6 +174,8 @@ TEST_F(Limits, NoOutputReplacesAProfileOrASpec) {
       EXPECT_EQ(read_file(file), before) << line;
     }
   }
+  write("empty.json", "");
+  EXPECT_EQ(run("export -o empty.json").status, 0);
 }
 
 TEST_F(Limits, CMakeFindsTheNameHoweverTheSpecWasSaved) {

@@ -174,6 +174,46 @@ TEST_F(Wrong, ADamagedProfileIsKeptAsideOrLeftAlone) {
   EXPECT_EQ(read_file(file), read_file(good));
 }
 
+TEST_F(Wrong, ADamagedOrNewerProfileFailsACheckAndAStrictBuild) {
+  write_kernel(kernel());
+  const std::string sound = read_file(store());
+  for (const std::string& text : {"<<<<<<< HEAD\n" + sound, replaced(sound, "\"sizes\"", "\"size\""),
+                                  replaced(sound, "\"format_version\": 1", "\"format_version\": 2")}) {
+    replace_file(profiles() / "other.json", text);
+    for (const char* line : {"check --spec k.json --json", "generate --spec k.json --strict"})
+      expect_error(line, {"other.json", "repair or remove"});
+    EXPECT_EQ(run("generate --spec k.json").status, 0);
+  }
+}
+
+TEST_F(Wrong, GenerateReplacesNoSourceButItsOwn) {
+  write("k.h", "// the user's\n");
+  write_kernel("#include \"k.h\"\n" + kernel());
+  for (const char* flag : {"--output", "--macros-output", "--depfile"}) {
+    for (const char* file : {"k.cu", "./k.h"})
+      expect_error(fmt::format("generate --spec k.json {} {}", flag, file), {file, "is an input"});
+  }
+  EXPECT_EQ(read_file(folder() / "k.h"), "// the user's\n");
+  fs::remove(folder() / "k.h");
+  for (int time = 0; time < 2; ++time) EXPECT_EQ(run("generate --spec k.json --macros-output k.h").status, 0);
+}
+
+TEST_F(Wrong, ADefinitionHasOneValue) {
+  write_kernel(kernel());
+  for (const char* value : {"[1,2]", "{}", "null"}) {
+    write("bad.json",
+          fmt::format(R"({{"defines": {{"N": {}}}, )", value) + read_file(folder() / "k.json").substr(1));
+    expect_error("generate --spec bad.json", {"bad.json", "defines.N", "\"macros\""});
+  }
+}
+
+TEST_F(Wrong, ANameThatCannotStandInAHeaderIsChangedOrRefused) {
+  write_kernel(kernel(), R"({"name": "linux"})");
+  EXPECT_THAT(run("generate --spec k.json").out, mentions("Type linux_{}"));
+  write_kernel(kernel(), R"({"variants": {"float": {}, "float_": {}}})");
+  expect_error("generate --spec k.json", {"tuned::k::float_", "rename"});
+}
+
 TEST_F(Wrong, ANameLeavesNeitherTheFolderNorItsString) {
   write_kernel(kernel(), R"({"where": ["n\n> 0"]})");
   const GpuModel odd{"../../x\"; system(\"a\"); /*\n#error ?\?/", 90, 132};

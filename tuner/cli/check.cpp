@@ -40,6 +40,7 @@ int check(const Options& options) {
     add("missing", nullptr, {"there is no profile"},
         fmt::format("{} has no profile{}; tune it", name, only ? " for " + only->model.name : ""));
   }
+  inputs.require_undamaged();
   if (options.json) {
     print_json({{"fresh", all_fresh}, {"entries", std::move(rows)}});
   } else {

@@ -150,7 +150,7 @@ void add_generate(Flags f, Options& o) {
   f.value("--macros-output", o.macros_output, "FILE", "Write that build's macros here, as a header");
   f.value("--depfile", o.depfile, "TARGET.d",
           "Write a Make rule for TARGET, with what the header depends on");
-  f.flag("--strict", o.strict, "Exit 1 if a profile is stale");
+  f.flag("--strict", o.strict, "Fail if a profile is stale or damaged");
 }
 
 void add_run(Flags f, CLI::App& app, Options& o) {

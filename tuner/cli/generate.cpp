@@ -31,8 +31,7 @@ std::string make_escaped(const std::string& path) {
   return text;
 }
 
-/// The rule is for the depfile's own name less ".d", spelt as given: Make compares targets as text.
-void write_depfile(const Options& options, const std::deque<SourceKernel>& kernels) {
+std::set<fs::path> files_read(const Options& options, const std::deque<SourceKernel>& kernels) {
   std::set<fs::path> inputs(options.specs.begin(), options.specs.end());
   for (const SourceKernel& kernel : kernels) {
     for (const SourceFile& file : kernel.unit().sources().files()) inputs.insert(file.path);
@@ -40,6 +39,20 @@ void write_depfile(const Options& options, const std::deque<SourceKernel>& kerne
   }
   for (const fs::path& file : list_files(profile_folder(options.profiles), ".json")) inputs.insert(file);
   inputs.erase(fs::path());
+  return inputs;
+}
+
+/// A source may include the header of macros, so an input that this command made is no loss.
+void refuse_if_input(const fs::path& output, const std::set<fs::path>& inputs) {
+  for (const fs::path& input : inputs) {
+    if (std::error_code absent;
+        fs::equivalent(output, input, absent) && !read_source(input).starts_with(generated_mark))
+      throw BadInput("{} is an input, which this would replace; name another file", output.string());
+  }
+}
+
+/// The rule is for the depfile's own name less ".d", spelt as given: Make compares targets as text.
+void write_depfile(const Options& options, const std::set<fs::path>& inputs) {
   std::string text = make_escaped(fs::path(options.depfile).replace_extension()) + ':';
   for (const fs::path& input : inputs) text += " \\\n  " + make_escaped(fs::absolute(input));
   replace_file(options.depfile, text + '\n');
@@ -70,10 +83,13 @@ void print_flags(const Options& options, const Spec& spec, const Setting& build)
 }  // namespace
 
 int generate(const Options& options) {
-  for (const std::string& file : {options.output, options.macros_output, options.depfile})
-    refuse_if_precious(file, profile_format_version);
   Inputs inputs(options);
   std::deque<SourceKernel>& kernels = inputs.kernels(default_gpu());
+  const std::set<fs::path> read = files_read(options, kernels);
+  for (const std::string& file : {options.output, options.macros_output, options.depfile}) {
+    refuse_if_precious(file, profile_format_version);
+    refuse_if_input(file, read);
+  }
   warn_of_missing_profiles(options);
   std::vector<TunedVariant> variants;
   for (SourceKernel& kernel : kernels) {
@@ -88,6 +104,7 @@ int generate(const Options& options) {
     }
     variants.push_back({&kernel.spec(), std::move(for_lookups)});
   }
+  if (options.strict) inputs.require_undamaged();
 
   const Spec& spec = kernels.front().spec();
   if (options.print_defines || !options.macros_output.empty()) {
@@ -98,7 +115,7 @@ int generate(const Options& options) {
   }
   const std::string header = generate_header(variants);
   if (!options.output.empty()) write_if_changed(options.output, header);
-  if (!options.depfile.empty()) write_depfile(options, kernels);
+  if (!options.depfile.empty()) write_depfile(options, read);
   if (options.print_defines) return 0;
   if (options.json) {
     print_json(options.output.empty() ? Json{{"header", header}} : Json{{"output", options.output}});

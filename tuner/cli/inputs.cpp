@@ -211,8 +211,17 @@ std::vector<Values> Inputs::sizes(const Spec& spec) const {
 }
 
 const ProfileFolder& Inputs::own_profiles() {
-  if (!own_) own_.emplace(profile_folder(options_.profiles), warn);
-  return *own_;
+  if (own_) return *own_;
+  return own_.emplace(profile_folder(options_.profiles), [this](const std::string& damage) {
+    is_damaged_ = true;
+    warn(damage);
+  });
+}
+
+void Inputs::require_undamaged() const {
+  if (!is_damaged_) return;
+  throw BadInput("not all of {} could be read; repair or remove what the warning names",
+                 profile_folder(options_.profiles).string());
 }
 
 const ProfileFolder& Inputs::installed_profiles() {

@@ -31,6 +31,8 @@ class Inputs {
   SourceKernel::Stored stored(const SourceKernel& kernel);
   const ProfileFolder& own_profiles();
   const ProfileFolder& installed_profiles();
+  /// Throws BadInput if a profile or an entry of the user's has been left out with a warning.
+  void require_undamaged() const;
   /// Makes the next question read the user's folder again.
   void forget_profiles() { own_.reset(); }
 
@@ -46,6 +48,7 @@ class Inputs {
   std::deque<SourceKernel> kernels_;
   std::optional<ProfileFolder> own_;
   std::optional<ProfileFolder> installed_;
+  bool is_damaged_ = false;
 };
 
 /// The names of the built-in kernels, and the spec of one.

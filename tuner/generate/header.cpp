@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "compile/sources.hpp"
 #include "generate/tables_source.hpp"
@@ -13,6 +14,7 @@
 namespace autotune {
 namespace {
 
+/// C++'s keywords, then GCC's, then macros that nearly every file has.
 constexpr std::string_view keywords =
     "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t "
     "char32_t class compl concept const consteval constexpr constinit const_cast continue co_await "
@@ -20,14 +22,15 @@ constexpr std::string_view keywords =
     "false float for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr "
     "operator or or_eq private protected public register reinterpret_cast requires return short signed "
     "sizeof static static_assert static_cast struct switch template this thread_local throw true try "
-    "typedef typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq";
+    "typedef typeid typename union unsigned using virtual void volatile wchar_t while xor xor_eq "
+    "typeof linux unix NULL EOF assert errno offsetof stdin stdout stderr";
 
 void check_names(const Spec& spec) {
   for (const std::string& param : spec.rule.params) {
     if (mentions(keywords, param) ||
         mentions("grid block shared_bytes match detail empty prepare launch", param)) {
       throw BadInput(
-          "the parameter '{}' would clash with a keyword or with a member of autotune::Config; "
+          "the parameter '{}' would clash with a keyword, a macro or a member of autotune::Config; "
           "rename it in the spec",
           param);
     }
@@ -159,7 +162,12 @@ std::string generate_header(const std::vector<TunedVariant>& variants) {
       "static_assert(::autotune::detail::table_layout == {}, \"another release of autotune made this header; "
       "generate it again\");\n",
       generated_mark, detail::table_layout);
-  for (const auto& [spec, entries] : variants) text += variant_source(*spec, entries);
+  std::set<std::string> names;
+  for (const auto& [spec, entries] : variants) {
+    if (const std::string name = qualified_name(spec->name); !names.insert(name).second)
+      throw BadInput("two variants would both be {}; rename one in the spec", name);
+    text += variant_source(*spec, entries);
+  }
   return text + "// NOLINTEND\n";
 }
 

@@ -170,7 +170,12 @@ void refuse_if_precious(const std::filesystem::path& file, int newest) {
   } catch (const NewerFormat&) {
     throw;
   } catch (const BadInput&) {
-    if (!document.is_object()) return;
+    if (document.is_null() && file.extension() == ".json" && !std::filesystem::is_empty(file)) {
+      throw BadInput(
+          "{} may be a damaged profile or spec, which this would replace; name another file, or delete that "
+          "one first",
+          file.string());
+    }
   }
   const bool is_profile =
       document.contains("gpu") && document.contains("kernels") && document["kernels"].is_object();

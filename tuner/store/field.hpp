@@ -88,7 +88,8 @@ struct NewerFormat : BadInput {
 /// Throws NewerFormat for a document that a later autotune wrote.
 void require_version(const Json& document, const std::string& origin, int newest);
 
-/// For a file that an output is about to replace. Throws BadInput if it is newer, a profile or a spec.
+/// For a file that an output is about to replace. Throws BadInput if it is newer, a profile, a spec, or
+/// a .json file too damaged to tell.
 void refuse_if_precious(const std::filesystem::path& file, int newest);
 
 }  // namespace autotune

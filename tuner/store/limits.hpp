@@ -18,7 +18,7 @@ inline constexpr std::uint64_t max_shard_bytes = 256 * mebibyte;
 inline constexpr std::uint64_t max_import_bytes = 512 * mebibyte;
 inline constexpr std::uint64_t max_npy_bytes = 65536 * mebibyte;
 
-/// How many times its packed size a large gzip file may hold. Recorded times pack about 4 to 10 times.
+/// Of what a large gzip file has given so far to what was read of it. Recorded times pack 4 to 10 to 1.
 inline constexpr std::uint64_t max_gzip_ratio = 200;
 
 /// Of one list or object, in any file.

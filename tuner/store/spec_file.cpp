@@ -161,6 +161,8 @@ Spec read_variant(const Field& root, SpecContext context, std::string name) {
   }
   if (const auto defines = root.find("defines"); defines && defines->json().is_object()) {
     for (const Field& define : defines->members()) {
+      if (define.json().is_structured() || define.json().is_null())
+        define.fail("expected one number or string; to tune a macro, list its values in \"macros\"");
       const std::string value = define.json().is_string() ? define.text() : define.json().dump();
       spec.options.defines.push_back(define.key() + '=' + context.code(define, value));
     }

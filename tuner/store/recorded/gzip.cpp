@@ -38,9 +38,8 @@ std::uint64_t inflate_into(std::string& text, std::uint64_t kept, std::string_vi
     if (size <= kept) {
       text.append(chunk, 0, count);
     } else if (size > max_gzip_ratio * (packed.size() - stream.avail_in)) {
-      throw BadInput(
-          "{} unpacks to more than the limit of {} times its size; if you trust it, gunzip it first",
-          path.string(), max_gzip_ratio);
+      throw BadInput("{} is packed tighter than the limit of {} to 1; if you trust it, gunzip it first",
+                     path.string(), max_gzip_ratio);
     } else {
       inflateValidate(&stream, 0);  // the checksum can wait for the pass that keeps the contents
     }
