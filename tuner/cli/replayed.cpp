@@ -46,8 +46,9 @@ Replayed join(const std::vector<Shard>& shards) {
   if (!first.at("optimum").json().is_null()) joined.optimum = read_config(first.at("optimum"));
   std::set<std::string> seen;
   for (const Shard& shard : shards) {
+    const Field trials = shard.results_field().at("trials");
     // There may be more than Field::items allows.
-    for (const Json& trial : shard.results_field().at("trials").json()) {
+    for (const Json& trial : trials.json()) {
       Config config = read_config(Field(trial, shard.origin + ": a trial"));
       if (seen.insert(config.params.dump()).second) joined.trials.push_back(std::move(config));
     }

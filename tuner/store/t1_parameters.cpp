@@ -180,15 +180,15 @@ void carry_conditions(T1Context& context) {
   std::vector<std::string> clauses;
   const auto conditions = find_given(context.space, "Conditions");
   for (const Field& field : conditions ? conditions->items() : std::vector<Field>()) {
-    const Json& expression = field.at("Expression").json();
+    const Field expression = field.at("Expression");
     const std::size_t before = clauses.size();
     try {
       PythonScope scope = context.scope;
-      add_clauses(context, context.expression(expression), scope, "", clauses);
+      add_clauses(context, context.expression(expression.json()), scope, "", clauses);
       std::for_each(clauses.begin() + before, clauses.end(), check_size);
     } catch (const BadInput& error) {
       clauses.resize(before);
-      context.lose("the condition {:.200}: {}; the space is larger without it", expression.dump(),
+      context.lose("the condition {:.200}: {}; the space is larger without it", expression.json().dump(),
                    error.what());
     }
   }
