@@ -113,7 +113,7 @@ TEST_F(RecordedSpaceFile, ABadFileIsNamedWithItsFault) {
   };
   const std::string header = R"({"tune_params_keys": ["x"], "cache": )";
   const std::string deep = std::string(100000, '[') + std::string(100000, ']');
-  expect_refused("", "end of input");
+  expect_refused("", "is empty");
   expect_refused("\n\nhello", "line 3");
   expect_refused("[1]", "neither");
   expect_refused(R"({"ConfigurationSpace": {}})", "T1");

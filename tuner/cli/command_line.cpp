@@ -25,6 +25,16 @@ constexpr const char* examples = R"(Examples:
 `autotune COMMAND --help` lists a command's flags.
 Exit status: 0 done, 1 the answer is no, 2 bad input, 3 no usable GPU or toolkit, 130 interrupted.)";
 
+/// CLI::Range, whose own message differs from version to version.
+template <class T>
+CLI::Validator between(T low, T high) {
+  const auto check = [=](std::string& text) {
+    const bool holds = CLI::Range(low, high)(text).empty();
+    return holds ? std::string() : fmt::format("expected {} to {}, not '{}'", low, high, text);
+  };
+  return {check, ""};
+}
+
 /// The flags of one command, in the groups that commands share.
 class Flags {
  public:
@@ -67,7 +77,7 @@ class Flags {
     value("--flags-file", o_.flags_file, "FILE", "Flags for nvcc, one a line");
     value("--compile-commands", o_.compile_commands, "FILE", "Take the flags from a compile_commands.json");
     value("-j,--jobs", o_.jobs, "N", "Compile this many at once; by default one a core")
-        ->check(CLI::Range(1, 256));
+        ->check(between(1, 256));
     return *this;
   }
 
@@ -89,13 +99,13 @@ class Flags {
 
   Flags& device() {
     if (app_.get_name() != "tune") {
-      value("--device", o_.device, "N", "Which of the GPUs present")->check(CLI::Range(0, 1023));
+      value("--device", o_.device, "N", "Which of the GPUs present")->check(between(0, 1023));
       return *this;
     }
     value("--device", o_.device, "N|all", "Which of the GPUs present, or all of them at once")
         ->transform(
             [&o = o_](const std::string& text) { return (o.all_devices = text == "all") ? "0" : text; })
-        ->check(CLI::Range(0, 1023));
+        ->check(between(0, 1023));
     return *this;
   }
 
@@ -104,7 +114,7 @@ class Flags {
         ->transform([](const std::string& text) {
           return text.substr(0, text.size() - (text.ends_with('s') ? 1 : 0));
         })
-        ->check(CLI::Range(0.001, 86400.0));
+        ->check(between(0.001, 86400.0));
     return *this;
   }
 
@@ -122,7 +132,7 @@ class Flags {
   Flags& searching() {
     value("--budget", o_.budget, "N|TIME", "The most that one search tries: 200 configs, or 30s");
     value("--seed", o_.seed, "N", "Of the search, and of any data that is made up")
-        ->check(CLI::Range(std::int64_t{0}, INT64_MAX));
+        ->check(between(std::int64_t{0}, INT64_MAX));
     return *this;
   }
 
@@ -160,11 +170,11 @@ void add_run(Flags f, CLI::App& app, Options& o) {
   auto* kernel =
       f.value("--kernel", o.kernel, "PATTERN", "Tune the kernels whose names hold this; * and ? are wild");
   f.value("--top", o.top, "N", "Tune the N kernels that cost the most; by default 3")
-      ->check(CLI::Range(1, 1000))
+      ->check(between(1, 1000))
       ->needs(tune)
       ->excludes(kernel);
   f.value("--max-runs", o.max_runs, "N", "Allow N runs of the program, as a trial can end it; by default 1")
-      ->check(CLI::Range(1, 1000))
+      ->check(between(1, 1000))
       ->needs(tune);
   for (const char* name : {"--kernel", "--budget", "--seed", "--timeout"}) app.get_option(name)->needs(tune);
   app.footer("The program and its arguments follow `--`, as in `autotune run -- ./app --steps 10`.");
@@ -195,7 +205,7 @@ Commands add_commands(CLI::App& app, Options& o) {
       add("occupancy", occupancy, "The sweep without timing; needs no GPU").kernels().sizes().gpu().device();
   auto* registers =
       occupancy_flags.value("--registers", o.registers, "N", "In place of a kernel: its registers a thread")
-          ->check(CLI::Range(1, 255))
+          ->check(between(1, 255))
           ->excludes("--kernel", "--source", "--spec");
   occupancy_flags
       .value("--shared-bytes", o.shared_bytes, "SIZE", "With --registers: its shared memory a block")

@@ -94,8 +94,8 @@ void import_times(const Options& options, const std::string& text, const fs::pat
 }  // namespace
 
 int import_file(const Options& options) {
-  if (options.files.size() != 1)
-    throw BadInput("import takes one file: a Kernel Tuner cache, T4 results or a T1 description");
+  if (options.files.size() > 1)
+    throw BadInput("import takes one file at a time; leave out {}", options.files[1]);
   const fs::path file = options.files.front();
   const std::string text = read_plain_or_gzipped(file);
   if (const auto description = t1_description(text, file)) {

@@ -91,6 +91,7 @@ RecordedSpace read_recorded_space(const std::filesystem::path& path) {
 }
 
 RecordedSpace parse_recorded_space(std::string_view text, const std::filesystem::path& path) {
+  if (text.empty()) throw BadInput("{} is empty; name a Kernel Tuner cache or T4 results", path.string());
   require_within_limits(text, path, max_import_bytes);
   try {
     return space_of(json::parse(to_strict_json(text)));
