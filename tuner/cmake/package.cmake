@@ -25,7 +25,7 @@ configure_package_config_file("${here}/autotuneConfig.cmake.in" "${staged}/autot
 write_basic_package_version_file("${staged}/autotuneConfigVersion.cmake" COMPATIBILITY AnyNewerVersion)
 install(EXPORT autotuneTargets NAMESPACE autotune:: DESTINATION lib/cmake/autotune)
 install(FILES "${staged}/autotuneConfig.cmake" "${staged}/autotuneConfigVersion.cmake" "${here}/autotune_add_profile.cmake"
-        DESTINATION lib/cmake/autotune)
+              "${here}/autotune_target_flags.cmake" DESTINATION lib/cmake/autotune)
 
 function(autotune_install_pc pc_name pc_libraries pc_description)
   configure_file("${here}/autotune.pc.in" "${staged}/${pc_name}.pc" @ONLY)

@@ -40,6 +40,8 @@ struct LaunchRule {
   std::int64_t max_grid = 0;
   Dims cluster;
   bool cooperative = false;
+  /// The `params` that reach the kernel only through its grid or its dynamic shared memory.
+  std::vector<std::string> launch_params;
 
   bool operator==(const LaunchRule&) const = default;
 

@@ -16,7 +16,10 @@ bool same_build(const LaunchRule& rule, const Setting& a, const Setting& b) {
 }
 
 bool same_function(const LaunchRule& rule, const Setting& a, const Setting& b) {
-  return a.max_registers == b.max_registers && a.params == b.params &&
+  const auto agree = [&](const NamedValue& x, const NamedValue& y) {
+    return x == y || std::ranges::count(rule.launch_params, x.name) > 0;
+  };
+  return a.max_registers == b.max_registers && std::ranges::equal(a.params, b.params, agree) &&
          (!rule.block_is_compiled || a.block == b.block);
 }
 
@@ -43,9 +46,10 @@ std::vector<std::string> differences(const Entry& stored, const Entry& current) 
   }
   if (then.spec != now.spec) reasons.emplace_back("the spec's kernel, arguments, checks or baseline changed");
 
-  // The cluster is read from the compiled kernel, which the files already cover.
+  // The cluster and the launch parameters follow from the files and the spec, which are compared above.
   LaunchRule rule = current.rule;
   rule.cluster = stored.rule.cluster;
+  rule.launch_params = stored.rule.launch_params;
   if (stored.rule != rule)
     reasons.emplace_back("the spec's grid, shared memory, parameters or conditions changed");
   return reasons;

@@ -30,6 +30,12 @@ struct Winner {
   std::int64_t max_shared_bytes = 0;  // the most dynamic shared memory that it may ask for, at any size
   Timing timing;
   bool portable = false;  // it passed the probes
+  /// The most dynamic shared memory that its function can be launched with before any opt-in.
+  std::int64_t default_shared_bytes = 0;
+  /// Its speed-up over the baseline with the cache in the other state. It is 0 if that was not measured.
+  double other_cache_speedup = 0;
+  /// The untuned sizes at which it was slower than the baseline. A lookup does not give it there.
+  std::vector<Values> slow_sizes;
 };
 
 struct SizeResult {
@@ -71,7 +77,8 @@ struct StoredEntry {
 /// Whether two settings can come from one build: the same macros and register limit.
 bool same_build(const LaunchRule& rule, const Setting& a, const Setting& b);
 
-/// Whether two settings can launch one function: the same build and parameters.
+/// Whether one launch site, with its template and kernel arguments written out, can take both settings. They
+/// have the same build, and differ in no parameter but the rule's `launch_params`.
 bool same_function(const LaunchRule& rule, const Setting& a, const Setting& b);
 
 /// Why results for `stored` do not hold for `current`. Empty if they do.

@@ -22,6 +22,7 @@ Json fallback_json(const Fallback& fallback) {
 Json rule_json(const LaunchRule& rule) {
   Json json{{"axes", rule.axes}, {rule.counts_threads ? "threads" : "grid", rule.extent}};
   if (!rule.params.empty()) json["params"] = rule.params;
+  if (!rule.launch_params.empty()) json["launch_params"] = rule.launch_params;
   if (!rule.macros.empty()) json["macros"] = rule.macros;
   if (rule.block_is_compiled) json["block_is_compiled"] = true;
   if (rule.shared_bytes != "0") json["shared_bytes"] = rule.shared_bytes;
@@ -42,8 +43,11 @@ Json size_json(const SizeResult& result) {
   for (const Winner& winner : result.winners) {
     Json json = fallback_json({winner.setting, winner.blocks_per_sm});
     json["max_shared_bytes"] = winner.max_shared_bytes;
+    json["default_shared_bytes"] = winner.default_shared_bytes;
     json.update(timing_json(winner.timing));
+    if (winner.other_cache_speedup > 0) json["other_cache_speedup"] = rounded(winner.other_cache_speedup, 3);
     json["portable"] = winner.portable;
+    for (const Values& size : winner.slow_sizes) json["slow_sizes"].push_back(json_of(size));
     winners.push_back(std::move(json));
   }
   return {
@@ -62,11 +66,16 @@ std::vector<std::string> read_names(const Field& parent, const std::string& key)
 
 LaunchRule read_rule(const Field& field) {
   field.allow({"axes", "threads", "grid", "params", "macros", "block_is_compiled", "shared_bytes", "where",
-               "limits", "max_grid", "cluster", "cooperative"});
+               "limits", "max_grid", "cluster", "cooperative", "launch_params"});
   if (field.find("threads") && field.find("grid")) field.fail("keep one of \"threads\" and \"grid\"");
   LaunchRule rule;
   rule.axes = read_names(field, "axes");
   rule.params = read_names(field, "params");
+  rule.launch_params = read_names(field, "launch_params");
+  for (const std::string& name : rule.launch_params) {
+    if (std::ranges::count(rule.params, name) == 0)
+      field.at("launch_params").fail("'{}' is not one of the \"params\"; tune again", name);
+  }
   rule.macros = read_names(field, "macros");
   rule.block_is_compiled = field.flag("block_is_compiled");
   rule.counts_threads = !field.find("grid");
@@ -129,6 +138,27 @@ Timing read_timing(const Field& field) {
   return {read_amount(field.at("time_us")), read_amount(field.at("noise"))};
 }
 
+Winner read_winner(const Field& field, const LaunchRule& rule) {
+  field.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm", "max_shared_bytes",
+               "default_shared_bytes", "time_us", "noise", "other_cache_speedup", "portable", "slow_sizes"});
+  const auto [setting, blocks_per_sm] = read_setting(field, rule);
+  Winner winner{setting, blocks_per_sm, field.at("max_shared_bytes").integer(0, INT32_MAX),
+                read_timing(field), field.at("portable").boolean()};
+  if (const auto bytes = field.find("default_shared_bytes")) {
+    winner.default_shared_bytes = bytes->integer(0, shared_bytes_without_opt_in);
+  } else if (winner.max_shared_bytes <= shared_bytes_without_opt_in) {
+    // Format 1 lacks the key. Its limit is the same number, unless the spec allowed an opt-in.
+    winner.default_shared_bytes = winner.max_shared_bytes;
+  }
+  if (const auto speedup = field.find("other_cache_speedup"))
+    winner.other_cache_speedup = read_amount(*speedup);
+  for (const Field& size : field.items("slow_sizes")) {
+    Values& axes = winner.slow_sizes.emplace_back();
+    for (const std::string& axis : rule.axes) axes.push_back({axis, size.at(axis).integer(0)});
+  }
+  return winner;
+}
+
 SizeResult read_size_result(const Field& field, const LaunchRule& rule) {
   field.allow({"size", "measured", "baseline", "winners"});
   SizeResult result;
@@ -147,13 +177,7 @@ SizeResult read_size_result(const Field& field, const LaunchRule& rule) {
   result.seed = static_cast<std::uint64_t>(measured.at("seed").integer(0));
   field.at("baseline").allow({"time_us", "noise"});
   result.baseline = read_timing(field.at("baseline"));
-  for (const Field& winner : field.at("winners").items()) {
-    winner.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm",
-                  "max_shared_bytes", "time_us", "noise", "portable"});
-    const auto [setting, blocks_per_sm] = read_setting(winner, rule);
-    result.winners.push_back({setting, blocks_per_sm, winner.at("max_shared_bytes").integer(0, INT32_MAX),
-                              read_timing(winner), winner.at("portable").boolean()});
-  }
+  for (const Field& winner : field.at("winners").items()) result.winners.push_back(read_winner(winner, rule));
   return result;
 }
 
