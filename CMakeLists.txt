@@ -12,6 +12,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(tuner/cmake/dependencies.cmake)
+include(tuner/cmake/build_speed.cmake)
 include(tuner/cmake/own_targets.cmake)
 
 add_subdirectory(tuner)

@@ -14,6 +14,7 @@ function(autotune_test_target target)
   target_link_libraries(${target} PRIVATE autotune_tuner autotune_recorded autotune_internals CUDA::cudart_static)
   set_target_properties(${target} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests" CUDA_RUNTIME_LIBRARY None)
+  autotune_link_quickly(${target})
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp support/*.cu)
@@ -22,14 +23,21 @@ autotune_test_target(test_support)
 autotune_join_sources(test_support support ${sources})
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC GTest::gmock rapidcheck)
-set_source_files_properties(support/paths.cpp PROPERTIES
+set_source_files_properties(support/paths.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_DEFINITIONS AUTOTUNE_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
+
+set(test_headers ${autotune_library_headers} <gmock/gmock.h> <rapidcheck.h>)
+autotune_precompile_headers(test_support tests ${test_headers})
+if(AUTOTUNE_PRECOMPILE_HEADERS)
+  target_link_libraries(autotune_tests_headers PRIVATE GTest::gmock rapidcheck)
+endif()
 
 # autotune_add_tests(<name> <source>...): the program <name>_tests, whose tests have the CTest label <name>.
 function(autotune_add_tests name)
   add_executable(${name}_tests ${ARGN})
   autotune_test_target(${name}_tests)
   autotune_join_sources(${name}_tests ${name} ${ARGN})
+  autotune_precompile_headers(${name}_tests tests ${test_headers})
   target_link_libraries(${name}_tests PRIVATE test_support GTest::gmock_main)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600)

@@ -14,10 +14,12 @@ autotune_add_folders(autotune_lookup lookup)
 # A program links a joined folder whole, so this has only the files that read a profile. The tuner has the rest.
 set(profile_reader
     model/architectures.cpp model/element.cpp model/formulas.cpp model/launch_rule.cpp model/profile.cpp
-    model/text.cpp model/trial.cpp model/values.cpp system/files.cpp system/folders.cpp system/hash.cpp
+    model/text.cpp model/trial.cpp model/values.cpp system/files.cpp system/fmt_library.cpp system/folders.cpp
+    system/hash.cpp
     store/field.cpp store/json.cpp store/json_text.cpp store/limits.cpp store/profile_folder.cpp store/profile_json.cpp)
 list(TRANSFORM profile_reader PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 target_sources(autotune_lookup PRIVATE ${profile_reader})
+set_source_files_properties(system/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 # By name, so that a project whose only language is C or CUDA can link it.
 target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread
                       INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
@@ -73,5 +75,7 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/autotune")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/kernels" "${PROJECT_BINARY_DIR}/share/autotune/kernels" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/profiles" "${PROJECT_BINARY_DIR}/share/autotune/profiles" SYMBOLIC)
 file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/include" SYMBOLIC)
+# A program that links this build's archives finds the checkout's profiles. What is installed never holds that path.
+set(checkout_profiles "AUTOTUNE_INSTALLED_PROFILES=\"${PROJECT_SOURCE_DIR}/profiles\"")
 target_compile_definitions(autotune_lookup INTERFACE
-  "$<BUILD_INTERFACE:AUTOTUNE_INSTALLED_PROFILES=\"${PROJECT_SOURCE_DIR}/profiles\">")
+  "$<BUILD_INTERFACE:$<$<NOT:$<BOOL:$<TARGET_PROPERTY:AUTOTUNE_IS_INSTALLED>>>:${checkout_profiles}>>")

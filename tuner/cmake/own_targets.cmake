@@ -1,12 +1,16 @@
 # Settings for autotune's own targets. None of them reaches a project that uses autotune.
 
-# Everything here is header-only or opened at run time, so the installed archives need none of it.
+# Everything here is header-only, opened at run time, or compiled into autotune::lookup as fmt is, so the installed
+# archives need none of it.
 add_library(autotune_internals INTERFACE)
 target_include_directories(autotune_internals INTERFACE "${PROJECT_SOURCE_DIR}/tuner" "${PROJECT_SOURCE_DIR}/tuner/include")
 target_include_directories(autotune_internals SYSTEM INTERFACE
-                           ${CUDAToolkit_INCLUDE_DIRS} "${AUTOTUNE_CUPTI_INCLUDE_DIR}" "${AUTOTUNE_XXHASH_INCLUDE_DIR}")
-target_link_libraries(autotune_internals INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json)
-target_compile_definitions(autotune_internals INTERFACE AUTOTUNE_VERSION="${PROJECT_VERSION}")
+                           ${CUDAToolkit_INCLUDE_DIRS} "${AUTOTUNE_CUPTI_INCLUDE_DIR}" "${AUTOTUNE_XXHASH_INCLUDE_DIR}"
+                           $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(autotune_internals INTERFACE nlohmann_json::nlohmann_json)
+target_compile_definitions(autotune_internals INTERFACE AUTOTUNE_VERSION="${PROJECT_VERSION}"
+  "$<$<COMPILE_LANGUAGE:CXX>:FMT_BEGIN_NAMESPACE=namespace fmt { inline namespace in_autotune {>"
+  "$<$<COMPILE_LANGUAGE:CXX>:FMT_END_NAMESPACE=}}>")
 
 # autotune_own_target(<target>): our language levels and warnings.
 function(autotune_own_target target)
@@ -40,4 +44,9 @@ function(autotune_add_folders target)
   endforeach()
   autotune_own_target(${target})
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:autotune_internals>)
+  set_target_properties(${target} PROPERTIES AUTOTUNE_IS_INSTALLED ON)
+  autotune_precompile_headers(${target} tuner ${autotune_library_headers})
+  if(CMAKE_BUILD_TYPE STREQUAL Debug)
+    autotune_link_quickly(${target})
+  endif()
 endfunction()
