@@ -15,7 +15,7 @@ autotune_add_folders(autotune_lookup lookup)
 set(profile_reader
     model/architectures.cpp model/element.cpp model/formulas.cpp model/launch_rule.cpp model/profile.cpp
     model/text.cpp model/trial.cpp model/values.cpp system/files.cpp system/fmt_library.cpp system/folders.cpp
-    system/hash.cpp
+    system/hash.cpp system/lock_claim.cpp
     store/field.cpp store/json.cpp store/json_text.cpp store/limits.cpp store/profile_folder.cpp store/profile_json.cpp)
 list(TRANSFORM profile_reader PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 target_sources(autotune_lookup PRIVATE ${profile_reader})

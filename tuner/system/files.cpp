@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <atomic>
@@ -67,6 +68,24 @@ Draft open_draft(const fs::path& folder, const std::string& name) {
   static std::atomic<unsigned> serial;
   const fs::path path = folder / fmt::format("{}-{}-{}.tmp", stem, getpid(), serial++);
   return {path, Descriptor(open(path.c_str(), flags | O_TRUNC, 0666))};
+}
+
+/// Waits for the lock. Returns false if the file system has no `flock`.
+bool take_flock(const Descriptor& file, const std::function<void()>& before_waiting) {
+  if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) return false;
+  before_waiting();
+  while (flock(file.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) return false;
+  }
+  return true;
+}
+
+/// Each node mounts Lustre in its own way, so `flock` may succeed on one and yet not exclude another.
+bool is_on_lustre(const Descriptor& file) {
+  constexpr long lustre_magic = 0x0BD00BD0;
+  struct statfs file_system{};
+  return fstatfs(file.get(), &file_system) == 0 && file_system.f_type == lustre_magic;
 }
 
 }  // namespace
@@ -193,11 +212,12 @@ FileLock::FileLock(const fs::path& path, const std::function<void()>& before_wai
     if (!file_) file_ = Descriptor(open(path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0666));
   }
   if (!file_) throw BadInput("cannot open the lock {}: {}", path.string(), error_text());
-  if (flock(file_.get(), LOCK_EX | LOCK_NB) == 0) return;
-  if (errno == EWOULDBLOCK && before_waiting) before_waiting();
-  while (flock(file_.get(), LOCK_EX) != 0) {
-    if (errno != EINTR) throw BadInput("cannot lock {}: {}", path.string(), error_text());
-  }
+  bool has_waited = false;
+  const auto announce_once = [&] {
+    if (!std::exchange(has_waited, true) && before_waiting) before_waiting();
+  };
+  if (!take_flock(file_, announce_once) || is_on_lustre(file_))
+    claim_ = std::make_unique<LockClaim>(path.string() + ".held", announce_once);
 }
 
 }  // namespace autotune

@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "system/descriptor.hpp"
+#include "system/lock_claim.hpp"
 
 namespace autotune {
 
@@ -37,6 +39,7 @@ std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix
 void trim_folder(const fs::path& folder, std::uint64_t max_bytes);
 
 /// An exclusive lock on a file, among processes. It ends with its holder, however that ends.
+/// Where `flock` is not enough, it also takes a LockClaim, in a folder whose name is the file's and ".held".
 class FileLock {
  public:
   /// Calls `before_waiting` if another process holds it.
@@ -44,6 +47,7 @@ class FileLock {
 
  private:
   Descriptor file_;
+  std::unique_ptr<LockClaim> claim_;
 };
 
 class TemporaryFolder {

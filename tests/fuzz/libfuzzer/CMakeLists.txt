@@ -31,7 +31,7 @@ function(harness name)
 endfunction()
 
 parsers(basics model/element model/formulas model/text model/values system/files system/hash
-               system/temporary_folders)
+               system/lock_claim system/temporary_folders)
 parsers(arrays store/npy)
 parsers(binaries compile/cubin compile/ptx compile/tokens observe/binaries)
 parsers(json store/field store/journal store/json* store/limits)
