@@ -2,11 +2,15 @@
 #include "cli/output.hpp"
 #include "compile/server.hpp"
 #include "model/errors.hpp"
+#include "system/out_of_memory.hpp"
 #include "system/process.hpp"
 #include "worker/worker.hpp"
 
 namespace autotune::cli {
 namespace {
+
+// This runs before the constructors of static objects, which allocate too.
+[[gnu::constructor(101)]] void prepare_for_lack_of_memory() { exit_when_memory_runs_out(); }
 
 int run_program(const std::vector<std::string>& arguments) {
   if (arguments.size() == 1 && arguments[0] == compile_server_command) {
@@ -39,9 +43,12 @@ int exit_status_of(const std::exception& error) {
 int main(int argc, char** argv) try {
   return autotune::cli::run_program({argv + 1, argv + argc});
 } catch (const std::bad_alloc&) {
-  autotune::cli::note("autotune: out of memory; allow it more, or give it smaller files or fewer of them");
-  return autotune::BadInput::exit_status;
+  autotune::exit_out_of_memory();
 } catch (const std::exception& error) {
+  // Only these two are sure of their cause.
+  if (dynamic_cast<const autotune::BadInput*>(&error) == nullptr &&
+      dynamic_cast<const autotune::Refusal*>(&error) == nullptr)
+    autotune::exit_if_memory_is_short();
   autotune::cli::note(std::string("autotune: ") + error.what());
   return autotune::cli::exit_status_of(error);
 }

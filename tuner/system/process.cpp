@@ -24,7 +24,9 @@ constexpr int channel_fd = 3;
 
 // Shared with the signal handler.
 std::array<std::atomic<pid_t>, 1024> live_helpers;
-std::atomic<bool> interrupted;
+std::atomic<bool> is_exiting_at_once;
+
+std::atomic<bool> has_attached_to_parent;
 
 void replace_helper(pid_t old_pid, pid_t new_pid) {
   for (std::atomic<pid_t>& slot : live_helpers) {
@@ -101,10 +103,11 @@ Helper::~Helper() {
 void Helper::kill() const { ::kill(-pid_, SIGKILL); }
 
 std::string Helper::cause_of_death() {
-  while (interrupted) pause();  // the handler killed it and is about to exit: nothing must take the blame
+  while (is_exiting_at_once) pause();  // exit_at_once killed it, so nothing must take the blame
   kill();
   siginfo_t info{};
   while (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) < 0 && errno == EINTR) continue;
+  if (info.si_code == CLD_EXITED && info.si_status == helper_out_of_memory_status) throw std::bad_alloc();
   return fmt::format("{} {}", info.si_code == CLD_EXITED ? "exit status" : "signal", info.si_status);
 }
 
@@ -114,6 +117,7 @@ Channel attach_to_parent() {
   if (getsockopt(channel_fd, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || getpgrp() != getpid()) {
     throw BadInput("this command is for autotune's own use");
   }
+  has_attached_to_parent = true;
   // The whole group goes, so that a compiler that this helper started goes too.
   (void)std::signal(SIGTERM, [](int) {
     remove_temporary_folders();
@@ -129,21 +133,26 @@ Channel attach_to_parent() {
   return channel;
 }
 
+bool is_helper() { return has_attached_to_parent; }
+
+void exit_at_once(int status, std::string_view message) {
+  is_exiting_at_once = true;
+  for (const pid_t pid : live_helpers) {
+    if (pid != 0) kill(-pid, SIGKILL);
+  }
+  for (const pid_t pid : live_helpers) {
+    if (pid != 0) waitpid(pid, nullptr, 0);
+  }
+  remove_temporary_folders();
+  (void)!write(STDERR_FILENO, message.data(), message.size());
+  _exit(status);
+}
+
 void exit_on_interrupt() {
   struct sigaction action{};
   action.sa_handler = [](int signal) {
-    interrupted = true;
-    for (const pid_t pid : live_helpers) {
-      if (pid != 0) kill(-pid, SIGKILL);
-    }
-    for (const pid_t pid : live_helpers) {
-      if (pid != 0) waitpid(pid, nullptr, 0);
-    }
-    remove_temporary_folders();
-    constexpr std::string_view message =
-        "\nautotune: interrupted; finished trials are kept, and the next run resumes\n";
-    (void)!write(STDERR_FILENO, message.data(), message.size());
-    _exit(128 + signal);
+    exit_at_once(128 + signal,
+                 "\nautotune: interrupted; finished trials are kept, and the next run resumes\n");
   };
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction inherited{};

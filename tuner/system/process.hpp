@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "system/channel.hpp"
@@ -41,7 +42,8 @@ class Helper {
   /// Safe from any thread. Whoever waits on the channel sees it close.
   void kill() const;
 
-  /// After the channel has closed: how the helper ended.
+  /// After the channel has closed: how the helper ended. Throws std::bad_alloc if it ran out of memory, as
+  /// that says nothing about the request that it was serving.
   std::string cause_of_death();
 
  private:
@@ -51,6 +53,15 @@ class Helper {
 
 /// The helper's side: ties its life to its parent's, and returns the channel.
 Channel attach_to_parent();
+
+/// Whether this process has called attach_to_parent.
+bool is_helper();
+
+inline constexpr int helper_out_of_memory_status = ENOMEM;
+
+/// Kills the helpers, removes the temporary folders, prints `message` to stderr and exits. Nothing is unwound
+/// or allocated, so a signal handler may call it.
+[[noreturn]] void exit_at_once(int status, std::string_view message);
 
 /// Makes SIGINT, SIGTERM and SIGHUP kill the helpers, wait for them, and exit with 128 + the signal.
 /// Nothing needs unwinding, because whatever autotune writes survives a kill.

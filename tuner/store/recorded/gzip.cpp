@@ -31,6 +31,7 @@ std::uint64_t inflate_into(std::string& text, std::uint64_t kept, std::string_vi
     stream.next_out = reinterpret_cast<Bytef*>(chunk.data());
     stream.avail_out = static_cast<uInt>(chunk.size());
     const int status = inflate(&stream, Z_NO_FLUSH);
+    if (status == Z_MEM_ERROR) throw std::bad_alloc();
     if (status != Z_OK && status != Z_STREAM_END)
       throw BadInput("cannot read {}: its gzip data is damaged or cut short", path.string());
     const std::size_t count = chunk.size() - stream.avail_out;
