@@ -93,6 +93,37 @@ TEST_F(RecordedSpaceFile, T4TimesTakeTheirUnits) {
   EXPECT_THAT([&] { t4(measured, "days"); }, fails_with<BadInput>("space.json", "'days'"));
 }
 
+TEST_F(RecordedSpaceFile, T4UnitsAreKnownInEverySpelling) {
+  const std::map<std::string, double> units{
+      {"ps", 1e-6},   {"Nanoseconds", 1e-3}, {"Microseconds", 1}, {"\u00b5s", 1},   {"usec", 1},
+      {"msecs", 1e3}, {"Millisecond", 1e3},  {"S", 1e6},          {"minutes", 6e7}, {"h", 3.6e9}};
+  for (const auto& [unit, microseconds] : units) {
+    EXPECT_EQ(t4(R"("times": {"runtimes": [1]})", unit).time_us, microseconds) << unit;
+    EXPECT_EQ(t4(R"("measurements": [{"name": "time", "value": 1, "unit": ")" + unit + "\"}]").time_us,
+              microseconds)
+        << unit;
+  }
+}
+
+TEST_F(RecordedSpaceFile, AT4TimeIsFoundUnderOtherNames) {
+  const auto with_objective = [&](const std::string& name, const std::string& unit,
+                                  const std::string& file_unit = "") {
+    return t4(fmt::format(R"("objectives": ["{0}"], "times": {{"runtimes": [9]}}, "measurements": [
+      {{"name": "compile_time", "value": 7, "unit": "s"}}, {{"name": "{0}", "value": 25, "unit": "{1}"}}])",
+                          name, unit),
+              file_unit)
+        .time_us;
+  };
+  EXPECT_EQ(with_objective("TotalDuration", "Microseconds"), 25);
+  EXPECT_EQ(with_objective("Cost", "Seconds", "ms"), 25e6);
+  EXPECT_EQ(with_objective("kernel_time", "", "us"), 25);
+  EXPECT_EQ(with_objective("energy", "J", "us"), 9);
+  EXPECT_EQ(t4(R"("measurements": [{"name": "KernelDuration", "value": 2, "unit": "us"}])").time_us, 2);
+  EXPECT_THAT([&] { with_objective("TotalDuration", "Ticks", "ms"); },
+              fails_with<BadInput>("'Ticks'", "convert"));
+  EXPECT_THAT([&] { with_objective("Cost", "Ticks"); }, fails_with<BadInput>("'Ticks'", "timeunit"));
+}
+
 TEST_F(RecordedSpaceFile, T4FailuresKeepTheirKind) {
   EXPECT_EQ(t4(R"("invalidity": "compile")").status, Status::compile_error);
   EXPECT_EQ(t4(R"("invalidity": "runtime")").status, Status::fault);

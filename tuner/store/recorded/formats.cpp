@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <optional>
+#include <set>
 
 #include <nlohmann/json.hpp>
 
@@ -23,13 +25,30 @@ Record record_of(const json& time, double unit_us) {
   return {time == "InvalidConfig" ? Status::unlaunchable : Status::fault};
 }
 
+/// How many microseconds `unit` has. Empty if it is not a unit of time.
+std::optional<double> find_time_unit(const std::string& unit) {
+  static const std::vector<std::pair<double, std::set<std::string>>> spellings{
+      {1e-6, {"ps", "psec", "picosecond"}},
+      {1e-3, {"ns", "nsec", "nanosecond"}},
+      // Unicode has both a micro sign and a Greek mu.
+      {1, {"us", "usec", "microsecond", "\u00b5s", "\u03bcs"}},
+      // Kernel Tuner writes "miliseconds".
+      {1e3, {"ms", "msec", "millisecond", "milisecond"}},
+      {1e6, {"s", "sec", "second"}},
+      {60e6, {"min", "minute"}},
+      {3600e6, {"h", "hour"}}};
+  const std::string name = lower_case(unit);
+  const bool may_be_plural = name.size() > 3 && name.ends_with('s');
+  for (const auto& [microseconds, names] : spellings) {
+    if (names.contains(may_be_plural ? name.substr(0, name.size() - 1) : name)) return microseconds;
+  }
+  return std::nullopt;
+}
+
 double microseconds_in(const std::string& unit) {
-  static const std::map<std::string, double> units{
-      {"s", 1e6}, {"seconds", 1e6},    {"ms", 1e3},  {"milliseconds", 1e3}, {"miliseconds", 1e3},
-      {"us", 1},  {"microseconds", 1}, {"ns", 1e-3}, {"nanoseconds", 1e-3}};
-  const auto known = units.find(lower_case(unit));
-  if (known == units.end()) throw BadInput("'{}' is not a unit of time", unit);
-  return known->second;
+  if (const auto microseconds = find_time_unit(unit)) return *microseconds;
+  throw BadInput("'{}' is not a unit of time that autotune knows; convert the times to ns, us, ms or s",
+                 unit);
 }
 
 Record kernel_tuner_record(const std::string& key, const json& entry, const json& objectives) {
@@ -46,6 +65,38 @@ Record kernel_tuner_record(const std::string& key, const json& entry, const json
   throw BadInput("the entry \"{}\" has no time", key);
 }
 
+bool is_objective(const json& result, const json& measurement) {
+  const json objectives = result.value("objectives", json::array());
+  return std::ranges::any_of(objectives,
+                             [&](const json& name) { return name == measurement.value("name", ""); });
+}
+
+/// How sure it is that a measurement is the kernel's time: 0 if it is not, such as a power or a compile time.
+int rank_as_time(const json& result, const json& measurement) {
+  static const std::set<std::string> usual_names{"runtime", "duration", "totalduration", "kernelduration"};
+  const std::string name = lower_case(measurement.value("name", ""));
+  if (name == "time") return 3;
+  const bool sounds_like_time = name.ends_with("time") || name.ends_with("duration");
+  if ((sounds_like_time || find_time_unit(measurement.value("unit", ""))) &&
+      is_objective(result, measurement))
+    return 2;
+  return usual_names.contains(name) ? 1 : 0;
+}
+
+/// The unit of a result's `runtimes`. `file_unit` is empty if the file names none.
+double runtimes_unit_us(const json& result, const json& measurements, const std::string& file_unit) {
+  if (!file_unit.empty()) return microseconds_in(file_unit);
+  for (const json& measurement : measurements) {
+    const std::string unit = measurement.value("unit", "");
+    if (unit.empty() || !is_objective(result, measurement)) continue;
+    throw BadInput(
+        R"(its objective is in '{}', and its times have no unit; add "metadata": {{"timeunit": "ms"}}, )"
+        "or whichever unit they are in",
+        unit);
+  }
+  return microseconds_in("ms");
+}
+
 Record t4_record(const json& result, const std::string& file_unit) {
   static const std::map<std::string, Status> failures{{"compile", Status::compile_error},
                                                       {"constraints", Status::unlaunchable},
@@ -54,15 +105,19 @@ Record t4_record(const json& result, const std::string& file_unit) {
   if (const std::string invalidity = result.value("invalidity", "correct"); invalidity != "correct") {
     return {failures.contains(invalidity) ? failures.at(invalidity) : Status::fault};
   }
-  for (const json& measurement : result.value("measurements", json::array())) {
-    if (lower_case(measurement.value("name", "")) != "time") continue;
-    const std::string unit = measurement.value("unit", "");
-    return record_of(measurement.at("value"), microseconds_in(unit.empty() ? file_unit : unit));
+  const json measurements = result.value("measurements", json::array());
+  const auto rank = [&](const json& measurement) { return rank_as_time(result, measurement); };
+  const auto time = std::max_element(measurements.begin(), measurements.end(),
+                                     [&](const json& a, const json& b) { return rank(a) < rank(b); });
+  if (time != measurements.end() && rank(*time) > 0) {
+    const std::string own_unit = time->value("unit", "");
+    const std::string unit = own_unit.empty() ? file_unit : own_unit;
+    return record_of(time->at("value"), microseconds_in(unit.empty() ? "ms" : unit));
   }
   const auto runs = result.value("/times/runtimes"_json_pointer, std::vector<double>());
   if (runs.empty()) throw BadInput("the result for {} has no time", result.at("configuration").dump());
   return record_of(std::reduce(runs.begin(), runs.end()) / static_cast<double>(runs.size()),
-                   microseconds_in(file_unit));
+                   runtimes_unit_us(result, measurements, file_unit));
 }
 
 /// Of the string that `text` starts with, quotes included.
@@ -115,7 +170,7 @@ RecordedEntries kernel_tuner_entries(const json& document) {
 }
 
 RecordedEntries t4_entries(const json& document) {
-  const std::string unit = document.value("/metadata/timeunit"_json_pointer, "ms");
+  const std::string unit = document.value("/metadata/timeunit"_json_pointer, "");
   RecordedEntries found;
   for (const json& result : document.at("results").get_ref<const json::array_t&>()) {
     const json& config = result.at("configuration");
