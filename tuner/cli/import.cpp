@@ -71,7 +71,11 @@ void import_times(const Options& options, const std::string& text, const fs::pat
   RecordedSpace& space = trials.space;
   if (!options.kernel.empty()) space.kernel = options.kernel;
   if (space.kernel.empty()) space.kernel = trials.source.substr(0, trials.source.find('.', 1));
-  const fs::path stored = save_trials(profile_folder(options.profiles), trials);
+  const auto [stored, stored_as] = save_import(profile_folder(options.profiles), trials);
+  if (stored_as != trials.source) {
+    note(fmt::format("A different import of {} is called {}, so this one is called {}.", space.kernel,
+                     trials.source, stored_as));
+  }
 
   const auto failed =
       std::ranges::count_if(space.records, [](const auto& pair) { return pair.second.status != Status::ok; });
@@ -80,7 +84,7 @@ void import_times(const Options& options, const std::string& text, const fs::pat
                 {"device", space.device},
                 {"configs", space.records.size()},
                 {"failed", failed},
-                {"imported_from", trials.source},
+                {"imported_from", stored_as},
                 {"verified", false},
                 {"file", stored.string()}});
     return;

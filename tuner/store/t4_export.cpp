@@ -80,8 +80,9 @@ Json t4_results(const ImportedTrials& trials) {
     results.emplace_back(result_of(std::move(configuration), record.status, record.time_us))["verified"] =
         false;
   }
-  return document_of(space.kernel, space.device, {{"imported_from", trials.source}, {"verified", false}},
-                     std::move(results));
+  Json origin{{"imported_from", trials.source}, {"verified", false}};
+  if (!space.problem_size.empty()) origin["problem_size"] = parse_json(space.problem_size, trials.source);
+  return document_of(space.kernel, space.device, origin, std::move(results));
 }
 
 }  // namespace autotune

@@ -27,15 +27,29 @@ struct StoredTrials {
 
 /// Another tuner's times. autotune has neither measured them nor checked the outputs.
 struct ImportedTrials {
-  std::string source;  // the name of the file that they came from, without its folder
+  /// The name of the file that they came from, without its folder. Where a different import of the kernel and
+  /// device had that name already, it ends in "@SIZE" or "#NUMBER".
+  std::string source;
   RecordedSpace space;
 };
 
 /// Replaces the file for this kernel, GPU and size in the profile folder `profiles`, and returns it.
 /// Throws BadInput if it cannot be written, or if a later autotune wrote the one that is there.
 std::filesystem::path save_trials(const std::filesystem::path& profiles, const StoredTrials& trials);
-/// The same, with one file for each kernel, device and source.
-std::filesystem::path save_trials(const std::filesystem::path& profiles, const ImportedTrials& trials);
+
+struct SavedImport {
+  std::filesystem::path file;
+  std::string source;  // what it is stored as
+};
+
+/// Stores an import, in one file for each kernel, device and source. It replaces only an import whose every
+/// record it has too, as a cache that has grown does. Beside any other, it gets a source name of its own.
+/// Throws BadInput.
+SavedImport save_import(const std::filesystem::path& profiles, ImportedTrials trials);
+inline std::filesystem::path save_trials(const std::filesystem::path& profiles,
+                                         const ImportedTrials& trials) {
+  return save_import(profiles, trials).file;
+}
 
 std::vector<std::filesystem::path> list_trials(const std::filesystem::path& profiles);
 

@@ -175,13 +175,15 @@ std::string format_trials(const ImportedTrials& imported) {
       values.push_back({{"key", key}, {"value", parse_json(value, imported.source)}});
     parameters.push_back({{"name", parameter.name}, {"values", std::move(values)}});
   }
-  const Json head{{"format_version", trials_format_version},
-                  {"kernel", imported.space.kernel},
-                  {"imported", true},
-                  {"verified", false},
-                  {"source", imported.source},
-                  {"device", imported.space.device},
-                  {"parameters", std::move(parameters)}};
+  Json head{{"format_version", trials_format_version},
+            {"kernel", imported.space.kernel},
+            {"imported", true},
+            {"verified", false},
+            {"source", imported.source},
+            {"device", imported.space.device},
+            {"parameters", std::move(parameters)}};
+  if (!imported.space.problem_size.empty())
+    head["problem_size"] = parse_json(imported.space.problem_size, imported.source);
   return with_trials(head, imported.space.records, [](const auto& row) {
     const auto& [point, record] = row;
     Json json{{"keys", point}, {"status", to_string(record.status)}};
@@ -201,6 +203,7 @@ ImportedTrials read_imported_trials(const Field& root) {
   RecordedSpace& space = imported.space;
   space.kernel = root.at("kernel").text();
   space.device = root.at("device").text();
+  if (const auto size = root.find("problem_size")) space.problem_size = one_line(size->json());
   for (const Field& parameter : root.items("parameters"))
     space.parameters.push_back(read_parameter(parameter));
   for_each_trial(root, [&](const Field& trial) {

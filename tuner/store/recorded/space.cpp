@@ -66,14 +66,18 @@ RecordedParameter parameter_of(const std::string& name, const RecordedEntries& f
 RecordedSpace space_of(const json& document) {
   const RecordedEntries found = entries_of(document);
   if (found.entries.empty()) throw BadInput("it holds no configs");
-  const auto text_at = [&](const char* key) {
+  const auto value_at = [&](const char* key) {
     // T4 has no place for these; `export` puts them in the metadata.
     const json& holder =
         document.contains(key) || !document.contains("metadata") ? document : document["metadata"];
-    const auto text = holder.find(key);
-    return text != holder.end() && text->is_string() ? text->get<std::string>() : "";
+    return holder.contains(key) ? holder[key] : json();
+  };
+  const auto text_at = [&](const char* key) {
+    const json text = value_at(key);
+    return text.is_string() ? text.get<std::string>() : "";
   };
   RecordedSpace space{text_at("kernel_name"), text_at("device_name")};
+  if (const json size = value_at("problem_size"); !size.is_null()) space.problem_size = size.dump();
   std::vector<Point> points(found.entries.size());
   for (const std::string& name : std::set(found.parameters.begin(), found.parameters.end())) {
     space.parameters.push_back(parameter_of(name, found, points));

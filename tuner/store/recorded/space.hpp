@@ -31,6 +31,7 @@ struct RecordedSpace {
   std::string device;                         // may be empty
   std::vector<RecordedParameter> parameters;  // by name
   std::map<Point, Record> records;            // at least one
+  std::string problem_size;                   // as JSON; empty if the file gives none
 };
 
 /// The file may be gzipped. Throws BadInput.
