@@ -3,6 +3,9 @@
 
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 deps=$root/.deps
+# What every checkout shares: the linters, their results, Kernel Tuner and conda's downloads.
+# shellcheck disable=SC2034 # the scripts that source this use it
+tools_cache=${XDG_CACHE_HOME:-$HOME/.cache}/autotune-tools
 
 say() { echo "${0##*/}: $*" >&2; }
 has() { command -v "$1" >/dev/null; }

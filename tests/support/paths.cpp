@@ -11,6 +11,9 @@ const fs::path given_program = [] {
   return given.empty() ? given : fs::absolute(given);
 }();
 
+// Resolved before any test changes the home folder.
+const fs::path user_tools = cache_folder("").parent_path().parent_path() / "autotune-tools";
+
 }  // namespace
 
 fs::path test_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
@@ -18,6 +21,8 @@ fs::path test_folder() { return fs::read_symlink("/proc/self/exe").parent_path()
 fs::path program_path() {
   return given_program.empty() ? test_folder().parent_path() / "autotune" : given_program;
 }
+
+fs::path tools_cache() { return user_tools; }
 
 fs::path source_root() {
   for (fs::path folder = test_folder(); folder != folder.root_path(); folder = folder.parent_path()) {

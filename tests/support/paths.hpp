@@ -13,4 +13,7 @@ std::filesystem::path program_path();
 
 std::filesystem::path source_root();
 
+/// Where scripts/setup installs what every checkout shares.
+std::filesystem::path tools_cache();
+
 }  // namespace autotune::test
