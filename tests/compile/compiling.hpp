@@ -21,11 +21,14 @@ class Compiling : public Scratch {
 
   [[nodiscard]] Unit unit() const { return {spec, toolkit(), source_root() / "tuner/include"}; }
 
+  /// The code that the spec's flags give the GPU.
+  [[nodiscard]] CodeTarget target() const { return unit().target(gpu); }
+
   /// Throws as Unit::require does.
   Compiled build(const std::string& kernel, const Setting& setting = {}) {
     spec.kernel = kernel;
     const Unit source = unit();
-    Compiled compiled = source.compile(pool, setting, architecture).get();
+    Compiled compiled = source.compile(pool, setting, target(), compiler).get();
     source.require(compiled, setting);
     return compiled;
   }
@@ -39,17 +42,15 @@ class Compiling : public Scratch {
   }
 
   Spec spec;
-  std::string architecture = "sm_90";
+  GpuModel gpu{"the GPU", 90};
+  Compiler compiler = Compiler::nvcc;
   CompilePool pool{helper(), folder() / "cache", 1};
 };
 
 /// Runs each test with each compiler.
 class EitherCompiler : public Compiling, public testing::WithParamInterface<std::string> {
  protected:
-  EitherCompiler() {
-    if (GetParam() != "nvcc") return;
-    spec.options.flags = {"-include", write("host.h", "#ifdef __CUDACC_RTC__\n#error host code\n#endif\n")};
-  }
+  EitherCompiler() { compiler = GetParam() == "nvcc" ? Compiler::nvcc : Compiler::nvrtc; }
 };
 
 inline auto both_compilers() { return testing::Values("NVRTC", "nvcc"); }

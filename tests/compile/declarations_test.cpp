@@ -62,7 +62,7 @@ TEST_F(Declarations, ANameWithoutItsNamespaceIsCompleted) {
 TEST(KernelName, TakesWhatAProfilerPrints) {
   const KernelName name("void (anonymous namespace)::ops::add<float, 2>(float*, int)");
   EXPECT_EQ(name.plain, "ops::add");
-  EXPECT_EQ(name.address(), "static_cast<void (*)(float*, int)>(&ops::add<float, 2>)");
+  EXPECT_EQ(kernel_addresses(name)[0], "static_cast<void (*)(float*, int)>(&ops::add<float, 2>)");
 }
 
 TEST(KernelName, IsNothingButAName) {
@@ -74,7 +74,7 @@ TEST(KernelName, IsNothingButAName) {
 RC_GTEST_FIXTURE_PROP(Declarations, AnyTextIsReadSafely, ()) {
   const auto word = rc::gen::element<std::string>(
       "__global__", "void", "k", "(", ")", "{", "}", ";", "::", ",", "[", "]", "=", "namespace", "#", "\n",
-      "include", "define", "\"", "R\"", "/*", "<", ">", ".", "entry", "autotune_entry", "%", " ", "\\");
+      "include", "define", "\"", "R\"", "/*", "<", ">", ".", "entry", "autotune_marker", "%", " ", "\\");
   std::string text;
   for (const std::string& next : *rc::gen::container<std::vector<std::string>>(word)) text += next + ' ';
   for (const Declaration& kernel : kernels(text)) RC_ASSERT(!kernel.name.empty());

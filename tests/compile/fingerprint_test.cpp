@@ -19,7 +19,7 @@ class Fingerprint : public Compiling {
                     {"DATA=\"" + (folder() / root).string() + '"'}};
   }
 
-  [[nodiscard]] Entry entry() const { return {.build = unit().fingerprint(architecture)}; }
+  [[nodiscard]] Entry entry() const { return {.build = unit().fingerprint(gpu)}; }
 };
 
 TEST_F(Fingerprint, HoldsTheUsersFilesAndNotTheToolkits) {
@@ -53,6 +53,26 @@ TEST_F(Fingerprint, IgnoresWhatABuildSystemAddsUnlessTheCodeLooks) {
   };
   EXPECT_THAT(flags("void f() {}  // assert"), IsEmpty());
   EXPECT_THAT(flags("void f() { assert(false); }"), ElementsAre("-DNDEBUG"));
+}
+
+TEST_F(Fingerprint, ChangesWithWhateverChangesThisGpusCode) {
+  source("#ifdef _OPENMP\n#endif\n");
+  const Entry plain = entry();
+  for (const char* flag : {"-arch=sm_75", "-arch=sm_90a", "-arch=sm_100", "-rdc=true", "-dlto", "-fopenmp",
+                           "-U__CUDA_ARCH_FEAT_SM90_ALL"}) {
+    spec.options.flags = {flag};
+    EXPECT_THAT(differences(plain, entry()), testing::SizeIs(1)) << flag;
+  }
+  spec.options.flags = {"-gencode=arch=compute_80,code=sm_80", "-arch=sm_90", "-march=native", "-O3"};
+  EXPECT_THAT(differences(plain, entry()), IsEmpty());
+}
+
+TEST_F(Fingerprint, HoldsTheFlagsInNvccsEnvironment) {
+  source("");
+  spec.options.flags = {"-DA=2", "-DB=2"};
+  set_environment("NVCC_PREPEND_FLAGS", "-DA=1 -DC=1");
+  set_environment("NVCC_APPEND_FLAGS", "-DB=3 --use_fast_math");
+  EXPECT_THAT(entry().build.flags, ElementsAre("--use_fast_math", "-DA=2", "-DB=3", "-DC=1"));
 }
 
 TEST_F(Fingerprint, FollowsIncludesThroughMacrosAndFlags) {

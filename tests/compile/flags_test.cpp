@@ -37,7 +37,8 @@ TEST(Flags, WhatChangesNoDeviceCodeIsDropped) {
 }
 
 TEST(Flags, AnUnknownFlagIsTakenToChangeTheCode) {
-  EXPECT_THAT(flags_of({"--restrict", "-Ofc", "max"}).device, ElementsAre("--restrict", "-Ofc", "max"));
+  EXPECT_THAT(flags_of({"--restrict", "-Ofc", "max"}).device,
+              ElementsAre("--restrict", "--Ofast-compile=max"));
 }
 
 TEST(Flags, TheLastStandardWins) {
@@ -45,9 +46,9 @@ TEST(Flags, TheLastStandardWins) {
   EXPECT_THAT(flags_of({"-std=c++20", "-std=c++17"}).device, IsEmpty());
 }
 
-TEST(Flags, StandardsBefore14AreRaisedToIt) {
+TEST(Flags, TheOldestStandardIsRaisedTo11) {
   for (const char* old : {"-std=c++03", "-std=c++11"})
-    EXPECT_THAT(flags_of({"-std=c++20", old}).device, ElementsAre("--std=c++14"));
+    EXPECT_THAT(flags_of({"-std=c++20", old}).device, ElementsAre("--std=c++11"));
 }
 
 TEST(Flags, DefinitionsAreSortedAndTheLastWins) {
@@ -62,12 +63,52 @@ TEST(Flags, ACommaPartsDefinitionsAsForNvcc) {
 }
 
 TEST(Flags, TheHostCompilersPreprocessorFlagsCount) {
-  const Flags flags = flags_of({"-DGONE", "-Xcompiler=-fPIC,-DA=1,-UGONE", "-Xcompiler", "-D B -O2 -I/a"});
+  const Flags flags = flags_of({"-Xcompiler=-fPIC,-DGONE,-DA=1,-UGONE", "-Xcompiler", "-D B -O2 -I/a"});
   EXPECT_THAT(flags.defines, ElementsAre("A=1", "B"));
   EXPECT_THAT(flags.include_dirs, ElementsAre("/a"));
   EXPECT_THAT(flags.device, IsEmpty());
   EXPECT_THAT(options_of_command({"nvcc", "-Xcompiler=-Wall,-DA=1"}, "/").flags,
-              ElementsAre("--define-macro=A=1"));
+              ElementsAre("--compiler-options=-DA=1"));
+}
+
+// `nvcc --dryrun` shows this order.
+TEST(Flags, TheHostCompilersDefinitionsComeBeforeNvccsOwn) {
+  const std::vector<std::string> command{"-DA=1", "-UB", "-UC", "-DC=3", "-Xcompiler=-UA,-DB", "-Wp,-DD=4"};
+  for (const Flags& flags : {flags_of(command), Flags(options_of_command(command, "/"))}) {
+    EXPECT_THAT(flags.defines, ElementsAre("A=1", "C=3", "D=4"));
+    EXPECT_THAT(flags.undefines, ElementsAre("B"));
+  }
+}
+
+TEST(Flags, OrdinaryHostFlagsAndTheirValuesAreDropped) {
+  const Flags flags = flags_of({"-pedantic", "-pedantic-errors",
+                                "-g3",       "-ggdb",
+                                "-pipe",     "--coverage",
+                                "--param",   "max-inline-insns-auto=9",
+                                "-isysroot", "/sdk",
+                                "-Xlinker",  "--gc-sections",
+                                "-z",        "now",
+                                "-Werror",   "-DKEPT",
+                                "-t4",       "-rdynamic",
+                                "-fno-plt",  "-MQ",
+                                "a.o"});
+  EXPECT_THAT(flags.device, IsEmpty());
+  EXPECT_THAT(flags.defines, ElementsAre("KEPT"));
+}
+
+TEST(Flags, AHostFlagThatChangesATypeCounts) {
+  EXPECT_THAT(flags_of({"-funsigned-char", "-Xcompiler=-Wall,-fshort-enums"}).device,
+              ElementsAre("--compiler-options=-funsigned-char", "--compiler-options=-fshort-enums"));
+}
+
+TEST(Flags, SeparateCompilationHasSeveralSpellings) {
+  for (const char* flag : {"-rdc=true", "-dc", "--relocatable-device-code=true"}) {
+    EXPECT_TRUE(flags_of({flag}).is_relocatable) << flag;
+    EXPECT_FALSE(flags_of({flag}).uses_lto) << flag;
+  }
+  EXPECT_FALSE(flags_of({"-rdc=true", "-rdc", "false"}).is_relocatable);
+  for (const char* flag : {"-dlto", "-gencode=arch=compute_90,code=[compute_90,lto_90]"})
+    EXPECT_TRUE(flags_of({flag}).uses_lto && flags_of({flag}).is_relocatable) << flag;
 }
 
 TEST(Flags, OnlyOurOwnMacrosAreDropped) {
@@ -77,19 +118,56 @@ TEST(Flags, OnlyOurOwnMacrosAreDropped) {
       ElementsAre("AUTOTUNE_TILE=4"));
 }
 
-TEST(Flags, IncludeFoldersKeepTheirOrder) {
-  EXPECT_THAT(Flags({{"-I/b", "-isystem", "/a", "-isystem=/c", "-I", "/z"}, {"/z"}, {}}).include_dirs,
-              ElementsAre("/z", "/b", "/a", "/c"));
+TEST(Flags, IncludeFoldersAreInTheOrderOfTheSearch) {
+  const Flags flags(
+      {{"-isystem", "/a", "-I/b", "-isystem=/c", "-I", "/z", "-Xcompiler", "-I", "-Xcompiler", "/h"},
+       {"/z"},
+       {}});
+  EXPECT_THAT(flags.include_dirs, ElementsAre("/h", "/z", "/b"));
+  EXPECT_THAT(flags.system_include_dirs, ElementsAre("/a", "/c"));
 }
 
-TEST(Flags, ASpecificArchitectureAppliesOnlyToItsGpu) {
-  const Flags flags = flags_of({"--generate-code=arch=compute_90a,code=[sm_90a]", "-arch", "sm_80"});
-  EXPECT_EQ(flags.target("sm_90"), "sm_90a");
-  EXPECT_EQ(flags.target("sm_80"), "sm_80");
+std::string code_on(int compute_capability, std::vector<std::string> arguments) {
+  const auto target = flags_of(std::move(arguments)).architectures.target_for(compute_capability, 13);
+  return target ? target->name() : "none";
+}
+
+TEST(Flags, AGpuGetsTheCodeThatItsDriverWouldPick) {
+  EXPECT_EQ(code_on(90, {}), "sm_90");
+  EXPECT_EQ(code_on(86, {"-arch=native"}), "sm_86");
+  EXPECT_EQ(code_on(90, {"-arch=sm_75"}), "compute_75");
+  EXPECT_EQ(code_on(75, {"-arch=sm_75"}), "sm_75");
+  EXPECT_EQ(code_on(90, {"-arch=sm_90", "-arch=sm_80"}), "compute_80");
+  EXPECT_EQ(code_on(75, {"-arch=sm_80"}), "none");
+  EXPECT_EQ(code_on(90, {"-arch=compute_90"}), "compute_90");
+  EXPECT_EQ(code_on(90, {"-arch=compute_75", "-code=sm_80,sm_90"}), "compute_75,sm_90");
+  EXPECT_EQ(code_on(90, {"-gencode", "arch=compute_80,code=sm_80"}), "none");
+  EXPECT_EQ(code_on(89, {"-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_89,code=compute_89"}),
+            "sm_80");
+  EXPECT_EQ(code_on(89, {"-arch=all-major"}), "sm_80");
+  EXPECT_EQ(code_on(75, {"-arch=all-major"}), "sm_75");
+  EXPECT_EQ(code_on(89, {"-arch=all"}), "sm_89");
+}
+
+TEST(Flags, SpecificCodeRunsOnlyOnItsGpuOrFamily) {
+  EXPECT_EQ(code_on(90, {"-arch=sm_90a"}), "sm_90a");
+  EXPECT_EQ(code_on(100, {"-arch=sm_90a"}), "compute_90");
+  EXPECT_EQ(code_on(100, {"--generate-code=arch=compute_90a,code=[compute_90a,sm_90a]"}), "none");
+  EXPECT_EQ(code_on(103, {"-arch=sm_100f"}), "sm_100f");
+  EXPECT_EQ(code_on(103, {"-arch=compute_100f"}), "compute_100f");
+  EXPECT_EQ(code_on(120, {"-gencode=arch=compute_100f,code=[sm_100f,compute_100f]"}), "none");
+}
+
+TEST(Flags, AWholeCommandWithNoArchitectureGetsNvccsDefault) {
+  const Flags flags({.is_from_build = true});
+  EXPECT_EQ(flags.architectures.target_for(90, 13).value().name(), "compute_75");
+  EXPECT_EQ(flags.architectures.target_for(90, 12).value().name(), "compute_52");
 }
 
 TEST(Flags, MistakesAreNamed) {
   EXPECT_THAT([] { return flags_of({"-maxrregcount"}); }, fails_with<BadInput>("-maxrregcount", "a value"));
+  EXPECT_THAT([] { return flags_of({"-arch=hopper"}); }, fails_with<BadInput>("'hopper'", "sm_90"));
+  EXPECT_THAT([] { return flags_of({"-gencode=arch=compute_90"}); }, fails_with<BadInput>("code=sm_90"));
   EXPECT_THAT([] { return flags_of({"-D1A"}); }, fails_with<BadInput>("'1A'", "NAME=VALUE"));
   EXPECT_THAT([] { return flags_of({"-DA=1\n#error"}); }, fails_with<BadInput>("one line"));
 }
@@ -100,7 +178,7 @@ TEST(Flags, ABuildSystemsCommandKeepsWhatMattersWithWholePaths) {
        "-MT", "k.o", "-MF", "k.d", "-x", "cu", "-c", "../k.cu", "-o", "k.o"},
       "/project/build");
   EXPECT_THAT(options.include_dirs, ElementsAre("/project/include"));
-  EXPECT_THAT(options.flags, ElementsAre("--define-macro=N=4", "--device-debug"));
+  EXPECT_THAT(options.flags, ElementsAre("--define-macro=N=4", "--compiler-options=-O3", "--device-debug"));
 }
 
 }  // namespace

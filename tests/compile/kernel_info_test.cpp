@@ -113,22 +113,13 @@ TEST_P(Output, ShowsTheSameInADebugBuild) {
   expect_busy(inspect(busy_kernel));
 }
 
-// With shared memory the two differ a little: NVRTC addresses it with 64 bits.
-TEST_F(Reading, BothCompilersMakeTheSameCodeOfAStreamingKernel) {
-  source("__global__ void k(long n, float* y) { for (long i = threadIdx.x; i < n; i += 32) y[i] *= y[i]; }");
-  const Binary binary = compile_with_nvcc({toolkit(), spec.source, "&k", architecture});
-  KernelInfo by_nvcc = read_ptx(binary.ptx);
-  read_cubin(binary.cubin, by_nvcc);
-  EXPECT_EQ(build("k").kernel.code_hash, by_nvcc.code_hash);
-}
-
 class Architecture : public Compiling, public testing::WithParamInterface<std::string> {};
 INSTANTIATE_TEST_SUITE_P(Each, Architecture,
                          testing::Values("sm_75", "sm_80", "sm_89", "sm_90", "sm_100", "sm_120"),
                          compiler_name);
 
 TEST_P(Architecture, ResourcesAreWhatPtxasReports) {
-  architecture = GetParam();
+  gpu.compute_capability = std::stoi(GetParam().substr(3));
   source(R"(
     __global__ void other(int* y) { __shared__ int s[7]; s[*y] = 1; *y = s[1]; }
     __global__ void k(float* y, int i) {
@@ -138,13 +129,12 @@ TEST_P(Architecture, ResourcesAreWhatPtxasReports) {
       asm volatile("bar.sync 2;");
       y[i] = shared[threadIdx.x] + local[threadIdx.x];
     })");
-  const Binary binary = compile_with_nvrtc({toolkit(), spec.source, "&k", GetParam()});
-  ASSERT_EQ(binary.error, "");
+  const Binary binary = compile_with_nvrtc({toolkit(), {spec.source}, "k", target()});
   KernelInfo kernel = read_ptx(binary.ptx);
   read_cubin(binary.cubin, kernel);
   write("kernel.ptx", binary.ptx.substr(0, binary.ptx.find('\0')));
   const Ran ptxas = run_command({fs::path(toolkit().nvcc).replace_filename("ptxas"), "-v", "--entry",
-                                 kernel.entry, "-arch=" + architecture, "kernel.ptx"},
+                                 kernel.entry, "-arch=" + GetParam(), "kernel.ptx"},
                                 {folder()});
   const Resources& found = kernel.resources;
   EXPECT_THAT(ptxas.err + ptxas.out, mentions(fmt::format("Used {} registers", found.registers),

@@ -19,7 +19,7 @@ class Pool : public Compiling {
   }
 
   std::shared_future<Compiled> submit(CompilePool& to, int n) {
-    return unit().compile(to, {.params = {{"N", n}}}, architecture);
+    return unit().compile(to, {.params = {{"N", n}}}, target(), Compiler::nvrtc);
   }
 };
 
@@ -67,7 +67,7 @@ TEST_F(Pool, ACrashCostsOneCompileAndIsNotCached) {
 TEST_F(Pool, AnEditDuringARunIsNotTakenForTheOldText) {
   const Unit before = unit();
   source("template <int N> __global__ void k(int* y) { *y = -N; }");
-  EXPECT_THAT(before.compile(pool, {.params = {{"N", 1}}}, architecture).get().error,
+  EXPECT_THAT(before.compile(pool, {.params = {{"N", 1}}}, target()).get().error,
               mentions("kernel.cu", "edited"));
 }
 
@@ -82,7 +82,7 @@ TEST_F(Pool, StoppingInMidCompileLeavesNothingBehind) {
   const fs::path nvcc =
       write("nvcc", "#!/bin/sh\necho $$ > $HOME/new; mv $HOME/new $HOME/pid; exec sleep 30\n");
   fs::permissions(nvcc, fs::perms::owner_all);
-  CompileRequest request{toolkit(), write("host.cu", "#error\n"), "&k", architecture};
+  CompileRequest request{toolkit(), {write("host.cu", "#error\n")}, "k", target()};
   request.toolkit.nvcc = nvcc;
   std::shared_future<Compiled> waiting;
   {

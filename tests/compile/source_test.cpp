@@ -7,7 +7,8 @@ namespace {
 using testing::ElementsAre;
 using Source = Compiling;
 
-TEST_F(Source, APlainKernelTakesNvrtc) {
+TEST_F(Source, NvrtcTakesAPlainKernel) {
+  compiler = Compiler::nvrtc;
   source(R"(
     #include <cuda_runtime.h>
     #include <cassert>
@@ -19,14 +20,13 @@ TEST_F(Source, APlainKernelTakesNvrtc) {
       if (i < n) y[i] += a * x[i];
     })");
   const Compiled compiled = build("saxpy");
-  EXPECT_EQ(compiled.compiler, "NVRTC");
   EXPECT_EQ(compiled.kernel.entry, "_Z5saxpylfPKfPf");
   EXPECT_THAT(compiled.kernel.parameter_types, ElementsAre("long", "float", "float const*", "float*"));
   EXPECT_THAT(compiled.kernel.parameter_bytes, ElementsAre(8, 4, 8, 8));
   EXPECT_THAT(compiled.cubin, testing::StartsWith("\177ELF"));
 }
 
-TEST_F(Source, AWholeProgramTakesNvcc) {
+TEST_F(Source, NvccTakesAWholeProgram) {
   source(R"(
     #include <iostream>
     #include <thrust/device_ptr.h>
@@ -36,7 +36,6 @@ TEST_F(Source, AWholeProgramTakesNvcc) {
       std::cout << "done\n";
     })");
   const Compiled compiled = build("twice");
-  EXPECT_EQ(compiled.compiler, "nvcc");
   EXPECT_THAT(compiled.kernel.parameter_bytes, ElementsAre(8));
 }
 
@@ -90,7 +89,7 @@ TEST_F(Source, ASyntaxErrorHasTheCompilersFileAndLine) {
 
 TEST_F(Source, AnArchitectureThatTheToolkitLacksIsNotTheSourcesFault) {
   source("__global__ void k() {}");
-  architecture = "sm_30";
+  gpu.compute_capability = 30;
   EXPECT_THAT([&] { return build("k"); }, fails_with<Unavailable>(toolkit().name(), "CUDA_HOME"));
 }
 
@@ -145,7 +144,6 @@ TEST_P(Compilers, FindAKernelByItsCppName) {
     namespace { __global__ void hidden(short* y) { *y = 2; } }
     extern "C" __global__ void plain(char* y, bool b) { *y = b; })");
   const Compiled add = build("a::b::add<half, 2>");
-  EXPECT_EQ(add.compiler, GetParam());
   EXPECT_THAT(add.kernel.parameter_types, ElementsAre("__half*"));
   EXPECT_THAT(build("local").kernel.parameter_types, ElementsAre("int*"));
   EXPECT_THAT(build("hidden").kernel.parameter_types, ElementsAre("short*"));
@@ -166,7 +164,6 @@ TEST_P(Compilers, TakePathsAndDefinitionsWithAnyPunctuation) {
     static_assert(pair[1] == TWO && sizeof(TEXT) == 4 && SUM(ONE, BARE) == 2, "");
     __global__ void k(TYPE* y) { *y = 1; })");
   const Compiled compiled = build("k");
-  EXPECT_EQ(compiled.compiler, GetParam());
   EXPECT_THAT(compiled.kernel.parameter_types, ElementsAre("unsigned char*"));
 }
 
@@ -185,7 +182,6 @@ TEST_P(Compilers, TakeEveryDeviceFlag) {
                              "-prec-sqrt", "false", "-Xptxas", "-O2,-dlcm=cg", "-maxrregcount", "32", "-O3",
                              "--expt-relaxed-constexpr", "-lineinfo", "-Xcompiler", "-fPIC"});
   const Compiled compiled = build("k");
-  EXPECT_EQ(compiled.compiler, GetParam());
   EXPECT_EQ(compiled.kernel.resources.local_bytes, 0) << "the slow sinf needs a stack";
 }
 

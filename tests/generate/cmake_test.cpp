@@ -2,6 +2,7 @@
 #include <chrono>
 #include <thread>
 
+#include "compile/commands.hpp"
 #include "generate/specs.hpp"
 #include "support/gpu.hpp"
 #include "support/matchers.hpp"
@@ -160,6 +161,55 @@ TEST_P(AddProfile, AFileThatIncludesItsOwnHeaderIsTunedWithTheTargetsFlags) {
   const Ran checked = run_autotune(
       {"check", "--spec", spec, "--profiles", stored_in, "--compile-commands", folder() / "the build"});
   EXPECT_EQ(checked.status, 0) << checked;
+}
+
+TEST_P(AddProfile, FollowsTheWholeCommandAndTheLibrariesThatAreLinked) {
+  edit("app.cu", R"(
+    #if !defined(BY_DIRECTORY) || !defined(BY_SOURCE) || defined(REMOVED)
+    #error the flags are not the build's
+    #endif
+    extern __device__ float half_of(float);
+    #if __CUDA_ARCH__ < 800
+    __launch_bounds__(64)
+    #endif
+    __global__ void kernel(long n, float* y) { *y = half_of(*y); }
+    int main() {})");
+  edit("half.cu", "__device__ float half_of(float x) { return x * HALF; }\n");
+  const fs::path spec = write_spec("first", "", "my app/app.cu");
+  const std::string rules = R"cmake(set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+    add_definitions(-DBY_DIRECTORY -DREMOVED --ftz=true)
+    add_executable(app app.cu)
+    autotune_add_profile(app SPEC first.tune.json PROFILES "my profiles" STRICT)
+    target_compile_options(app PRIVATE -UREMOVED -pedantic -g3 -pipe)
+    set_target_properties(app PROPERTIES COMPILE_FLAGS "${more}")
+    set_source_files_properties(app.cu PROPERTIES COMPILE_DEFINITIONS BY_SOURCE)
+    add_library(half STATIC half.cu)
+    target_compile_definitions(half PRIVATE HALF=0.5f)
+    target_link_libraries(app PRIVATE half)
+  )cmake";
+  ASSERT_EQ(configure("CUDA", rules, {"-DCMAKE_CUDA_ARCHITECTURES=75"}).status, 0);
+  EXPECT_EQ(try_build("app_header_first").status, 0);
+
+  Spec parsed = parse_spec(read_json(spec, max_spec_bytes), spec.parent_path(), spec).front();
+  parsed.options = options_from_file(folder() / "the build/app_autotune/flags.txt", parsed.source);
+  SourceKernel kernel(parsed, workshop);
+  kernel.settle_rule();
+  Entry entry = kernel.entry(h100);
+  EXPECT_EQ(entry.baseline.setting.block.x, 64U);
+  EXPECT_EQ(entry.build.architecture, "compute_75");
+  EXPECT_THAT(entry.build.flags,
+              testing::IsSupersetOf({"--ftz=true", "--relocatable-device-code=true", "half.cu:-DHALF=0.5f"}));
+  entry.baseline.blocks_per_sm = 4;
+  entry.sizes = {at(4096, winner({32}))};
+  save_entry(stored_in, h100, "first", entry, warn_on_stderr);
+  EXPECT_EQ(try_build("app_header_first").status, 0);
+
+  ASSERT_EQ(configure("CUDA", rules, {"-Dmore=--fmad=false"}).status, 0);
+  EXPECT_THAT(try_build("app_header_first").out, mentions("stale", "--fmad=false"));
+  ASSERT_EQ(configure("CUDA", rules, {"-Dmore="}).status, 0);
+  EXPECT_EQ(try_build("app_header_first").status, 0);
+  edit("half.cu", "__device__ float half_of(float x) { return x / 2; }\n");
+  EXPECT_THAT(try_build("app_header_first").out, mentions("stale", "half.cu changed"));
 }
 
 TEST_P(AddProfile, NamesAMistakeWhenConfiguring) {

@@ -23,12 +23,6 @@ namespace {
 
 constexpr std::string_view spec_suffix = ".tune.json";
 
-void append(CompileOptions& options, const CompileOptions& more) {
-  options.flags.insert(options.flags.end(), more.flags.begin(), more.flags.end());
-  options.include_dirs.insert(options.include_dirs.end(), more.include_dirs.begin(), more.include_dirs.end());
-  options.defines.insert(options.defines.end(), more.defines.begin(), more.defines.end());
-}
-
 /// Keeps the kernel or the variant that `name` means.
 void narrow(std::vector<Spec>& specs, const std::string& name) {
   const std::vector<std::string> names = names_in(specs, &Spec::name);
@@ -96,11 +90,11 @@ Workshop& Inputs::workshop() {
 CompileOptions Inputs::compile_options(const std::string& source) const {
   CompileOptions options;
   if (!options_.compile_commands.empty()) options = options_from_database(options_.compile_commands, source);
-  if (!options_.flags_file.empty()) append(options, options_from_file(options_.flags_file));
-  CompileOptions given = options_of_command(options_.flags, fs::current_path());
+  if (!options_.flags_file.empty()) options.append(options_from_file(options_.flags_file, source));
+  CompileOptions given = options_of_words(options_.flags, fs::current_path());
   for (const std::string& folder : options_.include_dirs) given.include_dirs.push_back(fs::absolute(folder));
   for (const std::string& define : options_.defines) given.flags.push_back("-D" + define);
-  append(options, given);
+  options.append(given);
   return options;
 }
 
@@ -126,7 +120,7 @@ std::vector<Spec> Inputs::read_spec(const fs::path& file) const {
   Json document = read_json(file, max_spec_bytes);
   apply_overrides(options_, document);
   std::vector<Spec> specs = parse_spec(document, file.parent_path(), file);
-  for (Spec& spec : specs) append(spec.options, compile_options(spec.source));
+  for (Spec& spec : specs) spec.options.append(compile_options(spec.source));
   warn_of_unused_parameters(specs, file);
   return specs;
 }

@@ -36,7 +36,8 @@ Json json_of_row(const Trial& trial) {
 }  // namespace
 
 int occupancy(const Options& options) {
-  const Gpu gpu = chosen_gpu(options).value_or(default_gpu());
+  const std::optional<Gpu> chosen = chosen_gpu(options);
+  Gpu gpu = chosen.value_or(default_gpu());
   Resources resources;
   std::string subject;
   std::vector<Trial> trials;
@@ -48,6 +49,8 @@ int occupancy(const Options& options) {
   } else {
     Inputs inputs(options);
     SourceKernel& kernel = inputs.kernel(gpu);
+    if (!chosen) gpu = kernel.gpu_with_code(gpu);
+    kernel.program(gpu).use_only_nvcc();
     kernel.settle(gpu);
     Lab lab(kernel.spec(), kernel.program(gpu), gpu, nullptr);
     resources = lab.kernel().resources;

@@ -35,7 +35,8 @@ void start_compiles(const Options& options, Inputs& inputs, const Part& shard, c
 int tune_without_gpu(const Options& options, Inputs& inputs, const Unavailable& why) {
   if (options.require_gpu || !options.shard.empty())
     throw Unavailable("there is no usable GPU: {}", why.what());
-  return tune_untimed(options, inputs, default_gpu(), fmt::format("there is no usable GPU ({})", why.what()));
+  const Gpu gpu = inputs.kernels(default_gpu()).front().gpu_with_code(default_gpu());
+  return tune_untimed(options, inputs, gpu, fmt::format("there is no usable GPU ({})", why.what()));
 }
 
 }  // namespace

@@ -35,6 +35,7 @@ int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const s
     if (options.if_needed) continue;
     const Spec& spec = kernel.spec();
     const std::vector<Values> sizes = inputs.sizes(spec);
+    kernel.program(gpu).use_only_nvcc();
     kernel.settle(gpu);
     const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
     const auto found = std::ranges::find(fresh, gpu.model, &StoredEntry::gpu);

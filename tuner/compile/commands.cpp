@@ -1,7 +1,6 @@
 #include "compile/commands.hpp"
 
 #include <algorithm>
-#include <optional>
 
 #include "compile/flags.hpp"
 #include "compile/sources.hpp"
@@ -14,18 +13,65 @@ namespace {
 
 constexpr std::uint64_t max_flags_bytes = std::uint64_t{1} << 20U;
 
-CompileOptions options_of(const Field& command, const fs::path& folder) {
-  const std::vector<std::string> words =
-      command.find("arguments") ? command.texts("arguments") : split_command(command.at("command").text());
-  std::vector<std::string> arguments;
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    // CMake's Makefile generator keeps the include folders in such a file.
-    const bool names_file = (words[i] == "--options-file" || words[i] == "-optf") && i + 1 < words.size();
-    std::ranges::copy(
-        names_file ? split_command(read_file(folder / words[++i], max_flags_bytes)) : std::vector{words[i]},
-        std::back_inserter(arguments));
+/// An entry of a compile_commands.json.
+struct BuildCommand {
+  fs::path folder;
+  fs::path file;
+  std::vector<std::string> words;
+
+  [[nodiscard]] std::string value_after(std::string_view option) const {
+    const auto found = std::ranges::find(words, option);
+    return words.end() - found > 1 ? found[1] : "";
   }
-  return options_of_command(arguments, folder);
+  [[nodiscard]] bool compiles_cuda() const { return file.extension() == ".cu" || value_after("-x") == "cu"; }
+  [[nodiscard]] fs::path object() const { return (folder / value_after("-o")).lexically_normal(); }
+
+  [[nodiscard]] CompileOptions options() const {
+    CompileOptions all = options_of_words(words, folder);
+    all.is_from_build = true;
+    return all;
+  }
+};
+
+std::vector<BuildCommand> read_commands(const fs::path& database) {
+  const Json document = read_json(database, std::uint64_t{256} << 20U);
+  std::vector<BuildCommand> commands;
+  for (const Json& item : document) {
+    const Field command(item, database);
+    const fs::path folder = fs::absolute(database).parent_path() / command.at("directory").text();
+    commands.push_back({folder, folder / command.at("file").text(),
+                        command.find("arguments") ? command.texts("arguments")
+                                                  : split_command(command.at("command").text())});
+  }
+  return commands;
+}
+
+/// The command that compiles `source` or, failing that, the first for a CUDA file that includes it.
+const BuildCommand* command_for(const std::vector<BuildCommand>& commands, const fs::path& source) {
+  const auto is_source = [&](const fs::path& file) {
+    std::error_code missing;
+    return fs::equivalent(file, source, missing);
+  };
+  auto found = std::ranges::find_if(commands, is_source, &BuildCommand::file);
+  if (found != commands.end()) return &*found;
+  found = std::ranges::find_if(commands, [&](const BuildCommand& command) {
+    return command.compiles_cuda() && fs::exists(command.file) &&
+           std::ranges::any_of(Sources(command.file, Flags(command.options())).files(), is_source,
+                               &SourceFile::path);
+  });
+  return found != commands.end() ? &*found : nullptr;
+}
+
+/// The options of `chosen`, with the other files that its device code can be linked with.
+CompileOptions options_with_links(const BuildCommand& chosen, const std::vector<BuildCommand>& commands) {
+  CompileOptions options = chosen.options();
+  if (!Flags(options).is_relocatable) return options;
+  for (const BuildCommand& other : commands) {
+    if (&other == &chosen || !other.compiles_cuda() || !fs::exists(other.file)) continue;
+    if (CompileOptions its = other.options(); Flags(its).is_relocatable)
+      options.other_sources.push_back({other.file, std::move(its)});
+  }
+  return options;
 }
 
 }  // namespace
@@ -55,6 +101,21 @@ std::vector<std::string> split_command(std::string_view command) {
   return words;
 }
 
+CompileOptions options_of_words(const std::vector<std::string>& words, const fs::path& folder) {
+  std::vector<std::string> arguments;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string name = words[i].substr(0, words[i].find('='));
+    if ((name != "--options-file" && name != "-optf") || (name == words[i] && i + 1 == words.size())) {
+      arguments.push_back(words[i]);
+      continue;
+    }
+    const std::string file = name == words[i] ? words[++i] : words[i].substr(name.size() + 1);
+    std::ranges::copy(split_command(read_file(folder / file, max_flags_bytes)),
+                      std::back_inserter(arguments));
+  }
+  return options_of_command(arguments, folder);
+}
+
 CompileOptions options_from_database(const fs::path& database, const fs::path& source) {
   const fs::path path = fs::is_directory(database) ? database / "compile_commands.json" : database;
   if (std::error_code error; !fs::exists(path, error) && !error) {
@@ -63,40 +124,34 @@ CompileOptions options_from_database(const fs::path& database, const fs::path& s
         "writes with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
         path.string());
   }
-  const Json document = read_json(path, std::uint64_t{256} << 20U);
-  const auto is_source = [&](const fs::path& file) {
-    std::error_code missing;
-    return fs::equivalent(file, source, missing);
-  };
-  for (const bool by_inclusion : {false, true}) {
-    for (const Json& item : document) {
-      const Field command(item, database);
-      const fs::path folder = fs::absolute(database).parent_path() / command.at("directory").text();
-      const fs::path file = folder / command.at("file").text();
-      if (is_source(file)) return options_of(command, folder);
-      if (!by_inclusion || file.extension() != ".cu" || !fs::exists(file)) continue;
-      const CompileOptions options = options_of(command, folder);
-      if (std::ranges::any_of(Sources(file, Flags(options)).files(), is_source, &SourceFile::path))
-        return options;
-    }
-  }
+  const std::vector<BuildCommand> commands = read_commands(path);
+  if (const BuildCommand* command = command_for(commands, source))
+    return options_with_links(*command, commands);
   throw BadInput(
       "{} has no command that compiles or includes {}; configure the build again, or pass -I and -D instead",
       database.string(), source.string());
 }
 
-CompileOptions options_from_file(const fs::path& file) {
+CompileOptions options_from_file(const fs::path& file, const fs::path& source) {
   std::vector<std::string> arguments;
+  std::vector<BuildCommand> all_commands;
+  std::vector<BuildCommand> commands;  // those of the objects that are listed, in their order
   for (const std::string& line : split(read_file(file, max_flags_bytes), '\n')) {
-    constexpr std::string_view group = "SHELL:";  // how CMake keeps several arguments together
     const std::string_view text = trim(line);
-    if (text.starts_with(group)) {
-      std::ranges::copy(split_command(text.substr(group.size())), std::back_inserter(arguments));
+    const fs::path path = fs::path(text.substr(text.find(':') + 1)).lexically_normal();
+    if (text.starts_with("COMMANDS:")) {
+      all_commands = read_commands(path);
+      std::erase_if(all_commands, [](const BuildCommand& command) { return !command.compiles_cuda(); });
+    } else if (text.starts_with("OBJECT:")) {
+      const auto command = std::ranges::find(all_commands, path, &BuildCommand::object);
+      if (command != all_commands.end()) commands.push_back(*command);
     } else if (!text.empty()) {
       arguments.emplace_back(text);
     }
   }
-  return options_of_command(arguments, fs::absolute(file).parent_path());
+  if (commands.empty()) return options_of_words(arguments, fs::absolute(file).parent_path());
+  const BuildCommand* command = command_for(commands, source);
+  return options_with_links(command != nullptr ? *command : commands.front(), commands);
 }
 
 }  // namespace autotune

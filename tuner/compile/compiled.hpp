@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,13 +38,23 @@ struct KernelInfo {
   bool uses_dynamic_shared = false;
   bool syncs_grid = false;
   bool prints = false;
+  std::vector<std::string> functions;       // the mangled names of the kernel and of all that it calls
+  std::set<std::string> undefined_symbols;  // what it uses that another file must define
+};
+
+/// The other source files that a kernel was linked with, as a fingerprint needs them.
+struct LinkedSources {
+  std::map<std::string, std::string> hashes;
+  std::vector<std::string> flags;
+  std::vector<std::string> paths;
 };
 
 /// The result of one compile.
 struct Compiled {
   std::string error;  // the compiler's words; empty on success
-  std::string compiler;
   std::string cubin;
+  std::string jit_image;  // If the program holds only PTX for the GPU, this is loaded in place of the cubin.
+  LinkedSources linked;
   KernelInfo kernel;
   const void* function = nullptr;  // in place of a cubin, for a kernel that this process has already
 

@@ -38,14 +38,14 @@ void read_cubin(std::string_view cubin, KernelInfo& kernel) {
   const std::uint64_t shared_bytes = elf.section(".nv.shared." + kernel.entry).sh_size;
   if (shared_bytes > INT32_MAX)
     throw BadInput("the cubin gives {} more shared memory than any GPU has", kernel.entry);
-  const std::uint64_t reserved = elf.section(".nv.shared.reserved.0").sh_type != SHT_NULL ? 1024 : 0;
+  const bool has_reserve = elf.contents(".strtab").find(".nv.reservedSmem.offset0") != std::string_view::npos;
+  const std::uint64_t reserved = has_reserve ? 1024 : 0;
   resources.static_shared_bytes = static_cast<std::int64_t>(shared_bytes - std::min(shared_bytes, reserved));
 
   std::string code = fmt::format("{} {} ", shared_bytes, resources.max_threads);
-  for (const std::string& name :
-       {".text." + kernel.entry, ".nv.constant2." + kernel.entry, std::string(".nv.constant3")}) {
-    code += elf.contents(name);
-  }
+  for (const std::string& function : kernel.functions)
+    code += fmt::format("{}{}", elf.contents(".text." + function), elf.contents(".nv.constant2." + function));
+  code += fmt::format("{}{}", elf.contents(".nv.constant3"), elf.contents(".nv.global.init"));
   kernel.code_hash = hash(code);
 }
 

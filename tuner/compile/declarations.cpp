@@ -167,10 +167,6 @@ KernelName::KernelName(std::string_view text) : function(trim(text)) {
   if (plain.starts_with("::")) plain.erase(0, 2);
 }
 
-std::string KernelName::address() const {
-  return parameters ? fmt::format("static_cast<void (*){}>(&{})", *parameters, function) : '&' + function;
-}
-
 std::vector<Declaration> declared_kernels(const Sources& sources) {
   std::vector<Declaration> found;
   for (const SourceFile& file : sources.files()) scan(file, found);

@@ -33,9 +33,6 @@ struct KernelName {
 
   /// Throws BadInput if the text could be more than a name.
   explicit KernelName(std::string_view text);
-
-  /// A C++ expression for the kernel's address.
-  [[nodiscard]] std::string address() const;
 };
 
 std::vector<Declaration> declared_kernels(const Sources& sources);

@@ -1,7 +1,6 @@
 #include "compile/request.hpp"
 #include "model/errors.hpp"
 #include "system/files.hpp"
-#include "system/process.hpp"
 
 namespace autotune {
 namespace {
@@ -11,46 +10,69 @@ bool survives_nvcc(std::string_view text) {
   return text.find_first_of("\"'`$\\,;&|<>()*?!#\n") == std::string_view::npos;
 }
 
+/// The options that are neither definitions nor paths.
+std::vector<std::string> code_options(const Flags& flags) {
+  std::vector<std::string> options = flags.device;
+  options.insert(options.end(), flags.nvcc_only.begin(), flags.nvcc_only.end());
+  for (const std::string& option : flags.host_macros) options.push_back("--compiler-options=" + option);
+  for (const std::string& name : flags.undefines) options.push_back("-U" + name);
+  for (const std::string& option : options) {
+    if (option.find_first_of("\"`$\\;&|<>\n") != std::string::npos)
+      throw BadInput("the flag '{}' has characters that nvcc would hand to a shell; remove them", option);
+  }
+  options.insert(options.end(), {"--disable-warnings", "--forward-unknown-to-host-compiler"});
+  return options;
+}
+
+/// A folder whose name nvcc cannot take is reached through a link in `scratch`.
+void add_include_dirs(std::vector<std::string>& arguments, const char* option,
+                      const std::vector<std::string>& folders, const fs::path& scratch) {
+  for (const std::string& folder : folders) {
+    const std::string link = fmt::format("include-{}", arguments.size());
+    if (!survives_nvcc(folder)) fs::create_directory_symlink(folder, scratch / link);
+    arguments.insert(arguments.end(), {option, survives_nvcc(folder) ? folder : link});
+  }
+}
+
 }  // namespace
 
-Binary compile_with_nvcc(const CompileRequest& request) {
-  const TemporaryFolder folder;
-  std::vector<std::string> arguments{request.toolkit.nvcc,
-                                     "--cubin",
-                                     "--keep",
-                                     "--disable-warnings",
-                                     "-I.",
-                                     "--gpu-architecture=" + request.architecture,
-                                     "unit.cu"};
-  for (const auto* flags : {&request.flags.device, &request.flags.nvcc_only}) {
-    for (const std::string& flag : *flags) {
-      if (flag.find_first_of("\"`$\\;&|<>\n") != std::string::npos) {
-        return {
-            fmt::format("the flag '{}' has characters that nvcc would hand to a shell; remove them", flag),
-            {},
-            {}};
-      }
-      arguments.push_back(flag);
-    }
+Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& unit,
+                         const std::string& kernel) {
+  const Flags& flags = unit.flags;
+  const CodeTarget& target = request.target;
+  const TemporaryFolder scratch;
+  const auto generate = [&](const std::string& code) {
+    return fmt::format("--generate-code=arch={},code={}", target.ptx, code);
+  };
+
+  std::vector<std::string> arguments = code_options(flags);
+  arguments.insert(arguments.end(), {"--keep", "-I.", "unit.cu", "-o", "unit.out"});
+  if (flags.uses_lto) {
+    arguments.insert(arguments.end(), {"--fatbin", generate(target.ptx),
+                                       generate("lto" + target.ptx.substr(target.ptx.find('_')))});
+  } else {
+    arguments.insert(arguments.end(), {"--cubin", generate(target.machine_code)});
   }
-  for (const std::string& include_dir : request.flags.include_dirs) {
-    const std::string link = fmt::format("include-{}", arguments.size());
-    if (!survives_nvcc(include_dir)) fs::create_directory_symlink(include_dir, folder.path() / link);
-    arguments.push_back("-I" + (survives_nvcc(include_dir) ? include_dir : link));
-  }
+  if (flags.is_relocatable) arguments.emplace_back("--relocatable-device-code=true");
+  add_include_dirs(arguments, "-I", flags.include_dirs, scratch.path());
+  add_include_dirs(arguments, "-isystem", flags.system_include_dirs, scratch.path());
   std::vector<std::string> written_defines;
-  for (const std::string& define : request.flags.defines) {
+  for (const std::string& define : flags.defines) {
     if (survives_nvcc(define)) arguments.push_back("-D" + define);
     if (!survives_nvcc(define)) written_defines.push_back(define);
   }
-  for (const auto& [name, text] : request.headers) replace_file(folder.path() / name, text);
-  replace_file(folder.path() / "unit.cu", request.unit(written_defines));
+  for (const auto& [name, text] : unit.headers) replace_file(scratch.path() / name, text);
+  replace_file(scratch.path() / "unit.cu", wrapped_source(unit, written_defines, kernel));
+  request.toolkit.run("nvcc", arguments, scratch.path());
 
-  const Finished nvcc = run({arguments, folder.path(), {{"TMPDIR", "."}}});
-  if (nvcc.status != 0)
-    return {
-        nvcc.output.empty() ? fmt::format("nvcc ended with status {}", nvcc.status) : nvcc.output, {}, {}};
-  return {{}, read_file(folder.path() / "unit.ptx"), read_file(folder.path() / "unit.cubin")};
+  Binary binary{read_file(scratch.path() / "unit.ptx"), read_file(scratch.path() / "unit.out"), {}};
+  if (target.is_jit && !flags.is_relocatable) {
+    arguments = code_options(flags);
+    arguments.insert(arguments.end(), {"--fatbin", generate(target.ptx), "unit.ptx", "-o", "unit.fatbin"});
+    request.toolkit.run("nvcc", arguments, scratch.path());
+    binary.jit_image = read_file(scratch.path() / "unit.fatbin");
+  }
+  return binary;
 }
 
 }  // namespace autotune

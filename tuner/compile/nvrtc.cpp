@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "compile/declarations.hpp"
+#include "compile/ptx.hpp"
 #include "compile/request.hpp"
 #include "system/c_strings.hpp"
 #include "system/shared_library.hpp"
@@ -46,12 +48,14 @@ void load_builtins(Version version, const Toolkit& toolkit) {
 }
 
 std::vector<std::string> options_of(const CompileRequest& request, Version version) {
-  std::vector<std::string> options = request.flags.device;
-  options.push_back("--gpu-architecture=" + request.architecture);
-  for (const auto* folders : {&request.flags.include_dirs, &request.toolkit.include_dirs}) {
+  const Flags& flags = request.unit.flags;
+  std::vector<std::string> options = flags.device;
+  options.push_back("--gpu-architecture=" + request.target.machine_code);
+  for (const auto* folders :
+       {&flags.include_dirs, &flags.system_include_dirs, &request.toolkit.include_dirs}) {
     for (const std::string& folder : *folders) options.push_back("--include-path=" + folder);
   }
-  for (const std::string& define : request.flags.defines) options.push_back("-D" + define);
+  for (const std::string& define : flags.defines) options.push_back("-D" + define);
   // NVRTC's own cache starts the driver, which takes longer than the compile.
   if (version >= Version(12, 9)) options.emplace_back("--no-cache");
   return options;
@@ -59,8 +63,9 @@ std::vector<std::string> options_of(const CompileRequest& request, Version versi
 
 }  // namespace
 
-Binary compile_with_nvrtc(const CompileRequest& request) try {
-  const SharedLibrary nvrtc("libnvrtc.so." + request.toolkit.major(), request.toolkit.library_dirs);
+Binary compile_with_nvrtc(const CompileRequest& request) {
+  const SharedLibrary nvrtc(fmt::format("libnvrtc.so.{}", request.toolkit.major()),
+                            request.toolkit.library_dirs);
   Version version;
   AUTOTUNE_IMPORT(nvrtc, nvrtcVersion)(&version.first, &version.second);
   load_builtins(version, request.toolkit);
@@ -69,10 +74,15 @@ Binary compile_with_nvrtc(const CompileRequest& request) try {
 
   nvrtcProgram program = nullptr;
   nvrtcResult status = AUTOTUNE_IMPORT(nvrtc, nvrtcCreateProgram)(
-      &program, request.unit({}).c_str(), "unit.cu", static_cast<int>(headers.size()),
-      c_strings(headers, &Header::second).data(), c_strings(headers, &Header::first).data());
+      &program, wrapped_source(request.unit, {}, request.kernel).c_str(), "unit.cu",
+      static_cast<int>(headers.size()), c_strings(headers, &Header::second).data(),
+      c_strings(headers, &Header::first).data());
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
       &program, AUTOTUNE_IMPORT(nvrtc, nvrtcDestroyProgram));
+  for (const std::string& expression : kernel_addresses(KernelName(request.kernel))) {
+    if (status == NVRTC_SUCCESS)
+      status = AUTOTUNE_IMPORT(nvrtc, nvrtcAddNameExpression)(program, expression.c_str());
+  }
   if (status == NVRTC_SUCCESS) {
     const std::vector<std::string> options = options_of(request, version);
     status = AUTOTUNE_IMPORT(nvrtc, nvrtcCompileProgram)(program, static_cast<int>(options.size()),
@@ -82,14 +92,12 @@ Binary compile_with_nvrtc(const CompileRequest& request) try {
     std::string log = output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetProgramLogSize),
                                 AUTOTUNE_IMPORT(nvrtc, nvrtcGetProgramLog));
     std::erase(log, '\0');
-    return {log.empty() ? AUTOTUNE_IMPORT(nvrtc, nvrtcGetErrorString)(status) : log, {}, {}};
+    throw BadInput("{}", log.empty() ? AUTOTUNE_IMPORT(nvrtc, nvrtcGetErrorString)(status) : log);
   }
   return {
-      {},
       output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetPTXSize), AUTOTUNE_IMPORT(nvrtc, nvrtcGetPTX)),
-      output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetCUBINSize), AUTOTUNE_IMPORT(nvrtc, nvrtcGetCUBIN))};
-} catch (const Unavailable& error) {
-  return {error.what(), {}, {}};
+      output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetCUBINSize), AUTOTUNE_IMPORT(nvrtc, nvrtcGetCUBIN)),
+      {}};
 }
 
 }  // namespace autotune

@@ -43,12 +43,9 @@ CompilePool::~CompilePool() {
 }
 
 std::shared_future<Compiled> CompilePool::submit(const CompileRequest& request, const std::string& contents) {
-  constexpr int cache_format = 2;  // raise it when Compiled, or what fills it, changes
-  CompileRequest either_compiler = request;
-  either_compiler.nvrtc_only = false;
-  Job job{encode(request),
-          hash(fmt::format("{} {} {} {}", cache_format, AUTOTUNE_VERSION, contents, encode(either_compiler))),
-          {}};
+  constexpr int cache_format = 3;  // raise it when Compiled, or what fills it, changes
+  Job job{encode(request), {}, {}};
+  job.key = hash(fmt::format("{} {} {} {}", cache_format, AUTOTUNE_VERSION, contents, job.request));
   std::shared_future<Compiled> result = job.result.get_future();
   if (const auto cached = cache_.find(job.key)) {
     job.result.set_value(decode_compiled(*cached));
@@ -73,7 +70,7 @@ Command CompilePool::helper_command() {
     if (!scratch_) scratch_.emplace();
     command.environment["TMPDIR"] = scratch_->path();
   } catch (const BadInput&) {
-    return command;  // NVRTC needs no folder
+    return command;  // The helper will say that it cannot make one.
   }
   return command;
 }
@@ -109,7 +106,8 @@ Compiled CompilePool::run(Lane& lane, const Job& job) {
     lane.helper->channel().send(job.request);
     if (const auto answer = lane.helper->channel().receive(longest_compile)) {
       Compiled compiled = decode_compiled(*answer);
-      if (compiled.ok()) cache_.store(job.key, *answer);
+      // The key does not cover the text of the files that were linked.
+      if (compiled.ok() && compiled.linked.paths.empty()) cache_.store(job.key, *answer);
       return compiled;
     }
     error = fmt::format("the compiler did not finish in {} s", longest_compile.count());

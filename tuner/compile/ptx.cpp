@@ -72,8 +72,10 @@ struct Definition {
   bool is_function = false;
 };
 
-std::map<std::string_view, Definition> definitions_of(Tokens tokens) {
-  std::map<std::string_view, Definition> definitions;
+using Definitions = std::map<std::string_view, Definition>;
+
+Definitions definitions_of(Tokens tokens) {
+  Definitions definitions;
   while (!tokens.empty()) {
     const auto head_end =
         std::ranges::find_if(tokens, [](auto token) { return token == "{" || token == "=" || token == ";"; });
@@ -96,7 +98,9 @@ std::map<std::string_view, Definition> definitions_of(Tokens tokens) {
       const bool is_word = is_identifier(head[i]) || head[i].find('$') != std::string_view::npos;
       if (depth == 0 && is_word && head[i - 1] != ".") name = head[i];
     }
-    if (definition.body.size() > 1 || !definitions.contains(name)) definitions[name] = definition;
+    const auto [known, is_new] = definitions.try_emplace(name, definition);
+    if (definition.body.size() > 1 || (known->second.body.size() <= 1 && !has_directive(head, "extern")))
+      known->second = definition;
   }
   return definitions;
 }
@@ -133,56 +137,106 @@ void read_variable(std::string_view name, const Definition& variable, KernelInfo
     return;
   }
   // The compiler's own: strings, and tables such as the one behind sinf.
-  if (name.find('$') != std::string_view::npos || name.starts_with("__")) return;
   const std::string mangled(name);
   const std::string cpp_name = demangle(mangled);
+  if (name.find('$') != std::string_view::npos || (name.starts_with("__") && cpp_name == mangled)) return;
   const bool is_constant = has_directive(variable.head, "const");
   const auto space = find_directive(variable.head, is_constant ? "const" : "global");
   kernel.symbols.push_back(
       {cpp_name, mangled, bytes_of({space, variable.head.end()}), is_constant, variable.body.size() > 1});
 }
 
-/// Of "autotune_signature<void (*)(int, float*)>".
-std::vector<std::string> parameter_types(const std::string& signature) {
-  const std::size_t open = signature.find(")(");
-  const std::size_t close = signature.rfind(')');
-  if (open == std::string::npos || close <= open + 1) return {};
-  return split_arguments(std::string_view(signature).substr(open + 2, close - open - 2));
+constexpr std::string_view marker_start = "void autotune_marker<";
+
+/// Finds the kernel and its parameter types by the marker's name, which is the like of
+/// "void autotune_marker<void (*)(int, float*), &(scale(int, float*))>()".
+void read_marker(std::string_view marker, const Definitions& definitions, KernelInfo& kernel) {
+  constexpr std::string_view type_start = "void (*)(";
+  marker.remove_prefix(marker_start.size());
+  const std::size_t type_end = marker.find("), &");
+  if (!marker.starts_with(type_start) || type_end == std::string_view::npos || !marker.ends_with(">()"))
+    return;
+  const std::string_view parameters = marker.substr(type_start.size(), type_end - type_start.size());
+  marker.remove_suffix(3);
+  const std::string_view address = trim(marker.substr(type_end + 4));
+  if (!parameters.empty()) kernel.parameter_types = split_arguments(parameters);
+
+  // The demangler writes the whole signature in parentheses, or else only the qualified name.
+  const std::string signature = address.starts_with('(') && address.ends_with(')')
+                                    ? std::string(address.substr(1, address.size() - 2))
+                                    : fmt::format("{}({})", address, parameters);
+  const std::string c_name = unqualified_name(signature);
+  for (const auto& [name, definition] : definitions) {
+    if (!has_directive(definition.head, "entry")) continue;
+    if (demangle(std::string(name)) == signature || (name == c_name && kernel.entry.empty()))
+      kernel.entry = name;
+  }
+}
+
+bool is_device_side_launch(std::string_view function) {
+  return function.find("LaunchDevice") != std::string_view::npos || function == "cudaGraphLaunch";
+}
+
+/// Whether another of the program's files must define it. The rest is the driver's or the device runtime's.
+bool is_undefined(std::string_view name, const Definition& definition) {
+  if (!has_directive(definition.head, "extern") || has_directive(definition.head, "shared")) return false;
+  constexpr std::array from_the_driver{"vprintf", "malloc", "free"};
+  return std::ranges::find(from_the_driver, name) == from_the_driver.end() && !name.starts_with("__") &&
+         !(name.size() > 4 && name.starts_with("cuda") && name[4] >= 'A' && name[4] <= 'Z');
 }
 
 }  // namespace
 
-std::string entry_marker(const std::string& address) {
-  // NVRTC takes a kernel's address as a constant only while it keeps its type.
+std::array<std::string, 2> kernel_addresses(const KernelName& kernel) {
+  const std::string address = '&' + kernel.function;
+  const std::string type = kernel.parameters ? "void (*)" + *kernel.parameters : "decltype(" + address + ')';
+  return {fmt::format("static_cast<{}>({})", type, address),
+          fmt::format("&autotune_marker<{}, {}>", type, address)};
+}
+
+std::string entry_marker(const KernelName& kernel) {
+  const auto [own, marker] = kernel_addresses(kernel);
   return fmt::format(
-      "template <class> __device__ char autotune_signature = 1;\n"
-      "#line 1 \"{0}\"\n"
-      "extern \"C\" {{ __device__ auto autotune_entry = {1};\n"
-      "__device__ char* autotune_type = &autotune_signature<decltype(autotune_entry)>; }}\n",
-      marker_file, address);
+      "template <class Type, Type Kernel> __global__ void autotune_marker() {{}}\n"
+      "#ifndef __CUDACC_RTC__\n"
+      "#line 1 \"{}\"\n"
+      "void* autotune_kernels[] = {{(void*){}, (void*){}}};\n"
+      "#endif\n",
+      marker_file, own, marker);
 }
 
 std::string demangle(const std::string& name) {
+  // With -rdc, a static name gets a prefix: "__nv_static_", a length, and that many characters between
+  // underscores.
+  constexpr std::string_view static_start = "__nv_static_";
+  if (name.starts_with(static_start)) {
+    const std::size_t module = name.find('_', static_start.size());
+    const std::uint64_t length = number(std::string_view(name).substr(static_start.size()));
+    if (module != std::string::npos && length < name.size() && module + length + 2 < name.size() &&
+        !name.substr(module + length + 2).starts_with(static_start))
+      return demangle(name.substr(module + length + 2));
+  }
   if (!name.starts_with("_Z")) return name;
   const std::unique_ptr<char, void (*)(void*)> text(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
   return text ? text.get() : name;
 }
 
+bool has_undefined_symbols(std::string_view ptx) {
+  const std::vector<std::string_view> tokens = tokenize(ptx);
+  return std::ranges::any_of(definitions_of(tokens),
+                             [](const auto& item) { return is_undefined(item.first, item.second); });
+}
+
 KernelInfo read_ptx(std::string_view ptx) {
   const std::vector<std::string_view> tokens = tokenize(ptx);
-  const auto definitions = definitions_of(tokens);
+  const Definitions definitions = definitions_of(tokens);
 
   KernelInfo kernel;
-  for (const std::string_view name : {"autotune_entry", "autotune_type"}) {
-    const auto marker = definitions.find(name);
-    if (marker == definitions.end()) continue;
-    for (const std::string_view token : marker->second.body) {
-      const auto found = definitions.find(token);
-      if (found == definitions.end()) continue;
-      if (has_directive(found->second.head, "entry")) kernel.entry = token;
-      if (!found->second.is_function) kernel.parameter_types = parameter_types(demangle(std::string(token)));
-    }
+  for (const auto& [name, definition] : definitions) {
+    if (name.find("autotune_marker") == std::string_view::npos) continue;
+    if (const std::string marker = demangle(std::string(name)); marker.starts_with(marker_start))
+      read_marker(marker, definitions, kernel);
   }
   if (kernel.entry.empty() || definitions.at(kernel.entry).body.size() <= 1) {
     throw BadInput("it is not a __global__ function that this file defines");
@@ -195,6 +249,14 @@ KernelInfo read_ptx(std::string_view ptx) {
   while (!pending.empty()) {
     const auto& [name, definition] = *definitions.find(pending.back());
     pending.pop_back();
+    if (is_undefined(name, definition)) kernel.undefined_symbols.emplace(name);
+    if (definition.is_function && definition.body.size() <= 1 && is_device_side_launch(name)) {
+      throw BadInput(
+          "it makes a device-side launch (dynamic parallelism), which autotune cannot verify or time; tune "
+          "the "
+          "kernel that it launches");
+    }
+    if (definition.is_function) kernel.functions.emplace_back(name);
     if (definition.is_function) read_registers(definition.body, kernel);
     if (!definition.is_function) read_variable(name, definition, kernel);
     for (std::size_t i = 1; i < definition.body.size(); ++i) {

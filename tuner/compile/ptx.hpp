@@ -1,21 +1,33 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
 #include "compile/compiled.hpp"
+#include "compile/declarations.hpp"
 
 namespace autotune {
 
-/// C++ that, after a source file, makes the compiler resolve `address` and write the kernel's mangled name
-/// and type into the PTX. So overloads, templates and unnamed namespaces need no code of ours.
-std::string entry_marker(const std::string& address);
+/// C++ that, after a source file, makes the compiler resolve `kernel`. It adds an empty kernel, the marker,
+/// whose mangled name holds the type and the name of the real one. So overloads, templates and unnamed
+/// namespaces need no code of ours. No device code takes the kernel's address, because that would change its
+/// machine code.
+std::string entry_marker(const KernelName& kernel);
+
+/// C++ expressions for the addresses of the kernel and its marker. NVRTC has no host code to take them in,
+/// and is given them as name expressions.
+std::array<std::string, 2> kernel_addresses(const KernelName& kernel);
 
 /// The file name that the compiler reports errors in the marker under.
 inline constexpr std::string_view marker_file = "the kernel's name";
 
-/// Everything in KernelInfo but what only the cubin has. Throws BadInput if the marker names no kernel.
+/// Everything in KernelInfo but what only the cubin has. Throws BadInput if the marker names no kernel, or
+/// one that launches kernels itself. `ptx` may hold several modules, one after another.
 KernelInfo read_ptx(std::string_view ptx);
+
+/// Whether any function in `ptx` needs a symbol from another file.
+bool has_undefined_symbols(std::string_view ptx);
 
 /// `name` itself if it is not mangled.
 std::string demangle(const std::string& name);

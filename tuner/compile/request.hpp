@@ -1,40 +1,58 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
+#include "compile/code_target.hpp"
 #include "compile/flags.hpp"
 #include "compile/toolkit.hpp"
 
 namespace autotune {
 
+/// nvcc makes the code that a program ships. NVRTC is several times quicker, and usually makes the same.
+enum class Compiler : std::uint8_t { nvcc, nvrtc };
+
+/// One file and how to compile it.
+struct TranslationUnit {
+  std::string source;  // an absolute path
+  Flags flags;
+  std::map<std::string, std::string> headers;  // stand-ins for generated headers, by name
+};
+
 /// One kernel to compile, complete enough to send to another process.
 struct CompileRequest {
   Toolkit toolkit;
-  std::string source;   // an absolute path
-  std::string address;  // see KernelName::address
-  std::string architecture;
-  Flags flags;
-  std::map<std::string, std::string> headers;  // stand-ins for generated headers, by name
-  bool nvrtc_only = false;  // NVRTC is known to take this file, so nvcc would only fail more slowly
+  TranslationUnit unit;
+  std::string kernel;  // as KernelName reads it
+  CodeTarget target;
+  Compiler compiler = Compiler::nvcc;
+
+  /// With -rdc, the program's other files. Those that define what the kernel uses are linked with it.
+  std::vector<TranslationUnit> other_units;
+  std::string own_headers;  // the folder that holds autotune's public headers
 
   /// From a path to a hash of its text. A compile fails if one has changed, or else its result would be
   /// cached and recorded as that of the old text.
   std::map<std::string, std::string> files;
-
-  /// The file that is compiled: these definitions, then the user's source, untouched, then the entry marker.
-  [[nodiscard]] std::string unit(const std::vector<std::string>& defines) const;
 };
+
+/// The text that is compiled: `defines`, then the user's source, untouched, then what names `kernel`, if that
+/// is not empty.
+std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::string>& defines,
+                           const std::string& kernel);
 
 /// A compiler's output.
 struct Binary {
-  std::string error;  // empty on success
   std::string ptx;
-  std::string cubin;
+  std::string cubin;      // With -rdc it is not linked yet, and with -dlto it is a fatbin of LTO-IR.
+  std::string jit_image;  // a fatbin of the PTX and its options, if the target has the driver compile it
 };
 
+/// These throw BadInput with the compiler's words.
 Binary compile_with_nvrtc(const CompileRequest& request);
-Binary compile_with_nvcc(const CompileRequest& request);
+Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& unit,
+                         const std::string& kernel);
 
 }  // namespace autotune

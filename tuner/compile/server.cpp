@@ -1,6 +1,7 @@
 #include "compile/server.hpp"
 
 #include "compile/cubin.hpp"
+#include "compile/device_link.hpp"
 #include "compile/ptx.hpp"
 #include "compile/sources.hpp"
 #include "compile/tokens.hpp"
@@ -12,55 +13,58 @@
 namespace autotune {
 
 AUTOTUNE_WIRE(Toolkit, v.nvcc, v.version, v.include_dirs, v.library_dirs)
-AUTOTUNE_WIRE(Flags, v.device, v.defines, v.include_dirs, v.pre_includes, v.nvcc_only)
-AUTOTUNE_WIRE(CompileRequest, v.toolkit, v.source, v.address, v.architecture, v.flags, v.headers,
-              v.nvrtc_only, v.files)
+AUTOTUNE_WIRE(Flags, v.device, v.defines, v.undefines, v.include_dirs, v.system_include_dirs, v.pre_includes,
+              v.nvcc_only, v.host_macros, v.is_relocatable, v.uses_lto, v.link_options)
+AUTOTUNE_WIRE(TranslationUnit, v.source, v.flags, v.headers)
+AUTOTUNE_WIRE(CodeTarget, v.ptx, v.machine_code, v.is_jit)
+AUTOTUNE_WIRE(CompileRequest, v.toolkit, v.unit, v.kernel, v.target, v.compiler, v.other_units, v.own_headers,
+              v.files)
+AUTOTUNE_WIRE(LinkedSources, v.hashes, v.flags, v.paths)
 AUTOTUNE_WIRE(Symbol, v.name, v.mangled, v.bytes, v.is_constant, v.is_initialized)
 AUTOTUNE_WIRE(KernelInfo, v.entry, v.parameter_types, v.parameter_bytes, v.symbols, v.resources, v.code_hash,
               v.thread_rank, v.block_rank, v.reads_grid_size, v.uses_dynamic_shared, v.syncs_grid, v.prints)
-AUTOTUNE_WIRE(Compiled, v.error, v.compiler, v.cubin, v.kernel)
+AUTOTUNE_WIRE(Compiled, v.error, v.cubin, v.jit_image, v.linked, v.kernel)
 
-std::string CompileRequest::unit(const std::vector<std::string>& defines) const {
+std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::string>& defines,
+                           const std::string& kernel) {
   std::string text;
   for (const std::string& define : defines) {
     const std::size_t equals = define.find('=');
     text += fmt::format("#define {} {}\n\n", define.substr(0, equals),
                         equals == std::string::npos ? "1" : define.substr(equals + 1));
   }
-  std::vector<std::string> included = flags.pre_includes;
-  included.push_back(source);
+  std::vector<std::string> included = unit.flags.pre_includes;
+  included.push_back(unit.source);
   for (const std::string& file : included) {
     if (file.find_first_of("\"\n") != std::string::npos) {
       throw BadInput("C++ cannot #include a path with a quote or a line break in it; rename {}", file);
     }
     text += fmt::format("#include \"{}\"\n", file);
   }
+  if (kernel.empty()) return text;
   // So that a kernel can be named with a 16-bit float type that its own file does not include.
-  for (std::string_view word : tokenize(address)) {
+  for (std::string_view word : tokenize(kernel)) {
     if (word.starts_with("__")) word.remove_prefix(2);
     if (word == "half" || word == "half2") text += "#include <cuda_fp16.h>\n";
     if (word.starts_with("nv_bfloat16")) text += "#include <cuda_bf16.h>\n";
   }
-  return text + entry_marker(address);
+  return text + entry_marker(KernelName(kernel));
 }
 
 Compiled compile(const CompileRequest& request) {
   Compiled compiled;
   try {
-    compiled.compiler = "NVRTC";
-    Binary binary =
-        request.headers.empty() ? compile_with_nvrtc(request) : Binary{"it includes host code", {}, {}};
-    if (!binary.error.empty() && !request.nvrtc_only) {
-      compiled.compiler = "nvcc";
-      binary = compile_with_nvcc(request);
-    }
+    Binary binary = request.compiler == Compiler::nvrtc
+                        ? compile_with_nvrtc(request)
+                        : compile_with_nvcc(request, request.unit, request.kernel);
+    if (request.unit.flags.is_relocatable) compiled.linked = link_device_code(request, binary);
     for (const auto& [path, text_hash] : request.files) {
       if (hash(read_source(path)) != text_hash) throw BadInput("{} was edited during this run", path);
     }
-    if (!binary.error.empty()) throw BadInput("{}", trim(binary.error));
     compiled.kernel = read_ptx(binary.ptx);
     read_cubin(binary.cubin, compiled.kernel);
     compiled.cubin = std::move(binary.cubin);
+    compiled.jit_image = std::move(binary.jit_image);
   } catch (const std::exception& error) {
     compiled.error = error.what();
   }

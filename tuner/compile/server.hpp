@@ -14,7 +14,7 @@ namespace autotune {
 /// The argument that makes the `autotune` program this helper.
 inline constexpr std::string_view compile_server_command = "internal-compile";
 
-/// With NVRTC where it can, and with nvcc where it cannot.
+/// A failure is in the result's `error`.
 Compiled compile(const CompileRequest& request);
 
 /// Answers requests until the channel closes.

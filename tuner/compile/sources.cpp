@@ -44,11 +44,14 @@ std::string quote(const SourceFile& file, Tokens directive) {
 /// In the order in which nvcc's host compiler searches them.
 std::vector<std::string> search_path(const Flags& flags) {
   std::vector<std::string> folders = flags.include_dirs;
-  for (const char* variable : {"CPATH", "CPLUS_INCLUDE_PATH"}) {
+  const auto add_from_environment = [&](const char* variable) {
     for (std::string& folder : split(environment(variable), ':')) {
       if (folder.starts_with('/')) folders.push_back(std::move(folder));
     }
-  }
+  };
+  add_from_environment("CPATH");
+  folders.insert(folders.end(), flags.system_include_dirs.begin(), flags.system_include_dirs.end());
+  add_from_environment("CPLUS_INCLUDE_PATH");
   return folders;
 }
 

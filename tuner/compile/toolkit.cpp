@@ -40,7 +40,7 @@ std::vector<std::string> folders_under(const fs::path& root, const std::vector<s
 Toolkit Toolkit::find() {
   for (const fs::path& nvcc : candidates()) {
     if (!nvcc.is_absolute() || access(nvcc.c_str(), X_OK) != 0) continue;
-    const Finished banner = run({{nvcc, "--version"}, {}, {}});
+    const Finished banner = autotune::run({{nvcc, "--version"}, {}, {}});
     const std::size_t at = banner.output.find(", V");
     if (banner.status != 0 || at == std::string::npos) continue;
 
@@ -48,7 +48,7 @@ Toolkit Toolkit::find() {
     Toolkit toolkit{
         nvcc, banner.output.substr(at + 3, banner.output.find_first_not_of("0123456789.", at + 3) - at - 3),
         folders_under(root, {"include/cccl", "include"}),
-        folders_under(root, {"lib64", "lib", "extras/CUPTI/lib64"})};
+        folders_under(root, {"lib64", "lib", "extras/CUPTI/lib64", "nvvm/lib64"})};
     // A distribution's or conda's own include folder holds the host's headers, which NVRTC must not see.
     std::erase_if(toolkit.include_dirs, [](const fs::path& folder) {
       return folder == "/usr/include" ||
@@ -57,6 +57,19 @@ Toolkit Toolkit::find() {
     return toolkit;
   }
   throw Unavailable("no CUDA Toolkit was found; put nvcc on PATH, or set CUDA_HOME");
+}
+
+fs::path Toolkit::root() const { return fs::canonical(nvcc).parent_path().parent_path(); }
+
+void Toolkit::run(const std::string& program, std::vector<std::string> arguments,
+                  const fs::path& folder) const {
+  arguments.insert(arguments.begin(), program == "nvcc" ? fs::path(nvcc) : root() / "bin" / program);
+  // The flags in the environment are among the arguments already.
+  const Finished finished = autotune::run(
+      {arguments, folder, {{"TMPDIR", "."}, {"NVCC_PREPEND_FLAGS", ""}, {"NVCC_APPEND_FLAGS", ""}}});
+  if (finished.status == 0) return;
+  if (finished.output.empty()) throw BadInput("{} ended with status {}", program, finished.status);
+  throw BadInput("{}", trim(finished.output));
 }
 
 }  // namespace autotune

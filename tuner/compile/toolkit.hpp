@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,12 @@ struct Toolkit {
   static Toolkit find();
 
   [[nodiscard]] std::string name() const { return "CUDA " + version; }
-  [[nodiscard]] std::string major() const { return version.substr(0, version.find('.')); }
+  [[nodiscard]] int major() const { return std::stoi(version); }
+  [[nodiscard]] std::filesystem::path root() const;
+
+  /// Runs nvcc, or another of the toolkit's programs, in `folder`. Throws BadInput with what it printed.
+  void run(const std::string& program, std::vector<std::string> arguments,
+           const std::filesystem::path& folder) const;
 };
 
 }  // namespace autotune

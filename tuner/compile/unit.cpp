@@ -5,56 +5,76 @@
 #include <algorithm>
 #include <chrono>
 
+#include "compile/commands.hpp"
+#include "compile/fingerprint.hpp"
 #include "compile/ptx.hpp"
+#include "compile/stand_in.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "system/files.hpp"
+#include "system/folders.hpp"
 #include "system/hash.hpp"
 
 namespace autotune {
 namespace {
 
-CompileRequest request_of(const Spec& spec, const Toolkit& toolkit) {
-  CompileRequest request{toolkit, spec.source, {}, {}, Flags(spec.options), {}, false};
+/// nvcc reads more flags from two environment variables, and puts them around those on its command line.
+CompileOptions with_environment(const CompileOptions& options) {
+  const auto read = [](const char* variable) {
+    return options_of_command(split_command(environment(variable)), fs::current_path());
+  };
+  CompileOptions all = read("NVCC_PREPEND_FLAGS");
+  all.append(options);
+  all.append(read("NVCC_APPEND_FLAGS"));
+  return all;
+}
+
+TranslationUnit unit_of(const Spec& spec, const std::string& source, const CompileOptions& options) {
+  Flags flags(with_environment(options));
   // The tuner sets these itself. In a program's own build they choose among the winners, and stale nothing.
-  std::erase_if(request.flags.defines, [&](const std::string& define) {
+  std::erase_if(flags.defines, [&](const std::string& define) {
     return std::ranges::find(spec.rule.macros, define.substr(0, define.find('='))) != spec.rule.macros.end();
   });
-  if (!spec.max_registers.empty()) {
-    std::erase_if(request.flags.device,
-                  [](const std::string& flag) { return flag.starts_with("--maxrregcount="); });
+  if (!spec.max_registers.empty())
+    std::erase_if(flags.device, [](const std::string& flag) { return flag.starts_with("--maxrregcount="); });
+  return {source, std::move(flags), {}};
+}
+
+CompileRequest request_of(const Spec& spec, const Toolkit& toolkit, const fs::path& own_headers) {
+  CompileRequest request{
+      .toolkit = toolkit, .unit = unit_of(spec, spec.source, spec.options), .own_headers = own_headers};
+  if (!request.unit.flags.is_relocatable) {
+    if (spec.link.empty()) return request;
+    throw BadInput("{} has files to \"link\", which takes separate compilation; add -rdc=true to its flags",
+                   spec.name);
   }
+  for (const std::string& source : spec.link)
+    request.other_units.push_back(unit_of(spec, source, spec.options));
+  for (const auto& [source, options] : spec.options.other_sources)
+    request.other_units.push_back(unit_of(spec, source, options));
   return request;
 }
 
-/// A file that holds both a kernel and its launch site includes a header that is made from the kernel's own
-/// profile. This one declares whatever the file uses from `tuned`, and instantiates no kernel.
-std::string stand_in_header(const Sources& sources) {
-  std::set<std::string> declarations;
-  for (const SourceFile& file : sources.files()) {
-    const std::vector<std::string_view>& t = file.tokens;
-    for (std::size_t i = 0; i + 4 < t.size(); ++i) {
-      if (t[i] != "tuned" || t[i + 1] != "::" || !is_identifier(t[i + 2])) continue;
-      declarations.insert(t[i + 3] == "::"
-                              ? fmt::format("namespace {} {{ extern const StandIn {}; }}", t[i + 2], t[i + 4])
-                              : fmt::format("extern const StandIn {};", t[i + 2]));
-    }
+/// nvcc does not expand a macro in `#pragma unroll`, though other tuners' kernels often have one there.
+std::string unroll_remedy(const Spec& spec, const std::string& error) {
+  if (error.find("#pragma unroll") == std::string::npos) return {};
+  for (const std::string& macro : spec.rule.macros) {
+    if (error.find(fmt::format("identifier \"{}\" is undefined", macro)) == std::string::npos) continue;
+    return fmt::format(
+        "\nnvcc does not expand macros in #pragma unroll. Give it a constant:\n  constexpr int unroll = "
+        "{};\n  "
+        "#pragma unroll unroll",
+        macro);
   }
-  return fmt::format(
-      "#ifndef AUTOTUNE_STAND_IN\n#define AUTOTUNE_STAND_IN\n#include "
-      "<autotune/detail/generated.hpp>\nnamespace tuned {{\n"
-      "struct StandIn {{\n  template <class... Args> autotune::Config operator()(Args&&...) const {{ return "
-      "{{}}; }}\n"
-      "  StandIn on(int) const;\n}};\n{}\n}}\n#endif\n",
-      fmt::join(declarations, "\n"));
+  return {};
 }
 
 }  // namespace
 
 Unit::Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers)
     : spec_(spec),
-      request_(request_of(spec, toolkit)),
-      sources_(spec.source, request_.flags, toolkit.include_dirs, own_headers),
+      request_(request_of(spec, toolkit, own_headers)),
+      sources_(spec.source, request_.unit.flags, toolkit.include_dirs, own_headers),
       hashes_(sources_.hashes()),
       contents_(fmt::format("{}", hashes_)) {
   for (const std::string& macro : spec.rule.macros) {
@@ -69,23 +89,32 @@ Unit::Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path
   if (!sources_.unfollowed_includes().empty())
     contents_ += std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
   for (const SourceFile& file : sources_.files()) request_.files[fs::absolute(file.path)] = hash(file.text);
-  for (const std::string& header : sources_.generated_headers())
-    request_.headers[header] = stand_in_header(sources_);
-  if (!request_.headers.empty() || sources_.mentions("autotune"))
-    request_.flags.include_dirs.push_back(own_headers);
+  adapt_to_sources(request_.unit, sources_, own_headers);
 }
 
-Build Unit::fingerprint(const std::string& architecture) const {
-  Build build{request_.toolkit.name(), request_.flags.target(architecture), request_.flags.device, hashes_,
-              hash(spec_.signature)};
-  for (const std::string& define : request_.flags.defines) {
-    const std::string name = define.substr(0, define.find('='));
-    // Build systems add these two by themselves, and they only matter to code that looks.
-    if (name == "NDEBUG" && !sources_.mentions(name) && !sources_.mentions("assert")) continue;
-    if (name.ends_with("_EXPORTS") && !sources_.mentions(name)) continue;
-    const bool is_path = define.starts_with(name + "=/") || define.starts_with(name + "=\"/");
-    build.flags.push_back("-D" + (is_path ? name + "=<path>" : define));
-  }
+std::optional<CodeTarget> Unit::find_target(int compute_capability) const {
+  return flags().architectures.target_for(compute_capability, request_.toolkit.major());
+}
+
+CodeTarget Unit::target(const GpuModel& gpu) const {
+  if (const auto found = find_target(gpu.compute_capability)) return *found;
+  throw BadInput(
+      "{0} is built for {1}, and none of those runs on {2}; add sm_{3} to the build's architectures, or name "
+      "another GPU with --gpu",
+      spec_.source, flags().architectures.describe(request_.toolkit.major()), gpu.name,
+      gpu.compute_capability);
+}
+
+bool Unit::may_use_nvrtc(const CodeTarget& target) const {
+  return target.name() == target.machine_code && !flags().is_relocatable && request_.unit.headers.empty();
+}
+
+Build Unit::fingerprint(const GpuModel& gpu, const LinkedSources& linked) const {
+  const std::optional<CodeTarget> code = find_target(gpu.compute_capability);
+  Build build{request_.toolkit.name(), code ? code->name() : "none that this GPU runs",
+              fingerprint_flags(flags(), sources_), hashes_, hash(spec_.signature)};
+  build.flags.insert(build.flags.end(), linked.flags.begin(), linked.flags.end());
+  build.files.insert(linked.hashes.begin(), linked.hashes.end());
   return build;
 }
 
@@ -104,16 +133,20 @@ std::string Unit::identity(const Setting& setting) const {
 }
 
 std::shared_future<Compiled> Unit::compile(CompilePool& pool, const Setting& setting,
-                                           const std::string& architecture, bool nvrtc_only) const {
+                                           const CodeTarget& target, Compiler compiler) const {
   CompileRequest request = request_;
-  request.address = KernelName(kernel_name(setting)).address();
-  request.architecture = request.flags.target(architecture);
-  request.nvrtc_only = nvrtc_only;
-  for (std::size_t i = spec_.rule.params.size(); i < setting.params.size(); ++i) {
-    request.flags.defines.push_back(fmt::format("{}={}", setting.params[i].name, setting.params[i].value));
-  }
-  if (setting.max_registers > 0)
-    request.flags.device.push_back(fmt::format("--maxrregcount={}", setting.max_registers));
+  request.kernel = kernel_name(setting);
+  (void)KernelName(request.kernel);  // It throws for text that is more than a name.
+  request.target = target;
+  request.compiler = compiler;
+  const auto apply_setting = [&](TranslationUnit& unit) {
+    for (std::size_t i = spec_.rule.params.size(); i < setting.params.size(); ++i)
+      unit.flags.defines.push_back(fmt::format("{}={}", setting.params[i].name, setting.params[i].value));
+    if (setting.max_registers > 0)
+      unit.flags.device.push_back(fmt::format("--maxrregcount={}", setting.max_registers));
+  };
+  apply_setting(request.unit);
+  std::ranges::for_each(request.other_units, apply_setting);
   return pool.submit(request, contents_);
 }
 
@@ -131,7 +164,8 @@ void Unit::require(const Compiled& compiled, const Setting& setting) const {
       explanation += fmt::format("\n{} gave: {}", name, split(compiled.error, '\n').front());
     if (!explanation.empty()) throw BadInput("{}: {}", spec_.source, explanation);
   }
-  throw BadInput("cannot compile {} from {}:\n{}", name, spec_.source, compiled.error);
+  throw BadInput("cannot compile {} from {}:\n{}{}", name, spec_.source, compiled.error,
+                 unroll_remedy(spec_, compiled.error));
 }
 
 }  // namespace autotune

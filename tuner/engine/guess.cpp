@@ -223,7 +223,7 @@ Json guess_spec(Workshop& workshop, const std::string& source, const std::string
   bare.baseline.block = usual_block(1);
   const Unit unit(bare, workshop.toolkit, workshop.installation.headers());
   const std::string& kernel_name = bare.kernel = named.empty() ? only_kernel(unit.sources(), source) : named;
-  const Compiled compiled = unit.compile(workshop.pool, bare.baseline, gpu.architecture()).get();
+  const Compiled compiled = unit.compile(workshop.pool, bare.baseline, unit.target(gpu.model)).get();
   unit.require(compiled, bare.baseline);
   const KernelInfo& kernel = compiled.kernel;
 

@@ -2,6 +2,8 @@
 
 #include <future>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 
 #include "compile/compiled.hpp"
@@ -23,29 +25,44 @@ class Program {
   virtual bool is_ready(const Setting& /*setting*/) { return true; }
   /// How many functions can be built at once.
   [[nodiscard]] virtual unsigned parallelism() const { return 1; }
+
+  /// Checks that the functions of these settings are the code that the user's build makes. If it returns
+  /// false, they were not, and from now on `function` gives code that is.
+  virtual bool confirm(std::span<const Setting> /*settings*/) { return true; }
 };
 
-/// A spec's source, compiled for one architecture: once for each distinct function.
+/// A spec's source, compiled for one target: once for each distinct function.
+///
+/// The baseline always comes from nvcc, as the user's program does. The other functions come from NVRTC,
+/// which is quicker, for as long as it has made the same code as nvcc wherever the two were compared.
 class SourceProgram final : public Program {
  public:
-  SourceProgram(const Unit& unit, CompilePool& pool, std::string architecture)
-      : unit_(unit), pool_(pool), architecture_(std::move(architecture)) {}
+  SourceProgram(const Unit& unit, const Setting& baseline, CompilePool& pool, CodeTarget target);
 
-  void prefetch(const Setting& setting) override { (void)submitted(setting); }
-  const Compiled& function(const Setting& setting) override;
+  void prefetch(const Setting& setting) override;
+  const Compiled& function(const Setting& setting) override { return chosen(setting).get(); }
   bool is_ready(const Setting& setting) override;
   [[nodiscard]] unsigned parallelism() const override { return pool_.jobs(); }
+  bool confirm(std::span<const Setting> settings) override;
 
-  [[nodiscard]] const std::string& architecture() const { return architecture_; }
+  /// For results that are shown with no call to `confirm`.
+  void use_only_nvcc() { nvrtc_agrees_ = false; }
 
  private:
-  const std::shared_future<Compiled>& submitted(const Setting& setting);
+  const std::shared_future<Compiled>& submitted(const Setting& setting, Compiler compiler);
+  /// The compile whose result serves `setting`, as far as is known without waiting for that setting.
+  const std::shared_future<Compiled>& choice(const Setting& setting);
+  /// The same, after waiting to see whether NVRTC can compile it.
+  const std::shared_future<Compiled>& chosen(const Setting& setting);
+  bool compilers_agree(const Setting& setting);
+  [[nodiscard]] bool is_baseline(const Setting& setting) const;
 
   const Unit& unit_;
+  const Setting& baseline_;
   CompilePool& pool_;
-  std::string architecture_;
-  std::map<std::string, std::shared_future<Compiled>> functions_;
-  bool takes_nvrtc_ = false;
+  CodeTarget target_;
+  std::map<std::pair<std::string, Compiler>, std::shared_future<Compiled>> functions_;
+  std::optional<bool> nvrtc_agrees_;  // empty until the two have been compared on the baseline
 };
 
 }  // namespace autotune

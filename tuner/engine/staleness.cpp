@@ -92,7 +92,7 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
       if (reasons.empty()) reasons = forbidden_winners(spec_, stored);
       if (reasons.empty()) {
         reasons = apply_shared_limit(spec_, stored, [&](const Setting& setting) {
-          return unit_.compile(workshop_.pool, setting, Gpu{stored.gpu}.architecture()).get().kernel;
+          return unit_.compile(workshop_.pool, setting, unit_.target(stored.gpu)).get().kernel;
         });
       }
       if (reasons.empty()) {

@@ -1,13 +1,30 @@
 #include "engine/workshop.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <set>
 
 #include "engine/conformance.hpp"
 #include "engine/knobs.hpp"
 #include "engine/survey.hpp"
 #include "model/architectures.hpp"
+#include "model/text.hpp"
 
 namespace autotune {
+
+namespace {
+
+/// Makes `limits` ask of a launch all that `kernel`, which is the same one on another architecture, asks too.
+void narrow_limits(KernelInfo& limits, const KernelInfo& kernel) {
+  Resources& resources = limits.resources;
+  const Dims& cluster = kernel.resources.cluster;
+  resources.max_threads = std::min(resources.max_threads, kernel.resources.max_threads);
+  resources.cluster = {std::lcm(resources.cluster.x, cluster.x), std::lcm(resources.cluster.y, cluster.y),
+                       std::lcm(resources.cluster.z, cluster.z)};
+  limits.syncs_grid = limits.syncs_grid || kernel.syncs_grid;
+}
+
+}  // namespace
 
 Workshop::Workshop(Installation its_installation, unsigned jobs)
     : installation(std::move(its_installation)),
@@ -21,8 +38,11 @@ SourceKernel::SourceKernel(Spec spec, Workshop& workshop)
   settle_baseline(spec_);
 }
 
-Program& SourceKernel::program(const Gpu& gpu) {
-  return programs_.try_emplace(gpu.architecture(), unit_, workshop_.pool, gpu.architecture()).first->second;
+SourceProgram& SourceKernel::program(const Gpu& gpu) {
+  return programs_
+      .try_emplace(gpu.model.compute_capability, unit_, spec_.baseline, workshop_.pool,
+                   unit_.target(gpu.model))
+      .first->second;
 }
 
 void SourceKernel::prefetch(const Gpu& gpu, const Values& size, const Budget& budget) {
@@ -52,13 +72,62 @@ void SourceKernel::settle(const Gpu& gpu) {
   check_macros(spec_, unit_.sources(), program(gpu));
 }
 
-void SourceKernel::settle_rule() {
-  // sm_90 is the first with clusters, and every supported toolkit has it.
-  if (may_have_limits(unit_.sources())) adopt_limits(spec_, baseline_function(describe_gpu("sm_90")));
+std::vector<Gpu> SourceKernel::gpus_for_limits(const std::optional<Gpu>& gpu) const {
+  if (!unit_.flags().architectures.are_named()) {
+    if (gpu) return {*gpu};
+    // sm_90 is the first with clusters, and every supported toolkit has it.
+    if (!unit_.sources().mentions("__CUDA_ARCH__")) return {describe_gpu("sm_90")};
+  }
+  std::vector<Gpu> gpus;
+  std::set<std::string> seen;
+  for (const DescribedGpu& described : described_gpus()) {
+    const auto target = unit_.find_target(described.gpu.model.compute_capability);
+    if (target && seen.insert(target->ptx).second) gpus.push_back(described.gpu);
+  }
+  return gpus;
+}
+
+void SourceKernel::settle_rule(const std::optional<Gpu>& gpu) {
+  if (!may_have_limits(unit_.sources())) return;
+  const std::vector<Gpu> gpus = gpus_for_limits(gpu);
+  for (const Gpu& each : gpus) program(each).prefetch(spec_.baseline);
+
+  // Where the architectures are only a guess, the program is not built for those that the kernel fails on.
+  const bool are_named = unit_.flags().architectures.are_named();
+  std::optional<KernelInfo> limits;
+  for (const Gpu& each : gpus) {
+    if (!are_named && !program(each).function(spec_.baseline).ok()) continue;
+    const KernelInfo& kernel = baseline_function(each);
+    if (are_named && spec_.baseline_block_given &&
+        std::cmp_greater(spec_.baseline.block.volume(), kernel.resources.max_threads)) {
+      throw BadInput(
+          "the baseline of {} ({}) cannot be launched on {}, where its launch bounds allow {} threads; "
+          "name a smaller \"baseline\"",
+          spec_.name, to_string(spec_.baseline), each.architecture(), kernel.resources.max_threads);
+    }
+    if (!limits) limits = kernel;
+    narrow_limits(*limits, kernel);
+  }
+  if (!limits && !gpus.empty()) (void)baseline_function(gpus.back());  // It throws the compiler's error.
+  if (limits) adopt_limits(spec_, *limits);
+}
+
+Gpu SourceKernel::gpu_with_code(const Gpu& usual) const {
+  if (unit_.find_target(usual.model.compute_capability)) return usual;
+  const std::vector<Gpu> gpus = gpus_for_limits({});
+  return gpus.empty() ? usual : gpus.back();
+}
+
+LinkedSources SourceKernel::linked_sources(const GpuModel& gpu) const {
+  const auto target = unit_.find_target(gpu.compute_capability);
+  if (!unit_.may_link() || !target) return {};
+  const auto [place, is_new] = linked_.try_emplace(gpu.compute_capability);
+  if (is_new) place->second = unit_.compile(workshop_.pool, spec_.baseline, *target).get().linked;
+  return place->second;
 }
 
 Entry SourceKernel::entry(const GpuModel& gpu) const {
-  return {unit_.fingerprint(Gpu{gpu}.architecture()), spec_.rule, {spec_.baseline}};
+  return {unit_.fingerprint(gpu, linked_sources(gpu)), spec_.rule, {spec_.baseline}};
 }
 
 }  // namespace autotune

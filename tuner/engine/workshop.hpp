@@ -31,15 +31,24 @@ class SourceKernel {
 
   [[nodiscard]] const Spec& spec() const { return spec_; }
   [[nodiscard]] const Unit& unit() const { return unit_; }
-  Program& program(const Gpu& gpu);
+  /// Throws BadInput if the build has no code for this GPU.
+  SourceProgram& program(const Gpu& gpu);
 
   /// Starts the compiles that tuning will need, as far as they are known: all those of a small space.
   void prefetch(const Gpu& gpu, const Values& size, const Budget& budget);
 
   /// Compiles the baseline, holds the spec against it, and completes the spec. Throws BadInput.
   void settle(const Gpu& gpu);
-  /// Completes only what a lookup needs. Compiles only if the source may set limits.
-  void settle_rule();
+  /// Completes only what a lookup needs, with a baseline that can launch on each architecture of the build.
+  /// If the flags name none, that is `gpu`'s, or else any. It compiles only if the source may set limits.
+  void settle_rule(const std::optional<Gpu>& gpu = std::nullopt);
+
+  /// `usual` if the build has code for it, and otherwise the newest described GPU that it has code for.
+  [[nodiscard]] Gpu gpu_with_code(const Gpu& usual) const;
+
+  /// The other files that the kernel is linked with for this GPU. It compiles the baseline, if there can be
+  /// any.
+  [[nodiscard]] LinkedSources linked_sources(const GpuModel& gpu) const;
 
   /// What tuning now would store, less the measurements.
   [[nodiscard]] Entry entry(const GpuModel& gpu) const;
@@ -59,11 +68,14 @@ class SourceKernel {
 
  private:
   const KernelInfo& baseline_function(const Gpu& gpu);
+  /// One GPU for each virtual architecture whose launch bounds the baseline must obey.
+  [[nodiscard]] std::vector<Gpu> gpus_for_limits(const std::optional<Gpu>& gpu) const;
 
   Spec spec_;
   Workshop& workshop_;
   Unit unit_;
-  std::map<std::string, SourceProgram> programs_;  // by architecture
+  std::map<int, SourceProgram> programs_;        // by compute capability
+  mutable std::map<int, LinkedSources> linked_;  // likewise
 };
 
 }  // namespace autotune

@@ -53,6 +53,8 @@ struct Resources {
   int barriers = 1;
   int max_threads = max_threads_per_block;  // from __launch_bounds__
   Dims cluster;
+
+  bool operator==(const Resources&) const = default;
 };
 
 struct Occupancy {

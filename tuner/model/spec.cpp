@@ -9,6 +9,14 @@
 
 namespace autotune {
 
+void CompileOptions::append(const CompileOptions& more) {
+  flags.insert(flags.end(), more.flags.begin(), more.flags.end());
+  include_dirs.insert(include_dirs.end(), more.include_dirs.begin(), more.include_dirs.end());
+  defines.insert(defines.end(), more.defines.begin(), more.defines.end());
+  other_sources.insert(other_sources.end(), more.other_sources.begin(), more.other_sources.end());
+  is_from_build = is_from_build || more.is_from_build;
+}
+
 Values Spec::complete(const Values& size) const {
   Values result = sizes.front();
   const detail::Size axes = rule.axis_values(size);

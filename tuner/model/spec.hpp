@@ -64,10 +64,23 @@ struct Argument {
   bool packed = false;  // the fields follow each other with no padding
 };
 
+struct OtherSource;
+
 struct CompileOptions {
   std::vector<std::string> flags;
   std::vector<std::string> include_dirs;
   std::vector<std::string> defines;
+  /// With -rdc, the build's other CUDA files and the options of each.
+  std::vector<OtherSource> other_sources;
+  bool is_from_build = false;  // They hold a build system's whole command, so nothing about it is a guess.
+
+  /// Adds `more` after these, as if it came later on the command line.
+  void append(const CompileOptions& more);
+};
+
+struct OtherSource {
+  std::string source;
+  CompileOptions options;
 };
 
 struct Spec {
@@ -75,6 +88,7 @@ struct Spec {
   std::string source;
   std::string kernel;
   CompileOptions options;
+  std::vector<std::string> link;  // other files, which define what the kernel uses
 
   std::vector<Values> sizes;  // each with the same names, axes first
   std::vector<Argument> arguments;

@@ -100,6 +100,26 @@ void read_rule(const Field& root, SpecContext& context, Spec& spec) {
   extent.blame([&] { const CompiledRule parsed(rule); });
 }
 
+bool is_passed(const std::string& name, const std::vector<Argument>& arguments) {
+  return std::ranges::any_of(arguments, [&](const Argument& argument) {
+    return (argument.kind == Argument::Kind::expression && mentions(argument.value, name)) ||
+           is_passed(name, argument.fields);
+  });
+}
+
+/// The parameters whose values a launch site need not know, because a Config brings all that they change. A
+/// buffer may grow with one that sets the grid, as it may with the grid itself.
+std::vector<std::string> launch_params_of(const Spec& spec) {
+  std::vector<std::string> names = spec.rule.params;
+  std::erase_if(names, [&](const std::string& name) {
+    const auto uses = [&](const std::string& text) { return mentions(text, name); };
+    const bool sets_grid = std::ranges::any_of(spec.rule.extent, uses);
+    return uses(spec.kernel) || is_passed(name, spec.arguments) ||
+           (!sets_grid && std::ranges::any_of(spec.buffers, uses, &Buffer::count));
+  });
+  return names;
+}
+
 std::string signature_of(const std::vector<Argument>& arguments) {
   std::string text;
   for (const Argument& a : arguments) {
@@ -153,6 +173,7 @@ Spec read_variant(const Field& root, SpecContext context, std::string name) {
   spec.source = context.file(root.at("source"));
   spec.kernel = context.code(root.at("kernel"), trim(root.at("kernel").text()));
   spec.options.flags = root.texts("flags");
+  for (const Field& file : root.items("link")) spec.link.push_back(context.file(file));
   for (const Field& folder : root.items("include_dirs")) {
     std::error_code error;
     spec.options.include_dirs.push_back(
@@ -180,6 +201,7 @@ Spec read_variant(const Field& root, SpecContext context, std::string name) {
   read_arguments(root, context, spec);
   read_rule(root, context, spec);
   read_space(root, spec);
+  spec.rule.launch_params = launch_params_of(spec);
   spec.signature = signature_of(spec);
   return spec;
 }
@@ -194,7 +216,7 @@ std::vector<Spec> parse_spec(const Json& document, const fs::path& folder, const
               "threads",       "grid",           "max_grid",     "shared_bytes", "max_shared_bytes",
               "cooperative",   "block",          "waves",        "params",       "macros",
               "max_registers", "carveout",       "where",        "baseline",     "budget",
-              "variants",      "flags",          "include_dirs", "defines"});
+              "variants",      "flags",          "include_dirs", "defines",      "link"});
   const std::string name = read_name(root);
   const auto variants = root.find("variants");
   std::uint64_t written_out = 0;

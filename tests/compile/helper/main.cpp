@@ -10,7 +10,7 @@
 int main(int argc, char** argv) {
   if (argc == 3) {
     autotune::exit_on_interrupt();
-    autotune::CompileRequest request{autotune::Toolkit::find(), argv[2], "&k", "sm_90"};
+    autotune::CompileRequest request{autotune::Toolkit::find(), {argv[2]}, "k", {"compute_90", "sm_90"}};
     request.toolkit.nvcc = argv[1];
     return autotune::CompilePool("/proc/self/exe", {}).submit(request, {}).get().ok() ? 0 : 1;
   }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compile/flags.hpp"
+#include "compile/sources.hpp"
+
+namespace autotune {
+
+/// The flags that can change the device code of `sources`, with no path in them. A profile is stale when they
+/// change.
+std::vector<std::string> fingerprint_flags(const Flags& flags, const Sources& sources);
+
+}  // namespace autotune
