@@ -45,10 +45,11 @@ TEST_F(AtTheBorders, AConfigThatLosesThereGivesWayToOneThatIsNearlyAsFast) {
   EXPECT_THAT(warnings, IsEmpty());
 }
 
-TEST_F(AtTheBorders, AClearWinnerStaysWithAWarning) {
+TEST_F(AtTheBorders, AClearWinnerStaysAndRecordsWhereItLost) {
   tune_with(7);
   EXPECT_EQ(best().launch.setting.block.x, 64U);
-  EXPECT_THAT(warnings, ElementsAre(mentions("block 64", "n=4194304", "100% slower", "tune a size")));
+  EXPECT_THAT(warnings, ElementsAre(mentions("block 64", "n=4194304", "tune a size")));
+  EXPECT_THAT(saved.back().sizes.at(1).winners.at(0).slow_sizes, ElementsAre(size(1 << 22)));
 }
 
 TEST_F(AtTheBorders, AWinnerThatIsWrongThereServesItsOwnSizeAlone) {

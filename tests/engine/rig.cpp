@@ -10,7 +10,7 @@
 namespace autotune::test {
 
 const Compiled& FakeProgram::function(const Setting& setting) {
-  const auto [found, is_new] = functions_.try_emplace({setting.params, setting.max_registers});
+  const auto [found, is_new] = functions_.try_emplace({setting.params, setting.max_registers, uses_nvcc});
   Compiled& function = found->second;
   if (!is_new) return function;
   function.cubin = std::to_string(compiled.size());
@@ -22,6 +22,12 @@ const Compiled& FakeProgram::function(const Setting& setting) {
   script(setting, function);
   compiled.push_back(setting.params);
   return function;
+}
+
+bool FakeProgram::confirm(std::span<const Setting> settings) {
+  if (uses_nvcc || std::ranges::none_of(settings, differs_under_nvcc)) return true;
+  uses_nvcc = true;
+  return false;
 }
 
 std::vector<int> FakeBench::blocks_per_sm(const std::vector<Call>& calls) {

@@ -28,13 +28,17 @@ struct Launched {
 class FakeProgram final : public Program {
  public:
   const Compiled& function(const Setting& setting) override;
+  bool confirm(std::span<const Setting> settings) override;
 
   /// Changes what the compiler says of a function, which by default is a grid-stride loop.
   std::function<void(const Setting&, Compiled&)> script = [](auto&&...) {};
+  /// Whether nvcc makes other code of a function. Once that is found, every function is compiled again.
+  std::function<bool(const Setting&)> differs_under_nvcc = [](const Setting&) { return false; };
+  bool uses_nvcc = false;
   std::vector<Values> compiled;  // a function's "cubin" is its index here
 
  private:
-  std::map<std::pair<Values, int>, Compiled> functions_;
+  std::map<std::tuple<Values, int, bool>, Compiled> functions_;
 };
 
 class FakeBench final : public Bench {

@@ -2,6 +2,7 @@
 
 #include "engine/rig.hpp"
 #include "lookup/tables.hpp"
+#include "report/terminal.hpp"
 #include "support/matchers.hpp"
 
 #include <autotune/detail/select.hpp>
@@ -106,6 +107,69 @@ TEST_F(Winners, ThePlainFormGetsTheBestWithTheBaselinesParameters) {
   EXPECT_EQ(served(entry, n), "block 128, T=2");
   EXPECT_EQ(served(entry, n, Reach::plain), "block 128, T=1");
   EXPECT_FALSE(entry.tuned_build);
+}
+
+TEST_F(Winners, ThePlainFormGetsAParameterThatOnlyShapesTheLaunch) {
+  bench.time_us = [](const Launched& run) { return 640.0 / static_cast<double>(run.param("B")); };
+  const std::string grid =
+      R"({"threads": null, "waves": null, "block": [256], "grid": ["B"], "params": {"B": [64, 128]})";
+  EXPECT_EQ(served(tune(grid + "}"), n, Reach::plain), "block 256, B=128");
+
+  // The launch site would go on passing the baseline's value.
+  const Entry passed =
+      tune(grid + R"(, "args": [{"type": "int32", "value": "B"}, {"type": "float32", "count": "n"}]})");
+  EXPECT_EQ(served(passed, n, Reach::plain), "block 256, B=64");
+  EXPECT_EQ(served(passed, n), "block 256, B=128");
+}
+
+TEST_F(Winners, ThePlainFormNeedsNoMoreSharedMemoryThanTheBaselineHas) {
+  bench.time_us = [](const Launched& run) { return run.block == 512 ? 5.0 : run.block == 128 ? 7.0 : 10.0; };
+  const Entry opted_in = tune(R"({"shared_bytes": "65536 + block_x * 4"})");
+  EXPECT_EQ(served(opted_in, n), "block 512");
+  EXPECT_EQ(served(opted_in, n, Reach::plain), "block 128");
+
+  const Entry growing = tune(R"({"shared_bytes": "n // 2**14 * block_x", "max_shared_bytes": 100000})");
+  EXPECT_EQ(served(growing, n, Reach::plain), "block 512");
+  EXPECT_EQ(served(growing, 2 * n), "block 512");
+  EXPECT_EQ(served(growing, 2 * n, Reach::plain), "block 256");
+}
+
+TEST_F(Winners, AKernelThatNeedsWholeTilesIsProbedAtSizesThatHaveThem) {
+  favour(512);
+  wrong_where([](const Launched& run) { return run.n % run.block != 0; });
+  EXPECT_EQ(served(tune(R"({"where": "n % block_x == 0"})"), 2 * n), "block 512");
+  EXPECT_THAT(bench.probed, Contains(Field(&Launched::n, 512)));
+
+  wrong_where([](const Launched& run) { return run.block == 512 && run.n == 1000; });
+  EXPECT_EQ(served(tune(R"({"sizes": [1000000], "where": "n % 1000 == 0"})"), 5000), "block 256");
+}
+
+TEST_F(Winners, OneThatLosesWithAColdCacheGivesWayToOneThatDoesNot) {
+  bench.time_us = [](const Launched& run) {
+    if (run.method.cache == Cache::cold) return run.block == 64 ? 20.5 : run.block == 128 ? 20.3 : 20.0;
+    return run.block == 64 ? 5.0 : run.block == 128 ? 8.0 : 10.0;
+  };
+  const Entry entry = tune();
+  ASSERT_THAT(entry.sizes.at(0).winners, SizeIs(1));
+  EXPECT_EQ(served(entry, n), "block 128");
+  EXPECT_DOUBLE_EQ(entry.sizes[0].winners[0].other_cache_speedup, 20 / 20.3);
+  EXPECT_THAT(format_report("k", reports.back()),
+              mentions("if cold", "1.25x", "0.99x", "block 64: 2.00x and 0.98x"));
+}
+
+TEST_F(Winners, OneIsNotServedNearASizeAtWhichItLost) {
+  bench.time_us = [](const Launched& run) { return run.block != 64 ? 10.0 : run.n >= 16 * n ? 5.0 : 20.0; };
+  const Entry entry = tune(R"({"sizes": ["1M", "16M"]})");
+  for (const std::int64_t size : {4 * n + 1, 7 * n}) EXPECT_EQ(served(entry, size), "block 256") << size;
+  for (const std::int64_t size : {9 * n, 16 * n, 99 * n}) EXPECT_EQ(served(entry, size), "block 64") << size;
+}
+
+TEST_F(Winners, AreThoseOfNvccsCodeWhereNvrtcsDiffers) {
+  program.differs_under_nvcc = [](const Setting& setting) { return value_of(setting.params, "T") == 2; };
+  bench.time_us = [](const Launched& run) { return std::array{10.0, 5.0, 7.0}.at(run.param("T") - 1); };
+  wrong_where([&](const Launched& run) { return program.uses_nvcc && run.param("T") == 2; });
+  const Entry entry = tune(R"({"kernel": "k<T>", "block": [256], "params": {"T": [1, 2, 3]}})");
+  EXPECT_EQ(served(entry, n), "block 256, T=3");
 }
 
 TEST_F(Winners, EachSizeIsSavedAsItIsDecided) {

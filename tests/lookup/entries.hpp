@@ -16,7 +16,12 @@ inline const GpuModel t4{"Tesla T4", 75, 40};
 
 /// It passed the probes, and two of its blocks fit an SM.
 inline Winner winner(Dims block, int waves = 0, Values params = {}) {
-  return {{block, waves, -1, 0, std::move(params)}, 2, shared_bytes_without_opt_in, {1.5, 0.01}, true};
+  return {{block, waves, -1, 0, std::move(params)},
+          2,
+          shared_bytes_without_opt_in,
+          {1.5, 0.01},
+          true,
+          shared_bytes_without_opt_in};
 }
 
 inline SizeResult at(Values size, std::vector<Winner> winners) {

@@ -95,6 +95,14 @@ TEST_F(Launching, ACooperativeGridFitsTheResidentBlocks) {
               ElementsAre("cooperative 264 1024 0 n=1048576", "cooperative 132 256 0 n=1048576"));
 }
 
+TEST_F(Launching, ACarveoutForOneSizeIsTakenBackAtAnother) {
+  best().setting.carveout = 50;
+  entry.sizes.push_back(at(1 << 20, winner({512})));
+  launch(4096);
+  launch(1 << 20);
+  EXPECT_THAT(runtime.attributes, ElementsAre(Pair(cudaFuncAttributePreferredSharedMemoryCarveout, -1)));
+}
+
 TEST_F(Launching, PrepareOptsInToSharedMemoryAndSetsTheCarveout) {
   entry.rule.shared_bytes = "block_x * 48";
   EXPECT_EQ(config(4096).prepare(kernel), cudaSuccess);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <autotune/detail/built_for.hpp>
 #include <autotune/detail/select.hpp>
 
 #include "lookup/entries.hpp"
@@ -32,6 +33,30 @@ TEST(Rule, ATunedSizeIsExactAndAnotherTakesTheNearestWithItsOwnGrid) {
   EXPECT_EQ(ask(two_sizes, {1025}), "17x1x1 64x1x1 0 near_size");
   EXPECT_EQ(ask(two_sizes, {20'000}), "40x1x1 512x1x1 0 near_size");
   EXPECT_EQ(ask(two_sizes, {1'000'000}), "264x1x1 512x1x1 0 near_size");
+}
+
+TEST(Rule, ThePlainFormSkipsAWinnerThatNeedsACarveout) {
+  Entry entry = elementwise({at({{"n", 1024}}, {winner({64}), winner({128})})});
+  entry.sizes[0].winners[0].setting.carveout = 50;
+  EXPECT_EQ(ask(entry, {1024}), "16x1x1 64x1x1 0 exact");
+  EXPECT_EQ(ask({{h100, entry}}, h100, {1024}, Reach::plain), "8x1x1 128x1x1 0 exact");
+}
+
+TEST(Rule, AWinnerIsOnlyForAFileThatIsCompiledToTheCodeThatWasMeasured) {
+  const auto differs = [](const Build& measured, const detail::DeviceBuild& file) {
+    Entry entry = two_sizes;
+    entry.build = measured;
+    const Tables tables("k", entry.rule, entry.baseline.setting, {{h100, entry}}, Reach::plain);
+    return detail::mismatch(tables.kernel().tables[0], file);
+  };
+  const Build native{.architecture = "sm_90"};
+  const Build older{.architecture = "compute_75"};
+  EXPECT_EQ(differs(native, detail::BuiltFor<>::build()), "");
+  EXPECT_EQ(differs(native, detail::BuiltFor<false, 750, 900>::build()), "");
+  EXPECT_EQ(differs(native, detail::BuiltFor<false, 750>::build()), "for -arch=sm_90");
+  EXPECT_EQ(differs(native, detail::BuiltFor<true, 900>::build()), "without -rdc=true");
+  EXPECT_EQ(differs(older, detail::BuiltFor<false, 750, 1000>::build()), "");
+  EXPECT_EQ(differs(older, detail::BuiltFor<false, 750, 900>::build()), "for -arch=sm_75");
 }
 
 TEST(Rule, TiesGoDown) {

@@ -37,15 +37,10 @@ Indices contenders_of(Indices members, const std::vector<Trial>& trials, double 
   return members;
 }
 
-/// Why a trial at a border rules its setting out, or empty. A lookup gives the baseline where it cannot
-/// launch.
-std::string loss_of(const Trial& trial, const Trial& baseline, const Values& border) {
-  if (trial.status == Status::unlaunchable || !baseline.timing) return {};
-  if (trial.status != Status::ok)
-    return fmt::format("at {} it is {}", to_string(border), to_string(trial.status));
-  if (trial.time_us() <= baseline.time_us() + least_gain_us(baseline.time_us())) return {};
-  return fmt::format("at {} it is {:.0f}% slower than the baseline", to_string(border),
-                     100 * (trial.time_us() / baseline.time_us() - 1));
+/// One that cannot launch does not lose, because a lookup then gives the baseline.
+bool loses_to(const Trial& trial, const Trial& baseline) {
+  return trial.status != Status::unlaunchable && baseline.timing &&
+         trial.time_us() > baseline.time_us() + least_gain_us(baseline.time_us());
 }
 
 }  // namespace
@@ -73,7 +68,7 @@ std::vector<Values> borders_of(const Values& size, std::vector<Values> sizes, st
   return borders;
 }
 
-std::map<std::size_t, std::string> Borders::weed(Sweep& sweep, Race& race) {
+std::map<std::size_t, std::vector<Values>> Borders::weed(Sweep& sweep, Race& race) {
   const std::vector<Trial>& trials = sweep.trials();
   const double baseline_us = trials[race.baseline].time_us();
   std::vector<Indices> contenders;
@@ -88,7 +83,7 @@ std::map<std::size_t, std::string> Borders::weed(Sweep& sweep, Race& race) {
 
   std::vector<Point> points;
   for (const std::size_t i : field) points.push_back(trials[i].point);
-  std::map<std::size_t, std::string> losses;
+  std::map<std::size_t, std::vector<Values>> losses;
   for (const Values& border : borders) {
     try {
       sweeps_.emplace_back(lab_, journal_, border, cache_, seed_).start();
@@ -97,8 +92,7 @@ std::map<std::size_t, std::string> Borders::weed(Sweep& sweep, Race& race) {
     }
     const std::vector<Trial> there = sweeps_.back().screen(points);
     for (std::size_t k = 1; k < field.size(); ++k) {
-      if (std::string loss = loss_of(there[k], there.front(), border); !loss.empty())
-        losses[field[k]] = std::move(loss);
+      if (loses_to(there[k], there.front())) losses[field[k]].push_back(border);
     }
   }
   sweep.start();

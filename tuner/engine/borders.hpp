@@ -4,7 +4,6 @@
 
 #include <deque>
 #include <map>
-#include <string>
 #include <vector>
 
 #include "engine/sweep.hpp"
@@ -23,7 +22,7 @@ class Borders {
 
   /// Times the contenders at the borders of `sweep`. Those that lose to the baseline there leave the race,
   /// unless that would cost more than 3% at the size itself. Returns where each loses, by trial.
-  std::map<std::size_t, std::string> weed(Sweep& sweep, Race& race);
+  std::map<std::size_t, std::vector<Values>> weed(Sweep& sweep, Race& race);
 
   /// All that were run.
   [[nodiscard]] const std::deque<Sweep>& sweeps() const { return sweeps_; }

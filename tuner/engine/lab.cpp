@@ -18,7 +18,10 @@ Lab::Lab(const Spec& the_spec, Program& the_program, const Gpu& the_gpu, Bench* 
 
 int Lab::load(const Compiled& compiled) {
   if (const auto found = loaded_.find(&compiled); found != loaded_.end()) return found->second;
-  Image image{compiled.cubin, compiled.kernel.entry, {}, compiled.function};
+  Image image{compiled.jit_image.empty() ? compiled.cubin : compiled.jit_image,
+              compiled.kernel.entry,
+              {},
+              compiled.function};
   for (const Buffer& buffer : spec.buffers) {
     for (const Symbol& symbol : compiled.kernel.symbols) {
       if (buffer.is_symbol && symbol.is_named(buffer.name)) image.symbols[buffer.name] = symbol.mangled;
@@ -38,6 +41,7 @@ Lab::Candidate Lab::before_occupancy(const Setting& setting, const Values& size,
   };
 
   const Compiled& compiled = program.function(setting);
+  candidate.function = &compiled;
   if (!compiled.ok()) return fail(Status::compile_error, compiled.error);
   const KernelInfo& function = compiled.kernel;
   trial.resources = function.resources;

@@ -20,6 +20,7 @@ class Lab {
     Trial trial;  // ok, if it can be launched
     Geometry::Placed placed;
     int kernel = 0;
+    const Compiled* function = nullptr;
   };
 
   std::vector<Candidate> candidates(std::span<const Setting> settings, const Values& size);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/allowed_size.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
 #include "model/verdict.hpp"
@@ -115,11 +116,25 @@ Probes probes_for(const Lab& lab, const Trial& trial, const Values& tuned_size) 
     usual[axis] = grids.tile(lab.spec.baseline, tuned_size, axis);
   }
 
+  const auto meets_conditions = [&](const Values& size) {
+    try {
+      return lab.geometry.violated(setting, size).empty() &&
+             lab.geometry.violated(lab.spec.baseline, size).empty();
+    } catch (const BadInput&) {
+      return false;  // A condition that cannot be evaluated rules the size out.
+    }
+  };
+  // Where no size is allowed, the one that was wanted stays, so that the report can say what rules it out.
+  const auto allowed = [&](const Values& size) {
+    return round_up_to_allowed(size, tuned_size, axes, meets_conditions).value_or(size);
+  };
+
   Probes probes;
   const auto add = [&](auto value_at) {
     Values size = tuned_size;
     for (std::size_t axis = 0; axis < axes; ++axis)
       size[axis].value = std::max<std::int64_t>(value_at(axis), 1);
+    size = allowed(size);
     if (size != tuned_size && std::ranges::count(probes.sizes, size) == 0) probes.sizes.push_back(size);
   };
   constexpr std::array<std::array<std::int64_t, detail::max_axes>, detail::max_axes> primes{
@@ -132,6 +147,9 @@ Probes probes_for(const Lab& lab, const Trial& trial, const Values& tuned_size) 
   // A kernel with no bounds check passes only where its block divides the size: so does its baseline.
   add([&](std::size_t axis) { return usual[axis]; });
   add([&](std::size_t axis) { return 7 * usual[axis]; });
+  // A condition such as "n >= 65536" may rule out all the small sizes.
+  if (std::ranges::none_of(probes.sizes, meets_conditions))
+    add([&](std::size_t axis) { return tuned_size[axis].value + 1; });
 
   const std::int64_t resident =
       std::int64_t{setting.waves} * trial.occupancy.blocks_per_sm * lab.gpu.model.sm_count;
@@ -145,11 +163,12 @@ Probes probes_for(const Lab& lab, const Trial& trial, const Values& tuned_size) 
     size[axis].value = binding + binding / 3;
     if (binding <= tuned_size[axis].value) {
       size[axis].value |= 1;
-      probes.sizes.push_back(size);  // the cap was bound when it was tuned, so this one may be skipped
+      // The cap was bound when it was tuned, so this one may be skipped.
+      if (size = allowed(size); size != tuned_size) probes.sizes.push_back(size);
       break;
     }
     size[axis].value = (size[axis].value / usual[axis] + 1) * usual[axis];
-    probes.capped = size;
+    probes.capped = allowed(size);
   }
   return probes;
 }

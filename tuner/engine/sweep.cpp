@@ -128,17 +128,29 @@ void Sweep::refuse(const Outcome& baseline) const {
 
 void Sweep::start() {
   if (const Outcome outcome = lab_.bench->prepare(workload_); outcome.status != Status::ok) refuse(outcome);
-  if (!drift_.empty()) return;
-  if (const Outcome drift = lab_.bench->check_drift(); drift.status != Status::ok) {
+  if (const Outcome drift = drift_.empty() ? lab_.bench->check_drift() : Outcome{};
+      drift.status != Status::ok) {
     drift_ = drift.reason;
     method_.restore_each_launch = true;
   }
+  screen_replaced_functions();
 }
 
-std::string Sweep::journal_key(const Trial& trial) const {
-  const Launch& launch = trial.launch;
-  return fmt::format("{}: {}, grid {}, shared {}{}", to_string(size_), to_string(launch.setting),
-                     to_string(launch.grid), launch.shared_bytes,
+void Sweep::screen_replaced_functions() {
+  for (const Trial& trial : trials_) lab_.program.prefetch(trial.launch.setting);
+  std::vector<std::pair<std::size_t, Lab::Candidate>> replaced;
+  for (std::size_t i = 0; i < trials_.size(); ++i) {
+    const Setting& setting = trials_[i].launch.setting;
+    if (&lab_.program.function(setting) != functions_[i])
+      replaced.emplace_back(i, lab_.candidate(setting, size_));
+  }
+  run(std::move(replaced));
+}
+
+std::string Sweep::journal_key(std::size_t index) const {
+  const Launch& launch = trials_[index].launch;
+  return fmt::format("{}: {}, grid {}, shared {}, code {}{}", to_string(size_), to_string(launch.setting),
+                     to_string(launch.grid), launch.shared_bytes, functions_[index]->kernel.code_hash,
                      method_.restore_each_launch ? ", restored" : "");
 }
 
@@ -146,8 +158,7 @@ void Sweep::screen_ready(std::span<const Point> points) {
   std::vector<Setting> settings;
   for (const Point& point : points) settings.push_back(setting_of(lab_.spec, point));
 
-  std::vector<std::size_t> pending;
-  std::vector<Call> calls;
+  std::vector<std::pair<std::size_t, Lab::Candidate>> added;
   for (Lab::Candidate& candidate : lab_.candidates(settings, size_)) {
     Trial& trial = candidate.trial;
     const Point asked = trial.point;
@@ -160,35 +171,44 @@ void Sweep::screen_ready(std::span<const Point> points) {
       trial.launch.setting = uncapped;
       trial.point = point_of(uncapped);
     }
-    const auto [known, is_new] = indices_.try_emplace(trial.point, trials_.size());
+    const auto [known, is_new] = indices_.try_emplace(trial.point, trials_.size() + added.size());
     indices_[asked] = known->second;
-    if (!is_new) continue;
+    if (is_new) added.emplace_back(known->second, std::move(candidate));
+  }
+  trials_.resize(trials_.size() + added.size());
+  calls_.resize(trials_.size());
+  functions_.resize(trials_.size());
+  run(std::move(added));
+}
 
-    Call& call = calls_.emplace_back();
+void Sweep::run(std::vector<std::pair<std::size_t, Lab::Candidate>> candidates) {
+  std::vector<std::size_t> pending;
+  std::vector<Call> calls;
+  for (auto& [index, candidate] : candidates) {
+    Trial& trial = trials_[index] = std::move(candidate.trial);
+    functions_[index] = candidate.function;
     try {
-      if (trial.status == Status::ok) call = lab_.call(candidate);
+      if (trial.status == Status::ok) calls_[index] = lab_.call(candidate);
     } catch (const BadInput& error) {
       trial.take({Status::unlaunchable, error.what(), {}});
     }
     if (trial.status == Status::ok) {
       // One bad moment of the baseline must not refuse every later run.
-      const auto outcome = journal_.find(journal_key(trial));
+      const auto outcome = journal_.find(journal_key(index));
       if (outcome && (outcome->status == Status::ok || trial.launch.setting != lab_.spec.baseline)) {
         trial.take(*outcome);
         ++resumed_;
       } else {
-        pending.push_back(trials_.size());
-        calls.push_back(call);
+        pending.push_back(index);
+        calls.push_back(calls_[index]);
       }
     }
-    trials_.push_back(std::move(trial));
   }
   if (calls.empty()) return;
   auto next = pending.begin();
   lab_.bench->screen(calls, method_, [&](const Outcome& outcome) {
-    Trial& trial = trials_[*next++];
-    trial.take(outcome);
-    journal_.record(journal_key(trial), outcome);
+    trials_[*next].take(outcome);
+    journal_.record(journal_key(*next++), outcome);
   });
 }
 
@@ -213,13 +233,21 @@ std::vector<Trial> Sweep::screen(std::span<const Point> points) {
 }
 
 std::vector<Outcome> Sweep::sample(std::span<const Point> points, int rounds) {
+  return sample(points, method_, rounds);
+}
+
+std::vector<Outcome> Sweep::sample_with_other_cache(std::span<const Point> points, int rounds) {
+  return sample(points, {opposite(method_.cache), method_.restore_each_launch}, rounds);
+}
+
+std::vector<Outcome> Sweep::sample(std::span<const Point> points, const Method& method, int rounds) {
   std::vector<Call> calls;
   for (const Point& point : points) calls.push_back(calls_[indices_.at(point)]);
-  std::vector<Outcome> outcomes = lab_.bench->sample(calls, method_, rounds);
+  std::vector<Outcome> outcomes = lab_.bench->sample(calls, method, rounds);
   // A config that fails only now and then must not get another chance in the next run.
   for (std::size_t i = 0; i < points.size(); ++i) {
     if (outcomes.at(i).status != Status::ok)
-      journal_.record(journal_key(trials_[indices_.at(points[i])]), outcomes[i]);
+      journal_.record(journal_key(indices_.at(points[i])), outcomes[i]);
   }
   return outcomes;
 }

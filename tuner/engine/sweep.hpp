@@ -19,10 +19,12 @@ class Sweep final : public Runner {
   void check(std::uint64_t free_bytes) const;
 
   /// Puts this size's data on the bench. Throws Refusal if the baseline fails.
+  /// Trials whose functions the program has replaced since are screened again.
   void start();
 
   std::vector<Trial> screen(std::span<const Point> points) override;
   std::vector<Outcome> sample(std::span<const Point> points, int rounds) override;
+  std::vector<Outcome> sample_with_other_cache(std::span<const Point> points, int rounds);
   void prefetch(std::span<const Point> points) override;
   [[nodiscard]] std::size_t batch_size() const override;
   [[nodiscard]] std::vector<float> features(const Point& point) const override;
@@ -46,7 +48,11 @@ class Sweep final : public Runner {
 
  private:
   void screen_ready(std::span<const Point> points);
-  [[nodiscard]] std::string journal_key(const Trial& trial) const;
+  /// Makes these trials anew from their candidates, and runs those that the journal does not know.
+  void run(std::vector<std::pair<std::size_t, Lab::Candidate>> candidates);
+  void screen_replaced_functions();
+  std::vector<Outcome> sample(std::span<const Point> points, const Method& method, int rounds);
+  [[nodiscard]] std::string journal_key(std::size_t index) const;
 
   Lab& lab_;
   const Journal& journal_;
@@ -57,7 +63,8 @@ class Sweep final : public Runner {
   std::string drift_;
 
   std::vector<Trial> trials_;
-  std::vector<Call> calls_;  // by trial
+  std::vector<Call> calls_;                 // by trial
+  std::vector<const Compiled*> functions_;  // likewise
   std::map<Point, std::size_t> indices_;
   std::size_t resumed_ = 0;
 };

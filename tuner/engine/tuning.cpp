@@ -8,9 +8,11 @@
 
 #include "engine/borders.hpp"
 #include "engine/knobs.hpp"
+#include "engine/other_cache.hpp"
 #include "engine/probes.hpp"
 #include "engine/share.hpp"
 #include "engine/sweep.hpp"
+#include "lookup/tables.hpp"
 #include "model/verdict.hpp"
 #include "search/race.hpp"
 #include "search/search.hpp"
@@ -18,9 +20,33 @@
 namespace autotune {
 namespace {
 
-using Kinship = bool (*)(const LaunchRule&, const Setting&, const Setting&);
+/// Whether a kind of launch site that launches `baseline` can also launch `trial`.
+using Kinship = bool (*)(const LaunchRule& rule, const Trial& trial, const Trial& baseline);
 
-bool any_setting(const LaunchRule& /*rule*/, const Setting& /*a*/, const Setting& /*b*/) { return true; }
+std::int64_t default_shared_bytes(const Trial& trial) {
+  return std::max<std::int64_t>(shared_bytes_without_opt_in - trial.resources.static_shared_bytes, 0);
+}
+
+bool in_any_build(const LaunchRule& /*rule*/, const Trial& /*trial*/, const Trial& /*baseline*/) {
+  return true;
+}
+
+bool by_lambda_form(const LaunchRule& rule, const Trial& trial, const Trial& baseline) {
+  return same_build(rule, trial.launch.setting, baseline.launch.setting);
+}
+
+bool by_c_interface(const LaunchRule& rule, const Trial& trial, const Trial& baseline) {
+  return same_function(rule, trial.launch.setting, baseline.launch.setting);
+}
+
+bool by_plain_form(const LaunchRule& rule, const Trial& trial, const Trial& baseline) {
+  return suits_plain_form(rule, trial.launch, baseline.launch, default_shared_bytes(trial));
+}
+
+/// The outcome of the races at one size.
+struct Decision : Standings {
+  std::map<std::size_t, std::vector<Values>> slow_sizes;  // by trial: where it lost, between the tuned sizes
+};
 
 std::string describe_failure(const Values& size, const Trial& trial) {
   return fmt::format("at {} it is {}: {}", to_string(size), to_string(trial.status), trial.reason);
@@ -133,7 +159,8 @@ class Tuning {
         std::ranges::find(sweep.trials(), suggested, [](const Trial& trial) { return trial.launch.setting; });
     if (visited != sweep.trials().end())
       report.suggested = race.guests.emplace_back(visited - sweep.trials().begin());
-    const Standings standings = decide(sweep, race, {any_setting, same_build, same_function});
+    const Decision standings =
+        decide(sweep, race, {in_any_build, by_lambda_form, by_c_interface, by_plain_form});
 
     report.trials = sweep.trials();
     report.best = standings.winners.front().value_or(report.baseline);
@@ -143,6 +170,7 @@ class Tuning {
     report.bytes_moved = bytes_moved(sweep.workload());
     report.copy_gb_per_s = lab_.bench->copy_bandwidth();
     report.drift = sweep.drift();
+    report.other_cache = to_string(opposite(options_.cache));
     for (const Findings& heat : options_.heats) {
       if (const SizeReport* earlier = heat.report_at(sweep.size())) add_trials(report, *earlier);
     }
@@ -156,40 +184,55 @@ class Tuning {
     return report;
   }
 
-  /// Races one class for each kind of launch site: those that are kin to the race's baseline.
-  Standings decide(Sweep& sweep, Race race, std::initializer_list<Kinship> kinships) {
+  /// Picks one winner for each kind of launch site. Each has passed with the code that the user's build
+  /// makes, and with the cache in either state.
+  Decision decide(Sweep& sweep, Race race, std::initializer_list<Kinship> kinships) {
     std::vector<Trial>& trials = sweep.trials();
-    for (const Kinship is_kin : kinships) {
-      std::vector<std::size_t>& members = race.classes.emplace_back();
-      for (std::size_t i = 0; i < trials.size(); ++i) {
-        if (i != race.baseline &&
-            is_kin(spec_.rule, trials[i].launch.setting, trials[race.baseline].launch.setting))
-          members.push_back(i);
+    const auto enter_all = [&] {
+      for (Trial& trial : trials) trial.other_cache_speedup = 0;
+      race.classes.clear();
+      for (const Kinship is_kin : kinships) {
+        std::vector<std::size_t>& members = race.classes.emplace_back();
+        for (std::size_t i = 0; i < trials.size(); ++i) {
+          if (i != race.baseline && is_kin(spec_.rule, trials[i], trials[race.baseline]))
+            members.push_back(i);
+        }
+      }
+    };
+    for (enter_all();;) {
+      Race weeded = race;
+      auto slow_sizes = borders_.weed(sweep, weeded);
+      Decision decision{run_race(sweep, trials, weeded), std::move(slow_sizes)};
+      const Trial& baseline = trials[race.baseline];
+      if (baseline.status != Status::ok) {
+        if (baseline.launch.setting == spec_.baseline) sweep.refuse({baseline.status, baseline.reason});
+        return {};
+      }
+      std::vector<Setting> winners;
+      for (const auto& index : decision.winners) {
+        if (index) winners.push_back(trials[*index].launch.setting);
+      }
+      if (!lab_.program.confirm(winners)) {
+        sweep.start();
+        enter_all();
+      } else if (winners_hold_with_other_cache(sweep, decision, race)) {
+        return decision;
       }
     }
-    const std::map<std::size_t, std::string> losses = borders_.weed(sweep, race);
-    Standings standings = run_race(sweep, trials, race);
-    for (const auto& [index, loss] : losses) {
-      const bool serves_there = std::ranges::count(standings.winners, index) > 0 &&
-                                known_failure(trials[index].launch.setting).empty();
-      if (!serves_there) continue;
-      observer_.warn(fmt::format("{} wins at {} ({}), but {}; tune a size near there too", spec_.name,
-                                 to_string(sweep.size()), to_string(trials[index].launch.setting), loss));
-    }
-    const Trial& baseline = trials[race.baseline];
-    if (baseline.status != Status::ok && baseline.launch.setting == spec_.baseline)
-      sweep.refuse({baseline.status, baseline.reason});
-    return standings;
   }
 
   /// Probes the winners and adds them to `result`. Returns why the first serves no other size, if it does
   /// not.
-  std::string crown(Sweep& sweep, const Standings& standings, SizeResult& result) const {
+  std::string crown(Sweep& sweep, const Decision& standings, SizeResult& result) const {
     std::vector<Trial> winners;
+    std::vector<std::vector<Values>> slow_sizes;
     for (const auto& index : standings.winners) {
       if (!index) continue;
       const Trial& trial = sweep.trials()[*index];
-      if (std::ranges::count(winners, trial.point, &Trial::point) == 0) winners.push_back(trial);
+      if (std::ranges::count(winners, trial.point, &Trial::point) > 0) continue;
+      winners.push_back(trial);
+      const auto slow = standings.slow_sizes.find(*index);
+      slow_sizes.push_back(slow == standings.slow_sizes.end() ? std::vector<Values>() : slow->second);
     }
     if (winners.empty()) return {};
     std::vector<std::string> reasons = probe(lab_, winners, sweep.size(), options_.seed, session_.free_bytes);
@@ -203,7 +246,15 @@ class Tuning {
                     [&](const Winner& other) { return other.setting == trial.launch.setting; });
       result.winners.push_back({trial.launch.setting, trial.occupancy.blocks_per_sm,
                                 std::max<std::int64_t>(allowance - trial.resources.static_shared_bytes, 0),
-                                trial.timing.value(), reasons[i].empty()});
+                                trial.timing.value(), reasons[i].empty(), default_shared_bytes(trial),
+                                trial.other_cache_speedup, slow_sizes[i]});
+      if (!reasons[i].empty()) continue;
+      for (const Values& size : slow_sizes[i]) {
+        observer_.warn(fmt::format(
+            "{} wins at {} ({}) and loses at {}, where a lookup gives the baseline; tune a size near there "
+            "too",
+            spec_.name, to_string(sweep.size()), to_string(trial.launch.setting), to_string(size)));
+      }
     }
     std::ranges::stable_sort(result.winners, {}, [](const Winner& winner) { return winner.timing.time_us; });
     return reasons.front();
@@ -276,6 +327,7 @@ class Tuning {
 
     for (const Setting& setting : {like_baseline, with_own_block}) {
       if (!same_function(spec_.rule, setting, like_baseline)) continue;
+      (void)lab_.program.confirm({&setting, 1});  // Each sweep takes up the right code when it starts.
       const auto passes = [&](Sweep& sweep) {
         if (!lab_.geometry.violated(setting, sweep.size()).empty()) return false;
         sweep.start();
@@ -297,7 +349,7 @@ class Tuning {
       Sweep& sweep = sweeps_[i];
       sweep.start();
       const std::size_t reference = sweep.index_of(fallback->setting);
-      const Standings standings = decide(sweep, {reference}, {same_build, same_function});
+      const Decision standings = decide(sweep, {reference}, {by_lambda_form, by_plain_form});
       if (sweep.trials()[reference].status != Status::ok) fallback.reset();
       (void)crown(sweep, standings, entry_.sizes[i]);
     }

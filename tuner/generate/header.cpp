@@ -83,7 +83,9 @@ std::string branch(const Spec& spec, const Setting& build, const std::vector<Sto
   std::vector<std::string> forms;
   for (const Setting& form : any.forms())
     body += form_of(spec, form, forms.emplace_back(fmt::format("Form{}", forms.size())));
-  body += fmt::format("using Type = Generated<{}, {}, any, {}>;\n", spec.rule.axes.size(),
+  // The build system's own command is exact, also where the kernel and its launch site have different flags.
+  body += fmt::format("using Type = Generated<{}, {}, {}, any, {}>;\n",
+                      spec.options.is_from_build ? "BuiltFor<>" : "AUTOTUNE_BUILT_FOR", spec.rule.axes.size(),
                       is_one ? "any" : "plain", fmt::join(forms, ", "));
 
   const std::string inner = "tables_" + hash(body);
@@ -104,7 +106,7 @@ std::string branch_for_other_macros(const Spec& spec) {
   }
   body += source_of(Tables(spec.name, spec.rule, spec.baseline, {}, Reach::plain), "any", values);
   body += form_of(spec, spec.baseline, "Form0");
-  body += fmt::format("using Type = Generated<{}, any, any, Form0>;\n", spec.rule.axes.size());
+  body += fmt::format("using Type = Generated<BuiltFor<>, {}, any, any, Form0>;\n", spec.rule.axes.size());
   const std::string inner = "tables_" + hash(body);
   return fmt::format("namespace autotune::detail::{} {{\nnamespace {{\n{}}}\n}}\n{}", inner, body,
                      object_of(spec, inner));

@@ -88,12 +88,15 @@ class Writer {
   std::string table(const detail::Table& table) {
     const std::string its_rule = define("Rule", rule(*table.rule));
     const std::string baseline = choice(table.baseline);
-    const std::string sizes = list("TunedSize", spell_each(table.sizes, [&](const detail::TunedSize& tuned) {
-                                     return fmt::format("{{{}, {}, {}, {}}}", braced(tuned.size), tuned.up_to,
-                                                        tuned.portable, choice(tuned.choice));
-                                   }));
-    return fmt::format("{{{}, {}, {}, &{}, {}, {}}}", string_literal(table.gpu), table.compute_capability,
-                       table.sm_count, its_rule, baseline, sizes);
+    const std::string sizes =
+        list("TunedSize", spell_each(table.sizes, [&](const detail::TunedSize& tuned) {
+               const std::string slow = list("Size", spell_each(tuned.slow_sizes, braced<detail::Size>));
+               return fmt::format("{{{}, {}, {}, {}, {}}}", braced(tuned.size), tuned.up_to, tuned.portable,
+                                  choice(tuned.choice), slow);
+             }));
+    return fmt::format("{{{}, {}, {}, &{}, {}, {}, {}, {}, {}}}", string_literal(table.gpu),
+                       table.compute_capability, table.sm_count, its_rule, baseline, sizes,
+                       table.has_carveouts, table.architecture, table.relocatable);
   }
 
   const Tables& tables_;

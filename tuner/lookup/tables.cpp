@@ -1,6 +1,7 @@
 #include "lookup/tables.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "model/architectures.hpp"
@@ -18,7 +19,38 @@ std::int64_t midpoint(std::int64_t lower, std::int64_t upper) {
   return static_cast<std::int64_t>(std::min<Wide>(root, upper - 1));
 }
 
+/// 75, of "compute_75,sm_90". What autotune::tune stores names only the GPU's, so that gives 0.
+int virtual_architecture(const Build& build) {
+  const std::size_t digits = build.architecture.find('_') + 1;
+  int version = 0;
+  if (build.compiler != "in process")
+    std::from_chars(build.architecture.data() + digits, build.architecture.data() + build.architecture.size(),
+                    version);
+  return std::clamp(version, 0, 9999);
+}
+
 }  // namespace
+
+bool suits_plain_form(const LaunchRule& rule, const Launch& launch, const Launch& baseline,
+                      std::int64_t default_shared_bytes) {
+  return same_function(rule, launch.setting, baseline.setting) &&
+         launch.setting.carveout == baseline.setting.carveout &&
+         launch.shared_bytes <= std::max(default_shared_bytes, baseline.shared_bytes);
+}
+
+bool suits_plain_form(const LaunchRule& rule, const CompiledRule& formulas, const Winner& winner,
+                      const Fallback& baseline, const detail::Size& size, int sm_count) {
+  const auto launch_of = [&](const Setting& setting, int blocks_per_sm) {
+    detail::Variables variables = variables_of(setting);
+    variables[detail::slot::sm_count] = sm_count;
+    std::ranges::copy(size, variables.begin() + detail::slot::axes);
+    const detail::Shape shape =
+        detail::shape_of(formulas.view(), variables, std::int64_t{setting.waves} * blocks_per_sm * sm_count);
+    return Launch{setting, shape.grid, shape.shared_bytes};
+  };
+  return suits_plain_form(rule, launch_of(winner.setting, winner.blocks_per_sm),
+                          launch_of(baseline.setting, baseline.blocks_per_sm), winner.default_shared_bytes);
+}
 
 Tables::Tables(std::string name, const LaunchRule& rule, const Setting& baseline,
                const std::vector<StoredEntry>& entries, Reach reach)
@@ -26,12 +58,14 @@ Tables::Tables(std::string name, const LaunchRule& rule, const Setting& baseline
   untuned_ = table({}, rule, {baseline}, {});
   for (const auto& [gpu, entry, file] : entries) {
     if (entry.rule.axes != rule.axes) continue;
+    LaunchRule its_rule = entry.rule;
+    if (its_rule.launch_params.empty()) its_rule.launch_params = rule.launch_params;  // Format 1 has none.
     if (same_build(rule, entry.baseline.setting, baseline)) {
       if (reach == Reach::any || same_function(rule, entry.baseline.setting, baseline)) {
-        tables_.push_back(table(gpu, entry.rule, entry.baseline, entry.sizes));
+        tables_.push_back(table(gpu, its_rule, entry.baseline, entry));
       }
     } else if (entry.tuned_build && same_function(rule, entry.tuned_build->setting, baseline)) {
-      tables_.push_back(table(gpu, entry.rule, *entry.tuned_build, entry.sizes));
+      tables_.push_back(table(gpu, its_rule, *entry.tuned_build, entry));
     }
   }
   kernel_ = {names_.emplace_back(std::move(name)).c_str(), {tables_.data(), tables_.size()}, &untuned_};
@@ -44,7 +78,7 @@ const CompiledRule& Tables::compiled(const LaunchRule& rule) {
 }
 
 detail::Table Tables::table(const GpuModel& gpu, const LaunchRule& rule, const Fallback& baseline,
-                            const std::vector<SizeResult>& sizes) {
+                            const Entry& entry) {
   const auto described = describe_architecture(gpu.compute_capability);
   const std::int64_t max_shared_bytes = described ? described->max_shared_bytes_per_block() : INT32_MAX;
   // With nothing measured, a cap assumes the threads that an SM of any GPU holds. A cooperative grid must not
@@ -58,22 +92,40 @@ detail::Table Tables::table(const GpuModel& gpu, const LaunchRule& rule, const F
       choice(rule, {baseline.setting, blocks_per_sm, max_shared_bytes}, baseline.setting);
 
   std::vector<detail::TunedSize>& tuned = sizes_.emplace_back();
-  for (const SizeResult& result : sizes) {
+  bool has_carveouts = false;
+  for (const SizeResult& result : entry.sizes) {
     const detail::Size size = rule.axis_values(result.size);
     if (!tuned.empty() && rule.axes.size() == 1) tuned.back().up_to = midpoint(tuned.back().size[0], size[0]);
     const auto winner = std::ranges::find_if(result.winners, [&](const Winner& candidate) {
-      return (reach_ == Reach::any ? same_build : same_function)(rule, candidate.setting, baseline.setting);
+      if (reach_ == Reach::any) return same_build(rule, candidate.setting, baseline.setting);
+      if (reach_ == Reach::prepared) return same_function(rule, candidate.setting, baseline.setting);
+      return suits_plain_form(rule, compiled(rule), candidate, baseline, size, gpu.sm_count);
     });
-    const bool stays = winner == result.winners.end();
-    tuned.push_back({size, INT64_MAX, stays || winner->portable,
-                     stays ? fallback : choice(rule, *winner, baseline.setting)});
+    for (const Winner& any : result.winners) has_carveouts = has_carveouts || any.setting.carveout >= 0;
+    if (winner == result.winners.end()) {
+      tuned.push_back({size, INT64_MAX, true, fallback, {}});
+      continue;
+    }
+    Winner served = *winner;
+    if (reach_ == Reach::plain)
+      served.max_shared_bytes = std::min(served.max_shared_bytes, served.default_shared_bytes);
+    std::vector<detail::Size>& slow = slow_sizes_.emplace_back();
+    for (const Values& other : served.slow_sizes) slow.push_back(rule.axis_values(other));
+    tuned.push_back({size,
+                     INT64_MAX,
+                     served.portable,
+                     choice(rule, served, baseline.setting),
+                     {slow.data(), slow.size()}});
   }
   return {names_.emplace_back(gpu.name).c_str(),
           gpu.compute_capability,
           gpu.sm_count,
           &compiled(rule).view(),
           fallback,
-          {tuned.data(), tuned.size()}};
+          {tuned.data(), tuned.size()},
+          has_carveouts,
+          virtual_architecture(entry.build),
+          std::ranges::count(entry.build.flags, "--relocatable-device-code=true") > 0};
 }
 
 detail::Choice Tables::choice(const LaunchRule& rule, const Winner& winner, const Setting& baseline) {

@@ -15,9 +15,18 @@ namespace autotune {
 
 /// What a launch site can launch.
 enum class Reach : std::uint8_t {
-  plain,  // only the function that its baseline launches
-  any,    // any template arguments, within its build
+  plain,     // only what the baseline's own `<<< >>>` can launch
+  prepared,  // also what needs a carveout or an opt-in to more shared memory
+  any,       // anything within its build
 };
+
+/// Whether the `<<< >>>` that launches `baseline` can launch `launch` too, with no other change to the
+/// program. `default_shared_bytes` is the dynamic shared memory that the function may have with no opt-in.
+bool suits_plain_form(const LaunchRule& rule, const Launch& launch, const Launch& baseline,
+                      std::int64_t default_shared_bytes);
+/// The same for a stored winner, at `size`.
+bool suits_plain_form(const LaunchRule& rule, const CompiledRule& formulas, const Winner& winner,
+                      const Fallback& baseline, const detail::Size& size, int sm_count);
 
 /// Owns a detail::Kernel and all that it points to.
 class Tables {
@@ -40,7 +49,7 @@ class Tables {
  private:
   const CompiledRule& compiled(const LaunchRule& rule);
   detail::Table table(const GpuModel& gpu, const LaunchRule& rule, const Fallback& baseline,
-                      const std::vector<SizeResult>& sizes);
+                      const Entry& entry);
   detail::Choice choice(const LaunchRule& rule, const Winner& winner, const Setting& baseline);
 
   Reach reach_;
@@ -51,6 +60,7 @@ class Tables {
   std::map<std::tuple<unsigned, unsigned, unsigned, Values>, std::size_t> form_numbers_;
   std::deque<std::vector<std::int64_t>> params_;  // by form
   std::deque<std::vector<detail::TunedSize>> sizes_;
+  std::deque<std::vector<detail::Size>> slow_sizes_;
   std::vector<detail::Table> tables_;
   detail::Table untuned_{};
   detail::Kernel kernel_{};

@@ -16,7 +16,7 @@
 
 namespace autotune {
 
-/// A kernel to load: a cubin's entry point, or a function that the process already has.
+/// A kernel to load: an entry point in a cubin or a fatbin, or a function that the process already has.
 struct Image {
   std::string cubin;
   std::string entry;
@@ -60,6 +60,8 @@ enum class Cache : std::uint8_t { warm, cold };
 
 constexpr std::string_view to_string(Timer timer) { return timer == Timer::graph ? "graph" : "cupti"; }
 constexpr std::string_view to_string(Cache cache) { return cache == Cache::warm ? "warm" : "cold"; }
+
+constexpr Cache opposite(Cache cache) { return cache == Cache::warm ? Cache::cold : Cache::warm; }
 
 struct Method {
   Cache cache = Cache::warm;

@@ -28,6 +28,8 @@ struct SizeReport {
 
   std::optional<Counters> best_counters;
   std::optional<Counters> baseline_counters;
+
+  std::string other_cache;  // "cold" or "warm": the state that the race was not run in
 };
 
 }  // namespace autotune

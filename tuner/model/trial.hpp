@@ -57,6 +57,9 @@ struct Outcome {
   std::vector<double> samples_us;
 };
 
+/// A winner may be at most 2% slower than the baseline with the cache in the state that it was not raced in.
+inline constexpr double least_other_cache_speedup = 1 / 1.02;
+
 /// What became of one config.
 struct Trial {
   Point point;
@@ -66,6 +69,7 @@ struct Trial {
   std::optional<Timing> timing;  // only ever a measurement
   Resources resources;
   Occupancy occupancy;
+  double other_cache_speedup = 0;  // over the baseline, with the cache in the other state; 0 if not measured
 
   /// Takes its status, and its samples if it has any.
   void take(const Outcome& outcome);

@@ -17,6 +17,7 @@ Json json_of(const Trial& trial) {
   if (!trial.reason.empty()) json["reason"] = trial.reason;
   json["time_us"] = trial.timing ? Json(trial.timing->time_us) : Json();
   json["noise"] = trial.timing ? Json(trial.timing->noise) : Json();
+  if (trial.other_cache_speedup > 0) json["other_cache_speedup"] = trial.other_cache_speedup;
   json["registers"] = trial.resources.registers;
   json["local_bytes"] = trial.resources.local_bytes;
   json["blocks_per_sm"] = trial.occupancy.blocks_per_sm;

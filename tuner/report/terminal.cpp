@@ -31,6 +31,21 @@ std::string rejections(const std::vector<Trial>& trials) {
   return text;
 }
 
+/// Names the fastest of the configs that would have won, had they not lost with the cache in the other state.
+std::string other_cache_losses(const SizeReport& report) {
+  std::vector<Trial> losers;
+  std::ranges::copy_if(report.trials, std::back_inserter(losers), [&](const Trial& trial) {
+    return trial.other_cache_speedup > 0 && trial.other_cache_speedup < least_other_cache_speedup &&
+           trial.time_us() < report.trials[report.best].time_us();
+  });
+  if (losers.empty()) return {};
+  const Trial& fastest = *std::ranges::min_element(losers, {}, &Trial::time_us);
+  return fmt::format(
+      "  {} faster, and slower than the baseline with a {} cache, {}{}: {:.2f}x and {:.2f}x\n", losers.size(),
+      report.other_cache, losers.size() > 1 ? "such as " : "", to_string(fastest.launch.setting),
+      report.trials[report.baseline].time_us() / fastest.time_us(), fastest.other_cache_speedup);
+}
+
 std::string remarks(const SizeReport& report) {
   std::string text;
   const auto has = [&](Status status) { return std::ranges::count(report.trials, status, &Trial::status); };
@@ -38,9 +53,10 @@ std::string remarks(const SizeReport& report) {
     text +=
         "  Nothing agrees with the baseline: the kernel is tied to its block, or the baseline is not a "
         "launch that it was written for.\n";
-  } else if (report.best == report.baseline) {
+  } else if (report.best == report.baseline && other_cache_losses(report).empty()) {
     text += "  Nothing beats the baseline by more than the noise, so it stays.\n";
   }
+  text += other_cache_losses(report);
   if (!report.exact_only.empty())
     text += fmt::format("  The winner serves this size alone: {}.\n", report.exact_only);
   if (!report.drift.empty())
@@ -93,8 +109,8 @@ std::string role_of(const SizeReport& report, std::size_t index) {
 std::string format_report(const std::string& name, const SizeReport& report) {
   constexpr std::size_t runners_up = 3;
   const double baseline_us = report.trials[report.baseline].time_us();
-  std::vector<Row> rows{
-      {"", "config", "grid", "time", "noise", "speed-up", "GB/s", "regs", "occupancy", "limiter"}};
+  std::vector<Row> rows{{"", "config", "grid", "time", "noise", "speed-up", "if " + report.other_cache,
+                         "GB/s", "regs", "occupancy", "limiter"}};
   for (std::size_t place = 0; place < report.finalists.size(); ++place) {
     const Trial& trial = report.trials[report.finalists[place]];
     const std::string label = role_of(report, report.finalists[place]);
@@ -103,6 +119,7 @@ std::string format_report(const std::string& name, const SizeReport& report) {
     rows.push_back({label, to_string(trial.launch.setting), to_string(trial.launch.grid),
                     format_time(time_us), format_percent(noise, 1),
                     fmt::format("{:.2f}x", baseline_us / time_us),
+                    trial.other_cache_speedup > 0 ? fmt::format("{:.2f}x", trial.other_cache_speedup) : "",
                     fmt::format("{:.0f}", report.bytes_moved / time_us / 1000),
                     std::to_string(trial.resources.registers), format_percent(trial.occupancy.fraction, 0),
                     trial.occupancy.limiter});
@@ -110,7 +127,7 @@ std::string format_report(const std::string& name, const SizeReport& report) {
   const std::string resumed =
       report.resumed > 0 ? fmt::format(", {} known from an earlier run", report.resumed) : "";
   return fmt::format("{} at {}: {} config{}{}\n{}{}{}{}", name, to_string(report.size), report.trials.size(),
-                     report.trials.size() > 1 ? "s" : "", resumed, format_table("llrrrrrrrl", rows),
+                     report.trials.size() > 1 ? "s" : "", resumed, format_table("llrrrrrrrrl", rows),
                      rejections(report.trials), remarks(report), counters_table(report));
 }
 

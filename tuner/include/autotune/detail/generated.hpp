@@ -11,25 +11,27 @@
 
 namespace autotune::detail {
 
-template <const Kernel& Tables>
+template <const Kernel& Tables, class Built>
 [[gnu::noinline]] const Selector* first_use_of() {
-  static const Selector* const selector = new Selector(Tables);  // never destroyed, as Configs point into it
+  // It is never destroyed, as Configs point into it.
+  static const Selector* const selector = new Selector(Tables, Built::build());
   return selector;
 }
 
 /// One load, where a guarded static takes two.
-template <const Kernel& Tables>
+template <const Kernel& Tables, class Built>
 [[gnu::always_inline]] inline const Selector& selector_of() {
   static std::atomic<const Selector*> known{nullptr};
   const Selector* selector = known.load(std::memory_order_acquire);
   if (__builtin_expect(selector == nullptr, 0))
-    known.store(selector = first_use_of<Tables>(), std::memory_order_release);
+    known.store(selector = first_use_of<Tables, Built>(), std::memory_order_release);
   return *selector;
 }
 
-/// `Plain` holds the winners with the baseline's parameters and `Any` all of them. `Forms` are the types,
-/// each derived from Config, that a lambda is called with; Choice::form picks one.
-template <int Axes, const Kernel& Plain, const Kernel& Any, class... Forms>
+/// `Built` is a BuiltFor. `Plain` holds the winners that the baseline's own `<<< >>>` can launch, and `Any`
+/// all of them. `Forms` are the types, each derived from Config, that a lambda is called with; Choice::form
+/// picks one.
+template <class Built, int Axes, const Kernel& Plain, const Kernel& Any, class... Forms>
 class Generated {
  public:
   constexpr Generated() = default;
@@ -44,7 +46,7 @@ class Generated {
     static_assert(sizeof...(Args) == Axes || sizeof...(Args) == Axes + 1,
                   "pass one size for each of the spec's axes, and optionally a lambda");
     if constexpr (sizeof...(Args) == Axes) {
-      return selector_of<Plain>()(device_, args...);
+      return selector_of<Plain, Built>()(device_, args...);
     } else {
       with_lambda(std::forward_as_tuple(std::forward<Args>(args)...), std::make_index_sequence<Axes>());
     }
@@ -57,7 +59,7 @@ class Generated {
   void with_lambda(const Tuple& args, std::index_sequence<Axis...> /*axes*/) const {
     static_assert(!std::is_arithmetic_v<std::decay_t<std::tuple_element_t<Axes, Tuple>>>,
                   "too many sizes: pass one for each of the spec's axes");
-    const Config config = selector_of<Any>()(device_, std::get<Axis>(args)...);
+    const Config config = selector_of<Any, Built>()(device_, std::get<Axis>(args)...);
     if (config.empty()) return;
     int form = 0;
     (void)((config.detail.choice->form == form++ && ((void)std::get<Axes>(args)(Forms{config}), true)) ||

@@ -49,7 +49,7 @@ inline cudaError_t prepare(const void* kernel, const Target& target, const Choic
     status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                   static_cast<int>(built.max_shared_bytes));
   }
-  if (status == cudaSuccess && choice.carveout >= 0) {
+  if (status == cudaSuccess && (choice.carveout >= 0 || target.table->has_carveouts)) {
     status = cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, choice.carveout);
   }
   return status;

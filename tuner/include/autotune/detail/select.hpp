@@ -28,6 +28,20 @@ inline Target target_for(const Kernel& kernel, const GpuModel& gpu) {
   return target;
 }
 
+/// The sum of log distances is the log of this, so it orders sizes in the same way with no log.
+template <int Axes>
+double size_ratio(const Size& one, const Size& other) {
+  double larger = 1;
+  double smaller = 1;
+  for (int axis = 0; axis < Axes; ++axis) {
+    const auto a = static_cast<double>(one[axis] > 0 ? one[axis] : 1);
+    const auto b = static_cast<double>(other[axis] > 0 ? other[axis] : 1);
+    larger *= std::max(a, b);
+    smaller *= std::min(a, b);
+  }
+  return larger / smaller;
+}
+
 /// The least sum of log distances; ties go down. The table must have a size.
 template <int Axes>
 const TunedSize& nearest(const Table& table, const Size& size) {
@@ -35,18 +49,9 @@ const TunedSize& nearest(const Table& table, const Size& size) {
   if constexpr (Axes == 1) {
     for (const TunedSize& tuned : table.sizes) best += size[0] > tuned.up_to ? 1 : 0;
   } else {
-    // The distance is log(larger / smaller), so the ratios order the sizes with no log.
     double least = std::numeric_limits<double>::infinity();
     for (std::size_t i = 0; i < table.sizes.size; ++i) {
-      double larger = 1;
-      double smaller = 1;
-      for (int axis = 0; axis < Axes; ++axis) {
-        const auto a = static_cast<double>(size[axis] > 0 ? size[axis] : 1);
-        const auto b = static_cast<double>(table.sizes[i].size[axis] > 0 ? table.sizes[i].size[axis] : 1);
-        larger *= std::max(a, b);
-        smaller *= std::min(a, b);
-      }
-      const double ratio = larger / smaller;
+      const double ratio = size_ratio<Axes>(size, table.sizes[i].size);
       best += (i - best) * static_cast<std::size_t>(ratio < least);  // as a branch, it would mispredict
       least = std::min(least, ratio);
     }
@@ -97,7 +102,10 @@ Config select(const Target& target, const Size& size) {
     const TunedSize& tuned = nearest<Axes>(table, size);
     bool same_size = true;
     for (int axis = 0; axis < Axes; ++axis) same_size &= tuned.size[axis] == size[axis];
-    if (tuned.portable || (same_size && table.sm_count == target.sm_count)) {
+    bool serves_here = tuned.portable;
+    for (const Size& slow : tuned.slow_sizes)
+      serves_here = serves_here && size_ratio<Axes>(size, tuned.size) < size_ratio<Axes>(size, slow);
+    if (serves_here || (same_size && table.sm_count == target.sm_count)) {
       choice = &tuned.choice;
       match = match_of(target, same_size);
     }

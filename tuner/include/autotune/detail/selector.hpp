@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <vector>
 
+#include <autotune/detail/built_for.hpp>
 #include <autotune/detail/driver.hpp>
 #include <autotune/detail/select.hpp>
 #include <autotune/detail/size_index.hpp>
@@ -24,13 +25,14 @@ inline constexpr int current_device = -1;
 
 class Selector {
  public:
-  explicit Selector(const Kernel& kernel) : logging_(switched_on("AUTOTUNE_LOG")) {
+  explicit Selector(const Kernel& kernel, const DeviceBuild& build = {})
+      : logging_(switched_on("AUTOTUNE_LOG")) {
     const Kernel usable{kernel.name, switched_on("AUTOTUNE_DISABLE") ? List<Table>{} : kernel.tables,
                         kernel.untuned};
     const std::vector<GpuModel>& gpus = Driver::instance().gpus();
     std::size_t most_sizes = 0;
     for (const GpuModel& gpu : gpus) {
-      targets_.push_back(target_for(usable, gpu));
+      targets_.push_back(target_in_build(usable, gpu, build));
       one_model_ = one_model_ && gpu == gpus.front();
       if (targets_.back().table->sizes.size > most_sizes) most_sizes = targets_.back().table->sizes.size;
     }
@@ -83,6 +85,20 @@ class Selector {
   }
 
  private:
+  Target target_in_build(const Kernel& kernel, const GpuModel& gpu, const DeviceBuild& build) const {
+    const Target target = target_for(kernel, gpu);
+    const std::string difference = mismatch(*target.table, build);
+    if (difference.empty() || target.table->sizes.size == 0) return target;
+    if (targets_.empty() || !(gpu == Driver::instance().gpus().front())) {
+      (void)std::fprintf(
+          stderr,
+          "autotune: warning: %s was tuned %s, and this program is not built so; it gets the "
+          "baseline. Build it so, or tune it with the program's -arch and -rdc flags in --flag.\n",
+          kernel.name, difference.c_str());
+    }
+    return target_for({kernel.name, {}, kernel.untuned}, gpu);
+  }
+
   void explain_once(int device, const Config& config) const {
     const Table& table = *config.detail.target->table;
     std::size_t index = 0;

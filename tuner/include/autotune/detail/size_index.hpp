@@ -33,7 +33,8 @@ class SizeIndex {
     if (table.rule->axis_count != 1) return;
     if (table.sizes.size == 0) steps_.push_back(step_of(table.baseline, 0, false));
     for (const TunedSize& tuned : table.sizes)
-      steps_.push_back(tuned.portable ? step_of(tuned.choice, tuned.size[0], true) : Step{});
+      steps_.push_back(
+          tuned.portable && tuned.slow_sizes.size == 0 ? step_of(tuned.choice, tuned.size[0], true) : Step{});
 
     const auto step_at = [&](std::int64_t size) {
       return static_cast<std::uint32_t>(

@@ -10,7 +10,7 @@ namespace autotune::detail {
 
 /// A generated header fills these structs, Rule and Node by position. Raise this when one of them or Op
 /// changes.
-inline constexpr int table_layout = 1;
+inline constexpr int table_layout = 2;
 
 /// A rule reduced, for one choice, to a division on each axis of the grid. It holds while every
 /// size[a] is within [1, limit[a]]. Limits of 0 send every size through the formulas.
@@ -29,7 +29,7 @@ struct Choice {
   std::int64_t max_shared_bytes;
   List<std::int64_t> params;
   int form;            // which of a generated header's config types this is
-  bool substitutable;  // has the baseline's parameters, so the baseline's launch fits the same function
+  bool substitutable;  // The baseline's launch fits the same function and arguments.
   Shortcut shortcut;
 };
 
@@ -38,6 +38,7 @@ struct TunedSize {
   std::int64_t up_to;  // with one axis: the largest size that is nearest to this one
   bool portable;       // passed the probes, so it may serve other sizes
   Choice choice;
+  List<Size> slow_sizes;  // It lost there, so it serves no size that is nearer to one of them.
 };
 
 /// One kernel on one GPU model.
@@ -48,6 +49,9 @@ struct Table {
   const Rule* rule;
   Choice baseline;
   List<TunedSize> sizes;  // ascending
+  bool has_carveouts;     // Some winner sets one, which stays on the function until it is set again.
+  int architecture;       // the virtual one that was measured, as 75 for compute_75; 0 if it is not known
+  bool relocatable;       // It was measured with -rdc.
 };
 
 struct Kernel {
@@ -72,9 +76,13 @@ inline Shape shape_of(const Target& target, const Choice& choice, const Size& si
   for (std::size_t i = 0; i < choice.params.size; ++i) variables[slot::params + i] = choice.params[i];
   const std::int64_t cap = std::int64_t{choice.waves} * choice.blocks_per_sm * target.sm_count;
   Shape shape = shape_of(*target.table->rule, variables, cap);
-  if (shape.failure == nullptr && shape.shared_bytes > choice.max_shared_bytes) {
+  if (shape.failure != nullptr || shape.shared_bytes <= choice.max_shared_bytes) return shape;
+  // Whatever lets the baseline's launch have its shared memory lets this one have as much.
+  const Choice& baseline = target.table->baseline;
+  const Shape usual =
+      choice.substitutable && &choice != &baseline ? shape_of(target, baseline, size) : Shape{};
+  if (usual.failure != nullptr || shape.shared_bytes > usual.shared_bytes)
     shape.failure = "it needs more shared memory than a block may have";
-  }
   return shape;
 }
 

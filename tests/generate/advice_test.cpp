@@ -1,0 +1,63 @@
+#include "generate/advice.hpp"
+
+#include "generate/specs.hpp"
+#include "support/matchers.hpp"
+
+namespace autotune::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+class Advice : public WithSpecs {
+ protected:
+  /// For a spec with these members, where `best` takes 1.5 us and the baseline 2.5.
+  std::vector<std::string> advice(const std::string& members, const Winner& best,
+                                  bool is_tuned_build = false) {
+    const fs::path file = write_spec("k", members);
+    const SourceKernel kernel(parse_spec(read_json(file, max_spec_bytes), folder(), file).front(), workshop);
+    Entry entry = kernel.entry(h100);
+    entry.sizes = {at(1000, best)};
+    if (is_tuned_build) entry.tuned_build = {best.setting, 4};
+    return advice_for(kernel.spec(), kernel.unit().sources(), entry, h100.sm_count);
+  }
+
+  const std::string with_template = R"("kernel": "kernel<ITEMS>", "params": {"ITEMS": [1, 4]})";
+};
+
+TEST_F(Advice, IsNotGivenWhereThePlainFormHasTheWinner) {
+  EXPECT_THAT(advice("", winner({64})), IsEmpty());
+  EXPECT_THAT(advice(with_template, winner({64}, 0, {{"ITEMS", 1}})), IsEmpty());
+}
+
+TEST_F(Advice, NamesTheLineThatNeedsTheLambdaForm) {
+  const Winner best = winner({64}, 0, {{"ITEMS", 4}});
+  write(
+      "kernel.cu",
+      "template <int N> __global__ void kernel(long, float*) {}\nvoid f() {\n kernel<1><<<1, 1>>>(1, 0); }");
+  EXPECT_THAT(
+      advice(with_template, best),
+      ElementsAre(mentions("ITEMS=4 is 1.67x", "kernel.cu:3",
+                           "tuned::k(n, [&](auto c) { c.launch(kernel<c.ITEMS>, stream, n, y); });")));
+  write("kernel.cu", "void f() { tuned::k(1, [&](auto c) {}); }");
+  EXPECT_THAT(advice(with_template, best), IsEmpty());
+}
+
+TEST_F(Advice, NamesACarveout) {
+  Winner best = winner({64});
+  best.setting.carveout = 50;
+  EXPECT_THAT(advice(R"("carveout": [-1, 50])", best),
+              ElementsAre(mentions("needs a carveout", "c.launch(kernel,")));
+}
+
+TEST_F(Advice, GivesTheFlagsOfAnotherBuild) {
+  Winner best = winner({64});
+  best.setting.max_registers = 32;
+  const std::string limits = R"("max_registers": [0, 32])";
+  EXPECT_THAT(advice(limits, best, true),
+              ElementsAre(mentions("-DAUTOTUNE_MAX_REGISTERS_k=32 --maxrregcount=32")));
+  EXPECT_THAT(advice(limits, best), ElementsAre(mentions("1.67x", "only one", "--maxrregcount=32")));
+}
+
+}  // namespace
+}  // namespace autotune::test
