@@ -13,6 +13,7 @@ endif()
 
 include(tuner/cmake/dependencies.cmake)
 include(tuner/cmake/build_speed.cmake)
+include(tuner/cmake/sanitizers.cmake)
 include(tuner/cmake/own_targets.cmake)
 
 add_subdirectory(tuner)

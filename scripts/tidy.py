@@ -1,9 +1,11 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on each source by itself, for scripts/lint.
+"""Runs clang-tidy for scripts/lint, and saves time in three ways that change no verdict.
 
-A source is skipped if exactly the same input has passed before, in any checkout: the same clang-tidy,
-configuration and flags, and the same contents of every file that it reads. Sources that include the same
-large libraries share a precompiled header of just those, so it never makes up for a missing #include.
+- A source is skipped if exactly the same input has passed before, in any checkout: the same clang-tidy,
+  configuration and flags, and the same contents of every file that it reads.
+- A folder's sources are checked as one text, so that its templates are instantiated once. Each is also parsed
+  by itself, which finds a missing #include. If anything is wrong, each is checked by itself.
+- Sources that include the same large libraries share a precompiled header of just those.
 """
 
 import argparse
@@ -11,6 +13,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -25,6 +28,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CORES = len(os.sched_getaffinity(0))
 LARGE_HEADERS = ("filesystem", "fmt/format.h", "nlohmann/json.hpp", "gtest/gtest.h", "gmock/gmock.h")
 SOURCES_WORTH_PRECOMPILING = 4
+SOURCES_WORTH_JOINING = 3
 CACHE_DAYS = 30
 
 
@@ -45,11 +49,18 @@ def build_flags(commands: Path) -> dict[Path, list[str]]:
     return flags
 
 
+def compiler(tools: Path) -> str:
+    return str(next(tools.glob("clang++-*")))
+
+
 def find_reads(sources: list[Source], tools: Path, scratch: Path) -> None:
     """Fills in the files that each source reads. One that cannot be preprocessed is left to clang-tidy."""
-    compiler = str(next(tools.glob("clang++-*")))
     entries = [
-        {"directory": str(ROOT), "file": str(s.path), "arguments": [compiler, *s.flags, "-c", str(s.path)]}
+        {
+            "directory": str(ROOT),
+            "file": str(s.path),
+            "arguments": [compiler(tools), *s.flags, "-c", str(s.path)],
+        }
         for s in sources
     ]
     database = scratch / "scan.json"
@@ -68,8 +79,7 @@ def content_hash(path: str) -> str:
 
 
 def cache_key(source: Source, version: str) -> str:
-    configurations = [str(folder / ".clang-tidy") for folder in source.path.parents]
-    files = [*source.reads, *filter(os.path.exists, configurations), __file__]
+    files = [*source.reads, str(ROOT / ".clang-tidy"), __file__]
     text = "\n".join([version, *source.flags, *(f"{path} {content_hash(path)}" for path in files)])
     return hashlib.sha256(text.replace(f"{ROOT}/", "").encode()).hexdigest()
 
@@ -84,8 +94,8 @@ def precompile(sources: list[Source], tools: Path, scratch: Path) -> None:
     def compile_group(number: int, headers: tuple[str, ...], members: list[Source]) -> None:
         header = scratch / f"{number}.hpp"
         header.write_text("".join(f"#include <{name}>\n" for name in headers))
-        compiler = [str(next(tools.glob("clang++-*"))), *members[0].flags, "-fpch-instantiate-templates"]
-        subprocess.run([*compiler, "-xc++-header", str(header), "-o", f"{header}.pch"], check=True)
+        command = [compiler(tools), *members[0].flags, "-fpch-instantiate-templates"]
+        subprocess.run([*command, "-xc++-header", str(header), "-o", f"{header}.pch"], check=True)
         for source in members:
             source.precompiled = ["-include-pch", f"{header}.pch"]
 
@@ -97,6 +107,64 @@ def precompile(sources: list[Source], tools: Path, scratch: Path) -> None:
         ]
     for job in jobs:
         job.result()
+
+
+def may_hide_in_a_folder(source: Source) -> bool:
+    """Whether it seems to have an unused using-declaration or alias, which a neighbour's use would hide."""
+    text = re.sub(r'"(?:\\.|[^"\\\n])*"|//.*|#include.*', "", source.path.read_text())
+    declared = re.findall(r"\busing [\w:]*::(\w+)[^=;]*;|\bnamespace (\w+) =", text)
+    return any(
+        len(re.findall(rf"(?<![\w.])(?<!::){using or alias}\b", text)) < (1 if using else 2)
+        for using, alias in declared
+    )
+
+
+def batches(sources: list[Source]) -> list[list[Source]]:
+    """Groups the sources that can be joined, with the largest group first."""
+    folders = defaultdict(list)
+    alone = []
+    for source in sources:
+        if source.path.suffix == ".cpp" and source.reads and not may_hide_in_a_folder(source):
+            folders[source.path.parent, tuple(source.flags)].append(source)
+        else:
+            alone.append(source)
+    joined = [batch for batch in folders.values() if len(batch) >= SOURCES_WORTH_JOINING]
+    alone += [source for batch in folders.values() if len(batch) < SOURCES_WORTH_JOINING for source in batch]
+    return sorted(joined, key=len, reverse=True) + [[source] for source in alone]
+
+
+def run(command: list[str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+
+
+def tidy_command(path: Path, tools: Path) -> list[str]:
+    return [str(tools / "clang-tidy"), "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(path), "--"]
+
+
+def passes_alone(source: Source, tools: Path) -> bool:
+    ran = run([*tidy_command(source.path, tools), *source.flags, *source.precompiled])
+    if ran.returncode != 0:
+        print(ran.stdout, end="", flush=True)
+    return ran.returncode == 0
+
+
+def passes_joined(batch: list[Source], tools: Path) -> bool:
+    # The text is pasted in, not included, since some checks look only at the main file. An #undef makes
+    # readability-duplicate-include forget the includes before it.
+    text = "\n#undef NEXT_SOURCE\n".join(source.path.read_text() for source in batch)
+    with tempfile.TemporaryDirectory() as scratch:
+        joined = Path(scratch, "joined.cpp")
+        joined.write_text(text)
+        # A name may shadow a neighbour's, so shadowing is judged when each source is parsed by itself.
+        flags = [*batch[0].flags, f"-iquote{batch[0].path.parent}", "-Wno-shadow"]
+        if run([*tidy_command(joined, tools), *flags]).returncode != 0:
+            return False
+        # clang parses a header without instantiating the function templates that it calls.
+        parse = ["-Werror=shadow", "-xc++-header", "-o", f"{joined}.pch"]
+        return all(
+            run([compiler(tools), *s.flags, *s.precompiled, *parse, str(s.path)]).returncode == 0
+            for s in batch
+        )
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -127,22 +195,21 @@ def main() -> int:
     arguments = parse_arguments()
     cache: Path = arguments.cache
     cache.mkdir(parents=True, exist_ok=True)
-    tidy = str(arguments.tools / "clang-tidy")
-    version = content_hash(tidy)
+    version = content_hash(str(arguments.tools / "clang-tidy"))
     sources = describe_sources(arguments)
 
-    def check(source: Source) -> bool:
-        key = cache_key(source, version)
-        command = [tidy, "--quiet", str(source.path), "--", *source.flags, *source.precompiled]
-        ran = subprocess.run(
-            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
-        )
-        if ran.returncode != 0:
-            print(ran.stdout, end="", flush=True)
-        # A file that was edited while clang-tidy ran may not be the one that passed.
-        elif source.reads and all(os.path.getmtime(path) < start for path in source.reads):
-            (cache / key).touch()
-        return ran.returncode == 0
+    def check(batch: list[Source]) -> bool:
+        if len(batch) > 1 and passes_joined(batch, arguments.tools):
+            passed = batch
+        else:
+            if len(batch) > 1:
+                print(f"clang-tidy: checking each source of {batch[0].path.parent} by itself", flush=True)
+            passed = [source for source in batch if passes_alone(source, arguments.tools)]
+        for source in passed:
+            # A file that was edited while clang-tidy ran may not be the one that passed.
+            if source.reads and all(os.path.getmtime(path) < start for path in source.reads):
+                (cache / cache_key(source, version)).touch()
+        return len(passed) == len(batch)
 
     start = time.time()
     with tempfile.TemporaryDirectory() as scratch:
@@ -157,7 +224,7 @@ def main() -> int:
         print(f"clang-tidy: {len(unchecked)} of {len(sources)} sources have no recorded pass", flush=True)
         precompile(unchecked, arguments.tools, Path(scratch))
         with ThreadPoolExecutor(CORES) as pool:
-            passed = list(pool.map(check, unchecked))
+            passed = list(pool.map(check, batches(unchecked)))
 
     for record in cache.iterdir():
         if record.stat().st_mtime < start - CACHE_DAYS * 86400:

@@ -30,14 +30,21 @@ set(test_headers ${autotune_library_headers} <gmock/gmock.h> <rapidcheck.h>)
 autotune_precompile_headers(test_support tests ${test_headers})
 if(AUTOTUNE_PRECOMPILE_HEADERS)
   target_link_libraries(autotune_tests_headers PRIVATE GTest::gmock rapidcheck)
+  target_compile_options(autotune_tests_headers PRIVATE -O0)
+  autotune_sanitize_only_the_libraries(autotune_tests_headers)
 endif()
+autotune_sanitize_only_the_libraries(test_support)
 
 # autotune_add_tests(<name> <source>...): the program <name>_tests, whose tests have the CTest label <name>.
 function(autotune_add_tests name)
   add_executable(${name}_tests ${ARGN})
   autotune_test_target(${name}_tests)
   autotune_join_sources(${name}_tests ${name} ${ARGN})
-  autotune_precompile_headers(${name}_tests tests ${test_headers})
+  # The public headers are compiled into the tests of lookup, so those are instrumented too.
+  if(NOT (AUTOTUNE_SANITIZERS AND name STREQUAL lookup))
+    autotune_precompile_headers(${name}_tests tests ${test_headers})
+    autotune_sanitize_only_the_libraries(${name}_tests)
+  endif()
   target_link_libraries(${name}_tests PRIVATE test_support GTest::gmock_main)
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600)

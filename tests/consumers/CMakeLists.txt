@@ -1,7 +1,7 @@
 # The example projects, against the installed package. Building needs no GPU; running is skipped without one.
 if(NOT AUTOTUNE_INSTALL)
   return()
-elseif(CMAKE_CXX_FLAGS MATCHES "-fsanitize|--coverage")
+elseif(AUTOTUNE_SANITIZERS OR CMAKE_CXX_FLAGS MATCHES "-fsanitize|--coverage")
   message(STATUS "The consumer tests are left out: an outside project cannot link instrumented archives")
   return()
 endif()

@@ -1,12 +1,10 @@
 #pragma once
 
+#include <dlfcn.h>
+
 namespace autotune::test {
 
-/// Whether this build runs under AddressSanitizer or ThreadSanitizer.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-inline constexpr bool sanitized = true;
-#else
-inline constexpr bool sanitized = false;
-#endif
+/// Whether this program runs under AddressSanitizer or ThreadSanitizer. The test's own code may not be instrumented.
+inline const bool sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr;
 
 }  // namespace autotune::test

@@ -12,7 +12,7 @@ target_compile_definitions(autotune_internals INTERFACE AUTOTUNE_VERSION="${PROJ
   "$<$<COMPILE_LANGUAGE:CXX>:FMT_BEGIN_NAMESPACE=namespace fmt { inline namespace in_autotune {>"
   "$<$<COMPILE_LANGUAGE:CXX>:FMT_END_NAMESPACE=}}>")
 
-# autotune_own_target(<target>): our language levels and warnings.
+# autotune_own_target(<target>): our language levels, warnings and sanitizers.
 function(autotune_own_target target)
   set_target_properties(${target} PROPERTIES
     CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
@@ -22,6 +22,7 @@ function(autotune_own_target target)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wno-missing-field-initializers>"
     "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+  autotune_sanitize(${target})
 endfunction()
 
 # autotune_join_sources(<target> <group> <source>...): compiles the C++ sources as one file, unless
@@ -46,7 +47,7 @@ function(autotune_add_folders target)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:autotune_internals>)
   set_target_properties(${target} PROPERTIES AUTOTUNE_IS_INSTALLED ON)
   autotune_precompile_headers(${target} tuner ${autotune_library_headers})
-  if(CMAKE_BUILD_TYPE STREQUAL Debug)
+  if(CMAKE_BUILD_TYPE STREQUAL Debug OR AUTOTUNE_SANITIZERS)
     autotune_link_quickly(${target})
   endif()
 endfunction()
