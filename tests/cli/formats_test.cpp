@@ -3,6 +3,8 @@
 
 #include "cli/stored.hpp"
 #include "store/profile_json.hpp"
+#include "store/run_file.hpp"
+#include "store/trials_json.hpp"
 
 namespace autotune::test {
 namespace {
@@ -22,24 +24,62 @@ void add_keys(const Json& json, Keys& keys, const std::string& under = {}, bool 
   }
 }
 
-void expect_every_key(const std::string& schema, const std::vector<fs::path>& files) {
+/// Each value of `frozen` but the version must be at the same place in `now`, which may have more.
+void expect_whole(const Json& now, Json frozen) {
+  frozen.erase("format_version");
+  const Json values = frozen.flatten();
+  ASSERT_GT(values.size(), 5);
+  for (const auto& value : values.items()) {
+    const Json::json_pointer place(value.key());
+    EXPECT_EQ(now.value(place, Json("lost")), frozen.at(place)) << value.key();
+  }
+}
+
+Json frozen_json(const fs::path& name) { return read_json(frozen(name), max_profile_bytes); }
+
+TEST_F(Format1, TheSpecsUseEveryKey) {
   Keys described;
-  add_keys(read_json(source_root() / "schemas" / schema, max_spec_bytes), described, "properties");
+  add_keys(read_json(source_root() / "schemas/spec.schema.json", max_spec_bytes), described, "properties");
   ASSERT_GT(described.size(), 30);
   Keys used{"$schema"};  // never written
-  for (const fs::path& file : files) add_keys(read_json(file, max_spec_bytes), used);
+  for (const char* name : {"every.tune.json", "rows.tune.json"}) add_keys(frozen_json(name), used);
   for (const std::string& key : described) EXPECT_TRUE(used.contains(key)) << key;
 }
 
-TEST_F(Format1, TheFilesUseEveryKey) {
-  expect_every_key("spec.schema.json", {frozen("every.tune.json"), frozen("rows.tune.json")});
-  expect_every_key("profile.schema.json", {frozen_profile()});
+TEST_F(Format1, TheProfilesOpenWhole) {
+  for (const fs::path& file : {frozen_profile(), list_files(frozen("stored/profiles"), ".json").at(0)}) {
+    ASSERT_EQ(run_autotune({"merge", file, "-o", folder() / file.filename()}).status, 0);
+    expect_whole(read_json(folder() / file.filename(), max_profile_bytes), frozen_json(file));
+  }
 }
 
-TEST_F(Format1, TheProfileOpensWhole) {
-  ASSERT_EQ(run_autotune({"merge", frozen_profile(), "-o", folder() / "copy.json"}).status, 0);
-  EXPECT_EQ(read_json(folder() / "copy.json", max_profile_bytes),
-            read_json(frozen_profile(), max_profile_bytes));
+TEST_F(Format1, TheTrialsAndTheImportOpenWhole) {
+  const std::vector<fs::path> files = list_trials(frozen("stored/profiles"));
+  ASSERT_EQ(files.size(), 4);
+  for (const fs::path& file : files) {
+    const auto format = [](const auto& trials) { return format_trials(trials); };
+    expect_whole(Json::parse(std::visit(format, read_trials(file))), frozen_json(file));
+  }
+  ASSERT_EQ(run_autotune({"merge", frozen("stored/profiles")}).status, 0);
+  EXPECT_EQ(list_trials(profiles()).size(), 4);
+  EXPECT_EQ(json("export bump --size 4000000").at("results").size(), 4);
+}
+
+TEST_F(Format1, TheRunOpensWhole) {
+  const fs::path file = list_files(frozen("stored/profiles/runs"), ".json").at(0);
+  expect_whole(json_of(read_run(file)), frozen_json(file));
+}
+
+TEST_F(Format1, TheShardsMerge) {
+  const Json entry = json("merge '" + frozen("stored/shards").string() + "'").at("entries").at(0);
+  expect_whole(entry, frozen_json("stored/profiles/nvidia-h100-80gb-hbm3-sm90-132.json")["kernels"]["bump"]);
+  const std::vector<StoredTrials> trials = load_trials(profiles(), warn_on_stderr).measured;
+  ASSERT_EQ(trials.size(), 2);
+  for (const StoredTrials& stored : trials) EXPECT_EQ(stored.report.trials.size(), 4);
+
+  const Json replayed = json("merge '" + frozen("stored/replay-shards").string() + "'");
+  EXPECT_EQ(replayed.at("trials").size(), 3);
+  EXPECT_EQ(replayed.at("best").at("time_us"), 2500);
 }
 
 TEST_F(Format1, TheSpecsOpenWholeAndKeepTheirFingerprints) {
