@@ -80,7 +80,7 @@ void found(benchmark::State& state, int kernels) {
 }
 
 void found_with_two_axes(benchmark::State& state) {
-  const Lookup lookup = find("convolution_2d", (checkout() / "profiles").string());
+  const Lookup lookup = find("builtin::convolution_2d", (checkout() / "profiles").string());
   time_lookups(state, [&](std::int64_t n) { return lookup(n % 8192 + 1, n / 32768 + 1); });
 }
 

@@ -41,7 +41,7 @@ TEST_F(Format1, TheSpecsUseEveryKey) {
   Keys described;
   add_keys(read_json(source_root() / "schemas/spec.schema.json", max_spec_bytes), described, "properties");
   ASSERT_GT(described.size(), 30);
-  Keys used{"$schema"};  // never written
+  Keys used{"$schema", "link"};  // the first is never written, and the second is newer than these files
   for (const char* name : {"every.tune.json", "rows.tune.json"}) add_keys(frozen_json(name), used);
   for (const std::string& key : described) EXPECT_TRUE(used.contains(key)) << key;
 }
@@ -86,7 +86,7 @@ TEST_F(Format1, TheSpecsOpenWholeAndKeepTheirFingerprints) {
   const Profile profile = read_profile(read_json(frozen_profile(), max_profile_bytes), frozen_profile());
   for (const auto& [file, name] :
        {std::pair("every.tune.json", "every.single"), std::pair("rows.tune.json", "rows")}) {
-    const Entry& stored = profile.kernels.at(name);
+    const Entry& stored = profile.kernels.at(name).front();
     Entry now = entry_of(frozen(file), profile.gpu);
     now.build.compiler = stored.build.compiler;  // the toolkit may be another
     EXPECT_THAT(differences(stored, now), testing::IsEmpty()) << file;

@@ -148,7 +148,7 @@ TEST_F(Limits, AStrayKeyCostsASaveNoEntry) {
 }
 
 TEST_F(Limits, NoCommandWritesJsonOverANewerFile) {
-  const std::string newer = R"({"format_version": 2, "shard": "of another shape"})";
+  const std::string newer = R"({"format_version": 3, "shard": "of another shape"})";
   const fs::path file = write("newer.json", newer);
   write("cache.json", R"({"tune_params_keys": ["x"], "cache": {"1": {"x": 1, "time": 1}}})");
   ASSERT_EQ(run("import cache.json").status, 0);
@@ -156,7 +156,7 @@ TEST_F(Limits, NoCommandWritesJsonOverANewerFile) {
   for (const char* line :
        {"export -o newer.json", "merge shard.json -o newer.json", "merge newer.json",
         "replay cache.json --shard 1/1 -o newer.json", "run --output newer.json -- true"}) {
-    EXPECT_THAT(run(line).err, mentions("newer.json has format_version 2")) << line;
+    EXPECT_THAT(run(line).err, mentions("newer.json has format_version 3")) << line;
     EXPECT_EQ(read_file(file), newer) << line;
   }
 }

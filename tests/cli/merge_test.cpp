@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 
 #include "cli/cli.hpp"
 #include "store/profile_folder.hpp"
@@ -132,9 +133,9 @@ TEST_F(Merge, BadShardsAndFlagsAreRefusedAndNothingIsOverwritten) {
   write("cut.json", read_file(folder() / "shards/1.json").substr(0, 200));
   expect_error("merge cut.json", {"cut.json"});
   EXPECT_EQ(run("replay space.json --shard 1/1 -o cut.json").status, 0);
-  write("new.json", R"({"format_version": 2, "shard": "1/1", "job": {}})");
-  expect_error("merge new.json", {"format_version 2"});
-  expect_error("replay space.json --shard 1/1 -o new.json", {"format_version 2"});
+  write("new.json", R"({"format_version": 3, "shard": "1/1", "job": {}})");
+  expect_error("merge new.json", {"format_version 3"});
+  expect_error("replay space.json --shard 1/1 -o new.json", {"format_version 3"});
 
   expect_error("--kernel add --shard 1/2", {"no usable GPU"}, 3);
   expect_error("--kernel add --device all --require-gpu", {"no usable GPU"}, 3);
@@ -152,7 +153,7 @@ TEST_F(Merge, ProfilesGiveTheSameBytesInAnyOrderAndTwice) {
   write_profile("c", findings_of({{1000, 1024, 1, 2}}));
 
   ASSERT_EQ(run("merge a b c --profiles all").status, 0);
-  EXPECT_THAT(blocks("all"), ElementsAre(128, testing::AnyOf(64, 512), 128, 1024)) << "by speed-up, not time";
+  EXPECT_THAT(blocks("all"), ElementsAre(128, 512, 128, 1024));
   EXPECT_THAT(load_trials(folder() / "all", warn_on_stderr).measured, SizeIs(5));
   const auto expected = contents("all");
   EXPECT_THAT(json("merge c all b a b --profiles all").at("entries"), SizeIs(3));
@@ -168,29 +169,66 @@ TEST_F(Merge, AFileThatIsNamedIsJoinedAndNeverLost) {
   for (const char* name : {"a", "b"}) EXPECT_EQ(run(fmt::format("merge {} -o out/p.json", name)).status, 0);
   write("notes.json", "[1]");
   expect_error("merge a -o notes.json", {"notes.json", "new file"});
-  expect_error("merge a newer -o out/p.json", {"different builds of k", "nvcc 1", "nvcc 2"});
   gpu.name = "B";
   write_profile("c", findings_of({{1000, 64, 5, 6}}));
   expect_error("merge c -o out/p.json", {"another GPU"});
   expect_error("merge a c -o out/p.json", {"--profiles"});
   EXPECT_THAT(blocks("out"), ElementsAre(64, 128));
 
-  EXPECT_THAT(run("merge newer --profiles a").err, mentions("warning", "replaced", "nvcc 2"));
-  EXPECT_THAT(blocks("a"), ElementsAre(32));
+  EXPECT_EQ(run("merge a newer -o out/p.json").status, 0);
+  EXPECT_THAT(blocks("out"), ElementsAre(32, 64, 128));
+  EXPECT_EQ(run("merge a --profiles newer").status, 0);
+  EXPECT_THAT(blocks("newer"), ElementsAre(32, 64));
+  EXPECT_THAT(load_trials(folder() / "newer", warn_on_stderr).measured, SizeIs(2));
 }
 
-TEST_F(Merge, ResultsOfUnlikeMethodsGetAWarning) {
-  Findings cold = findings_of({{1000, 128, 1, 6}});
-  cold.entry.sizes[0].cache = "cold";
-  write_profile("a", findings_of({{1000, 64, 5, 6}}));
-  write_profile("b", cold);
-  EXPECT_THAT(run("merge a a --profiles all").err, testing::Not(mentions("warning")));
-  EXPECT_THAT(run("merge b --profiles all").err, mentions("k at n=1000", "cold cache", "warm cache"));
+TEST_F(Merge, TheNewerResultWinsHoweverSlowAndWhicheverIsThere) {
+  Findings old = findings_of({{1000, 64, 1, 100}});
+  old.entry.tuned_build = Fallback{{.block = {256}, .max_registers = 32}, 8};
+  write_profile("old", old);
+  write_profile("new", findings_of({{1000, 128, 5, 6}}));
+  const auto expected = contents("new");
+  for (const char* line : {"merge old --profiles new", "merge new --profiles old"})
+    EXPECT_THAT(run(line).err, testing::Not(mentions("warning")));
+  EXPECT_EQ(contents("new"), expected);
+  EXPECT_EQ(contents("old"), expected);
+}
+
+TEST_F(Merge, AResultWithNoDateLosesToAnyOtherThatIsThere) {
+  const auto write_undated = [&](const char* name, const Raced& race) {
+    const Json kernels{{"k", json_of(findings_of({race}).entry)}};
+    write(name, Json{{"format_version", 1}, {"gpu", json_of(gpu)}, {"kernels", kernels}}.dump());
+  };
+  write_undated("slow/p.json", {1000, 64, 5, 6});
+  write_undated("fast/p.json", {1000, 32, 8, 16});
+  ASSERT_EQ(run("merge slow fast --profiles both").status, 0);
+  EXPECT_THAT(blocks("both"), ElementsAre(32)) << "by speed-up, not time";
+  EXPECT_THAT(run("merge fast --profiles slow").err, mentions("k has two results at n=1000", "date"));
+  EXPECT_THAT(blocks("slow"), ElementsAre(64));
+  write_profile("dated", findings_of({{1000, 128, 9, 10}}));
+  ASSERT_EQ(run("merge dated --profiles fast").status, 0);
+  EXPECT_THAT(blocks("fast"), ElementsAre(128));
+}
+
+TEST_F(Merge, ParallelMergesIntoOneFileKeepEveryResult) {
+  constexpr int writers = 8;
+  for (int i = 0; i < writers; ++i)
+    write_profile(fmt::format("in{}", i), findings_of({{1000 + i, 64, 5, 6}}));
+  std::vector<std::future<Ran>> merges;
+  merges.reserve(writers);
+  for (int i = 0; i < writers; ++i) {
+    // A tuner that saves to the folder takes turns with them too.
+    const char* to = i % 4 == 0 ? "--profiles all" : "-o all/a-sm90-132.json";
+    merges.push_back(
+        std::async(std::launch::async, [this, i, to] { return run(fmt::format("merge in{} {}", i, to)); }));
+  }
+  for (std::future<Ran>& merge : merges) EXPECT_EQ(merge.get().status, 0);
+  EXPECT_THAT(blocks("all"), SizeIs(writers));
 }
 
 TEST_F(Merge, ShardsReplaceTheirSizesAsTuningDoes) {
-  for (const char* name : {"x", "y"})
-    write_profile(name, findings_of({{1000, 32, 1, 100}, {2000, 32, 1, 2}}));
+  write_profile("x", findings_of({{1000, 32, 1, 100}, {2000, 32, 1, 2}}));
+  fs::copy(folder() / "x", folder() / "y", fs::copy_options::recursive);
   write_tuned("1.json", {0, 2}, result_of({{1000, 64, 5, 6}}));
   write_tuned("2.json", {1, 2}, result_of({{1000, 128, 8, 16}}));
   write_tuned("2again.json", {1, 2}, result_of({{1000, 512, 8, 16}}));
@@ -199,6 +237,11 @@ TEST_F(Merge, ShardsReplaceTheirSizesAsTuningDoes) {
   EXPECT_THAT(load_trials(folder() / "x", warn_on_stderr).measured.at(0).report.trials, SizeIs(4));
   for (int i = 0; i < 2; ++i) (void)run("merge 2again.json 2.json 1.json 1.json --profiles y");
   EXPECT_EQ(contents("x"), contents("y"));
+
+  write_profile("x", findings_of({{1000, 1024, 9, 10}}));
+  const auto retuned = contents("x");
+  ASSERT_EQ(run("merge 1.json 2.json --profiles x").status, 0);
+  EXPECT_EQ(contents("x"), retuned) << "shards that are older than a tuning do not undo it";
 }
 
 TEST_F(Merge, AKernelThatFailedInAShardIsLeftOut) {

@@ -151,12 +151,12 @@ TEST_F(Wrong, AnAmbiguousProfileGivesTheFileTheKeyAndTheFix) {
 TEST_F(Wrong, ANewerFileIsRefusedByNameAndLeftAlone) {
   write_kernel(kernel());
   const fs::path good = store();
-  const std::string newer = R"({"format_version": 2, "devices": []})";
+  const std::string newer = R"({"format_version": 3, "devices": []})";
   const fs::path file = write(fs::path("newer") / good.filename(), newer);
   for (const std::string line :
        {"merge profiles --profiles newer", "merge profiles -o newer/nvidia-h200-sm90-132.json",
         "compare profiles newer", "--spec newer/nvidia-h200-sm90-132.json"}) {
-    expect_error(line, {good.filename(), "format_version 2", "update autotune"});
+    expect_error(line, {good.filename(), "format_version 3", "update autotune"});
     EXPECT_EQ(read_file(file), newer) << line;
   }
 }
@@ -178,7 +178,7 @@ TEST_F(Wrong, ADamagedOrNewerProfileFailsACheckAndAStrictBuild) {
   write_kernel(kernel());
   const std::string sound = read_file(store());
   for (const std::string& text : {"<<<<<<< HEAD\n" + sound, replaced(sound, "\"sizes\"", "\"size\""),
-                                  replaced(sound, "\"format_version\": 1", "\"format_version\": 2")}) {
+                                  replaced(sound, "\"format_version\": 2", "\"format_version\": 3")}) {
     replace_file(profiles() / "other.json", text);
     for (const char* line : {"check --spec k.json --json", "generate --spec k.json --strict"})
       expect_error(line, {"other.json", "repair or remove"});

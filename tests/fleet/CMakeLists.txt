@@ -5,4 +5,4 @@ add_dependencies(fleet_helper autotune)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 autotune_add_tests(fleet ${sources})
-add_dependencies(fleet_tests fleet_helper)
+add_dependencies(fleet_tests fleet_helper fake_driver lookup_helper)

@@ -22,7 +22,15 @@ void require_sound(const GpuModel& gpu, const Entry& entry) {
 bool whole_profile(const Json& document) {
   const auto profile = accepted([&] { return read_profile(document, "profile"); });
   if (!profile) return false;
-  for (const auto& [name, entry] : profile->kernels) require_sound(profile->gpu, entry);
+  for (const auto& [name, builds] : profile->kernels) {
+    for (const Entry& entry : builds) {
+      require_sound(profile->gpu, entry);
+      require_sound(profile->gpu, join_entries({entry}, &entry));
+    }
+    const Json saved = parse_json(format_json(json_of(builds, ".")), "saved");
+    const Builds again = read_builds(Field(saved, "saved"), ".", [](const BadInput& error) { throw error; });
+    require(std::ranges::equal(builds, again, {}, key_of, key_of), "saving keeps every build and its id");
+  }
   return true;
 }
 

@@ -6,6 +6,7 @@
 #include "generate/specs.hpp"
 #include "support/gpu.hpp"
 #include "support/matchers.hpp"
+#include "support/sanitizers.hpp"
 
 namespace autotune::test {
 namespace {
@@ -210,6 +211,32 @@ TEST_P(AddProfile, FollowsTheWholeCommandAndTheLibrariesThatAreLinked) {
   EXPECT_EQ(try_build("app_header_first").status, 0);
   edit("half.cu", "__device__ float half_of(float x) { return x / 2; }\n");
   EXPECT_THAT(try_build("app_header_first").out, mentions("stale", "half.cu changed"));
+}
+
+TEST_P(AddProfile, TellsFindWhichBuildTheProgramHolds) {
+  if (sanitized) GTEST_SKIP() << "an outside project cannot link instrumented archives";
+  edit("main.cpp", R"(#include <autotune/lookup.hpp>
+    int main() try { std::printf("%u", autotune::find("first")(4096).block.x); }
+    catch (const autotune::Error& error) { std::puts(error.what()); })");
+  const fs::path spec = write_spec("first", "", "my app/first.cu");
+  write_spec("second", "", "my app/second.cu");
+  const Ran configured = configure("CXX", R"(add_executable(app main.cpp)
+    target_link_libraries(app autotune::lookup)
+    autotune_add_profile(app SPEC second.tune.json PROFILES elsewhere)
+    autotune_add_profile(app SPEC first.tune.json PROFILES "my profiles"))");
+  ASSERT_EQ(configured.status, 0) << configured;
+  set_environment("AUTOTUNE_PROFILES", stored_in);
+  store(spec, h100, {at(4096, winner({64}))});
+  build();
+  store(spec, h100, {at(4096, winner({96}))});
+  EXPECT_EQ(output(), "96") << "tuning again needs no rebuild";
+
+  edit("first.cu", "__global__ void kernel(long n, float* y) { *y = 1; }\n");
+  EXPECT_EQ(output(), "96") << "the program still holds the old kernel";
+  EXPECT_THAT(build(), mentions("Building"));
+  EXPECT_THAT(output(), mentions("not tuned"));
+  store(spec, h100, {at(4096, winner({128}))});
+  EXPECT_EQ(output(), "128");
 }
 
 TEST_P(AddProfile, NamesAMistakeWhenConfiguring) {

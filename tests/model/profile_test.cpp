@@ -48,13 +48,15 @@ TEST(Entry, ATunedBuildLastsUntilEverySizeIsTunedWithoutIt) {
   EXPECT_FALSE(entry.tuned_build);
 }
 
-TEST(Entry, ResultsOfAnotherBuildAreDropped) {
-  Entry entry = entry_with({10}, 1);
-  entry.build.files["k.cu"] = "other";
-  entry.tuned_build = Fallback{};
+TEST(Entry, ABuildIsAnExperimentOnlyUntilItsSpecIsTunedAsItIs) {
+  Entry experiment = entry_with({10}, 1);
+  experiment.origin.is_experiment = true;
+  Entry entry;
+  merge(entry, experiment);
+  EXPECT_TRUE(entry.origin.is_experiment);
   merge(entry, entry_with({20}, 2));
-  EXPECT_THAT(seeds_by_size(entry), ElementsAre(Pair(20, 2)));
-  EXPECT_FALSE(entry.tuned_build);
+  merge(entry, experiment);
+  EXPECT_FALSE(entry.origin.is_experiment);
 }
 
 TEST(Entry, EveryDifferenceIsNamed) {

@@ -44,7 +44,10 @@ Entry entry_at(std::int64_t n) {
             "cold",
             7,
             {3.5, 0.01},
-            {{best, 16, 49152, {2.25, 0.002}, true}}}}};
+            {{best, 16, 49152, {2.25, 0.002}, true}},
+            "2026-01-31T12:00:00.000000Z"}},
+          {},
+          {"ns::k<ITEMS>", "add", true, "/project", "src/k.cu", {{"k.cu", "01"}}}};
 }
 
 /// Runs `job` in a child process, which exits 0 unless that throws.
@@ -76,12 +79,12 @@ class Profiles : public Schema {
 
   /// A good profile, with one value replaced.
   [[nodiscard]] Json profile_with(const std::string& pointer, const Json& value) const {
-    Json document{{"format_version", 1}, {"gpu", json_of(gpu)}, {"kernels", {{"k", json_of(entry_at(1))}}}};
+    Json document{{"format_version", 2}, {"gpu", json_of(gpu)}, {"kernels", {{"k", json_of(entry_at(1))}}}};
     document[Json::json_pointer(pointer)] = value;
     return document;
   }
   [[nodiscard]] Json::array_t misshapen() const {
-    return {profile_with("/format_version", 2),
+    return {profile_with("/format_version", 3),
             profile_with("/gpu/sm_count", 0),
             profile_with("/kernels", 1),
             profile_with("/stray", 1),
@@ -89,6 +92,9 @@ class Profiles : public Schema {
             profile_with("/kernels/k/baseline/stray", 1),
             profile_with("/kernels/k/sizes/0/winners/0/stray", 1),
             profile_with("/kernels/k/build", Json::object()),
+            profile_with("/kernels/k/origin/stray", 1),
+            profile_with("/kernels/k/origin/source", "/k.cu"),
+            profile_with("/kernels/k/sizes/0/measured/time", "yesterday"),
             profile_with("/kernels/k/rule/axes", Json::array()),
             profile_with("/kernels/k/rule/params/0", "x; y"),
             profile_with("/kernels/k/baseline/block/0", 0),
@@ -114,10 +120,12 @@ TEST_F(Profiles, RoundTrip) {
   EXPECT_EQ(stored.entry.rule, entry.rule);
   EXPECT_EQ(stored.entry.sizes.at(0).winners.at(0).setting, entry.sizes[0].winners[0].setting);
   EXPECT_EQ(json_of(stored.entry), json_of(entry));
+  EXPECT_EQ(stored.entry.origin.project, "/project");
+  EXPECT_THAT(text, testing::Not(mentions("\"/project")));
   EXPECT_EQ(read_file(save("k", stored.entry)), text);
 }
 
-TEST_F(Profiles, SizesMergeUntilTheBuildChanges) {
+TEST_F(Profiles, SizesMergeWithinABuildAndEveryBuildStays) {
   save("other", entry_at(1));
   for (const std::int64_t n : {300, 100, 200, 100}) save("k", entry_at(n));
   std::vector<std::int64_t> sizes;
@@ -127,11 +135,45 @@ TEST_F(Profiles, SizesMergeUntilTheBuildChanges) {
   EXPECT_THAT(sizes, ElementsAre(100, 200, 300));
   Entry edited = entry_at(400);
   edited.build.files["k.cu"] = "03";
-  EXPECT_THAT(warnings, testing::IsEmpty());
   save("k", edited);
-  EXPECT_THAT(warnings, ElementsAre(mentions("3 sizes", "replaced", "k.cu changed")));
-  EXPECT_THAT(load("k").at(0).entry.sizes, SizeIs(1));
+  ASSERT_THAT(load("k"), SizeIs(2));
+  EXPECT_THAT(load("k")[0].entry.sizes, SizeIs(1));
+  EXPECT_THAT(load("k")[1].entry.sizes, SizeIs(3));
+  save("k", entry_at(500));
+  ASSERT_THAT(load("k"), SizeIs(2));
+  EXPECT_THAT(load("k")[0].entry.sizes, SizeIs(4)) << "the build that was saved last comes first";
   EXPECT_THAT(load("other"), SizeIs(1));
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
+TEST_F(Profiles, ADamagedBuildSparesTheKernelsOthers) {
+  Entry entry = entry_at(1);
+  fs::path file;
+  for (const char* flag : {"-DA", "-DB", "-DC"}) {
+    entry.build.flags = {flag};
+    file = save("k", entry);
+  }
+  const Json sound = read_json(file, UINT32_MAX);
+  for (const char* place : {"/kernels/k/rule", "/kernels/k/earlier/0/rule", "/kernels/k/earlier/1/earlier"}) {
+    Json damaged = sound;
+    damaged[Json::json_pointer(place)] = 1;
+    replace_file(file, damaged.dump());
+    warnings.clear();
+    EXPECT_THAT(load("k"), SizeIs(2)) << place;
+    save("k", entry_at(1));
+    EXPECT_THAT(load("k"), SizeIs(3)) << place;
+    EXPECT_THAT(warnings, ElementsAre(mentions("not used"), mentions("kept as")));
+  }
+}
+
+TEST_F(Profiles, ABuildIdNeverChangesAndLeavesOutTheToolkitAndTheGpu) {
+  Entry entry = entry_at(1);
+  EXPECT_EQ(build_id(entry), "1644ed55cdd05394") << "programs and files of trials hold these";
+  entry.build.compiler = "CUDA 14.0";
+  entry.build.architecture = "sm_80";
+  entry.origin = {};
+  EXPECT_EQ(build_id(entry), build_id(entry_at(2)));
+  EXPECT_NE(key_of(entry), key_of(entry_at(2)));
 }
 
 TEST_F(Profiles, EachGpuHasOneFileWhateverItIsCalled) {
@@ -202,9 +244,9 @@ TEST_F(Profiles, ADamagedEntryIsNotUsedAndSparesTheOthers) {
 
 TEST_F(Profiles, ANewerVersionIsRefusedAndLeftAlone) {
   const fs::path file = save("k", entry_at(1));
-  const std::string newer = profile_with("/format_version", 2).dump();
+  const std::string newer = profile_with("/format_version", 3).dump();
   replace_file(file, newer);
-  EXPECT_THAT([&] { require_writable(profiles(), gpu); }, fails_with<BadInput>("format_version 2", "update"));
+  EXPECT_THAT([&] { require_writable(profiles(), gpu); }, fails_with<BadInput>("format_version 3", "update"));
   EXPECT_THROW(save("k", entry_at(1)), NewerFormat);
   EXPECT_EQ(read_file(file), newer);
 }
@@ -245,12 +287,16 @@ TEST_F(Profiles, TheSchemaDescribesEveryKeyThatIsWritten) {
       visit(member.value());
     }
   };
+  Entry earlier = entry_at(1);
+  earlier.build.spec = "03";
+  save("k", earlier);
   visit(read_json(save("k", entry_at(1)), UINT32_MAX));
 }
 
 TEST_F(Profiles, TheSchemaAgreesWithTheReader) {
   if (!can_validate()) GTEST_SKIP() << "needs Python's jsonschema";
-  Json::array_t good{read_json(save("k", entry_at(1)), UINT32_MAX), profile_with("/$schema", "a")};
+  Json::array_t good{read_json(save("k", entry_at(1)), UINT32_MAX), profile_with("/$schema", "a"),
+                     profile_with("/kernels/k/earlier/0", json_of(entry_at(2)))};
   for (const fs::path& file : list_files(source_root() / "profiles", ".json"))
     good.push_back(read_json(file, UINT32_MAX));
   expect_verdicts("profile", good, true);

@@ -23,11 +23,17 @@ class TrialsFiles : public Scratch {
 TEST_F(TrialsFiles, KeepEveryTrialAndTheCounters) {
   StoredTrials saved = scripted_trials("k", 1 << 24, 1, 8);
   saved.report.plain = 3;
+  saved.build = {"0123", "CUDA 13.0", "sm_90"};
+  saved.report.other_cache = "cold";
+  saved.report.trials[3].other_cache_speedup = 1.25;
   saved.report.exact_only = "it is \"wrong\"\nat n=1";
   saved.report.trials[0].launch.setting = {{64, 64, 128}, 2, 50, 40, {{"B", -1}, {"A", 7}}};
   const auto read = std::get<StoredTrials>(read_trials(save_trials(profiles(), saved)));
 
   EXPECT_EQ(format_trials(read), format_trials(saved));
+  EXPECT_EQ(read.build, saved.build);
+  EXPECT_EQ(read.report.other_cache, "cold");
+  EXPECT_EQ(read.report.trials[3].other_cache_speedup, 1.25);
   EXPECT_EQ(read.report.best_counters, saved.report.best_counters);
   EXPECT_EQ(read.report.baseline_counters, saved.report.baseline_counters);
   EXPECT_EQ(read.report.exact_only, saved.report.exact_only);

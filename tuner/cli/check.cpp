@@ -20,9 +20,11 @@ int check(const Options& options) {
   for (SourceKernel& kernel : inputs.kernels(default_gpu())) {
     kernel.settle_rule();
     const std::string& name = kernel.spec().name;
+    const std::string id = build_id(kernel.entry(kernel.gpu_with_code(only.value_or(default_gpu())).model));
     const auto add = [&](const char* status, const Json& gpu, const std::vector<std::string>& reasons,
                          const std::string& line) {
-      rows.push_back({{"kernel", name}, {"gpu", gpu}, {"status", status}, {"reasons", reasons}});
+      rows.push_back(
+          {{"kernel", name}, {"gpu", gpu}, {"status", status}, {"reasons", reasons}, {"build_id", id}});
       text += line + '\n';
       all_fresh = all_fresh && reasons.empty();
     };

@@ -97,6 +97,11 @@ class Flags {
     return *this;
   }
 
+  Flags& build(const char* help = "This build, in place of the latest; `autotune show` lists the ids") {
+    value("--build", o_.build, "ID", help);
+    return *this;
+  }
+
   Flags& device() {
     if (app_.get_name() != "tune") {
       value("--device", o_.device, "N", "Which of the GPUs present")->check(between(0, 1023));
@@ -158,9 +163,22 @@ void add_generate(Flags f, Options& o) {
   f.value("-o,--output", o.output, "FILE", "Write the header here, if it changed");
   f.flag("--defines", o.print_defines, "Print the flags of the build that is fastest across sizes");
   f.value("--macros-output", o.macros_output, "FILE", "Write that build's macros here, as a header");
+  f.flag("--build-id", o.print_build_id, "Print the id of this build, for AUTOTUNE_BUILD_IDS")
+      ->excludes("--defines");
+  f.value("--build-id-output", o.build_id_output, "FILE", "Write that id here, as a header");
   f.value("--depfile", o.depfile, "TARGET.d",
           "Write a Make rule for TARGET, with what the header depends on");
   f.flag("--strict", o.strict, "Fail if a profile is stale or damaged");
+}
+
+void add_prune(Flags f, Options& o) {
+  f.value("--kernel,kernel", o.kernel, "NAME", "Only this kernel and its variants");
+  f.list("--spec", o.specs, "FILE", "Drop the builds of this spec's kernel that are stale");
+  f.build("Drop this build; `autotune show` lists the ids").compiling().profiles().gpu();
+  f.value("--keep", o.keep, "N", "Drop all but the latest N builds of each kernel")
+      ->check(between(0, 1'000'000))
+      ->excludes("--spec", "--build");
+  f.flag("-n,--dry-run", o.dry_run, "Only say what would be dropped");
 }
 
 void add_run(Flags f, CLI::App& app, Options& o) {
@@ -193,6 +211,7 @@ Commands add_commands(CLI::App& app, Options& o) {
   add("show", show, "The stored profiles")
       .profiles()
       .gpu()
+      .build()
       .csv()
       .value("--kernel,kernel", o.kernel, "NAME", "Only this kernel");
 
@@ -217,6 +236,7 @@ Commands add_commands(CLI::App& app, Options& o) {
       .profiles()
       .gpu()
       .device()
+      .build("With only --kernel: the build that the program states")
       .flag("--plain", o.plain, "Only the baseline's parameters, as find and the plain form give");
   add_generate(add("generate", generate, "The C++ header for a spec"), o);
   add("check", check, "Whether the profiles of a spec, or of the built-ins, are fresh")
@@ -226,7 +246,7 @@ Commands add_commands(CLI::App& app, Options& o) {
   const Flags run_flags = add("run", run, "Measure, or tune, the launches of a program as it is");
   add_run(run_flags, *commands.back().first, o);
 
-  Flags report_flags = add("report", report, "One HTML page of what is stored").profiles().gpu();
+  Flags report_flags = add("report", report, "One HTML page of what is stored").profiles().gpu().build();
   report_flags.value("--kernel,kernel", o.kernel, "NAME", "Only this kernel");
   report_flags.value("-o,--output", o.output, "FILE", "By default autotune-report.html; - is stdout");
 
@@ -238,6 +258,8 @@ Commands add_commands(CLI::App& app, Options& o) {
   merge_flags.value("-o,--output", o.output, "FILE", "Write the result here, not to the profile folder")
       ->excludes("--profiles");
   merge_flags.value("files", o.files, "FILE...", "Shards, profiles, or folders of them")->required();
+
+  add_prune(add("prune", prune, "Drop old builds from the profiles, with their trials"), o);
 
   add("replay", replay, "Search a recorded space")
       .searching()
@@ -253,8 +275,11 @@ Commands add_commands(CLI::App& app, Options& o) {
   import_flags.list("file", o.files, "FILE", "A Kernel Tuner cache, T4 results or a T1 description")
       ->required();
 
-  Flags export_flags =
-      add("export", export_trials, "The stored trials of a kernel, as T4 results").sizes().profiles().gpu();
+  Flags export_flags = add("export", export_trials, "The stored trials of a kernel, as T4 results")
+                           .sizes()
+                           .profiles()
+                           .gpu()
+                           .build();
   export_flags.value("--kernel,kernel", o.kernel, "NAME", "Which kernel, if several are stored");
   export_flags.value("-o,--output", o.output, "FILE", "Write it here, not to stdout");
   return commands;

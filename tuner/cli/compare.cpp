@@ -7,6 +7,7 @@
 #include "report/comparison.hpp"
 #include "report/terminal.hpp"
 #include "store/limits.hpp"
+#include "store/profile_builds.hpp"
 #include "system/files.hpp"
 
 namespace autotune::cli {
@@ -19,10 +20,10 @@ std::vector<Profile> read_folder(const std::string& path) {
   });
   std::vector<Profile> profiles;
   for (const std::string& name : folder.names()) {
-    for (StoredEntry& stored : folder.entries(name)) {
+    for (StoredBuilds& stored : stored_builds(folder, name)) {
       const auto known = std::ranges::find(profiles, stored.gpu, &Profile::gpu);
       Profile& profile = known == profiles.end() ? profiles.emplace_back(Profile{stored.gpu}) : *known;
-      profile.kernels.try_emplace(name, std::move(stored.entry));
+      profile.kernels.try_emplace(name, std::move(stored.builds));
     }
   }
   if (profiles.empty())

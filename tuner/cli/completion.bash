@@ -6,6 +6,7 @@ _autotune() {
   case $previous in
     --kernel) choices=$("$program" list 2>/dev/null | awk '/^$/ {exit} /^  / {print $1}') ;;
     --gpu) choices=$("$program" list 2>/dev/null | awk 'described {print $1} /for --gpu/ {described = 1}') ;;
+    --build) choices=$("$program" show 2>/dev/null | grep -oE 'build [0-9a-f]{16}' | awk '{print $2}' | sort -u) ;;
     --cache) choices="warm cold" ;;
     --timer) choices="graph cupti" ;;
     *)

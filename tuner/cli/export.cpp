@@ -4,6 +4,7 @@
 #include "cli/output.hpp"
 #include "model/architectures.hpp"
 #include "model/text.hpp"
+#include "store/profile_builds.hpp"
 #include "store/profile_json.hpp"
 #include "store/t4_export.hpp"
 #include "system/files.hpp"
@@ -107,7 +108,14 @@ Choice choose(const TrialsFolder& stored, const Options& options) {
 
 int export_trials(const Options& options) {
   if (options.sizes.size() > 1) throw BadInput("a T4 file holds one size; give --size once");
-  const TrialsFolder stored = load_trials(profile_folder(options.profiles), warn);
+  const fs::path folder = profile_folder(options.profiles);
+  TrialsFolder stored = load_trials(folder, warn);
+  keep_one_build(stored.measured, ProfileFolder(folder, warn), options.build);
+  if (!options.build.empty()) {
+    if (stored.measured.empty())
+      throw BadInput("no trials are of the build '{}'; `autotune show` lists the ids", options.build);
+    stored.imported.clear();
+  }
   const Choice choice = choose(stored, options);
   const Json document =
       choice.measured != nullptr ? t4_results(*choice.measured) : t4_results(*choice.imported);

@@ -68,6 +68,23 @@ std::string macros_header(const Spec& spec, const Setting& best) {
   return text;
 }
 
+/// "NAME=ID" for each variant, as AUTOTUNE_BUILD_IDS takes them.
+std::string build_ids(const std::deque<SourceKernel>& kernels) {
+  const auto pair = [](const SourceKernel& kernel) {
+    const GpuModel gpu = kernel.gpu_with_code(default_gpu()).model;
+    return fmt::format("{}={}", kernel.spec().name, build_id(kernel.entry(gpu)));
+  };
+  return fmt::format("{}", fmt::join(names_in(kernels, pair), " "));
+}
+
+/// The names are identifiers, so they need no escaping. The last space parts them from another spec's.
+std::string build_id_header(const Spec& spec, const std::string& ids) {
+  return fmt::format(
+      "/* Made by `autotune generate`: the build that this program holds. Do not edit. */\n"
+      "#define AUTOTUNE_BUILD_ID_{} \"{} \"\n",
+      split(spec.name, '.').front(), ids);
+}
+
 void print_flags(const Options& options, const Spec& spec, const Setting& build) {
   std::vector<std::string> flags;
   for (const auto& [name, value] : definitions_of(spec, build))
@@ -86,7 +103,8 @@ int generate(const Options& options) {
   Inputs inputs(options);
   std::deque<SourceKernel>& kernels = inputs.kernels(default_gpu());
   const std::set<fs::path> read = files_read(options, kernels);
-  for (const std::string& file : {options.output, options.macros_output, options.depfile}) {
+  for (const std::string& file :
+       {options.output, options.macros_output, options.build_id_output, options.depfile}) {
     refuse_if_precious(file, profile_format_version);
     refuse_if_input(file, read);
   }
@@ -116,8 +134,13 @@ int generate(const Options& options) {
   const std::string header = generate_header(variants);
   if (!options.output.empty()) write_if_changed(options.output, header);
   if (!options.depfile.empty()) write_depfile(options, read);
+  if (!options.build_id_output.empty())
+    write_if_changed(options.build_id_output, build_id_header(spec, build_ids(kernels)));
   if (options.print_defines) return 0;
-  if (options.json) {
+  if (options.print_build_id) {
+    const std::string ids = build_ids(kernels);
+    print(options.json ? format_json({{"build_ids", ids}}) : ids + '\n');
+  } else if (options.json) {
     print_json(options.output.empty() ? Json{{"header", header}} : Json{{"output", options.output}});
   } else if (options.output.empty()) {
     print(header);

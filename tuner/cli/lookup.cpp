@@ -5,6 +5,7 @@
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
 #include "engine/conformance.hpp"
+#include "lookup/build_choice.hpp"
 #include "lookup/tables.hpp"
 #include "model/text.hpp"
 #include "report/results_json.hpp"
@@ -27,12 +28,23 @@ bool has_overrides(const Options& o) {
            o.flags.empty() && o.flags_file.empty() && o.compile_commands.empty());
 }
 
+/// What `find` gives a program in the current folder. As for every --kernel, a built-in needs no prefix.
+std::vector<StoredEntry> entries_named(const Options& options, Inputs& inputs) {
+  KernelQuery query{options.kernel, stated_build(options.build, options.kernel)};
+  if (std::error_code gone; fs::exists(fs::current_path(gone), gone))
+    query.caller.folders = {fs::current_path()};
+  SourceFiles files;
+  auto entries = choose_entries(query, inputs.own_profiles(), inputs.installed_profiles(), files);
+  if (!entries.empty()) return entries;
+  query.name.insert(0, built_in_prefix);
+  return choose_entries(query, inputs.own_profiles(), inputs.installed_profiles(), files);
+}
+
 /// With only a name, this answers as autotune::find would. With a spec, as its generated header would.
 Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gpu>& gpu) {
   if (options.specs.empty() && options.source.empty() && !options.kernel.empty() && !has_overrides(options)) {
     const std::string& name = options.kernel;
-    const auto entries =
-        prefer_first({inputs.own_profiles().entries(name), inputs.installed_profiles().entries(name)});
+    const std::vector<StoredEntry> entries = entries_named(options, inputs);
     if (!entries.empty()) {
       const Entry& first = entries.front().entry;
       return {name, first.rule, first.baseline.setting, entries,
@@ -45,6 +57,8 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
                      suggest(name, names));
     }
   }
+  if (!options.build.empty())
+    throw BadInput("--build picks among the stored builds of a --kernel; a spec or a source names its own");
   SourceKernel& kernel = inputs.kernel(gpu.value_or(default_gpu()));
   kernel.settle_rule();
   const Spec& spec = kernel.spec();

@@ -1,14 +1,13 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "cli/output.hpp"
 #include "cli/replayed.hpp"
+#include "lookup/origin.hpp"
 #include "model/text.hpp"
 #include "report/terminal.hpp"
 #include "store/limits.hpp"
-#include "store/profile_folder.hpp"
+#include "store/profile_builds.hpp"
 #include "store/profile_json.hpp"
 #include "store/shard_findings.hpp"
 #include "system/files.hpp"
@@ -18,25 +17,40 @@ namespace {
 
 /// What comes in for one kernel on one GPU.
 struct Arrivals {
-  std::vector<Entry> entries;     // from profiles
-  std::optional<Findings> tuned;  // from shards
-  Entry first;
-  std::string first_origin;
+  std::map<BuildKey, std::vector<Entry>> builds;
+  std::optional<Findings> tuned;  // from shards; its entry is among the builds
 };
 
-/// The greater speed-up is kept, though it may be due to the timer or the cache alone.
-void warn_of_unlike_rivals(const std::string& name, const std::vector<Entry>& entries) {
-  std::map<detail::Size, std::string> methods;
-  for (const Entry& entry : entries) {
-    for (const SizeResult& result : entry.sizes) {
-      const std::string method = fmt::format("the {} timer and a {} cache", result.timer, result.cache);
-      const std::string& first =
-          methods.try_emplace(entry.rule.axis_values(result.size), method).first->second;
-      if (first == method) continue;
-      warn(fmt::format("{} at {} was timed with {}, and with {}; the greater speed-up is kept", name,
-                       to_string(result.size), first, method));
-    }
+bool same_winners(const SizeResult& a, const SizeResult& b) {
+  return std::ranges::equal(a.winners, b.winners, {}, &Winner::setting, &Winner::setting);
+}
+
+/// Says where `entry` has a result that lost to a different one, although that is not known to be newer.
+void warn_of_undated_rivals(const std::string& name, const Entry& entry, const Entry& joined) {
+  const auto axes = [&](const SizeResult& result) { return joined.rule.axis_values(result.size); };
+  for (const SizeResult& result : entry.sizes) {
+    const SizeResult& kept = *std::ranges::lower_bound(joined.sizes, axes(result), {}, axes);
+    if (!kept.time.empty() || same_winners(kept, result)) continue;
+    warn(
+        fmt::format("{} has two results at {}, and neither has a date; the one already in the profile is "
+                    "kept, or else the "
+                    "greater speed-up. Tune that size again to settle it",
+                    name, to_string(result.size)));
   }
+}
+
+/// Joins each build that arrives with the one that is there. No build is lost, and the latest comes first.
+void join_builds(const std::string& name, const Arrivals& arrivals, Builds& builds) {
+  for (const auto& [key, entries] : arrivals.builds) {
+    auto held = find_build(builds, entries.front());
+    Entry joined = join_entries(entries, held != builds.end() ? &*held : nullptr);
+    if (arrivals.tuned && key == key_of(arrivals.tuned->entry))
+      confine_winners(joined, arrivals.tuned->entry.failed);
+    for (const Entry& entry : entries) warn_of_undated_rivals(name, entry, joined);
+    if (held == builds.end()) held = builds.emplace(held);
+    *held = std::move(joined);
+  }
+  std::ranges::stable_sort(builds, std::greater(), &Entry::time);
 }
 
 class Merger {
@@ -89,42 +103,27 @@ class Merger {
     if (std::error_code pipe; fs::file_size(file, pipe) > max_profile_bytes && !pipe)
       throw BadInput("{} is past the limit of {} for a profile", file.string(),
                      format_bytes(max_profile_bytes));
-    for (const Profile profile = read_profile(document, file); const auto& [name, entry] : profile.kernels)
-      arrive(profile.gpu, name, entry, file).entries.push_back(entry);
+    for (const Profile profile = read_profile(document, file); const auto& [name, builds] : profile.kernels) {
+      for (const Entry& entry : builds) arrive(profile.gpu, name, entry);
+    }
     return true;
   }
 
   std::vector<std::string> take_shards() {
     JoinedShards joined = join_shards(shards_);
     for (auto& [name, findings] : joined.kernels) {
-      Arrivals& arrivals = arrive(joined.gpu, name, findings.entry, shards_.front().origin);
+      Arrivals& arrivals = arrive(joined.gpu, name, findings.entry);
       arrivals.tuned = std::move(findings);
     }
     return std::move(joined.failures);
   }
 
-  /// Nothing says which of two builds is the later, so they cannot be joined.
-  Arrivals& arrive(const GpuModel& gpu, const std::string& name, const Entry& entry,
-                   const std::string& origin) {
-    auto& kernels = gpus_.try_emplace(describe(gpu), Destination{gpu, {}}).first->second.kernels;
-    Arrivals& arrivals = kernels.try_emplace(name, Arrivals{{}, {}, entry, origin}).first->second;
-    if (const auto reasons = differences(arrivals.first, entry); !reasons.empty()) {
-      throw BadInput(
-          "{} and {} have different builds of {} on {} ({}); leave out the stale one, which `autotune "
-          "check` names",
-          arrivals.first_origin, origin, name, gpu.name, fmt::join(reasons, "; "));
-    }
+  Arrivals& arrive(const GpuModel& gpu, const std::string& name, Entry entry) {
+    // The path of a file that was copied or came from another machine leads nowhere.
+    if (!is_file(tuned_source(entry.origin))) entry.origin.project.clear();
+    Arrivals& arrivals = gpus_.try_emplace(describe(gpu), Destination{gpu, {}}).first->second.kernels[name];
+    arrivals.builds[key_of(entry)].push_back(std::move(entry));
     return arrivals;
-  }
-
-  /// What is there counts as one more profile. Shards are new measurements, and replace it as tuning does.
-  static void apply(const std::string& name, const Arrivals& arrivals, Entry& entry) {
-    std::vector<Entry> entries = arrivals.entries;
-    warn_if_replaced(name, entry, arrivals.first, warn);
-    if (differences(entry, arrivals.first).empty()) entries.push_back(entry);
-    warn_of_unlike_rivals(name, entries);
-    if (!entries.empty()) entry = join_entries(entries);
-    if (arrivals.tuned) autotune::merge(entry, arrivals.tuned->entry);
   }
 
   void save() {
@@ -139,21 +138,17 @@ class Merger {
     if (to_folder) carry_trials();
     if (!options_.json) return;
     Json::array_t entries;
-    for (const auto& [name, stored] : merged_) {
-      Json& json = entries.emplace_back(
-          Json{{"kernel", name}, {"gpu", json_of(stored.gpu)}, {"profile", stored.file}});
-      json.update(json_of(stored.entry));
-    }
+    for (const auto& [name, stored] : merged_) entries.push_back(json_of(name, stored));
     print_json({{"entries", std::move(entries)}});
   }
 
   void save_profile(const Destination& destination) {
-    std::map<std::string, Entry> results;
+    std::map<std::string, Builds> results;
     Edits edits;
     for (const auto& kernel : destination.kernels) {
-      edits[kernel.first] = [&](Entry& entry) {
-        apply(kernel.first, kernel.second, entry);
-        results[kernel.first] = entry;
+      edits[kernel.first] = [&](Builds& builds) {
+        join_builds(kernel.first, kernel.second, builds);
+        results[kernel.first] = builds;
       };
     }
     fs::path file = options_.output;
@@ -162,48 +157,53 @@ class Merger {
     } else {
       edit_profile_file(file, destination.gpu, edits);
     }
-    for (auto& [name, entry] : results) {
-      const auto place = merged_.emplace(name, StoredEntry{destination.gpu, std::move(entry), file});
-      if (!options_.json) print(format_entry(name, place->second) + '\n');
+    for (auto& [name, builds] : results) {
+      for (const Entry& entry : builds) {
+        if (!options_.json && destination.kernels.at(name).builds.contains(key_of(entry)))
+          print(format_entry(name, {destination.gpu, entry}) + '\n');
+      }
+      merged_.emplace(name, StoredBuilds{destination.gpu, file, std::move(builds)});
     }
     note(fmt::format("Saved to {}", file.string()));
   }
 
-  /// Whether these are the trials behind a result that was kept. A profile rounds times to a nanosecond.
-  [[nodiscard]] bool is_kept(const StoredTrials& trials) const {
-    const SizeReport& report = trials.report;
+  /// Whether the entry has the result of these trials. A profile rounds times to a nanosecond.
+  static bool has_result_of(const Entry& entry, const SizeReport& report) {
+    const auto has_axis = [&](const std::string& axis) { return value_of(report.size, axis).has_value(); };
+    if (!std::ranges::all_of(entry.rule.axes, has_axis)) return false;
+    const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
+    const auto result = std::ranges::lower_bound(entry.sizes, entry.rule.axis_values(report.size), {}, axes);
     const Setting& best = report.trials[report.best].launch.setting;
-    const auto is_its_result = [&](const SizeResult& result) {
-      return result.size == report.size &&
-             std::abs(result.baseline.time_us - report.trials[report.baseline].time_us()) < 0.001 &&
-             (report.best == report.baseline ||
-              std::ranges::count(result.winners, best, &Winner::setting) > 0);
-    };
-    const auto [first, last] = merged_.equal_range(trials.kernel);
-    return std::any_of(first, last, [&](const auto& item) {
-      const Entry& entry = item.second.entry;
-      const auto has_axis = [&](const std::string& axis) { return value_of(report.size, axis).has_value(); };
-      if (!(item.second.gpu == trials.gpu) || !std::ranges::all_of(entry.rule.axes, has_axis)) return false;
-      const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
-      const auto result =
-          std::ranges::lower_bound(entry.sizes, entry.rule.axis_values(report.size), {}, axes);
-      return result != entry.sizes.end() && is_its_result(*result);
-    });
+    return result != entry.sizes.end() && result->size == report.size &&
+           std::abs(result->baseline.time_us - report.trials[report.baseline].time_us()) < 0.001 &&
+           (report.best == report.baseline ||
+            std::ranges::count(result->winners, best, &Winner::setting) > 0);
+  }
+
+  /// Saves trials that are behind a result that was kept. Those of format 1 learn their build here.
+  void save_if_kept(StoredTrials trials) const {
+    for (auto [item, last] = merged_.equal_range(trials.kernel); item != last; ++item) {
+      for (const Entry& entry : item->second.builds) {
+        if (!(item->second.gpu == trials.gpu) || !has_result_of(entry, trials.report)) continue;
+        if (!trials.build.id.empty() && trials.build != key_of(entry)) continue;
+        trials.build = key_of(entry);
+        save_trials(folder_, trials);
+        return;
+      }
+    }
   }
 
   void carry_trials() const {
     for (const fs::path& source : folders_) {
-      const TrialsFolder trials = load_trials(source, warn);
+      TrialsFolder trials = load_trials(source, warn);
       for (const ImportedTrials& imported : trials.imported) save_trials(folder_, imported);
-      for (const StoredTrials& measured : trials.measured) {
-        if (is_kept(measured)) save_trials(folder_, measured);
-      }
+      for (StoredTrials& measured : trials.measured) save_if_kept(std::move(measured));
     }
     for (const auto& [description, destination] : gpus_) {
       for (const auto& [name, arrivals] : destination.kernels) {
         if (!arrivals.tuned) continue;
         for (const SizeReport& report : arrivals.tuned->reports)
-          save_trials(folder_, stored_trials(name, destination.gpu, arrivals.tuned->entry, report));
+          save_if_kept(stored_trials(name, destination.gpu, arrivals.tuned->entry, report));
       }
     }
   }
@@ -212,8 +212,8 @@ class Merger {
   fs::path folder_;
   std::vector<fs::path> folders_;
   std::vector<Shard> shards_;
-  std::map<std::string, Destination> gpus_;         // by description
-  std::multimap<std::string, StoredEntry> merged_;  // by kernel
+  std::map<std::string, Destination> gpus_;          // by description
+  std::multimap<std::string, StoredBuilds> merged_;  // by kernel
 };
 
 }  // namespace

@@ -33,6 +33,7 @@ struct Options {
   // Where.
   std::string profiles;
   std::string gpu;
+  std::string build;  // an id
   int device = 0;
   bool all_devices = false;  // tune --device all
 
@@ -66,6 +67,12 @@ struct Options {
   std::string depfile;
   bool print_defines = false;
   bool strict = false;
+  bool print_build_id = false;
+  std::string build_id_output;
+
+  // prune
+  int keep = -1;  // -1: not given
+  bool dry_run = false;
 
   std::vector<std::string> files;  // positional
   std::string output;
@@ -88,6 +95,7 @@ int run(const Options& options);
 int report(const Options& options);
 int compare(const Options& options);
 int merge(const Options& options);
+int prune(const Options& options);
 int replay(const Options& options);
 int import_file(const Options& options);
 int export_trials(const Options& options);

@@ -10,7 +10,7 @@
 #include "model/architectures.hpp"
 #include "model/text.hpp"
 #include "report/html_page.hpp"
-#include "store/profile_folder.hpp"
+#include "store/profile_builds.hpp"
 #include "store/profile_json.hpp"
 #include "store/run_file.hpp"
 #include "system/files.hpp"
@@ -23,20 +23,27 @@ class Gatherer {
  public:
   explicit Gatherer(const Options& options)
       : kernel_(options.kernel),
+        build_(options.build),
         gpu_(options.gpu.empty() ? std::nullopt : std::optional(describe_gpu(options.gpu))) {}
 
   void add_profiles(const fs::path& folder) {
     const ProfileFolder profiles(folder, warner());
     for (const std::string& name : profiles.names()) {
       if (!wants(name)) continue;
-      for (StoredEntry& stored : profiles.entries(name)) {
-        if (wants(stored.gpu)) kernel_of(name, stored.gpu).entry = std::move(stored.entry);
+      for (StoredBuilds& stored : stored_builds(profiles, name, build_)) {
+        if (!wants(stored.gpu)) continue;
+        page::Kernel& kernel = kernel_of(name, stored.gpu);
+        kernel.entry = std::move(stored.builds.front());
+        for (std::size_t i = 1; i < stored.builds.size(); ++i)
+          kernel.earlier_builds.push_back(build_id(stored.builds[i]));
       }
     }
   }
 
   void add_trials(const fs::path& folder) {
     TrialsFolder trials = load_trials(folder, warner());
+    // Any damage to the profiles has already been reported.
+    keep_one_build(trials.measured, ProfileFolder(folder, [](const std::string&) {}), build_);
     for (StoredTrials& stored : trials.measured) {
       if (wants(stored.kernel) && wants(stored.gpu))
         kernel_of(stored.kernel, stored.gpu).trials.push_back(std::move(stored));
@@ -45,7 +52,7 @@ class Gatherer {
       // Another tuner's name for a device is free text, which --gpu cannot be checked against.
       if (!wants(imported.space.kernel)) continue;
       has_imports_ = true;
-      if (!gpu_) contents.imported.push_back(std::move(imported));
+      if (!gpu_ && build_.empty()) contents.imported.push_back(std::move(imported));
     }
   }
 
@@ -64,6 +71,7 @@ class Gatherer {
     if (!kernel_.empty() && !has_named_kernel_)
       throw BadInput("nothing is stored for a kernel '{}'; {}", kernel_,
                      suggest(kernel_, {seen_.begin(), seen_.end()}));
+    if (!build_.empty()) throw BadInput("no build has the id '{}'; `autotune show` lists them", build_);
     if (has_imports_) {
       throw Refusal("nothing is stored for that GPU in {}; to see the imported times there, leave out --gpu",
                     folder.string());
@@ -97,6 +105,7 @@ class Gatherer {
   }
 
   std::string kernel_;
+  std::string build_;
   std::optional<Gpu> gpu_;
   std::set<std::string> seen_;
   std::map<std::tuple<std::string, std::string, int, int>, std::size_t> places_;  // in contents.kernels
@@ -127,7 +136,7 @@ int report(const Options& options) {
   if (!folder.empty()) {
     gatherer.add_profiles(folder);
     gatherer.add_trials(folder);
-    gatherer.add_runs(folder);
+    if (options.build.empty()) gatherer.add_runs(folder);
   }
   // The shipped profiles would bury a user's few kernels, so they only stand in.
   if (contents.empty()) {

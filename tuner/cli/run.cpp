@@ -10,6 +10,7 @@
 #include "observe/replays.hpp"
 #include "observe/request.hpp"
 #include "report/observed_text.hpp"
+#include "store/profile_folder.hpp"
 #include "store/run_file.hpp"
 #include "system/files.hpp"
 #include "system/foreground.hpp"
@@ -116,8 +117,7 @@ class ProgramRun {
     conclude(request_, observation);
     tell(observation);
     if (!options_.output.empty()) save(options_.output, observation);
-    if (!observation.kernels.empty() && !stored_.empty() && save(stored_, with_earlier(observation)) &&
-        !options_.json)
+    if (!observation.kernels.empty() && !stored_.empty() && store(observation) && !options_.json)
       note(fmt::format("Saved to {}", stored_.string()));
     return ending_.status;
   }
@@ -169,11 +169,12 @@ class ProgramRun {
   /// What to store. Of two runs of an unchanged program, the whole one has the costs, and neither loses a
   /// winner.
   [[nodiscard]] Observation with_earlier(const Observation& latest) const {
-    const bool is_cut_short = (ending_.was_interrupted || latest.was_ended_by_trial()) &&
-                              request_.earlier.total_us() > latest.total_us();
-    Observation stored = is_cut_short ? request_.earlier : latest;
+    const Observation earlier = earlier_run();
+    const bool is_cut_short =
+        (ending_.was_interrupted || latest.was_ended_by_trial()) && earlier.total_us() > latest.total_us();
+    Observation stored = is_cut_short ? earlier : latest;
     for (ObservedKernel& kernel : stored.kernels) {
-      for (const Observation* run : {&request_.earlier, &latest}) {
+      for (const Observation* run : {&earlier, &latest}) {
         const ObservedKernel* same = run->find(kernel.gpu, kernel.symbol);
         if (same == nullptr || !same->tuning || same->registers != kernel.registers) continue;
         const bool is_news = run == &latest && !(is_cut_short && kernel.tuning && kernel.tuning->best);
@@ -181,6 +182,15 @@ class ProgramRun {
       }
     }
     return stored;
+  }
+
+  /// Another run of the same command may have ended since this one began, so its file is read again.
+  [[nodiscard]] bool store(const Observation& latest) const try {
+    const FileLock lock = lock_folder(profile_folder(options_.profiles));
+    return save(stored_, with_earlier(latest));
+  } catch (const BadInput& error) {
+    warn(error.what());
+    return false;
   }
 
   // The program keeps its stdout, so all of this goes to stderr.

@@ -1,14 +1,16 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "lookup/tables.hpp"
 #include "model/architectures.hpp"
 #include "model/text.hpp"
 #include "report/csv.hpp"
 #include "report/observed_text.hpp"
 #include "report/terminal.hpp"
+#include "store/profile_builds.hpp"
 #include "store/profile_json.hpp"
 #include "store/run_file.hpp"
 
@@ -49,21 +51,39 @@ struct Shown {
   Json json{{"entries", Json::array()}, {"runs", Json::array()}, {"imported", Json::array()}};
 };
 
-void add_entries(Inputs& inputs, const fs::path& shipped, Filter& filter, Shown& shown) {
+/// The latest build in full, and a line for each of the others.
+std::string format_builds(const std::string& name, const StoredBuilds& stored) {
+  const Entry& latest = stored.builds.front();
+  std::string text = latest.is_built_in(name) ? "Built-in kernel " : "";
+  text += format_entry(name, {stored.gpu, latest});
+  text += fmt::format("  This is {}.\n", describe_build(latest));
+  for (std::size_t i = 1; i < stored.builds.size(); ++i) {
+    const Entry& earlier = stored.builds[i];
+    text += fmt::format("  Also kept: {}; since then, {}.\n", describe_build(earlier),
+                        fmt::join(differences(earlier, latest), "; "));
+  }
+  return text + '\n';
+}
+
+void add_entries(Inputs& inputs, const std::string& id, Filter& filter, Shown& shown) {
   std::set<std::string> names;
   for (const ProfileFolder* folder : {&inputs.own_profiles(), &inputs.installed_profiles()}) {
     for (const std::string& name : folder->names()) names.insert(name);
   }
   for (const std::string& name : names) {
     if (!filter.takes(name)) continue;
-    for (const StoredEntry& stored :
-         prefer_first({inputs.own_profiles().entries(name), inputs.installed_profiles().entries(name)})) {
+    std::vector<StoredBuilds> profiles = stored_builds(inputs.own_profiles(), name, id);
+    // A kernel of the user's own hides the built-in of that name.
+    if (profiles.empty() || profiles.front().builds.front().is_built_in(name)) {
+      for (StoredBuilds& shipped : stored_builds(inputs.installed_profiles(), name, id)) {
+        if (std::ranges::count(profiles, shipped.gpu, &StoredBuilds::gpu) == 0)
+          profiles.push_back(std::move(shipped));
+      }
+    }
+    for (const StoredBuilds& stored : profiles) {
       if (!filter.takes(stored.gpu)) continue;
-      shown.json["entries"]
-          .emplace_back(Json{{"kernel", name}, {"gpu", json_of(stored.gpu)}, {"profile", stored.file}})
-          .update(json_of(stored.entry));
-      if (fs::path(stored.file).parent_path() == shipped) shown.text += "Built-in kernel ";
-      shown.text += format_entry(name, stored) + '\n';
+      shown.json["entries"].push_back(json_of(name, stored));
+      shown.text += format_builds(name, stored);
     }
   }
 }
@@ -102,14 +122,17 @@ int show(const Options& options) {
   std::erase_if(trials.measured,
                 [&](const StoredTrials& one) { return !filter.takes(one.kernel) || !filter.takes(one.gpu); });
   std::erase_if(trials.imported, [&](const ImportedTrials& one) {
-    return !filter.takes(one.space.kernel) || filter.has_gpu();
+    return !filter.takes(one.space.kernel) || filter.has_gpu() || !options.build.empty();
   });
+  if (options.csv) keep_one_build(trials.measured, inputs.own_profiles(), options.build);
 
   Shown shown;
-  add_entries(inputs, options.installation.profiles(), filter, shown);
-  add_runs(folder, filter, shown);
+  add_entries(inputs, options.build, filter, shown);
+  if (options.build.empty()) add_runs(folder, filter, shown);
   add_imported(trials.imported, shown);
   filter.require_match();
+  if (!options.build.empty() && shown.text.empty() && (!options.csv || trials.measured.empty()))
+    throw BadInput("no build has the id '{}'; `autotune show` lists them", options.build);
   if (options.csv ? trials.measured.empty() && trials.imported.empty() : shown.text.empty()) {
     note(fmt::format("{} stored{} in {}.", options.csv ? "No trials are" : "Nothing is",
                      filter.has_gpu() ? " for that GPU" : "", folder.string()));

@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "cli/output.hpp"
+#include "lookup/origin.hpp"
+#include "model/text.hpp"
 #include "report/csv.hpp"
 #include "report/results_json.hpp"
 #include "report/table.hpp"
 #include "report/terminal.hpp"
 #include "store/profile_json.hpp"
 #include "store/shard_findings.hpp"
+#include "store/timestamp.hpp"
 #include "worker/supervisor.hpp"
 
 namespace autotune::cli {
@@ -34,6 +37,33 @@ Journal journal_for(const Options& options, const Turn& turn, const Entry& entry
                   options.timeout};
   if (!plan.part.is_whole()) conditions.push_back(to_string(plan.part));
   return {cache_folder("journals"), format_json(conditions), options.fresh};
+}
+
+/// Whether the spec has a built-in kernel's name and source, be that the installed file or a copy.
+bool is_built_in(const SourceKernel& kernel, const Installation& installation) {
+  const SourceFile& source = kernel.unit().sources().files().front();
+  const std::string name = split(kernel.spec().name, '.').front();
+  const fs::path shipped = installation.kernels() / (name + ".cuh");
+  return is_file(shipped) && read_source(shipped) == source.text;
+}
+
+Origin origin_of(const SourceKernel& kernel, const GpuModel& gpu, const Options& options) {
+  const Spec& spec = kernel.spec();
+  Origin origin;
+  if (is_built_in(kernel, options.installation)) {
+    // The shipped profiles are measured this way, and must say nothing of the machine.
+    origin = {.kernel = spec.kernel, .built_in = split(spec.name, '.').front()};
+  } else {
+    std::vector<SourceText> sources;
+    for (const SourceFile& file : kernel.unit().sources().files()) sources.push_back({file.path, file.text});
+    std::deque<std::string> linked_texts;
+    for (const std::string& path : kernel.linked_sources(gpu).paths)
+      sources.push_back({path, linked_texts.emplace_back(read_source(path))});
+    origin = origin_in_sources(spec.kernel, sources);
+  }
+  // With --source there is no spec to depart from: these flags are how its guesses are put right.
+  origin.is_experiment = options.source.empty() && !(options.arguments.empty() && options.settings.empty());
+  return origin;
 }
 
 }  // namespace
@@ -120,9 +150,9 @@ Findings TuneRun::measure(SourceKernel& kernel, OpenCard& card, const Part& part
   if (is_shown) observer.warn = warn;
   observer.progress = [&](const auto&... state) { show_progress(progress_line(name, state...)); };
   observer.save = [&](const Entry& entry) {
-    findings.entry = entry;
+    findings.entry = dated(entry);
     if (!is_saved) return;
-    const fs::path file = save_entry(folder_, gpu.model, name, entry, warn);
+    const fs::path file = save_entry(folder_, gpu.model, name, findings.entry, warn);
     const std::scoped_lock lock(mutex_);
     saved_[describe(gpu.model)] = file;
   };
@@ -139,7 +169,8 @@ Findings TuneRun::measure(SourceKernel& kernel, OpenCard& card, const Part& part
   const auto show_counted = [&] {
     for (const SizeReport& report : findings.reports) show(store(report));
   };
-  const Entry untuned = kernel.entry(gpu.model);
+  Entry untuned = kernel.entry(gpu.model);
+  untuned.origin = origin_of(kernel, gpu.model, options_);
   try {
     tune_kernel(lab, card.turn.session(), journal_for(options_, card.turn, untuned, options), untuned,
                 options, observer);

@@ -48,7 +48,8 @@ int tune_shard(const Options& options, Inputs& inputs, TuneRun& run, OpenCard& c
     const std::string& name = kernels[task.kernel].spec().name;
     if (!task.part.is_whole()) note(fmt::format("{}: part {} of its space", name, to_string(task.part)));
     const auto [findings, failure] = run.tune(kernels[task.kernel], card, task.part);
-    shard.results[name] = findings ? shard_result(name, gpu.model, *findings) : shard_failure(failure);
+    shard.results[name] =
+        findings ? shard_result(name, gpu.model, *findings, shard.folder()) : shard_failure(failure);
   }
   write_shard(shard);
   return run.finish(shard.origin);

@@ -72,6 +72,20 @@ function(_autotune_remove_orphans target)
   endforeach()
 endfunction()
 
+# The header by which autotune::find knows the builds that <target> holds. Each spec's id is in a file of its own,
+# which `autotune generate` writes. That file may not be there yet when the tuner compiles a source.
+function(_autotune_write_build_ids target file)
+  get_target_property(names ${target} AUTOTUNE_NAMES)
+  set(text "/* Made by autotune_add_profile. Do not edit. */\n")
+  set(ids "")
+  foreach(name IN LISTS names)
+    string(APPEND text "#if __has_include(\"${name}.build-id.h\")\n#include \"${name}.build-id.h\"\n"
+                       "#else\n#define AUTOTUNE_BUILD_ID_${name} \"\"\n#endif\n")
+    string(APPEND ids " AUTOTUNE_BUILD_ID_${name}")
+  endforeach()
+  file(GENERATE OUTPUT "${file}" CONTENT "${text}#define AUTOTUNE_BUILD_IDS${ids}\n")
+endfunction()
+
 function(autotune_add_profile target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STRICT;TUNE" "SPEC;PROFILES" "")
   if(NOT TARGET "${target}")
@@ -126,6 +140,8 @@ function(autotune_add_profile target)
     cmake_language(EVAL CODE "cmake_language(DEFER CALL _autotune_write_flags [==[${target}]==] [==[${flags_file}]==])")
     cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
                                              CALL _autotune_remove_orphans [==[${target}]==])")
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [==[${CMAKE_SOURCE_DIR}]==]
+                              CALL _autotune_write_build_ids [==[${target}]==] [==[${folder}/autotune_build_ids.h]==])")
   endif()
   set_property(TARGET ${target} APPEND PROPERTY AUTOTUNE_NAMES ${name})
 
@@ -141,6 +157,8 @@ function(autotune_add_profile target)
   set(outputs "${folder}/tuned/${name}.hpp")
   set(stamp "${folder}/${name}.stamp")
   set(generate COMMAND ${autotune} generate ${inputs} --output "${outputs}" --depfile "${stamp}.d")
+  list(APPEND generate --build-id-output "${folder}/${name}.build-id.h")
+  list(APPEND outputs "${folder}/${name}.build-id.h")
   if(NOT macro_names STREQUAL "")
     set(macros "${folder}/${name}.tuned-macros.h")
     list(APPEND generate --macros-output "${macros}")

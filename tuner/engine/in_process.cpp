@@ -1,7 +1,5 @@
 // autotune::tune: the same engine, with the caller's function for a program and the caller's context for a
 // bench.
-#include <dlfcn.h>
-
 #include <cstring>
 
 #include <autotune/lookup.hpp>
@@ -15,8 +13,11 @@
 #include "engine/invocation.hpp"
 #include "engine/tuning.hpp"
 #include "engine/turn.hpp"
+#include "lookup/binary.hpp"
+#include "lookup/origin.hpp"
 #include "lookup/registry.hpp"
 #include "store/profile_folder.hpp"
+#include "store/profile_json.hpp"
 #include "system/folders.hpp"
 #include "system/hash.hpp"
 
@@ -63,16 +64,6 @@ void refuse_host_pointers(const Spec& spec, const detail::Request& request,
   }
 }
 
-/// Changes when the executable or library that holds `function` is rebuilt.
-std::string binary_stamp(const void* function) {
-  Dl_info where{};
-  std::error_code missing;
-  fs::path file = dladdr(function, &where) != 0 && where.dli_fname != nullptr ? where.dli_fname : "";
-  if (!file.is_absolute() || !fs::exists(file, missing)) file = "/proc/self/exe";
-  return hash(fmt::format("{} {}", fs::file_size(file, missing),
-                          fs::last_write_time(file, missing).time_since_epoch().count()));
-}
-
 }  // namespace
 
 Result detail::tune(const std::string& name, const Request& request, const Invocation& invocation) {
@@ -87,16 +78,17 @@ Result detail::tune(const std::string& name, const Request& request, const Invoc
   const fs::path folder = profile_folder(request.profiles);
   require_writable(folder, gpu.model);
 
-  Entry entry{{"in process",
-               gpu.architecture(),
-               {},
-               {{"program", binary_stamp(invocation.kernel)}},
-               hash(to_string(spec.baseline))},
-              spec.rule};
-  const Journal fatal_launches(cache_folder("journals"),
-                               fmt::format("{} {} {} {}", name, entry.build.files["program"], gpu.model.name,
-                                           to_string(spec.sizes.front())),
-                               false);
+  const fs::path binary = binary_at(invocation.kernel);
+  Entry entry{.rule = spec.rule, .origin = origin_in_binary(binary)};
+  entry.build = {in_process_compiler,
+                 gpu.architecture(),
+                 {},
+                 {{"program", entry.origin.files.begin()->second}},
+                 hash(to_string(spec.baseline))};
+  const Journal fatal_launches(
+      cache_folder("journals"),
+      fmt::format("{} {} {} {}", name, binary_stamp(binary), gpu.model.name, to_string(spec.sizes.front())),
+      false);
   SizeReport report;
   {
     device::GpuBench gpu_bench({ordinal});
@@ -112,7 +104,7 @@ Result detail::tune(const std::string& name, const Request& request, const Invoc
   forget_profiles(folder);
 
   const Size size = spec.rule.axis_values(spec.sizes.front());
-  return {find_selector(name, request.profiles, {})
+  return {find_selector(name, request.profiles, {}, build_id(entry), "")
               .checked(ordinal, size, static_cast<int>(spec.rule.axes.size())),
           report.trials[report.best].time_us(), report.trials[report.baseline].time_us()};
 }

@@ -78,7 +78,7 @@ std::vector<std::string> apply_shared_limit(const Spec& spec, StoredEntry& store
 }  // namespace
 
 SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const ProfileFolder& installed) const {
-  // Another kernel may have a built-in's name. The installed entry is then not stale, only not its own.
+  // Another kernel may have a built-in's name. The built-in's entry is then not stale, only not its own.
   std::error_code missing;
   const bool is_built_in =
       fs::equivalent(fs::path(spec_.source).parent_path(), workshop_.installation.kernels(), missing);
@@ -88,6 +88,7 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
       const auto same_gpu = [&](const Stale& other) { return other.stored.gpu == stored.gpu; };
       if (std::ranges::count(result.fresh, stored.gpu, &StoredEntry::gpu) > 0) continue;
       std::vector<std::string> reasons = differences(stored.entry, entry(stored.gpu));
+      const bool is_this_build = reasons.empty();
       if (reasons.empty()) reasons = withdrawn_winners(spec_, stored.entry);
       if (reasons.empty()) reasons = forbidden_winners(spec_, stored);
       if (reasons.empty()) {
@@ -98,9 +99,13 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
       if (reasons.empty()) {
         std::erase_if(result.stale, same_gpu);
         result.fresh.push_back(std::move(stored));
-      } else if ((folder == &own || is_built_in) && std::ranges::none_of(result.stale, same_gpu)) {
-        result.stale.push_back({std::move(stored), std::move(reasons)});
+        continue;
       }
+      if (!is_built_in && (folder != &own || stored.entry.is_built_in(spec_.name))) continue;
+      // One stale build speaks for each GPU: the spec's own if it is there, or else the latest.
+      if (is_this_build && folder == &own) std::erase_if(result.stale, same_gpu);
+      if (std::ranges::none_of(result.stale, same_gpu))
+        result.stale.push_back({std::move(stored), std::move(reasons)});
     }
   }
   result.for_lookups = result.fresh;

@@ -14,11 +14,16 @@ std::string& last_error() {
 
 }  // namespace
 
-const autotune_kernel* autotune_find_in(const char* name, const char* profiles, const char* installed) try {
+const autotune_kernel* autotune_find_in(const char* name, const char* profiles, const char* installed) {
+  return autotune_find_build(name, profiles, installed, nullptr, nullptr);
+}
+
+const autotune_kernel* autotune_find_build(const char* name, const char* profiles, const char* installed,
+                                           const char* build, const char* calling_file) try {
   if (name == nullptr) throw autotune::Error("autotune_find needs a kernel's name");
   const auto text = [](const char* given) { return given != nullptr ? given : ""; };
-  return reinterpret_cast<const autotune_kernel*>(
-      &autotune::detail::find_selector(name, text(profiles), text(installed)));
+  return reinterpret_cast<const autotune_kernel*>(&autotune::detail::find_selector(
+      name, text(profiles), text(installed), text(build), text(calling_file)));
 } catch (const std::exception& error) {
   last_error() = error.what();
   return nullptr;

@@ -1,6 +1,7 @@
 // autotune::find: each folder is read once, and each kernel's tables are built once.
 #include "lookup/registry.hpp"
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <set>
@@ -8,9 +9,11 @@
 
 #include <autotune/lookup.hpp>
 
+#include "lookup/build_choice.hpp"
 #include "lookup/tables.hpp"
 #include "model/text.hpp"
 #include "store/profile_folder.hpp"
+#include "store/profile_json.hpp"
 #include "system/files.hpp"
 #include "system/folders.hpp"
 
@@ -49,7 +52,15 @@ struct Registry {
   std::mutex mutex;
   std::map<fs::path, ProfileFolder> folders;
   std::deque<Found> found;
-  std::map<std::tuple<fs::path, fs::path, std::string>, const Found*> index;
+  /// By the user's folder, whether that is the default one, the shipped folder, the name, the stated build,
+  /// and the calling file's name and its address.
+  std::map<std::tuple<fs::path, bool, fs::path, std::string, std::string, std::string, const void*>,
+           const Found*>
+      index;
+  /// By the user's folder, the name, and the profile and build of each entry that was chosen.
+  std::map<std::tuple<fs::path, std::string, std::vector<std::pair<std::string, BuildKey>>>, const Found*>
+      tables;
+  SourceFiles sources;
   std::map<fs::path, fs::path> installed_folders;
   std::set<std::string> warnings;
 
@@ -72,37 +83,60 @@ Registry& registry() {
   return instance;
 }
 
+[[noreturn]] void refuse_unknown(const std::string& name, const fs::path& folder,
+                                 const std::vector<std::string>& names) {
+  const std::string place = folder.empty() ? "" : "in " + folder.string() + ' ';
+  if (const std::string built_in = std::string(built_in_prefix) + name;
+      std::ranges::count(names, built_in) > 0) {
+    throw BadInput(
+        "no profile {}has a kernel '{}' of yours; tune it first, or for autotune's own kernel of that "
+        "name, ask for '{}'",
+        place, name, built_in);
+  }
+  throw BadInput("no profile {}has a kernel '{}'; tune it first, or {}", place, name,
+                 names.empty() ? "set AUTOTUNE_PROFILES" : suggest(name, names));
+}
+
 }  // namespace
 
 const detail::Selector& detail::find_selector(std::string_view name, std::string_view profiles,
-                                              std::string_view installed) {
+                                              std::string_view installed, std::string_view build,
+                                              const char* calling_file) {
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
-  const auto key = std::tuple(profile_folder(profiles), all.installed(installed), std::string(name));
+  const fs::path own = profile_folder(profiles);
+  const fs::path& shipped = all.installed(installed);
+  KernelQuery query{.name = std::string(name),
+                    .build = stated_build(build, name),
+                    .is_shared = profiles.empty() && environment("AUTOTUNE_PROFILES").empty()};
+  const auto key = std::tuple(own, query.is_shared, shipped, query.name, query.build,
+                              std::string(calling_file), static_cast<const void*>(calling_file));
   if (const auto known = all.index.find(key); known != all.index.end()) return known->second->selector;
 
-  const auto& [own, shipped, kernel] = key;
   if (std::error_code ignored; !profiles.empty() && !fs::is_directory(own, ignored)) {
     warn_on_stderr(fmt::format("{} is not a folder, so only the shipped profiles can answer for '{}'",
-                               own.string(), kernel));
+                               own.string(), name));
   }
+  query.caller = Caller::of(calling_file);
   const std::vector<StoredEntry> entries =
-      prefer_first({all.folder(own).entries(kernel), all.folder(shipped).entries(kernel)});
-  if (entries.empty()) {
-    std::vector<std::string> names = all.folder(own).names();
-    std::ranges::copy(all.folder(shipped).names(), std::back_inserter(names));
-    throw BadInput("no profile {}has a kernel '{}'; tune it first, or {}",
-                   own.empty() ? "" : "in " + own.string() + ' ', kernel,
-                   names.empty() ? "set AUTOTUNE_PROFILES" : suggest(kernel, names));
-  }
-  return (all.index[key] = &all.found.emplace_back(kernel, entries))->selector;
+      choose_entries(query, all.folder(own), all.folder(shipped), all.sources);
+  if (entries.empty()) refuse_unknown(query.name, own, names_for_find(all.folder(own), all.folder(shipped)));
+
+  // Callers that get the same entries share their tables, and AUTOTUNE_LOG explains each choice once.
+  std::vector<std::pair<std::string, BuildKey>> builds;
+  for (const StoredEntry& stored : entries) builds.emplace_back(stored.file, key_of(stored.entry));
+  const Found*& found = all.tables[{own, query.name, builds}];
+  if (found == nullptr) found = &all.found.emplace_back(query.name, entries);
+  return (all.index[key] = found)->selector;
 }
 
 void forget_profiles(const fs::path& folder) {
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
   all.folders.erase(folder);
-  std::erase_if(all.index, [&](const auto& item) { return std::get<0>(item.first) == folder; });
+  const auto is_of_folder = [&](const auto& item) { return std::get<0>(item.first) == folder; };
+  std::erase_if(all.index, is_of_folder);
+  std::erase_if(all.tables, is_of_folder);
 }
 
 }  // namespace autotune

@@ -90,16 +90,33 @@ std::string spelling(const SizeResult& result) {
   return text;
 }
 
-SizeResult best_of(const std::vector<const SizeResult*>& rivals) {
-  SizeResult best = *std::ranges::max(
-      rivals, {}, [](const SizeResult* result) { return std::tuple(speedup(*result), spelling(*result)); });
-  for (Winner& winner : best.winners) {
-    for (const SizeResult* rival : rivals) {
-      for (const Winner& twin : rival->winners)
+/// One entry's result at a size that other entries may have too.
+struct Rival {
+  const Entry* entry;
+  const SizeResult* result;
+};
+
+/// A winner that failed a probe in a result that is just as new serves no other size.
+SizeResult with_failures_of(const std::vector<Rival>& rivals, SizeResult kept) {
+  for (Winner& winner : kept.winners) {
+    for (const Rival& rival : rivals) {
+      if (rival.result->time != kept.time) continue;
+      for (const Winner& twin : rival.result->winners)
         winner.portable = winner.portable && (twin.portable || twin.setting != winner.setting);
     }
   }
-  return best;
+  return kept;
+}
+
+/// A profile keeps its own record of where the sources are, as that of another folder may not hold there.
+Origin joined_origin(const std::vector<const Entry*>& entries, const Entry* held) {
+  Origin origin = std::ranges::max(entries, {}, [&](const Entry* entry) {
+                    const Origin& o = entry->origin;
+                    return std::tuple(!o.project.empty(), !o.kernel.empty(), entry == held, entry->time(),
+                                      o.project, o.source, o.files, o.kernel, o.built_in);
+                  })->origin;
+  origin.is_experiment = std::ranges::all_of(entries, &Origin::is_experiment, &Entry::origin);
+  return origin;
 }
 
 }  // namespace
@@ -157,17 +174,32 @@ Findings join_parts(std::vector<Findings> parts) {
   return joined;
 }
 
-Entry join_entries(const std::vector<Entry>& entries) {
-  Entry joined = std::ranges::max(entries, {}, [](const Entry& entry) { return spelling(entry.baseline); });
-  std::map<detail::Size, std::vector<const SizeResult*>> rivals;
-  std::vector<Fallback> builds;
-  for (const Entry& entry : entries) {
-    for (const SizeResult& result : entry.sizes)
-      rivals[joined.rule.axis_values(result.size)].push_back(&result);
-    if (entry.tuned_build) builds.push_back(*entry.tuned_build);
+Entry join_entries(const std::vector<Entry>& arrived, const Entry* held) {
+  std::vector<const Entry*> entries;
+  if (held != nullptr) entries.push_back(held);
+  for (const Entry& entry : arrived) entries.push_back(&entry);
+  Entry joined = *std::ranges::max(entries, {}, [&](const Entry* entry) {
+    return std::tuple(entry->time(), entry == held, spelling(entry->baseline));
+  });
+  joined.origin = joined_origin(entries, held);
+
+  std::map<detail::Size, std::vector<Rival>> by_size;
+  for (const Entry* entry : entries) {
+    for (const SizeResult& result : entry->sizes)
+      by_size[joined.rule.axis_values(result.size)].push_back({entry, &result});
   }
   joined.sizes.clear();
-  for (const auto& [axes, results] : rivals) joined.sizes.push_back(best_of(results));
+  std::vector<Fallback> builds;  // An entry whose every size is outdated has no say in the tuned build.
+  for (const auto& [axes, rivals] : by_size) {
+    const Rival kept = std::ranges::max(rivals, {}, [&](const Rival& rival) {
+      return std::tuple(rival.result->time, rival.entry == held, speedup(*rival.result),
+                        spelling(*rival.result), rival.entry->time());
+    });
+    joined.sizes.push_back(with_failures_of(rivals, *kept.result));
+    const std::optional<Fallback>& build = kept.entry->tuned_build;
+    if (build && std::ranges::count(builds, build->setting, &Fallback::setting) == 0)
+      builds.push_back(*build);
+  }
 
   const auto sizes_won = [&](const Fallback& build) {
     const auto count = std::ranges::count_if(joined.sizes, [&](const SizeResult& result) {

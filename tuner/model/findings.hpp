@@ -36,8 +36,9 @@ void add_trials(SizeReport& report, const SizeReport& other);
 /// whole. Of equals, the first wins.
 Findings join_parts(std::vector<Findings> parts);
 
-/// Joins entries of one build that were tuned apart. Where several have a size, the one with the greatest
-/// speed-up is kept. The order does not matter, and nor does an entry that comes twice.
-Entry join_entries(const std::vector<Entry>& entries);
+/// Joins entries of one build that were tuned apart, with the one that a profile already `held`, if any.
+/// Each size keeps its newest result. If the times are equal or unknown, it keeps the one that was held, or
+/// else the one with the greatest speed-up. The order of `arrived` does not matter, and nor do repeats.
+Entry join_entries(const std::vector<Entry>& arrived, const Entry* held = nullptr);
 
 }  // namespace autotune

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 namespace autotune {
 
@@ -55,29 +56,47 @@ std::vector<std::string> differences(const Entry& stored, const Entry& current) 
   return reasons;
 }
 
+std::string Entry::time() const {
+  return sizes.empty() ? std::string() : std::ranges::max_element(sizes, {}, &SizeResult::time)->time;
+}
+
+bool Entry::is_built_in(const std::string& name) const {
+  return !origin.built_in.empty() && name.substr(0, name.find('.')) == origin.built_in;
+}
+
 void merge(Entry& entry, const Entry& fresh) {
-  std::vector<SizeResult> kept;
-  std::optional<Fallback> tuned_build;
-  if (differences(entry, fresh).empty()) {
-    kept = std::move(entry.sizes);
-    tuned_build = entry.tuned_build;
-  }
-  entry = fresh;
+  confine_winners(entry, fresh.failed);
+  Entry old = std::exchange(entry, fresh);
+  if (!old.sizes.empty() && !old.origin.is_experiment) entry.origin.is_experiment = false;
 
   const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
   std::set<detail::Size> measured;
   for (const SizeResult& result : fresh.sizes) measured.insert(axes(result));
-  std::set<std::string> failed;
-  for (const Setting& setting : fresh.failed) failed.insert(to_string(setting));
-  for (SizeResult& result : kept) {
-    if (measured.contains(axes(result))) continue;
-    for (Winner& winner : result.winners)
-      winner.portable = winner.portable && !failed.contains(to_string(winner.setting));
-    entry.sizes.push_back(std::move(result));
+  for (SizeResult& result : old.sizes) {
+    if (!measured.contains(axes(result))) entry.sizes.push_back(std::move(result));
   }
   // A run of every size has decided on the build. One of some sizes has only if it found a better one.
-  if (!entry.tuned_build && entry.sizes.size() > fresh.sizes.size()) entry.tuned_build = tuned_build;
+  if (!entry.tuned_build && entry.sizes.size() > fresh.sizes.size()) entry.tuned_build = old.tuned_build;
   std::ranges::sort(entry.sizes, {}, axes);
+}
+
+void confine_winners(Entry& entry, const std::vector<Setting>& failed) {
+  std::set<std::string> spellings;
+  for (const Setting& setting : failed) spellings.insert(to_string(setting));
+  for (SizeResult& result : entry.sizes) {
+    for (Winner& winner : result.winners)
+      winner.portable = winner.portable && !spellings.contains(to_string(winner.setting));
+  }
+}
+
+Builds::iterator find_build(Builds& builds, const Entry& wanted) {
+  return std::ranges::find_if(builds, [&](const Entry& entry) {
+    return entry.build == wanted.build && differences(entry, wanted).empty();
+  });
+}
+
+const Entry& main_build(const Builds& builds) {
+  return *std::ranges::min_element(builds, {}, [](const Entry& entry) { return entry.origin.is_experiment; });
 }
 
 }  // namespace autotune

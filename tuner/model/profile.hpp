@@ -13,6 +13,9 @@
 
 namespace autotune {
 
+/// What stands for the compiler of a kernel that autotune::tune measured.
+inline constexpr const char* in_process_compiler = "in process";
+
 /// What a kernel was built and checked with. It holds no absolute path.
 struct Build {
   std::string compiler;
@@ -48,6 +51,9 @@ struct SizeResult {
   /// Fastest first: the best config, and the best that each narrower kind of launch site can use.
   /// Empty where the baseline stays.
   std::vector<Winner> winners;
+  /// When it was measured, in UTC, as "2026-01-31T12:00:00.000000Z". Such texts sort by time. It is empty for
+  /// a result of format 1, which therefore counts as older than any other.
+  std::string time;
 };
 
 /// A setting that serves every size.
@@ -56,6 +62,20 @@ struct Fallback {
   int blocks_per_sm = 0;  // 0: not known
 };
 
+/// Which kernel an entry is of, and where its sources were. None of this is part of the build, so moving a
+/// project makes nothing stale. An entry of format 1 has at most `built_in`.
+struct Origin {
+  std::string kernel;    // the C++ name, as the spec gives it
+  std::string built_in;  // the name of the built-in kernel that this is, or empty
+  /// It was tuned only with --arg or --set on top of a spec, so the spec's own results take precedence.
+  bool is_experiment = false;
+  std::string project;  // a folder: absolute here, and relative to the profile's folder in a file
+  std::string source;   // the spec's source, relative to `project`
+  /// A hash of the source and of its headers, by their paths from the source's folder.
+  std::map<std::string, std::string> files;
+};
+
+/// The results of one build of one kernel on one GPU model.
 struct Entry {
   Build build;
   LaunchRule rule;
@@ -65,9 +85,29 @@ struct Entry {
   std::vector<SizeResult> sizes;
   /// Not stored: winners of earlier runs that this one saw fail. Merging confines them to their own sizes.
   std::vector<Setting> failed;
+  Origin origin;
+
+  /// The time of its latest size.
+  [[nodiscard]] std::string time() const;
+  /// Whether it is a built-in kernel that is stored under that kernel's own `name`.
+  [[nodiscard]] bool is_built_in(const std::string& name) const;
+  /// Whether autotune::tune measured it, inside a program.
+  [[nodiscard]] bool is_in_process() const { return build.compiler == in_process_compiler; }
 };
 
-/// One kernel's entry in one GPU's profile.
+/// The builds of one kernel in one profile, latest first.
+using Builds = std::vector<Entry>;
+
+/// Tells the builds of a kernel apart, for the files that belong to one.
+struct BuildKey {
+  std::string id;  // see build_id
+  std::string compiler;
+  std::string architecture;
+
+  auto operator<=>(const BuildKey&) const = default;
+};
+
+/// One build of a kernel in one GPU's profile.
 struct StoredEntry {
   GpuModel gpu;
   Entry entry;
@@ -84,7 +124,16 @@ bool same_function(const LaunchRule& rule, const Setting& a, const Setting& b);
 /// Why results for `stored` do not hold for `current`. Empty if they do.
 std::vector<std::string> differences(const Entry& stored, const Entry& current);
 
-/// Adds the sizes of `fresh` to `entry`, or replaces `entry` if its results no longer hold.
+/// Adds the sizes of `fresh` to `entry`, which is of the same build or empty. They replace those that it has.
 void merge(Entry& entry, const Entry& fresh);
+
+/// Keeps the winners that have one of these settings from serving any size but their own.
+void confine_winners(Entry& entry, const std::vector<Setting>& failed);
+
+/// The entry of the same build as `wanted`, or the end.
+Builds::iterator find_build(Builds& builds, const Entry& wanted);
+
+/// The latest build that is no experiment, or else the latest. `builds` must not be empty.
+const Entry& main_build(const Builds& builds);
 
 }  // namespace autotune

@@ -61,14 +61,25 @@ void add_driver_change(ComparedKernel& kernel) {
   }
 }
 
+/// Kernels of two projects may share a name, so the latest build of the same source as `other` comes first.
+const Entry& counterpart(const Builds& builds, const Entry* other) {
+  const auto found = std::ranges::find_if(builds, [&](const Entry& entry) {
+    return other != nullptr && entry.origin.source == other->origin.source &&
+           entry.origin.built_in == other->origin.built_in &&
+           entry.origin.is_experiment == other->origin.is_experiment;
+  });
+  return found != builds.end() ? *found : main_build(builds);
+}
+
 /// Either profile may be missing.
 void compare_pair(const Profile* a, const Profile* b, std::vector<ComparedKernel>& kernels) {
   std::map<std::string, std::pair<const Entry*, const Entry*>> pairs;
-  if (a != nullptr) {
-    for (const auto& [name, entry] : a->kernels) pairs[name].first = &entry;
-  }
   if (b != nullptr) {
-    for (const auto& [name, entry] : b->kernels) pairs[name].second = &entry;
+    for (const auto& [name, builds] : b->kernels) pairs[name].second = &main_build(builds);
+  }
+  if (a != nullptr) {
+    for (const auto& [name, builds] : a->kernels)
+      pairs[name].first = &counterpart(builds, pairs[name].second);
   }
   for (const auto& [name, pair] : pairs) {
     const auto [in_a, in_b] = pair;

@@ -124,6 +124,12 @@ Html kernel_section(const Kernel& kernel, const std::string& id, double copy_gb_
       untried > 0)
     body += html("<p class=\"quiet\">No trials are stored for {}; tuning again stores them.</p>\n",
                  untried == sizes.size() ? "this kernel" : count_text(untried, "size"));
+  if (const auto& earlier = kernel.earlier_builds; !earlier.empty()) {
+    body += html(
+        "<p class=\"quiet\">The profile also keeps {}. <code>autotune report --build {}</code> shows the "
+        "latest of those.</p>\n",
+        count_text(earlier.size(), "earlier build"), earlier.front());
+  }
   return html("<section id=\"{}\">\n<header><h2>{}</h2><p>{}</p></header>\n{}</section>\n", id, kernel.name,
               facts, body);
 }

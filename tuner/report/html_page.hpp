@@ -17,6 +17,7 @@ struct Kernel {
   GpuModel gpu;
   std::optional<Entry> entry;
   std::vector<StoredTrials> trials;
+  std::vector<std::string> earlier_builds;  // the ids of those that are kept and not shown, latest first
 };
 
 struct Contents {

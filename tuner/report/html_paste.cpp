@@ -44,7 +44,7 @@ Html lookup_lines(const std::string& name, const Entry& entry) {
   const std::string axes = fmt::format("{}", fmt::join(rule.axes, ", "));
   const std::vector<std::string> parts = split(name, '.');
   // A kernel that was tuned inside a program has no spec, and so no generated header.
-  if (entry.build.compiler == "in process" || !std::ranges::all_of(parts, is_identifier)) {
+  if (entry.is_in_process() || !std::ranges::all_of(parts, is_identifier)) {
     return code("target_link_libraries(app PRIVATE autotune::lookup)") +
            code(fmt::format(
                "#include <autotune/lookup.hpp>\n\nstatic const auto config = autotune::find({});\n"

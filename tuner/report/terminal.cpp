@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "report/table.hpp"
+#include "store/profile_json.hpp"
 
 namespace autotune {
 namespace {
@@ -143,6 +144,16 @@ std::string format_occupancy(const std::vector<Trial>& trials) {
                         : fmt::format("{}: {}", to_string(trial.status), gist(trial.reason))});
   }
   return format_table("rrrrrll", rows);
+}
+
+std::string describe_build(const Entry& entry) {
+  std::string text = fmt::format("build {}, {} size{}", build_id(entry), entry.sizes.size(),
+                                 entry.sizes.size() == 1 ? "" : "s");
+  if (const std::string time = entry.time(); !time.empty())
+    text += fmt::format(", tuned {:.10} {:.5} UTC", time, time.substr(time.find('T') + 1));
+  if (const Origin& origin = entry.origin; !origin.source.empty())
+    text += ", from " + (std::filesystem::path(origin.project) / origin.source).string();
+  return entry.origin.is_experiment ? text + ", an experiment" : text;
 }
 
 std::string format_entry(const std::string& name, const StoredEntry& stored) {

@@ -164,9 +164,12 @@ void require_version(const Json& document, const std::string& origin, int newest
 void refuse_if_precious(const std::filesystem::path& file, int newest) {
   if (!is_file(file)) return;
   Json document;
+  const auto is_profile = [&] {
+    return document.contains("gpu") && document.contains("kernels") && document["kernels"].is_object();
+  };
   try {
     document = read_json(file, max_shard_bytes);
-    require_version(document, file, newest);
+    if (!is_profile()) require_version(document, file, newest);
   } catch (const NewerFormat&) {
     throw;
   } catch (const BadInput&) {
@@ -177,11 +180,9 @@ void refuse_if_precious(const std::filesystem::path& file, int newest) {
           file.string());
     }
   }
-  const bool is_profile =
-      document.contains("gpu") && document.contains("kernels") && document["kernels"].is_object();
-  if (is_profile || (document.contains("kernel") && document.contains("source"))) {
+  if (is_profile() || (document.contains("kernel") && document.contains("source"))) {
     throw BadInput("{} is a {}, which this would replace; name another file, or delete that one first",
-                   file.string(), is_profile ? "profile" : "spec");
+                   file.string(), is_profile() ? "profile" : "spec");
   }
 }
 

@@ -1,6 +1,5 @@
 #include "store/profile_folder.hpp"
 
-#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,7 +7,7 @@
 #include "model/text.hpp"
 #include "store/limits.hpp"
 #include "store/profile_json.hpp"
-#include "system/files.hpp"
+#include "store/timestamp.hpp"
 #include "system/hash.hpp"
 
 namespace autotune {
@@ -28,8 +27,12 @@ void refuse_stray_keys(const Json& document, const std::string& origin) {
   Field(document, origin).allow({"$schema", "format_version", "gpu", "kernels"});
 }
 
-Entry read_named_entry(const Json& json, const std::string& file, const std::string& name) {
-  return read_entry(Field(json, fmt::format("{}: the entry '{:.200}'", file, name)));
+fs::path folder_of(const fs::path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
+
+Builds read_kernel_builds(const Json& json, const std::string& file, const std::string& name,
+                          const std::function<void(const BadInput&)>& on_damage) {
+  return read_builds(Field(json, fmt::format("{}: the entry '{:.200}'", file, name)), folder_of(file),
+                     on_damage);
 }
 
 /// "nvidia-h200-sm90-132.json", unless the folder has this GPU's profile under another name.
@@ -63,19 +66,6 @@ void keep_aside(const fs::path& path, const std::string& text, const char* damag
   warn(fmt::format("{}; the damaged profile is kept as {}", damage, copy));
 }
 
-FileLock lock_folder(const fs::path& folder) {
-  if (folder.empty())
-    throw BadInput("there is no home folder to keep profiles in; pass --profiles or set AUTOTUNE_PROFILES");
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error || access(folder.c_str(), W_OK | X_OK) != 0) {
-    throw BadInput(
-        "cannot write profiles to {}: {}; pass --profiles or set AUTOTUNE_PROFILES to a writable folder",
-        folder.string(), error ? error.message() : error_text());
-  }
-  return FileLock(folder / ".lock");
-}
-
 std::string format_profile(const GpuModel& gpu, std::map<std::string, Json> kernels) {
   Json document{{"format_version", profile_format_version}, {"gpu", json_of(gpu)}};
   document["kernels"] =
@@ -100,15 +90,15 @@ void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu,
   }
   std::size_t most_sizes = 0;
   for (const auto& [name, edit] : edits) {
-    Entry entry;
-    try {
-      if (kernels.contains(name)) entry = read_named_entry(kernels[name], path, name);
-    } catch (const BadInput& error) {
-      on_damage(error);
+    Builds builds;
+    if (kernels.contains(name)) builds = read_kernel_builds(kernels[name], path, name, on_damage);
+    edit(builds);
+    for (const Entry& entry : builds) most_sizes = std::max(most_sizes, entry.sizes.size());
+    if (builds.empty()) {
+      kernels.erase(name);
+    } else {
+      kernels[name] = json_of(builds, folder_of(path));
     }
-    edit(entry);
-    most_sizes = std::max(most_sizes, entry.sizes.size());
-    kernels[name] = json_of(entry);
   }
   // What no reader would take must not replace what they do.
   const std::string edited = format_profile(gpu, std::move(kernels));
@@ -117,8 +107,11 @@ void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu,
       throw BadInput("a kernel has more than the limit of {} sizes", Field::max_items);
     require_within_limits(edited, "it", max_profile_bytes);
   } catch (const BadInput& error) {
-    throw BadInput("{} is unchanged, since with these results {}; use another profile folder", path.string(),
-                   error.what());
+    throw BadInput(
+        "{} is unchanged, since with these results {}; drop old builds with `autotune prune --keep 1`, or "
+        "use "
+        "another profile folder",
+        path.string(), error.what());
   }
   replace_file(path, edited, Durability::synced);
 }
@@ -156,11 +149,11 @@ std::vector<StoredEntry> ProfileFolder::entries(const std::string& name) const {
   std::vector<StoredEntry> found;
   for (auto [kernel, end] = kernels_.equal_range(name); kernel != end; ++kernel) {
     const auto [file, json] = kernel->second;
-    try {
-      found.push_back({file->gpu, read_named_entry(*json, file->path, name), file->path});
-    } catch (const BadInput& error) {
+    const auto skip = [&](const BadInput& error) {
       warn_(fmt::format("{}; this entry is not used", error.what()));
-    }
+    };
+    for (Entry& entry : read_kernel_builds(*json, file->path, name, skip))
+      found.push_back({file->gpu, std::move(entry), file->path});
   }
   return found;
 }
@@ -169,8 +162,22 @@ Profile read_profile(const Json& document, const std::string& origin) {
   Profile profile{read_head(document, origin), {}};
   refuse_stray_keys(document, origin);
   for (const auto& [name, entry] : document["kernels"].get_ref<const Json::object_t&>())
-    profile.kernels[name] = read_named_entry(entry, origin, name);
+    profile.kernels[name] =
+        read_kernel_builds(entry, origin, name, [](const BadInput& error) { throw error; });
   return profile;
+}
+
+FileLock lock_folder(const fs::path& folder) {
+  if (folder.empty())
+    throw BadInput("there is no home folder to keep profiles in; pass --profiles or set AUTOTUNE_PROFILES");
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error || access(folder.c_str(), W_OK | X_OK) != 0) {
+    throw BadInput(
+        "cannot write profiles to {}: {}; pass --profiles or set AUTOTUNE_PROFILES to a writable folder",
+        folder.string(), error ? error.message() : error_text());
+  }
+  return FileLock(folder / ".lock");
 }
 
 void require_writable(const fs::path& folder, const GpuModel& gpu) {
@@ -189,18 +196,13 @@ void require_writable(const fs::path& folder, const GpuModel& gpu) {
 
 fs::path save_entry(const fs::path& folder, const GpuModel& gpu, const std::string& name, const Entry& entry,
                     const Warn& warn) {
-  const auto add = [&](Entry& stored) {
-    warn_if_replaced(name, stored, entry, warn);
-    merge(stored, entry);
+  const auto add = [&](Builds& builds) {
+    auto own = find_build(builds, entry);
+    if (own == builds.end()) own = builds.emplace(own);
+    merge(*own, dated(entry));
+    std::rotate(builds.begin(), own, own + 1);
   };
   return edit_profile(folder, gpu, {{name, add}}, warn);
-}
-
-void warn_if_replaced(const std::string& name, const Entry& stored, const Entry& next, const Warn& warn) {
-  const std::vector<std::string> reasons = differences(stored, next);
-  if (stored.sizes.empty() || reasons.empty()) return;
-  warn(fmt::format("the entry of {}, with {} size{}, is replaced by one of another build: {}", name,
-                   stored.sizes.size(), stored.sizes.size() == 1 ? "" : "s", fmt::join(reasons, "; ")));
 }
 
 fs::path edit_profile(const fs::path& folder, const GpuModel& gpu, const Edits& edits, const Warn& warn) {
@@ -208,11 +210,24 @@ fs::path edit_profile(const fs::path& folder, const GpuModel& gpu, const Edits& 
   fs::path path = profile_path(folder, gpu);
   const std::string text = fs::exists(path) ? read_file(path, max_profile_bytes) : format_profile(gpu, {});
   rewrite(path, text, gpu, edits, [&](const BadInput& error) { keep_aside(path, text, error.what(), warn); });
+  if (std::error_code gone; fs::file_size(path, gone) > max_profile_bytes / 4 * 3 && !gone) {
+    warn(fmt::format("{} is nearly at the limit of {}; drop old builds with `autotune prune --keep 1`",
+                     path.string(), format_bytes(max_profile_bytes)));
+  }
   return path;
 }
 
 void edit_profile_file(const fs::path& file, const GpuModel& gpu, const Edits& edits) {
   std::error_code ignored;
+  // It is the folder's lock, since a tuner may be saving to the same file.
+  std::optional<FileLock> lock;
+  if (!fs::is_other(file, ignored)) {
+    const fs::path folder = folder_of(fs::weakly_canonical(file, ignored));
+    fs::create_directories(folder, ignored);
+    if (access(folder.c_str(), W_OK | X_OK) != 0)
+      throw BadInput("cannot write {}: {}; name a file in a writable folder", file.string(), error_text());
+    lock.emplace(folder / ".lock");
+  }
   const std::string text = fs::exists(file, ignored) ? read_file(file, max_profile_bytes) : "";
   rewrite(file, text.empty() ? format_profile(gpu, {}) : text, gpu, edits, [](const BadInput& error) {
     throw BadInput("{}; write to a new file, or to a sound profile of the same GPU", error.what());

@@ -11,6 +11,7 @@
 #include "model/errors.hpp"
 #include "model/profile.hpp"
 #include "store/json.hpp"
+#include "system/files.hpp"
 
 namespace autotune {
 
@@ -22,7 +23,7 @@ class ProfileFolder {
   ProfileFolder& operator=(const ProfileFolder&) = delete;
 
   [[nodiscard]] std::vector<std::string> names() const;
-  /// One for each GPU that has the kernel.
+  /// Every build of the kernel, profile by profile, with the latest of each profile first.
   [[nodiscard]] std::vector<StoredEntry> entries(const std::string& name) const;
 
  private:
@@ -39,25 +40,27 @@ class ProfileFolder {
 
 struct Profile {
   GpuModel gpu;
-  std::map<std::string, Entry> kernels;
+  std::map<std::string, Builds> kernels;
 };
 
-/// Throws BadInput for any damage.
+/// `origin` is its file. Throws BadInput for any damage.
 Profile read_profile(const Json& document, const std::string& origin);
+
+/// What every writer holds while it reads, changes and replaces a file of a profile folder. Makes the folder.
+/// Throws BadInput if it cannot be written.
+[[nodiscard]] FileLock lock_folder(const std::filesystem::path& folder);
 
 /// Throws BadInput unless save_entry would succeed, so that tuning can say so before it starts.
 void require_writable(const std::filesystem::path& folder, const GpuModel& gpu);
 
-/// Merges `entry` into the GPU's profile, and returns that file. Safe against other writers and against a
-/// kill. A damaged profile is kept aside, with a warning; a newer one is refused.
+/// Adds the sizes of `entry` to its build in the GPU's profile, and returns that file. Other builds stay, and
+/// sizes with no time get the present one. Safe against other writers and against a kill. A damaged profile
+/// is kept aside, with a warning; a newer one is refused.
 std::filesystem::path save_entry(const std::filesystem::path& folder, const GpuModel& gpu,
                                  const std::string& name, const Entry& entry, const Warn& warn);
 
-/// Results of two builds never mix, so `next` may cost `stored` all its sizes.
-void warn_if_replaced(const std::string& name, const Entry& stored, const Entry& next, const Warn& warn);
-
-/// By kernel: what to do to its entry, which is empty if the profile has none.
-using Edits = std::map<std::string, std::function<void(Entry&)>>;
+/// By kernel: what to do to its builds. A kernel that is left with none is taken out of the profile.
+using Edits = std::map<std::string, std::function<void(Builds&)>>;
 
 /// Like save_entry, for any change to any number of entries at once.
 std::filesystem::path edit_profile(const std::filesystem::path& folder, const GpuModel& gpu,

@@ -2,9 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "model/text.hpp"
 #include "store/amounts.hpp"
+#include "store/profile_format1.hpp"
+#include "store/timestamp.hpp"
+#include "system/files.hpp"
+#include "system/hash.hpp"
 
 namespace autotune {
 namespace {
@@ -50,12 +55,53 @@ Json size_json(const SizeResult& result) {
     for (const Values& size : winner.slow_sizes) json["slow_sizes"].push_back(json_of(size));
     winners.push_back(std::move(json));
   }
-  return {
-      {"size", json_of(result.size)},
-      {"measured",
-       {{"driver", result.driver}, {"timer", result.timer}, {"cache", result.cache}, {"seed", result.seed}}},
-      {"baseline", timing_json(result.baseline)},
-      {"winners", winners}};
+  Json measured{
+      {"driver", result.driver}, {"timer", result.timer}, {"cache", result.cache}, {"seed", result.seed}};
+  if (!result.time.empty()) measured["time"] = result.time;
+  return {{"size", json_of(result.size)},
+          {"measured", std::move(measured)},
+          {"baseline", timing_json(result.baseline)},
+          {"winners", winners}};
+}
+
+/// With links followed, since ".." after a link leads to the parent of its target.
+fs::path real_folder(const fs::path& folder) {
+  std::error_code ignored;
+  return fs::weakly_canonical(fs::absolute(folder, ignored), ignored);
+}
+
+Json origin_json(const Origin& origin, const fs::path& folder) {
+  Json json = Json::object();
+  if (!origin.kernel.empty()) json["kernel"] = origin.kernel;
+  if (!origin.built_in.empty()) json["built_in"] = origin.built_in;
+  if (origin.is_experiment) json["experiment"] = true;
+  if (!origin.project.empty() && !folder.empty())
+    json["project"] = fs::path(origin.project).lexically_relative(real_folder(folder)).string();
+  if (!origin.source.empty()) json["source"] = origin.source;
+  if (!origin.files.empty()) json["files"] = origin.files;
+  return json;
+}
+
+Origin read_origin(const Field& field, const fs::path& folder) {
+  field.allow({"kernel", "built_in", "experiment", "project", "source", "files"});
+  const auto relative = [&](std::string path) {
+    if (path.starts_with('/')) field.fail("'{:.200}' is an absolute path; tune again", path);
+    return path;
+  };
+  Origin origin;
+  if (const auto kernel = field.find("kernel")) origin.kernel = kernel->text();
+  if (const auto built_in = field.find("built_in")) origin.built_in = built_in->identifier();
+  origin.is_experiment = field.flag("experiment");
+  if (const auto project = field.find("project")) {
+    const std::string path = relative(project->text());
+    // The last "." and its slash go, so that one folder has one spelling.
+    if (!folder.empty()) origin.project = (real_folder(folder) / path / ".").lexically_normal().parent_path();
+  }
+  if (const auto source = field.find("source")) origin.source = relative(source->text());
+  if (const auto files = field.find("files")) {
+    for (const Field& file : files->members()) origin.files[relative(file.key())] = file.text();
+  }
+  return origin;
 }
 
 std::vector<std::string> read_names(const Field& parent, const std::string& key) {
@@ -170,11 +216,12 @@ SizeResult read_size_result(const Field& field, const LaunchRule& rule) {
     if (!value_of(result.size, other.key())) result.size.push_back({other.key(), other.integer()});
   }
   const Field measured = field.at("measured");
-  measured.allow({"driver", "timer", "cache", "seed"});
+  measured.allow({"driver", "timer", "cache", "seed", "time"});
   result.driver = measured.at("driver").text();
   result.timer = measured.at("timer").text();
   result.cache = measured.at("cache").text();
   result.seed = static_cast<std::uint64_t>(measured.at("seed").integer(0));
+  result.time = read_timestamp(measured);
   field.at("baseline").allow({"time_us", "noise"});
   result.baseline = read_timing(field.at("baseline"));
   for (const Field& winner : field.at("winners").items()) result.winners.push_back(read_winner(winner, rule));
@@ -202,20 +249,41 @@ Json json_of(const GpuModel& gpu) {
   return {{"name", gpu.name}, {"compute_capability", gpu.compute_capability}, {"sm_count", gpu.sm_count}};
 }
 
-Json json_of(const Entry& entry) {
+Json json_of(const Entry& entry, const fs::path& folder) {
   const Build& build = entry.build;
   Json json{{"build",
              {{"compiler", build.compiler},
               {"architecture", build.architecture},
               {"flags", build.flags},
               {"files", build.files},
-              {"spec", build.spec}}},
-            {"rule", rule_json(entry.rule)},
-            {"baseline", fallback_json(entry.baseline)}};
+              {"spec", build.spec}}}};
+  if (Json origin = origin_json(entry.origin, folder); !origin.empty()) json["origin"] = std::move(origin);
+  json["rule"] = rule_json(entry.rule);
+  json["baseline"] = fallback_json(entry.baseline);
   if (entry.tuned_build) json["tuned_build"] = fallback_json(*entry.tuned_build);
   json["sizes"] = Json::array();
   for (const SizeResult& result : entry.sizes) json["sizes"].push_back(size_json(result));
   return json;
+}
+
+Json json_of(const Builds& builds, const fs::path& folder) {
+  Json json = json_of(builds.front(), folder);
+  for (std::size_t i = 1; i < builds.size(); ++i) json["earlier"].push_back(json_of(builds[i], folder));
+  return json;
+}
+
+// Programs and files of trials hold these ids, so what is hashed for a given entry must never change.
+std::string build_id(const Entry& entry) {
+  Json rule = rule_json(entry.rule);
+  // These two follow from the files and the spec, and are not known before a compile.
+  rule.erase("cluster");
+  rule.erase("launch_params");
+  const Json parts = Json::array({entry.build.files, entry.build.flags, entry.build.spec, rule});
+  return hash(parts.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
+
+BuildKey key_of(const Entry& entry) {
+  return {build_id(entry), entry.build.compiler, entry.build.architecture};
 }
 
 Dims read_dims(const Field& field) {
@@ -237,8 +305,8 @@ GpuModel read_gpu(const Field& field) {
           field.at("sm_count").small_integer(1, 65535)};
 }
 
-Entry read_entry(const Field& field) {
-  field.allow({"build", "rule", "baseline", "tuned_build", "sizes"});
+Entry read_entry(const Field& field, const fs::path& folder) {
+  field.allow({"build", "origin", "rule", "baseline", "tuned_build", "sizes", "earlier"});
   Entry entry;
   const Field build = field.at("build");
   build.allow({"compiler", "architecture", "flags", "files", "spec"});
@@ -248,6 +316,11 @@ Entry read_entry(const Field& field) {
                  {},
                  build.at("spec").text()};
   for (const Field& file : build.at("files").members()) entry.build.files[file.key()] = file.text();
+  if (const auto origin = field.find("origin")) {
+    entry.origin = read_origin(*origin, folder);
+  } else {
+    entry.origin.built_in = released_built_in(entry.build);
+  }
   entry.rule = read_rule(field.at("rule"));
   entry.baseline = read_fallback(field.at("baseline"), entry.rule);
   if (const auto tuned_build = field.find("tuned_build"))
@@ -261,6 +334,33 @@ Entry read_entry(const Field& field) {
     field.at("sizes").fail("{} appears twice; keep one", to_string(twin->size));
   }
   return entry;
+}
+
+Builds read_builds(const Field& field, const fs::path& folder,
+                   const std::function<void(const BadInput&)>& on_damage) {
+  Builds builds;
+  std::set<BuildKey> keys;
+  const auto guarded = [&](const auto& step) {
+    try {
+      step();
+    } catch (const BadInput& error) {
+      on_damage(error);
+    }
+  };
+  guarded([&] { builds.push_back(read_entry(field, folder)); });
+  if (!field.json().contains("earlier")) return builds;
+  if (!builds.empty()) keys.insert(key_of(builds.front()));
+  std::vector<Field> earlier;
+  guarded([&] { earlier = field.items("earlier"); });
+  for (const Field& item : earlier) {
+    guarded([&] {
+      if (item.find("earlier")) item.fail("only the latest build has \"earlier\" ones; list them all there");
+      Entry entry = read_entry(item, folder);
+      if (!keys.insert(key_of(entry)).second) item.fail("this build appears twice; keep one");
+      builds.push_back(std::move(entry));
+    });
+  }
+  return builds;
 }
 
 }  // namespace autotune

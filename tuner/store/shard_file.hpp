@@ -10,7 +10,7 @@
 
 namespace autotune {
 
-inline constexpr int shard_format_version = 1;
+inline constexpr int shard_format_version = 2;
 
 struct Shard {
   Part part;
@@ -18,6 +18,9 @@ struct Shard {
   Json results;
   std::string origin;  // its file
 
+  [[nodiscard]] std::filesystem::path folder() const {
+    return std::filesystem::absolute(origin).parent_path();
+  }
   [[nodiscard]] Field job_field() const { return {job, origin + ": job"}; }
   [[nodiscard]] Field results_field() const { return {results, origin + ": results"}; }
 };

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "store/profile_json.hpp"
+#include "store/timestamp.hpp"
 #include "store/trials_json.hpp"
 
 namespace autotune {
 namespace {
 
-Findings read_findings(const Field& field) {
-  Findings findings{read_entry(field.at("entry")), {}};
+Findings read_findings(const Field& field, const std::filesystem::path& folder) {
+  Findings findings{read_entry(field.at("entry"), folder), {}};
   for (const Field& trials : field.at("trials").items())
     findings.reports.push_back(read_measured_trials(trials).report);
   for (const SizeResult& result : findings.entry.sizes) {
@@ -41,14 +42,15 @@ std::vector<Setting> failed_settings(const std::vector<Findings>& parts) {
 StoredTrials stored_trials(const std::string& kernel, const GpuModel& gpu, const Entry& entry,
                            const SizeReport& report) {
   const SizeResult& result = *std::ranges::find(entry.sizes, report.size, &SizeResult::size);
-  return {kernel, gpu, result.driver, result.timer, result.cache, report};
+  return {kernel, gpu, result.driver, result.timer, result.cache, report, key_of(entry)};
 }
 
-Json shard_result(const std::string& kernel, const GpuModel& gpu, const Findings& findings) {
+Json shard_result(const std::string& kernel, const GpuModel& gpu, const Findings& findings,
+                  const std::filesystem::path& folder) {
   Json trials = Json::array();
   for (const SizeReport& report : findings.reports)
     trials.push_back(parse_json(format_trials(stored_trials(kernel, gpu, findings.entry, report)), kernel));
-  return {{"entry", json_of(findings.entry)}, {"trials", std::move(trials)}};
+  return {{"entry", json_of(dated(findings.entry), folder)}, {"trials", std::move(trials)}};
 }
 
 Json shard_failure(const std::string& why) { return {{"error", why}}; }
@@ -72,7 +74,7 @@ JoinedShards join_shards(const std::vector<Shard>& shards) {
       }
       errors[name][shard.part.index].clear();
       std::vector<Findings>& own = parts[name];
-      own.push_back(read_findings(result));
+      own.push_back(read_findings(result, shard.folder()));
       if (!same_work(own.front().entry, own.back().entry))
         result.fail("its build or sizes are not those of the other shards; run this shard again");
     }

@@ -15,7 +15,9 @@ namespace autotune {
 StoredTrials stored_trials(const std::string& kernel, const GpuModel& gpu, const Entry& entry,
                            const SizeReport& report);
 
-Json shard_result(const std::string& kernel, const GpuModel& gpu, const Findings& findings);
+/// `folder` is that of the shard's file.
+Json shard_result(const std::string& kernel, const GpuModel& gpu, const Findings& findings,
+                  const std::filesystem::path& folder = {});
 Json shard_failure(const std::string& why);
 
 struct JoinedShards {

@@ -44,17 +44,6 @@ fs::path trials_path(const fs::path& profiles, const std::string& kernel, const 
          fmt::format("{}{}.json", prefix_of(kernel), hash(kernel + '\0' + identity));
 }
 
-FileLock lock_imports(const fs::path& profiles) {
-  const fs::path folder = trials_folder(profiles);
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) {
-    throw BadInput("cannot write {}: {}; pass --profiles or set AUTOTUNE_PROFILES to a writable folder",
-                   folder.string(), error.message());
-  }
-  return FileLock(folder / ".lock");
-}
-
 /// Whether `whole` has every record of `part`, at the same problem size. A size that is not known matches
 /// any.
 bool has_all_records(const RecordedSpace& whole, const RecordedSpace& part) {
@@ -108,15 +97,29 @@ std::string source_name(const std::string& file_name, std::string problem_size, 
 
 }  // namespace
 
+FileLock lock_trials(const fs::path& profiles) {
+  const fs::path folder = trials_folder(profiles);
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) {
+    throw BadInput("cannot write {}: {}; pass --profiles or set AUTOTUNE_PROFILES to a writable folder",
+                   folder.string(), error.message());
+  }
+  return FileLock(folder / ".lock");
+}
+
 fs::path save_trials(const fs::path& profiles, const StoredTrials& trials) {
   const GpuModel& gpu = trials.gpu;
   Values size = trials.report.size;
   std::ranges::sort(size);
-  fs::path path = trials_path(
-      profiles, trials.kernel,
-      fmt::format("measured {} {} {} {}", gpu.compute_capability, gpu.sm_count, to_string(size), gpu.name));
+  const auto& [id, compiler, architecture] = trials.build;
+  fs::path path =
+      trials_path(profiles, trials.kernel,
+                  fmt::format("measured {} {} {} {} {} {} {}", gpu.compute_capability, gpu.sm_count,
+                              to_string(size), gpu.name, id, compiler, architecture));
   const std::string text = format_trials(trials);
   require_within_limits(text, fmt::format("the file of the trials of {}", trials.kernel), max_trials_bytes);
+  const FileLock lock = lock_trials(profiles);
   refuse_if_newer(path);
   replace_file(path, text);
   return path;
@@ -130,7 +133,7 @@ SavedImport save_import(const fs::path& profiles, ImportedTrials trials) {
   require_within_limits(text, fmt::format("the file of the trials of {}", trials.source), max_trials_bytes);
   trials.space = read_imported_trials(Field(parse_json(text, origin), origin)).space;
 
-  const FileLock lock = lock_imports(profiles);
+  const FileLock lock = lock_trials(profiles);
   const RecordedSpace& space = trials.space;
   const std::string file_name = trials.source;
   for (int attempt = 0;; ++attempt) {
@@ -177,7 +180,7 @@ TrialsFolder load_trials(const fs::path& profiles, const Warn& warn, const std::
     }
   }
   std::ranges::sort(folder.measured, {}, [](const StoredTrials& t) {
-    return std::tie(t.kernel, t.gpu.name, t.gpu.compute_capability, t.gpu.sm_count, t.report.size);
+    return std::tie(t.kernel, t.gpu.name, t.gpu.compute_capability, t.gpu.sm_count, t.report.size, t.build);
   });
   std::ranges::sort(folder.imported, {}, [](const ImportedTrials& t) {
     return std::tie(t.space.kernel, t.space.device, t.source);

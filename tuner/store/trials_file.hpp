@@ -1,5 +1,6 @@
-// Every trial of the latest tuning of each kernel, GPU and size, and the spaces imported from other tuners.
-// They lie under `trials/` of a profile folder, where no lookup reads them. docs/report.md has the format.
+// Every trial of the latest tuning of each kernel, build, GPU and size, and the spaces imported from other
+// tuners. They lie under `trials/` of a profile folder, where no lookup reads them. docs/report.md has the
+// format.
 #pragma once
 
 #include <filesystem>
@@ -8,12 +9,14 @@
 #include <vector>
 
 #include "model/errors.hpp"
+#include "model/profile.hpp"
 #include "model/report.hpp"
 #include "store/recorded/space.hpp"
+#include "system/files.hpp"
 
 namespace autotune {
 
-inline constexpr int trials_format_version = 1;
+inline constexpr int trials_format_version = 2;
 
 /// One size of one kernel, as autotune measured it. A trial's `point` is not stored.
 struct StoredTrials {
@@ -23,6 +26,7 @@ struct StoredTrials {
   std::string timer;
   std::string cache;
   SizeReport report;
+  BuildKey build;  // empty in a file of format 1
 };
 
 /// Another tuner's times. autotune has neither measured them nor checked the outputs.
@@ -33,7 +37,10 @@ struct ImportedTrials {
   RecordedSpace space;
 };
 
-/// Replaces the file for this kernel, GPU and size in the profile folder `profiles`, and returns it.
+/// What a writer holds while it replaces or removes a file of trials. Makes their folder. Throws BadInput.
+[[nodiscard]] FileLock lock_trials(const std::filesystem::path& profiles);
+
+/// Replaces the file for this kernel, build, GPU and size in the profile folder `profiles`, and returns it.
 /// Throws BadInput if it cannot be written, or if a later autotune wrote the one that is there.
 std::filesystem::path save_trials(const std::filesystem::path& profiles, const StoredTrials& trials);
 

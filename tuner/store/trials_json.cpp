@@ -44,6 +44,7 @@ Json stored_json(const Trial& trial) {
     json["time_us"] = trial.timing->time_us;
     json["noise"] = trial.timing->noise;
   }
+  if (trial.other_cache_speedup > 0) json["other_cache_speedup"] = trial.other_cache_speedup;
   json["registers"] = trial.resources.registers;
   json["static_shared_bytes"] = trial.resources.static_shared_bytes;
   json["local_bytes"] = trial.resources.local_bytes;
@@ -87,6 +88,8 @@ Trial read_trial(const Field& field) {
   trial.reason = optional_text(field, "reason");
   if (const auto time = field.find("time_us"))
     trial.timing = Timing{read_amount(*time), read_amount(field.at("noise"))};
+  if (const auto speedup = field.find("other_cache_speedup"))
+    trial.other_cache_speedup = read_amount(*speedup);
   trial.resources = {field.at("registers").small_integer(0, 65536),
                      field.at("static_shared_bytes").integer(0, INT32_MAX),
                      field.at("local_bytes").integer(0),
@@ -116,6 +119,7 @@ SizeReport read_report(const Field& root) {
   report.resumed = static_cast<std::size_t>(root.at("resumed").integer(0));
   report.bytes_moved = read_amount(root.at("bytes_moved"));
   report.copy_gb_per_s = read_amount(root.at("copy_gb_per_s"));
+  report.other_cache = optional_text(root, "other_cache");
   report.drift = optional_text(root, "drift");
   report.exact_only = optional_text(root, "exact_only");
   if (const auto counters = root.find("counters")) {
@@ -158,8 +162,11 @@ std::string format_trials(const StoredTrials& stored) {
             {"resumed", report.resumed},
             {"bytes_moved", report.bytes_moved},
             {"copy_gb_per_s", report.copy_gb_per_s}};
+  if (const auto& [id, compiler, architecture] = stored.build; !id.empty())
+    head["build"] = {{"id", id}, {"compiler", compiler}, {"architecture", architecture}};
   if (report.plain) head["best_plain"] = *report.plain;
   if (report.suggested) head["occupancy_api"] = *report.suggested;
+  if (!report.other_cache.empty()) head["other_cache"] = report.other_cache;
   if (!report.drift.empty()) head["drift"] = report.drift;
   if (!report.exact_only.empty()) head["exact_only"] = report.exact_only;
   if (report.best_counters) head["counters"]["best"] = counters_json(*report.best_counters);
@@ -194,8 +201,11 @@ std::string format_trials(const ImportedTrials& imported) {
 
 StoredTrials read_measured_trials(const Field& root) {
   const Field measured = root.at("measured");
-  return {root.at("kernel").text(),    read_gpu(root.at("gpu")),    measured.at("driver").text(),
-          measured.at("timer").text(), measured.at("cache").text(), read_report(root)};
+  StoredTrials stored{root.at("kernel").text(),    read_gpu(root.at("gpu")),    measured.at("driver").text(),
+                      measured.at("timer").text(), measured.at("cache").text(), read_report(root)};
+  if (const auto build = root.find("build"))
+    stored.build = {build->at("id").text(), build->at("compiler").text(), build->at("architecture").text()};
+  return stored;
 }
 
 ImportedTrials read_imported_trials(const Field& root) {

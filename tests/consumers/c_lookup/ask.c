@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 int main(void) {
-  const autotune_kernel* add = autotune_find("add", NULL);
+  const autotune_kernel* add = autotune_find("builtin::add", NULL);
   const int64_t n = 1000000;
   autotune_config c;
   if (add == NULL || autotune_lookup(add, -1, &n, 1, &c) != 0) {

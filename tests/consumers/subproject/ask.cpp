@@ -3,7 +3,7 @@
 
 #include <autotune/lookup.hpp>
 
-static const auto add_config = autotune::find("add");
+static const auto add_config = autotune::find("builtin::add");
 
 int main() {
   const auto c = add_config(1'000'000);

@@ -74,6 +74,11 @@ std::string ask_from_threads(const char* name, const Sizes& sizes) {
 
 std::string run(const std::string& mode, const char* name, const Sizes& sizes) {
   if (mode == "c") return answer(ask_in_c(autotune_find(name, nullptr), sizes));
+  if (mode.starts_with("from:")) return answer(ask(find(name, "", "", mode.substr(5).c_str()), sizes));
+  if (mode.starts_with("build:")) return answer(ask(autotune::find(name, "", mode.substr(6)), sizes));
+  if (mode.starts_with("c_build:"))
+    return answer(
+        ask_in_c(autotune_find_build(name, nullptr, nullptr, mode.substr(8).c_str(), nullptr), sizes));
   if (mode == "c_launch") {
     const autotune_config c = look_up_in_c(autotune_find(name, nullptr), sizes);
     return "carveout " + std::to_string(c.carveout) + ", cooperative " + std::to_string(c.cooperative);

@@ -3,6 +3,7 @@
 #define AUTOTUNE_LOOKUP_H
 
 /* NOLINTBEGIN(modernize-*, readability-identifier-naming): this is C */
+#include <autotune/build_ids.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -39,9 +40,14 @@ typedef struct autotune_config {
 /* autotune_find, with the folder of installed profiles spelt out. Either folder may be NULL. */
 const autotune_kernel* autotune_find_in(const char* name, const char* profiles, const char* installed);
 
+/* The same, for the build whose id is `build`. If that is NULL, the sources around `calling_file` and around
+ * the binary that holds that text tell which entry is meant. `calling_file` may be NULL too. */
+const autotune_kernel* autotune_find_build(const char* name, const char* profiles, const char* installed,
+                                           const char* build, const char* calling_file);
+
 /* As autotune::find; `profiles` may be NULL. The result is valid until the process ends. NULL on failure. */
 static inline const autotune_kernel* autotune_find(const char* name, const char* profiles) {
-  return autotune_find_in(name, profiles, AUTOTUNE_INSTALLED_PROFILES);
+  return autotune_find_build(name, profiles, AUTOTUNE_INSTALLED_PROFILES, AUTOTUNE_BUILD_IDS, __BASE_FILE__);
 }
 
 /* The launch for `count` sizes on `device`, or on the current one for -1. Returns 0, or -1 on failure. */

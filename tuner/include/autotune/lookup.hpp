@@ -1,6 +1,8 @@
 // Launch configurations from the JSON profiles, at run time. Link autotune::lookup.
 #pragma once
 
+#include <autotune/build_ids.h>
+
 #include <string_view>
 
 #include <autotune/config.hpp>
@@ -15,7 +17,8 @@
 namespace autotune {
 
 namespace detail {
-const Selector& find_selector(std::string_view name, std::string_view profiles, std::string_view installed);
+const Selector& find_selector(std::string_view name, std::string_view profiles, std::string_view installed,
+                              std::string_view build, const char* calling_file);
 }
 
 /// One kernel's winners. Cheap to copy, valid until the process ends, and safe to call from any thread.
@@ -43,10 +46,15 @@ class Lookup {
 };
 
 /// Finds a kernel in the folder `profiles` (by default $AUTOTUNE_PROFILES, else
-/// $XDG_DATA_HOME/autotune/profiles), then among the installed ones. Each folder is read once.
-/// Throws Error if no profile knows the name. It cannot tell whether a profile is stale.
-inline Lookup find(std::string_view name, std::string_view profiles = {}) {
-  return Lookup(detail::find_selector(name, profiles, AUTOTUNE_INSTALLED_PROFILES));
+/// $XDG_DATA_HOME/autotune/profiles), then among the installed ones. Each folder is read once. A built-in
+/// kernel is named as "builtin::saxpy".
+///
+/// If the program states the id of its `build`, only that build answers. Otherwise the sources around the
+/// calling file and the program tell which entry is meant. Throws Error if no profile knows the name, if the
+/// kernel has changed since it was tuned or is another project's, or if nothing tells several builds apart.
+inline Lookup find(std::string_view name, std::string_view profiles = {},
+                   std::string_view build = AUTOTUNE_BUILD_IDS, const char* calling_file = __builtin_FILE()) {
+  return Lookup(detail::find_selector(name, profiles, AUTOTUNE_INSTALLED_PROFILES, build, calling_file));
 }
 
 }  // namespace autotune
