@@ -5,7 +5,7 @@
   configuration and flags, and the same contents of every file that it reads.
 - A folder's sources are checked as one text, so that its templates are instantiated once. Each is also parsed
   by itself, which finds a missing #include. If anything is wrong, each is checked by itself.
-- Sources that include the same large libraries share a precompiled header of just those.
+- Sources that include the same large libraries share a precompiled header of what they all include.
 """
 
 import argparse
@@ -88,12 +88,14 @@ def precompile(sources: list[Source], tools: Path, scratch: Path) -> None:
     groups = defaultdict(list)
     for source in sources:
         headers = tuple(h for h in LARGE_HEADERS if any(path.endswith("/" + h) for path in source.reads))
-        if headers and source.path.suffix == ".cpp":
+        if source.reads and source.path.suffix == ".cpp":
             groups[headers, tuple(source.flags)].append(source)
 
     def compile_group(number: int, headers: tuple[str, ...], members: list[Source]) -> None:
+        common = set.intersection(*(set(source.reads) for source in members))
+        standard = re.findall(r"/c\+\+(?:/[\d.]+)?/([a-z_]+)$", "\n".join(common), re.MULTILINE)
         header = scratch / f"{number}.hpp"
-        header.write_text("".join(f"#include <{name}>\n" for name in headers))
+        header.write_text("".join(f"#include <{name}>\n" for name in (*sorted(standard), *headers)))
         command = [compiler(tools), *members[0].flags, "-fpch-instantiate-templates"]
         subprocess.run([*command, "-xc++-header", str(header), "-o", f"{header}.pch"], check=True)
         for source in members:
