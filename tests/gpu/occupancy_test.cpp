@@ -26,13 +26,17 @@ TEST_F(OccupancyOnGpu, TheDescriptionAgreesWithTheDriverForEveryBlockSize) {
   device::GpuBench bench({});
   const Gpu present = bench.open().gpu;
   const Gpu described = describe_architecture(present.model.compute_capability).value();
-  CompileRequest request{Toolkit::find(), write("k.cu", hungry), {}, present.architecture()};
+  CompileRequest request{
+      Toolkit::find(),
+      {write("k.cu", hungry)},
+      {},
+      Architectures().target_for(present.model.compute_capability, Toolkit::find().major()).value()};
 
   std::set<int> registers_seen;
   for (const auto& [registers, floats] :
        {std::pair(24, 0), {40, 1000}, {64, 0}, {72, 5000}, {100, 0}, {168, 12000}, {255, 0}}) {
-    request.address = "&k<" + std::to_string(floats) + ">";
-    request.flags.device = {"--maxrregcount=" + std::to_string(registers)};
+    request.kernel = "k<" + std::to_string(floats) + ">";
+    request.unit.flags.device = {"--maxrregcount=" + std::to_string(registers)};
     const Compiled compiled = compile(request);
     ASSERT_EQ(compiled.error, "");
     const Resources& resources = compiled.kernel.resources;

@@ -168,7 +168,8 @@ TEST_F(SpecFile, ReadsEveryKeyOfTheLaunch) {
                                    .where = {"block_x * ITEMS <= 128"},
                                    .limits = {{"n", Element::int32, "n"}},
                                    .max_grid = 65535,
-                                   .cooperative = true}));
+                                   .cooperative = true,
+                                   .launch_params = {"STEP"}}));
   EXPECT_EQ(spec.where.size(), 2);
   EXPECT_THAT(spec.block[0], ElementsAre(64, 128));
   EXPECT_THAT(spec.waves, ElementsAre(0, 2));

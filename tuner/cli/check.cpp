@@ -18,7 +18,7 @@ int check(const Options& options) {
   std::string text;
   bool all_fresh = true;
   for (SourceKernel& kernel : inputs.kernels(default_gpu())) {
-    kernel.settle_rule();
+    kernel.settle_rule(only);
     const std::string& name = kernel.spec().name;
     const std::string id = build_id(kernel.entry(kernel.gpu_with_code(only.value_or(default_gpu())).model));
     const auto add = [&](const char* status, const Json& gpu, const std::vector<std::string>& reasons,

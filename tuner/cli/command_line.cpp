@@ -51,6 +51,11 @@ class Flags {
                     const char* help) {
     return value(names, target, placeholder, help)->allow_extra_args(false);
   }
+  /// Each use adds its value, after `prefix`, to nvcc's flags. They keep the order of the command line.
+  void nvcc_flag(const char* names, const std::string& prefix, const char* placeholder, const char* help) {
+    const auto add = [&flags = o_.flags, prefix](const std::string& text) { flags.push_back(prefix + text); };
+    app_.add_option_function<std::string>(names, add, help)->option_text(placeholder)->trigger_on_parse();
+  }
   CLI::Option* flag(const char* names, bool& target, const char* help) {
     return app_.add_flag(names, target, help);
   }
@@ -72,8 +77,8 @@ class Flags {
     list("--set", o_.settings, "KEY=JSON",
          "Change a key of the spec: block.x=[64,128], shared_bytes=block_x*4");
     list("-I,--include", o_.include_dirs, "DIR", "An include folder");
-    list("-D,--define", o_.defines, "NAME[=VALUE]", "A definition");
-    list("--flag", o_.flags, "FLAG", "A flag for nvcc, as --flag=--use_fast_math");
+    nvcc_flag("-D,--define", "-D", "NAME[=VALUE]", "A definition");
+    nvcc_flag("--flag", "", "FLAG", "A flag for nvcc, as --flag=--use_fast_math");
     value("--flags-file", o_.flags_file, "FILE", "Flags for nvcc, one a line");
     value("--compile-commands", o_.compile_commands, "FILE", "Take the flags from a compile_commands.json");
     value("-j,--jobs", o_.jobs, "N", "Compile this many at once; by default one a core")

@@ -35,6 +35,7 @@ std::set<fs::path> files_read(const Options& options, const std::deque<SourceKer
   std::set<fs::path> inputs(options.specs.begin(), options.specs.end());
   for (const SourceKernel& kernel : kernels) {
     for (const SourceFile& file : kernel.unit().sources().files()) inputs.insert(file.path);
+    for (const std::string& file : kernel.build_files()) inputs.insert(file);
     for (const Buffer& buffer : kernel.spec().buffers) inputs.insert({buffer.data.file, buffer.check.expect});
   }
   for (const fs::path& file : list_files(profile_folder(options.profiles), ".json")) inputs.insert(file);
@@ -109,12 +110,13 @@ int generate(const Options& options) {
     refuse_if_input(file, read);
   }
   warn_of_missing_profiles(options);
+  const std::optional<Gpu> gpu = options.gpu.empty() ? std::nullopt : chosen_gpu(options);
   std::vector<TunedVariant> variants;
   for (SourceKernel& kernel : kernels) {
     const std::string& name = kernel.spec().name;
     if (split(name, '.').front() != split(kernels.front().spec().name, '.').front())
       throw BadInput("a header is for one spec; pass one --spec");
-    kernel.settle_rule();
+    kernel.settle_rule(gpu);
     auto [fresh, stale, for_lookups] = inputs.stored(kernel);
     for (const SourceKernel::Stale& entry : stale) {
       if (options.strict) throw Refusal("{}; tune it again on that GPU", describe_stale(name, entry));
@@ -126,16 +128,16 @@ int generate(const Options& options) {
 
   const Spec& spec = kernels.front().spec();
   if (options.print_defines || !options.macros_output.empty()) {
-    const std::optional<Gpu> gpu = options.gpu.empty() ? std::nullopt : chosen_gpu(options);
     const Setting build = best_build(variants, gpu ? &gpu->model : nullptr);
     if (options.print_defines) print_flags(options, spec, build);
     if (!options.macros_output.empty()) write_if_changed(options.macros_output, macros_header(spec, build));
   }
   const std::string header = generate_header(variants);
   if (!options.output.empty()) write_if_changed(options.output, header);
-  if (!options.depfile.empty()) write_depfile(options, read);
   if (!options.build_id_output.empty())
     write_if_changed(options.build_id_output, build_id_header(spec, build_ids(kernels)));
+  // The compiles above have shown which other files the kernel is linked with.
+  if (!options.depfile.empty()) write_depfile(options, files_read(options, kernels));
   if (options.print_defines) return 0;
   if (options.print_build_id) {
     const std::string ids = build_ids(kernels);

@@ -93,7 +93,6 @@ CompileOptions Inputs::compile_options(const std::string& source) const {
   if (!options_.flags_file.empty()) options.append(options_from_file(options_.flags_file, source));
   CompileOptions given = options_of_words(options_.flags, fs::current_path());
   for (const std::string& folder : options_.include_dirs) given.include_dirs.push_back(fs::absolute(folder));
-  for (const std::string& define : options_.defines) given.flags.push_back("-D" + define);
   options.append(given);
   return options;
 }

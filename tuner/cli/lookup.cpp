@@ -24,8 +24,8 @@ struct Known {
 
 /// Whether any flag changes the spec or its build.
 bool has_overrides(const Options& o) {
-  return !(o.arguments.empty() && o.settings.empty() && o.include_dirs.empty() && o.defines.empty() &&
-           o.flags.empty() && o.flags_file.empty() && o.compile_commands.empty());
+  return !(o.arguments.empty() && o.settings.empty() && o.include_dirs.empty() && o.flags.empty() &&
+           o.flags_file.empty() && o.compile_commands.empty());
 }
 
 /// What `find` gives a program in the current folder. As for every --kernel, a built-in needs no prefix.
@@ -60,7 +60,7 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
   if (!options.build.empty())
     throw BadInput("--build picks among the stored builds of a --kernel; a spec or a source names its own");
   SourceKernel& kernel = inputs.kernel(gpu.value_or(default_gpu()));
-  kernel.settle_rule();
+  kernel.settle_rule(gpu);
   const Spec& spec = kernel.spec();
   const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
   for (const SourceKernel::Stale& entry : stale) warn(describe_stale(spec.name, entry));

@@ -24,7 +24,6 @@ struct Options {
 
   // How they are compiled.
   std::vector<std::string> include_dirs;
-  std::vector<std::string> defines;
   std::vector<std::string> flags;
   std::string flags_file;
   std::string compile_commands;

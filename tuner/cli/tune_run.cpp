@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/output.hpp"
+#include "generate/advice.hpp"
 #include "lookup/origin.hpp"
 #include "model/text.hpp"
 #include "report/csv.hpp"
@@ -182,11 +183,13 @@ Findings TuneRun::measure(SourceKernel& kernel, OpenCard& card, const Part& part
     throw;
   }
   if (is_counted) show_counted();
-  if (is_saved && findings.entry.tuned_build) {
-    note(
-        fmt::format("A program has one build, and the fastest across sizes is that of {}. `autotune "
-                    "generate --defines` prints its flags.",
-                    to_string(findings.entry.tuned_build->setting)));
+  // Nobody can change the launch site of a built-in kernel.
+  if (is_saved && !findings.entry.is_built_in(name)) {
+    const std::scoped_lock lock(mutex_);
+    for (std::string& advice :
+         advice_for(kernel.spec(), kernel.unit().sources(), findings.entry, gpu.model.sm_count)) {
+      if (std::ranges::count(advice_, advice) == 0) advice_.push_back(std::move(advice));
+    }
   }
   return findings;
 }
@@ -211,6 +214,7 @@ void TuneRun::show(StoredTrials trials) {
 int TuneRun::finish(const fs::path& shard) {
   for (const auto& [gpu, file] : saved_) note(fmt::format("Saved to {}", file.string()));
   if (!shard.empty()) note(fmt::format("Saved shard {} to {}", options_.shard, shard.string()));
+  for (const std::string& advice : advice_) note(advice);
   if (options_.all_devices) {
     std::ranges::stable_sort(results_, {}, [](const StoredTrials& result) {
       return std::pair(describe(result.gpu), result.kernel);

@@ -71,6 +71,7 @@ class TuneRun {
   std::optional<Session> first_card_;
   std::map<std::string, fs::path> saved_;  // by GPU model
   std::set<std::string> failures_;
+  std::vector<std::string> advice_;    // what to change for the gains that a program would not get
   std::vector<StoredTrials> results_;  // for --json and --csv
   int status_ = 0;
 };

@@ -15,6 +15,7 @@ constexpr std::uint64_t max_flags_bytes = std::uint64_t{1} << 20U;
 
 /// An entry of a compile_commands.json.
 struct BuildCommand {
+  fs::path database;
   fs::path folder;
   fs::path file;
   std::vector<std::string> words;
@@ -28,6 +29,7 @@ struct BuildCommand {
 
   [[nodiscard]] CompileOptions options() const {
     CompileOptions all = options_of_words(words, folder);
+    all.read_from.push_back(database);
     all.is_from_build = true;
     return all;
   }
@@ -39,7 +41,7 @@ std::vector<BuildCommand> read_commands(const fs::path& database) {
   for (const Json& item : document) {
     const Field command(item, database);
     const fs::path folder = fs::absolute(database).parent_path() / command.at("directory").text();
-    commands.push_back({folder, folder / command.at("file").text(),
+    commands.push_back({database, folder, folder / command.at("file").text(),
                         command.find("arguments") ? command.texts("arguments")
                                                   : split_command(command.at("command").text())});
   }
@@ -103,6 +105,7 @@ std::vector<std::string> split_command(std::string_view command) {
 
 CompileOptions options_of_words(const std::vector<std::string>& words, const fs::path& folder) {
   std::vector<std::string> arguments;
+  CompileOptions options;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string name = words[i].substr(0, words[i].find('='));
     if ((name != "--options-file" && name != "-optf") || (name == words[i] && i + 1 == words.size())) {
@@ -112,8 +115,10 @@ CompileOptions options_of_words(const std::vector<std::string>& words, const fs:
     const std::string file = name == words[i] ? words[++i] : words[i].substr(name.size() + 1);
     std::ranges::copy(split_command(read_file(folder / file, max_flags_bytes)),
                       std::back_inserter(arguments));
+    options.read_from.push_back(folder / file);
   }
-  return options_of_command(arguments, folder);
+  options.append(options_of_command(arguments, folder));
+  return options;
 }
 
 CompileOptions options_from_database(const fs::path& database, const fs::path& source) {

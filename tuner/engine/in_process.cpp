@@ -104,7 +104,7 @@ Result detail::tune(const std::string& name, const Request& request, const Invoc
   forget_profiles(folder);
 
   const Size size = spec.rule.axis_values(spec.sizes.front());
-  return {find_selector(name, request.profiles, {}, build_id(entry), "")
+  return {find_selector(name, request.profiles, {}, build_id(entry), {})
               .checked(ordinal, size, static_cast<int>(spec.rule.axes.size())),
           report.trials[report.best].time_us(), report.trials[report.baseline].time_us()};
 }

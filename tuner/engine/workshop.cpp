@@ -126,6 +126,20 @@ LinkedSources SourceKernel::linked_sources(const GpuModel& gpu) const {
   return place->second;
 }
 
+std::vector<std::string> SourceKernel::build_files() const {
+  std::vector<std::string> files = spec_.link;
+  const auto add = [&](const std::vector<std::string>& more) {
+    files.insert(files.end(), more.begin(), more.end());
+  };
+  add(spec_.options.read_from);
+  for (const auto& [source, options] : spec_.options.other_sources) {
+    files.push_back(source);
+    add(options.read_from);
+  }
+  for (const auto& [compute_capability, linked] : linked_) add(linked.paths);
+  return files;
+}
+
 Entry SourceKernel::entry(const GpuModel& gpu) const {
   return {unit_.fingerprint(gpu, linked_sources(gpu)), spec_.rule, {spec_.baseline}};
 }

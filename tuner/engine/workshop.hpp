@@ -50,6 +50,9 @@ class SourceKernel {
   /// any.
   [[nodiscard]] LinkedSources linked_sources(const GpuModel& gpu) const;
 
+  /// The files besides its own sources that its build depends on, as far as they are known by now.
+  [[nodiscard]] std::vector<std::string> build_files() const;
+
   /// What tuning now would store, less the measurements.
   [[nodiscard]] Entry entry(const GpuModel& gpu) const;
 

@@ -23,7 +23,7 @@ const autotune_kernel* autotune_find_build(const char* name, const char* profile
   if (name == nullptr) throw autotune::Error("autotune_find needs a kernel's name");
   const auto text = [](const char* given) { return given != nullptr ? given : ""; };
   return reinterpret_cast<const autotune_kernel*>(&autotune::detail::find_selector(
-      name, text(profiles), text(installed), text(build), text(calling_file)));
+      name, text(profiles), text(installed), text(build), {.file = text(calling_file), .prepares = true}));
 } catch (const std::exception& error) {
   last_error() = error.what();
   return nullptr;

@@ -38,11 +38,28 @@ fs::path installed_folder(const fs::path& compiled) {
   return {};
 }
 
+/// Launch sites that agree in all of this get the same answers from the same entries.
+struct SiteKind {
+  Reach reach;
+  std::vector<int> architectures;
+  bool relocatable;
+
+  auto operator<=>(const SiteKind&) const = default;
+};
+
+/// A build that the program states is exact, even where the calling file has other flags than the kernel's.
+SiteKind kind_of(const detail::CallSite& site, bool is_build_stated) {
+  const detail::DeviceBuild build = is_build_stated ? detail::DeviceBuild{} : site.device_build;
+  return {site.prepares ? Reach::prepared : Reach::plain,
+          {build.architectures.begin(), build.architectures.end()},
+          build.relocatable};
+}
+
 struct Found {
-  Found(const std::string& name, const std::vector<StoredEntry>& entries)
-      : tables(name, entries.front().entry.rule, entries.front().entry.baseline.setting, entries,
-               Reach::plain),
-        selector(tables.kernel()) {}
+  Found(const std::string& name, const std::vector<StoredEntry>& entries, const SiteKind& site)
+      : tables(name, entries.front().entry.rule, entries.front().entry.baseline.setting, entries, site.reach),
+        selector(tables.kernel(),
+                 {{site.architectures.data(), site.architectures.size()}, site.relocatable}) {}
 
   Tables tables;
   detail::Selector selector;
@@ -53,12 +70,14 @@ struct Registry {
   std::map<fs::path, ProfileFolder> folders;
   std::deque<Found> found;
   /// By the user's folder, whether that is the default one, the shipped folder, the name, the stated build,
-  /// and the calling file's name and its address.
-  std::map<std::tuple<fs::path, bool, fs::path, std::string, std::string, std::string, const void*>,
+  /// the calling file's name and its address, and the kind of launch site.
+  std::map<std::tuple<fs::path, bool, fs::path, std::string, std::string, std::string, const void*, SiteKind>,
            const Found*>
       index;
-  /// By the user's folder, the name, and the profile and build of each entry that was chosen.
-  std::map<std::tuple<fs::path, std::string, std::vector<std::pair<std::string, BuildKey>>>, const Found*>
+  /// By the user's folder, the name, the profile and build of each entry that was chosen, and the kind of
+  /// launch site.
+  std::map<std::tuple<fs::path, std::string, std::vector<std::pair<std::string, BuildKey>>, SiteKind>,
+           const Found*>
       tables;
   SourceFiles sources;
   std::map<fs::path, fs::path> installed_folders;
@@ -101,7 +120,7 @@ Registry& registry() {
 
 const detail::Selector& detail::find_selector(std::string_view name, std::string_view profiles,
                                               std::string_view installed, std::string_view build,
-                                              const char* calling_file) {
+                                              const CallSite& site) {
   Registry& all = registry();
   const std::scoped_lock lock(all.mutex);
   const fs::path own = profile_folder(profiles);
@@ -109,15 +128,16 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
   KernelQuery query{.name = std::string(name),
                     .build = stated_build(build, name),
                     .is_shared = profiles.empty() && environment("AUTOTUNE_PROFILES").empty()};
-  const auto key = std::tuple(own, query.is_shared, shipped, query.name, query.build,
-                              std::string(calling_file), static_cast<const void*>(calling_file));
+  const SiteKind kind = kind_of(site, !query.build.empty());
+  const auto key = std::tuple(own, query.is_shared, shipped, query.name, query.build, std::string(site.file),
+                              static_cast<const void*>(site.file), kind);
   if (const auto known = all.index.find(key); known != all.index.end()) return known->second->selector;
 
   if (std::error_code ignored; !profiles.empty() && !fs::is_directory(own, ignored)) {
     warn_on_stderr(fmt::format("{} is not a folder, so only the shipped profiles can answer for '{}'",
                                own.string(), name));
   }
-  query.caller = Caller::of(calling_file);
+  query.caller = Caller::of(site.file);
   const std::vector<StoredEntry> entries =
       choose_entries(query, all.folder(own), all.folder(shipped), all.sources);
   if (entries.empty()) refuse_unknown(query.name, own, names_for_find(all.folder(own), all.folder(shipped)));
@@ -125,8 +145,8 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
   // Callers that get the same entries share their tables, and AUTOTUNE_LOG explains each choice once.
   std::vector<std::pair<std::string, BuildKey>> builds;
   for (const StoredEntry& stored : entries) builds.emplace_back(stored.file, key_of(stored.entry));
-  const Found*& found = all.tables[{own, query.name, builds}];
-  if (found == nullptr) found = &all.found.emplace_back(query.name, entries);
+  const Found*& found = all.tables[{own, query.name, builds, kind}];
+  if (found == nullptr) found = &all.found.emplace_back(query.name, entries, kind);
   return (all.index[key] = found)->selector;
 }
 

@@ -161,19 +161,4 @@ const std::vector<detail::Node>& Tables::nodes_of(const detail::Rule& rule) cons
       .nodes();
 }
 
-std::vector<StoredEntry> prefer_first(const std::vector<std::vector<StoredEntry>>& by_folder) {
-  std::vector<StoredEntry> chosen;
-  for (const std::vector<StoredEntry>& entries : by_folder) {
-    const bool is_owner = chosen.empty();
-    for (const StoredEntry& stored : entries) {
-      const auto is_same_kernel = [&](const Entry& first) {
-        return first.build.files == stored.entry.build.files && first.build.spec == stored.entry.build.spec;
-      };
-      if (std::ranges::find(chosen, stored.gpu, &StoredEntry::gpu) != chosen.end()) continue;
-      if (is_owner || is_same_kernel(chosen.front().entry)) chosen.push_back(stored);
-    }
-  }
-  return chosen;
-}
-
 }  // namespace autotune

@@ -66,8 +66,4 @@ class Tables {
   detail::Kernel kernel_{};
 };
 
-/// The entries that one name means: those of the first folder that has it, and from later folders those of
-/// other GPUs that were built from the same source.
-std::vector<StoredEntry> prefer_first(const std::vector<std::vector<StoredEntry>>& by_folder);
-
 }  // namespace autotune

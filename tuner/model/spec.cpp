@@ -14,6 +14,7 @@ void CompileOptions::append(const CompileOptions& more) {
   include_dirs.insert(include_dirs.end(), more.include_dirs.begin(), more.include_dirs.end());
   defines.insert(defines.end(), more.defines.begin(), more.defines.end());
   other_sources.insert(other_sources.end(), more.other_sources.begin(), more.other_sources.end());
+  read_from.insert(read_from.end(), more.read_from.begin(), more.read_from.end());
   is_from_build = is_from_build || more.is_from_build;
 }
 

@@ -72,6 +72,7 @@ struct CompileOptions {
   std::vector<std::string> defines;
   /// With -rdc, the build's other CUDA files and the options of each.
   std::vector<OtherSource> other_sources;
+  std::vector<std::string> read_from;  // the files that they came from
   bool is_from_build = false;  // They hold a build system's whole command, so nothing about it is a guess.
 
   /// Adds `more` after these, as if it came later on the command line.

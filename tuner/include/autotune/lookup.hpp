@@ -17,9 +17,16 @@
 namespace autotune {
 
 namespace detail {
+/// What is known of the code that asks.
+struct CallSite {
+  const char* file = "";
+  DeviceBuild device_build;
+  bool prepares = false;  // It sets the carveout, and opts in to large shared memory.
+};
+
 const Selector& find_selector(std::string_view name, std::string_view profiles, std::string_view installed,
-                              std::string_view build, const char* calling_file);
-}
+                              std::string_view build, const CallSite& site);
+}  // namespace detail
 
 /// One kernel's winners. Cheap to copy, valid until the process ends, and safe to call from any thread.
 class Lookup {
@@ -53,8 +60,10 @@ class Lookup {
 /// calling file and the program tell which entry is meant. Throws Error if no profile knows the name, if the
 /// kernel has changed since it was tuned or is another project's, or if nothing tells several builds apart.
 inline Lookup find(std::string_view name, std::string_view profiles = {},
-                   std::string_view build = AUTOTUNE_BUILD_IDS, const char* calling_file = __builtin_FILE()) {
-  return Lookup(detail::find_selector(name, profiles, AUTOTUNE_INSTALLED_PROFILES, build, calling_file));
+                   std::string_view build = AUTOTUNE_BUILD_IDS, const char* calling_file = __builtin_FILE(),
+                   detail::DeviceBuild device_build = AUTOTUNE_BUILT_FOR::build()) {
+  return Lookup(detail::find_selector(name, profiles, AUTOTUNE_INSTALLED_PROFILES, build,
+                                      {calling_file, device_build}));
 }
 
 }  // namespace autotune
