@@ -87,6 +87,24 @@ TEST_F(Source, AClusterIsReadFromTheKernel) {
   EXPECT_EQ(json("lookup --spec k.json --size 1025 --gpu h100").at("grid").at(0), 8);
 }
 
+TEST_F(Source, AKernelForOneArchitectureGetsAHeader) {
+  write_kernel(
+      R"(__global__ void __launch_bounds__(128) k(int n, float* y) {
+    asm volatile("wgmma.fence.sync.aligned;");
+    y[blockIdx.x * blockDim.x + threadIdx.x] = n;
+  })",
+      R"({"flags": ["-gencode", "arch=compute_90a,code=sm_90a", "-gencode", "arch=compute_80,code=compute_80"]})");
+  const Ran ran = run("generate --spec k.json --output k.hpp");
+  EXPECT_EQ(ran.status, 0) << ran;
+}
+
+TEST_F(Source, DefinesAndUndefinesKeepTheirOrder) {
+  write_kernel("#ifdef BROKEN\n#error broken\n#endif\n" + kernel());
+  EXPECT_EQ(run("occupancy --spec k.json -DBROKEN --flag=-UBROKEN").status, 0);
+  EXPECT_EQ(run("occupancy --spec k.json --flag=-DBROKEN --flag=-UBROKEN -DOTHER").status, 0);
+  expect_error("occupancy --spec k.json -DBROKEN", {"broken"});
+}
+
 TEST_F(Source, FlagsComeFromACompilationDatabase) {
   write("include dir/value.cuh", "");
   write_kernel("#include <value.cuh>\n" + kernel("VALUE"));

@@ -71,6 +71,8 @@ TEST_P(AddProfile, RemakesAHeaderWhenItsInputsChangeAndOtherwiseNothing) {
     int main() { std::printf("%u %u", tuned::first(4096).block.x, tuned::second(4096).block.x); })");
   const fs::path first = write_spec("first", "", "my app/first.cu");
   write_spec("second", "", "my app/second.cu");
+  const std::string second = read_file(folder() / "my app/second.tune.json");
+  edit("second.tune.json", second.substr(0, second.rfind('}')) + ", // a comment\n /* and * another **/ }");
   const std::string rules = R"(add_executable(app main.cpp)
     target_link_libraries(app m)
     autotune_add_profile(app SPEC first.tune.json PROFILES "my profiles" ${strict})

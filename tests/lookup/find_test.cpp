@@ -121,7 +121,9 @@ TEST_F(Find, IsSafeFromManyThreads) {
   in.environment["AUTOTUNE_LOG"] = "1";
   const Ran ran = run_helper("threads", "blend", {"1000"}, in);
   EXPECT_THAT(lines_of(ran.out), ElementsAre(for_a100));
-  EXPECT_THAT(lines_of(ran.err), ElementsAre(StartsWith("autotune: blend(1000)")));
+  // The threads ask through both C and C++, and each kind of launch site is explained once.
+  EXPECT_THAT(lines_of(ran.err),
+              ElementsAre(StartsWith("autotune: blend(1000)"), StartsWith("autotune: blend(1000)")));
 }
 
 TEST_F(Find, ReadsTheSameNumbersInADecimalCommaLocale) {

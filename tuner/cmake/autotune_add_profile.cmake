@@ -33,6 +33,8 @@ endfunction()
 # The header's name has to be known now, before the program that reads specs may have been built.
 function(_autotune_read_spec spec name_variable macros_variable)
   _autotune_read_text("${spec}" text)
+  # CMake's JSON reader takes comments and trailing commas, but not a comment after a trailing comma.
+  string(REGEX REPLACE ",([ \t\r\n]|//[^\n]*\n|/\\*[^*]*\\*+([^*/][^*]*\\*+)*/)*([]}])" "\\3" text "${text}")
   string(JSON name ERROR_VARIABLE no_name GET "${text}" name)
   if(no_name)
     string(JSON kernel ERROR_VARIABLE error GET "${text}" kernel)

@@ -80,6 +80,7 @@ Flags::Flags(const CompileOptions& options) : architectures(options.is_from_buil
   std::vector<CompilerOption> all = parse_options(options.flags);
   const auto own = std::ranges::stable_partition(all, &CompilerOption::is_for_host).begin();
   std::vector<CompilerOption> folders;
+  folders.reserve(options.include_dirs.size());
   for (const std::string& folder : options.include_dirs)
     folders.push_back({OptionRole::include_dir, {}, folder});
   all.insert(own, folders.begin(), folders.end());

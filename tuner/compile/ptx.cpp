@@ -181,8 +181,8 @@ bool is_device_side_launch(std::string_view function) {
 bool is_undefined(std::string_view name, const Definition& definition) {
   if (!has_directive(definition.head, "extern") || has_directive(definition.head, "shared")) return false;
   constexpr std::array from_the_driver{"vprintf", "malloc", "free"};
-  return std::ranges::find(from_the_driver, name) == from_the_driver.end() && !name.starts_with("__") &&
-         !(name.size() > 4 && name.starts_with("cuda") && name[4] >= 'A' && name[4] <= 'Z');
+  const bool is_of_runtime = name.size() > 4 && name.starts_with("cuda") && name[4] >= 'A' && name[4] <= 'Z';
+  return std::ranges::count(from_the_driver, name) == 0 && !name.starts_with("__") && !is_of_runtime;
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ std::optional<Values> round_up_to_allowed(const Values& wanted, const Values& kn
     return next;
   };
   for (const std::int64_t first : values_from(wanted[0].value, known[0].value)) {
-    const Values next = scaled(first);
+    Values next = scaled(first);
     if (std::ranges::equal(next, wanted, std::greater_equal()) && is_allowed(next)) return next;
   }
   return std::nullopt;

@@ -23,6 +23,7 @@ void time_with_other_cache(Sweep& sweep, std::size_t baseline, std::vector<std::
   field.insert(field.begin(), baseline);
 
   std::vector<Point> points;
+  points.reserve(field.size());
   for (const std::size_t i : field) points.push_back(trials[i].point);
   const auto rounds =
       static_cast<int>(std::clamp(time_for_other_cache_us / total_time_us(trials, field), 3.0, 21.0));

@@ -81,7 +81,9 @@ std::vector<Gpu> SourceKernel::gpus_for_limits(const std::optional<Gpu>& gpu) co
   std::vector<Gpu> gpus;
   std::set<std::string> seen;
   for (const DescribedGpu& described : described_gpus()) {
-    const auto target = unit_.find_target(described.gpu.model.compute_capability);
+    const int compute_capability = described.gpu.model.compute_capability;
+    if (compute_capability == 101 && workshop_.toolkit.major() >= 13) continue;  // CUDA 13 calls it sm_110.
+    const auto target = unit_.find_target(compute_capability);
     if (target && seen.insert(target->ptx).second) gpus.push_back(described.gpu);
   }
   return gpus;
@@ -93,10 +95,12 @@ void SourceKernel::settle_rule(const std::optional<Gpu>& gpu) {
   for (const Gpu& each : gpus) program(each).prefetch(spec_.baseline);
 
   // Where the architectures are only a guess, the program is not built for those that the kernel fails on.
+  // Nor does a build fail for PTX that a later GPU cannot run.
   const bool are_named = unit_.flags().architectures.are_named();
   std::optional<KernelInfo> limits;
   for (const Gpu& each : gpus) {
-    if (!are_named && !program(each).function(spec_.baseline).ok()) continue;
+    const bool may_fail = !are_named || unit_.target(each.model).is_jit;
+    if (may_fail && !program(each).function(spec_.baseline).ok()) continue;
     const KernelInfo& kernel = baseline_function(each);
     if (are_named && spec_.baseline_block_given &&
         std::cmp_greater(spec_.baseline.block.volume(), kernel.resources.max_threads)) {

@@ -144,6 +144,7 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
 
   // Callers that get the same entries share their tables, and AUTOTUNE_LOG explains each choice once.
   std::vector<std::pair<std::string, BuildKey>> builds;
+  builds.reserve(entries.size());
   for (const StoredEntry& stored : entries) builds.emplace_back(stored.file, key_of(stored.entry));
   const Found*& found = all.tables[{own, query.name, builds, kind}];
   if (found == nullptr) found = &all.found.emplace_back(query.name, entries, kind);

@@ -1,5 +1,6 @@
-// The part of fmt that is not in its headers. It is compiled once, here, so that the installed archives need no fmt
-// library. own_targets.cmake gives it a namespace of its own, so that it cannot clash with a program's fmt.
+// The part of fmt that is not in its headers. It is compiled once, here, so that the installed archives need
+// no fmt library. own_targets.cmake gives it a namespace of its own, so that it cannot clash with a program's
+// fmt.
 #include <fmt/format-inl.h>
 
 FMT_BEGIN_NAMESPACE
