@@ -6,7 +6,12 @@ elseif(NOT benchmark_FOUND)
   return()
 endif()
 
-# A check on the tuner, so it links none of it.
+add_executable(analysis_benchmark analysis_benchmark.cpp)
+autotune_own_target(analysis_benchmark)
+target_link_libraries(analysis_benchmark PRIVATE autotune_tuner autotune_internals benchmark::benchmark)
+set_target_properties(analysis_benchmark PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/benchmarks")
+
+# The others are a check on the tuner, so they link none of it.
 add_library(benchmark_support STATIC contenders.cu stream_timer.cu workspace.cu)
 autotune_own_target(benchmark_support)
 target_include_directories(benchmark_support PRIVATE "${PROJECT_SOURCE_DIR}/kernels")

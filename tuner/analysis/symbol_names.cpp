@@ -1,0 +1,30 @@
+#include "analysis/symbol_names.hpp"
+
+#include <cxxabi.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <memory>
+#include <string_view>
+
+namespace autotune {
+
+std::string demangle(const std::string& name) {
+  // With -rdc, a static name gets a prefix: "__nv_static_", a length, and that many characters between
+  // underscores.
+  constexpr std::string_view static_start = "__nv_static_";
+  if (name.starts_with(static_start)) {
+    const std::size_t module = name.find('_', static_start.size());
+    std::size_t length = 0;
+    std::from_chars(name.data() + static_start.size(), name.data() + name.size(), length);
+    if (module != std::string::npos && length < name.size() && module + length + 2 < name.size() &&
+        !name.substr(module + length + 2).starts_with(static_start))
+      return demangle(name.substr(module + length + 2));
+  }
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, void (*)(void*)> text(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  return text ? text.get() : name;
+}
+
+}  // namespace autotune
