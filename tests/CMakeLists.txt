@@ -50,7 +50,7 @@ function(autotune_add_tests name)
                        TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600)
 endfunction()
 
-foreach(folder IN ITEMS model system occupancy compile worker store search engine observe lookup generate report cli
+foreach(folder IN ITEMS model system occupancy analysis compile worker store search engine observe lookup generate report cli
                         fleet slurm fuzz gpu kernels benchmarks consumers docs)
   file(GLOB own_rules CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)

@@ -27,7 +27,7 @@ target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread
 # autotune::tuner: the engine and autotune::tune. It takes the CUDA runtime of the program that links it, as
 # that is the one that knows the program's kernels. NVRTC, CUPTI and the driver are opened at run time.
 add_library(autotune_tuner STATIC)
-autotune_add_folders(autotune_tuner model system store occupancy compile device worker search engine observe generate
+autotune_add_folders(autotune_tuner model system store occupancy analysis compile device worker search engine observe generate
                      report)
 get_target_property(tuner_sources autotune_tuner SOURCES)
 list(REMOVE_ITEM tuner_sources ${profile_reader})

@@ -165,7 +165,7 @@ TEST_F(Profiled, LookupSaysHowGoodItsMatchIs) {
         testing::StartsWith(
             R"({"grid":[2112,1,1],"block":[128,1,1],"shared_bytes":0,"waves":1,"params":{},"match":"exact")"));
     EXPECT_THAT(json(command + "--size 129 --gpu h100").dump(), mentions("[2,1,1]", "near_size"));
-    EXPECT_THAT(json(command + "--size 1e6 --gpu h100-pcie").dump(), mentions("[1824,1,1]", "near_gpu"));
+    EXPECT_THAT(json(command + "--size 1e6 --gpu h100-pcie").dump(), mentions("[1954,1,1]", "near_gpu"));
     EXPECT_EQ(json(command + "--size 1e6 --gpu a100").at("match"), "baseline");
     EXPECT_EQ(json(command + "--size 1e6").at("match"), "baseline");
     EXPECT_EQ(json(command + "--size 0 --gpu h100").at("empty"), true);

@@ -34,9 +34,10 @@ TEST_F(Reading, AKernelThatIgnoresItsBlockIndex) {
   const KernelInfo kernel = inspect(R"(
     __global__ void other(int* y) { y[blockIdx.z] = gridDim.x; printf("x"); }
     __global__ void k(int* y) { y[threadIdx.x] = 1; })");
-  EXPECT_EQ(kernel.thread_rank, 1);
-  EXPECT_EQ(kernel.block_rank, 0);
-  EXPECT_FALSE(kernel.reads_grid_size || kernel.prints || kernel.syncs_grid || kernel.uses_dynamic_shared);
+  EXPECT_EQ(kernel.blocks.thread_rank, 1);
+  EXPECT_EQ(kernel.blocks.block_rank, 0);
+  EXPECT_FALSE(kernel.blocks.reads_grid_size || kernel.prints || kernel.syncs_grid ||
+               kernel.uses_dynamic_shared);
 }
 
 TEST_F(Reading, LaunchBoundsAndClusters) {
@@ -93,9 +94,9 @@ constexpr std::string_view busy_kernel = R"(
   })";
 
 void expect_busy(const KernelInfo& kernel) {
-  EXPECT_EQ(kernel.thread_rank, 2);
-  EXPECT_EQ(kernel.block_rank, 3);
-  EXPECT_TRUE(kernel.reads_grid_size && kernel.uses_dynamic_shared && kernel.prints);
+  EXPECT_EQ(kernel.blocks.thread_rank, 2);
+  EXPECT_EQ(kernel.blocks.block_rank, 3);
+  EXPECT_TRUE(kernel.blocks.reads_grid_size && kernel.uses_dynamic_shared && kernel.prints);
   EXPECT_THAT(kernel.symbols,
               testing::UnorderedElementsAre(
                   FieldsAre("filter::weights", "_ZN6filter7weightsE", 36, true, false),

@@ -1,4 +1,5 @@
 // The tuner's machine code is the code that nvcc gives a program.
+#include "analysis/symbol_names.hpp"
 #include "compile/compiling.hpp"
 #include "compile/elf.hpp"
 #include "compile/ptx.hpp"
@@ -110,7 +111,7 @@ TEST_F(DeviceLink, TakesTheFilesThatDefineWhatTheKernelUses) {
     spec.options.flags = {flag};
     const Compiled compiled = build("k");
     EXPECT_EQ(compiled.kernel.resources.static_shared_bytes, 400) << flag;
-    EXPECT_EQ(compiled.kernel.block_rank, 2) << flag;
+    EXPECT_EQ(compiled.kernel.blocks.block_rank, 2) << flag;
     EXPECT_THAT(compiled.kernel.symbols,
                 testing::UnorderedElementsAre(testing::FieldsAre("scale", testing::_, 4, true, false),
                                               testing::FieldsAre("weights", "weights", 32, true, false)));

@@ -102,8 +102,7 @@ TEST_F(Arguments, AreHeldAgainstTheCompiledKernel) {
               fails_with<BadInput>("argument 1", "to int32"));
   EXPECT_THAT(checking("[" + length + R"(, {"type": "float64", "count": 1}])"),
               fails_with<BadInput>("argument 2", "to float32"));
-  EXPECT_THAT(checking(R"([{"fields": [{"type": "int64", "value": 1}]},)" + buffer + "]"),
-              fails_with<BadInput>("4 bytes", "describes 8"));
+  EXPECT_THAT(checking(R"([{"null": true},)" + buffer + "]"), fails_with<BadInput>("4 bytes", "describes 8"));
 }
 
 class Invocations : public testing::Test {

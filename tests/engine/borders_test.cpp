@@ -52,14 +52,14 @@ TEST_F(AtTheBorders, AClearWinnerStaysAndRecordsWhereItLost) {
   EXPECT_THAT(saved.back().sizes.at(1).winners.at(0).slow_sizes, ElementsAre(size(1 << 22)));
 }
 
-TEST_F(AtTheBorders, AWinnerThatIsWrongThereServesItsOwnSizeAlone) {
+TEST_F(AtTheBorders, AWinnerThatIsWrongThereServesNowhere) {
   favour(64);
   bench.status = [](const Launched& run) {
     return run.block == 64 && run.n == 1 << 22 ? Status::wrong : Status::ok;
   };
   const Entry entry = tune(R"({"sizes": ["1M", "16M"]})");
   ASSERT_EQ(entry.sizes.size(), 2);
-  for (const SizeResult& result : entry.sizes) EXPECT_FALSE(result.winners.at(0).portable);
+  for (const SizeResult& result : entry.sizes) EXPECT_TRUE(result.winners.empty());
 }
 
 }  // namespace

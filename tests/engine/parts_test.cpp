@@ -175,9 +175,9 @@ TEST_F(Parts, AConfigThatFailedOnOneCardDoesNotWinOnAnother) {
   const std::vector<Findings> heats{tune_on(1, spec, {0, 2}), tune_on(1, spec, {1, 2})};
   for (const Findings& joined : {merge_shards(spec, 2), tune_on(1, spec, {}, heats)}) {
     EXPECT_THAT(winners(joined, 0), IsEmpty());
-    EXPECT_THAT(winners(joined, 1), ElementsAre("block 128, ITEMS=1 only"));
+    EXPECT_THAT(winners(joined, 1), IsEmpty());
     EXPECT_EQ(joined.reports[0].best, joined.reports[0].baseline);
-    EXPECT_NE(failure_in(joined.reports[0], joined.entry.sizes[1].winners.at(0).setting), nullptr);
+    EXPECT_NE(failure_in(joined.reports[0], {.block = {128}, .params = {{"ITEMS", 1}}}), nullptr);
   }
 }
 

@@ -17,8 +17,7 @@ const Compiled& FakeProgram::function(const Setting& setting) {
   function.kernel = {.parameter_types = {"int", "float*"},
                      .parameter_bytes = {4, 8},
                      .resources = {.registers = 16},
-                     .block_rank = 1,
-                     .reads_grid_size = true};
+                     .blocks = {.block_rank = 1, .reads_grid_size = true}};
   script(setting, function);
   compiled.push_back(setting.params);
   return function;
@@ -41,7 +40,7 @@ std::vector<int> FakeBench::blocks_per_sm(const std::vector<Call>& calls) {
 Launched FakeBench::run_of(const Call& call) const {
   EXPECT_EQ(call.counts.front(), n_) << "a launch was checked against another size's reference";
   return {n_, call.grid, static_cast<unsigned>(call.block.volume()),
-          program_.compiled.at(static_cast<std::size_t>(call.kernel))};
+          program_.compiled.at(static_cast<std::size_t>(call.kernel)), data_};
 }
 
 Outcome FakeBench::launch(const Launched& run, int samples) const {
@@ -52,7 +51,10 @@ Outcome FakeBench::launch(const Launched& run, int samples) const {
 Outcome FakeBench::prepare(const Workload& workload) {
   ++workloads;
   n_ = workload.baseline.counts.front();
-  return launch(run_of(workload.baseline), 0);
+  data_ = workload.data.kind;
+  Outcome outcome = launch(run_of(workload.baseline), 0);
+  outcome.written = {written};
+  return outcome;
 }
 
 void FakeBench::screen(const std::vector<Call>& calls, const std::optional<Method>& method,

@@ -18,6 +18,7 @@ struct Launched {
   Dims grid;
   unsigned block = 0;
   Values params;
+  TestData::Kind data = TestData::Kind::usual;
   bool in_race = false;
   Method method;
 
@@ -61,6 +62,7 @@ class FakeBench final : public Bench {
   std::function<double(const Launched&)> time_us = [](const Launched&) { return 10.0; };
   std::function<Counters(const Launched&)> counters;
   Outcome drift;
+  WrittenRange written{-1, 1};  // by the baseline
   Session session{describe_gpu("h100"), Timer::graph, std::uint64_t{64} << 30U};
 
   std::vector<Launched> screened;  // and timed
@@ -73,6 +75,7 @@ class FakeBench final : public Bench {
 
   FakeProgram& program_;
   std::int64_t n_ = 0;
+  TestData::Kind data_ = TestData::Kind::usual;
 };
 
 /// Tunes `k(int n, float* y)` at n = 2^20, with blocks of 64 to 512 and no caps.

@@ -63,7 +63,7 @@ TEST_F(Sweeping, SizesCapsByOccupancyAndTriesNoneThatDoesNotBind) {
 }
 
 TEST_F(Sweeping, AKernelThatNeverReadsTheGridSizeGetsNoCaps) {
-  program.script = [](const Setting&, Compiled& compiled) { compiled.kernel.reads_grid_size = false; };
+  program.script = [](const Setting&, Compiled& compiled) { compiled.kernel.blocks.reads_grid_size = false; };
   tune(R"({"waves": null})");
   for (const Launched& run : bench.screened) EXPECT_EQ(run.threads(), n);
 }
@@ -92,7 +92,7 @@ TEST_F(Sweeping, RefusesEverySizeThatCannotRunBeforeRunningAny) {
 }
 
 TEST_F(Sweeping, AKernelThatIgnoresBlockIdxIsToldSoWheneverThreadsCouldMakeSeveralBlocks) {
-  program.script = [](const Setting&, Compiled& compiled) { compiled.kernel.block_rank = 0; };
+  program.script = [](const Setting&, Compiled& compiled) { compiled.kernel.blocks.block_rank = 0; };
   for (const char* patch :
        {"{}", R"({"sizes": [256]})", R"({"sizes": [32], "block": [256]})", R"({"threads": [256]})"})
     EXPECT_THAT([&] { tune(patch); }, fails_with<BadInput>("ignores blockIdx", "\"grid\": [1]")) << patch;

@@ -25,6 +25,12 @@ class Winners : public Rig {
     return to_string(tables.setting_of(*detail::select(target, {size}).detail.choice));
   }
 
+  Config config_at(const Entry& entry, std::int64_t size) const {
+    const GpuModel& gpu = bench.session.gpu.model;
+    const Tables tables("k", entry.rule, entry.baseline.setting, {{gpu, entry}}, Reach::any);
+    return detail::select(detail::target_for(tables.kernel(), gpu), {size});
+  }
+
   void wrong_where(const std::function<bool(const Launched&)>& is_wrong) {
     bench.status = [is_wrong](const Launched& run) { return is_wrong(run) ? Status::wrong : Status::ok; };
   }
@@ -37,13 +43,92 @@ TEST_F(Winners, OneThatPassesTheProbesServesOtherSizes) {
     EXPECT_THAT(bench.probed, Contains(Field(&Launched::n, size)));
 }
 
-TEST_F(Winners, OneThatFailsAProbeServesItsOwnSizeAlone) {
-  favour(128);
+TEST_F(Winners, OneThatFailsAProbeServesNowhereAndTheNextTakesItsPlace) {
+  bench.time_us = [](const Launched& run) { return run.block == 128 ? 5.0 : run.block == 64 ? 7.0 : 10.0; };
   wrong_where([](const Launched& run) { return run.block == 128 && run.n % 128 == 1 && run.n > 1; });
   const Entry entry = tune();
-  EXPECT_EQ(served(entry, n), "block 128");
-  EXPECT_EQ(served(entry, n + 1), "block 256");
-  EXPECT_THAT(reports[0].exact_only, mentions("n=257", "wrong"));
+  EXPECT_EQ(served(entry, n), "block 64");
+  EXPECT_EQ(served(entry, n + 1), "block 64");
+  EXPECT_EQ(trial_of(128).status, Status::wrong);
+  EXPECT_THAT(trial_of(128).reason, mentions("n=257"));
+}
+
+TEST_F(Winners, OneThatIsWrongOnAnyKindOfDataServesNowhere) {
+  using enum TestData::Kind;
+  favour(128);
+  for (const TestData::Kind kind : {zero_start, zeros, counting, wide, negative, spike, infinities, nans}) {
+    wrong_where([kind](const Launched& run) { return run.block == 128 && run.data == kind; });
+    EXPECT_EQ(served(tune(), n), "block 256") << describe(kind);
+    EXPECT_THAT(trial_of(128).reason, mentions(std::string(describe(kind))));
+  }
+}
+
+TEST_F(Winners, OneThatIsWrongOnlyAboveItsSizeServesNowhere) {
+  favour(128);
+  wrong_where([](const Launched& run) { return run.block == 128 && run.n > 2 * n; });
+  EXPECT_EQ(served(tune(), n), "block 256");
+}
+
+TEST_F(Winners, AProvedBlockThatDividesTheBaselinesNeedsNoOtherData) {
+  program.script = [](const Setting&, Compiled& function) {
+    function.kernel.blocks.freedom = BlockFreedom::any;
+  };
+  favour(128);
+  const Entry entry = tune();
+  EXPECT_EQ(entry.block_freedom, BlockFreedom::any);
+  EXPECT_EQ(served(entry, 1000 * n), "block 128");
+  EXPECT_THAT(bench.probed, testing::Each(Field(&Launched::data, TestData::Kind::usual)));
+}
+
+TEST_F(Winners, AConstantOutputKeepsTheBaseline) {
+  favour(128);
+  bench.written = {0, 0};
+  EXPECT_EQ(served(tune(), n), "block 256");
+  EXPECT_THAT(format_report("k", reports.back()), mentions("'y' is always 0", "\"range\""));
+}
+
+TEST_F(Winners, ACappedGridGrowsBeforeABlockGetsMoreWorkThanItWasCheckedWith) {
+  bench.time_us = [](const Launched& run) { return run.threads() < run.n ? 5.0 : 10.0; };
+  const Entry entry = tune(R"({"block": [256], "waves": [0, 1]})");
+  double most_checked = 0;
+  for (const Launched& run : bench.probed)
+    most_checked = std::max(most_checked, static_cast<double>(run.n) / run.grid.x);
+
+  EXPECT_EQ(config_at(entry, n).grid.x, 8 * bench.session.gpu.model.sm_count);
+  for (std::int64_t size = n; size < INT32_MAX; size += size / 3)
+    EXPECT_LE(static_cast<double>(size) / config_at(entry, size).grid.x, most_checked) << size;
+}
+
+TEST_F(Winners, ABlockThatIsNoPowerOfTwoStopsShortOfAnOverflowingIndex) {
+  favour(96);
+  const Entry entry = tune(R"({"block": [96]})");
+  EXPECT_EQ(served(entry, 2'000'000'000), "block 96");
+  EXPECT_EQ(served(entry, INT32_MAX), "block 256");
+}
+
+TEST_F(Winners, ASmallSizeIsAlsoCheckedAtTheSizeOfEachBlock) {
+  favour(128);
+  wrong_where([](const Launched& run) { return run.block == 128 && run.n == 1023; });
+  EXPECT_EQ(served(tune(R"({"sizes": [100]})"), 100), "block 256");
+}
+
+TEST_F(Winners, OnlyBlocksWithinAKernelsTieAreTriedUnlessTheSpecListsOthers) {
+  program.script = [](const Setting&, Compiled& function) { function.kernel.blocks.longest_sides[0] = 256; };
+  tune(R"({"block": null})");
+  EXPECT_THAT(reports.back().trials, SizeIs(256 / warp_size));
+  tune();
+  EXPECT_EQ(trial_of(512).status, Status::ok);
+}
+
+TEST_F(Winners, AGuessedBaselineMustAgreeWithAnotherBlock) {
+  favour(128);
+  wrong_where([](const Launched& run) { return run.block > 256; });
+  EXPECT_EQ(served(tune(R"({"baseline": "guess"})"), n), "block 128");
+
+  wrong_where([](const Launched& run) { return run.block != 256 && run.data == TestData::Kind::spike; });
+  EXPECT_THAT([&] { tune(R"({"baseline": "guess"})"); },
+              testing::ThrowsMessage<BadInput>(mentions("is a guess", "spike", "--set baseline.block_x=")));
+  EXPECT_EQ(served(tune(), n), "block 256");
 }
 
 TEST_F(Winners, WithNoBoundsCheckOnlyADivisorOfTheBaselineIsPortable) {
@@ -66,29 +151,31 @@ TEST_F(Winners, ACapIsNeverServedToAKernelWithNoStrideLoop) {
   const Entry swept = tune(R"({"waves": [0, 1, 16]})");
   EXPECT_EQ(served(swept, 1 << 30), "block 512");
 
-  // These caps do not bind at the tuned size.
-  EXPECT_EQ(served(tune(R"({"waves": [16]})"), 1 << 30), "block 256");
+  // These caps do not bind at the tuned size. The first grows with the size, and the second cannot.
+  const Entry loose = tune(R"({"waves": [16]})");
+  EXPECT_GE(std::int64_t{config_at(loose, 1 << 30).grid.x} * config_at(loose, 1 << 30).block.x, 1 << 30);
   favour(64);
   EXPECT_EQ(served(tune(R"({"max_grid": 65535})"), 1 << 23), "block 256");
 }
 
-TEST_F(Winners, ACapThatCannotBeProbedServesItsOwnSizeAlone) {
+TEST_F(Winners, ACapServesNoLargerSizeThanCouldBeProbed) {
   favour(128);
   bench.session.free_bytes = 32 << 20;
-  EXPECT_FALSE(tune(R"({"waves": [16]})").sizes[0].winners.at(0).portable);
-  EXPECT_THAT(reports[0].exact_only, mentions("grid cap", "does not fit"));
+  wrong_where([](const Launched& run) { return run.threads() < run.n; });
+  const Entry entry = tune(R"({"max_grid": 65535})");
+  EXPECT_EQ(served(entry, n), "block 128");
+  EXPECT_EQ(served(entry, 8 * n), "block 256");
 }
 
-TEST_F(Winners, OneThatIsWrongAtAnotherTunedSizeServesItsOwnAlone) {
+TEST_F(Winners, OneThatIsWrongAtAnotherTunedSizeServesNowhere) {
   favour(128);
   wrong_where([](const Launched& run) { return run.block == 128 && run.n == 16 * n; });
   for (const char* patch : {R"({"sizes": ["1M", "16M"]})", R"({"sizes": ["16M", "1M"]})"}) {
     Entry entry;
     merge(entry, tune(patch));
-    EXPECT_EQ(served(entry, n), "block 128") << patch;
-    EXPECT_EQ(served(entry, 2 * n), "block 256") << patch;
+    EXPECT_EQ(served(entry, n), "block 256") << patch;
   }
-  EXPECT_THAT(warnings, Contains(mentions("serves no other size", "n=16777216")));
+  EXPECT_THAT(warnings, Contains(mentions("is withdrawn", "n=16777216")));
 }
 
 TEST_F(Winners, ACooperativeOneServesOtherSizesOnlyWithOneWave) {
@@ -96,7 +183,9 @@ TEST_F(Winners, ACooperativeOneServesOtherSizesOnlyWithOneWave) {
   const Entry uncapped = tune(R"({"cooperative": true, "sizes": [4096], "waves": [0, 1]})");
   EXPECT_EQ(served(uncapped, 4096), "block 128");
   EXPECT_EQ(served(uncapped, n), "block 256, 1 wave");
-  EXPECT_EQ(served(tune(R"({"cooperative": true, "sizes": [4096], "waves": null})"), n), "block 128, 1 wave");
+  const Entry capped = tune(R"({"cooperative": true, "sizes": [4096], "waves": null})");
+  EXPECT_EQ(served(capped, n / 2), "block 128, 1 wave");
+  EXPECT_EQ(served(capped, 100 * n), "block 256, 1 wave") << "its grid cannot grow beyond what was checked";
 }
 
 TEST_F(Winners, ThePlainFormGetsTheBestWithTheBaselinesParameters) {
@@ -200,10 +289,11 @@ TEST_F(Macros, OneBuildIsChosenAcrossSizes) {
   EXPECT_EQ(served(entry, n), "block 128, M=1");
 }
 
-TEST_F(Macros, ABuildWhoseFallbackFailsAProbeIsNotChosen) {
+TEST_F(Macros, ABuildsFallbackPassesTheProbes) {
+  wrong_where([](const Launched& run) { return run.param("M") == 3 && run.block == 256 && run.n == 1; });
+  EXPECT_EQ(to_string(tune(patch).tuned_build.value().setting), "block 128, M=3");
   wrong_where([](const Launched& run) { return run.param("M") == 3 && run.n == 1; });
-  EXPECT_FALSE(tune(patch).tuned_build);
-  EXPECT_THAT(warnings, Contains(mentions("M=3", "keep the baseline's")));
+  EXPECT_EQ(to_string(tune(patch).tuned_build.value().setting), "block 256, M=2");
 }
 
 TEST_F(Macros, AWinnerThatFailsInItsBuildsRaceIsTakenBack) {

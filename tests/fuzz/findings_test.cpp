@@ -35,8 +35,8 @@ TEST_F(Findings, ACubinWithAbsurdSharedMemoryIsDamaged) {
 }
 
 TEST_F(Findings, AHugeLaunchBoundDoesNotTurnNegative) {
-  const std::string ptx = replaced(seed("cubin/sm_90.ptx"), ".maxntid 128", ".maxntid 4294967295");
-  EXPECT_EQ(read_ptx(ptx).resources.max_threads, INT32_MAX);
+  const std::string ptx = replaced(seed("ptx/sm_90.ptx"), ".maxntid 128", ".maxntid 4294967295");
+  EXPECT_GE(read_ptx(ptx).resources.max_threads, max_threads_per_block);
 }
 
 TEST_F(Findings, AnImportThatCouldNotBeReadBackIsRefusedAndSparesTheEarlierOne) {

@@ -32,7 +32,8 @@ INSTANTIATE_TEST_SUITE_P(Harnesses, Replay,
                          testing::Values(Named{"cubin", fuzz::cubin}, Named{"expression", fuzz::expression},
                                          Named{"imports", fuzz::imports}, Named{"journal", fuzz::journal},
                                          Named{"npy", fuzz::npy}, Named{"profile", fuzz::profile},
-                                         Named{"size", fuzz::size}, Named{"spec", fuzz::spec}),
+                                         Named{"ptx", fuzz::ptx}, Named{"size", fuzz::size},
+                                         Named{"source", fuzz::source}, Named{"spec", fuzz::spec}),
                          [](const auto& test) { return test.param.name; });
 
 }  // namespace

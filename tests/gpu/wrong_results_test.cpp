@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "gpu/tuning.hpp"
 
 namespace autotune::test {
@@ -52,18 +54,69 @@ TEST_F(WrongResults, AnEarlierOutputCannotPassForOneThatWasSkipped) {
 }
 
 TEST_F(WrongResults, AMissingBoundsCheckIsCaughtThoughCudaReportsNothing) {
-  const Json result = tune(elementwise("y[i] = x[i];"), R"({"block": {"x": [96, 512]}})");
+  const Json result = tune(elementwise("y[i] = x[i];"), R"({"block": {"x": [96, 128]}})");
   EXPECT_THAT(verdict_of(result, 96), mentions("wrong", "out of bounds at y[1048576]"));
-  EXPECT_EQ(verdict_of(result, 512), "ok");
+  EXPECT_EQ(verdict_of(result, 128), "ok");
 }
 
-TEST_F(WrongResults, AWinnerThatFailsAProbeServesItsOwnSizeAlone) {
+TEST_F(WrongResults, AWinnerThatFailsAProbeServesNowhere) {
   // The baseline is slow, and the other block needs the size to be a multiple of it.
   const Json result = tune(elementwise("if (blockDim.x == 256) __nanosleep(20000); y[i] = x[i];"),
                            R"({"block": {"x": [1024]}})");
-  EXPECT_THAT(result.value("exact_only", ""), mentions("out of bounds"));
-  EXPECT_EQ(lookup("1M")["block"][0], 1024);
-  EXPECT_EQ(lookup("1048832")["match"], "baseline");
+  EXPECT_THAT(verdict_of(result, 1024), mentions("wrong", "out of bounds"));
+  EXPECT_EQ(lookup("1M")["block"][0], 256);
+}
+
+/// The baseline is slow, so a block of 128 wins unless the fault that it has in `body` is found.
+std::string verdict_on_fault(const Tuning& tuning, const std::string& body, const std::string& patch = "{}") {
+  const std::string start =
+      "const bool errs = blockDim.x == 128; if (!errs) __nanosleep(20000); if (i >= n) return;";
+  return verdict_of(tuning.tune(elementwise(start + body), patch, {"--set", "block=[128]", "--fresh"}), 128);
+}
+
+TEST_F(WrongResults, ASkippedUpdateBelowTheToleranceIsFound) {
+  EXPECT_THAT(verdict_on_fault(*this, "if (!errs || i % 2 == 0) y[i] += 1e-6f * x[i];", in_place),
+              mentions("wrong"));
+}
+
+TEST_F(WrongResults, AFaultThatRandomDataHidesIsFound) {
+  for (const char* condition : {"isnan(x[i])", "isinf(x[i])", "x[i] == 0 && x[i / 2] == 0", "x[i] > 500",
+                                "x[i] < -500", "n > 3000000"}) {
+    EXPECT_THAT(verdict_on_fault(*this, fmt::format("y[i] = errs && {} ? 7 : x[i];", condition)),
+                mentions("wrong"))
+        << condition;
+  }
+}
+
+TEST_F(WrongResults, AMaximumThatDropsOneWarpAndASumThatDropsOneBlockAreFound) {
+  constexpr const char* one_result = R"({"args": [{"name": "n", "type": "int32", "value": "n"},
+      {"name": "x", "type": "float32", "count": "n", "access": "in", "range": [0, 2]},
+      {"name": "y", "type": "float32", "count": 1, "access": "out", "fill": 0}]})";
+  EXPECT_THAT(
+      verdict_on_fault(*this, "if (!errs || threadIdx.x / 32 != 2) atomicMax((int*)y, __float_as_int(x[i]));",
+                       one_result),
+      mentions("wrong"));
+  EXPECT_THAT(verdict_on_fault(*this, "if (!errs || i / 32 != 9999) atomicAdd(y, rintf(x[i]));", one_result),
+              mentions("wrong"));
+}
+
+TEST_F(WrongResults, AnOutputThatNeverVariesKeepsTheBaseline) {
+  const Ran ran =
+      run(elementwise("if (blockDim.x == 256) __nanosleep(20000); if (i < n) y[i] = x[i] * x[i] < 0;"),
+          R"({"block": {"x": [128]}})");
+  EXPECT_THAT(first_result(ran).value("unverifiable", ""), mentions("'y' is always 0"));
+  EXPECT_EQ(lookup("1M")["block"][0], 256);
+}
+
+TEST_F(WrongResults, AStructsFieldsLandWhereTheCompilerPutsThem) {
+  const Json result =
+      tune(R"(struct Job { int n; float2 gain; float* y; };
+      __global__ void k(Job job) { int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (job.gain.x != 2 || job.gain.y != 3) __trap();
+        if (i < job.n) job.y[i] = i; })",
+           R"({"args": [{"fields": [{"type": "int32", "value": "n"}, {"type": "float32", "value": 2},
+        {"type": "float32", "value": 3}, {"type": "float32", "count": "n", "access": "out"}]}]})");
+  EXPECT_EQ(verdict_of(result, 256), "ok");
 }
 
 TEST_F(WrongResults, AWinnerThatPassesTheProbesServesOtherSizes) {
@@ -81,10 +134,10 @@ TEST_F(WrongResults, AKernelWithNoStrideLoopNeverGetsACappedGrid) {
   for (const Json& trial : result["trials"]) EXPECT_EQ(trial["status"], trial["waves"] == 0 ? "ok" : "wrong");
   EXPECT_EQ(lookup("64M")["grid"][0], 524288);
 
-  // Here the cap does not bind at the tuned size, and only a probe can show that it is wrong.
+  // Here the cap does not bind at the tuned size, so the grid must grow before it does.
   tune(source, R"({"block": {"x": [128]}, "waves": [16], "sizes": [{"n": 4096}]})");
-  EXPECT_EQ(lookup("4096")["waves"], 16);
-  EXPECT_EQ(lookup("4097")["match"], "baseline");
+  const Json large = lookup("64M");
+  EXPECT_GE(large["grid"][0].get<int>() * large["block"][0].get<int>(), 1 << 26);
 }
 
 TEST_F(WrongResults, AKernelForOneBlockNeedsAGridOfOne) {

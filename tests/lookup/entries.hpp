@@ -14,14 +14,16 @@ inline const GpuModel h200{"NVIDIA H200", 90, 132};
 inline const GpuModel a100{"NVIDIA A100-SXM4-80GB", 80, 108};
 inline const GpuModel t4{"Tesla T4", 75, 40};
 
-/// It passed the probes, and two of its blocks fit an SM.
+/// It passed the probes, with any amount of work for a block, and two of its blocks fit an SM.
 inline Winner winner(Dims block, int waves = 0, Values params = {}) {
-  return {{block, waves, -1, 0, std::move(params)},
-          2,
-          shared_bytes_without_opt_in,
-          {1.5, 0.01},
-          true,
-          shared_bytes_without_opt_in};
+  Winner result{{block, waves, -1, 0, std::move(params)},
+                2,
+                shared_bytes_without_opt_in,
+                {1.5, 0.01},
+                true,
+                shared_bytes_without_opt_in};
+  if (waves > 0) result.max_steps = INT32_MAX;
+  return result;
 }
 
 inline SizeResult at(Values size, std::vector<Winner> winners) {

@@ -35,6 +35,22 @@ TEST(Rule, ATunedSizeIsExactAndAnotherTakesTheNearestWithItsOwnGrid) {
   EXPECT_EQ(ask(two_sizes, {1'000'000}), "264x1x1 512x1x1 0 near_size");
 }
 
+TEST(Rule, NoBlockGetsMoreWorkThanItWasCheckedWith) {
+  Entry entry = elementwise({at(1 << 20, winner({512}, 1))});
+  Winner& capped = entry.sizes[0].winners[0];
+  capped.max_steps = 10;
+  EXPECT_EQ(ask(entry, {264 * 512 * 10}), "264x1x1 512x1x1 0 near_size");
+  EXPECT_EQ(ask(entry, {264 * 512 * 10 + 1}), "265x1x1 512x1x1 0 near_size");
+
+  capped.max_steps = 0;  // Format 1 has none, so the eight steps of its own size count.
+  EXPECT_EQ(ask(entry, {1 << 20}), "264x1x1 512x1x1 0 exact");
+  EXPECT_EQ(ask(entry, {1 << 23}), "2048x1x1 512x1x1 0 near_size");
+
+  capped.max_size = {{"n", 1 << 23}};
+  EXPECT_EQ(ask(entry, {1 << 23}), "264x1x1 512x1x1 0 near_size");
+  EXPECT_EQ(ask(entry, {(1 << 23) + 1}), "32769x1x1 256x1x1 0 baseline");
+}
+
 TEST(Rule, ThePlainFormSkipsAWinnerThatNeedsACarveout) {
   Entry entry = elementwise({at({{"n", 1024}}, {winner({64}), winner({128})})});
   entry.sizes[0].winners[0].setting.carveout = 50;

@@ -29,14 +29,14 @@ TEST(Entry, NewResultsJoinTheOldInOrder) {
   EXPECT_THAT(seeds_by_size(entry), ElementsAre(Pair(10, 1), Pair(20, 2), Pair(30, 2)));
 }
 
-TEST(Entry, AnEarlierWinnerThatFailsLaterKeepsOnlyItsOwnSize) {
+TEST(Entry, AnEarlierWinnerThatFailsLaterIsRemoved) {
   Entry entry = entry_with({10}, 1);
   entry.sizes[0].winners = {{.setting = {{64}}, .portable = true}, {.setting = {{96}}, .portable = true}};
   Entry later = entry_with({20}, 2);
   later.failed = {{{64}}};
   merge(entry, later);
-  EXPECT_FALSE(entry.sizes[0].winners[0].portable);
-  EXPECT_TRUE(entry.sizes[0].winners[1].portable);
+  ASSERT_EQ(entry.sizes[0].winners.size(), 1);
+  EXPECT_EQ(entry.sizes[0].winners[0].setting.block.x, 96);
 }
 
 TEST(Entry, ATunedBuildLastsUntilEverySizeIsTunedWithoutIt) {

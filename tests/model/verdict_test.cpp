@@ -62,8 +62,9 @@ TEST(Tolerance, CancellationIsJudgedAgainstTheTypicalElement) {
 }
 
 TEST(Tolerance, IntegersMatchExactlyAndTheSpecHasTheLastWord) {
-  EXPECT_THAT(tolerance_for({.element = Element::int32}, summary_of({100})), testing::FieldsAre(0, 0));
-  EXPECT_THAT(tolerance_for({.check = {0.5, 0}}, summary_of({100})), testing::FieldsAre(0.5, 0));
+  EXPECT_THAT(tolerance_for({.element = Element::int32}, summary_of({100})),
+              testing::FieldsAre(0, 0, testing::_));
+  EXPECT_THAT(tolerance_for({.check = {0.5, 0}}, summary_of({100})), testing::FieldsAre(0.5, 0, testing::_));
 }
 
 TEST(Sums, AReorderedOnePassesAndOneThatDropsABlockFails) {

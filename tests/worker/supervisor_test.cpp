@@ -22,7 +22,7 @@ using testing::IsEmpty;
 
 std::filesystem::path helper() { return test_folder() / "worker_helper"; }
 
-auto outcome(Status status, const char* reason) { return FieldsAre(status, mentions(reason), _); }
+auto outcome(Status status, const char* reason) { return FieldsAre(status, mentions(reason), _, _); }
 auto passed() { return outcome(Status::ok, "second on 42"); }
 
 class Supervisor : public testing::Test {
@@ -77,7 +77,8 @@ TEST_F(Supervisor, OneWorkerAnswersEveryKindOfRequest) {
   EXPECT_TRUE(bench->is_contended());
   EXPECT_THAT(bench->check_drift(), outcome(Status::ok, "first on 42"));
   EXPECT_THAT(screen({Act::pass, Act::pass}), ElementsAre(passed(), passed()));
-  EXPECT_THAT(bench->sample(calls({Act::pass}), {}, 2), ElementsAre(FieldsAre(_, _, ElementsAre(2.5, 2.5))));
+  EXPECT_THAT(bench->sample(calls({Act::pass}), {}, 2),
+              ElementsAre(FieldsAre(_, _, ElementsAre(2.5, 2.5), _)));
   EXPECT_EQ(children_of(getpid()), worker);
 }
 

@@ -221,7 +221,7 @@ Commands add_commands(CLI::App& app, Options& o) {
       .value("--kernel,kernel", o.kernel, "NAME", "Only this kernel");
 
   Flags init_flags =
-      add("init", init, "A spec, guessed from a kernel's signature").compiling().sizes().gpu().device();
+      add("init", init, "A spec, guessed from a kernel's code").compiling().sizes().gpu().device();
   init_flags.value("--source,source", o.source, "FILE", "A .cu file");
   init_flags.value("--kernel", o.kernel, "NAME", "The kernel's C++ name, if the file has several");
 

@@ -122,6 +122,13 @@ int generate(const Options& options) {
       if (options.strict) throw Refusal("{}; tune it again on that GPU", describe_stale(name, entry));
       warn(describe_stale(name, entry) + "; it gets the baseline until it is tuned again");
     }
+    if (kernel.spec().baseline_is_guess && fresh.empty()) {
+      warn(
+          fmt::format("the baseline of {} is a guess until tuning confirms it; if the kernel needs the "
+                      "program's block, give that "
+                      "in the spec, as in \"baseline\": {{\"block_x\": 256}}",
+                      name));
+    }
     variants.push_back({&kernel.spec(), std::move(for_lookups)});
   }
   if (options.strict) inputs.require_undamaged();

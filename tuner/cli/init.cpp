@@ -1,5 +1,6 @@
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
+#include "store/open_fields.hpp"
 #include "store/spec_file.hpp"
 
 namespace autotune::cli {
@@ -14,13 +15,14 @@ int init(const Options& options) {
   const Json spec = inputs.guessed_spec(chosen_gpu(options).value_or(default_gpu()));
   print_json(spec);
   try {
-    (void)parse_spec(spec, fs::current_path(), "the spec");
+    require_filled(parse_spec(spec, fs::current_path(), "the spec").front());
   } catch (const BadInput& error) {
     warn(fmt::format("edit this before tuning: {}", error.what()));
   }
   note(
-      "These are guesses: check each count and access. Paths in a spec are relative to it, so save it in "
-      "this folder.");
+      "Check the sizes, the scalars and the baseline against your program. Paths in a spec are relative to "
+      "it, so "
+      "save it in this folder.");
   return 0;
 }
 

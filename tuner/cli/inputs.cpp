@@ -14,6 +14,7 @@
 #include "engine/guess.hpp"
 #include "model/architectures.hpp"
 #include "model/text.hpp"
+#include "store/open_fields.hpp"
 #include "store/profile_json.hpp"
 #include "store/spec_file.hpp"
 #include "system/files.hpp"
@@ -32,16 +33,19 @@ void narrow(std::vector<Spec>& specs, const std::string& name) {
   if (specs.empty()) throw BadInput("the spec has no kernel or variant '{}'; {}", name, suggest(name, names));
 }
 
-/// --size in the variables of a guessed spec.
+/// --size in the variables of a guessed spec. What it does not name stays as it is, open or not.
 Json guessed_sizes(const Json& guessed, const std::vector<std::string>& texts) {
+  constexpr std::int64_t open = -1;
   Spec outline;
   outline.name = guessed["name"];
   Values& usual = outline.sizes.emplace_back();
-  for (const auto& [name, value] : guessed["sizes"][0].items()) usual.push_back({name, value});
-  outline.rule.axes = names_of(usual);
+  for (const auto& [name, value] : guessed["sizes"][0].items())
+    usual.push_back({name, is_open(value) ? open : value.get<std::int64_t>()});
+  outline.rule.axes = guessed.value("axes", names_of(usual));
   Json sizes = Json::array();
   for (const std::string& text : texts) {
-    const Json size = json_of(outline.complete(parse_size(text)));
+    Json size = json_of(outline.complete(parse_size(text)));
+    std::replace(size.begin(), size.end(), Json(open), Json(open_mark));
     if (std::ranges::find(sizes, size) == sizes.end()) sizes.push_back(size);
   }
   return sizes;
@@ -105,7 +109,11 @@ Json Inputs::guessed_spec(const Gpu& gpu) {
   apply_overrides(only_settings, settings);
   const auto renamed = Field(settings, "--set").find("kernel");
   const std::string kernel = renamed ? renamed->text() : options_.kernel;
-  Json spec = guess_spec(workshop(), options_.source, first_instance(kernel, settings), options, gpu);
+  std::vector<std::string> named_sizes;
+  for (const std::string& text : options_.sizes)
+    std::ranges::copy(names_of(parse_size(text)), std::back_inserter(named_sizes));
+  Json spec =
+      guess_spec(workshop(), {options_.source, first_instance(kernel, settings), options, named_sizes}, gpu);
   if (!kernel.empty()) spec["kernel"] = kernel;
   if (!options_.sizes.empty()) spec["sizes"] = guessed_sizes(spec, options_.sizes);
   if (!options.flags.empty()) spec["flags"] = options.flags;
@@ -127,9 +135,10 @@ std::vector<Spec> Inputs::read_spec(const fs::path& file) const {
 std::vector<Spec> Inputs::specs(const Gpu& gpu) {
   if (!options_.source.empty()) {
     const Json guessed = guessed_spec(gpu);
-    note(fmt::format(
-        "Guessed from the signature; change it with --arg and --set, or save it with `autotune init`:\n{}",
-        format_json(guessed)));
+    note(
+        fmt::format("Guessed from the kernel's code; change it with --arg and --set, or save it with "
+                    "`autotune init`:\n{}",
+                    format_json(guessed)));
     std::vector<Spec> specs = parse_spec(guessed, fs::current_path(), "the guessed spec");
     warn_of_unused_parameters(specs, "the guessed spec");
     return specs;

@@ -45,7 +45,7 @@ void join_builds(const std::string& name, const Arrivals& arrivals, Builds& buil
     auto held = find_build(builds, entries.front());
     Entry joined = join_entries(entries, held != builds.end() ? &*held : nullptr);
     if (arrivals.tuned && key == key_of(arrivals.tuned->entry))
-      confine_winners(joined, arrivals.tuned->entry.failed);
+      remove_winners(joined, arrivals.tuned->entry.failed);
     for (const Entry& entry : entries) warn_of_undated_rivals(name, entry, joined);
     if (held == builds.end()) held = builds.emplace(held);
     *held = std::move(joined);

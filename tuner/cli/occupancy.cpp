@@ -41,6 +41,7 @@ int occupancy(const Options& options) {
   Resources resources;
   std::string subject;
   std::vector<Trial> trials;
+  std::optional<BlockAnalysis> blocks;
   if (options.registers > 0) {
     resources.registers = options.registers;
     subject = "a kernel";
@@ -54,6 +55,7 @@ int occupancy(const Options& options) {
     kernel.settle(gpu);
     Lab lab(kernel.spec(), kernel.program(gpu), gpu, nullptr);
     resources = lab.kernel().resources;
+    blocks = lab.kernel().blocks;
     subject = kernel.spec().name;
     trials = survey_blocks(lab, inputs.sizes(kernel.spec()).front());
   }
@@ -61,14 +63,18 @@ int occupancy(const Options& options) {
   if (options.json) {
     Json::array_t rows;
     for (const Trial& trial : trials) rows.push_back(json_of_row(trial));
-    print_json({{"measured", false},
-                {"gpu", json_of(gpu.model)},
-                {"registers", resources.registers},
-                {"static_shared_bytes", resources.static_shared_bytes},
-                {"local_bytes", resources.local_bytes},
-                {"rows", std::move(rows)}});
+    Json json{{"measured", false},
+              {"gpu", json_of(gpu.model)},
+              {"registers", resources.registers},
+              {"static_shared_bytes", resources.static_shared_bytes},
+              {"local_bytes", resources.local_bytes},
+              {"rows", std::move(rows)}};
+    if (blocks)
+      json.update({{"block_freedom", to_string(blocks->freedom)}, {"block_freedom_reason", blocks->reason}});
+    print_json(json);
   } else {
     print(fmt::format("{} on {}, by block size\n{}", subject, describe(gpu.model), format_occupancy(trials)));
+    if (blocks) print(format_block_freedom(blocks->freedom, blocks->reason));
   }
   note("Nothing was timed, and the highest occupancy is often not the fastest launch.");
   return 0;

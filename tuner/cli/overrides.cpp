@@ -4,6 +4,8 @@
 
 #include "model/errors.hpp"
 #include "model/text.hpp"
+#include "store/open_fields.hpp"
+#include "store/spec_context.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -46,16 +48,93 @@ void make_room(Json& object, const std::string& key) {
   for (const char* of_buffer : {"access", "fill", "range", "file", "texture"}) object.erase(of_buffer);
 }
 
-Json& find_argument(Json& spec, const std::string& name) {
-  std::vector<std::string> names;
-  for (const char* list : {"args", "symbols"}) {
-    if (!spec.contains(list)) continue;
-    for (Json& argument : spec[list]) {
-      if (!argument.contains("name") || !argument["name"].is_string()) continue;
-      if (names.emplace_back(argument["name"]) == name) return argument;
-    }
+/// Finds an argument in a list, and adds the names of those before it to `names`.
+Json* find_in(Json& parent, const char* list, const std::string& name, std::vector<std::string>& names) {
+  if (!parent.contains(list) || !parent[list].is_array()) return nullptr;
+  std::size_t position = 0;
+  for (Json& argument : parent[list]) {
+    const bool is_named = argument.contains("name") && argument["name"].is_string();
+    ++position;
+    names.push_back(is_named ? argument["name"].get<std::string>() : fmt::format("arg{}", position));
+    if (names.back() == name) return &argument;
   }
-  throw BadInput("--arg: there is no argument '{}'; {}", name, suggest(name, names));
+  return nullptr;
+}
+
+/// Follows the start of `path` to an argument or to a field of one, and leaves the rest in `path`.
+Json& find_argument(Json& spec, std::vector<std::string>& path) {
+  std::vector<std::string> names;
+  Json* argument = find_in(spec, "args", path.front(), names);
+  if (argument == nullptr) argument = find_in(spec, "symbols", path.front(), names);
+  if (argument == nullptr)
+    throw BadInput("--arg: there is no argument '{}'; {}", path.front(), suggest(path.front(), names));
+  for (path.erase(path.begin()); !path.empty(); path.erase(path.begin())) {
+    Json* field = find_in(*argument, "fields", path.front(), names);
+    if (field == nullptr) break;
+    argument = field;
+  }
+  return *argument;
+}
+
+/// The sizes in which a variable is open.
+std::vector<Json*> sizes_open_in(Json& spec, const std::string& variable) {
+  std::vector<Json*> sizes;
+  if (!spec.contains("sizes")) return sizes;
+  for (Json& size : spec["sizes"]) {
+    if (size.contains(variable) && is_open(size[variable])) sizes.push_back(&size);
+  }
+  return sizes;
+}
+
+/// Writes an expression in place of a variable, in every formula under `json`.
+void substitute(Json& json, const std::string& variable, const std::string& expression,
+                bool is_formula = false) {
+  if (json.is_string() && is_formula) {
+    const bool needs_brackets = json != variable && !is_identifier(expression);
+    json = replace_identifiers(json.get<std::string>(), [&](std::string_view name) {
+      if (name != variable) return std::string(name);
+      return needs_brackets ? '(' + expression + ')' : expression;
+    });
+  }
+  if (!json.is_structured()) return;
+  for (const auto& [key, member] : json.items())
+    substitute(
+        member, variable, expression,
+        json.is_array() ? is_formula : mentions("value count range threads grid shared_bytes where", key));
+}
+
+/// An argument that takes an open size gives that size its value, because counts may depend on it too.
+bool fill_open_size(Json& spec, const Json& argument, const Json& value) {
+  if (!argument.contains("value") || !argument["value"].is_string()) return false;
+  const std::string variable = argument["value"];
+  const std::vector<Json*> sizes = sizes_open_in(spec, variable);
+  if (sizes.empty()) return false;
+  const Field field(value, "--arg");
+  if (value.is_string() ? spelt_number(field).has_value() : field.integer() >= 0) {
+    for (Json* size : sizes) (*size)[variable] = value;
+    return true;
+  }
+  // A size is a number that is not negative, so anything else takes the variable's place.
+  for (Json* size : sizes) size->erase(variable);
+  if (spec.contains("axes") && spec["axes"].is_array())
+    std::erase(spec["axes"].get_ref<Json::array_t&>(), Json(variable));
+  substitute(spec, variable, value.is_string() ? field.text() : value.dump());
+  return true;
+}
+
+void apply_argument(const std::string& text, Json& spec) {
+  auto [path, value] = parse_assignment(text, "--arg", "alpha=2.5, or y.count=2*n");
+  Json& argument = find_argument(spec, path);
+  if (path.size() > 1) throw BadInput("--arg {}: write NAME=VALUE or NAME.KEY=VALUE", text);
+  if (path.empty() && value.is_null()) {
+    argument =
+        argument.contains("name") ? Json{{"name", argument["name"]}, {"null", true}} : Json{{"null", true}};
+    return;
+  }
+  if (path.empty()) path.emplace_back(argument.contains("count") ? "fill" : "value");
+  if (path.front() == "value" && !value.is_null() && fill_open_size(spec, argument, value)) return;
+  if (!value.is_null()) make_room(argument, path.front());
+  assign(argument, path, value);
 }
 
 }  // namespace
@@ -68,17 +147,10 @@ void apply_overrides(const Options& options, Json& spec) {
     if (!value.is_null()) make_room(spec, path.front());
     assign(spec, path, value);
   }
-  for (const std::string& text : options.arguments) {
-    auto [path, value] = parse_assignment(text, "--arg", "alpha=2.5, or y.count=2*n");
-    if (path.size() > 2) throw BadInput("--arg {}: write NAME=VALUE or NAME.KEY=VALUE", text);
-    Json& argument = find_argument(spec, path.front());
-    if (path.size() == 1 && value.is_null()) {
-      argument = {{"name", path.front()}, {"null", true}};
-      continue;
-    }
-    if (path.size() == 1) path.emplace_back(argument.contains("count") ? "fill" : "value");
-    if (!value.is_null()) make_room(argument, path.back());
-    assign(argument, std::span(path).subspan(1), value);
+  for (const std::string& text : options.arguments) apply_argument(text, spec);
+  // Each --size is completed from the spec's first, so the first --size fills what is open there.
+  for (const auto& [variable, value] : options.sizes.empty() ? Values() : parse_size(options.sizes.front())) {
+    for (Json* size : sizes_open_in(spec, variable)) (*size)[variable] = value;
   }
 }
 

@@ -10,6 +10,7 @@
 #include "report/results_json.hpp"
 #include "report/table.hpp"
 #include "report/terminal.hpp"
+#include "store/open_fields.hpp"
 #include "store/profile_json.hpp"
 #include "store/shard_findings.hpp"
 #include "store/timestamp.hpp"
@@ -137,6 +138,7 @@ Findings TuneRun::measure(SourceKernel& kernel, OpenCard& card, const Part& part
   const bool is_counted = is_shown && options_.counters;
 
   show_progress(fmt::format("{}: compiling", name));
+  require_filled(kernel.spec());
   kernel.settle(gpu);
   TuningOptions options = plan(kernel, gpu.model);
   if (options.sizes.empty()) return {};

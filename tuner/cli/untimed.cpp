@@ -7,6 +7,7 @@
 #include "report/csv.hpp"
 #include "report/results_json.hpp"
 #include "report/terminal.hpp"
+#include "store/open_fields.hpp"
 #include "store/profile_json.hpp"
 
 namespace autotune::cli {
@@ -35,6 +36,7 @@ int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const s
     if (options.if_needed) continue;
     const Spec& spec = kernel.spec();
     const std::vector<Values> sizes = inputs.sizes(spec);
+    require_filled(spec);
     kernel.program(gpu).use_only_nvcc();
     kernel.settle(gpu);
     const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
@@ -56,8 +58,9 @@ int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const s
       }
     }
     if (options.json || options.csv) continue;
-    print(fmt::format("{} on {}, by block size; not timed\n{}\n", spec.name, describe(gpu.model),
-                      format_occupancy(survey_blocks(lab, sizes.front()))));
+    print(fmt::format("{} on {}, by block size; not timed\n{}{}\n", spec.name, describe(gpu.model),
+                      format_occupancy(survey_blocks(lab, sizes.front())),
+                      format_block_freedom(lab.kernel().blocks.freedom, lab.kernel().blocks.reason)));
     if (stored != nullptr) print(fmt::format("Stored: {}\n", format_entry(spec.name, *stored)));
   }
   if (options.json)

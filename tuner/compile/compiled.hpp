@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "compile/parameter_types.hpp"
+#include "model/block_freedom.hpp"
 #include "model/gpu.hpp"
 
 namespace autotune {
@@ -32,9 +34,8 @@ struct KernelInfo {
   std::vector<Symbol> symbols;
   Resources resources;
   std::string code_hash;
-  int thread_rank = 1;  // the dimensions of threadIdx that it reads
-  int block_rank = 0;   // and of blockIdx
-  bool reads_grid_size = false;
+  BlockAnalysis blocks;
+  std::optional<Dims> required_block;  // from __block_size__
   bool uses_dynamic_shared = false;
   bool syncs_grid = false;
   bool prints = false;
@@ -57,6 +58,8 @@ struct Compiled {
   LinkedSources linked;
   KernelInfo kernel;
   const void* function = nullptr;  // in place of a cubin, for a kernel that this process has already
+  std::string ptx;
+  std::vector<std::vector<ScalarField>> parameter_fields;  // They are all that a request for them returns.
 
   [[nodiscard]] bool ok() const { return error.empty(); }
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/symbol_names.hpp"
 #include "compile/fingerprint.hpp"
 #include "compile/ptx.hpp"
 #include "compile/stand_in.hpp"

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "analysis/kernel_code.hpp"
 #include "compile/compiled.hpp"
 #include "compile/declarations.hpp"
 
@@ -29,7 +30,7 @@ KernelInfo read_ptx(std::string_view ptx);
 /// Whether any function in `ptx` needs a symbol from another file.
 bool has_undefined_symbols(std::string_view ptx);
 
-/// `name` itself if it is not mangled.
-std::string demangle(const std::string& name);
+/// The kernel's instructions, if it has PTX. They point into `compiled`.
+std::optional<analysis::KernelCode> code_of(const Compiled& compiled);
 
 }  // namespace autotune

@@ -36,6 +36,9 @@ struct CompileRequest {
   /// From a path to a hash of its text. A compile fails if one has changed, or else its result would be
   /// cached and recorded as that of the old text.
   std::map<std::string, std::string> files;
+
+  /// Asks for Compiled::parameter_fields in place of the code. That takes a compile with debug information.
+  bool lists_parameter_fields = false;
 };
 
 /// The text that is compiled: `defines`, then the user's source, untouched, then what names `kernel`, if that

@@ -18,12 +18,15 @@ AUTOTUNE_WIRE(Flags, v.device, v.defines, v.undefines, v.include_dirs, v.system_
 AUTOTUNE_WIRE(TranslationUnit, v.source, v.flags, v.headers)
 AUTOTUNE_WIRE(CodeTarget, v.ptx, v.machine_code, v.is_jit)
 AUTOTUNE_WIRE(CompileRequest, v.toolkit, v.unit, v.kernel, v.target, v.compiler, v.other_units, v.own_headers,
-              v.files)
+              v.files, v.lists_parameter_fields)
 AUTOTUNE_WIRE(LinkedSources, v.hashes, v.flags, v.paths)
 AUTOTUNE_WIRE(Symbol, v.name, v.mangled, v.bytes, v.is_constant, v.is_initialized)
+AUTOTUNE_WIRE(BlockAnalysis, v.freedom, v.reason, v.is_free_of_whole_warps, v.tied_sides, v.longest_sides,
+              v.thread_rank, v.block_rank, v.reads_grid_size)
+AUTOTUNE_WIRE(ScalarField, v.name, v.offset, v.bytes, v.is_pointer, v.element, v.points_to_const)
 AUTOTUNE_WIRE(KernelInfo, v.entry, v.parameter_types, v.parameter_bytes, v.symbols, v.resources, v.code_hash,
-              v.thread_rank, v.block_rank, v.reads_grid_size, v.uses_dynamic_shared, v.syncs_grid, v.prints)
-AUTOTUNE_WIRE(Compiled, v.error, v.cubin, v.jit_image, v.linked, v.kernel)
+              v.blocks, v.required_block, v.uses_dynamic_shared, v.syncs_grid, v.prints)
+AUTOTUNE_WIRE(Compiled, v.error, v.cubin, v.jit_image, v.linked, v.kernel, v.ptx, v.parameter_fields)
 
 std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::string>& defines,
                            const std::string& kernel) {
@@ -54,6 +57,14 @@ std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::s
 Compiled compile(const CompileRequest& request) {
   Compiled compiled;
   try {
+    if (request.lists_parameter_fields) {
+      TranslationUnit unit = request.unit;
+      unit.flags.uses_lto = false;
+      unit.flags.device.emplace_back("--device-debug");
+      const Binary debug = compile_with_nvcc(request, unit, request.kernel);
+      compiled.parameter_fields = read_parameter_fields(debug.cubin, read_ptx(debug.ptx).entry);
+      return compiled;
+    }
     Binary binary = request.compiler == Compiler::nvrtc
                         ? compile_with_nvrtc(request)
                         : compile_with_nvcc(request, request.unit, request.kernel);
@@ -63,6 +74,7 @@ Compiled compile(const CompileRequest& request) {
     }
     compiled.kernel = read_ptx(binary.ptx);
     read_cubin(binary.cubin, compiled.kernel);
+    compiled.ptx = std::move(binary.ptx);
     compiled.cubin = std::move(binary.cubin);
     compiled.jit_image = std::move(binary.jit_image);
   } catch (const std::exception& error) {

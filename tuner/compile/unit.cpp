@@ -132,13 +132,11 @@ std::string Unit::identity(const Setting& setting) const {
   return fmt::format("{} {} {}", kernel_name(setting), to_string(macros), setting.max_registers);
 }
 
-std::shared_future<Compiled> Unit::compile(CompilePool& pool, const Setting& setting,
-                                           const CodeTarget& target, Compiler compiler) const {
+CompileRequest Unit::request_for(const Setting& setting, const CodeTarget& target) const {
   CompileRequest request = request_;
   request.kernel = kernel_name(setting);
   (void)KernelName(request.kernel);  // It throws for text that is more than a name.
   request.target = target;
-  request.compiler = compiler;
   const auto apply_setting = [&](TranslationUnit& unit) {
     for (std::size_t i = spec_.rule.params.size(); i < setting.params.size(); ++i)
       unit.flags.defines.push_back(fmt::format("{}={}", setting.params[i].name, setting.params[i].value));
@@ -147,7 +145,24 @@ std::shared_future<Compiled> Unit::compile(CompilePool& pool, const Setting& set
   };
   apply_setting(request.unit);
   std::ranges::for_each(request.other_units, apply_setting);
+  return request;
+}
+
+std::shared_future<Compiled> Unit::compile(CompilePool& pool, const Setting& setting,
+                                           const CodeTarget& target, Compiler compiler) const {
+  CompileRequest request = request_for(setting, target);
+  request.compiler = compiler;
   return pool.submit(request, contents_);
+}
+
+std::vector<std::vector<ScalarField>> Unit::parameter_fields(CompilePool& pool, const Setting& setting,
+                                                             const CodeTarget& target) const {
+  CompileRequest request = request_for(setting, target);
+  request.lists_parameter_fields = true;
+  const Compiled compiled = pool.submit(request, contents_).get();
+  if (compiled.ok()) return compiled.parameter_fields;
+  throw BadInput("cannot read the layout of the parameters of {} from a compile with -G:\n{}", request.kernel,
+                 compiled.error);
 }
 
 void Unit::require(const Compiled& compiled, const Setting& setting) const {

@@ -42,10 +42,17 @@ class Unit {
   std::shared_future<Compiled> compile(CompilePool& pool, const Setting& setting, const CodeTarget& target,
                                        Compiler compiler = Compiler::nvcc) const;
 
+  /// The numbers and pointers in each of the kernel's parameters, where the compiler puts them. Throws
+  /// BadInput.
+  std::vector<std::vector<ScalarField>> parameter_fields(CompilePool& pool, const Setting& setting,
+                                                         const CodeTarget& target) const;
+
   /// Throws BadInput, saying what to change, unless `compiled` is good.
   void require(const Compiled& compiled, const Setting& setting) const;
 
  private:
+  [[nodiscard]] CompileRequest request_for(const Setting& setting, const CodeTarget& target) const;
+
   const Spec& spec_;
   CompileRequest request_;  // all but the setting and the target
   Sources sources_;

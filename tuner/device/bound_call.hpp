@@ -19,6 +19,10 @@ class BoundCall {
 
   [[nodiscard]] const Call& call() const { return *call_; }
 
+  [[nodiscard]] bool uses_shared_memory() const {
+    return call_->shared_bytes > 0 || function_->has_static_shared_memory();
+  }
+
   [[nodiscard]] cudaError_t launch() const;
 
   /// Queues what puts the kernel's data back as it began. Poisoned outputs are never read, so timing skips

@@ -8,8 +8,13 @@
 
 namespace autotune::device {
 
-DeviceBuffer::DeviceBuffer(Buffer description, std::size_t count, std::uint64_t seed, cudaStream_t stream)
-    : description_(std::move(description)), seed_(seed), stream_(stream) {
+DeviceBuffer::DeviceBuffer(Buffer description, std::size_t count, std::uint64_t seed, TestData test_data,
+                           cudaStream_t stream)
+    : description_(std::move(description)),
+      seed_(seed),
+      test_data_(test_data),
+      baseline_count_(count),
+      stream_(stream) {
   if (borrowed() != nullptr && description_.is_written()) {
     original_ = make_device_array<std::byte>(bytes(count));
     copy(original_.get(), borrowed(), bytes(count), stream_);
@@ -28,6 +33,21 @@ DeviceBuffer::~DeviceBuffer() {
 
 void* DeviceBuffer::borrowed() const {
   return reinterpret_cast<void*>(description_.borrowed);  // NOLINT(performance-no-int-to-ptr)
+}
+
+bool DeviceBuffer::can_become(const Buffer& description, std::size_t count) const {
+  return description.borrowed == 0 && description_.borrowed == 0 &&
+         description.element == description_.element && count == capacity_;
+}
+
+void DeviceBuffer::refill(Buffer description, std::uint64_t seed, TestData test_data) {
+  description_ = std::move(description);
+  seed_ = seed;
+  test_data_ = test_data;
+  baseline_count_ = capacity_;
+  fill_guards();
+  fill_elements();
+  repair();
 }
 
 void DeviceBuffer::reserve(std::size_t count) {
@@ -55,13 +75,9 @@ void DeviceBuffer::allocate(std::size_t count) {
   repair();
 }
 
-// Around a floating-point input: NaN, so that a stray read spoils the output. Elsewhere: ordinary values that
-// differ from buffer to buffer, so that a stray copy or update changes them.
 void DeviceBuffer::fill_guards() const {
   const Element element = description_.element;
-  Pattern pattern{info(element).is_float() ? Pattern::Kind::range : Pattern::Kind::any_bits, ~seed_, -2, 2};
-  if (info(element).is_float() && !description_.is_written())
-    pattern = {Pattern::Kind::constant, ~std::uint64_t{0}};
+  const Pattern pattern = guard_pattern(description_, seed_, test_data_.kind);
   const Element unit = element == Element::boolean ? Element::uint8 : element;
   const std::size_t end = front_guard_ + bytes(capacity_);
   fill(initial_.get(), front_guard_ / bytes(1), unit, pattern, stream_);
@@ -72,20 +88,15 @@ void DeviceBuffer::fill_elements() const {
   std::byte* const elements = initial_.get() + front_guard_;
   const Element element = description_.element;
   const Data& data = description_.data;
-  const auto with = [&](const Pattern& pattern) { fill(elements, capacity_, element, pattern, stream_); };
-  switch (data.kind) {
-    case Data::Kind::random:
-      with({info(element).is_float() ? Pattern::Kind::range : Pattern::Kind::any_bits, seed_, -1, 1});
-      break;
-    case Data::Kind::range: with({Pattern::Kind::range, seed_, data.low, data.high}); break;
-    case Data::Kind::poison: with({Pattern::Kind::constant, poison_bits}); break;
-    case Data::Kind::fill: with({Pattern::Kind::constant, data.bits}); break;
-    case Data::Kind::borrowed: copy(elements, borrowed(), bytes(capacity_), stream_); break;
-    case Data::Kind::file: {
-      const std::string contents = read_npy(data.file, element, static_cast<std::int64_t>(capacity_));
-      copy(elements, contents.data(), contents.size(), stream_);
-      AUTOTUNE_CUDA(cudaStreamSynchronize(stream_));
-    }
+  if (data.kind == Data::Kind::borrowed) {
+    copy(elements, borrowed(), bytes(capacity_), stream_);
+  } else if (data.kind == Data::Kind::file) {
+    const std::string contents = read_npy(data.file, element, static_cast<std::int64_t>(capacity_));
+    copy(elements, contents.data(), contents.size(), stream_);
+    AUTOTUNE_CUDA(cudaStreamSynchronize(stream_));
+  } else {
+    fill(elements, capacity_, element, elements_pattern(description_, baseline_count_, seed_, test_data_),
+         stream_);
   }
 }
 

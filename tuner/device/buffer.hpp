@@ -7,7 +7,7 @@
 #include "device/cuda.hpp"
 #include "device/fenced_memory.hpp"
 #include "device/kernels.hpp"
-#include "model/spec.hpp"
+#include "model/test_data.hpp"
 
 namespace autotune::device {
 
@@ -15,11 +15,16 @@ namespace autotune::device {
 /// that began.
 class DeviceBuffer {
  public:
-  DeviceBuffer(Buffer description, std::size_t count, std::uint64_t seed, cudaStream_t stream);
+  DeviceBuffer(Buffer description, std::size_t count, std::uint64_t seed, TestData test_data,
+               cudaStream_t stream);
   DeviceBuffer(const DeviceBuffer&) = delete;
   DeviceBuffer& operator=(const DeviceBuffer&) = delete;
   /// Gives a borrowed buffer its contents back.
   ~DeviceBuffer();
+
+  /// Whether `refill` can turn it into that buffer, which is much quicker than making a new one.
+  [[nodiscard]] bool can_become(const Buffer& description, std::size_t count) const;
+  void refill(Buffer description, std::uint64_t seed, TestData test_data);
 
   /// Grows for a config that needs more elements. That moves it.
   void reserve(std::size_t count);
@@ -50,6 +55,8 @@ class DeviceBuffer {
 
   Buffer description_;
   std::uint64_t seed_;
+  TestData test_data_;
+  std::size_t baseline_count_;  // The pattern is laid out for this many elements, however the buffer grows.
   cudaStream_t stream_;
 
   FencedMemory live_;

@@ -4,7 +4,8 @@
 namespace autotune::device {
 namespace {
 
-constexpr std::size_t regions_per_launch = 24;
+constexpr std::size_t regions_per_launch =
+    24;  // Their descriptions must fit the 4 KiB of a kernel's arguments.
 constexpr std::size_t vector_bytes = sizeof(uint4);
 
 /// A comparison, cut into an unaligned head, whole 16-byte vectors, and a tail.
@@ -35,7 +36,11 @@ __device__ void check_element(const Region& region, std::size_t i, Mismatch& fou
   if (got == want) return;
   // Poison is a NaN, but an unwritten element must not pass for a NaN that was computed, nor the reverse.
   const bool comparable = !region.what.exact && !codec.is_poison(got) && !codec.is_poison(want);
-  if (comparable && agrees(codec.value(got), codec.value(want), region.what.tolerance)) return;
+  if (comparable && agrees(codec.value(got), codec.value(want), region.what.tolerance)) {
+    if (region.what.initial == nullptr) return;
+    const double initial = codec.value(codec.load(region.what.initial, i));
+    if (changes_alike(codec.value(got), codec.value(want), initial, region.what.change)) return;
+  }
   ++found.count;
   found.inverted_first = max(found.inverted_first, ~static_cast<unsigned long long>(i));
 }
@@ -84,12 +89,23 @@ __device__ void add_across_warp(T* total, T value) {
   if (threadIdx.x % warpSize == 0 && value != 0) atomicAdd(total, value);
 }
 
+__device__ void maximize_across_warp(unsigned long long* total, unsigned long long value) {
+  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2)
+    value = max(value, __shfl_down_sync(~0U, value, lanes));
+  if (threadIdx.x % warpSize == 0 && value != 0) atomicMax(total, value);
+}
+
+__device__ unsigned long long exponent_of(double value) {
+  return static_cast<unsigned long long>(static_cast<long long>(ilogb(value)));
+}
+
 __global__ void summarize_kernel(const void* data, const void* initial, std::size_t count, Codec codec,
                                  Summary* total) {
   Summary mine;
   for (std::size_t i = first_item(); i < count; i += item_stride()) {
     const std::uint64_t bits = codec.load(data, i);
-    const bool changed = bits != codec.load(initial, i);
+    const std::uint64_t initial_bits = codec.load(initial, i);
+    const bool changed = bits != initial_bits;
     if (!changed && codec.is_poison(bits) && codec.bytes > 1) continue;
     const double value = codec.value(bits);
     mine.integer_sum += bits;
@@ -97,9 +113,17 @@ __global__ void summarize_kernel(const void* data, const void* initial, std::siz
     if (!changed) continue;
     ++mine.changed;
     if (!isnan(value)) ++mine.numbers;
-    if (!isfinite(value) || value == 0) continue;
+    if (!isfinite(value)) continue;
+    if (!is_small_count(value)) ++mine.inexact;
+    mine.highest_key = max(mine.highest_key, ordered_key(__double_as_longlong(value)));
+    mine.lowest_key = max(mine.lowest_key, ordered_key(__double_as_longlong(-value)));
+    if (const double change = value - codec.value(initial_bits); isfinite(change) && change != 0) {
+      ++mine.updates;
+      mine.update_exponents += exponent_of(change);
+    }
+    if (value == 0) continue;
     ++mine.nonzero;
-    mine.exponents += static_cast<unsigned long long>(static_cast<long long>(ilogb(value)));
+    mine.exponents += exponent_of(value);
   }
   add_across_warp(&total->changed, mine.changed);
   add_across_warp(&total->numbers, mine.numbers);
@@ -107,6 +131,11 @@ __global__ void summarize_kernel(const void* data, const void* initial, std::siz
   add_across_warp(&total->exponents, mine.exponents);
   add_across_warp(&total->integer_sum, mine.integer_sum);
   add_across_warp(&total->float_sum, mine.float_sum);
+  add_across_warp(&total->updates, mine.updates);
+  add_across_warp(&total->update_exponents, mine.update_exponents);
+  add_across_warp(&total->inexact, mine.inexact);
+  maximize_across_warp(&total->highest_key, mine.highest_key);
+  maximize_across_warp(&total->lowest_key, mine.lowest_key);
 }
 
 }  // namespace

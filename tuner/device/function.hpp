@@ -20,6 +20,8 @@ class Function {
   /// Opts in to the call's shared memory and sets its carveout.
   const void* configured_for(const Call& call);
 
+  [[nodiscard]] bool has_static_shared_memory() const { return original_.sharedSizeBytes > 0; }
+
   /// Null if this kernel does not use the symbol.
   [[nodiscard]] void* symbol(const std::string& name) const;
 

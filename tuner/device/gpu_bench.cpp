@@ -70,8 +70,10 @@ BoundCall GpuBench::bind(const Call& call) {
   return {call, functions_.at(call.kernel), buffers_, stream_.get()};
 }
 
-GpuBench::Checked GpuBench::run(const BoundCall& call, const std::function<std::string()>& judge) {
+GpuBench::Checked GpuBench::run(const BoundCall& call, std::uint64_t turn,
+                                const std::function<std::string()>& judge) {
   call.reset(true);
+  if (call.uses_shared_memory()) fill_shared_memory(stale_shared_word(turn), stream_.get());
   watchdog_(0);
   AUTOTUNE_CUDA(cudaEventRecord(start_.get(), stream_.get()));
   if (const cudaError_t status = call.launch(); status != cudaSuccess) {
@@ -87,29 +89,39 @@ GpuBench::Checked GpuBench::run(const BoundCall& call, const std::function<std::
 }
 
 GpuBench::Checked GpuBench::verify(const BoundCall& call) {
-  return run(call, [&] { return verifier_.value().check(call.call()); });
+  return run(call, mix(0, checked_launches_++), [&] { return verifier_.value().check(call.call()); });
 }
 
 Outcome GpuBench::prepare(const Workload& workload) {
   verifier_.reset();
-  buffers_.clear();
   baseline_ = workload.baseline;
+  const auto count = [&](std::size_t i) { return static_cast<std::size_t>(baseline_.counts[i]); };
+  bool can_refill = buffers_.size() == workload.buffers.size();
+  for (std::size_t i = 0; i < buffers_.size() && can_refill; ++i)
+    can_refill = buffers_[i].can_become(workload.buffers[i], count(i));
+  if (!can_refill) buffers_.clear();
   for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
-    buffers_.emplace_back(workload.buffers[i], static_cast<std::size_t>(baseline_.counts[i]),
-                          mix(workload.seed, i), stream_.get());
+    if (can_refill) {
+      buffers_[i].refill(workload.buffers[i], mix(workload.seed, i), workload.data);
+    } else {
+      buffers_.emplace_back(workload.buffers[i], count(i), mix(workload.seed, i), workload.data,
+                            stream_.get());
+    }
   }
-  Verifier& verifier = verifier_.emplace(buffers_, stream_.get());
+  Verifier& verifier = verifier_.emplace(buffers_, workload.data.kind, stream_.get());
 
   const BoundCall baseline = bind(baseline_);
-  const Checked first = run(baseline, [&] { return verifier.adopt(baseline_, workload.is_probe); });
+  const Checked first = run(baseline, 0, [&] { return verifier.adopt(baseline_, workload.is_probe); });
   if (first.outcome.status != Status::ok) return first.outcome;
-  Checked second = verify(baseline);
+  Checked second = run(baseline, 1, [&] { return verifier.check(baseline_); });
   if (second.outcome.status == Status::wrong) {
     second.outcome.reason = fmt::format(
         "it does not repeat its own output: {}; if that is rounding in atomics, set \"rtol\" or \"atol\", "
-        "and otherwise look for a race",
-        second.outcome.reason);
+        "and otherwise look for a race{}",
+        second.outcome.reason,
+        baseline.uses_shared_memory() ? ", or for shared memory that this block leaves unwritten" : "");
   }
+  second.outcome.written = verifier.written();
   fastest_us_ = baseline_us_ = std::min(first.rough_us, second.rough_us);
   return second.outcome;
 }

@@ -46,8 +46,9 @@ class GpuBench final : public Bench {
   };
 
   BoundCall bind(const Call& call);
-  /// Launches once from the initial data, and asks `judge` what is wrong.
-  Checked run(const BoundCall& call, const std::function<std::string()>& judge);
+  /// Launches once from the initial data, and asks `judge` what is wrong. `turn` picks the
+  /// `stale_shared_word`.
+  Checked run(const BoundCall& call, std::uint64_t turn, const std::function<std::string()>& judge);
   Checked verify(const BoundCall& call);
   void enqueue(const std::vector<Burst>& bursts, std::size_t index, Cache cache);
   void evict_l2();
@@ -67,6 +68,7 @@ class GpuBench final : public Bench {
   Call baseline_;
   double baseline_us_ = 0;
   double fastest_us_ = 0;
+  std::uint64_t checked_launches_ = 0;
 };
 
 }  // namespace autotune::device

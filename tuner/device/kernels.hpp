@@ -8,19 +8,15 @@
 
 #include "model/agreement.hpp"
 #include "model/element.hpp"
+#include "model/pattern.hpp"
 
 namespace autotune::device {
 
-struct Pattern {
-  enum class Kind : std::uint8_t { constant, any_bits, range };
-  Kind kind = Kind::constant;
-  std::uint64_t bits = 0;  // the constant, or the seed
-  double low = 0;
-  double high = 0;
-};
-
 /// Element i depends on the pattern and on i alone.
 void fill(void* data, std::size_t count, Element element, const Pattern& pattern, cudaStream_t stream);
+
+/// Fills the shared memory of every SM with `word`, which the next kernel finds there.
+void fill_shared_memory(std::uint32_t word, cudaStream_t stream);
 
 struct Comparison {
   const std::byte* got = nullptr;
@@ -29,6 +25,8 @@ struct Comparison {
   Element element = Element::uint8;
   bool exact = true;
   Tolerance tolerance;
+  const std::byte* initial = nullptr;  // If the change is judged too, this is what both began as.
+  ChangeTolerance change{};
 };
 
 /// All zero if everything agreed.

@@ -20,8 +20,9 @@ void fetch(T* host, const void* device, std::size_t bytes, cudaStream_t stream) 
 
 }  // namespace
 
-Verifier::Verifier(const Buffers& buffers, cudaStream_t stream)
+Verifier::Verifier(const Buffers& buffers, TestData::Kind data, cudaStream_t stream)
     : buffers_(buffers),
+      data_(data),
       stream_(stream),
       references_(buffers.size()),
       mismatches_(make_device_array<Mismatch>(questions_per_buffer * buffers.size() + 1)),
@@ -72,16 +73,25 @@ std::string Verifier::check(const Call& call) {
     const Buffer& description = buffers_[i].description();
     if (!description.is_compared() || description.check.by_sum) continue;
     const std::size_t count = std::min(references_[i].count, static_cast<std::size_t>(call.counts[i]));
-    questions.push_back(output_question(i, references_[i].elements.get(), count));
+    Comparison& comparison =
+        questions.emplace_back(output_question(i, references_[i].elements.get(), count)).comparison;
+    comparison.change = change_tolerance_for(description, references_[i].summary);
+    if (comparison.change.rounding > 0) comparison.initial = buffers_[i].initial();
   }
   std::string wrong = ask(questions);
   for (std::size_t i = 0; i < buffers_.size() && wrong.empty(); ++i) {
     const Buffer& description = buffers_[i].description();
     if (!description.is_compared() || !description.check.by_sum) continue;
     wrong = compare_sums(description, summary_of(buffers_[i], static_cast<std::size_t>(call.counts[i])),
-                         references_[i].summary);
+                         references_[i].summary, data_);
   }
   return wrong;
+}
+
+std::vector<WrittenRange> Verifier::written() const {
+  std::vector<WrittenRange> ranges(references_.size());
+  std::ranges::transform(references_, ranges.begin(), written_range, &Reference::summary);
+  return ranges;
 }
 
 std::vector<Verifier::Question> Verifier::bounds_questions(const Call& call) const {
@@ -102,7 +112,7 @@ std::vector<Verifier::Question> Verifier::bounds_questions(const Call& call) con
 Verifier::Question Verifier::output_question(std::size_t buffer, const std::byte* want,
                                              std::size_t count) const {
   const Buffer& description = buffers_[buffer].description();
-  const Tolerance tolerance = tolerance_for(description, references_[buffer].summary);
+  const Tolerance tolerance = tolerance_for(description, references_[buffer].summary, data_);
   const bool exact = !info(description.element).is_float() && tolerance.rtol == 0 && tolerance.atol == 0;
   return {
       buffer, Subject::output, {buffers_[buffer].data(), want, count, description.element, exact, tolerance}};
@@ -151,8 +161,9 @@ std::string Verifier::explain(const Question& question, const Mismatch& mismatch
                            (bits ^ poison_bits) << (64 - 8 * buffer.bytes(1)) == 0;
     return unwritten ? std::string("unwritten") : format_element(comparison.element, bits);
   };
-  return fmt::format("{}[{}] is {}, expected {} ({} of {} differ)", name, index, element_at(comparison.got),
-                     element_at(comparison.want), mismatch.count, comparison.count);
+  const std::string before = comparison.initial != nullptr ? ", from " + element_at(comparison.initial) : "";
+  return fmt::format("{}[{}] is {}, expected {}{} ({} of {} differ)", name, index, element_at(comparison.got),
+                     element_at(comparison.want), before, mismatch.count, comparison.count);
 }
 
 Summary Verifier::summary_of(const DeviceBuffer& buffer, std::size_t count) {

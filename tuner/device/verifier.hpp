@@ -12,14 +12,17 @@ namespace autotune::device {
 /// stream, and returns what is wrong, or nothing.
 class Verifier {
  public:
-  Verifier(const Buffers& buffers, cudaStream_t stream);
+  Verifier(const Buffers& buffers, TestData::Kind data, cudaStream_t stream);
 
-  /// Takes the buffers as the reference. A probe's may be empty of meaning.
+  /// Takes the buffers as the reference. In a probe, the baseline is allowed to write nothing.
   std::string adopt(const Call& baseline, bool is_probe);
 
   /// Outputs must agree with the reference. Inputs and guard bands must be untouched, and are repaired if
   /// not.
   std::string check(const Call& call);
+
+  /// What the reference wrote to each buffer.
+  [[nodiscard]] std::vector<WrittenRange> written() const;
 
  private:
   struct Reference {
@@ -42,6 +45,7 @@ class Verifier {
   Summary summary_of(const DeviceBuffer& buffer, std::size_t count);
 
   const Buffers& buffers_;
+  TestData::Kind data_;
   cudaStream_t stream_;
   std::vector<Reference> references_;
   DeviceArray<Mismatch> mismatches_;  // all zero between checks

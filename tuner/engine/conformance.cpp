@@ -20,11 +20,6 @@ std::optional<Element> element_of(std::string_view type) {
   return parse_element(type);
 }
 
-/// Signedness aside.
-bool is_alike(Element a, Element b) {
-  return a == b || (!info(a).is_float() && !info(b).is_float() && info(a).bytes == info(b).bytes);
-}
-
 std::string mismatch(const Spec& spec, const Argument& argument, const std::string& type,
                      std::uint64_t bytes) {
   const bool is_pointer = type.ends_with('*');
@@ -46,9 +41,10 @@ std::string mismatch(const Spec& spec, const Argument& argument, const std::stri
     return fmt::format("the spec gives {}; change its \"type\" to {}", info(*argument.element).name,
                        info(*element).name);
   }
-  if (size_of(argument) == bytes) return {};
+  // The layout of a struct has a check of its own.
+  if (size_of(argument) == bytes || argument.kind == Argument::Kind::structure) return {};
   return fmt::format(
-      "it has {} bytes and the spec describes {}; check the types, and the padding of a struct", bytes,
+      "it has {} bytes and the spec describes {}; check its \"type\", or give a struct its \"fields\"", bytes,
       size_of(argument));
 }
 
@@ -120,7 +116,7 @@ void settle_symbols(Spec& spec, const KernelInfo& kernel, const Sources& sources
 
 bool may_have_limits(const Sources& sources) {
   return std::ranges::any_of(
-      std::array{"__launch_bounds__", "__cluster_dims__", "this_grid", "__attribute__"},
+      std::array{"__launch_bounds__", "__cluster_dims__", "__block_size__", "this_grid", "__attribute__"},
       [&](const char* token) { return sources.mentions(token); });
 }
 
@@ -128,6 +124,7 @@ void adopt_limits(Spec& spec, const KernelInfo& kernel) {
   spec.rule.cluster = kernel.resources.cluster;
   spec.rule.cooperative = spec.rule.cooperative || kernel.syncs_grid;
   if (!spec.baseline_block_given && !spec.rule.block_is_compiled) {
+    spec.baseline.block = kernel.required_block.value_or(spec.baseline.block);
     while (std::cmp_greater(spec.baseline.block.volume(), kernel.resources.max_threads) &&
            shrink(spec.baseline.block))
       continue;

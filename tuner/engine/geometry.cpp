@@ -27,16 +27,36 @@ std::size_t alignment_of(const Argument& argument) {
   return alignment;
 }
 
+/// Where each field of a struct starts, and last where the final one ends.
+std::vector<std::size_t> field_offsets(const Argument& argument) {
+  std::vector<std::size_t> offsets;
+  std::size_t end = 0;
+  for (const Argument& field : argument.fields) {
+    offsets.push_back(round_up(end, argument.packed ? 1 : alignment_of(field)));
+    end = offsets.back() + size_of(field);
+  }
+  offsets.push_back(end);
+  return offsets;
+}
+
 }  // namespace
+
+std::vector<PlacedField> flatten(const Argument& argument) {
+  if (argument.kind != Argument::Kind::structure) return {{argument, 0, size_of(argument)}};
+  const std::vector<std::size_t> offsets = field_offsets(argument);
+  std::vector<PlacedField> fields;
+  for (std::size_t i = 0; i < argument.fields.size(); ++i) {
+    for (PlacedField& field : flatten(argument.fields[i]))
+      fields.emplace_back(std::move(field)).offset += offsets[i];
+  }
+  return fields;
+}
 
 std::size_t size_of(const Argument& argument) {
   if (argument.kind == Argument::Kind::bytes) return argument.value.size();
   if (argument.kind != Argument::Kind::structure)
     return argument.element ? info(*argument.element).bytes : sizeof(void*);
-  std::size_t bytes = 0;
-  for (const Argument& field : argument.fields)
-    bytes = round_up(bytes, argument.packed ? 1 : alignment_of(field)) + size_of(field);
-  return std::max<std::size_t>(round_up(bytes, alignment_of(argument)), 1);
+  return std::max<std::size_t>(round_up(field_offsets(argument).back(), alignment_of(argument)), 1);
 }
 
 Geometry::Geometry(const Spec& spec, int sm_count)

@@ -49,4 +49,14 @@ class Geometry {
 /// The bytes of an argument, as a C++ compiler lays it out.
 std::size_t size_of(const Argument& argument);
 
+/// A number, a pointer or a handle in an argument, where the spec's layout puts it.
+struct PlacedField {
+  Argument argument;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// The fields of a struct and of the structs within it. Any other argument is its own only field.
+std::vector<PlacedField> flatten(const Argument& argument);
+
 }  // namespace autotune

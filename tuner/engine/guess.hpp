@@ -7,10 +7,15 @@
 
 namespace autotune {
 
-/// A spec for the `named` kernel, or for the file's only one, guessed from its signature and its code.
-/// A type that cannot be guessed is left as C++ spells it, for the spec's reader to refuse. Throws BadInput
-/// if the kernel does not compile.
-Json guess_spec(Workshop& workshop, const std::string& source, const std::string& named,
-                const CompileOptions& options, const Gpu& gpu);
+struct KernelToGuess {
+  std::string source;
+  std::string kernel;  // If it is empty, the file must have only one.
+  CompileOptions options;
+  std::vector<std::string> named_sizes;  // The user says that these integers are sizes.
+};
+
+/// A spec that is inferred from the kernel's types and its code. Names play no part. What the code does not
+/// determine is left open: see open_fields.hpp. Throws BadInput if the kernel does not compile.
+Json guess_spec(Workshop& workshop, const KernelToGuess& request, const Gpu& gpu);
 
 }  // namespace autotune

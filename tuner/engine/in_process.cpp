@@ -30,8 +30,8 @@ class LoadedProgram final : public Program {
     compiled_.function = function;
     compiled_.kernel.resources = resources;
     // Its code cannot be read, so verification alone shows what it copes with.
-    compiled_.kernel.block_rank = 3;
-    compiled_.kernel.reads_grid_size = true;
+    compiled_.kernel.blocks.block_rank = 3;
+    compiled_.kernel.blocks.reads_grid_size = true;
   }
 
   const Compiled& function(const Setting& /*setting*/) override { return compiled_; }

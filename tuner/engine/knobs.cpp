@@ -32,7 +32,7 @@ List default_waves(const Spec& spec, const KernelInfo* baseline) {
   const bool is_told = std::ranges::any_of(spec.arguments, [](const Argument& argument) {
     return argument.kind == Argument::Kind::structure || mentions(argument.value, "grid_x");
   });
-  return baseline == nullptr || baseline->reads_grid_size || is_told ? List{0, 1, 2, 4, 16} : List{0};
+  return baseline == nullptr || baseline->blocks.reads_grid_size || is_told ? List{0, 1, 2, 4, 16} : List{0};
 }
 
 std::vector<Knob> knobs_of(const Spec& spec, const KernelInfo* baseline) {
@@ -58,6 +58,18 @@ bool is_sensible(const Spec& spec, Dims block) {
   const bool has_default_side = std::any_of(spec.block.begin(), spec.block.begin() + spec.block_rank,
                                             [](const List& sides) { return sides.empty(); });
   return block.volume() <= max_threads_per_block && (!has_default_side || block.volume() >= warp_size);
+}
+
+/// A side that the spec lists is tried whatever the ties. So is any block of another function, which has ties
+/// of its own.
+bool is_within_ties(const Spec& spec, const BlockAnalysis& blocks, const Setting& setting) {
+  if (!same_function(spec.rule, setting, spec.baseline)) return true;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const unsigned side = sides_of(setting.block).at(axis);
+    if (!spec.block.at(axis).empty() || side == sides_of(spec.baseline.block).at(axis)) continue;
+    if (blocks.tied_sides.at(axis) != 0 || side > blocks.longest_sides.at(axis)) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -109,6 +121,7 @@ Space space_of(const Spec& spec, const Geometry& geometry, const Gpu& gpu, const
   space.admits = [&spec, &geometry, &gpu, size, baseline, has_uncapped](const Point& point) {
     const Setting setting = setting_of(spec, point);
     if (!is_sensible(spec, setting.block) || !geometry.violated(setting, size).empty()) return false;
+    if (baseline != nullptr && !is_within_ties(spec, baseline->blocks, setting)) return false;
     if (setting.waves == 0 || !has_uncapped || baseline == nullptr) return true;
 
     // A cap that does not bind is the uncapped launch again.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compile/ptx.hpp"
 #include "engine/conformance.hpp"
 #include "engine/knobs.hpp"
 #include "model/errors.hpp"
@@ -15,6 +16,12 @@ Lab::Lab(const Spec& the_spec, Program& the_program, const Gpu& the_gpu, Bench* 
       program(the_program),
       bench(the_bench),
       geometry(the_spec, the_gpu.model.sm_count) {}
+
+const analysis::KernelCode* Lab::code(const Compiled& function) {
+  const auto [place, is_new] = decoded_.try_emplace(&function);
+  if (is_new) place->second = code_of(function);
+  return place->second ? &*place->second : nullptr;
+}
 
 int Lab::load(const Compiled& compiled) {
   if (const auto found = loaded_.find(&compiled); found != loaded_.end()) return found->second;

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "analysis/kernel_code.hpp"
 #include "engine/geometry.hpp"
 #include "engine/program.hpp"
 #include "model/bench.hpp"
@@ -35,6 +36,9 @@ class Lab {
   /// The baseline's function.
   [[nodiscard]] const KernelInfo& kernel() const { return program.function(spec.baseline).kernel; }
 
+  /// The instructions of a function, or null if it has no PTX.
+  const analysis::KernelCode* code(const Compiled& function);
+
   const Spec& spec;
   const Gpu& gpu;
   Program& program;
@@ -47,6 +51,7 @@ class Lab {
   int load(const Compiled& compiled);
 
   std::map<const Compiled*, int> loaded_;
+  std::map<const Compiled*, std::optional<analysis::KernelCode>> decoded_;
 };
 
 }  // namespace autotune

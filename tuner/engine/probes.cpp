@@ -1,10 +1,12 @@
 #include "engine/probes.hpp"
 
 #include <algorithm>
-#include <map>
+#include <cmath>
+#include <set>
 
 #include "engine/allowed_size.hpp"
 #include "model/errors.hpp"
+#include "model/profile.hpp"
 #include "model/text.hpp"
 #include "model/verdict.hpp"
 
@@ -36,6 +38,10 @@ class Grids {
     return geometry_.place(setting, size, 0).launch.grid;
   }
 
+  [[nodiscard]] Geometry::Placed place(const Setting& setting, const Values& size) const {
+    return geometry_.place(setting, size, 0);
+  }
+
   /// How much of an axis one block covers. A kernel that loops over an axis by itself steps by its block.
   [[nodiscard]] std::int64_t tile(const Setting& setting, const Values& size, std::size_t axis) const {
     const Dims first = at(setting, size, axis, 1);
@@ -55,170 +61,228 @@ class Grids {
   Geometry geometry_;
 };
 
-/// Why a workload cannot be made at another size, or empty.
-std::string obstacle(const Workload& workload, const Workload& tuned, std::uint64_t free_bytes) {
-  for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
-    const Buffer& buffer = workload.buffers[i];
-    const std::int64_t count = workload.baseline.counts[i];
-    if (buffer.data.kind == Data::Kind::file && count != tuned.baseline.counts[i])
-      return "its data comes from a file";
-    if (buffer.is_symbol && count > tuned.baseline.counts[i]) return "a symbol would be too small";
+bool tells_kernel_its_launch(const std::vector<Argument>& arguments) {
+  return std::ranges::any_of(arguments, [](const Argument& argument) {
+    const auto is_told = [&](const char* name) { return mentions(argument.value, name); };
+    const bool is_expression = argument.kind == Argument::Kind::expression;
+    return (is_expression &&
+            std::ranges::any_of(std::array{"block_x", "block_y", "block_z", "grid_x", "grid_y", "grid_z"},
+                                is_told)) ||
+           tells_kernel_its_launch(argument.fields);
+  });
+}
+
+class ProbePlanner {
+ public:
+  ProbePlanner(Lab& lab, const Trial& trial, const Values& tuned_size, double baseline_us,
+               std::uint64_t free_bytes)
+      : lab_(lab),
+        setting_(trial.launch.setting),
+        tuned_(tuned_size),
+        axes_(lab.spec.rule.axes.size()),
+        grids_(lab) {
+    for (std::size_t axis = 0; axis < axes_; ++axis) {
+      own_tile_.push_back(grids_.tile(setting_, tuned_, axis));
+      baseline_tile_.push_back(grids_.tile(lab.spec.baseline, tuned_, axis));
+      (grid_follows(lab, lab.spec.baseline, tuned_, axis) ? grid_axes_ : loop_axes_).push_back(axis);
+    }
+    // A block that divides the baseline's adds no thread, so the proof covers all data.
+    const Dims& usual = lab.spec.baseline.block;
+    const Dims& block = setting_.block;
+    is_proved_ = is_reblocking(lab, setting_) && setting_.waves == 0 && lab.spec.baseline.waves == 0 &&
+                 lab.spec.rule.counts_threads && lab.spec.rule.max_grid == 0 && usual.x % block.x == 0 &&
+                 usual.y % block.y == 0 && usual.z % block.z == 0;
+    needs_other_inputs_ = !is_reblocking(lab, setting_) || setting_.waves > 0 || lab.spec.rule.max_grid > 0;
+
+    constexpr double longest_probe_us = 500'000;
+    constexpr std::uint64_t ample_bytes = std::uint64_t{8} << 30U;
+    // The work may grow with the square of a size.
+    most_growth_ = std::max(std::sqrt(longest_probe_us / std::max(baseline_us, 1.0)), least_growth);
+    most_bytes_ = std::min(free_bytes, std::max(ample_bytes, memory_at(tuned_).value_or(0) / 2 * 3));
   }
-  return memory_needed(workload) > free_bytes ? "it does not fit the GPU" : "";
-}
 
-/// Makes the baseline's output at `size` the reference. Says why not, if it cannot.
-std::string prepare(Lab& lab, const Values& size, const Workload& tuned, std::uint64_t free_bytes) try {
-  const Lab::Candidate baseline = lab.candidate(lab.spec.baseline, size);
-  if (baseline.trial.status != Status::ok) return baseline.trial.reason;
-  Workload workload = lab.geometry.workload(baseline.placed, baseline.kernel, tuned.seed);
-  workload.is_probe = true;
-  if (std::string why = obstacle(workload, tuned, free_bytes); !why.empty()) return why;
-  const Outcome outcome = lab.bench->prepare(workload);
-  return outcome.status == Status::ok
-             ? ""
-             : fmt::format("the baseline is {}: {}", to_string(outcome.status), outcome.reason);
-} catch (const BadInput& error) {
-  return error.what();
-}
+  std::vector<Probe> plan() {
+    add_small_sizes();
+    add_large_sizes();
+    if (setting_.waves > 0) probes_.insert({.size = tuned_, .doubles_grid = true});
+    if (!is_proved_) {
+      using enum TestData::Kind;
+      add(tuned_, {zero_start, zeros, counting, wide, negative, spike, infinities, nans});
+      add_spikes_across_a_block();
+    }
+    if (needs_other_inputs_) add_other_scalars();
+    std::erase_if(probes_, [&](const Probe& probe) { return probe == Probe{tuned_}; });
+    return {probes_.begin(), probes_.end()};
+  }
 
-/// Empty where a lookup would not use the setting at this size.
-std::optional<Outcome> verify(Lab& lab, const Setting& setting, const Values& size) try {
-  const Lab::Candidate candidate = lab.candidate(setting, size);
-  if (candidate.trial.status != Status::ok) return std::nullopt;
-  std::optional<Outcome> result;
-  lab.bench->screen({lab.call(candidate)}, std::nullopt, [&](const Outcome& outcome) { result = outcome; });
-  return result;
-} catch (const BadInput&) {
-  return std::nullopt;
-}
+ private:
+  static constexpr double least_growth = 1.125;
 
-/// A lookup cannot ask for the occupancy. It keeps a cooperative grid resident only by a cap of one wave, of
-/// as many blocks as were resident at the tuned size.
-bool may_outgrow_the_gpu(const LaunchRule& rule, const Setting& setting) {
-  const auto grows = [&](const std::string& text) {
-    return std::ranges::any_of(rule.axes, [&](const std::string& axis) { return mentions(text, axis); });
-  };
-  return rule.cooperative &&
-         (grows(rule.shared_bytes) || (setting.waves != 1 && std::ranges::any_of(rule.extent, grows)));
-}
+  [[nodiscard]] bool meets_conditions(const Values& size) const try {
+    return lab_.geometry.violated(setting_, size).empty() &&
+           lab_.geometry.violated(lab_.spec.baseline, size).empty();
+  } catch (const BadInput&) {
+    return false;  // A condition that cannot be evaluated rules the size out.
+  }
+
+  /// Rounds up to a size that "where" allows. If there is none, the report can then say what rules this one
+  /// out.
+  template <class ValueAt>
+  [[nodiscard]] Values size_with(ValueAt value_at) const {
+    Values size = tuned_;
+    for (std::size_t axis = 0; axis < axes_; ++axis)
+      size[axis].value = std::max<std::int64_t>(value_at(axis), 1);
+    return round_up_to_allowed(size, tuned_, axes_,
+                               [&](const Values& other) { return meets_conditions(other); })
+        .value_or(size);
+  }
+
+  /// It is empty if the baseline cannot be launched there.
+  [[nodiscard]] std::optional<std::uint64_t> memory_at(const Values& size) const try {
+    const Geometry::Placed placed = lab_.geometry.place(lab_.spec.baseline, size, 1);
+    return placed.failure.empty() ? std::optional(memory_needed(lab_.geometry.workload(placed, 0, 0)))
+                                  : std::nullopt;
+  } catch (const BadInput&) {
+    return std::nullopt;
+  }
+
+  /// Adds the usual data, and those other kinds that change anything and that no proof makes needless.
+  void add(const Values& size, std::initializer_list<TestData::Kind> kinds = {}, double spike_at = 1) {
+    probes_.insert({size, {}});
+    for (const TestData::Kind kind : kinds) {
+      const auto is_varied = [&](const Buffer& buffer) { return varies(buffer, kind); };
+      if (!is_proved_ && std::ranges::any_of(lab_.spec.buffers, is_varied))
+        probes_.insert({size, {kind, spike_at}});
+    }
+  }
+
+  void add_small_sizes() {
+    using enum TestData::Kind;
+    constexpr std::array<std::array<std::int64_t, detail::max_axes>, detail::max_axes> primes{
+        {{100003}, {521, 263}, {131, 67, 37}, {37, 19, 11, 7}}};
+    add(size_with([](std::size_t) { return 1; }));
+    add(size_with([](std::size_t axis) { return axis % 2 == 0 ? 33 : 2; }), {negative});
+    add(size_with([&](std::size_t axis) { return 2 * own_tile_[axis] - 1; }), {spike});
+    add(size_with([&](std::size_t axis) { return 2 * own_tile_[axis] + 1; }), {spike});
+    add(size_with([&](std::size_t axis) { return primes.at(axes_ - 1).at(axis); }),
+        {zero_start, counting, wide, negative, nans});
+    // A kernel with no bounds check passes only where its block divides the size, and so does its baseline.
+    add(size_with([&](std::size_t axis) { return baseline_tile_[axis]; }), {wide});
+    add(size_with([&](std::size_t axis) { return 7 * baseline_tile_[axis]; }), {wide, negative});
+  }
+
+  /// Grows the `grown` axes by `factor` in all, or by as much of it as fits. `base` gives the other axes.
+  void add_grown(const std::vector<std::size_t>& grown, double factor, const Values& base) {
+    using enum TestData::Kind;
+    for (int halvings = 0; halvings < 32; ++halvings) {
+      const double growth = std::max(std::ldexp(factor, -halvings), least_growth);
+      const double each = std::pow(growth, 1.0 / static_cast<double>(grown.size()));
+      const Values size = size_with([&](std::size_t axis) {
+        if (std::ranges::count(grown, axis) == 0) return base[axis].value;
+        const double value =
+            std::min(static_cast<double>(tuned_[axis].value) * each, static_cast<double>(largest_probe));
+        return (static_cast<std::int64_t>(value) / baseline_tile_[axis] + 1) * baseline_tile_[axis];
+      });
+      if (memory_at(size).value_or(UINT64_MAX) <= most_bytes_) {
+        add(size, {zeros, counting, wide, spike});
+        for (const InputChange& change :
+             needs_other_inputs_ ? data_changes(lab_) : std::vector<InputChange>())
+          probes_.insert({size, {uniform}, change});
+        return;
+      }
+      if (growth == least_growth) return;
+    }
+  }
+
+  /// A winner also serves larger sizes, where counters overflow and a capped grid loops more often.
+  void add_large_sizes() {
+    if (!grid_axes_.empty()) {
+      // It is the same size for every config, with several waves of any of them.
+      const double resident_threads =
+          static_cast<double>(lab_.gpu.model.sm_count) * lab_.gpu.max_threads_per_sm;
+      const Launch usual = grids_.place(lab_.spec.baseline, tuned_).launch;
+      const double waves = static_cast<double>(usual.grid.volume()) *
+                           static_cast<double>(usual.setting.block.volume()) / resident_threads;
+      add_grown(grid_axes_, std::min(std::max(4.0, 3 / waves), most_growth_), tuned_);
+    }
+    Values small_grid = tuned_;
+    for (const std::size_t axis : grid_axes_)
+      small_grid[axis].value = std::min(tuned_[axis].value, 3 * baseline_tile_[axis]);
+    if (!loop_axes_.empty()) add_grown(loop_axes_, std::min(16.0, most_growth_), small_grid);
+  }
+
+  /// A maximum shows a dropped warp only if the spike is in it, so each warp of one block gets it in turn.
+  void add_spikes_across_a_block() {
+    const Values size = size_with([&](std::size_t axis) { return own_tile_[axis]; });
+    const bool threads_cooperate = !lab_.kernel().blocks.proves(setting_.block, lab_.spec.baseline.block);
+    const auto warps =
+        static_cast<int>(threads_cooperate ? (setting_.block.volume() + warp_size - 1) / warp_size : 1);
+    for (int warp = 0; warp <= warps; ++warp)
+      add(size, {TestData::Kind::spike}, static_cast<double>(warp) / warps);
+  }
+
+  /// A radius or a count of channels may fit the baseline's block and not this one. So each small size and
+  /// each scalar is raised in turn, on a small problem.
+  void add_other_scalars() {
+    const Values base =
+        size_with([&](std::size_t axis) { return std::min(tuned_[axis].value, 7 * baseline_tile_[axis]); });
+    for (std::size_t variable = 0; variable < tuned_.size(); ++variable) {
+      const std::int64_t own = std::min(tuned_[variable].value, largest_probe);
+      std::vector<std::int64_t> values = block_sized_values_above(own);
+      // A size that is no axis is no part of the lookup, so the program may have any value of it.
+      if (variable >= axes_)
+        values.insert(values.end(), {std::max<std::int64_t>(own / 2, 1), own + 1, 2 * own});
+      for (const std::int64_t value : values) {
+        Values size = base;
+        size[variable].value = value;
+        Probe probe{size};
+        if (value > own) probe.series = tuned_[variable].name;
+        probes_.insert(std::move(probe));
+      }
+    }
+    for (const InputChange& change : scalar_changes(lab_))
+      probes_.insert({.size = base, .change = change, .series = change.name});
+  }
+
+  Lab& lab_;
+  const Setting& setting_;
+  const Values& tuned_;
+  std::size_t axes_;
+  Grids grids_;
+  std::vector<std::int64_t> own_tile_;       // by axis: how much of it a block covers
+  std::vector<std::int64_t> baseline_tile_;  // the same for the baseline
+  std::vector<std::size_t> grid_axes_;
+  std::vector<std::size_t> loop_axes_;  // The threads loop over these.
+  bool is_proved_ = false;
+  bool needs_other_inputs_ = false;  // The proof does not cover what each thread does.
+  double most_growth_ = 1;
+  std::uint64_t most_bytes_ = 0;
+  std::set<Probe> probes_;
+};
 
 }  // namespace
 
-Probes probes_for(const Lab& lab, const Trial& trial, const Values& tuned_size) {
-  const Setting& setting = trial.launch.setting;
-  const std::size_t axes = lab.spec.rule.axes.size();
-  const Grids grids(lab);
-  std::vector<std::int64_t> own(axes);
-  std::vector<std::int64_t> usual(axes);
-  for (std::size_t axis = 0; axis < axes; ++axis) {
-    own[axis] = grids.tile(setting, tuned_size, axis);
-    usual[axis] = grids.tile(lab.spec.baseline, tuned_size, axis);
-  }
-
-  const auto meets_conditions = [&](const Values& size) {
-    try {
-      return lab.geometry.violated(setting, size).empty() &&
-             lab.geometry.violated(lab.spec.baseline, size).empty();
-    } catch (const BadInput&) {
-      return false;  // A condition that cannot be evaluated rules the size out.
-    }
-  };
-  // Where no size is allowed, the one that was wanted stays, so that the report can say what rules it out.
-  const auto allowed = [&](const Values& size) {
-    return round_up_to_allowed(size, tuned_size, axes, meets_conditions).value_or(size);
-  };
-
-  Probes probes;
-  const auto add = [&](auto value_at) {
-    Values size = tuned_size;
-    for (std::size_t axis = 0; axis < axes; ++axis)
-      size[axis].value = std::max<std::int64_t>(value_at(axis), 1);
-    size = allowed(size);
-    if (size != tuned_size && std::ranges::count(probes.sizes, size) == 0) probes.sizes.push_back(size);
-  };
-  constexpr std::array<std::array<std::int64_t, detail::max_axes>, detail::max_axes> primes{
-      {{100003}, {521, 263}, {131, 67, 37}, {37, 19, 11, 7}}};
-  add([](std::size_t) { return 1; });
-  add([](std::size_t axis) { return axis % 2 == 0 ? 33 : 2; });
-  add([&](std::size_t axis) { return 2 * own[axis] - 1; });
-  add([&](std::size_t axis) { return 2 * own[axis] + 1; });
-  add([&](std::size_t axis) { return primes.at(axes - 1).at(axis); });
-  // A kernel with no bounds check passes only where its block divides the size: so does its baseline.
-  add([&](std::size_t axis) { return usual[axis]; });
-  add([&](std::size_t axis) { return 7 * usual[axis]; });
-  // A condition such as "n >= 65536" may rule out all the small sizes.
-  if (std::ranges::none_of(probes.sizes, meets_conditions))
-    add([&](std::size_t axis) { return tuned_size[axis].value + 1; });
-
-  const std::int64_t resident =
-      std::int64_t{setting.waves} * trial.occupancy.blocks_per_sm * lab.gpu.model.sm_count;
-  const std::int64_t cap = detail::grid_cap(CompiledRule(lab.spec.rule).view(), resident);
-  for (std::size_t axis = 0; axis < axes && cap < detail::max_grid_x && !probes.capped; ++axis) {
-    const std::int64_t binding =
-        least_where([&](std::int64_t value) { return grids.at(setting, tuned_size, axis, value).x > cap; });
-    if (binding == 0) continue;
-    // Some threads take one more step than the others, and the last step is ragged.
-    Values size = tuned_size;
-    size[axis].value = binding + binding / 3;
-    if (binding <= tuned_size[axis].value) {
-      size[axis].value |= 1;
-      // The cap was bound when it was tuned, so this one may be skipped.
-      if (size = allowed(size); size != tuned_size) probes.sizes.push_back(size);
-      break;
-    }
-    size[axis].value = (size[axis].value / usual[axis] + 1) * usual[axis];
-    probes.capped = allowed(size);
-  }
-  return probes;
+bool is_reblocking(const Lab& lab, const Setting& setting) {
+  const Setting& baseline = lab.spec.baseline;
+  return setting.params == baseline.params && same_function(lab.spec.rule, setting, baseline) &&
+         lab.kernel().blocks.proves(setting.block, baseline.block) &&
+         !tells_kernel_its_launch(lab.spec.arguments);
 }
 
-std::vector<std::string> probe(Lab& lab, const std::vector<Trial>& trials, const Values& tuned_size,
-                               std::uint64_t seed, std::uint64_t free_bytes) {
-  const Lab::Candidate baseline = lab.candidate(lab.spec.baseline, tuned_size);
-  const Workload tuned = lab.geometry.workload(baseline.placed, baseline.kernel, seed);
-  if (std::ranges::any_of(tuned.buffers, [](const Buffer& buffer) { return buffer.borrowed != 0; })) {
-    return {trials.size(), "its arguments are fixed, so no other size can be probed"};
-  }
+bool grid_follows(const Lab& lab, const Setting& setting, const Values& size, std::size_t axis) {
+  const auto uses_axis = [&](const std::string& extent) { return mentions(extent, size[axis].name); };
+  if (std::ranges::none_of(lab.spec.rule.extent, uses_axis)) return false;
+  // A formula may stop growing, as min(blocks, 1024) does. One that outgrows CUDA's limits has not stopped.
+  Values huge = size;
+  huge[axis].value = largest_probe;
+  const Grids grids(lab);
+  const Geometry::Placed placed = grids.place(setting, huge);
+  return !placed.failure.empty() || placed.launch.grid != grids.at(setting, size, axis, 2 * largest_probe);
+}
 
-  struct Duty {
-    std::size_t trial;
-    bool required;
-  };
-  std::map<Values, std::vector<Duty>> duties;
-  std::vector<std::string> reasons(trials.size());
-  for (std::size_t i = 0; i < trials.size(); ++i) {
-    if (may_outgrow_the_gpu(lab.spec.rule, trials[i].launch.setting))
-      reasons[i] = "at a larger size its cooperative grid might not be resident";
-    const Probes probes = probes_for(lab, trials[i], tuned_size);
-    for (const Values& size : probes.sizes) duties[size].push_back({i, false});
-    if (probes.capped) duties[*probes.capped].push_back({i, true});
-  }
-
-  std::vector<bool> passed_one(trials.size());
-  std::string last_obstacle = "the spec's conditions rule it out";
-  for (auto& [size, wanted] : duties) {
-    std::erase_if(wanted, [&](const Duty& duty) { return !reasons[duty.trial].empty(); });
-    if (wanted.empty()) continue;
-    const std::string why_not = prepare(lab, size, tuned, free_bytes);
-    if (!why_not.empty()) last_obstacle = why_not;
-    for (const auto [i, required] : wanted) {
-      const auto outcome = why_not.empty() ? verify(lab, trials[i].launch.setting, size) : std::nullopt;
-      if (outcome && outcome->status == Status::ok) {
-        passed_one[i] = true;
-      } else if (outcome) {
-        reasons[i] =
-            fmt::format("at {} it is {}: {}", to_string(size), to_string(outcome->status), outcome->reason);
-      } else if (required) {
-        reasons[i] =
-            fmt::format("its grid cap could not be probed at {}: {}", to_string(size), last_obstacle);
-      }
-    }
-  }
-  for (std::size_t i = 0; i < trials.size(); ++i) {
-    if (reasons[i].empty() && !passed_one[i]) reasons[i] = "no other size could be probed: " + last_obstacle;
-  }
-  return reasons;
+std::vector<Probe> plan_probes(Lab& lab, const Trial& trial, const Values& tuned_size, double baseline_us,
+                               std::uint64_t free_bytes) {
+  return ProbePlanner(lab, trial, tuned_size, baseline_us, free_bytes).plan();
 }
 
 }  // namespace autotune

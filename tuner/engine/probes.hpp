@@ -1,24 +1,37 @@
-// Whether a setting may serve sizes that it was not tuned at. This is testing, not proof.
+// The sizes and the data on which a config is checked before it may win, besides those that it was timed on.
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
+#include "engine/input_change.hpp"
 #include "engine/lab.hpp"
 
 namespace autotune {
 
-struct Probes {
-  std::vector<Values> sizes;     // tiny, around a multiple of the block, a prime, and just past the cap
-  std::optional<Values> capped;  // where a grid cap binds that did not at the tuned size; it must pass here
+/// One check against the baseline.
+struct Probe {
+  Values size;
+  TestData data;
+  InputChange change;
+  /// The config runs with twice its waves, because a lookup may give it a larger grid than it was timed with.
+  bool doubles_grid = false;
+  /// The probes that raise one size or scalar step by step share its name here. A fault of the baseline ends
+  /// them.
+  std::string series;
+
+  auto operator<=>(const Probe&) const = default;
 };
 
-Probes probes_for(const Lab& lab, const Trial& trial, const Values& tuned_size);
+/// Whether a setting runs the same code as the baseline, in a block that the analysis proves it free of.
+bool is_reblocking(const Lab& lab, const Setting& setting);
 
-/// Holds each trial's setting against the baseline at its probes, wherever the baseline passes. Returns for
-/// each why it must serve `tuned_size` alone, or an empty string. The bench loses its workload.
-std::vector<std::string> probe(Lab& lab, const std::vector<Trial>& trials, const Values& tuned_size,
-                               std::uint64_t seed, std::uint64_t free_bytes);
+/// Whether the grid keeps growing with that axis of the size. If it does not, each thread gets more work.
+bool grid_follows(const Lab& lab, const Setting& setting, const Values& size, std::size_t axis);
+
+/// The probes for a trial at `tuned_size`. Large ones fit in `free_bytes`, and in a time that follows from
+/// the baseline's.
+std::vector<Probe> plan_probes(Lab& lab, const Trial& trial, const Values& tuned_size, double baseline_us,
+                               std::uint64_t free_bytes);
 
 }  // namespace autotune

@@ -64,7 +64,10 @@ SizeReport survey(Lab& lab, const Values& size, const Budget& budget) {
   settings.insert(settings.begin(), lab.spec.baseline);
   if (budget.configs > 0)
     settings.resize(std::min(settings.size(), static_cast<std::size_t>(budget.configs)));
-  return {size, trials_of(lab, settings, size)};
+  return {.size = size,
+          .trials = trials_of(lab, settings, size),
+          .block_freedom = lab.kernel().blocks.freedom,
+          .block_freedom_reason = lab.kernel().blocks.reason};
 }
 
 }  // namespace autotune

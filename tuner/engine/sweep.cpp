@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/code_checks.hpp"
 #include "engine/knobs.hpp"
 #include "model/errors.hpp"
 #include "model/text.hpp"
@@ -67,7 +68,7 @@ void check_launch(const Lab& lab, const Space& space, const Trial& baseline, con
   }
   // Blocks that are counted by the SM take their work from a queue, and need no index.
   const bool is_persistent = !spec.rule.counts_threads && mentions(spec.rule.extent.front(), "sm_count");
-  if (lab.kernel().block_rank > 0 || is_persistent) return;
+  if (lab.kernel().blocks.block_rank > 0 || is_persistent) return;
   if (const auto grid = several_blocks(lab, space, baseline, size)) {
     throw BadInput(
         "{} ignores blockIdx, so a grid of {} blocks would do the same work in each; tune it as one block, "
@@ -116,6 +117,7 @@ void Sweep::check(std::uint64_t free_bytes) const {
         "'{}' has {} elements at {}, and the limit for a buffer is {}; use a smaller size or \"count\"",
         buffer.name, count, to_string(size_), format_bytes(max_buffer_bytes));
   }
+  check_baseline_against_code(lab_, size_);
 }
 
 void Sweep::refuse(const Outcome& baseline) const {
@@ -127,7 +129,9 @@ void Sweep::refuse(const Outcome& baseline) const {
 }
 
 void Sweep::start() {
-  if (const Outcome outcome = lab_.bench->prepare(workload_); outcome.status != Status::ok) refuse(outcome);
+  const Outcome outcome = lab_.bench->prepare(workload_);
+  if (outcome.status != Status::ok) refuse(outcome);
+  written_ = outcome.written;
   if (const Outcome drift = drift_.empty() ? lab_.bench->check_drift() : Outcome{};
       drift.status != Status::ok) {
     drift_ = drift.reason;

@@ -14,8 +14,8 @@ class Sweep final : public Runner {
  public:
   Sweep(Lab& lab, const Journal& journal, Values size, Cache cache, std::uint64_t seed);
 
-  /// Everything that can be refused without running: throws BadInput if the baseline cannot be launched, or
-  /// if its buffers need more than `free_bytes`.
+  /// Everything that can be refused without running: throws BadInput if the baseline cannot be launched, if
+  /// the kernel's code speaks against it, or if its buffers need more than `free_bytes`.
   void check(std::uint64_t free_bytes) const;
 
   /// Puts this size's data on the bench. Throws Refusal if the baseline fails.
@@ -41,6 +41,8 @@ class Sweep final : public Runner {
   [[nodiscard]] const Values& size() const { return size_; }
   [[nodiscard]] const Space& space() const { return space_; }
   [[nodiscard]] const Workload& workload() const { return workload_; }
+  /// What the baseline writes to each buffer.
+  [[nodiscard]] const std::vector<WrittenRange>& written() const { return written_; }
   [[nodiscard]] std::vector<Trial>& trials() { return trials_; }
   [[nodiscard]] std::size_t resumed() const { return resumed_; }
   /// How the baseline's time drifts on its own output, if it does.
@@ -60,6 +62,7 @@ class Sweep final : public Runner {
   Space space_;
   Method method_;
   Workload workload_;
+  std::vector<WrittenRange> written_;
   std::string drift_;
 
   std::vector<Trial> trials_;

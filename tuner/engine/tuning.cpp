@@ -7,9 +7,10 @@
 #include <utility>
 
 #include "engine/borders.hpp"
+#include "engine/finalist_checker.hpp"
+#include "engine/guessed_baseline.hpp"
 #include "engine/knobs.hpp"
 #include "engine/other_cache.hpp"
-#include "engine/probes.hpp"
 #include "engine/share.hpp"
 #include "engine/sweep.hpp"
 #include "lookup/tables.hpp"
@@ -46,10 +47,15 @@ bool by_plain_form(const LaunchRule& rule, const Trial& trial, const Trial& base
 /// The outcome of the races at one size.
 struct Decision : Standings {
   std::map<std::size_t, std::vector<Values>> slow_sizes;  // by trial: where it lost, between the tuned sizes
+  std::map<std::size_t, CheckResult> checks;              // by trial; every winner has one
+  std::string unverifiable;                               // as in SizeReport
 };
 
-std::string describe_failure(const Values& size, const Trial& trial) {
-  return fmt::format("at {} it is {}: {}", to_string(size), to_string(trial.status), trial.reason);
+Outcome failure_elsewhere(const Values& size, const Trial& trial) {
+  const bool names_a_size = trial.reason.starts_with("at ");
+  return {trial.status,
+          names_a_size ? trial.reason : fmt::format("at {}, {}", to_string(size), trial.reason),
+          {}};
 }
 
 class Tuning {
@@ -63,7 +69,9 @@ class Tuning {
         observer_(observer),
         entry_(std::move(entry)),
         hints_(options.hints),
-        borders_(lab, journal, options.sizes, options.cache, options.seed) {
+        borders_(lab, journal, options.sizes, options.cache, options.seed),
+        checker_(lab, session.free_bytes) {
+    entry_.block_freedom = lab.kernel().blocks.freedom;
     for (const Values& size : options_.sizes) {
       sweeps_.emplace_back(lab_, journal, size, options_.cache, options_.seed).check(session_.free_bytes);
     }
@@ -145,6 +153,7 @@ class Tuning {
     const Trial baseline = sweep.trials()[report.baseline];
     if (baseline.status != Status::ok) sweep.refuse({baseline.status, baseline.reason});
     entry_.baseline = {spec_.baseline, baseline.occupancy.blocks_per_sm};
+    if (spec_.baseline_is_guess && entry_.sizes.empty()) confirm_guessed_baseline(lab_, sweep, checker_);
 
     const std::optional<Setting> suggested = suggestion(sweep);
     const auto had_size = [&](const Findings& heat) { return heat.report_at(sweep.size()) != nullptr; };
@@ -154,6 +163,7 @@ class Tuning {
       explore(sweep, suggested);
     }
 
+    report.copy_gb_per_s = lab_.bench->copy_bandwidth();
     Race race{report.baseline};
     const auto visited =
         std::ranges::find(sweep.trials(), suggested, [](const Trial& trial) { return trial.launch.setting; });
@@ -168,7 +178,9 @@ class Tuning {
     report.finalists = standings.finalists;
     report.resumed = sweep.resumed();
     report.bytes_moved = bytes_moved(sweep.workload());
-    report.copy_gb_per_s = lab_.bench->copy_bandwidth();
+    report.block_freedom = entry_.block_freedom;
+    report.block_freedom_reason = lab_.kernel().blocks.reason;
+    report.unverifiable = standings.unverifiable;
     report.drift = sweep.drift();
     report.other_cache = to_string(opposite(options_.cache));
     for (const Findings& heat : options_.heats) {
@@ -185,7 +197,7 @@ class Tuning {
   }
 
   /// Picks one winner for each kind of launch site. Each has passed with the code that the user's build
-  /// makes, and with the cache in either state.
+  /// makes, with the cache in either state, and at all its probes. The bench loses its workload.
   Decision decide(Sweep& sweep, Race race, std::initializer_list<Kinship> kinships) {
     std::vector<Trial>& trials = sweep.trials();
     const auto enter_all = [&] {
@@ -199,9 +211,15 @@ class Tuning {
         }
       }
     };
+    std::map<std::size_t, CheckResult> checks;
+    std::string unverifiable;
     for (enter_all();;) {
       Race weeded = race;
       auto slow_sizes = borders_.weed(sweep, weeded);
+      for (std::size_t i = 0; i < trials.size(); ++i) {
+        if (i == race.baseline || trials[i].status != Status::ok) continue;
+        if (const auto failure = known_failure(trials[i].launch.setting)) trials[i].take(*failure);
+      }
       Decision decision{run_race(sweep, trials, weeded), std::move(slow_sizes)};
       const Trial& baseline = trials[race.baseline];
       if (baseline.status != Status::ok) {
@@ -215,41 +233,89 @@ class Tuning {
       if (!lab_.program.confirm(winners)) {
         sweep.start();
         enter_all();
+        checks.clear();
       } else if (winners_hold_with_other_cache(sweep, decision, race)) {
-        return decision;
+        if (winners_pass_probes(sweep, decision, race, checks, unverifiable)) {
+          decision.checks = std::move(checks);
+          decision.unverifiable = std::move(unverifiable);
+          return decision;
+        }
+        sweep.start();
       }
     }
   }
 
-  /// Probes the winners and adds them to `result`. Returns why the first serves no other size, if it does
-  /// not.
-  std::string crown(Sweep& sweep, const Decision& standings, SizeResult& result) const {
-    std::vector<Trial> winners;
-    std::vector<std::vector<Values>> slow_sizes;
-    for (const auto& index : standings.winners) {
-      if (!index) continue;
-      const Trial& trial = sweep.trials()[*index];
-      if (std::ranges::count(winners, trial.point, &Trial::point) > 0) continue;
-      winners.push_back(trial);
-      const auto slow = standings.slow_sizes.find(*index);
-      slow_sizes.push_back(slow == standings.slow_sizes.end() ? std::vector<Values>() : slow->second);
+  /// Probes the winners. If one fails, the next fastest are probed too, since a config that skips work has
+  /// quick neighbours that skip it as well. The race then holds neither those nor any that no probe can
+  /// judge.
+  bool winners_pass_probes(Sweep& sweep, const Standings& standings, Race& race,
+                           std::map<std::size_t, CheckResult>& checks, std::string& unverifiable) {
+    std::vector<Trial>& trials = sweep.trials();
+    const double baseline_us = trials[race.baseline].time_us();
+    const auto all_pass = [&](const std::set<std::size_t>& indices) {
+      std::vector<std::size_t> unchecked;
+      std::vector<Trial> batch;
+      for (const std::size_t i : indices) {
+        if (!checks.contains(i)) batch.push_back(trials[unchecked.emplace_back(i)]);
+      }
+      const std::vector<CheckResult> results =
+          batch.empty() ? std::vector<CheckResult>() : checker_.check(sweep, batch, baseline_us);
+      bool passed = true;
+      for (std::size_t k = 0; k < results.size(); ++k) {
+        const CheckResult& result = checks[unchecked[k]] = results[k];
+        if (result.outcome.status != Status::ok) trials[unchecked[k]].take(result.outcome);
+        if (result.outcome.status == Status::ok && !result.unverifiable.empty())
+          unverifiable = result.unverifiable;
+        passed = passed && result.outcome.status == Status::ok && result.unverifiable.empty();
+      }
+      return passed;
+    };
+    std::set<std::size_t> winners;
+    for (const auto& winner : standings.winners) {
+      if (winner) winners.insert(*winner);
     }
-    if (winners.empty()) return {};
-    std::vector<std::string> reasons = probe(lab_, winners, sweep.size(), options_.seed, session_.free_bytes);
+    if (all_pass(winners)) return true;
+
+    constexpr std::size_t runners_up = 12;
+    std::set<std::size_t> next;
+    for (std::vector<std::size_t>& members : race.classes) {
+      std::erase_if(members, [&](std::size_t i) {
+        return trials[i].time_us() >= baseline_us ||
+               (!unverifiable.empty() && !is_reblocking(lab_, trials[i].launch.setting));
+      });
+      std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
+      next.insert(members.begin(),
+                  members.begin() + static_cast<std::ptrdiff_t>(std::min(members.size(), runners_up)));
+    }
+    (void)all_pass(next);
+    for (std::vector<std::size_t>& members : race.classes)
+      std::erase_if(members,
+                    [&](std::size_t i) { return checks.contains(i) && !checks[i].unverifiable.empty(); });
+    return false;
+  }
+
+  /// Adds the winners to `result`. Returns why the first serves no other size, if it does not.
+  std::string crown(Sweep& sweep, const Decision& decision, SizeResult& result) const {
     const std::int64_t allowance =
         std::min(shared_allowance(spec_, lab_.geometry, sweep.size(), lab_.kernel()),
                  lab_.gpu.max_shared_bytes_per_block());
-    for (std::size_t i = 0; i < winners.size(); ++i) {
-      const Trial& trial = winners[i];
-      if (reasons[i].empty()) reasons[i] = known_failure(trial.launch.setting);
+    std::vector<std::size_t> crowned;
+    for (const auto& index : decision.winners) {
+      if (!index || std::ranges::count(crowned, *index) > 0) continue;
+      crowned.push_back(*index);
+      const Trial& trial = sweep.trials()[*index];
+      const CheckResult& check = decision.checks.at(*index);
+      const auto slow = decision.slow_sizes.find(*index);
       std::erase_if(result.winners,
                     [&](const Winner& other) { return other.setting == trial.launch.setting; });
       result.winners.push_back({trial.launch.setting, trial.occupancy.blocks_per_sm,
                                 std::max<std::int64_t>(allowance - trial.resources.static_shared_bytes, 0),
-                                trial.timing.value(), reasons[i].empty(), default_shared_bytes(trial),
-                                trial.other_cache_speedup, slow_sizes[i]});
-      if (!reasons[i].empty()) continue;
-      for (const Values& size : slow_sizes[i]) {
+                                trial.timing.value(), check.exact_only.empty(), default_shared_bytes(trial),
+                                trial.other_cache_speedup,
+                                slow == decision.slow_sizes.end() ? std::vector<Values>() : slow->second,
+                                check.max_steps, check.max_size});
+      if (!check.exact_only.empty()) continue;
+      for (const Values& size : result.winners.back().slow_sizes) {
         observer_.warn(fmt::format(
             "{} wins at {} ({}) and loses at {}, where a lookup gives the baseline; tune a size near there "
             "too",
@@ -257,42 +323,43 @@ class Tuning {
       }
     }
     std::ranges::stable_sort(result.winners, {}, [](const Winner& winner) { return winner.timing.time_us; });
-    return reasons.front();
+    return crowned.empty() ? "" : decision.checks.at(crowned.front()).exact_only;
   }
 
-  /// How `setting` failed at a tuned size, at a border or in a heat, or empty.
-  [[nodiscard]] std::string known_failure(const Setting& setting) const {
+  /// How `setting` failed at a tuned size, at a border or in a heat, if it did.
+  [[nodiscard]] std::optional<Outcome> known_failure(const Setting& setting) const {
     for (const std::deque<Sweep>* sweeps : {&sweeps_, &borders_.sweeps()}) {
       for (const Sweep& sweep : *sweeps) {
-        if (const Trial* trial = sweep.failure_of(setting)) return describe_failure(sweep.size(), *trial);
+        if (const Trial* trial = sweep.failure_of(setting)) return failure_elsewhere(sweep.size(), *trial);
       }
     }
     for (const Findings& heat : options_.heats) {
       for (const SizeReport& report : heat.reports) {
-        if (const Trial* trial = failure_in(report, setting)) return describe_failure(report.size, *trial);
+        if (const Trial* trial = failure_in(report, setting)) return failure_elsewhere(report.size, *trial);
       }
     }
-    return {};
+    return std::nullopt;
   }
 
-  /// A winner may fail after it is crowned: in a later race, or at a later size, which is a probe like any
-  /// other.
+  /// A winner may fail after it is crowned, in a later race or at a later size. It then serves nowhere.
   void heed_failures() {
     entry_.failed.clear();
     for (const Setting& earlier : options_.earlier_winners) {
-      if (!known_failure(earlier).empty()) entry_.failed.push_back(earlier);
+      if (known_failure(earlier)) entry_.failed.push_back(earlier);
     }
-    for (std::size_t i = 0; i < entry_.sizes.size(); ++i) {
-      std::vector<Winner>& winners = entry_.sizes[i].winners;
-      for (Winner& winner : winners) {
-        const std::string failure = known_failure(winner.setting);
-        if (failure.empty() || !std::exchange(winner.portable, false)) continue;
-        observer_.warn(fmt::format("the winner at {} ({}) serves no other size: {}",
-                                   to_string(sweeps_[i].size()), to_string(winner.setting), failure));
-      }
-      std::erase_if(winners,
-                    [&](const Winner& winner) { return sweeps_[i].failure_of(winner.setting) != nullptr; });
+    for (SizeResult& result : entry_.sizes) {
+      std::erase_if(result.winners, [&](const Winner& winner) {
+        const std::optional<Outcome> failure = known_failure(winner.setting);
+        if (!failure) return false;
+        // It may be in the profile by now.
+        withdrawn_.push_back(winner.setting);
+        observer_.warn(fmt::format("the winner at {} ({}) is withdrawn, because it is {} {}",
+                                   to_string(result.size), to_string(winner.setting),
+                                   to_string(failure->status), failure->reason));
+        return true;
+      });
     }
+    entry_.failed.insert(entry_.failed.end(), withdrawn_.begin(), withdrawn_.end());
   }
 
   /// A program has one value of each macro and one register limit. Of the builds that won at some size, this
@@ -336,9 +403,14 @@ class Tuning {
       };
       if (!std::ranges::all_of(sweeps_, passes)) continue;
       const Trial trial = lab_.candidate(setting, sweeps_.front().size()).trial;
-      if (probe(lab_, {trial}, sweeps_.front().size(), options_.seed, session_.free_bytes).front().empty()) {
+      const auto passes_probes = [&](Sweep* sweep) {
+        const CheckResult check =
+            checker_.check(*sweep, {trial}, sweep->trials()[sweep->index_of(spec_.baseline)].time_us())
+                .front();
+        return check.outcome.status == Status::ok && check.unverifiable.empty() && check.exact_only.empty();
+      };
+      if (std::ranges::all_of(std::set{&sweeps_.front(), &sweeps_.back()}, passes_probes))
         return Fallback{setting, trial.occupancy.blocks_per_sm};
-      }
     }
     return std::nullopt;
   }
@@ -368,6 +440,8 @@ class Tuning {
   Entry entry_;
   std::vector<Setting> hints_;
   Borders borders_;
+  FinalistChecker checker_;
+  std::vector<Setting> withdrawn_;
   std::deque<Sweep> sweeps_;
   std::vector<Setting> best_;  // by size
 };

@@ -6,9 +6,11 @@
 
 #include "engine/conformance.hpp"
 #include "engine/knobs.hpp"
+#include "engine/struct_layout.hpp"
 #include "engine/survey.hpp"
 #include "model/architectures.hpp"
 #include "model/text.hpp"
+#include "store/open_fields.hpp"
 
 namespace autotune {
 
@@ -66,7 +68,13 @@ const KernelInfo& SourceKernel::baseline_function(const Gpu& gpu) {
 
 void SourceKernel::settle(const Gpu& gpu) {
   const KernelInfo& kernel = baseline_function(gpu);
-  check_arguments(spec_, kernel);
+  // A stand-in for an open field would fail the checks, and such a spec is never launched.
+  if (spec_.open_fields.empty()) {
+    check_arguments(spec_, kernel);
+    if (std::ranges::count(spec_.arguments, Argument::Kind::structure, &Argument::kind) > 0)
+      place_struct_fields(spec_, kernel,
+                          unit_.parameter_fields(workshop_.pool, spec_.baseline, unit_.target(gpu.model)));
+  }
   settle_symbols(spec_, kernel, unit_.sources());
   adopt_limits(spec_, kernel);
   check_macros(spec_, unit_.sources(), program(gpu));
@@ -90,6 +98,7 @@ std::vector<Gpu> SourceKernel::gpus_for_limits(const std::optional<Gpu>& gpu) co
 }
 
 void SourceKernel::settle_rule(const std::optional<Gpu>& gpu) {
+  require_launch_filled(spec_);
   if (!may_have_limits(unit_.sources())) return;
   const std::vector<Gpu> gpus = gpus_for_limits(gpu);
   for (const Gpu& each : gpus) program(each).prefetch(spec_.baseline);

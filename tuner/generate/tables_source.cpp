@@ -79,10 +79,10 @@ class Writer {
     const std::string params = list("std::int64_t", values);
     // A shortcut has the parameters' values folded in.
     const detail::Shortcut shortcut = last_params_.empty() ? c.shortcut : detail::Shortcut{};
-    return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {{{}, {}, {}, {}}}}}", braced(c.block), c.waves,
-                       c.blocks_per_sm, c.carveout, c.max_shared_bytes, params, c.form, c.substitutable,
-                       braced(shortcut.limit), braced(shortcut.axis), braced(shortcut.divisor),
-                       shortcut.shared_bytes);
+    return fmt::format("{{{}, {}, {}, {}, {}, {}, {}, {}, {{{}, {}, {}, {}}}, {}, {}}}", braced(c.block),
+                       c.waves, c.blocks_per_sm, c.carveout, c.max_shared_bytes, params, c.form,
+                       c.substitutable, braced(shortcut.limit), braced(shortcut.axis),
+                       braced(shortcut.divisor), shortcut.shared_bytes, c.max_steps, braced(c.max_size));
   }
 
   std::string table(const detail::Table& table) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "compile/ptx.hpp"
+#include "analysis/symbol_names.hpp"
 #include "inject/held_launch.hpp"
 #include "inject/reach.hpp"
 #include "observe/choice.hpp"

@@ -29,6 +29,23 @@ int virtual_architecture(const Build& build) {
   return std::clamp(version, 0, 9999);
 }
 
+detail::Shape shape_at(const CompiledRule& formulas, const Setting& setting, int blocks_per_sm,
+                       const detail::Size& size, int sm_count) {
+  detail::Variables variables = variables_of(setting);
+  variables[detail::slot::sm_count] = sm_count;
+  std::ranges::copy(size, variables.begin() + detail::slot::axes);
+  return detail::shape_of(formulas.view(), variables, std::int64_t{setting.waves} * blocks_per_sm * sm_count);
+}
+
+/// Format 1 does not say how much work a capped grid was checked with. It was that of its own size, and at
+/// least two steps.
+std::int64_t steps_of_format_1(const CompiledRule& formulas, const Winner& winner, const detail::Size& size,
+                               int sm_count) {
+  const std::int64_t uncapped = shape_at(formulas, winner.setting, 0, size, sm_count).grid.x;
+  const std::int64_t capped = shape_at(formulas, winner.setting, winner.blocks_per_sm, size, sm_count).grid.x;
+  return std::max<std::int64_t>((uncapped + capped - 1) / capped, 2);
+}
+
 }  // namespace
 
 bool suits_plain_form(const LaunchRule& rule, const Launch& launch, const Launch& baseline,
@@ -41,11 +58,7 @@ bool suits_plain_form(const LaunchRule& rule, const Launch& launch, const Launch
 bool suits_plain_form(const LaunchRule& rule, const CompiledRule& formulas, const Winner& winner,
                       const Fallback& baseline, const detail::Size& size, int sm_count) {
   const auto launch_of = [&](const Setting& setting, int blocks_per_sm) {
-    detail::Variables variables = variables_of(setting);
-    variables[detail::slot::sm_count] = sm_count;
-    std::ranges::copy(size, variables.begin() + detail::slot::axes);
-    const detail::Shape shape =
-        detail::shape_of(formulas.view(), variables, std::int64_t{setting.waves} * blocks_per_sm * sm_count);
+    const detail::Shape shape = shape_at(formulas, setting, blocks_per_sm, size, sm_count);
     return Launch{setting, shape.grid, shape.shared_bytes};
   };
   return suits_plain_form(rule, launch_of(winner.setting, winner.blocks_per_sm),
@@ -107,6 +120,8 @@ detail::Table Tables::table(const GpuModel& gpu, const LaunchRule& rule, const F
       continue;
     }
     Winner served = *winner;
+    if (served.setting.waves > 0 && served.max_steps == 0 && served.max_size.empty() && !rule.cooperative)
+      served.max_steps = steps_of_format_1(compiled(rule), served, size, gpu.sm_count);
     if (reach_ == Reach::plain)
       served.max_shared_bytes = std::min(served.max_shared_bytes, served.default_shared_bytes);
     std::vector<detail::Size>& slow = slow_sizes_.emplace_back();
@@ -137,6 +152,13 @@ detail::Choice Tables::choice(const LaunchRule& rule, const Winner& winner, cons
     forms_.push_back(setting);
     std::ranges::transform(setting.params, std::back_inserter(params_.emplace_back()), &NamedValue::value);
   }
+  detail::Shortcut shortcut = compiled(rule).shortcut(setting, winner.max_shared_bytes);
+  detail::Size max_size{};
+  for (std::size_t axis = 0; axis < rule.axes.size(); ++axis) {
+    const std::int64_t most = max_size.at(axis) = value_of(winner.max_size, rule.axes[axis]).value_or(0);
+    if (most > 0 && most < shortcut.limit.at(axis))
+      shortcut.limit.at(axis) = static_cast<std::uint32_t>(most);
+  }
   return {setting.block,
           setting.waves,
           winner.blocks_per_sm,
@@ -145,7 +167,9 @@ detail::Choice Tables::choice(const LaunchRule& rule, const Winner& winner, cons
           {params_[form].data(), params_[form].size()},
           static_cast<int>(form),
           same_function(rule, setting, baseline),
-          compiled(rule).shortcut(setting, winner.max_shared_bytes)};
+          shortcut,
+          winner.max_steps,
+          max_size};
 }
 
 Setting Tables::setting_of(const detail::Choice& choice) const {

@@ -13,6 +13,7 @@
 #include "model/gpu.hpp"
 #include "model/runner.hpp"
 #include "model/spec.hpp"
+#include "model/test_data.hpp"
 
 namespace autotune {
 
@@ -52,7 +53,10 @@ struct Workload {
   std::vector<Buffer> buffers;
   std::uint64_t seed = 0;
   Call baseline;
-  bool is_probe = false;  // an untuned size: the baseline may write nothing, and `expect` does not apply
+  bool is_probe =
+      false;  // At an untuned size or on other data, the baseline may write nothing or miss `expect`.
+  TestData data;
+  double timeout_seconds = 0;  // If it is not 0, a launch is given up sooner than usual.
 };
 
 enum class Timer : std::uint8_t { graph, cupti };

@@ -40,6 +40,11 @@ struct ElementInfo {
 const ElementInfo& info(Element element);
 std::vector<std::string> element_names();
 
+/// Whether two types are the same but for their sign.
+inline bool is_alike(Element a, Element b) {
+  return a == b || (!info(a).is_float() && !info(b).is_float() && info(a).bytes == info(b).bytes);
+}
+
 /// Takes a spec's name (`float32`) or a C++ one (`float`, `unsigned char`).
 std::optional<Element> parse_element(std::string_view name);
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <set>
 #include <tuple>
 
 namespace autotune {
@@ -38,26 +37,17 @@ double gain_of_build(const Findings& part) {
   return gain;
 }
 
-/// Some configs are in every part. One that failed anywhere serves no other size, and not the one where it
-/// failed.
+/// Some configs are in every part. One that failed anywhere serves nowhere.
 void heed_failures(std::vector<Findings>& parts) {
-  std::map<std::string, std::set<Values>> failed_at;
+  std::vector<Setting> failed;
   for (const Findings& part : parts) {
     for (const SizeReport& report : part.reports) {
       for (const Trial& trial : report.trials) {
-        if (has_failed(trial)) failed_at[to_string(trial.launch.setting)].insert(report.size);
+        if (has_failed(trial)) failed.push_back(trial.launch.setting);
       }
     }
   }
-  for (Findings& part : parts) {
-    for (SizeResult& result : part.entry.sizes) {
-      for (Winner& winner : result.winners)
-        winner.portable = winner.portable && failed_at[to_string(winner.setting)].empty();
-      std::erase_if(result.winners, [&](const Winner& winner) {
-        return failed_at[to_string(winner.setting)].contains(result.size);
-      });
-    }
-  }
+  for (Findings& part : parts) remove_winners(part.entry, failed);
 }
 
 /// Makes the report name as best what the result still has as a winner.
@@ -96,7 +86,7 @@ struct Rival {
   const SizeResult* result;
 };
 
-/// A winner that failed a probe in a result that is just as new serves no other size.
+/// A winner that a result which is just as new keeps to its own size serves no other.
 SizeResult with_failures_of(const std::vector<Rival>& rivals, SizeResult kept) {
   for (Winner& winner : kept.winners) {
     for (const Rival& rival : rivals) {

@@ -65,7 +65,7 @@ bool Entry::is_built_in(const std::string& name) const {
 }
 
 void merge(Entry& entry, const Entry& fresh) {
-  confine_winners(entry, fresh.failed);
+  remove_winners(entry, fresh.failed);
   Entry old = std::exchange(entry, fresh);
   if (!old.sizes.empty() && !old.origin.is_experiment) entry.origin.is_experiment = false;
 
@@ -80,12 +80,12 @@ void merge(Entry& entry, const Entry& fresh) {
   std::ranges::sort(entry.sizes, {}, axes);
 }
 
-void confine_winners(Entry& entry, const std::vector<Setting>& failed) {
+void remove_winners(Entry& entry, const std::vector<Setting>& failed) {
   std::set<std::string> spellings;
   for (const Setting& setting : failed) spellings.insert(to_string(setting));
   for (SizeResult& result : entry.sizes) {
-    for (Winner& winner : result.winners)
-      winner.portable = winner.portable && !spellings.contains(to_string(winner.setting));
+    std::erase_if(result.winners,
+                  [&](const Winner& winner) { return spellings.contains(to_string(winner.setting)); });
   }
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/block_freedom.hpp"
 #include "model/gpu.hpp"
 #include "model/launch_rule.hpp"
 #include "model/trial.hpp"
@@ -32,13 +33,19 @@ struct Winner {
   int blocks_per_sm = 0;
   std::int64_t max_shared_bytes = 0;  // the most dynamic shared memory that it may ask for, at any size
   Timing timing;
-  bool portable = false;  // it passed the probes
+  bool portable = false;  // Other sizes could be checked, so it serves them too.
   /// The most dynamic shared memory that its function can be launched with before any opt-in.
   std::int64_t default_shared_bytes = 0;
   /// Its speed-up over the baseline with the cache in the other state. It is 0 if that was not measured.
   double other_cache_speedup = 0;
   /// The untuned sizes at which it was slower than the baseline. A lookup does not give it there.
   std::vector<Values> slow_sizes;
+  /// A block of its capped grid was checked with the work of this many blocks. Beyond that, a lookup adds
+  /// blocks.
+  std::int64_t max_steps = 0;
+  /// The largest value that was checked of each axis that gives a thread more work. Beyond that, a lookup
+  /// gives the baseline.
+  Values max_size;
 };
 
 struct SizeResult {
@@ -83,9 +90,10 @@ struct Entry {
   /// Takes the baseline's place in a program built with this setting's macros and register limit.
   std::optional<Fallback> tuned_build;
   std::vector<SizeResult> sizes;
-  /// Not stored: winners of earlier runs that this one saw fail. Merging confines them to their own sizes.
+  /// Not stored: winners of earlier runs that this one saw fail. Merging removes them.
   std::vector<Setting> failed;
   Origin origin;
+  std::optional<BlockFreedom> block_freedom;  // It is that of the baseline's function. Format 1 has none.
 
   /// The time of its latest size.
   [[nodiscard]] std::string time() const;
@@ -127,8 +135,8 @@ std::vector<std::string> differences(const Entry& stored, const Entry& current);
 /// Adds the sizes of `fresh` to `entry`, which is of the same build or empty. They replace those that it has.
 void merge(Entry& entry, const Entry& fresh);
 
-/// Keeps the winners that have one of these settings from serving any size but their own.
-void confine_winners(Entry& entry, const std::vector<Setting>& failed);
+/// Removes the winners that have one of these settings, at every size.
+void remove_winners(Entry& entry, const std::vector<Setting>& failed);
 
 /// The entry of the same build as `wanted`, or the end.
 Builds::iterator find_build(Builds& builds, const Entry& wanted);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/block_freedom.hpp"
 #include "model/counters.hpp"
 #include "model/trial.hpp"
 
@@ -30,6 +31,11 @@ struct SizeReport {
   std::optional<Counters> baseline_counters;
 
   std::string other_cache;  // "cold" or "warm": the state that the race was not run in
+
+  std::optional<BlockFreedom> block_freedom;
+  std::string block_freedom_reason;
+  std::string
+      unverifiable;  // If faster configs were passed over because no test could judge them, this says why.
 };
 
 }  // namespace autotune

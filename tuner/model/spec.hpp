@@ -84,6 +84,13 @@ struct OtherSource {
   CompileOptions options;
 };
 
+/// A place where a spec says "?". The Spec holds a stand-in there, so it must not be tuned.
+struct OpenField {
+  std::string what;  // such as "the count of 'x'"
+  std::string flag;  // It is what to type to fill it.
+  bool is_of_launch = false;
+};
+
 struct Spec {
   std::string name;  // "scale", or "scale.half" for a variant
   std::string source;
@@ -109,6 +116,8 @@ struct Spec {
   int block_rank = 1;  // the dimensions of a block
   Setting baseline;
   bool baseline_block_given = false;
+  bool baseline_is_guess = false;  // Nobody vouches for it, so it must agree with another block.
+  std::vector<OpenField> open_fields;
 
   /// The arguments, symbols and checks in a canonical form, for fingerprints.
   std::string signature;

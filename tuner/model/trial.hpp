@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -50,11 +51,19 @@ struct Timing {
 /// Needs at least one sample.
 Timing summarize(std::vector<double> samples_us);
 
+/// The lowest and the highest finite value that a launch wrote to a buffer. With none, `lowest` is the
+/// larger.
+struct WrittenRange {
+  double lowest = std::numeric_limits<double>::max();
+  double highest = std::numeric_limits<double>::lowest();
+};
+
 /// What the GPU made of a launch.
 struct Outcome {
   Status status = Status::ok;
   std::string reason;
   std::vector<double> samples_us;
+  std::vector<WrittenRange> written{};  // Bench::prepare gives one for each buffer.
 };
 
 /// A winner may be at most 2% slower than the baseline with the cache in the state that it was not raced in.

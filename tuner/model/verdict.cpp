@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cfloat>
 #include <cmath>
 
 namespace autotune {
@@ -19,15 +20,57 @@ float half_to_float(std::uint64_t bits) {
   return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
 }
 
+/// The geometric mean, because a few huge elements must not loosen the check on all the others.
+double typical_magnitude(unsigned long long exponents, unsigned long long count) {
+  const auto sum = static_cast<double>(static_cast<std::int64_t>(exponents));
+  return count > 0 ? std::exp2(sum / static_cast<double>(count)) : 0;
+}
+
+double from_ordered_key(unsigned long long key) {
+  return std::bit_cast<double>(key >> 63U == 1 ? key ^ 1ULL << 63U : ~key);
+}
+
 }  // namespace
 
-Tolerance tolerance_for(const Buffer& buffer, const Summary& reference) {
-  const double rtol = buffer.check.rtol.value_or(info(buffer.element).default_rtol);
-  // The geometric mean, because a few huge elements must not loosen the check on all the others.
-  const auto exponents = static_cast<double>(static_cast<std::int64_t>(reference.exponents));
-  const double magnitude =
-      reference.nonzero > 0 ? std::exp2(exponents / static_cast<double>(reference.nonzero)) : 0;
-  return {rtol, buffer.check.atol.value_or(rtol * magnitude)};
+Tolerance tolerance_for(const Buffer& buffer, const Summary& reference, TestData::Kind data) {
+  const Check& check = buffer.check;
+  const double default_rtol = info(buffer.element).default_rtol;
+  const double magnitude = typical_magnitude(reference.exponents, reference.nonzero);
+  Tolerance tolerance{check.rtol.value_or(default_rtol)};
+  tolerance.atol = check.atol.value_or(tolerance.rtol * magnitude);
+  if (data == TestData::Kind::usual || (tolerance.rtol == 0 && check.atol.value_or(0) == 0)) return tolerance;
+
+  // The spec's tolerance was chosen for the usual data, and may be too tight for the magnitudes of another
+  // kind.
+  tolerance.rtol = std::max(tolerance.rtol, default_rtol);
+  // A tight tolerance on a double leaves no room for terms that are summed as floats, whose errors grow with
+  // the spread.
+  if (data != TestData::Kind::counting)
+    tolerance.rtol =
+        std::max(tolerance.rtol, std::min(100 * tolerance.rtol, info(Element::float32).default_rtol));
+  if (data == TestData::Kind::uniform && default_rtol > 0) tolerance.rtol = std::max(tolerance.rtol, 0.02);
+  tolerance.atol = std::max(tolerance.atol, tolerance.rtol * magnitude);
+  const bool counts_exactly =
+      data == TestData::Kind::counting && reference.inexact == 0 && info(buffer.element).bytes >= 4;
+  if (counts_exactly && check.rtol.value_or(0) <= default_rtol)
+    tolerance.most = std::max(0.2, check.atol.value_or(0));
+  return tolerance;
+}
+
+ChangeTolerance change_tolerance_for(const Buffer& buffer, const Summary& reference) {
+  const ElementInfo& type = info(buffer.element);
+  if (!type.is_float() || buffer.data.kind == Data::Kind::poison) return {};
+  // It is a few units in the last place, unless the spec asks for a looser tolerance than the type's.
+  double rounding = type.default_rtol / 2;
+  if (type.bytes > 2) rounding = 4 * (type.bytes == 4 ? double{FLT_EPSILON} : DBL_EPSILON);
+  if (buffer.check.rtol.value_or(0) > type.default_rtol) rounding = *buffer.check.rtol;
+  const double typical_change = typical_magnitude(reference.update_exponents, reference.updates);
+  return {rounding, buffer.check.atol.value_or(0) + type.default_rtol * typical_change, typical_change};
+}
+
+WrittenRange written_range(const Summary& summary) {
+  if (summary.highest_key == 0) return {};
+  return {-from_ordered_key(summary.lowest_key), from_ordered_key(summary.highest_key)};
 }
 
 std::string weakness(const std::vector<Buffer>& buffers, const std::vector<Summary>& reference) {
@@ -56,9 +99,9 @@ std::string weakness(const std::vector<Buffer>& buffers, const std::vector<Summa
                       "\"access\"";
 }
 
-std::string compare_sums(const Buffer& buffer, const Summary& got, const Summary& want) {
+std::string compare_sums(const Buffer& buffer, const Summary& got, const Summary& want, TestData::Kind data) {
   if (info(buffer.element).is_float()) {
-    if (agrees(got.float_sum, want.float_sum, tolerance_for(buffer, want))) return {};
+    if (agrees(got.float_sum, want.float_sum, tolerance_for(buffer, want, data))) return {};
     return fmt::format("the sum of '{}' is {:.9g}, expected {:.9g}", buffer.name, got.float_sum,
                        want.float_sum);
   }

@@ -14,13 +14,20 @@ namespace autotune {
 inline constexpr std::uint64_t guard_bytes = std::uint64_t{512} << 10U;
 
 /// The spec's tolerance, or one that scales with the type and with the reference's typical magnitude.
-Tolerance tolerance_for(const Buffer& buffer, const Summary& reference);
+Tolerance tolerance_for(const Buffer& buffer, const Summary& reference,
+                        TestData::Kind data = TestData::Kind::usual);
+
+/// How closely a buffer that starts with data must change as the reference did.
+ChangeTolerance change_tolerance_for(const Buffer& buffer, const Summary& reference);
+
+WrittenRange written_range(const Summary& summary);
 
 /// Why a reference with these summaries, one for each buffer, proves nothing. Empty if it is sound.
 std::string weakness(const std::vector<Buffer>& buffers, const std::vector<Summary>& reference);
 
 /// For `compare: "sum"`: how the sums differ, or empty.
-std::string compare_sums(const Buffer& buffer, const Summary& got, const Summary& want);
+std::string compare_sums(const Buffer& buffer, const Summary& got, const Summary& want,
+                         TestData::Kind data = TestData::Kind::usual);
 
 /// An element, as a person would write it.
 std::string format_element(Element element, std::uint64_t bits);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compile/ptx.hpp"
+#include "analysis/symbol_names.hpp"
 #include "model/errors.hpp"
 #include "model/mix.hpp"
 #include "occupancy/occupancy.hpp"

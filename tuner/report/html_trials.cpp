@@ -68,6 +68,12 @@ Html remarks(const Size& size) {
         remark("The profile does not hold the result of these trials, so a lookup may give another config.");
   if (report.best == report.baseline)
     all += remark("Nothing beats the baseline by more than the noise, so it stays.");
+  if (report.block_freedom) {
+    all += remark(html("Block freedom: {}, because {}.", std::string(to_string(*report.block_freedom)),
+                       shortened(report.block_freedom_reason, 500)));
+  }
+  if (!report.unverifiable.empty())
+    all += remark(html("Faster configs were passed over: {}.", shortened(report.unverifiable, 500)));
   if (!report.exact_only.empty())
     all += remark(html("The winner serves this size alone: {}.", shortened(report.exact_only, 500)));
   if (!report.drift.empty())

@@ -36,6 +36,11 @@ Json json_of(const std::string& name, const SizeReport& report) {
   if (report.plain) json["best_plain"] = json_of(report.trials[*report.plain]);
   if (report.suggested) json["occupancy_api"] = json_of(report.trials[*report.suggested]);
   if (!report.exact_only.empty()) json["exact_only"] = report.exact_only;
+  if (report.block_freedom) {
+    json["block_freedom"] = to_string(*report.block_freedom);
+    json["block_freedom_reason"] = report.block_freedom_reason;
+  }
+  if (!report.unverifiable.empty()) json["unverifiable"] = report.unverifiable;
   if (!report.drift.empty()) json["drift"] = report.drift;
   if (report.bytes_moved > 0) json["bytes_moved"] = report.bytes_moved;
   if (report.copy_gb_per_s > 0) json["copy_gb_per_s"] = report.copy_gb_per_s;

@@ -50,7 +50,11 @@ std::string other_cache_losses(const SizeReport& report) {
 std::string remarks(const SizeReport& report) {
   std::string text;
   const auto has = [&](Status status) { return std::ranges::count(report.trials, status, &Trial::status); };
-  if (has(Status::ok) == 1 && has(Status::wrong) > 0) {
+  if (report.block_freedom)
+    text += "  " + format_block_freedom(*report.block_freedom, report.block_freedom_reason);
+  if (!report.unverifiable.empty()) {
+    text += fmt::format("  Faster configs were passed over: {}.\n", report.unverifiable);
+  } else if (has(Status::ok) == 1 && has(Status::wrong) > 0) {
     text +=
         "  Nothing agrees with the baseline: the kernel is tied to its block, or the baseline is not a "
         "launch that it was written for.\n";
@@ -94,6 +98,10 @@ std::string counters_table(const SizeReport& report) {
 
 std::string describe(const GpuModel& gpu) {
   return fmt::format("{} (sm_{}, {} SMs)", gpu.name, gpu.compute_capability, gpu.sm_count);
+}
+
+std::string format_block_freedom(BlockFreedom freedom, const std::string& reason) {
+  return fmt::format("Block freedom: {}, because {}.\n", to_string(freedom), reason);
 }
 
 std::string role_of(const SizeReport& report, std::size_t index) {

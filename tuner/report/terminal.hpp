@@ -12,6 +12,9 @@ namespace autotune {
 /// "NVIDIA H200 (sm_90, 132 SMs)".
 std::string describe(const GpuModel& gpu);
 
+/// The verdict and its reason, as one line.
+std::string format_block_freedom(BlockFreedom freedom, const std::string& reason);
+
 /// What a trial is to its report: "best", "baseline, occupancy API", or nothing.
 std::string role_of(const SizeReport& report, std::size_t index);
 

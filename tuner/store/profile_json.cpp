@@ -1,5 +1,7 @@
 #include "store/profile_json.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -53,6 +55,8 @@ Json size_json(const SizeResult& result) {
     if (winner.other_cache_speedup > 0) json["other_cache_speedup"] = rounded(winner.other_cache_speedup, 3);
     json["portable"] = winner.portable;
     for (const Values& size : winner.slow_sizes) json["slow_sizes"].push_back(json_of(size));
+    if (winner.max_steps > 0) json["max_steps"] = winner.max_steps;
+    if (!winner.max_size.empty()) json["max_size"] = json_of(winner.max_size);
     winners.push_back(std::move(json));
   }
   Json measured{
@@ -186,7 +190,8 @@ Timing read_timing(const Field& field) {
 
 Winner read_winner(const Field& field, const LaunchRule& rule) {
   field.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm", "max_shared_bytes",
-               "default_shared_bytes", "time_us", "noise", "other_cache_speedup", "portable", "slow_sizes"});
+               "default_shared_bytes", "time_us", "noise", "other_cache_speedup", "portable", "slow_sizes",
+               "max_steps", "max_size"});
   const auto [setting, blocks_per_sm] = read_setting(field, rule);
   Winner winner{setting, blocks_per_sm, field.at("max_shared_bytes").integer(0, INT32_MAX),
                 read_timing(field), field.at("portable").boolean()};
@@ -201,6 +206,14 @@ Winner read_winner(const Field& field, const LaunchRule& rule) {
   for (const Field& size : field.items("slow_sizes")) {
     Values& axes = winner.slow_sizes.emplace_back();
     for (const std::string& axis : rule.axes) axes.push_back({axis, size.at(axis).integer(0)});
+  }
+  if (const auto steps = field.find("max_steps")) winner.max_steps = steps->integer(1, detail::max_grid_x);
+  if (const auto max_size = field.find("max_size")) {
+    for (const Field& axis : max_size->members()) {
+      if (std::ranges::count(rule.axes, axis.key()) == 0)
+        axis.fail("it is not one of the \"axes\"; tune again");
+      winner.max_size.push_back({axis.key(), axis.integer(1)});
+    }
   }
   return winner;
 }
@@ -258,6 +271,7 @@ Json json_of(const Entry& entry, const fs::path& folder) {
               {"files", build.files},
               {"spec", build.spec}}}};
   if (Json origin = origin_json(entry.origin, folder); !origin.empty()) json["origin"] = std::move(origin);
+  if (entry.block_freedom) json["block_freedom"] = to_string(*entry.block_freedom);
   json["rule"] = rule_json(entry.rule);
   json["baseline"] = fallback_json(entry.baseline);
   if (entry.tuned_build) json["tuned_build"] = fallback_json(*entry.tuned_build);
@@ -299,6 +313,13 @@ Dims read_dims(const Field& field) {
   return dims;
 }
 
+BlockFreedom read_block_freedom(const Field& field) {
+  const auto* const name = std::ranges::find(block_freedom_names, field.text());
+  if (name == block_freedom_names.end())
+    field.fail("expected one of {}", fmt::join(block_freedom_names, ", "));
+  return static_cast<BlockFreedom>(name - block_freedom_names.begin());
+}
+
 GpuModel read_gpu(const Field& field) {
   field.allow({"name", "compute_capability", "sm_count"});
   return {field.at("name").text(), field.at("compute_capability").small_integer(10, 9999),
@@ -306,7 +327,7 @@ GpuModel read_gpu(const Field& field) {
 }
 
 Entry read_entry(const Field& field, const fs::path& folder) {
-  field.allow({"build", "origin", "rule", "baseline", "tuned_build", "sizes", "earlier"});
+  field.allow({"build", "origin", "block_freedom", "rule", "baseline", "tuned_build", "sizes", "earlier"});
   Entry entry;
   const Field build = field.at("build");
   build.allow({"compiler", "architecture", "flags", "files", "spec"});
@@ -321,6 +342,7 @@ Entry read_entry(const Field& field, const fs::path& folder) {
   } else {
     entry.origin.built_in = released_built_in(entry.build);
   }
+  if (const auto freedom = field.find("block_freedom")) entry.block_freedom = read_block_freedom(*freedom);
   entry.rule = read_rule(field.at("rule"));
   entry.baseline = read_fallback(field.at("baseline"), entry.rule);
   if (const auto tuned_build = field.find("tuned_build"))

@@ -25,6 +25,7 @@ Json json_of(const Builds& builds, const std::filesystem::path& folder);
 std::string build_id(const Entry& entry);
 BuildKey key_of(const Entry& entry);
 
+BlockFreedom read_block_freedom(const Field& field);
 GpuModel read_gpu(const Field& field);
 /// Whatever it returns is safe to look up and to write into a header.
 Entry read_entry(const Field& field, const std::filesystem::path& folder = {});

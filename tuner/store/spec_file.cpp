@@ -6,6 +6,7 @@
 #include <set>
 
 #include "model/text.hpp"
+#include "store/open_fields.hpp"
 #include "store/spec_context.hpp"
 #include "system/files.hpp"
 #include "system/hash.hpp"
@@ -206,10 +207,7 @@ Spec read_variant(const Field& root, SpecContext context, std::string name) {
   return spec;
 }
 
-}  // namespace
-
-std::vector<Spec> parse_spec(const Json& document, const fs::path& folder, const std::string& origin) {
-  require_version(document, origin, spec_format_version);
+std::vector<Spec> read_variants(const Json& document, const fs::path& folder, const std::string& origin) {
   const Field root(document, origin);
   root.allow({"$schema",       "format_version", "name",         "description",  "source",
               "kernel",        "sizes",          "axes",         "args",         "symbols",
@@ -238,6 +236,16 @@ std::vector<Spec> parse_spec(const Json& document, const fs::path& folder, const
     specs.push_back(read_variant(root, std::move(context), name + '.' + variant.name()));
   }
   if (specs.empty()) variants->fail("name at least one variant, or remove the key");
+  return specs;
+}
+
+}  // namespace
+
+std::vector<Spec> parse_spec(Json document, const fs::path& folder, const std::string& origin) {
+  require_version(document, origin, spec_format_version);
+  const std::vector<OpenField> open_fields = take_open_fields(document);
+  std::vector<Spec> specs = read_variants(document, folder, origin);
+  for (Spec& spec : specs) spec.open_fields = open_fields;
   return specs;
 }
 

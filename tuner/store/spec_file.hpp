@@ -14,7 +14,6 @@ namespace autotune {
 inline constexpr int spec_format_version = 1;
 
 /// One Spec for each variant. Paths are relative to `folder`. Throws BadInput, starting with `origin`.
-std::vector<Spec> parse_spec(const Json& document, const std::filesystem::path& folder,
-                             const std::string& origin);
+std::vector<Spec> parse_spec(Json document, const std::filesystem::path& folder, const std::string& origin);
 
 }  // namespace autotune

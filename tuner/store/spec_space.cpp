@@ -46,7 +46,7 @@ void read_block(const Field& root, Spec& spec) {
 /// With "grid", the grid's dimensions say nothing of the block's.
 int block_rank_of(const Field& root, const Spec& spec) {
   int rank = spec.rule.counts_threads ? static_cast<int>(spec.rule.extent.size()) : 1;
-  const auto baseline = root.find("baseline");
+  const auto baseline = spec.baseline_is_guess ? std::nullopt : root.find("baseline");
   for (int axis = rank; axis < 3; ++axis) {
     const auto given = baseline ? baseline->find(block_names.at(axis)) : std::nullopt;
     const bool sizes_grid =
@@ -118,10 +118,12 @@ void read_space(const Field& root, Spec& spec) {
     spec.budget = budget->blame([&] { return parse_budget(text); });
   }
 
+  const auto baseline = root.find("baseline");
+  spec.baseline_is_guess = baseline && baseline->json() == "guess";
   spec.block_rank = block_rank_of(root, spec);
   spec.baseline.block = usual_block(spec.block_rank);
   for (const Knob& knob : spec.params) spec.baseline.params.push_back({knob.name, knob.values.front()});
-  if (const auto baseline = root.find("baseline")) read_baseline(*baseline, spec);
+  if (baseline && !spec.baseline_is_guess) read_baseline(*baseline, spec);
 
   const bool capped = spec.baseline.waves > 0 ||
                       std::ranges::any_of(spec.waves, [](std::int64_t waves) { return waves > 0; });

@@ -122,6 +122,9 @@ SizeReport read_report(const Field& root) {
   report.other_cache = optional_text(root, "other_cache");
   report.drift = optional_text(root, "drift");
   report.exact_only = optional_text(root, "exact_only");
+  if (const auto freedom = root.find("block_freedom")) report.block_freedom = read_block_freedom(*freedom);
+  report.block_freedom_reason = optional_text(root, "block_freedom_reason");
+  report.unverifiable = optional_text(root, "unverifiable");
   if (const auto counters = root.find("counters")) {
     if (const auto best = counters->find("best")) report.best_counters = read_counters(*best);
     if (const auto baseline = counters->find("baseline")) report.baseline_counters = read_counters(*baseline);
@@ -169,6 +172,11 @@ std::string format_trials(const StoredTrials& stored) {
   if (!report.other_cache.empty()) head["other_cache"] = report.other_cache;
   if (!report.drift.empty()) head["drift"] = report.drift;
   if (!report.exact_only.empty()) head["exact_only"] = report.exact_only;
+  if (report.block_freedom) {
+    head["block_freedom"] = to_string(*report.block_freedom);
+    head["block_freedom_reason"] = report.block_freedom_reason;
+  }
+  if (!report.unverifiable.empty()) head["unverifiable"] = report.unverifiable;
   if (report.best_counters) head["counters"]["best"] = counters_json(*report.best_counters);
   if (report.baseline_counters) head["counters"]["baseline"] = counters_json(*report.baseline_counters);
   return with_trials(head, report.trials, stored_json);

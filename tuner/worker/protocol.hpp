@@ -47,9 +47,11 @@ AUTOTUNE_WIRE(Call, v.kernel, v.grid, v.block, v.shared_bytes, v.carveout, v.coo
 AUTOTUNE_WIRE(Data, v.kind, v.bits, v.low, v.high, v.file)
 AUTOTUNE_WIRE(Check, v.rtol, v.atol, v.expect, v.by_sum)
 AUTOTUNE_WIRE(Buffer, v.name, v.element, v.access, v.data, v.check, v.is_symbol)
-AUTOTUNE_WIRE(Workload, v.buffers, v.seed, v.baseline, v.is_probe)
+AUTOTUNE_WIRE(TestData, v.kind, v.spike_at)
+AUTOTUNE_WIRE(Workload, v.buffers, v.seed, v.baseline, v.is_probe, v.data)
 AUTOTUNE_WIRE(Method, v.cache, v.restore_each_launch)
-AUTOTUNE_WIRE(Outcome, v.status, v.reason, v.samples_us)
+AUTOTUNE_WIRE(WrittenRange, v.lowest, v.highest)
+AUTOTUNE_WIRE(Outcome, v.status, v.reason, v.samples_us, v.written)
 AUTOTUNE_WIRE(Stall, v.reason, v.share)
 AUTOTUNE_WIRE(Counters, v.achieved_occupancy, v.dram_gb_per_s, v.dram_share, v.l2_gb_per_s, v.l2_share,
               v.sm_share, v.stalls)

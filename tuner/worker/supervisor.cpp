@@ -196,6 +196,11 @@ class Supervisor final : public Bench {
     return exchange(wire::pack(request, arguments...), {});
   }
 
+  [[nodiscard]] Seconds launch_timeout() const {
+    const bool is_shortened = workload_ && workload_->timeout_seconds > 0;
+    return is_shortened ? std::min(timeout_, Seconds(workload_->timeout_seconds)) : timeout_;
+  }
+
   /// Sends `request`, unless it is null, and waits for the final reply.
   wire::Value exchange(const wire::Value& request, const Sink& on_item) try {
     if (!request.is_null()) worker_->channel().send(wire::encode(request));
@@ -207,7 +212,7 @@ class Supervisor final : public Bench {
       const wire::Value& value = reply.at(1);
       patience = housekeeping;
       switch (reply.at(0).get<Reply>()) {
-        case Reply::running: patience = timeout_ + Seconds(4 * value.get<double>()); break;
+        case Reply::running: patience = launch_timeout() + Seconds(4 * value.get<double>()); break;
         case Reply::item: on_item(value); break;
         case Reply::done: return value;
         case Reply::fault: throw WorkerLost(Status::fault, value);

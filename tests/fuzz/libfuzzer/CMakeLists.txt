@@ -33,10 +33,12 @@ endfunction()
 parsers(basics model/element model/formulas model/text model/values system/files system/hash
                system/lock_claim system/temporary_folders)
 parsers(arrays store/npy)
-parsers(binaries compile/cubin compile/ptx compile/tokens observe/binaries)
+parsers(binaries analysis/* compile/cubin compile/dwarf compile/parameter_types compile/ptx observe/binaries)
+parsers(sources compile/code_target compile/compiler_options compile/declarations compile/flags compile/launch_site
+                compile/sources compile/tokens)
 parsers(json store/field store/journal store/json* store/limits)
 parsers(documents generate/* lookup/tables model/architectures model/findings model/launch_rule model/observed
-                  model/part model/profile model/space model/spec model/trial store/counters_json
+                  model/part model/profile model/space model/spec model/trial store/counters_json store/open_fields
                   store/profile_* store/python_* store/recorded/* store/run_file store/shard_* store/spec_*
                   store/t1_* store/t4_* store/trials_*)
 target_link_libraries(documents PRIVATE arrays json)
@@ -50,5 +52,7 @@ harness(imports documents json_mutator)
 harness(journal json)
 harness(npy arrays)
 harness(profile documents json_mutator)
+harness(ptx binaries)
 harness(size)
+harness(source sources)
 harness(spec documents json_mutator)

@@ -70,8 +70,17 @@ constexpr std::int64_t grid_cap(const Rule& rule, std::int64_t resident_cap) {
   return cap;
 }
 
+/// The cap, raised as far as is needed for each block to do the work of at most `max_steps` of the `blocks`
+/// that an uncapped grid has. With 0 steps, it is never raised.
+constexpr std::int64_t grown_cap(std::int64_t resident_cap, std::int64_t blocks, std::int64_t max_steps) {
+  if (resident_cap <= 0 || max_steps <= 0) return resident_cap;
+  const std::int64_t needed = (blocks - 1) / max_steps + 1;
+  return needed > resident_cap ? needed : resident_cap;
+}
+
 /// Reads the block, sizes and parameters from `variables`, and writes the grid there.
-inline Shape shape_of(const Rule& rule, Variables& variables, std::int64_t resident_cap) {
+inline Shape shape_of(const Rule& rule, Variables& variables, std::int64_t resident_cap,
+                      std::int64_t max_steps = 0) {
   Shape shape;
   Evaluator evaluate(rule.nodes, variables.data());
   const std::array<std::int64_t, 3> cluster{rule.cluster.x, rule.cluster.y, rule.cluster.z};
@@ -83,7 +92,7 @@ inline Shape shape_of(const Rule& rule, Variables& variables, std::int64_t resid
     }
     if (rule.counts_threads) blocks = (blocks - 1) / variables[slot::block + axis] + 1;
     std::int64_t clusters = (blocks - 1) / cluster[axis] + 1;
-    const std::int64_t most = grid_cap(rule, resident_cap) / cluster[axis];
+    const std::int64_t most = grid_cap(rule, grown_cap(resident_cap, blocks, max_steps)) / cluster[axis];
     if (axis == 0 && clusters > most) clusters = most > 0 ? most : 1;
     if (clusters > (axis == 0 ? max_grid_x : max_grid_yz) / cluster[axis]) {
       shape.failure = "the grid would exceed CUDA's limit of 2147483647 x 65535 x 65535 blocks";

@@ -68,6 +68,12 @@ constexpr std::int64_t grid_cap(const Target& target, const Choice& choice) {
   return grid_cap(*target.table->rule, std::int64_t{choice.waves} * choice.blocks_per_sm * target.sm_count);
 }
 
+/// The largest uncapped grid whose work the capped one may take on. Beyond it, the cap grows.
+constexpr std::int64_t most_capped_blocks(const Target& target, const Choice& choice) {
+  const std::int64_t cap = grid_cap(target, choice);
+  return choice.max_steps > 0 && cap < max_grid_x ? cap * choice.max_steps : max_grid_x;
+}
+
 [[noreturn]] inline void refuse(const Target& target, const Size& size, const std::string& reason) {
   std::string text = std::string(target.name) + '(';
   for (int axis = 0; axis < target.table->rule->axis_count; ++axis) {
@@ -124,6 +130,7 @@ Config select(const Target& target, const Size& size) {
   };
   const std::int64_t cap = grid_cap(target, *choice);
   const std::int64_t x = blocks(0);
+  if (x > most_capped_blocks(target, *choice)) return by_formulas(target, *choice, size, match);
   return {{static_cast<unsigned>(x < cap ? x : cap), blocks(1), blocks(2)},
           choice->block,
           shortcut.shared_bytes,

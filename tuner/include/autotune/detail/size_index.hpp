@@ -93,15 +93,17 @@ class SizeIndex {
     const auto match = [&](bool same_size) {
       return static_cast<std::uint8_t>(is_tuned ? match_of(*target_, same_size) : Match::baseline);
     };
-    return {UINT64_MAX / shortcut.divisor[0],
-            shortcut.limit[0],
-            {static_cast<unsigned>(cap < max_grid_x ? cap : max_grid_x), shortcut.divisor[1],
-             shortcut.divisor[2]},
-            choice.block,
-            shortcut.shared_bytes,
-            static_cast<std::uint32_t>(tuned_size <= UINT32_MAX ? tuned_size : 0),
-            {match(false), match(true)},
-            &choice};
+    const std::int64_t blocks = std::min(most_capped_blocks(*target_, choice), max_grid_x);
+    return {
+        UINT64_MAX / shortcut.divisor[0],
+        std::min<std::uint64_t>(shortcut.limit[0], static_cast<std::uint64_t>(blocks) * shortcut.divisor[0]),
+        {static_cast<unsigned>(cap < max_grid_x ? cap : max_grid_x), shortcut.divisor[1],
+         shortcut.divisor[2]},
+        choice.block,
+        shortcut.shared_bytes,
+        static_cast<std::uint32_t>(tuned_size <= UINT32_MAX ? tuned_size : 0),
+        {match(false), match(true)},
+        &choice};
   }
 
   const Target* target_ = nullptr;

@@ -10,7 +10,7 @@ namespace autotune::detail {
 
 /// A generated header fills these structs, Rule and Node by position. Raise this when one of them or Op
 /// changes.
-inline constexpr int table_layout = 2;
+inline constexpr int table_layout = 3;
 
 /// A rule reduced, for one choice, to a division on each axis of the grid. It holds while every
 /// size[a] is within [1, limit[a]]. Limits of 0 send every size through the formulas.
@@ -31,6 +31,8 @@ struct Choice {
   int form;            // which of a generated header's config types this is
   bool substitutable;  // The baseline's launch fits the same function and arguments.
   Shortcut shortcut;
+  std::int64_t max_steps;  // A capped grid grows before a block does the work of more blocks. 0 is no limit.
+  Size max_size;           // It serves no size beyond this on any axis. 0 is no limit.
 };
 
 struct TunedSize {
@@ -75,7 +77,11 @@ inline Shape shape_of(const Target& target, const Choice& choice, const Size& si
   for (int axis = 0; axis < max_axes; ++axis) variables[slot::axes + axis] = size[axis];
   for (std::size_t i = 0; i < choice.params.size; ++i) variables[slot::params + i] = choice.params[i];
   const std::int64_t cap = std::int64_t{choice.waves} * choice.blocks_per_sm * target.sm_count;
-  Shape shape = shape_of(*target.table->rule, variables, cap);
+  Shape shape = shape_of(*target.table->rule, variables, cap, choice.max_steps);
+  for (int axis = 0; axis < max_axes; ++axis) {
+    if (choice.max_size[axis] > 0 && size[axis] > choice.max_size[axis])
+      shape.failure = "it was not checked with so much work for a thread";
+  }
   if (shape.failure != nullptr || shape.shared_bytes <= choice.max_shared_bytes) return shape;
   // Whatever lets the baseline's launch have its shared memory lets this one have as much.
   const Choice& baseline = target.table->baseline;

@@ -1,0 +1,27 @@
+// What a source file's own `<<< >>>` says of a kernel's launch. It reads the text, and understands only
+// constants.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include <autotune/dims.hpp>
+
+#include "compile/sources.hpp"
+
+namespace autotune {
+
+/// A part is empty unless the text gives it as constants: literals, macros, and variables that are set only
+/// once.
+struct WrittenLaunch {
+  std::optional<Dims>
+      grid;  // It is also empty if it is a quotient, since that is a size divided by the block.
+  std::optional<Dims> block;
+};
+
+/// The first launch of the kernel with that unqualified name whose block is constant. `defines` are the
+/// build's.
+WrittenLaunch find_written_launch(const Sources& sources, const std::vector<std::string>& defines,
+                                  std::string_view kernel);
+
+}  // namespace autotune

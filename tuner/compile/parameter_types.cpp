@@ -1,0 +1,146 @@
+#include "compile/parameter_types.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "analysis/symbol_names.hpp"
+#include "compile/dwarf.hpp"
+
+namespace autotune {
+namespace {
+
+std::optional<Element> element_of_base_type(const DwarfEntry& type) {
+  constexpr std::uint64_t boolean = 2;
+  constexpr std::uint64_t floating = 4;
+  constexpr std::uint64_t signed_integer = 5;
+  constexpr std::uint64_t signed_character = 6;
+  if (type.encoding == boolean) return Element::boolean;
+  const bool is_signed = type.encoding == signed_integer || type.encoding == signed_character ||
+                         type.tag == DwarfTag::enumeration;
+  const char* kind = is_signed ? "int" : "uint";
+  return parse_element(fmt::format("{}{}", type.encoding == floating ? "float" : kind, 8 * type.bytes));
+}
+
+class FieldLister {
+ public:
+  explicit FieldLister(const DwarfEntries& entries) : entries_(entries) {}
+
+  std::vector<ScalarField> fields_of(std::uint64_t type) {
+    fields_.clear();
+    add(type, {}, 0);
+    std::ranges::stable_sort(fields_, {}, &ScalarField::offset);
+    fields_.erase(std::ranges::unique(fields_, {}, &ScalarField::offset).begin(), fields_.end());
+    return fields_;
+  }
+
+ private:
+  /// Follows typedefs and qualifiers. It is null for void.
+  const DwarfEntry* resolve(std::uint64_t reference, bool* is_const = nullptr) {
+    for (auto found = entries_.find(reference); found != entries_.end();
+         found = entries_.find(found->second.type)) {
+      count_step();
+      const DwarfTag tag = found->second.tag;
+      if (tag == DwarfTag::const_type && is_const != nullptr) *is_const = true;
+      if (tag != DwarfTag::alias && tag != DwarfTag::const_type && tag != DwarfTag::volatile_type &&
+          tag != DwarfTag::restrict_type)
+        return &found->second;
+    }
+    return nullptr;
+  }
+
+  void count_step() {
+    constexpr int most_steps = 1 << 18;
+    if (++steps_ > most_steps) throw BadInput("a parameter's type is too large to describe");
+  }
+
+  void add_pointer(const DwarfEntry& pointer, ScalarField field, int depth) {
+    field.is_pointer = true;
+    field.bytes = sizeof(void*);
+    (void)resolve(pointer.type, &field.points_to_const);
+    if (!is_in_target_) {
+      std::vector<ScalarField> outer = std::exchange(fields_, {});
+      is_in_target_ = true;
+      add(pointer.type, {}, depth + 1);
+      is_in_target_ = false;
+      const auto is_like_first = [&](const ScalarField& other) {
+        return !other.is_pointer && other.element == fields_.front().element;
+      };
+      if (!fields_.empty() && std::ranges::all_of(fields_, is_like_first))
+        field.element = fields_.front().element;
+      fields_ = std::move(outer);
+    }
+    fields_.push_back(std::move(field));
+  }
+
+  /// Returns the bytes of the array.
+  std::uint64_t add_array(const DwarfEntry& array, const ScalarField& place, int depth) {
+    std::uint64_t count = 1;
+    for (const std::uint64_t dimension : array.children) count *= entries_.at(dimension).count;
+    std::uint64_t bytes = 0;
+    for (std::uint64_t i = 0; i < (is_in_target_ ? 1 : count); ++i)
+      bytes += add(array.type, {fmt::format("{}[{}]", place.name, i), place.offset + bytes}, depth + 1);
+    return bytes;
+  }
+
+  /// Adds the fields of a value of that type, which has the name and the offset of `place`. Returns its
+  /// bytes.
+  std::uint64_t add(std::uint64_t reference, ScalarField place, int depth) {
+    constexpr int deepest_type = 64;
+    if (depth > deepest_type) throw BadInput("a parameter's type nests too deeply to describe");
+    count_step();
+    const DwarfEntry* type = resolve(reference);
+    if (type == nullptr) return 0;
+    place.bytes = type->bytes;
+    if (type->tag == DwarfTag::array) return add_array(*type, place, depth);
+    if (type->tag == DwarfTag::pointer || type->tag == DwarfTag::reference) {
+      add_pointer(*type, std::move(place), depth);
+      return sizeof(void*);
+    }
+    const bool is_number = type->tag == DwarfTag::base_type || type->tag == DwarfTag::enumeration;
+    if (is_number || type->name == "__half" || type->name == "__nv_bfloat16") {
+      place.element = is_number ? element_of_base_type(*type) : parse_element(type->name);
+      fields_.push_back(std::move(place));
+      return type->bytes;
+    }
+    for (const std::uint64_t child : type->children) {
+      const DwarfEntry& member = entries_.at(child);
+      if (!member.member_offset || (member.tag != DwarfTag::member && member.tag != DwarfTag::inheritance))
+        continue;
+      const bool is_named =
+          !member.name.empty() && !member.name.starts_with("__b_");  // nvcc names a base class so.
+      const std::string name = fmt::format("{}{}{}", place.name, is_named && !place.name.empty() ? "." : "",
+                                           is_named ? member.name : "");
+      add(member.type, {name, place.offset + *member.member_offset}, depth + 1);
+      if (type->tag == DwarfTag::union_type) break;
+    }
+    return type->bytes;
+  }
+
+  const DwarfEntries& entries_;
+  std::vector<ScalarField> fields_;
+  bool is_in_target_ = false;
+  int steps_ = 0;
+};
+
+}  // namespace
+
+std::vector<std::vector<ScalarField>> read_parameter_fields(std::string_view cubin,
+                                                            const std::string& entry) {
+  const DwarfEntries entries = read_dwarf(Elf(cubin));
+  const std::string signature = demangle(entry);
+  for (const auto& [offset, function] : entries) {
+    const std::string name(function.linkage_name.empty() ? function.name : function.linkage_name);
+    if (function.tag != DwarfTag::function || (name != entry && demangle(name) != signature)) continue;
+    FieldLister lister(entries);
+    std::vector<std::vector<ScalarField>> parameters;
+    for (const std::uint64_t child : function.children) {
+      const DwarfEntry& parameter = entries.at(child);
+      if (parameter.tag == DwarfTag::parameter) parameters.push_back(lister.fields_of(parameter.type));
+    }
+    return parameters;
+  }
+  throw BadInput("the debug information does not describe {}", entry);
+}
+
+}  // namespace autotune

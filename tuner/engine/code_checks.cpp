@@ -1,0 +1,208 @@
+#include "engine/code_checks.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "analysis/argument_uses.hpp"
+#include "analysis/block_analysis.hpp"
+#include "analysis/block_ties.hpp"
+#include "analysis/coverage.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+
+namespace autotune {
+namespace {
+
+/// One launch of a spec, as the tracer takes it.
+struct TracedCall {
+  TracedCall(const Lab& lab, const analysis::KernelCode& code, const Lab::Candidate& candidate)
+      : tracer(code), call(lab.call(candidate)), launch{call.grid, call.block, {}, {}} {
+    for (const Parameter& parameter : call.parameters) {
+      std::string& bytes = launch.arguments.emplace_back(parameter.bytes);
+      for (const Parameter::Reference& reference : parameter.references) {
+        const std::uint64_t address = analysis::buffer_address(reference.buffer) + reference.offset;
+        std::memcpy(&bytes.at(reference.at), &address, sizeof address);
+      }
+    }
+    for (std::size_t i = 0; i < call.counts.size(); ++i) {
+      constexpr std::int64_t most_elements = INT64_MAX / sizeof(double);
+      buffer_bytes.push_back(std::min(call.counts[i], most_elements) *
+                             static_cast<std::int64_t>(info(lab.spec.buffers[i].element).bytes));
+    }
+  }
+
+  /// The end of a sentence about a write past a shared array, or empty.
+  [[nodiscard]] std::string shared_overrun() const {
+    const auto overrun = analysis::find_shared_overrun(tracer, launch, call.shared_bytes);
+    if (!overrun) return {};
+    const analysis::Variable& array = tracer.code().variables[overrun->variable];
+    if (array.bytes == 0) {
+      return fmt::format("writes {} bytes into dynamic shared memory, and \"shared_bytes\" is {}",
+                         overrun->bytes_needed, call.shared_bytes);
+    }
+    return fmt::format("writes {} bytes into the shared array '{}', which has {}", overrun->bytes_needed,
+                       analysis::array_name(array), array.bytes);
+  }
+
+  analysis::Tracer tracer;
+  Call call;
+  analysis::TracedLaunch launch;
+  std::vector<std::int64_t> buffer_bytes;
+};
+
+/// Why the spec does not give the handle that the kernel expects, or empty.
+std::string handle_mismatch(const Spec& spec, const Parameter& parameter, const analysis::ArgumentUse& use) {
+  if (use.is_surface) return "a surface, which a spec cannot describe yet";
+  if (use.texture_access == nullptr) return {};
+  if (!analysis::is_tex1d_fetch(*use.texture_access) || use.texture_channels > 1) {
+    return fmt::format(
+        "a texture that a spec cannot describe yet ({}{}); its textures are one-dimensional, with one "
+        "channel, "
+        "over linear memory, as tex1Dfetch reads them",
+        use.texture_access->name,
+        use.texture_channels > 1 ? fmt::format(", {} channels", use.texture_channels) : "");
+  }
+  const auto given = std::ranges::find(parameter.references, use.offset, &Parameter::Reference::at);
+  if (given == parameter.references.end() || !given->texture)
+    return "a texture; give it a \"type\", a \"count\" and \"texture\": true";
+  const ElementInfo& element = info(spec.buffers[given->buffer].element);
+  if (element.is_float() != use.texture_access->type.is_integer()) return {};
+  return fmt::format("a texture of {}, and the spec gives {}; change its \"type\"",
+                     element.is_float() ? "integers" : "floats", element.name);
+}
+
+class BaselineCheck {
+ public:
+  BaselineCheck(const Lab& lab, const TracedCall& traced, const Values& size)
+      : lab_(lab), spec_(lab.spec), traced_(traced), size_(size) {}
+
+  void check_handles() const {
+    for (const analysis::ArgumentUse& use : analysis::find_argument_uses(traced_.tracer.code())) {
+      if (use.parameter >= traced_.call.parameters.size()) continue;
+      const std::string why = handle_mismatch(spec_, traced_.call.parameters[use.parameter], use);
+      if (!why.empty())
+        throw BadInput("{} uses '{}' as {}", spec_.kernel, spec_.arguments[use.parameter].name, why);
+    }
+  }
+
+  void check_ties() const {
+    const BlockAnalysis& blocks = lab_.kernel().blocks;
+    if (blocks.freedom == BlockFreedom::any) return;
+    Dims suggested = traced_.call.block;
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto tie = analysis::find_index_tie(traced_.tracer, traced_.launch, axis);
+      if (tie && (tie->is_certain || !spec_.baseline_block_given))
+        suggested = with_side(suggested, axis, tie->side);
+    }
+    suggested = traced_.tracer.code().required_block.value_or(suggested);
+    if (suggested != traced_.call.block)
+      refuse(fmt::format("is outside the kernel's tie to a block of {}", to_string(suggested)),
+             baseline_of(suggested));
+
+    const std::string overrun = traced_.shared_overrun();
+    if (overrun.empty()) return;
+    for (int axis = 0; axis < 3; ++axis)
+      suggested =
+          with_side(suggested, axis, std::min(sides_of(suggested).at(axis), blocks.longest_sides.at(axis)));
+    refuse(overrun, suggested != traced_.call.block
+                        ? baseline_of(suggested)
+                        : "more \"shared_bytes\", a smaller block or other arguments");
+  }
+
+  void check_coverage(int axis) const {
+    const auto extent = static_cast<std::size_t>(axis);
+    const std::int64_t side = sides_of(traced_.call.block).at(axis);
+    const std::int64_t launched = side * sides_of(traced_.call.grid).at(axis);
+    const auto follows = [&](const std::string& size) { return mentions(spec_.rule.extent[extent], size); };
+    // A grid that is sized for the GPU, and not for the problem, is meant to have idle threads on a small
+    // one.
+    if (extent < spec_.rule.extent.size() && std::ranges::any_of(spec_.rule.axes, follows)) {
+      if (const auto needed = analysis::find_surplus(traced_.tracer, traced_.launch, axis)) {
+        refuse(fmt::format("launches {} threads along {}, and only {} have work", launched, axis_name(axis),
+                           *needed),
+               extent_of(axis, *needed, launched));
+      }
+    }
+    const auto buffer =
+        analysis::find_unwritten_buffer(traced_.tracer, traced_.launch, axis, traced_.buffer_bytes);
+    if (!buffer || *buffer >= spec_.buffers.size() || !spec_.buffers[*buffer].is_compared()) return;
+    const auto is_work = [](const analysis::TracedAccess& access) {
+      return access.is_per_block && access.writes && !access.is_shared;
+    };
+    const auto work = analysis::find_work_extent(traced_.tracer, traced_.launch, axis, is_work);
+    refuse(fmt::format("leaves part of '{}' unwritten, because its {} threads along {} are too few",
+                       spec_.buffers[*buffer].name, launched, axis_name(axis)),
+           work && work->threads ? extent_of(axis, *work->threads, launched)
+                                 : "a larger grid, or a smaller \"count\"");
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& fault, const std::string& suggestion) const {
+    throw BadInput("the baseline of {} ({}) {} at {}.\nThe code suggests {}.", spec_.name,
+                   to_string(spec_.baseline), fault, to_string(size_), suggestion);
+  }
+
+  [[nodiscard]] static std::string baseline_of(Dims block) {
+    std::string text = fmt::format("\"block_x\": {}", block.x);
+    if (block.volume() > block.x) text += fmt::format(", \"block_y\": {}", block.y);
+    if (block.z > 1) text += fmt::format(", \"block_z\": {}", block.z);
+    return fmt::format("\"baseline\": {{{}}}", text);
+  }
+
+  /// Says how many threads an axis needs, and gives the formula if it is a whole multiple or fraction of the
+  /// spec's.
+  [[nodiscard]] std::string extent_of(int axis, std::int64_t needed, std::int64_t launched) const {
+    std::string text = fmt::format("{} threads along {}", needed, axis_name(axis));
+    const double ratio =
+        static_cast<double>(std::max(needed, launched)) / static_cast<double>(std::min(needed, launched));
+    if (std::cmp_greater_equal(axis, spec_.rule.extent.size()) || ratio < 1.9 ||
+        std::abs(ratio / std::round(ratio) - 1) > 0.02)
+      return text;
+    const std::string& formula = spec_.rule.extent[static_cast<std::size_t>(axis)];
+    if (std::ranges::none_of(spec_.rule.axes,
+                             [&](const std::string& size) { return mentions(formula, size); }))
+      return text;
+    return fmt::format("{}: \"{}\" in \"{}\"", text,
+                       needed < launched ? fmt::format("ceil_div({}, {:.0f})", formula, ratio)
+                                         : fmt::format("({}) * {:.0f}", formula, ratio),
+                       spec_.rule.counts_threads ? "threads" : "grid");
+  }
+
+  const Lab& lab_;
+  const Spec& spec_;
+  const TracedCall& traced_;
+  const Values& size_;
+};
+
+}  // namespace
+
+void check_baseline_against_code(Lab& lab, const Values& size) {
+  const Lab::Candidate baseline = lab.candidate(lab.spec.baseline, size);
+  const analysis::KernelCode* code = lab.code(*baseline.function);
+  if (code == nullptr) return;
+  const TracedCall traced(lab, *code, baseline);
+  const BaselineCheck check(lab, traced, size);
+  check.check_handles();
+  check.check_ties();
+  for (int axis = 0; axis < lab.kernel().blocks.block_rank; ++axis) check.check_coverage(axis);
+}
+
+std::string find_memory_fault(Lab& lab, const Lab::Candidate& candidate, const Lab::Candidate& baseline) {
+  const analysis::KernelCode* code = lab.code(*candidate.function);
+  const analysis::KernelCode* baseline_code = lab.code(*baseline.function);
+  if (code == nullptr || baseline_code == nullptr) return {};
+  const TracedCall own(lab, *code, candidate);
+  const TracedCall usual(lab, *baseline_code, baseline);
+  if (const std::string overrun = own.shared_overrun(); !overrun.empty() && usual.shared_overrun().empty())
+    return "it " + overrun;
+
+  const auto stray = analysis::find_stray_access(own.tracer, own.launch, own.buffer_bytes);
+  if (!stray || analysis::find_stray_access(usual.tracer, usual.launch, usual.buffer_bytes)) return {};
+  const Buffer& buffer = lab.spec.buffers[stray->target];
+  return fmt::format("it {} out of bounds at {}[{}]", stray->writes ? "writes" : "reads", buffer.name,
+                     stray->offset.value() / static_cast<std::int64_t>(info(buffer.element).bytes));
+}
+
+}  // namespace autotune

@@ -1,0 +1,220 @@
+#include "engine/finalist_checker.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "engine/code_checks.hpp"
+#include "model/errors.hpp"
+#include "model/text.hpp"
+#include "model/verdict.hpp"
+
+namespace autotune {
+namespace {
+
+/// Why a workload cannot be made at another size, or empty.
+std::string obstacle(const Workload& workload, const Workload& tuned, std::uint64_t free_bytes) {
+  for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
+    const Buffer& buffer = workload.buffers[i];
+    const std::int64_t count = workload.baseline.counts[i];
+    if (buffer.data.kind == Data::Kind::file && count != tuned.baseline.counts[i])
+      return "its data comes from a file";
+    if (buffer.is_symbol && count > tuned.baseline.counts[i]) return "a symbol would be too small";
+  }
+  return memory_needed(workload) > free_bytes ? "it does not fit the GPU" : "";
+}
+
+/// A lookup cannot ask for the occupancy. It keeps a cooperative grid resident only by a cap of one wave, of
+/// as many blocks as were resident at the tuned size.
+bool may_outgrow_the_gpu(const LaunchRule& rule, const Setting& setting) {
+  const auto grows = [&](const std::string& text) {
+    return std::ranges::any_of(rule.axes, [&](const std::string& axis) { return mentions(text, axis); });
+  };
+  return rule.cooperative &&
+         (grows(rule.shared_bytes) || (setting.waves != 1 && std::ranges::any_of(rule.extent, grows)));
+}
+
+Outcome failure_at(const Probe& probe, const Outcome& outcome) {
+  std::string inputs = probe.change.describe();
+  if (inputs.empty() && probe.data.kind != TestData::Kind::usual) inputs = describe(probe.data.kind);
+  return {outcome.status,
+          fmt::format("at {}{}{}, {}", to_string(probe.size), inputs.empty() ? "" : " with ", inputs,
+                      outcome.reason),
+          {}};
+}
+
+/// The largest value of an axis at which no thread's index overflows the 32-bit argument that it is compared
+/// with. It is 0 if there is no such argument, or if a block that is a power of two ends just where the type
+/// does.
+std::int64_t largest_without_overflow(const LaunchRule& rule, const Setting& setting, const Setting& baseline,
+                                      const std::string& axis) {
+  constexpr std::int64_t widest_tile = 1 << 20;
+  const auto limit = std::ranges::find(rule.limits, axis, &LaunchRule::Limit::value);
+  const bool ends_with_type =
+      std::has_single_bit(setting.block.volume()) && setting.params == baseline.params;
+  return limit == rule.limits.end() || info(limit->element).bytes != 4 || ends_with_type
+             ? 0
+             : info(limit->element).highest - widest_tile;
+}
+
+}  // namespace
+
+std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, double baseline_us) try {
+  if (const auto known = baseline_failures_.find(probe); known != baseline_failures_.end())
+    return known->second;
+  if (ended_series_.contains(probe.series)) return "the baseline fails at a smaller value";
+  const Lab::Candidate baseline = lab_.candidate(lab_.spec.baseline, probe.size);
+  if (baseline.trial.status != Status::ok) return baseline.trial.reason;
+  Workload workload = lab_.geometry.workload(baseline.placed, baseline.kernel, tuned.seed);
+  workload.is_probe = true;
+  workload.data = probe.data;
+  probe.change.apply(workload.buffers);
+  probe.change.apply(lab_.spec, workload.baseline);
+  // A loop may never end on zeros or NaN, or take very long with a larger scalar.
+  if (probe.data.kind != TestData::Kind::usual || !probe.series.empty())
+    workload.timeout_seconds = 2 + 1000 * baseline_us / 1e6;
+  if (std::string why = obstacle(workload, tuned, free_bytes_); !why.empty()) return why;
+  const Outcome outcome = lab_.bench->prepare(workload);
+  if (!probe.series.empty() && (outcome.status == Status::fault || outcome.status == Status::timeout))
+    ended_series_.insert(probe.series);
+  if (outcome.status != Status::ok)
+    return baseline_failures_[probe] =
+               fmt::format("the baseline is {}: {}", to_string(outcome.status), outcome.reason);
+  note_outputs(outcome.written);
+  return {};
+} catch (const BadInput& error) {
+  return error.what();
+}
+
+std::optional<Outcome> FinalistChecker::verify(const Probe& probe, Setting setting) try {
+  if (probe.doubles_grid) setting.waves *= 2;
+  const Lab::Candidate candidate = lab_.candidate(setting, probe.size);
+  if (candidate.trial.status != Status::ok) return std::nullopt;
+  std::optional<Outcome> result;
+  Call call = lab_.call(candidate);
+  probe.change.apply(lab_.spec, call);
+  lab_.bench->screen({call}, std::nullopt, [&](const Outcome& outcome) { result = outcome; });
+  if (result->status != Status::ok || probe.data.kind != TestData::Kind::usual ||
+      probe.change != InputChange{})
+    return result;
+  const std::string fault =
+      find_memory_fault(lab_, candidate, lab_.candidate(lab_.spec.baseline, probe.size));
+  return fault.empty() ? result : Outcome{Status::wrong, fault, {}};
+} catch (const BadInput&) {
+  return std::nullopt;
+}
+
+void FinalistChecker::note_outputs(const std::vector<WrittenRange>& written) {
+  written_.resize(std::max(written_.size(), written.size()));
+  for (std::size_t i = 0; i < written.size(); ++i)
+    written_[i] = {std::min(written_[i].lowest, written[i].lowest),
+                   std::max(written_[i].highest, written[i].highest)};
+}
+
+std::string FinalistChecker::why_unverifiable(const Workload& tuned) const {
+  const auto is_from_file = [](const Buffer& buffer) { return buffer.data.kind == Data::Kind::file; };
+  for (std::size_t i = 0; i < written_.size(); ++i) {
+    const auto [lowest, highest] = written_[i];
+    if (!tuned.buffers[i].is_compared() || lowest < highest) continue;
+    // One result from the user's own data has had no chance to vary.
+    if (lowest == highest && lowest != 0 && tuned.baseline.counts[i] == 1 &&
+        std::ranges::any_of(tuned.buffers, is_from_file))
+      continue;
+    return fmt::format(
+        "'{}' {} on all the data that was tried, which proves nothing of the code that writes it; give the "
+        "inputs a "
+        "\"range\" or a \"file\", and the scalars values, on which it varies",
+        tuned.buffers[i].name,
+        lowest == highest ? fmt::format("is always {}", lowest + 0.0) : "stays untouched");
+  }
+  return {};
+}
+
+void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& passed_sizes,
+                                 bool passed_doubled_grid, CheckResult& result) const {
+  const Setting& setting = trial.launch.setting;
+  const LaunchRule& rule = lab_.spec.rule;
+  const bool is_capped = setting.waves > 0;
+  const bool can_grow = rule.max_grid == 0 && (!is_capped || (passed_doubled_grid && !rule.cooperative));
+  for (const Values& size : passed_sizes) {
+    if (!is_capped || !can_grow) break;
+    const std::int64_t uncapped = lab_.geometry.place(setting, size, 0).launch.grid.x;
+    const std::int64_t capped =
+        lab_.geometry.place(setting, size, trial.occupancy.blocks_per_sm).launch.grid.x;
+    // Only some blocks take a last, partial step. It is rounded up at the tuned size alone, so that a lookup
+    // there gives the grid that was timed.
+    const std::int64_t rounding = size == passed_sizes.front() ? capped - 1 : 0;
+    result.max_steps = std::max({result.max_steps, std::int64_t{1}, (uncapped + rounding) / capped});
+  }
+  // With the baseline's own threads, no thread has more work than it has there.
+  const bool keeps_threads = is_reblocking(lab_, setting) && rule.counts_threads && !is_capped && can_grow;
+  for (std::size_t axis = 0; axis < rule.axes.size(); ++axis) {
+    if (keeps_threads || (can_grow && grid_follows(lab_, setting, passed_sizes.front(), axis))) {
+      const std::int64_t most = largest_without_overflow(rule, setting, lab_.spec.baseline, rule.axes[axis]);
+      if (most > passed_sizes.front()[axis].value) result.max_size.push_back({rule.axes[axis], most});
+      continue;
+    }
+    const Values& largest =
+        *std::ranges::max_element(passed_sizes, {}, [&](const Values& size) { return size[axis].value; });
+    result.max_size.push_back({rule.axes[axis], std::max<std::int64_t>(largest[axis].value, 1)});
+  }
+}
+
+std::vector<CheckResult> FinalistChecker::check(const Sweep& sweep, const std::vector<Trial>& trials,
+                                                double baseline_us) {
+  const Workload& tuned = sweep.workload();
+  std::vector<CheckResult> results(trials.size());
+  if (std::ranges::any_of(tuned.buffers, [](const Buffer& buffer) { return buffer.borrowed != 0; })) {
+    for (CheckResult& result : results)
+      result.exact_only = "its arguments are fixed, so no other size can be probed";
+    return results;
+  }
+  note_outputs(sweep.written());
+
+  // Probes are ordered by size, so the buffers of one size serve all its kinds of data.
+  std::map<Probe, std::vector<std::size_t>> trials_by_probe;
+  const Lab::Candidate baseline = lab_.candidate(lab_.spec.baseline, sweep.size());
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    const std::string fault =
+        find_memory_fault(lab_, lab_.candidate(trials[i].launch.setting, sweep.size()), baseline);
+    if (!fault.empty()) results[i].outcome = {Status::wrong, fault, {}};
+    for (const Probe& probe : plan_probes(lab_, trials[i], sweep.size(), baseline_us, free_bytes_))
+      trials_by_probe[probe].push_back(i);
+  }
+
+  std::vector<std::vector<Values>> passed_sizes(trials.size(), {sweep.size()});
+  std::vector<bool> passed_doubled_grid(trials.size());
+  std::string last_obstacle = "the spec's conditions rule it out";
+  for (auto& [probe, wanted] : trials_by_probe) {
+    std::erase_if(wanted, [&](std::size_t i) { return results[i].outcome.status != Status::ok; });
+    const std::string why_not = wanted.empty() ? "" : prepare(probe, tuned, baseline_us);
+    if (!why_not.empty()) {
+      if (probe.size != sweep.size()) last_obstacle = why_not;
+      continue;
+    }
+    for (const std::size_t i : wanted) {
+      const std::optional<Outcome> outcome = verify(probe, trials[i].launch.setting);
+      if (!outcome || outcome->status == Status::unlaunchable) continue;
+      if (probe.doubles_grid) {
+        passed_doubled_grid[i] = outcome->status == Status::ok;
+      } else if (outcome->status != Status::ok) {
+        results[i].outcome = failure_at(probe, *outcome);
+      } else if (probe.size != sweep.size()) {
+        passed_sizes[i].push_back(probe.size);
+      }
+    }
+  }
+
+  const std::string unverifiable = why_unverifiable(tuned);
+  for (std::size_t i = 0; i < trials.size(); ++i) {
+    const Setting& setting = trials[i].launch.setting;
+    if (!is_reblocking(lab_, setting)) results[i].unverifiable = unverifiable;
+    if (passed_sizes[i].size() == 1)
+      results[i].exact_only = "no other size could be probed: " + last_obstacle;
+    if (may_outgrow_the_gpu(lab_.spec.rule, setting))
+      results[i].exact_only = "at a larger size its cooperative grid might not be resident";
+    set_limits(trials[i], passed_sizes[i], passed_doubled_grid[i], results[i]);
+  }
+  return results;
+}
+
+}  // namespace autotune

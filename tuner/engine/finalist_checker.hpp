@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/probes.hpp"
+#include "engine/sweep.hpp"
+
+namespace autotune {
+
+/// What the probes showed of one config.
+struct CheckResult {
+  Outcome outcome;  // If this is not ok, the config must serve nowhere.
+  std::string
+      unverifiable;        // If this is not empty, the probes could not have shown a fault, and it says why.
+  std::string exact_only;  // If this is not empty, no other size could be checked, and it says why.
+  std::int64_t max_steps = 0;  // as in Winner
+  Values max_size;             // likewise
+};
+
+/// A config that matches the baseline on one random input may still be wrong. This holds the configs that are
+/// about to win against the baseline at other sizes and on other data, and finds out how far each may serve.
+///
+///     FinalistChecker checker(lab, free_bytes);
+///     const CheckResult result = checker.check(sweep, {trial}, baseline_us).front();
+///     sweep.start();  // The bench has lost its workload.
+///
+/// A probe at which the baseline itself fails is left out. This is testing, not proof.
+class FinalistChecker {
+ public:
+  FinalistChecker(Lab& lab, std::uint64_t free_bytes) : lab_(lab), free_bytes_(free_bytes) {}
+
+  /// The trials passed at the sweep's size. The result has an item for each.
+  std::vector<CheckResult> check(const Sweep& sweep, const std::vector<Trial>& trials, double baseline_us);
+
+ private:
+  /// Makes the baseline's output the reference. Says why not, if it cannot.
+  std::string prepare(const Probe& probe, const Workload& tuned, double baseline_us);
+  /// It is empty where a lookup would not give the setting.
+  std::optional<Outcome> verify(const Probe& probe, Setting setting);
+  void note_outputs(const std::vector<WrittenRange>& written);
+  [[nodiscard]] std::string why_unverifiable(const Workload& tuned) const;
+  void set_limits(const Trial& trial, const std::vector<Values>& passed_sizes, bool passed_doubled_grid,
+                  CheckResult& result) const;
+
+  Lab& lab_;
+  std::uint64_t free_bytes_;
+  std::vector<WrittenRange> written_;               // by buffer: what the baseline wrote, over all probes
+  std::map<Probe, std::string> baseline_failures_;  // A fault or a hang is too slow to meet twice.
+  std::set<std::string> ended_series_;              // See Probe::series.
+};
+
+}  // namespace autotune

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/finalist_checker.hpp"
+
+namespace autotune {
+
+/// A kernel that is written for one block gives a wrong output in any other, and no comparison with that
+/// output can show it. So a baseline that is only a guess needs evidence. The kernel's use of shared memory
+/// must be written for that block, or else half or twice the block must give the same output in every probe.
+///
+/// Throws BadInput if there is no such evidence. The sweep must be started, and it is so afterwards.
+void confirm_guessed_baseline(Lab& lab, Sweep& sweep, FinalistChecker& checker);
+
+}  // namespace autotune

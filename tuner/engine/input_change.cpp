@@ -1,0 +1,150 @@
+#include "engine/input_change.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <ranges>
+#include <utility>
+
+#include "analysis/argument_uses.hpp"
+#include "model/verdict.hpp"
+
+namespace autotune {
+namespace {
+
+using ChangeKind = InputChange::Kind;
+
+std::vector<analysis::ArgumentUse> uses_in_baseline(Lab& lab) {
+  const analysis::KernelCode* code = lab.code(lab.program.function(lab.spec.baseline));
+  return code != nullptr ? analysis::find_argument_uses(*code) : std::vector<analysis::ArgumentUse>();
+}
+
+bool is_varied_input(const Buffer& buffer) {
+  return buffer.access == Access::in &&
+         (buffer.data.kind == Data::Kind::random || buffer.data.kind == Data::Kind::range);
+}
+
+bool is_integer_input(const Buffer& buffer) {
+  return is_varied_input(buffer) && !info(buffer.element).is_float();
+}
+
+/// The values [low, high) that an input may hold. A double holds no wider integers exactly.
+std::pair<double, double> allowed_values(const Buffer& buffer) {
+  const ElementInfo& type = info(buffer.element);
+  if (buffer.data.kind == Data::Kind::range) return {buffer.data.low, buffer.data.high};
+  if (type.is_float()) return {-INFINITY, INFINITY};
+  return {std::max(static_cast<double>(type.lowest), -0x1p52),
+          std::min(static_cast<double>(type.highest) + 1, 0x1p52)};
+}
+
+/// The other values to try for a constant argument.
+std::vector<double> other_values(const Argument& scalar, const analysis::ArgumentUse& use) {
+  const Element element = scalar.element.value();
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, scalar.value.data(), std::min(scalar.value.size(), sizeof bits));
+  const double own = std::strtod(format_element(element, bits).c_str(), nullptr);
+  if (element == Element::boolean) return {1 - own};
+  if (!use.steers || !(std::abs(own) < max_threads_per_block)) return {};
+
+  std::vector<double> values;
+  if (info(element).is_float()) {
+    for (int doublings = 1; doublings <= 8 && own != 0; ++doublings)
+      values.push_back(std::ldexp(own, doublings));
+    return values;
+  }
+  for (const std::int64_t value : block_sized_values_above(static_cast<std::int64_t>(own))) {
+    if (value <= info(element).highest) values.push_back(static_cast<double>(value));
+  }
+  return values;
+}
+
+}  // namespace
+
+std::string InputChange::describe() const {
+  switch (kind) {
+    case Kind::scalar: return fmt::format("{}={}", name, value);
+    case Kind::constant_buffer: return fmt::format("every element of '{}' at {}", name, value);
+    case Kind::buffer_beyond: return fmt::format("the elements of '{}' beyond {}", name, value);
+    case Kind::largest_integers: return "the largest integers";
+    case Kind::opposed_integers: return "the largest integers against the smallest";
+    default: return {};
+  }
+}
+
+void InputChange::apply(const Spec& spec, Call& call) const {
+  for (std::size_t i = 0; i < spec.arguments.size() && kind == Kind::scalar; ++i) {
+    for (const PlacedField& field : flatten(spec.arguments[i])) {
+      if (field.argument.name != name) continue;
+      const Element element = field.argument.element.value();
+      const std::uint64_t bits = info(element).is_float()
+                                     ? float_bits(element, value)
+                                     : static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
+      std::memcpy(&call.parameters.at(i).bytes.at(field.offset), &bits, field.bytes);
+    }
+  }
+}
+
+void InputChange::apply(std::vector<Buffer>& buffers) const {
+  const bool is_extreme = kind == Kind::largest_integers || kind == Kind::opposed_integers;
+  bool is_first = true;
+  for (Buffer& buffer : buffers) {
+    if (!changes_data() || (is_extreme ? !is_integer_input(buffer) : buffer.name != name)) continue;
+    const auto [low, high] = allowed_values(buffer);
+    double from = value;
+    if (is_extreme) from = std::exchange(is_first, false) || kind == Kind::largest_integers ? high - 1 : low;
+    const double to = kind == Kind::buffer_beyond ? 2 * from : from;
+    if (std::min(from, to) < low || std::max(from, to) >= high) continue;
+    const double end = std::max(from, to) + (info(buffer.element).is_float() ? 0 : 1);
+    buffer.data = {.kind = Data::Kind::range, .low = std::min(from, to), .high = end};
+  }
+}
+
+std::vector<std::int64_t> block_sized_values_above(std::int64_t value) {
+  std::vector<std::int64_t> values;
+  for (std::int64_t power = 1; power <= max_threads_per_block; power *= 2) {
+    if (power - 1 > value && power > 2) values.push_back(power - 1);
+    if (power > value) values.push_back(power);
+  }
+  return values;
+}
+
+std::vector<InputChange> scalar_changes(Lab& lab) {
+  constexpr std::size_t most_changes = 100;
+  const std::vector<analysis::ArgumentUse> uses = uses_in_baseline(lab);
+  std::vector<InputChange> changes;
+  for (std::size_t i = 0; i < lab.spec.arguments.size(); ++i) {
+    for (const auto& [argument, offset, bytes] : flatten(lab.spec.arguments[i])) {
+      if (argument.kind != Argument::Kind::bytes || !argument.element || changes.size() >= most_changes)
+        continue;
+      for (const double value : other_values(argument, analysis::use_of(uses, i, offset, bytes)))
+        changes.push_back({ChangeKind::scalar, argument.name, value});
+    }
+  }
+  return changes;
+}
+
+std::vector<InputChange> data_changes(Lab& lab) {
+  constexpr std::size_t most_constants = 4;
+  const std::vector<Buffer>& buffers = lab.spec.buffers;
+  std::vector<InputChange> changes;
+  const auto integer_inputs = std::ranges::count_if(buffers, is_integer_input);
+  if (integer_inputs > 0) changes.push_back({ChangeKind::largest_integers});
+  if (integer_inputs > 1) changes.push_back({ChangeKind::opposed_integers});
+
+  const std::vector<analysis::ArgumentUse> uses = uses_in_baseline(lab);
+  for (std::size_t i = 0; i < lab.spec.arguments.size(); ++i) {
+    for (const auto& [argument, offset, bytes] : flatten(lab.spec.arguments[i])) {
+      if (argument.kind != Argument::Kind::pointer || !is_varied_input(buffers[argument.buffer])) continue;
+      const Buffer& buffer = buffers[argument.buffer];
+      const std::set<double> constants = analysis::use_of(uses, i, offset, bytes).compared_with;
+      for (const double constant : constants | std::views::take(most_constants)) {
+        changes.push_back({ChangeKind::constant_buffer, buffer.name, constant});
+        if (info(buffer.element).is_float())
+          changes.push_back({ChangeKind::buffer_beyond, buffer.name, constant});
+      }
+    }
+  }
+  return changes;
+}
+
+}  // namespace autotune

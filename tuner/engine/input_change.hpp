@@ -1,0 +1,48 @@
+// A lookup knows only the problem's size, so a program may launch the winner with other scalars and other
+// data than the spec has. An InputChange gives a probe such inputs, chosen from what the kernel's code does
+// with them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "engine/lab.hpp"
+
+namespace autotune {
+
+struct InputChange {
+  enum class Kind : std::uint8_t {
+    none,
+    scalar,            // The scalar `name` has `value`.
+    constant_buffer,   // Each element of the buffer `name` has `value`, which the kernel compares it with.
+    buffer_beyond,     // Its elements lie between `value` and twice that.
+    largest_integers,  // Every integer input is as large as it may be.
+    opposed_integers,  // The first is as large, and the others are as small.
+  };
+  Kind kind = Kind::none;
+  std::string name;
+  double value = 0;
+
+  auto operator<=>(const InputChange&) const = default;
+
+  [[nodiscard]] bool changes_data() const { return kind > Kind::scalar; }
+  /// The words for it in a message, such as "radius=64".
+  [[nodiscard]] std::string describe() const;
+
+  void apply(const Spec& spec, Call& call) const;
+  /// The data stays within each buffer's `range`, and a `fill` or a `file` never changes.
+  void apply(std::vector<Buffer>& buffers) const;
+};
+
+/// The values above `value` at which a radius or a count outgrows a block: each power of two up to the
+/// largest block, and the number before it.
+std::vector<std::int64_t> block_sized_values_above(std::int64_t value);
+
+/// Flips each flag, and raises each constant that steers the kernel.
+std::vector<InputChange> scalar_changes(Lab& lab);
+
+/// The data that fills a thread's counters soonest.
+std::vector<InputChange> data_changes(Lab& lab);
+
+}  // namespace autotune
