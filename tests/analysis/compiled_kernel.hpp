@@ -4,7 +4,7 @@
 
 #include "analysis/block_analysis.hpp"
 #include "compile/request.hpp"
-#include "support/scratch.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "support/matchers.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "analysis/block_proof.hpp"
 #include "analysis/coverage.hpp"
-#include "model/gpu.hpp"
-#include "model/text.hpp"
-#include "support/matchers.hpp"
+#include "core/gpu.hpp"
+#include "support/text.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

@@ -1,6 +1,6 @@
 // The verdicts on kernels as people write them.
 #include "analysis/compiled_kernel.hpp"
-#include "support/matchers.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

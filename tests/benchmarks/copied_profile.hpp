@@ -9,7 +9,7 @@
 
 #include "checkout.hpp"
 #include "gpu.hpp"
-#include "store/json.hpp"
+#include "support/json.hpp"
 
 namespace autotune::benchmarks {
 

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "compile/commands.hpp"
-#include "store/json.hpp"
-#include "support/matchers.hpp"
-#include "support/program.hpp"
-#include "support/scratch.hpp"
+#include "support/json.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/program.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 

@@ -1,10 +1,10 @@
 #include <set>
 
 #include "cli/cli.hpp"
-#include "engine/workshop.hpp"
-#include "model/architectures.hpp"
-#include "store/spec_file.hpp"
-#include "support/paths.hpp"
+#include "jobs/source_kernel.hpp"
+#include "core/architectures.hpp"
+#include "spec/spec_file.hpp"
+#include "helpers/paths.hpp"
 
 namespace autotune::test {
 namespace {

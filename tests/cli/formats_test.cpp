@@ -2,9 +2,9 @@
 #include <set>
 
 #include "cli/stored.hpp"
-#include "store/profile_json.hpp"
-#include "store/run_file.hpp"
-#include "store/trials_json.hpp"
+#include "profile/profile_json.hpp"
+#include "observe/run_file.hpp"
+#include "profile/trials_json.hpp"
 
 namespace autotune::test {
 namespace {

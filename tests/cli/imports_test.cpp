@@ -2,7 +2,7 @@
 #include <future>
 
 #include "cli/cli.hpp"
-#include "store/trials_file.hpp"
+#include "profile/trials_file.hpp"
 
 namespace autotune::test {
 namespace {

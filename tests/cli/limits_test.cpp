@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "cli/stored.hpp"
-#include "support/sanitizers.hpp"
+#include "helpers/sanitizers.hpp"
 
 namespace autotune::test {
 namespace {

@@ -2,9 +2,9 @@
 #include <future>
 
 #include "cli/cli.hpp"
-#include "store/profile_folder.hpp"
-#include "store/profile_json.hpp"
-#include "store/shard_findings.hpp"
+#include "profile/profile_folder.hpp"
+#include "profile/profile_json.hpp"
+#include "cluster/shard_results.hpp"
 
 namespace autotune::test {
 namespace {

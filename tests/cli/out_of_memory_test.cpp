@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "cli/cli.hpp"
-#include "support/paths.hpp"
-#include "support/sanitizers.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/sanitizers.hpp"
 
 namespace autotune::test {
 namespace {

@@ -1,8 +1,8 @@
 #include "cli/cli.hpp"
-#include "store/profile_folder.hpp"
-#include "store/run_file.hpp"
-#include "support/paths.hpp"
-#include "support/scripted_trials.hpp"
+#include "profile/profile_folder.hpp"
+#include "observe/run_file.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/scripted_trials.hpp"
 
 namespace autotune::test {
 namespace {

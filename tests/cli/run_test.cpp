@@ -1,13 +1,13 @@
 #include <csignal>
 
 #include "cli/cli.hpp"
-#include "model/architectures.hpp"
-#include "observe/ledger.hpp"
+#include "core/architectures.hpp"
+#include "observe/launch_stats.hpp"
 #include "observe/retune.hpp"
-#include "store/run_file.hpp"
-#include "support/paths.hpp"
-#include "support/processes.hpp"
-#include "system/folders.hpp"
+#include "observe/run_file.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/processes.hpp"
+#include "support/folders.hpp"
 
 namespace autotune::test {
 namespace {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/cli.hpp"
-#include "engine/workshop.hpp"
+#include "jobs/source_kernel.hpp"
 #include "lookup/programs.hpp"
-#include "store/spec_file.hpp"
+#include "spec/spec_file.hpp"
 
 namespace autotune::test {
 

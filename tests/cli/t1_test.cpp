@@ -1,8 +1,8 @@
 #include "cli/cli.hpp"
-#include "engine/knobs.hpp"
-#include "store/spec_file.hpp"
-#include "support/python.hpp"
-#include "system/folders.hpp"
+#include "engine/config_space.hpp"
+#include "spec/spec_file.hpp"
+#include "helpers/python.hpp"
+#include "support/folders.hpp"
 
 namespace autotune::test {
 namespace {

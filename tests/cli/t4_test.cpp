@@ -1,8 +1,8 @@
 #include "cli/cli.hpp"
-#include "store/recorded/gzip.hpp"
-#include "store/trials_file.hpp"
-#include "support/python.hpp"
-#include "system/folders.hpp"
+#include "interop/gzip.hpp"
+#include "profile/trials_file.hpp"
+#include "helpers/python.hpp"
+#include "support/folders.hpp"
 
 namespace autotune::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "compile/cache.hpp"
 
-#include "support/scratch.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 namespace {

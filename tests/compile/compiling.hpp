@@ -2,11 +2,11 @@
 
 #include <string>
 
-#include "compile/unit.hpp"
-#include "model/errors.hpp"
-#include "support/matchers.hpp"
-#include "support/paths.hpp"
-#include "support/scratch.hpp"
+#include "compile/source_unit.hpp"
+#include "support/errors.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 

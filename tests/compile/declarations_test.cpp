@@ -2,10 +2,10 @@
 
 #include "compile/ptx.hpp"
 #include "compile/tokens.hpp"
-#include "model/errors.hpp"
-#include "support/matchers.hpp"
-#include "support/property.hpp"
-#include "support/scratch.hpp"
+#include "support/errors.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/property.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 namespace {

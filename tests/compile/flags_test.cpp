@@ -1,7 +1,7 @@
 #include "compile/flags.hpp"
 
-#include "model/errors.hpp"
-#include "support/matchers.hpp"
+#include "support/errors.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

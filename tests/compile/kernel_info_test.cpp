@@ -2,7 +2,7 @@
 #include "compile/compiling.hpp"
 #include "compile/cubin.hpp"
 #include "compile/ptx.hpp"
-#include "support/program.hpp"
+#include "helpers/program.hpp"
 
 namespace autotune::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "compile/compiling.hpp"
-#include "support/processes.hpp"
+#include "helpers/processes.hpp"
 
 namespace autotune::test {
 namespace {

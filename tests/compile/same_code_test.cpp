@@ -3,9 +3,9 @@
 #include "compile/compiling.hpp"
 #include "compile/elf.hpp"
 #include "compile/ptx.hpp"
-#include "engine/program.hpp"
-#include "store/spec_file.hpp"
-#include "support/program.hpp"
+#include "compile/source_provider.hpp"
+#include "spec/spec_file.hpp"
+#include "helpers/program.hpp"
 
 namespace autotune::test {
 namespace {

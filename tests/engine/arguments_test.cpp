@@ -2,12 +2,12 @@
 #include <cstddef>
 #include <cstring>
 
-#include "device/cuda.hpp"
-#include "engine/cautious_bench.hpp"
-#include "engine/conformance.hpp"
-#include "engine/invocation.hpp"
-#include "engine/rig.hpp"
-#include "support/matchers.hpp"
+#include "gpu/cuda.hpp"
+#include "jobs/journaled_backend.hpp"
+#include "jobs/spec_validation.hpp"
+#include "jobs/invocation.hpp"
+#include "engine/engine_fixture.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

@@ -1,17 +1,17 @@
-#include "engine/counters.hpp"
+#include "engine/counter_reader.hpp"
 
 #include <cmath>
 
 #include "compile/toolkit.hpp"
-#include "device/counters_metrics.hpp"
-#include "device/counters_plan.hpp"
-#include "engine/conformance.hpp"
-#include "engine/rig.hpp"
-#include "report/results_json.hpp"
-#include "report/terminal.hpp"
-#include "store/counters_json.hpp"
-#include "support/matchers.hpp"
-#include "support/sanitizers.hpp"
+#include "gpu/counters_metrics.hpp"
+#include "gpu/counters_plan.hpp"
+#include "jobs/spec_validation.hpp"
+#include "engine/engine_fixture.hpp"
+#include "output/results_json.hpp"
+#include "output/terminal.hpp"
+#include "profile/counters_json.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/sanitizers.hpp"
 
 namespace autotune::test {
 namespace {

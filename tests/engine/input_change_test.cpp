@@ -1,8 +1,8 @@
 #include "engine/input_change.hpp"
 
-#include "engine/rig.hpp"
-#include "model/text.hpp"
-#include "support/matchers.hpp"
+#include "engine/engine_fixture.hpp"
+#include "support/text.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

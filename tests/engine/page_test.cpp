@@ -1,6 +1,6 @@
-#include "engine/rig.hpp"
-#include "report/html_page.hpp"
-#include "support/matchers.hpp"
+#include "engine/engine_fixture.hpp"
+#include "output/html_page.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

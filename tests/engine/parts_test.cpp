@@ -3,11 +3,11 @@
 #include <mutex>
 #include <set>
 
-#include "engine/fleet.hpp"
-#include "engine/rig.hpp"
-#include "store/profile_json.hpp"
-#include "store/shard_findings.hpp"
-#include "support/matchers.hpp"
+#include "cluster/multi_gpu.hpp"
+#include "engine/engine_fixture.hpp"
+#include "profile/profile_json.hpp"
+#include "cluster/shard_results.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

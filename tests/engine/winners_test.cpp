@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "engine/rig.hpp"
-#include "lookup/tables.hpp"
-#include "report/terminal.hpp"
-#include "support/matchers.hpp"
+#include "engine/engine_fixture.hpp"
+#include "profile/lookup/tables.hpp"
+#include "output/terminal.hpp"
+#include "helpers/matchers.hpp"
 
 #include <autotune/detail/select.hpp>
 

@@ -1,5 +1,5 @@
 #include "fuzz/harnesses.hpp"
-#include "model/formulas.hpp"
+#include "core/formulas.hpp"
 
 namespace autotune {
 

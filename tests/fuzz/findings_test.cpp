@@ -2,11 +2,11 @@
 #include "compile/cubin.hpp"
 #include "compile/elf.hpp"
 #include "compile/ptx.hpp"
-#include "store/trials_file.hpp"
-#include "store/trials_json.hpp"
-#include "support/matchers.hpp"
-#include "support/paths.hpp"
-#include "support/scratch.hpp"
+#include "profile/trials_file.hpp"
+#include "profile/trials_json.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::fuzz {
 

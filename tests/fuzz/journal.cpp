@@ -1,11 +1,11 @@
-#include "store/journal.hpp"
+#include "profile/journal.hpp"
 
 #include <fstream>
 
 #include "fuzz/harnesses.hpp"
-#include "model/text.hpp"
-#include "system/files.hpp"
-#include "system/hash.hpp"
+#include "support/text.hpp"
+#include "support/files.hpp"
+#include "support/hash.hpp"
 
 namespace autotune {
 namespace {

@@ -4,9 +4,9 @@
 #include <autotune/detail/select.hpp>
 
 #include "fuzz/harnesses.hpp"
-#include "generate/header.hpp"
-#include "lookup/tables.hpp"
-#include "store/profile_json.hpp"
+#include "output/header/header.hpp"
+#include "profile/lookup/tables.hpp"
+#include "profile/profile_json.hpp"
 
 namespace autotune::fuzz {
 

@@ -1,4 +1,4 @@
-#include "store/npy.hpp"
+#include "spec/npy.hpp"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
 // A profile, or one of the files that go with it: a shard, stored trials, or a run.
 #include "fuzz/lookups.hpp"
-#include "store/profile_folder.hpp"
-#include "store/run_file.hpp"
-#include "store/shard_findings.hpp"
-#include "store/t4_export.hpp"
-#include "store/trials_json.hpp"
+#include "profile/profile_folder.hpp"
+#include "observe/run_file.hpp"
+#include "cluster/shard_results.hpp"
+#include "interop/t4_export.hpp"
+#include "profile/trials_json.hpp"
 
 namespace autotune {
 namespace {

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "fuzz/harnesses.hpp"
-#include "support/paths.hpp"
-#include "system/files.hpp"
+#include "helpers/paths.hpp"
+#include "support/files.hpp"
 
 namespace autotune::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "fuzz/harnesses.hpp"
-#include "model/values.hpp"
+#include "core/values.hpp"
 
 namespace autotune {
 

@@ -2,7 +2,7 @@
 #include "compile/declarations.hpp"
 #include "compile/launch_site.hpp"
 #include "fuzz/harnesses.hpp"
-#include "system/files.hpp"
+#include "support/files.hpp"
 
 namespace autotune {
 

@@ -1,6 +1,6 @@
 #include "fuzz/lookups.hpp"
-#include "store/spec_file.hpp"
-#include "system/files.hpp"
+#include "spec/spec_file.hpp"
+#include "support/files.hpp"
 
 namespace autotune {
 

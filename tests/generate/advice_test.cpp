@@ -1,7 +1,7 @@
-#include "generate/advice.hpp"
+#include "output/header/advice.hpp"
 
 #include "generate/specs.hpp"
-#include "support/matchers.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "compile/commands.hpp"
 #include "generate/specs.hpp"
-#include "support/gpu.hpp"
-#include "support/matchers.hpp"
-#include "support/sanitizers.hpp"
+#include "helpers/gpu.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/sanitizers.hpp"
 
 namespace autotune::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "generate/specs.hpp"
-#include "support/matchers.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

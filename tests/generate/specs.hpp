@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "engine/workshop.hpp"
+#include "jobs/source_kernel.hpp"
 #include "lookup/programs.hpp"
-#include "store/spec_file.hpp"
-#include "support/scratch.hpp"
+#include "spec/spec_file.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 

@@ -1,8 +1,8 @@
 #include "compile/toolkit.hpp"
 #include "gpu/tuning.hpp"
-#include "store/counters_json.hpp"
-#include "support/paths.hpp"
-#include "worker/supervisor.hpp"
+#include "profile/counters_json.hpp"
+#include "helpers/paths.hpp"
+#include "gpu/worker/supervisor.hpp"
 
 namespace autotune::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <future>
 
 #include "gpu/tuning.hpp"
-#include "support/processes.hpp"
+#include "helpers/processes.hpp"
 
 namespace autotune::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "device/cuda.hpp"
+#include "gpu/cuda.hpp"
 
 namespace autotune::test {
 

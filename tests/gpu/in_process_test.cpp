@@ -3,7 +3,7 @@
 #include <autotune/lookup.hpp>
 #include <autotune/tune.hpp>
 
-#include "device/query.hpp"
+#include "gpu/query.hpp"
 #include "gpu/device_vector.hpp"
 #include "gpu/own_kernels.hpp"
 #include "gpu/tuning.hpp"

@@ -1,11 +1,11 @@
 // Config::launch and Config::prepare.
 #include <autotune/lookup.hpp>
 
-#include "device/query.hpp"
+#include "gpu/query.hpp"
 #include "gpu/device_vector.hpp"
 #include "gpu/own_kernels.hpp"
 #include "gpu/tuning.hpp"
-#include "store/profile_folder.hpp"
+#include "profile/profile_folder.hpp"
 
 namespace autotune::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <future>
 
 #include "gpu/tuning.hpp"
-#include "support/processes.hpp"
-#include "system/channel.hpp"
+#include "helpers/processes.hpp"
+#include "support/channel.hpp"
 
 namespace autotune::test {
 namespace {

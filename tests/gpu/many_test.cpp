@@ -1,14 +1,14 @@
 // What can be shown of several GPUs on one.
 #include <algorithm>
 
-#include "engine/fleet.hpp"
-#include "engine/tuning.hpp"
-#include "engine/workshop.hpp"
+#include "cluster/multi_gpu.hpp"
+#include "engine/tune.hpp"
+#include "jobs/source_kernel.hpp"
 #include "gpu/tuning.hpp"
-#include "store/spec_file.hpp"
-#include "store/trials_file.hpp"
-#include "support/paths.hpp"
-#include "worker/supervisor.hpp"
+#include "spec/spec_file.hpp"
+#include "profile/trials_file.hpp"
+#include "helpers/paths.hpp"
+#include "gpu/worker/supervisor.hpp"
 
 namespace autotune::test {
 namespace {

@@ -1,11 +1,11 @@
-#include "occupancy/occupancy.hpp"
+#include "core/occupancy.hpp"
 
 #include <set>
 
 #include "compile/server.hpp"
-#include "device/gpu_bench.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "gpu/tuning.hpp"
-#include "model/architectures.hpp"
+#include "core/architectures.hpp"
 
 namespace autotune::test {
 namespace {

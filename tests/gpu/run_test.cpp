@@ -4,13 +4,13 @@
 #include <sstream>
 
 #include "compile/toolkit.hpp"
-#include "store/run_file.hpp"
-#include "support/gpu.hpp"
-#include "support/matchers.hpp"
-#include "support/paths.hpp"
-#include "support/program.hpp"
-#include "support/python.hpp"
-#include "support/scratch.hpp"
+#include "observe/run_file.hpp"
+#include "helpers/gpu.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/program.hpp"
+#include "helpers/python.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 namespace {

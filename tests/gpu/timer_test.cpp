@@ -1,5 +1,5 @@
 #include "compile/toolkit.hpp"
-#include "device/gpu_bench.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "gpu/tuning.hpp"
 
 namespace autotune::test {

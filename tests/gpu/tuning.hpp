@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "store/json.hpp"
-#include "support/gpu.hpp"
-#include "support/matchers.hpp"
-#include "support/program.hpp"
-#include "support/scratch.hpp"
+#include "support/json.hpp"
+#include "helpers/gpu.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/program.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 

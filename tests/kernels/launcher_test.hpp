@@ -16,7 +16,7 @@
 
 #include <autotune_kernels.hpp>
 
-#include "support/gpu.hpp"
+#include "helpers/gpu.hpp"
 
 namespace autotune::kernels {
 

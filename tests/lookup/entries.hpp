@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "model/profile.hpp"
+#include "profile/profile.hpp"
 
 namespace autotune::test {
 

@@ -4,10 +4,10 @@
 #include <algorithm>
 
 #include "lookup/programs.hpp"
-#include "store/profile_folder.hpp"
-#include "support/gpu.hpp"
-#include "support/matchers.hpp"
-#include "support/scratch.hpp"
+#include "profile/profile_folder.hpp"
+#include "helpers/gpu.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 namespace {

@@ -7,7 +7,7 @@
 #include <autotune/detail/select.hpp>
 
 #include "entries.hpp"
-#include "lookup/tables.hpp"
+#include "profile/lookup/tables.hpp"
 
 namespace autotune::test {
 namespace {

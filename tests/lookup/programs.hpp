@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "lookup/entries.hpp"
-#include "model/text.hpp"
-#include "support/paths.hpp"
-#include "support/program.hpp"
+#include "support/text.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/program.hpp"
 
 namespace autotune::test {
 

@@ -7,9 +7,9 @@
 
 #include "lookup/entries.hpp"
 #include "lookup/helper/answers.hpp"
-#include "lookup/tables.hpp"
-#include "support/matchers.hpp"
-#include "support/property.hpp"
+#include "profile/lookup/tables.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/property.hpp"
 
 namespace autotune::test {
 namespace {

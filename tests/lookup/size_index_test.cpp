@@ -4,8 +4,8 @@
 
 #include "lookup/entries.hpp"
 #include "lookup/helper/answers.hpp"
-#include "lookup/tables.hpp"
-#include "support/property.hpp"
+#include "profile/lookup/tables.hpp"
+#include "helpers/property.hpp"
 
 namespace autotune::test {
 namespace {

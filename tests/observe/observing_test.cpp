@@ -1,18 +1,18 @@
 #include <thread>
 
 #include "compile/toolkit.hpp"
-#include "model/architectures.hpp"
+#include "core/architectures.hpp"
 #include "observe/address_map.hpp"
 #include "observe/choice.hpp"
 #include "observe/findings.hpp"
-#include "observe/ledger.hpp"
+#include "observe/launch_stats.hpp"
 #include "observe/retune.hpp"
 #include "observe/tracing.hpp"
-#include "observe/turnstile.hpp"
-#include "report/observed_text.hpp"
-#include "support/matchers.hpp"
-#include "support/program.hpp"
-#include "support/scratch.hpp"
+#include "observe/cuda_call_gate.hpp"
+#include "output/observed_text.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/program.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 namespace {

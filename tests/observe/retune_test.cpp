@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <map>
 
-#include "model/architectures.hpp"
-#include "support/matchers.hpp"
-#include "support/scratch.hpp"
+#include "core/architectures.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 namespace {

@@ -1,10 +1,10 @@
-#include "report/csv.hpp"
+#include "output/csv.hpp"
 
 #include <cmath>
 
-#include "report/sheet.hpp"
-#include "report/table.hpp"
-#include "support/matchers.hpp"
+#include "output/csv_table.hpp"
+#include "output/table.hpp"
+#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <limits>
 
-#include "report/svg_figures.hpp"
-#include "support/matchers.hpp"
-#include "support/scripted_trials.hpp"
+#include "output/svg_figures.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/scripted_trials.hpp"
 
 namespace autotune::test {
 namespace {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "model/runner.hpp"
-#include "model/space.hpp"
+#include "core/evaluator.hpp"
+#include "core/space.hpp"
 
 namespace autotune::test {
 

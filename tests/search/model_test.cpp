@@ -2,11 +2,11 @@
 
 #include <cmath>
 
-#include "model/mix.hpp"
+#include "core/random_bits.hpp"
 #include "search/covariance.hpp"
-#include "search/evidence.hpp"
+#include "search/training_set.hpp"
 #include "search/posterior.hpp"
-#include "search/trends.hpp"
+#include "search/resource_model.hpp"
 
 namespace autotune::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "search/function_runner.hpp"
-#include "search/recorded_runner.hpp"
+#include "interop/recorded_evaluator.hpp"
 
 namespace autotune::test {
 namespace {

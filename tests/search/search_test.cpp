@@ -8,9 +8,9 @@
 #include <set>
 #include <thread>
 
-#include "model/mix.hpp"
+#include "core/random_bits.hpp"
 #include "search/function_runner.hpp"
-#include "support/property.hpp"
+#include "helpers/property.hpp"
 
 namespace autotune::test {
 namespace {

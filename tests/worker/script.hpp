@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "model/bench.hpp"
+#include "core/backend.hpp"
 
 namespace autotune::test {
 

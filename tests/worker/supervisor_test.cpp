@@ -1,15 +1,15 @@
-#include "worker/supervisor.hpp"
+#include "gpu/worker/supervisor.hpp"
 
 #include <algorithm>
 #include <csignal>
 #include <future>
 #include <thread>
 
-#include "model/errors.hpp"
-#include "support/matchers.hpp"
-#include "support/paths.hpp"
-#include "support/processes.hpp"
-#include "system/process.hpp"
+#include "support/errors.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/processes.hpp"
+#include "support/process.hpp"
 #include "worker/script.hpp"
 
 namespace autotune::test {

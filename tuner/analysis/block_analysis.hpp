@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/kernel_code.hpp"
-#include "model/block_freedom.hpp"
+#include "core/block_freedom.hpp"
 
 namespace autotune::analysis {
 

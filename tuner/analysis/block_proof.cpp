@@ -9,7 +9,7 @@
 #include <autotune/detail/rule.hpp>
 
 #include "analysis/polynomial.hpp"
-#include "model/block_freedom.hpp"
+#include "core/block_freedom.hpp"
 
 namespace autotune::analysis {
 namespace {

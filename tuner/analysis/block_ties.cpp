@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "model/block_freedom.hpp"
+#include "core/block_freedom.hpp"
 
 namespace autotune::analysis {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/block_freedom.hpp"
-#include "model/mix.hpp"
+#include "core/block_freedom.hpp"
+#include "core/random_bits.hpp"
 
 namespace autotune::analysis {
 namespace {

@@ -5,7 +5,7 @@
 #include <ranges>
 #include <utility>
 
-#include "model/gpu.hpp"
+#include "core/gpu.hpp"
 
 namespace autotune::analysis {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "analysis/coverage.hpp"
-#include "model/mix.hpp"
+#include "core/random_bits.hpp"
 
 namespace autotune::analysis {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "analysis/argument_uses.hpp"
 #include "analysis/formula_fit.hpp"
-#include "model/block_freedom.hpp"
+#include "core/block_freedom.hpp"
 
 namespace autotune::analysis {
 

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "analysis/arithmetic.hpp"
-#include "model/block_freedom.hpp"
-#include "model/mix.hpp"
+#include "core/block_freedom.hpp"
+#include "core/random_bits.hpp"
 
 namespace autotune::analysis {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "model/architectures.hpp"
-#include "store/profile_json.hpp"
+#include "core/architectures.hpp"
+#include "profile/profile_json.hpp"
 
 namespace autotune::cli {
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "cli/output.hpp"
-#include "model/architectures.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "model/values.hpp"
+#include "core/architectures.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "core/values.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -3,12 +3,12 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
-#include "report/comparison.hpp"
-#include "report/terminal.hpp"
-#include "store/limits.hpp"
-#include "store/profile_builds.hpp"
-#include "system/files.hpp"
+#include "support/text.hpp"
+#include "output/comparison.hpp"
+#include "output/terminal.hpp"
+#include "support/limits.hpp"
+#include "profile/profile_builds.hpp"
+#include "support/files.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -2,12 +2,12 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "model/architectures.hpp"
-#include "model/text.hpp"
-#include "store/profile_builds.hpp"
-#include "store/profile_json.hpp"
-#include "store/t4_export.hpp"
-#include "system/files.hpp"
+#include "core/architectures.hpp"
+#include "support/text.hpp"
+#include "profile/profile_builds.hpp"
+#include "profile/profile_json.hpp"
+#include "interop/t4_export.hpp"
+#include "support/files.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -4,11 +4,11 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "generate/header.hpp"
-#include "generate/tables_source.hpp"
-#include "model/text.hpp"
-#include "store/profile_json.hpp"
-#include "system/files.hpp"
+#include "output/header/header.hpp"
+#include "output/header/tables_source.hpp"
+#include "support/text.hpp"
+#include "profile/profile_json.hpp"
+#include "support/files.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -2,12 +2,12 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "engine/t1_import.hpp"
-#include "model/text.hpp"
-#include "store/recorded/gzip.hpp"
-#include "store/spec_file.hpp"
-#include "store/trials_file.hpp"
-#include "system/files.hpp"
+#include "interop/t1_import.hpp"
+#include "support/text.hpp"
+#include "interop/gzip.hpp"
+#include "spec/spec_file.hpp"
+#include "profile/trials_file.hpp"
+#include "support/files.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "store/open_fields.hpp"
-#include "store/spec_file.hpp"
+#include "spec/open_fields.hpp"
+#include "spec/spec_file.hpp"
 
 namespace autotune::cli {
 

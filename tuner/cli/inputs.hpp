@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "engine/workshop.hpp"
-#include "store/json.hpp"
+#include "jobs/source_kernel.hpp"
+#include "support/json.hpp"
 
 namespace autotune::cli {
 

@@ -2,12 +2,12 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "device/query.hpp"
-#include "model/architectures.hpp"
-#include "report/table.hpp"
-#include "report/terminal.hpp"
-#include "store/profile_json.hpp"
-#include "store/spec_file.hpp"
+#include "gpu/query.hpp"
+#include "core/architectures.hpp"
+#include "output/table.hpp"
+#include "output/terminal.hpp"
+#include "profile/profile_json.hpp"
+#include "spec/spec_file.hpp"
 
 namespace autotune::cli {
 

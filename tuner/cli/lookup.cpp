@@ -4,12 +4,12 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "engine/conformance.hpp"
-#include "lookup/build_choice.hpp"
-#include "lookup/tables.hpp"
-#include "model/text.hpp"
-#include "report/results_json.hpp"
-#include "store/profile_json.hpp"
+#include "jobs/spec_validation.hpp"
+#include "profile/lookup/build_choice.hpp"
+#include "profile/lookup/tables.hpp"
+#include "support/text.hpp"
+#include "output/results_json.hpp"
+#include "profile/profile_json.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -1,10 +1,10 @@
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
 #include "compile/server.hpp"
-#include "model/errors.hpp"
-#include "system/out_of_memory.hpp"
-#include "system/process.hpp"
-#include "worker/worker.hpp"
+#include "support/errors.hpp"
+#include "support/out_of_memory.hpp"
+#include "support/process.hpp"
+#include "gpu/worker/worker.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -3,14 +3,14 @@
 
 #include "cli/output.hpp"
 #include "cli/replayed.hpp"
-#include "lookup/origin.hpp"
-#include "model/text.hpp"
-#include "report/terminal.hpp"
-#include "store/limits.hpp"
-#include "store/profile_builds.hpp"
-#include "store/profile_json.hpp"
-#include "store/shard_findings.hpp"
-#include "system/files.hpp"
+#include "profile/lookup/origin.hpp"
+#include "support/text.hpp"
+#include "output/terminal.hpp"
+#include "support/limits.hpp"
+#include "profile/profile_builds.hpp"
+#include "profile/profile_json.hpp"
+#include "cluster/shard_results.hpp"
+#include "support/files.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -1,10 +1,10 @@
-#include "occupancy/occupancy.hpp"
+#include "core/occupancy.hpp"
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "engine/survey.hpp"
-#include "report/terminal.hpp"
-#include "store/profile_json.hpp"
+#include "engine/untimed_trials.hpp"
+#include "output/terminal.hpp"
+#include "profile/profile_json.hpp"
 
 namespace autotune::cli {
 namespace {

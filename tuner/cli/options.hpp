@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "system/folders.hpp"
+#include "support/folders.hpp"
 
 namespace autotune::cli {
 

@@ -6,9 +6,9 @@
 #include <atomic>
 #include <cstdio>
 
-#include "model/errors.hpp"
-#include "report/table.hpp"
-#include "system/descriptor.hpp"
+#include "support/errors.hpp"
+#include "output/table.hpp"
+#include "support/descriptor.hpp"
 
 namespace autotune::cli {
 namespace {

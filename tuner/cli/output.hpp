@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "store/json.hpp"
+#include "support/json.hpp"
 
 namespace autotune::cli {
 

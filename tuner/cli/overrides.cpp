@@ -2,10 +2,10 @@
 
 #include <span>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "store/open_fields.hpp"
-#include "store/spec_context.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "spec/open_fields.hpp"
+#include "spec/spec_context.hpp"
 
 namespace autotune::cli {
 namespace {

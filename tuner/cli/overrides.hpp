@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/options.hpp"
-#include "store/json.hpp"
+#include "support/json.hpp"
 
 namespace autotune::cli {
 

@@ -6,12 +6,12 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "lookup/origin.hpp"
-#include "model/architectures.hpp"
-#include "model/text.hpp"
-#include "report/terminal.hpp"
-#include "store/profile_builds.hpp"
-#include "store/profile_json.hpp"
+#include "profile/lookup/origin.hpp"
+#include "core/architectures.hpp"
+#include "support/text.hpp"
+#include "output/terminal.hpp"
+#include "profile/profile_builds.hpp"
+#include "profile/profile_json.hpp"
 
 namespace autotune::cli {
 namespace {

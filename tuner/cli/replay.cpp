@@ -4,9 +4,9 @@
 
 #include "cli/output.hpp"
 #include "cli/replayed.hpp"
-#include "report/csv.hpp"
-#include "search/recorded_runner.hpp"
-#include "system/hash.hpp"
+#include "output/csv.hpp"
+#include "interop/recorded_evaluator.hpp"
+#include "support/hash.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "cli/output.hpp"
-#include "system/files.hpp"
+#include "support/files.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "model/trial.hpp"
-#include "store/shard_file.hpp"
+#include "core/trial.hpp"
+#include "cluster/shard_file.hpp"
 
 namespace autotune::cli {
 

@@ -7,13 +7,13 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "model/architectures.hpp"
-#include "model/text.hpp"
-#include "report/html_page.hpp"
-#include "store/profile_builds.hpp"
-#include "store/profile_json.hpp"
-#include "store/run_file.hpp"
-#include "system/files.hpp"
+#include "core/architectures.hpp"
+#include "support/text.hpp"
+#include "output/html_page.hpp"
+#include "profile/profile_builds.hpp"
+#include "profile/profile_json.hpp"
+#include "observe/run_file.hpp"
+#include "support/files.hpp"
 
 namespace autotune::cli {
 namespace {

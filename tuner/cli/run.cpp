@@ -5,16 +5,16 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "compile/toolkit.hpp"
-#include "model/text.hpp"
+#include "support/text.hpp"
 #include "observe/choice.hpp"
 #include "observe/replays.hpp"
 #include "observe/request.hpp"
-#include "report/observed_text.hpp"
-#include "store/profile_folder.hpp"
-#include "store/run_file.hpp"
-#include "system/files.hpp"
-#include "system/foreground.hpp"
-#include "system/hash.hpp"
+#include "output/observed_text.hpp"
+#include "profile/profile_folder.hpp"
+#include "observe/run_file.hpp"
+#include "support/files.hpp"
+#include "support/foreground.hpp"
+#include "support/hash.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -5,14 +5,14 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "model/architectures.hpp"
-#include "model/text.hpp"
-#include "report/csv.hpp"
-#include "report/observed_text.hpp"
-#include "report/terminal.hpp"
-#include "store/profile_builds.hpp"
-#include "store/profile_json.hpp"
-#include "store/run_file.hpp"
+#include "core/architectures.hpp"
+#include "support/text.hpp"
+#include "output/csv.hpp"
+#include "output/observed_text.hpp"
+#include "output/terminal.hpp"
+#include "profile/profile_builds.hpp"
+#include "profile/profile_json.hpp"
+#include "observe/run_file.hpp"
 
 namespace autotune::cli {
 namespace {

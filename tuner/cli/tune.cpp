@@ -1,7 +1,7 @@
-#include "cli/tune_run.hpp"
+#include "cli/tune_command.hpp"
 #include "cli/untimed.hpp"
-#include "device/query.hpp"
-#include "model/architectures.hpp"
+#include "gpu/query.hpp"
+#include "core/architectures.hpp"
 
 namespace autotune::cli {
 namespace {

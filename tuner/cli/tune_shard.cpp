@@ -1,8 +1,8 @@
 #include "cli/output.hpp"
-#include "cli/tune_run.hpp"
-#include "store/profile_json.hpp"
-#include "store/shard_findings.hpp"
-#include "system/hash.hpp"
+#include "cli/tune_command.hpp"
+#include "profile/profile_json.hpp"
+#include "cluster/shard_results.hpp"
+#include "support/hash.hpp"
 
 namespace autotune::cli {
 namespace {

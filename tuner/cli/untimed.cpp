@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "cli/output.hpp"
-#include "engine/survey.hpp"
-#include "report/csv.hpp"
-#include "report/results_json.hpp"
-#include "report/terminal.hpp"
-#include "store/open_fields.hpp"
-#include "store/profile_json.hpp"
+#include "engine/untimed_trials.hpp"
+#include "output/csv.hpp"
+#include "output/results_json.hpp"
+#include "output/terminal.hpp"
+#include "spec/open_fields.hpp"
+#include "profile/profile_json.hpp"
 
 namespace autotune::cli {
 namespace {

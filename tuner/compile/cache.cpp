@@ -1,8 +1,8 @@
 #include "compile/cache.hpp"
 
-#include "model/errors.hpp"
-#include "system/files.hpp"
-#include "system/hash.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/hash.hpp"
 
 namespace autotune {
 namespace {

@@ -6,8 +6,8 @@
 #include <charconv>
 #include <tuple>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "compile/flags.hpp"
 #include "compile/sources.hpp"
-#include "model/text.hpp"
-#include "store/field.hpp"
-#include "system/files.hpp"
+#include "support/text.hpp"
+#include "support/field.hpp"
+#include "support/files.hpp"
 
 namespace autotune {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <optional>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

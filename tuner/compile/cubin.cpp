@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "compile/elf.hpp"
-#include "model/errors.hpp"
-#include "system/hash.hpp"
+#include "support/errors.hpp"
+#include "support/hash.hpp"
 
 namespace autotune {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "compile/compiled.hpp"
+#include "core/compiled.hpp"
 
 namespace autotune {
 

@@ -7,8 +7,8 @@
 #include <span>
 
 #include "compile/tokens.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

@@ -6,9 +6,9 @@
 #include "compile/fingerprint.hpp"
 #include "compile/ptx.hpp"
 #include "compile/stand_in.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "system/files.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "support/files.hpp"
 
 namespace autotune {
 namespace {

@@ -1,7 +1,7 @@
 // With -rdc, a kernel's final code and register count come from the device linker.
 #pragma once
 
-#include "compile/compiled.hpp"
+#include "core/compiled.hpp"
 #include "compile/request.hpp"
 
 namespace autotune {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/errors.hpp"
+#include "support/errors.hpp"
 
 namespace autotune {
 

@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <map>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

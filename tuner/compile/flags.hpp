@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compile/code_target.hpp"
-#include "model/spec.hpp"
+#include "core/spec.hpp"
 
 namespace autotune {
 

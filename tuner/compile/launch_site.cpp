@@ -5,9 +5,9 @@
 #include <span>
 
 #include "compile/tokens.hpp"
-#include "model/errors.hpp"
-#include "model/formulas.hpp"
-#include "model/text.hpp"
+#include "support/errors.hpp"
+#include "core/formulas.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

@@ -1,6 +1,6 @@
 #include "compile/request.hpp"
-#include "model/errors.hpp"
-#include "system/files.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
 
 namespace autotune {
 namespace {

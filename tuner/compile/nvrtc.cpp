@@ -6,8 +6,8 @@
 #include "compile/declarations.hpp"
 #include "compile/ptx.hpp"
 #include "compile/request.hpp"
-#include "system/c_strings.hpp"
-#include "system/shared_library.hpp"
+#include "support/c_strings.hpp"
+#include "support/shared_library.hpp"
 
 namespace autotune {
 namespace {

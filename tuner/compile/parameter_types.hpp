@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/element.hpp"
+#include "core/element.hpp"
 
 namespace autotune {
 

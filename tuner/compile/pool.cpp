@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "compile/server.hpp"
-#include "model/errors.hpp"
-#include "system/hash.hpp"
+#include "support/errors.hpp"
+#include "support/hash.hpp"
 
 namespace autotune {
 namespace {

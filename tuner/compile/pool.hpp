@@ -12,10 +12,10 @@
 #include <thread>
 
 #include "compile/cache.hpp"
-#include "compile/compiled.hpp"
+#include "core/compiled.hpp"
 #include "compile/request.hpp"
-#include "system/files.hpp"
-#include "system/process.hpp"
+#include "support/files.hpp"
+#include "support/process.hpp"
 
 namespace autotune {
 

@@ -5,8 +5,8 @@
 
 #include "analysis/block_analysis.hpp"
 #include "analysis/symbol_names.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "analysis/kernel_code.hpp"
-#include "compile/compiled.hpp"
+#include "core/compiled.hpp"
 #include "compile/declarations.hpp"
 
 namespace autotune {

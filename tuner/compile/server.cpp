@@ -5,10 +5,10 @@
 #include "compile/ptx.hpp"
 #include "compile/sources.hpp"
 #include "compile/tokens.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "system/hash.hpp"
-#include "system/wire.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "support/hash.hpp"
+#include "support/wire.hpp"
 
 namespace autotune {
 

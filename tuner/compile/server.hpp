@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "compile/compiled.hpp"
+#include "core/compiled.hpp"
 #include "compile/request.hpp"
-#include "system/channel.hpp"
+#include "support/channel.hpp"
 
 namespace autotune {
 

@@ -4,11 +4,11 @@
 #include <span>
 
 #include "compile/tokens.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "system/files.hpp"
-#include "system/folders.hpp"
-#include "system/hash.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "support/files.hpp"
+#include "support/folders.hpp"
+#include "support/hash.hpp"
 
 namespace autotune {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#include "model/text.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

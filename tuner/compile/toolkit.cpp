@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "system/folders.hpp"
-#include "system/process.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "support/folders.hpp"
+#include "support/process.hpp"
 
 namespace autotune {
 namespace {

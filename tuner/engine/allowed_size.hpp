@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "model/values.hpp"
+#include "core/values.hpp"
 
 namespace autotune {
 

@@ -9,8 +9,8 @@
 #include "analysis/block_analysis.hpp"
 #include "analysis/block_ties.hpp"
 #include "analysis/coverage.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

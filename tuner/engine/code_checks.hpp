@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "engine/lab.hpp"
+#include "engine/launch_planner.hpp"
 
 namespace autotune {
 

@@ -4,9 +4,9 @@
 #include <bit>
 
 #include "engine/code_checks.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
-#include "model/verdict.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "core/verdict.hpp"
 
 namespace autotune {
 namespace {

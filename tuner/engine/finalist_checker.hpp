@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/probes.hpp"
-#include "engine/sweep.hpp"
+#include "engine/size_evaluator.hpp"
 
 namespace autotune {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "analysis/block_analysis.hpp"
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

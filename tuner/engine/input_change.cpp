@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "analysis/argument_uses.hpp"
-#include "model/verdict.hpp"
+#include "core/verdict.hpp"
 
 namespace autotune {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/lab.hpp"
+#include "engine/launch_planner.hpp"
 
 namespace autotune {
 

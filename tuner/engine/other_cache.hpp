@@ -2,7 +2,7 @@
 // because its data stays in the cache must not make the program slower.
 #pragma once
 
-#include "engine/sweep.hpp"
+#include "engine/size_evaluator.hpp"
 #include "search/race.hpp"
 
 namespace autotune {

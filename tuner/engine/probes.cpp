@@ -5,10 +5,10 @@
 #include <set>
 
 #include "engine/allowed_size.hpp"
-#include "model/errors.hpp"
-#include "model/profile.hpp"
-#include "model/text.hpp"
-#include "model/verdict.hpp"
+#include "support/errors.hpp"
+#include "profile/profile.hpp"
+#include "support/text.hpp"
+#include "core/verdict.hpp"
 
 namespace autotune {
 namespace {

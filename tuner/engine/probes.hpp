@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/input_change.hpp"
-#include "engine/lab.hpp"
+#include "engine/launch_planner.hpp"
 
 namespace autotune {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "inject/libraries.hpp"
-#include "model/observed.hpp"
+#include "observe/observed.hpp"
 
 namespace autotune::inject {
 

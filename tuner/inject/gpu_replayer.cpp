@@ -3,7 +3,7 @@
 #include <atomic>
 #include <thread>
 
-#include "device/kernels.hpp"
+#include "gpu/kernels.hpp"
 
 namespace autotune::inject {
 

@@ -3,7 +3,7 @@
 #include "inject/reach.hpp"
 #include "observe/choice.hpp"
 #include "observe/retune.hpp"
-#include "system/files.hpp"
+#include "support/files.hpp"
 
 namespace autotune::inject {
 

@@ -3,7 +3,7 @@
 
 #include "inject/interceptor.hpp"
 #include "inject/watcher.hpp"
-#include "system/folders.hpp"
+#include "support/folders.hpp"
 
 namespace autotune::inject {
 namespace {

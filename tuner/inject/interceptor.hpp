@@ -10,7 +10,7 @@
 #include "inject/inventory.hpp"
 #include "inject/recorder.hpp"
 #include "observe/request.hpp"
-#include "observe/turnstile.hpp"
+#include "observe/cuda_call_gate.hpp"
 
 namespace autotune::inject {
 

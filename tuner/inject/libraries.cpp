@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "device/cuda.hpp"
+#include "gpu/cuda.hpp"
 
 namespace autotune::inject {
 namespace {

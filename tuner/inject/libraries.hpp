@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "system/shared_library.hpp"
+#include "support/shared_library.hpp"
 
 namespace autotune::inject {
 

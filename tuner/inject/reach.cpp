@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "inject/snapshot.hpp"
-#include "model/text.hpp"
+#include "support/text.hpp"
 #include "observe/choice.hpp"
 
 namespace autotune::inject {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <thread>
 
-#include "device/query.hpp"
+#include "gpu/query.hpp"
 #include "observe/request.hpp"
 
 namespace autotune::inject {

@@ -11,7 +11,7 @@
 
 #include "inject/calls.hpp"
 #include "observe/allowance.hpp"
-#include "observe/ledger.hpp"
+#include "observe/launch_stats.hpp"
 #include "observe/tracing.hpp"
 
 namespace autotune::inject {

@@ -1,4 +1,4 @@
-#include "device/elements.cuh"
+#include "gpu/elements.cuh"
 #include "inject/scans.hpp"
 
 namespace autotune::inject {

@@ -1,7 +1,7 @@
 #include "inject/snapshot.hpp"
 
-#include "model/errors.hpp"
-#include "model/text.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune::inject {
 namespace {

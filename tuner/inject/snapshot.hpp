@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "device/cuda.hpp"
-#include "device/fenced_memory.hpp"
+#include "gpu/cuda.hpp"
+#include "gpu/fenced_memory.hpp"
 #include "inject/scans.hpp"
 #include "observe/address_map.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "device/cuda.hpp"
+#include "gpu/cuda.hpp"
 #include "observe/findings.hpp"
 
 namespace autotune::inject {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "compile/elf.hpp"
-#include "system/hash.hpp"
+#include "support/hash.hpp"
 
 namespace autotune {
 namespace {

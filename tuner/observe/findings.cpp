@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/text.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/observed.hpp"
+#include "observe/observed.hpp"
 #include "observe/binaries.hpp"
 
 namespace autotune {

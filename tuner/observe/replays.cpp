@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "model/pacing.hpp"
-#include "model/text.hpp"
-#include "occupancy/occupancy.hpp"
+#include "core/burst_length.hpp"
+#include "support/text.hpp"
+#include "core/occupancy.hpp"
 
 namespace autotune {
 namespace {

@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
-#include "model/runner.hpp"
+#include "core/evaluator.hpp"
 #include "observe/reshaping.hpp"
-#include "store/journal.hpp"
+#include "profile/journal.hpp"
 
 namespace autotune {
 

@@ -1,9 +1,9 @@
 #include "observe/request.hpp"
 
-#include "model/text.hpp"
-#include "store/run_file.hpp"
-#include "system/files.hpp"
-#include "system/wire.hpp"
+#include "support/text.hpp"
+#include "observe/run_file.hpp"
+#include "support/files.hpp"
+#include "support/wire.hpp"
 
 namespace autotune {
 

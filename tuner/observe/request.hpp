@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <string>
 
-#include "model/errors.hpp"
-#include "model/observed.hpp"
+#include "support/errors.hpp"
+#include "observe/observed.hpp"
 
 namespace autotune {
 

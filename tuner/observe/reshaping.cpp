@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "occupancy/occupancy.hpp"
+#include "core/occupancy.hpp"
 
 namespace autotune {
 namespace {

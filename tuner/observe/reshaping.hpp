@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "model/observed.hpp"
-#include "model/space.hpp"
+#include "observe/observed.hpp"
+#include "core/space.hpp"
 
 namespace autotune {
 

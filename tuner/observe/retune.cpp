@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "model/text.hpp"
+#include "support/text.hpp"
 #include "search/race.hpp"
 #include "search/search.hpp"
 

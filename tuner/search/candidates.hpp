@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "model/space.hpp"
+#include "core/space.hpp"
 #include "search/points.hpp"
-#include "search/survey.hpp"
+#include "search/point_sample.hpp"
 
 namespace autotune {
 

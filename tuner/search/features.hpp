@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "model/runner.hpp"
-#include "model/space.hpp"
+#include "core/evaluator.hpp"
+#include "core/space.hpp"
 #include "search/matrix.hpp"
-#include "search/trends.hpp"
+#include "search/resource_model.hpp"
 
 namespace autotune {
 

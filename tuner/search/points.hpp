@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <unordered_set>
 
-#include "model/mix.hpp"
-#include "model/space.hpp"
+#include "core/random_bits.hpp"
+#include "core/space.hpp"
 
 namespace autotune {
 

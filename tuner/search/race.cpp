@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "model/pacing.hpp"
+#include "core/burst_length.hpp"
 
 namespace autotune {
 namespace {

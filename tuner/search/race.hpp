@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "model/runner.hpp"
+#include "core/evaluator.hpp"
 
 namespace autotune {
 

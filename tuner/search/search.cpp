@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
-#include "search/advisor.hpp"
+#include "search/point_selector.hpp"
 #include "search/points.hpp"
-#include "search/survey.hpp"
+#include "search/point_sample.hpp"
 
 namespace autotune {
 namespace {

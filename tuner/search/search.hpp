@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "model/runner.hpp"
-#include "model/space.hpp"
+#include "core/evaluator.hpp"
+#include "core/space.hpp"
 
 namespace autotune {
 

@@ -4,8 +4,8 @@
 
 #include "compile/pool.hpp"
 #include "compile/server.hpp"
-#include "system/folders.hpp"
-#include "system/process.hpp"
+#include "support/folders.hpp"
+#include "support/process.hpp"
 
 int main(int argc, char** argv) {
   if (argc == 3) {

@@ -3,11 +3,11 @@
 #include <csignal>
 #include <thread>
 
-#include "model/errors.hpp"
-#include "system/process.hpp"
+#include "support/errors.hpp"
+#include "support/process.hpp"
 #include "worker/script.hpp"
-#include "worker/supervisor.hpp"
-#include "worker/worker.hpp"
+#include "gpu/worker/supervisor.hpp"
+#include "gpu/worker/worker.hpp"
 
 namespace autotune::test {
 namespace {

@@ -1,0 +1,103 @@
+// autotune, on the GPUs that $SCRIPTED_GPUS lists, as "h100,h100,a100". Device N takes N + 1 times as long as
+// device 0, and the one that $BUSY_GPU names cannot be opened. Block 128 is the fastest that is right.
+#include <algorithm>
+
+#include "cli/command_line.hpp"
+#include "cli/output.hpp"
+#include "compile/server.hpp"
+#include "gpu/query.hpp"
+#include "core/architectures.hpp"
+#include "support/text.hpp"
+#include "support/process.hpp"
+#include "gpu/worker/worker.hpp"
+
+// The linker takes these in place of device/query.cpp.
+namespace autotune::device {
+
+std::vector<Gpu> visible_gpus() {
+  std::vector<Gpu> gpus;
+  for (const std::string& name : split(environment("SCRIPTED_GPUS"), ',')) {
+    Gpu& gpu = gpus.emplace_back(describe_gpu(name));
+    gpu.uuid = fmt::format("scripted-{}", gpus.size());
+  }
+  return gpus;
+}
+
+const Gpu& pick(const std::vector<Gpu>& gpus, int device) { return gpus.at(device); }
+int likely_compute_capability(int /*device*/) { return 0; }
+
+}  // namespace autotune::device
+
+namespace autotune::test {
+namespace {
+
+class ScriptedBench final : public Bench {
+ public:
+  explicit ScriptedBench(int device) : device_(device) {}
+
+  Session open() override {
+    if (environment("BUSY_GPU") == std::to_string(device_)) throw Unavailable("it is busy");
+    return {.gpu = device::visible_gpus().at(device_), .free_bytes = UINT64_MAX};
+  }
+  int load(const Image& /*image*/) override { return 0; }
+  std::vector<int> blocks_per_sm(const std::vector<Call>& calls) override {
+    return std::vector(calls.size(), 2);
+  }
+  int suggested_block(const Call& /*call*/) override { return max_threads_per_block; }
+  Outcome prepare(const Workload& workload) override { return launch(workload.baseline, 0); }
+  Outcome check_drift() override { return {}; }
+  double copy_bandwidth() override { return 0; }
+  bool is_contended() override { return false; }
+
+  void screen(const std::vector<Call>& calls, const std::optional<Method>& method,
+              const Sink& sink) override {
+    for (const Call& call : calls) sink(launch(call, method ? 2 : 0));
+  }
+
+  std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& /*method*/, int rounds) override {
+    std::vector<Outcome> outcomes(calls.size());
+    std::ranges::transform(calls, outcomes.begin(), [&](const Call& call) { return launch(call, rounds); });
+    return outcomes;
+  }
+
+  Counters count(const Call& call, const Method& /*method*/) override {
+    return {.achieved_occupancy = call.block.x / 1024.0};
+  }
+
+ private:
+  [[nodiscard]] Outcome launch(const Call& call, std::size_t samples) const {
+    if (call.block.x == 96) return {Status::wrong, "as scripted", {}};
+    const double time_us = 128 + std::abs(call.block.x - 128.0);
+    return {Status::ok, {}, std::vector(samples, (device_ + 1) * time_us)};
+  }
+
+  int device_;
+};
+
+int run_program(const std::vector<std::string>& arguments) {
+  if (arguments.at(0) == compile_server_command) {
+    Channel channel = attach_to_parent();
+    serve_compiles(channel);
+    return 0;
+  }
+  if (arguments.at(0) == worker_command) {
+    Channel channel = attach_to_parent();
+    serve_bench(channel, [](const auto& options, const auto&) {
+      return std::make_unique<ScriptedBench>(options.device);
+    });
+    return 0;
+  }
+  cli::Options options;
+  options.installation = Installation::of("/proc/self/exe");
+  return cli::parse_command_line(arguments, options)(options);
+}
+
+}  // namespace
+}  // namespace autotune::test
+
+int main(int argc, char** argv) try {
+  return autotune::test::run_program({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  autotune::cli::note(error.what());
+  return dynamic_cast<const autotune::Unavailable*>(&error) != nullptr ? 3 : 2;
+}

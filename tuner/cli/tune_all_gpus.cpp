@@ -1,0 +1,40 @@
+#include "cli/output.hpp"
+#include "cli/tune_command.hpp"
+#include "cluster/multi_gpu.hpp"
+
+namespace autotune::cli {
+
+int tune_on_all(Inputs& inputs, TuneRun& run, const std::vector<Gpu>& gpus) {
+  std::deque<SourceKernel>& kernels = inputs.kernels(gpus.front());
+  Workshop& workshop = inputs.workshop();
+  for (SourceKernel& kernel : kernels) {
+    (void)inputs.sizes(kernel.spec());  // refused now, and not by every card
+    // Into the cache, while the contexts start.
+    for (const Gpu& gpu : gpus) kernel.program(gpu).prefetch(kernel.spec().baseline);
+  }
+
+  const auto open = [&](int device) -> Tuner {
+    const auto card = std::make_shared<OpenCard>(run.start_worker(device));
+    run.admit(card->turn.session());
+    return [&, card](const Task& task, std::span<const Findings> heats) {
+      // Tuning changes a kernel, so each task has its own. The compilers and their cache are shared.
+      SourceKernel kernel(kernels[task.kernel].spec(), workshop);
+      return run.tune(kernel, *card, task.part, heats).findings;
+    };
+  };
+  std::vector<Card> cards;
+  cards.reserve(gpus.size());
+  for (int device = 0; const Gpu& gpu : gpus) {
+    cards.push_back({fmt::format("device {}", device), gpu.model, [&open, device] { return open(device); }});
+    ++device;
+  }
+  try {
+    run_fleet(cards, kernels.size(), warn);
+  } catch (const Unavailable&) {
+    if (run.has_card()) run.finish();  // the other models have their results
+    throw;
+  }
+  return run.finish();
+}
+
+}  // namespace autotune::cli

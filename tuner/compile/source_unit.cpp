@@ -1,0 +1,186 @@
+#include "compile/source_unit.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "compile/commands.hpp"
+#include "compile/fingerprint.hpp"
+#include "compile/ptx.hpp"
+#include "compile/stand_in.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+#include "support/files.hpp"
+#include "support/folders.hpp"
+#include "support/hash.hpp"
+
+namespace autotune {
+namespace {
+
+/// nvcc reads more flags from two environment variables, and puts them around those on its command line.
+CompileOptions with_environment(const CompileOptions& options) {
+  const auto read = [](const char* variable) {
+    return options_of_command(split_command(environment(variable)), fs::current_path());
+  };
+  CompileOptions all = read("NVCC_PREPEND_FLAGS");
+  all.append(options);
+  all.append(read("NVCC_APPEND_FLAGS"));
+  return all;
+}
+
+TranslationUnit unit_of(const Spec& spec, const std::string& source, const CompileOptions& options) {
+  Flags flags(with_environment(options));
+  // The tuner sets these itself. In a program's own build they choose among the winners, and stale nothing.
+  std::erase_if(flags.defines, [&](const std::string& define) {
+    return std::ranges::find(spec.rule.macros, define.substr(0, define.find('='))) != spec.rule.macros.end();
+  });
+  if (!spec.max_registers.empty())
+    std::erase_if(flags.device, [](const std::string& flag) { return flag.starts_with("--maxrregcount="); });
+  return {source, std::move(flags), {}};
+}
+
+CompileRequest request_of(const Spec& spec, const Toolkit& toolkit, const fs::path& own_headers) {
+  CompileRequest request{
+      .toolkit = toolkit, .unit = unit_of(spec, spec.source, spec.options), .own_headers = own_headers};
+  if (!request.unit.flags.is_relocatable) {
+    if (spec.link.empty()) return request;
+    throw BadInput("{} has files to \"link\", which takes separate compilation; add -rdc=true to its flags",
+                   spec.name);
+  }
+  for (const std::string& source : spec.link)
+    request.other_units.push_back(unit_of(spec, source, spec.options));
+  for (const auto& [source, options] : spec.options.other_sources)
+    request.other_units.push_back(unit_of(spec, source, options));
+  return request;
+}
+
+/// nvcc does not expand a macro in `#pragma unroll`, though other tuners' kernels often have one there.
+std::string unroll_remedy(const Spec& spec, const std::string& error) {
+  if (error.find("#pragma unroll") == std::string::npos) return {};
+  for (const std::string& macro : spec.rule.macros) {
+    if (error.find(fmt::format("identifier \"{}\" is undefined", macro)) == std::string::npos) continue;
+    return fmt::format(
+        "\nnvcc does not expand macros in #pragma unroll. Give it a constant:\n  constexpr int unroll = "
+        "{};\n  "
+        "#pragma unroll unroll",
+        macro);
+  }
+  return {};
+}
+
+}  // namespace
+
+Unit::Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers)
+    : spec_(spec),
+      request_(request_of(spec, toolkit, own_headers)),
+      sources_(spec.source, request_.unit.flags, toolkit.include_dirs, own_headers),
+      hashes_(sources_.hashes()),
+      contents_(fmt::format("{}", hashes_)) {
+  for (const std::string& macro : spec.rule.macros) {
+    const std::string definition = sources_.unguarded_definition(macro);
+    if (definition.empty()) continue;
+    throw BadInput(
+        "{0} is tuned as a macro, but the file sets it at\n  {1}\nMake that a default:\n  #ifndef {0}\n  "
+        "{2}\n  #endif",
+        macro, definition, definition.substr(definition.rfind(": #define") + 2));
+  }
+  // No earlier cubin can be trusted if a header may have changed unseen.
+  if (!sources_.unfollowed_includes().empty())
+    contents_ += std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
+  for (const SourceFile& file : sources_.files()) request_.files[fs::absolute(file.path)] = hash(file.text);
+  adapt_to_sources(request_.unit, sources_, own_headers);
+}
+
+std::optional<CodeTarget> Unit::find_target(int compute_capability) const {
+  return flags().architectures.target_for(compute_capability, request_.toolkit.major());
+}
+
+CodeTarget Unit::target(const GpuModel& gpu) const {
+  if (const auto found = find_target(gpu.compute_capability)) return *found;
+  throw BadInput(
+      "{0} is built for {1}, and none of those runs on {2}; add sm_{3} to the build's architectures, or name "
+      "another GPU with --gpu",
+      spec_.source, flags().architectures.describe(request_.toolkit.major()), gpu.name,
+      gpu.compute_capability);
+}
+
+bool Unit::may_use_nvrtc(const CodeTarget& target) const {
+  return target.name() == target.machine_code && !flags().is_relocatable && request_.unit.headers.empty();
+}
+
+Build Unit::fingerprint(const GpuModel& gpu, const LinkedSources& linked) const {
+  const std::optional<CodeTarget> code = find_target(gpu.compute_capability);
+  Build build{request_.toolkit.name(), code ? code->name() : "none that this GPU runs",
+              fingerprint_flags(flags(), sources_), hashes_, hash(spec_.signature)};
+  build.flags.insert(build.flags.end(), linked.flags.begin(), linked.flags.end());
+  build.files.insert(linked.hashes.begin(), linked.hashes.end());
+  return build;
+}
+
+std::string Unit::kernel_name(const Setting& setting) const {
+  Values values{{"block_x", setting.block.x}, {"block_y", setting.block.y}, {"block_z", setting.block.z}};
+  values.insert(values.end(), setting.params.begin(), setting.params.end());
+  return replace_identifiers(spec_.kernel, [&](std::string_view name) {
+    const auto value = value_of(values, name);
+    return value ? std::to_string(*value) : std::string(name);
+  });
+}
+
+std::string Unit::identity(const Setting& setting) const {
+  const Values macros(setting.params.begin() + std::ssize(spec_.rule.params), setting.params.end());
+  return fmt::format("{} {} {}", kernel_name(setting), to_string(macros), setting.max_registers);
+}
+
+CompileRequest Unit::request_for(const Setting& setting, const CodeTarget& target) const {
+  CompileRequest request = request_;
+  request.kernel = kernel_name(setting);
+  (void)KernelName(request.kernel);  // It throws for text that is more than a name.
+  request.target = target;
+  const auto apply_setting = [&](TranslationUnit& unit) {
+    for (std::size_t i = spec_.rule.params.size(); i < setting.params.size(); ++i)
+      unit.flags.defines.push_back(fmt::format("{}={}", setting.params[i].name, setting.params[i].value));
+    if (setting.max_registers > 0)
+      unit.flags.device.push_back(fmt::format("--maxrregcount={}", setting.max_registers));
+  };
+  apply_setting(request.unit);
+  std::ranges::for_each(request.other_units, apply_setting);
+  return request;
+}
+
+std::shared_future<Compiled> Unit::compile(CompilePool& pool, const Setting& setting,
+                                           const CodeTarget& target, Compiler compiler) const {
+  CompileRequest request = request_for(setting, target);
+  request.compiler = compiler;
+  return pool.submit(request, contents_);
+}
+
+std::vector<std::vector<ScalarField>> Unit::parameter_fields(CompilePool& pool, const Setting& setting,
+                                                             const CodeTarget& target) const {
+  CompileRequest request = request_for(setting, target);
+  request.lists_parameter_fields = true;
+  const Compiled compiled = pool.submit(request, contents_).get();
+  if (compiled.ok()) return compiled.parameter_fields;
+  throw BadInput("cannot read the layout of the parameters of {} from a compile with -G:\n{}", request.kernel,
+                 compiled.error);
+}
+
+void Unit::require(const Compiled& compiled, const Setting& setting) const {
+  if (compiled.ok()) return;
+  if (compiled.error.find("Unsupported gpu architecture") != std::string::npos) {
+    throw Unavailable("{} cannot compile for this GPU ({}); set CUDA_HOME to a toolkit that can",
+                      request_.toolkit.name(), compiled.error);
+  }
+  const std::string name = kernel_name(setting);
+  if (compiled.error.starts_with(marker_file)) {
+    std::string explanation = explain_unresolved(KernelName(name), declared_kernels(sources_));
+    // Only the compiler knows what is wrong with template arguments that were given.
+    if (!explanation.empty() && name.find('<') != std::string::npos)
+      explanation += fmt::format("\n{} gave: {}", name, split(compiled.error, '\n').front());
+    if (!explanation.empty()) throw BadInput("{}: {}", spec_.source, explanation);
+  }
+  throw BadInput("cannot compile {} from {}:\n{}{}", name, spec_.source, compiled.error,
+                 unroll_remedy(spec_, compiled.error));
+}
+
+}  // namespace autotune

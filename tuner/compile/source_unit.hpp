@@ -1,0 +1,63 @@
+#pragma once
+
+#include <future>
+#include <string>
+
+#include "compile/declarations.hpp"
+#include "compile/pool.hpp"
+#include "compile/sources.hpp"
+#include "compile/toolkit.hpp"
+#include "profile/profile.hpp"
+#include "core/spec.hpp"
+
+namespace autotune {
+
+/// A spec's source file, read and ready to compile for any setting.
+class Unit {
+ public:
+  /// `own_headers` is the folder that holds autotune's public headers. Throws BadInput.
+  Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers);
+
+  [[nodiscard]] const Sources& sources() const { return sources_; }
+  [[nodiscard]] const Flags& flags() const { return request_.unit.flags; }
+
+  /// The code that the build gives a GPU with this compute capability. Empty if it gives it none.
+  [[nodiscard]] std::optional<CodeTarget> find_target(int compute_capability) const;
+  /// The same, but it throws BadInput if there is none.
+  [[nodiscard]] CodeTarget target(const GpuModel& gpu) const;
+
+  /// Whether the kernel may be linked with other files. Only a compile tells which.
+  [[nodiscard]] bool may_link() const { return !request_.other_units.empty(); }
+  /// Whether NVRTC has the options to make this target's code.
+  [[nodiscard]] bool may_use_nvrtc(const CodeTarget& target) const;
+
+  [[nodiscard]] Build fingerprint(const GpuModel& gpu, const LinkedSources& linked = {}) const;
+
+  /// The kernel's name with the setting's values in it.
+  [[nodiscard]] std::string kernel_name(const Setting& setting) const;
+
+  /// The same for settings that compile to the same function.
+  [[nodiscard]] std::string identity(const Setting& setting) const;
+
+  std::shared_future<Compiled> compile(CompilePool& pool, const Setting& setting, const CodeTarget& target,
+                                       Compiler compiler = Compiler::nvcc) const;
+
+  /// The numbers and pointers in each of the kernel's parameters, where the compiler puts them. Throws
+  /// BadInput.
+  std::vector<std::vector<ScalarField>> parameter_fields(CompilePool& pool, const Setting& setting,
+                                                         const CodeTarget& target) const;
+
+  /// Throws BadInput, saying what to change, unless `compiled` is good.
+  void require(const Compiled& compiled, const Setting& setting) const;
+
+ private:
+  [[nodiscard]] CompileRequest request_for(const Setting& setting, const CodeTarget& target) const;
+
+  const Spec& spec_;
+  CompileRequest request_;  // all but the setting and the target
+  Sources sources_;
+  std::map<std::string, std::string> hashes_;
+  std::string contents_;
+};
+
+}  // namespace autotune

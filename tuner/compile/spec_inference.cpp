@@ -1,0 +1,298 @@
+#include "compile/spec_inference.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "compile/ptx.hpp"
+#include "compile/launch_inference.hpp"
+#include "core/test_data.hpp"
+#include "support/text.hpp"
+#include "spec/open_fields.hpp"
+
+namespace autotune {
+namespace {
+
+/// A number, a pointer or a handle that the kernel takes, by itself or in a struct.
+struct KernelInput {
+  std::string name;
+  ScalarField field;
+  analysis::ArgumentUse use;
+  bool is_used = false;
+  std::optional<std::size_t> position;  // It indexes Signature::integers or Signature::buffers.
+
+  /// Offsets, lengths and the counters that hand out places need values that only the program knows.
+  [[nodiscard]] bool needs_program_data() const {
+    return use.bounds_loops || (use.holds_indices && use.is_written);
+  }
+  [[nodiscard]] bool is_texture() const { return use.texture_access != nullptr; }
+  [[nodiscard]] bool holds_integers() const {
+    return field.element && !info(*field.element).is_float() && field.element != Element::boolean;
+  }
+};
+
+struct KernelParameter {
+  std::string name;
+  std::vector<KernelInput> inputs;
+  bool is_struct = false;
+};
+
+/// The field of a parameter that is a plain number or points to one, from the demangler's spelling of its
+/// type.
+std::optional<ScalarField> plain_field(std::string_view type, std::uint64_t bytes) {
+  const auto strip = [&](std::string_view suffix) {
+    const bool found = type.ends_with(suffix);
+    if (found) type.remove_suffix(suffix.size());
+    return found;
+  };
+  ScalarField field{.bytes = bytes, .is_pointer = strip("*")};
+  strip(" volatile");
+  field.points_to_const = strip(" const");
+  field.element = parse_element(type);
+  return field.element ? std::optional(field) : std::nullopt;
+}
+
+std::vector<std::string> parameter_names(const KernelInfo& kernel, const KernelName& name,
+                                         const Sources& sources) {
+  std::vector<Declaration> declarations = declared_kernels(sources);
+  std::erase_if(declarations, [&](const Declaration& declaration) {
+    return unqualified_name(declaration.name) != unqualified_name(name.plain) ||
+           declaration.parameters.size() != kernel.parameter_types.size();
+  });
+  std::ranges::stable_partition(declarations, [&](const Declaration& declaration) {
+    return declaration.name == name.plain &&
+           (!name.parameters || declaration.signature().ends_with(*name.parameters));
+  });
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < kernel.parameter_types.size(); ++i) {
+    const std::string written = declarations.empty() ? "" : declarations.front().parameters[i].name;
+    names.push_back(written.empty() ? fmt::format("arg{}", i + 1) : written);
+  }
+  return names;
+}
+
+/// Turns "gain.x" into "gain_x", and "weights[2]" into "weights_2".
+std::string as_identifier(std::string path) {
+  std::erase(path, ']');
+  std::ranges::replace_if(path, [](char c) { return !is_identifier_char(c); }, '_');
+  return path;
+}
+
+/// A name for a size that means nothing else in an expression.
+std::string size_name(const std::string& name) {
+  constexpr std::string_view taken =
+      "and or not if else min max xor ceil_div next_pow2 waves carveout max_registers sm_count block_x "
+      "block_y "
+      "block_z grid_x grid_y grid_z";
+  return mentions(taken, name) ? name + '_' : name;
+}
+
+KernelParameter parameter_of(std::size_t index, const std::string& name,
+                             const std::vector<ScalarField>& fields,
+                             const std::vector<analysis::ArgumentUse>& uses) {
+  KernelParameter parameter{.name = name, .is_struct = fields.size() != 1 || !fields.front().name.empty()};
+  for (const ScalarField& field : fields) {
+    const auto overlaps = [&](const analysis::ArgumentUse& use) {
+      return use.parameter == index && use.offset < field.offset + field.bytes &&
+             field.offset < use.offset + use.bytes;
+    };
+    std::string own_name = field.name.empty() ? name : as_identifier(field.name);
+    while (std::ranges::count(parameter.inputs, own_name, &KernelInput::name) > 0) own_name += '_';
+    parameter.inputs.push_back({own_name, field, analysis::use_of(uses, index, field.offset, field.bytes),
+                                std::ranges::any_of(uses, overlaps)});
+  }
+  return parameter;
+}
+
+/// Lists what the tracer must be told of, and notes in each input where it stands there.
+analysis::Signature signature_of(std::vector<KernelParameter>& parameters) {
+  analysis::Signature signature;
+  for (KernelParameter& parameter : parameters) {
+    for (KernelInput& input : parameter.inputs) {
+      if (input.is_texture() || input.field.is_pointer) {
+        const int bytes = input.field.is_pointer && input.field.element
+                              ? static_cast<int>(info(*input.field.element).bytes)
+                              : 1;
+        const bool is_index = input.field.is_pointer && input.holds_integers() && input.use.holds_indices &&
+                              !input.needs_program_data();
+        input.position = signature.buffers.size();
+        signature.buffers.push_back({input.use, bytes, is_index ? bytes : 0});
+      } else if (input.holds_integers() && (input.use.steers || input.use.is_bound) &&
+                 !input.use.is_surface) {
+        input.position = signature.integers.size();
+        signature.integers.push_back({size_name(input.name), input.use});
+      }
+    }
+  }
+  return signature;
+}
+
+class ArgumentWriter {
+ public:
+  ArgumentWriter(analysis::InferredShape& shape, const std::vector<std::string>& named_sizes,
+                 bool is_understood)
+      : shape_(shape), named_sizes_(named_sizes), is_understood_(is_understood) {}
+
+  Json argument(const KernelParameter& parameter) {
+    Json fields = Json::array();
+    for (const KernelInput& input : parameter.inputs) {
+      Json& json = fields.emplace_back(Json{
+          {"name", input.name}, {"type", input.field.element ? info(*input.field.element).name : open_mark}});
+      if (input.is_texture()) {
+        json.update(texture(input));
+      } else {
+        json.update(input.field.is_pointer ? buffer(input) : Json{{"value", scalar(input)}});
+      }
+    }
+    return parameter.is_struct ? Json{{"name", parameter.name}, {"fields", fields}} : fields.front();
+  }
+
+ private:
+  Json scalar(const KernelInput& input) {
+    if (input.position) return shape_.variables[*input.position];
+    if (input.field.element == Element::boolean) return input.use.steers ? Json(open_mark) : Json(true);
+    if (!input.holds_integers()) return input.field.element ? Json(1.5) : Json(open_mark);
+    if (std::ranges::count(named_sizes_, input.name) == 0) return 1;
+    if (std::ranges::count(shape_.variables, input.name) == 0) shape_.variables.push_back(input.name);
+    return input.name;
+  }
+
+  [[nodiscard]] Json count(const KernelInput& input) const {
+    const std::optional<analysis::FittedFormula>& formula = shape_.counts[input.position.value()];
+    return input.is_used || !is_understood_ ? json_of(formula) : Json(1);
+  }
+
+  /// Tuning refuses any texture but a linear one, and says so. No count would help there.
+  [[nodiscard]] Json texture(const KernelInput& input) const {
+    const analysis::Instruction& access = *input.use.texture_access;
+    if (!analysis::is_tex1d_fetch(access)) return {{"type", "float32"}, {"count", 1}, {"texture", true}};
+    // The instruction widens every integer to 32 bits.
+    return {{"type", access.type.is_integer() ? open_mark : "float32"},
+            {"count", count(input)},
+            {"texture", true}};
+  }
+
+  [[nodiscard]] const char* access(const KernelInput& input) const {
+    const analysis::ArgumentUse& use = input.use;
+    if (use.is_written) return use.is_read || !is_understood_ ? "inout" : "out";
+    return input.field.points_to_const || is_understood_ ? "in" : "inout";
+  }
+
+  [[nodiscard]] Json buffer(const KernelInput& input) const {
+    if (!input.field.element && !input.is_used && is_understood_)
+      return {{"type", "uint8"}, {"count", 1}, {"access", "in"}};
+    Json json{{"count", input.field.element ? count(input) : Json(open_mark)}, {"access", access(input)}};
+    // A few elements that are updated in place gather a result, and a random start may hide a maximum.
+    const bool is_accumulator =
+        json["access"] == "inout" && json["count"].is_number() && json["count"] <= most_accumulators;
+    if (is_accumulator && !(input.holds_integers() && input.needs_program_data())) json["fill"] = 0;
+    if (!input.holds_integers()) return json;
+    const ElementInfo& type = info(input.field.element.value());
+    const bool is_wide_index = input.use.holds_indices && type.bytes >= 4;
+    if (input.needs_program_data() || (is_wide_index && shape_.index_range.empty())) {
+      json["range"] = open_mark;
+    } else if (is_wide_index) {
+      json["range"] = Json::array({0, shape_.index_range});
+    } else if (input.use.holds_indices && type.lowest < 0) {
+      json["range"] = Json::array({0, type.highest + 1});
+    }
+    return json;
+  }
+
+  analysis::InferredShape& shape_;
+  const std::vector<std::string>& named_sizes_;
+  bool is_understood_;  // If it is false, the kernel may use a pointer in an instruction that the analysis
+                        // skips.
+};
+
+Json symbol_of(const Symbol& symbol, const Sources& sources) {
+  std::optional<Element> element;
+  for (const SourceFile& file : sources.files()) {
+    for (std::size_t i = 1; i < file.tokens.size() && !element; ++i) {
+      if (file.tokens[i] != unqualified_name(symbol.name)) continue;
+      const std::string_view type = file.tokens[i - 1];
+      const bool is_vector = type.back() >= '2' && type.back() <= '4' && !parse_element(type);
+      element = parse_element(type.substr(0, type.size() - (is_vector ? 1 : 0)));
+    }
+  }
+  Json json{{"name", symbol.name}, {"type", element ? info(*element).name : open_mark}};
+  json["count"] = element ? Json(symbol.bytes / info(*element).bytes) : Json(open_mark);
+  if (!symbol.is_constant) json["access"] = "inout";
+  // An integer here is often a size, an offset or a counter, and the analysis does not follow it.
+  if (element && !info(*element).is_float()) json["range"] = open_mark;
+  return json;
+}
+
+std::string only_kernel(const Sources& sources, const std::string& source) {
+  std::vector<std::string> names;
+  for (const Declaration& declaration : declared_kernels(sources)) names.push_back(declaration.name);
+  if (names.size() == 1) return names.front();
+  if (names.empty()) throw BadInput("{} declares no __global__ function", source);
+  throw BadInput("{} has several kernels; name one with --kernel: {}", source, fmt::join(names, ", "));
+}
+
+/// Only a type that is not plain costs the compile that shows its layout.
+std::vector<std::vector<ScalarField>> fields_of(
+    const KernelInfo& kernel, const std::function<std::vector<std::vector<ScalarField>>()>& compile) {
+  std::vector<std::vector<ScalarField>> fields;
+  for (std::size_t i = 0; i < kernel.parameter_types.size(); ++i) {
+    const std::optional<ScalarField> field =
+        plain_field(kernel.parameter_types[i], kernel.parameter_bytes[i]);
+    if (!field) return compile();
+    fields.push_back({*field});
+  }
+  return fields;
+}
+
+bool is_understood(const analysis::KernelCode& code) {
+  return code.not_understood.empty() &&
+         std::ranges::count(code.instructions, analysis::Op::unknown, &analysis::Instruction::op) == 0;
+}
+
+}  // namespace
+
+Json guess_spec(Workshop& workshop, const KernelToGuess& request, const Gpu& gpu) {
+  Spec bare;
+  bare.source = fs::absolute(request.source);
+  bare.options = request.options;
+  bare.baseline.block = usual_block(1);
+  const Unit unit(bare, workshop.toolkit, workshop.installation.headers());
+  bare.kernel = request.kernel.empty() ? only_kernel(unit.sources(), request.source) : request.kernel;
+  const CodeTarget target = unit.target(gpu.model);
+  const Compiled compiled = unit.compile(workshop.pool, bare.baseline, target).get();
+  unit.require(compiled, bare.baseline);
+  const KernelInfo& kernel = compiled.kernel;
+  const analysis::KernelCode code = code_of(compiled).value();
+
+  const auto fields =
+      fields_of(kernel, [&] { return unit.parameter_fields(workshop.pool, bare.baseline, target); });
+  const std::vector<std::string> names = parameter_names(kernel, KernelName(bare.kernel), unit.sources());
+  const std::vector<analysis::ArgumentUse> uses = analysis::find_argument_uses(code);
+  std::vector<KernelParameter> parameters;
+  parameters.reserve(names.size());
+  for (std::size_t i = 0; i < names.size(); ++i)
+    parameters.push_back(parameter_of(i, names[i], fields.at(i), uses));
+
+  const WrittenLaunch written =
+      find_written_launch(unit.sources(), unit.flags().defines, unqualified_name(bare.kernel));
+  const GuessedBlock block = guess_block(kernel, code, written);
+  const analysis::Signature signature = signature_of(parameters);
+  analysis::InferredShape shape = analysis::infer_shape(code, kernel.blocks, signature, block.block);
+
+  Json spec{{"name", unqualified_name(bare.kernel)},
+            {"source", request.source},
+            {"kernel", bare.kernel},
+            {"sizes", nullptr},
+            {"axes", Json::array()},
+            {"args", Json::array()}};
+  ArgumentWriter writer(shape, request.named_sizes, is_understood(code));
+  for (const KernelParameter& parameter : parameters) spec["args"].push_back(writer.argument(parameter));
+  for (const Symbol& symbol : kernel.symbols) {
+    if (!symbol.is_initialized) spec["symbols"].push_back(symbol_of(symbol, unit.sources()));
+  }
+  add_launch(kernel, shape, block, written, spec);
+  add_sizes(signature, shape, request.named_sizes, spec);
+  return spec;
+}
+
+}  // namespace autotune

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "jobs/source_kernel.hpp"
+#include "support/json.hpp"
+
+namespace autotune {
+
+struct KernelToGuess {
+  std::string source;
+  std::string kernel;  // If it is empty, the file must have only one.
+  CompileOptions options;
+  std::vector<std::string> named_sizes;  // The user says that these integers are sizes.
+};
+
+/// A spec that is inferred from the kernel's types and its code. Names play no part. What the code does not
+/// determine is left open: see open_fields.hpp. Throws BadInput if the kernel does not compile.
+Json guess_spec(Workshop& workshop, const KernelToGuess& request, const Gpu& gpu);
+
+}  // namespace autotune

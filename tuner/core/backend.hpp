@@ -1,0 +1,123 @@
+// The GPU, as the engine sees it: requests and answers are plain values, so they can cross to a worker.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/counters.hpp"
+#include "support/errors.hpp"
+#include "core/gpu.hpp"
+#include "core/evaluator.hpp"
+#include "core/spec.hpp"
+#include "core/test_data.hpp"
+
+namespace autotune {
+
+/// A kernel to load: an entry point in a cubin or a fatbin, or a function that the process already has.
+struct Image {
+  std::string cubin;
+  std::string entry;
+  std::map<std::string, std::string> symbols;  // from a buffer's name to its name in the cubin
+  const void* function = nullptr;
+};
+
+/// One parameter's bytes, and the places in them for addresses that only the bench knows.
+struct Parameter {
+  struct Reference {
+    std::size_t at = 0;
+    std::size_t buffer = 0;
+    std::uint64_t offset = 0;
+    bool texture = false;
+  };
+  std::string bytes;
+  std::vector<Reference> references;
+};
+
+struct Call {
+  int kernel = 0;  // from Bench::load
+  Dims grid;
+  Dims block;
+  std::int64_t shared_bytes = 0;
+  int carveout = -1;
+  bool cooperative = false;
+  std::vector<Parameter> parameters;
+  std::vector<std::int64_t> counts;  // the elements that it may touch, for each buffer
+};
+
+/// The data of one problem size, and the launch whose output is the reference.
+struct Workload {
+  std::vector<Buffer> buffers;
+  std::uint64_t seed = 0;
+  Call baseline;
+  bool is_probe =
+      false;  // At an untuned size or on other data, the baseline may write nothing or miss `expect`.
+  TestData data;
+  double timeout_seconds = 0;  // If it is not 0, a launch is given up sooner than usual.
+};
+
+enum class Timer : std::uint8_t { graph, cupti };
+enum class Cache : std::uint8_t { warm, cold };
+
+constexpr std::string_view to_string(Timer timer) { return timer == Timer::graph ? "graph" : "cupti"; }
+constexpr std::string_view to_string(Cache cache) { return cache == Cache::warm ? "warm" : "cold"; }
+
+constexpr Cache opposite(Cache cache) { return cache == Cache::warm ? Cache::cold : Cache::warm; }
+
+struct Method {
+  Cache cache = Cache::warm;
+  bool restore_each_launch = false;
+};
+
+/// The GPU, and how things stand on it.
+struct Session {
+  Gpu gpu;
+  Timer timer = Timer::graph;  // the one that could be started
+  std::uint64_t free_bytes = 0;
+  std::vector<std::string> warnings;
+};
+
+/// Each Outcome reports a kernel's failure. A failure of the input or of the GPU itself throws.
+class Bench {
+ public:
+  using Sink = std::function<void(const Outcome&)>;
+
+  virtual ~Bench() = default;
+
+  /// Waits for the GPU. Throws Unavailable if there is none.
+  virtual Session open() = 0;
+
+  virtual int load(const Image& image) = 0;
+
+  /// cudaOccupancyMaxActiveBlocksPerMultiprocessor for each call's kernel, block, shared memory and carveout.
+  virtual std::vector<int> blocks_per_sm(const std::vector<Call>& calls) = 0;
+  /// The block size from cudaOccupancyMaxPotentialBlockSize.
+  virtual int suggested_block(const Call& call) = 0;
+
+  /// Fills the buffers and records the reference. Calls are checked against it until the next workload.
+  virtual Outcome prepare(const Workload& workload) = 0;
+
+  /// `wrong` if the baseline's time changes when it runs again and again on its own output.
+  virtual Outcome check_drift() = 0;
+  /// The GB/s of a device-to-device copy, or 0 if the workload is too small to show it.
+  virtual double copy_bandwidth() = 0;
+  /// Whether another process is taking turns on the GPU.
+  virtual bool is_contended() = 0;
+
+  /// Verifies each call in order and, given a method, times it briefly.
+  virtual void screen(const std::vector<Call>& calls, const std::optional<Method>& method,
+                      const Sink& sink) = 0;
+  /// Verifies each call, then takes `rounds` samples of each, interleaved.
+  virtual std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) = 0;
+
+  /// Reads the hardware counters of a verified call, from the data and the cache that `method` would time it
+  /// with. Throws Unavailable if they cannot be read, and the bench stays usable.
+  virtual Counters count(const Call& /*call*/, const Method& /*method*/) {
+    throw Unavailable("they are not available in this way of tuning");
+  }
+};
+
+}  // namespace autotune

@@ -1,0 +1,44 @@
+// How many launches make a sample. Every time here is a rough one, from a launch that was being verified.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/backend.hpp"
+
+namespace autotune {
+
+inline constexpr int longest_burst = 64;
+
+/// A burst spreads the fixed cost of its two events. Calls that are compared share one length, set by
+/// `typical_us`, so what is left of that cost cannot reorder them. Only a far slower call gets a shorter one.
+inline int burst_length(const Method& method, double target_us, double typical_us, double own_us) {
+  if (method.cache == Cache::cold || method.restore_each_launch) return 1;
+  const double shared = std::ceil(target_us / typical_us);
+  return static_cast<int>(std::clamp(std::min(shared, 8 * target_us / own_us), 1.0, double{longest_burst}));
+}
+
+/// Below this, a rough time is mostly the events and a cold cache, and dozens of rivals are nanoseconds
+/// apart.
+inline constexpr double short_launch_us = 20;
+
+inline double screening_burst_us(double typical_us) { return typical_us < short_launch_us ? 160 : 50; }
+inline constexpr double racing_burst_us = 200;
+
+/// Beyond this, what the cache holds and a timer's cost no longer matter: no warm-up, and one sample to
+/// screen.
+inline constexpr double long_launch_us = 400;
+
+/// Of three samples, the first is the warm-up. A launch that is long, or clearly slower than one seen before,
+/// gets one. A burst always needs its warm-up, because a graph is slow the first time.
+inline int screening_samples(int burst, double own_us, double fastest_us) {
+  return own_us > long_launch_us || (burst == 1 && own_us > 1.15 * fastest_us + 5) ? 1 : 3;
+}
+
+/// Whether a kernel's time on fresh data and on its own output differ by more than a timer's noise.
+inline bool differs_by_drift(const Timing& fresh, const Timing& drifted) {
+  const double margin = fresh.time_us * (0.03 + 2 * (fresh.noise + drifted.noise)) + 0.3;
+  return std::abs(fresh.time_us - drifted.time_us) > margin;
+}
+
+}  // namespace autotune

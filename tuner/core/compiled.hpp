@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compile/parameter_types.hpp"
+#include "core/block_freedom.hpp"
+#include "core/gpu.hpp"
+
+namespace autotune {
+
+/// A `__constant__` or `__device__` variable that a kernel refers to.
+struct Symbol {
+  std::string name;  // in C++
+  std::string mangled;
+  std::uint64_t bytes = 0;
+  bool is_constant = false;
+  bool is_initialized = false;
+
+  /// With or without its namespaces.
+  [[nodiscard]] bool is_named(const std::string& other) const {
+    return name == other || name.ends_with("::" + other);
+  }
+};
+
+/// What the compiler's output says of one kernel.
+struct KernelInfo {
+  std::string entry;
+  std::vector<std::string> parameter_types;  // as the demangler spells them: "float const*"
+  std::vector<std::uint64_t> parameter_bytes;
+  std::vector<Symbol> symbols;
+  Resources resources;
+  std::string code_hash;
+  BlockAnalysis blocks;
+  std::optional<Dims> required_block;  // from __block_size__
+  bool uses_dynamic_shared = false;
+  bool syncs_grid = false;
+  bool prints = false;
+  std::vector<std::string> functions;       // the mangled names of the kernel and of all that it calls
+  std::set<std::string> undefined_symbols;  // what it uses that another file must define
+};
+
+/// The other source files that a kernel was linked with, as a fingerprint needs them.
+struct LinkedSources {
+  std::map<std::string, std::string> hashes;
+  std::vector<std::string> flags;
+  std::vector<std::string> paths;
+};
+
+/// The result of one compile.
+struct Compiled {
+  std::string error;  // the compiler's words; empty on success
+  std::string cubin;
+  std::string jit_image;  // If the program holds only PTX for the GPU, this is loaded in place of the cubin.
+  LinkedSources linked;
+  KernelInfo kernel;
+  const void* function = nullptr;  // in place of a cubin, for a kernel that this process has already
+  std::string ptx;
+  std::vector<std::vector<ScalarField>> parameter_fields;  // They are all that a request for them returns.
+
+  [[nodiscard]] bool ok() const { return error.empty(); }
+};
+
+}  // namespace autotune

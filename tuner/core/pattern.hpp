@@ -1,0 +1,48 @@
+// A recipe for the contents of a buffer. The GPU's fill runs this code, so it is C++17.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "core/random_bits.hpp"
+
+namespace autotune {
+
+struct Pattern {
+  enum class Kind : std::uint8_t {
+    constant,
+    any_bits,
+    range,       // The values are uniform in [low, high).
+    magnitudes,  // The values run from `low` to `high`, which have one sign, with a uniform logarithm.
+  };
+  Kind kind = Kind::constant;
+  std::uint64_t bits = 0;  // It is the constant, or the seed.
+  double low = 0;
+  double high = 0;
+
+  /// Marked elements hold one of two other values. With a period, one element in each run of that length is
+  /// marked. The element at `first_mark_at` and the one at `second_mark_at` are marked as well.
+  static constexpr std::uint64_t nowhere = ~std::uint64_t{0};
+  std::uint64_t first_mark = 0;
+  std::uint64_t second_mark = 0;
+  std::uint64_t period = 0;
+  std::uint64_t first_mark_at = nowhere;
+  std::uint64_t second_mark_at = nowhere;
+
+  /// 1 or 2 for an element that holds that mark, and otherwise 0. The places do not depend on the seed, so
+  /// the marks of two buffers meet in a dot product.
+  [[nodiscard]] AUTOTUNE_HOST_DEVICE int mark_of(std::uint64_t index) const {
+    if (index == first_mark_at) return 1;
+    if (index == second_mark_at) return 2;
+    if (period == 0 || index % period != mix(0, index / period) % period) return 0;
+    return 1 + static_cast<int>(index / period % 2);
+  }
+
+  /// The value of an unmarked element of a `range` or of `magnitudes`.
+  [[nodiscard]] AUTOTUNE_HOST_DEVICE double real_at(std::uint64_t index) const {
+    const double unit = static_cast<double>(mix(bits, index) >> 11U) * 0x1p-53;
+    return kind == Kind::range ? low + unit * (high - low) : low * exp2(unit * log2(high / low));
+  }
+};
+
+}  // namespace autotune

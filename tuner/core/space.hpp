@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/trial.hpp"
+
+namespace autotune {
+
+struct Knob {
+  std::string name;
+  std::vector<std::int64_t> values;
+  bool compiled = false;  // another value needs another compile
+};
+
+/// The product of some knobs, less the points that a predicate rules out. It is never listed in full.
+struct Space {
+  std::vector<Knob> knobs;
+  std::function<bool(const Point&)> admits = [](const Point&) { return true; };
+
+  /// The size of the product, before the predicate. Throws BadInput beyond 2^63.
+  [[nodiscard]] std::uint64_t size() const;
+  /// The first knob varies fastest.
+  [[nodiscard]] Point at(std::uint64_t index) const;
+  [[nodiscard]] bool contains(const Point& point) const;
+};
+
+/// Visits each admitted point of a space once, in a seeded random order, in constant memory.
+class Shuffle {
+ public:
+  Shuffle(const Space& space, std::uint64_t seed);
+
+  /// Empty when the space is spent, or when `patience` points in a row were ruled out.
+  std::optional<Point> next(std::uint64_t patience);
+  [[nodiscard]] bool spent() const { return drawn_ == size_; }
+
+ private:
+  [[nodiscard]] std::uint64_t permute(std::uint64_t index) const;
+
+  const Space* space_;
+  std::uint64_t size_;
+  std::uint64_t seed_;
+  std::uint64_t drawn_ = 0;
+};
+
+}  // namespace autotune

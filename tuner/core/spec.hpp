@@ -1,0 +1,132 @@
+// A tuning spec as plain values, after variants are substituted and defaults filled in.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/element.hpp"
+#include "core/launch_rule.hpp"
+#include "core/space.hpp"
+#include "core/trial.hpp"
+
+namespace autotune {
+
+enum class Access : std::uint8_t { in, inout, out, scratch };
+
+/// What a buffer holds before each launch.
+struct Data {
+  enum class Kind : std::uint8_t { random, poison, fill, range, file, borrowed };
+  Kind kind = Kind::random;
+  std::uint64_t bits = 0;  // of the fill
+  double low = 0;
+  double high = 0;
+  std::string file;
+};
+
+struct Check {
+  std::optional<double> rtol;
+  std::optional<double> atol;
+  std::string expect;  // an .npy file
+  bool by_sum = false;
+};
+
+/// Device memory: an argument's, or a `__constant__` or `__device__` variable.
+struct Buffer {
+  std::string name;
+  Element element = Element::float32;
+  std::string count;  // an expression
+  Access access = Access::inout;
+  Data data;
+  std::array<std::string, 2>
+      range;  // expressions for Data::low and Data::high, where they depend on the size
+  Check check;
+  bool is_symbol = false;
+  std::uint64_t borrowed = 0;  // the address of a caller's buffer, which must end as it began
+  bool in_place = false;       // the kernel reaches the caller's buffer itself, not a guarded copy
+
+  [[nodiscard]] bool is_written() const { return access != Access::in; }
+  [[nodiscard]] bool is_compared() const { return access == Access::out || access == Access::inout; }
+};
+
+/// A parameter of the kernel, or a field of one.
+struct Argument {
+  enum class Kind : std::uint8_t { bytes, expression, pointer, texture, structure };
+  Kind kind = Kind::bytes;
+  std::string name;
+  std::optional<Element> element;  // of a scalar
+  std::string value;               // the bytes, or the expression
+  std::size_t buffer = 0;          // pointer, texture: an index into Spec::buffers
+  std::uint64_t offset = 0;        // pointer: bytes into the buffer
+  std::vector<Argument> fields;
+  bool packed = false;  // the fields follow each other with no padding
+};
+
+struct OtherSource;
+
+struct CompileOptions {
+  std::vector<std::string> flags;
+  std::vector<std::string> include_dirs;
+  std::vector<std::string> defines;
+  /// With -rdc, the build's other CUDA files and the options of each.
+  std::vector<OtherSource> other_sources;
+  std::vector<std::string> read_from;  // the files that they came from
+  bool is_from_build = false;  // They hold a build system's whole command, so nothing about it is a guess.
+
+  /// Adds `more` after these, as if it came later on the command line.
+  void append(const CompileOptions& more);
+};
+
+struct OtherSource {
+  std::string source;
+  CompileOptions options;
+};
+
+/// A place where a spec says "?". The Spec holds a stand-in there, so it must not be tuned.
+struct OpenField {
+  std::string what;  // such as "the count of 'x'"
+  std::string flag;  // It is what to type to fill it.
+  bool is_of_launch = false;
+};
+
+struct Spec {
+  std::string name;  // "scale", or "scale.half" for a variant
+  std::string source;
+  std::string kernel;
+  CompileOptions options;
+  std::vector<std::string> link;  // other files, which define what the kernel uses
+
+  std::vector<Values> sizes;  // each with the same names, axes first
+  std::vector<Argument> arguments;
+  std::vector<Buffer> buffers;
+  LaunchRule rule;
+
+  // The space. An empty list takes the default.
+  std::array<std::vector<std::int64_t>, 3> block;
+  std::vector<std::int64_t> waves;
+  std::vector<std::int64_t> carveout;
+  std::vector<std::int64_t> max_registers;
+  std::vector<Knob> params;  // in the order of LaunchRule::params, then LaunchRule::macros
+  std::vector<std::string> where;
+  std::int64_t max_shared_bytes = 0;
+  Budget budget;
+
+  int block_rank = 1;  // the dimensions of a block
+  Setting baseline;
+  bool baseline_block_given = false;
+  bool baseline_is_guess = false;  // Nobody vouches for it, so it must agree with another block.
+  std::vector<OpenField> open_fields;
+
+  /// The arguments, symbols and checks in a canonical form, for fingerprints.
+  std::string signature;
+
+  /// A size from the command line, completed from the spec's first. Throws BadInput.
+  [[nodiscard]] Values complete(const Values& size) const;
+  [[nodiscard]] bool can_cap_grid() const { return rule.counts_threads && rule.extent.size() == 1; }
+  /// The size variables that are not axes.
+  [[nodiscard]] std::vector<std::string> tuning_variables() const;
+};
+
+}  // namespace autotune

@@ -1,0 +1,46 @@
+#include "core/trial.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "support/text.hpp"
+
+namespace autotune {
+namespace {
+
+double median(std::vector<double>& values) {
+  std::ranges::sort(values);
+  return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
+}
+
+}  // namespace
+
+Timing summarize(std::vector<double> samples_us) {
+  constexpr double mad_to_sigma = 1.4826;
+  const double time_us = median(samples_us);
+  for (double& sample : samples_us) sample = std::abs(sample - time_us);
+  return {time_us, time_us > 0 ? mad_to_sigma * median(samples_us) / time_us : 0};
+}
+
+void Trial::take(const Outcome& outcome) {
+  status = outcome.status;
+  reason = outcome.reason;
+  timing.reset();
+  if (status == Status::ok && !outcome.samples_us.empty()) timing = summarize(outcome.samples_us);
+}
+
+double Trial::time_us() const { return timing ? timing->time_us : std::numeric_limits<double>::infinity(); }
+
+std::string to_string(const Setting& setting) {
+  std::string text = "block " + to_string(setting.block);
+  if (setting.waves > 0) text += fmt::format(", {} wave{}", setting.waves, setting.waves > 1 ? "s" : "");
+  if (!setting.params.empty()) text += ", " + to_string(setting.params);
+  if (setting.max_registers > 0) text += fmt::format(", max_registers {}", setting.max_registers);
+  if (setting.carveout >= 0) text += fmt::format(", carveout {}", setting.carveout);
+  return text;
+}
+
+}  // namespace autotune

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/gpu.hpp"
+#include "core/values.hpp"
+
+namespace autotune {
+
+/// A place in a search space: one value for each knob.
+using Point = std::vector<std::int64_t>;
+
+/// Everything that is chosen about a launch, whatever the problem size.
+struct Setting {
+  Dims block;
+  int waves = 0;
+  int carveout = -1;      // -1: the driver's default
+  int max_registers = 0;  // 0: the compiler's choice
+  Values params;          // template parameters, then macros
+
+  bool operator==(const Setting&) const = default;
+};
+
+/// A setting at one problem size.
+struct Launch {
+  Setting setting;
+  Dims grid;
+  std::int64_t shared_bytes = 0;
+};
+
+enum class Status : std::uint8_t { ok, wrong, fault, timeout, compile_error, unlaunchable };
+
+inline constexpr std::array<std::string_view, 6> status_names{"ok",      "wrong",         "fault",
+                                                              "timeout", "compile_error", "unlaunchable"};
+
+constexpr std::string_view to_string(Status status) {
+  return status_names.at(static_cast<std::size_t>(status));
+}
+
+struct Timing {
+  double time_us = 0;  // the median
+  double noise = 0;    // the samples' robust standard deviation, over the median
+};
+
+/// Needs at least one sample.
+Timing summarize(std::vector<double> samples_us);
+
+/// The lowest and the highest finite value that a launch wrote to a buffer. With none, `lowest` is the
+/// larger.
+struct WrittenRange {
+  double lowest = std::numeric_limits<double>::max();
+  double highest = std::numeric_limits<double>::lowest();
+};
+
+/// What the GPU made of a launch.
+struct Outcome {
+  Status status = Status::ok;
+  std::string reason;
+  std::vector<double> samples_us;
+  std::vector<WrittenRange> written{};  // Bench::prepare gives one for each buffer.
+};
+
+/// A winner may be at most 2% slower than the baseline with the cache in the state that it was not raced in.
+inline constexpr double least_other_cache_speedup = 1 / 1.02;
+
+/// What became of one config.
+struct Trial {
+  Point point;
+  Launch launch;
+  Status status = Status::ok;
+  std::string reason;            // for any status but ok
+  std::optional<Timing> timing;  // only ever a measurement
+  Resources resources;
+  Occupancy occupancy;
+  double other_cache_speedup = 0;  // over the baseline, with the cache in the other state; 0 if not measured
+
+  /// Takes its status, and its samples if it has any.
+  void take(const Outcome& outcome);
+
+  /// Infinite if it was not timed, so that such a trial sorts last.
+  [[nodiscard]] double time_us() const;
+};
+
+/// "block 128, 2 waves, ITEMS=4".
+std::string to_string(const Setting& setting);
+
+}  // namespace autotune

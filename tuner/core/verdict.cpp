@@ -1,0 +1,155 @@
+#include "core/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cfloat>
+#include <cmath>
+
+namespace autotune {
+namespace {
+
+std::uint64_t mask_of(Element element) { return ~std::uint64_t{0} >> (64 - 8 * info(element).bytes); }
+
+float half_to_float(std::uint64_t bits) {
+  const int exponent = static_cast<int>(bits >> 10U & 31U);
+  const auto mantissa = static_cast<float>(bits & 1023U);
+  float magnitude = exponent == 0 ? std::ldexp(mantissa, -24) : std::ldexp(mantissa + 1024, exponent - 25);
+  if (exponent == 31) magnitude = mantissa == 0 ? INFINITY : NAN;
+  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
+}
+
+/// The geometric mean, because a few huge elements must not loosen the check on all the others.
+double typical_magnitude(unsigned long long exponents, unsigned long long count) {
+  const auto sum = static_cast<double>(static_cast<std::int64_t>(exponents));
+  return count > 0 ? std::exp2(sum / static_cast<double>(count)) : 0;
+}
+
+double from_ordered_key(unsigned long long key) {
+  return std::bit_cast<double>(key >> 63U == 1 ? key ^ 1ULL << 63U : ~key);
+}
+
+}  // namespace
+
+Tolerance tolerance_for(const Buffer& buffer, const Summary& reference, TestData::Kind data) {
+  const Check& check = buffer.check;
+  const double default_rtol = info(buffer.element).default_rtol;
+  const double magnitude = typical_magnitude(reference.exponents, reference.nonzero);
+  Tolerance tolerance{check.rtol.value_or(default_rtol)};
+  tolerance.atol = check.atol.value_or(tolerance.rtol * magnitude);
+  if (data == TestData::Kind::usual || (tolerance.rtol == 0 && check.atol.value_or(0) == 0)) return tolerance;
+
+  // The spec's tolerance was chosen for the usual data, and may be too tight for the magnitudes of another
+  // kind.
+  tolerance.rtol = std::max(tolerance.rtol, default_rtol);
+  // A tight tolerance on a double leaves no room for terms that are summed as floats, whose errors grow with
+  // the spread.
+  if (data != TestData::Kind::counting)
+    tolerance.rtol =
+        std::max(tolerance.rtol, std::min(100 * tolerance.rtol, info(Element::float32).default_rtol));
+  if (data == TestData::Kind::uniform && default_rtol > 0) tolerance.rtol = std::max(tolerance.rtol, 0.02);
+  tolerance.atol = std::max(tolerance.atol, tolerance.rtol * magnitude);
+  const bool counts_exactly =
+      data == TestData::Kind::counting && reference.inexact == 0 && info(buffer.element).bytes >= 4;
+  if (counts_exactly && check.rtol.value_or(0) <= default_rtol)
+    tolerance.most = std::max(0.2, check.atol.value_or(0));
+  return tolerance;
+}
+
+ChangeTolerance change_tolerance_for(const Buffer& buffer, const Summary& reference) {
+  const ElementInfo& type = info(buffer.element);
+  if (!type.is_float() || buffer.data.kind == Data::Kind::poison) return {};
+  // It is a few units in the last place, unless the spec asks for a looser tolerance than the type's.
+  double rounding = type.default_rtol / 2;
+  if (type.bytes > 2) rounding = 4 * (type.bytes == 4 ? double{FLT_EPSILON} : DBL_EPSILON);
+  if (buffer.check.rtol.value_or(0) > type.default_rtol) rounding = *buffer.check.rtol;
+  const double typical_change = typical_magnitude(reference.update_exponents, reference.updates);
+  return {rounding, buffer.check.atol.value_or(0) + type.default_rtol * typical_change, typical_change};
+}
+
+WrittenRange written_range(const Summary& summary) {
+  if (summary.highest_key == 0) return {};
+  return {-from_ordered_key(summary.lowest_key), from_ordered_key(summary.highest_key)};
+}
+
+std::string weakness(const std::vector<Buffer>& buffers, const std::vector<Summary>& reference) {
+  bool has_output = false;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    const Buffer& buffer = buffers[i];
+    if (!buffer.is_compared()) continue;
+    has_output = has_output || reference[i].numbers > 0;
+    const bool poisoned = buffer.data.kind == Data::Kind::poison;
+    if (reference[i].changed > 0 && reference[i].numbers == 0) {
+      return fmt::format(
+          "it writes only NaN to '{}', which proves nothing; {}", buffer.name,
+          poisoned ? "if the kernel also reads that buffer, give it a \"fill\" or make it \"inout\", and "
+                     "otherwise give the inputs a valid \"range\""
+                   : "give the inputs a valid \"range\" or \"file\"");
+    }
+    if (poisoned && reference[i].changed == 0) {
+      return fmt::format(
+          "it leaves the output '{}' untouched, which proves nothing; check the arguments, or make it "
+          "\"scratch\"",
+          buffer.name);
+    }
+  }
+  return has_output ? ""
+                    : "it leaves every output untouched, which proves nothing; check the arguments and their "
+                      "\"access\"";
+}
+
+std::string compare_sums(const Buffer& buffer, const Summary& got, const Summary& want, TestData::Kind data) {
+  if (info(buffer.element).is_float()) {
+    if (agrees(got.float_sum, want.float_sum, tolerance_for(buffer, want, data))) return {};
+    return fmt::format("the sum of '{}' is {:.9g}, expected {:.9g}", buffer.name, got.float_sum,
+                       want.float_sum);
+  }
+  // Partial sums wrap at the element's width, so their total is only defined that far.
+  if (((got.integer_sum ^ want.integer_sum) & mask_of(buffer.element)) == 0) return {};
+  return fmt::format("the sum of '{}' is {}, expected {}", buffer.name,
+                     format_element(buffer.element, got.integer_sum),
+                     format_element(buffer.element, want.integer_sum));
+}
+
+std::string format_element(Element element, std::uint64_t bits) {
+  bits &= mask_of(element);
+  switch (element) {
+    case Element::float16: return fmt::format("{}", half_to_float(bits));
+    case Element::bfloat16:
+      return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16U)));
+    case Element::float32: return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+    case Element::float64: return fmt::format("{}", std::bit_cast<double>(bits));
+    default: break;
+  }
+  const bool negative = info(element).lowest < 0 && bits > mask_of(element) / 2;
+  return negative ? std::to_string(static_cast<std::int64_t>(bits | ~mask_of(element)))
+                  : std::to_string(bits);
+}
+
+std::uint64_t memory_needed(const Workload& workload) {
+  constexpr double page_bytes = 2 << 20;
+  double total = 0;
+  for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
+    const Buffer& buffer = workload.buffers[i];
+    const double bytes =
+        static_cast<double>(workload.baseline.counts[i]) * static_cast<double>(info(buffer.element).bytes);
+    const int copies =
+        2 + (buffer.is_compared() ? 1 : 0) + (buffer.borrowed != 0 && buffer.is_written() ? 1 : 0);
+    total += copies * std::ceil((bytes + 2 * guard_bytes) / page_bytes) * page_bytes;
+  }
+  return static_cast<std::uint64_t>(std::min(total, 1e19));
+}
+
+double bytes_moved(const Workload& workload) {
+  double total = 0;
+  for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
+    const Buffer& buffer = workload.buffers[i];
+    const double bytes =
+        static_cast<double>(workload.baseline.counts[i]) * static_cast<double>(info(buffer.element).bytes);
+    if (buffer.access != Access::scratch) total += buffer.access == Access::inout ? 2 * bytes : bytes;
+  }
+  return total;
+}
+
+}  // namespace autotune

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <utility>
+
+#include "engine/tune.hpp"
+
+namespace autotune {
+
+/// Reads the hardware counters of winners and baselines. One serves a whole run, so that a GPU that has none
+/// to give costs one warning.
+class CounterReader {
+ public:
+  explicit CounterReader(Warn warn) : warn_(std::move(warn)) {}
+
+  /// Fills in the counters of a finished report, or warns and leaves them empty. It puts the report's data on
+  /// the lab's bench, whose options must name the folders that CUPTI is in.
+  void read(Lab& lab, const TuningOptions& options, SizeReport& report);
+
+ private:
+  Warn warn_;
+  bool has_given_up_ = false;
+};
+
+}  // namespace autotune

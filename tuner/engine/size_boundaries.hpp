@@ -1,0 +1,39 @@
+// A winner also serves the sizes up to halfway to its neighbours, and there it can lose badly: a grid of 16
+// waves that suits 2^24 elements takes as long just to launch at 2^22.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <vector>
+
+#include "engine/size_evaluator.hpp"
+#include "search/race.hpp"
+
+namespace autotune {
+
+/// The sizes about halfway, by ratio, from `size` to its neighbours in `sizes`, where it is still the
+/// nearest.
+std::vector<Values> borders_of(const Values& size, std::vector<Values> sizes, std::size_t axes);
+
+class Borders {
+ public:
+  Borders(Lab& lab, const Journal& journal, std::vector<Values> sizes, Cache cache, std::uint64_t seed)
+      : lab_(lab), journal_(journal), sizes_(std::move(sizes)), cache_(cache), seed_(seed) {}
+
+  /// Times the contenders at the borders of `sweep`. Those that lose to the baseline there leave the race,
+  /// unless that would cost more than 3% at the size itself. Returns where each loses, by trial.
+  std::map<std::size_t, std::vector<Values>> weed(Sweep& sweep, Race& race);
+
+  /// All that were run.
+  [[nodiscard]] const std::deque<Sweep>& sweeps() const { return sweeps_; }
+
+ private:
+  Lab& lab_;
+  const Journal& journal_;
+  std::vector<Values> sizes_;
+  Cache cache_;
+  std::uint64_t seed_;
+  std::deque<Sweep> sweeps_;
+};
+
+}  // namespace autotune

@@ -1,0 +1,205 @@
+#include "engine/spec_formulas.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "jobs/spec_validation.hpp"
+#include "support/errors.hpp"
+
+namespace autotune {
+namespace {
+
+namespace slot = detail::slot;
+
+LaunchRule without_conditions(LaunchRule rule) {
+  rule.where.clear();
+  rule.limits.clear();
+  return rule;
+}
+
+std::size_t round_up(std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+std::size_t alignment_of(const Argument& argument) {
+  if (argument.kind != Argument::Kind::structure) return size_of(argument);
+  std::size_t alignment = 1;
+  for (const Argument& field : argument.fields)
+    alignment = std::max(alignment, argument.packed ? 1 : alignment_of(field));
+  return alignment;
+}
+
+/// Where each field of a struct starts, and last where the final one ends.
+std::vector<std::size_t> field_offsets(const Argument& argument) {
+  std::vector<std::size_t> offsets;
+  std::size_t end = 0;
+  for (const Argument& field : argument.fields) {
+    offsets.push_back(round_up(end, argument.packed ? 1 : alignment_of(field)));
+    end = offsets.back() + size_of(field);
+  }
+  offsets.push_back(end);
+  return offsets;
+}
+
+}  // namespace
+
+std::vector<PlacedField> flatten(const Argument& argument) {
+  if (argument.kind != Argument::Kind::structure) return {{argument, 0, size_of(argument)}};
+  const std::vector<std::size_t> offsets = field_offsets(argument);
+  std::vector<PlacedField> fields;
+  for (std::size_t i = 0; i < argument.fields.size(); ++i) {
+    for (PlacedField& field : flatten(argument.fields[i]))
+      fields.emplace_back(std::move(field)).offset += offsets[i];
+  }
+  return fields;
+}
+
+std::size_t size_of(const Argument& argument) {
+  if (argument.kind == Argument::Kind::bytes) return argument.value.size();
+  if (argument.kind != Argument::Kind::structure)
+    return argument.element ? info(*argument.element).bytes : sizeof(void*);
+  return std::max<std::size_t>(round_up(field_offsets(argument).back(), alignment_of(argument)), 1);
+}
+
+Geometry::Geometry(const Spec& spec, int sm_count)
+    : spec_(spec),
+      sm_count_(sm_count),
+      rule_(without_conditions(spec.rule)),
+      formulas_(spec.rule.scope(spec.tuning_variables())) {
+  for (const std::string& clause : spec.where) roots_[clause] = formulas_.add(clause);
+  for (const Buffer& buffer : spec.buffers) {
+    for (const std::string& text : {buffer.count, buffer.range[0], buffer.range[1]}) {
+      if (!text.empty()) roots_[text] = formulas_.add(text);
+    }
+  }
+  add_formulas(spec.arguments);
+}
+
+void Geometry::add_formulas(const std::vector<Argument>& arguments) {
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::Kind::expression) roots_[argument.value] = formulas_.add(argument.value);
+    add_formulas(argument.fields);
+  }
+}
+
+detail::Variables Geometry::variables_at(const Setting& setting, const Values& size) const {
+  detail::Variables variables = variables_of(setting);
+  variables[slot::sm_count] = sm_count_;
+  const std::size_t axes = spec_.rule.axes.size();
+  for (std::size_t i = 0; i < size.size(); ++i) {
+    variables.at(i < axes ? slot::axes + i : slot::params + setting.params.size() + i - axes) = size[i].value;
+  }
+  return variables;
+}
+
+std::int64_t Geometry::evaluate(const std::string& text, const detail::Variables& variables) const {
+  return formulas_.evaluate(roots_.at(text), variables);
+}
+
+Geometry::Placed Geometry::place(const Setting& setting, const Values& size, int blocks_per_sm) const {
+  Placed placed{{setting}, variables_at(setting, size)};
+  const detail::Shape shape = detail::shape_of(rule_.view(), placed.variables,
+                                               std::int64_t{setting.waves} * blocks_per_sm * sm_count_);
+  placed.launch.grid = shape.grid;
+  placed.launch.shared_bytes = shape.shared_bytes;
+  placed.empty = shape.empty;
+  if (shape.failure != nullptr) {
+    placed.failure = quote_failure(spec_.rule, placed.variables, shape.failure);
+    if (placed.failure.empty()) placed.failure = shape.failure;
+  }
+  if (shape.empty) placed.failure = "there is no work at this size";
+  const bool grid_is_final = setting.waves == 0 || blocks_per_sm > 0;
+  for (const std::string& clause : spec_.where) {
+    if (grid_is_final && placed.failure.empty() && evaluate(clause, placed.variables) == 0) {
+      placed.failure = fmt::format("\"{}\" is false", clause);
+    }
+  }
+  return placed;
+}
+
+std::string Geometry::violated(const Setting& setting, const Values& size) const {
+  detail::Variables variables = variables_at(setting, size);
+  for (const std::string& clause : spec_.where) {
+    if (formulas_.reads(roots_.at(clause), slot::grid, 3)) {
+      if (setting.waves > 0) continue;
+      const detail::Shape shape = detail::shape_of(rule_.view(), variables, 0);
+      if (shape.empty || shape.failure != nullptr) continue;
+    }
+    if (evaluate(clause, variables) == 0) return clause;
+  }
+  return {};
+}
+
+void Geometry::pack(const Argument& argument, const detail::Variables& variables,
+                    Parameter& parameter) const {
+  std::string& bytes = parameter.bytes;
+  const std::size_t start = bytes.size();
+  switch (argument.kind) {
+    case Argument::Kind::bytes: bytes += argument.value; break;
+    case Argument::Kind::pointer:
+    case Argument::Kind::texture:
+      parameter.references.push_back(
+          {start, argument.buffer, argument.offset, argument.kind == Argument::Kind::texture});
+      break;
+    case Argument::Kind::structure:
+      for (const Argument& field : argument.fields) {
+        bytes.resize(start + round_up(bytes.size() - start, argument.packed ? 1 : alignment_of(field)));
+        pack(field, variables, parameter);
+      }
+      break;
+    case Argument::Kind::expression: {
+      const Element element = argument.element.value();
+      const ElementInfo& type = info(element);
+      const std::int64_t value = evaluate(argument.value, variables);
+      if (!type.is_float() && (value < type.lowest || value > type.highest)) {
+        throw BadInput(
+            "the argument '{}' would be {}, and its type, {}, holds {} to {}; use a smaller size, or widen "
+            "it "
+            "in the kernel and the spec",
+            argument.name, value, type.name, type.lowest, type.highest);
+      }
+      const std::uint64_t bits = type.is_float() ? float_bits(element, static_cast<double>(value))
+                                                 : static_cast<std::uint64_t>(value);
+      bytes.append(reinterpret_cast<const char*>(&bits), type.bytes);
+    }
+  }
+  bytes.resize(start + size_of(argument));
+}
+
+Call Geometry::call(const Placed& placed, int kernel) const {
+  const Launch& launch = placed.launch;
+  Call call{kernel,
+            launch.grid,
+            launch.setting.block,
+            launch.shared_bytes,
+            launch.setting.carveout,
+            spec_.rule.cooperative};
+  for (const Argument& argument : spec_.arguments)
+    pack(argument, placed.variables, call.parameters.emplace_back());
+  for (const Buffer& buffer : spec_.buffers) {
+    call.counts.push_back(evaluate(buffer.count, placed.variables));
+    if (call.counts.back() < 0)
+      throw BadInput("the \"count\" of '{}' is {}; it cannot be negative", buffer.name, call.counts.back());
+  }
+  return call;
+}
+
+Workload Geometry::workload(const Placed& baseline, int kernel, std::uint64_t seed) const {
+  Workload workload{spec_.buffers, seed, call(baseline, kernel)};
+  for (Buffer& buffer : workload.buffers) {
+    Data& data = buffer.data;
+    if (data.kind != Data::Kind::range) continue;
+    if (!buffer.range[0].empty())
+      data.low = static_cast<double>(evaluate(buffer.range[0], baseline.variables));
+    if (!buffer.range[1].empty())
+      data.high = static_cast<double>(evaluate(buffer.range[1], baseline.variables));
+    const ElementInfo& type = info(buffer.element);
+    const double end = buffer.element == Element::uint64 ? 0x1p64 : static_cast<double>(type.highest) + 1;
+    if (data.low >= data.high ||
+        (!type.is_float() && (data.low < static_cast<double>(type.lowest) || data.high > end))) {
+      throw BadInput("the \"range\" of '{}' is [{}, {}), which is empty or beyond {}; change it", buffer.name,
+                     data.low, data.high, type.name);
+    }
+  }
+  return workload;
+}
+
+}  // namespace autotune

@@ -1,0 +1,62 @@
+// A spec's formulas: the grid, shared memory and arguments of a setting at a size.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "core/launch_rule.hpp"
+#include "core/spec.hpp"
+
+namespace autotune {
+
+class Geometry {
+ public:
+  Geometry(const Spec& spec, int sm_count);
+
+  struct Placed {
+    Launch launch;
+    detail::Variables variables;
+    bool empty = false;
+    std::string failure;  // why there is no such launch
+  };
+
+  /// `blocks_per_sm` sizes the cap. With 0, there is none.
+  [[nodiscard]] Placed place(const Setting& setting, const Values& size, int blocks_per_sm) const;
+
+  /// The first clause of "where" that is false, or empty. Needs no compile, so with a cap it leaves out the
+  /// clauses on the grid; `place` has those. Throws BadInput if one cannot be evaluated.
+  [[nodiscard]] std::string violated(const Setting& setting, const Values& size) const;
+
+  /// Throws BadInput for an argument that its type cannot hold.
+  [[nodiscard]] Call call(const Placed& placed, int kernel) const;
+  [[nodiscard]] Workload workload(const Placed& baseline, int kernel, std::uint64_t seed) const;
+
+ private:
+  void add_formulas(const std::vector<Argument>& arguments);
+  [[nodiscard]] detail::Variables variables_at(const Setting& setting, const Values& size) const;
+  [[nodiscard]] std::int64_t evaluate(const std::string& text, const detail::Variables& variables) const;
+  void pack(const Argument& argument, const detail::Variables& variables, Parameter& parameter) const;
+
+  const Spec& spec_;
+  int sm_count_;
+  CompiledRule rule_;  // without conditions, which are checked here to tell them apart
+  Formulas formulas_;
+  std::map<std::string, int> roots_;
+};
+
+/// The bytes of an argument, as a C++ compiler lays it out.
+std::size_t size_of(const Argument& argument);
+
+/// A number, a pointer or a handle in an argument, where the spec's layout puts it.
+struct PlacedField {
+  Argument argument;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+};
+
+/// The fields of a struct and of the structs within it. Any other argument is its own only field.
+std::vector<PlacedField> flatten(const Argument& argument);
+
+}  // namespace autotune

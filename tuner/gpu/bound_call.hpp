@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "gpu/buffer.hpp"
+#include "gpu/function.hpp"
+#include "core/backend.hpp"
+
+namespace autotune::device {
+
+using Buffers = std::deque<DeviceBuffer>;
+
+/// A call with its function and the buffers' addresses. It is good until a buffer grows.
+class BoundCall {
+ public:
+  BoundCall(const Call& call, Function& function, Buffers& buffers, cudaStream_t stream);
+
+  [[nodiscard]] const Call& call() const { return *call_; }
+
+  [[nodiscard]] bool uses_shared_memory() const {
+    return call_->shared_bytes > 0 || function_->has_static_shared_memory();
+  }
+
+  [[nodiscard]] cudaError_t launch() const;
+
+  /// Queues what puts the kernel's data back as it began. Poisoned outputs are never read, so timing skips
+  /// them.
+  void reset(bool with_poison) const;
+
+  /// Queues copies of the kernel's symbols into their buffers, to be checked there.
+  void fetch_symbols() const;
+
+ private:
+  const Call* call_;
+  Function* function_;
+  const Buffers* buffers_;
+  cudaStream_t stream_;
+  std::vector<std::string> parameters_;
+};
+
+}  // namespace autotune::device

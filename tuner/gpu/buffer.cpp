@@ -1,0 +1,133 @@
+#include "gpu/buffer.hpp"
+
+#include <utility>
+
+#include "support/errors.hpp"
+#include "core/verdict.hpp"
+#include "spec/npy.hpp"
+
+namespace autotune::device {
+
+DeviceBuffer::DeviceBuffer(Buffer description, std::size_t count, std::uint64_t seed, TestData test_data,
+                           cudaStream_t stream)
+    : description_(std::move(description)),
+      seed_(seed),
+      test_data_(test_data),
+      baseline_count_(count),
+      stream_(stream) {
+  if (borrowed() != nullptr && description_.is_written()) {
+    original_ = make_device_array<std::byte>(bytes(count));
+    copy(original_.get(), borrowed(), bytes(count), stream_);
+  }
+  allocate(count);
+}
+
+DeviceBuffer::~DeviceBuffer() {
+  if (original_)
+    (void)cudaMemcpyAsync(borrowed(), original_.get(), bytes(capacity_), cudaMemcpyDefault, stream_);
+  if (description_.in_place && !original_)
+    (void)cudaMemcpyAsync(data_, initial(), bytes(capacity_), cudaMemcpyDefault, stream_);
+  (void)cudaStreamSynchronize(stream_);
+  if (texture_ != 0) (void)cudaDestroyTextureObject(texture_);
+}
+
+void* DeviceBuffer::borrowed() const {
+  return reinterpret_cast<void*>(description_.borrowed);  // NOLINT(performance-no-int-to-ptr)
+}
+
+bool DeviceBuffer::can_become(const Buffer& description, std::size_t count) const {
+  return description.borrowed == 0 && description_.borrowed == 0 &&
+         description.element == description_.element && count == capacity_;
+}
+
+void DeviceBuffer::refill(Buffer description, std::uint64_t seed, TestData test_data) {
+  description_ = std::move(description);
+  seed_ = seed;
+  test_data_ = test_data;
+  baseline_count_ = capacity_;
+  fill_guards();
+  fill_elements();
+  repair();
+}
+
+void DeviceBuffer::reserve(std::size_t count) {
+  if (count > capacity_) allocate(count);
+}
+
+void DeviceBuffer::allocate(std::size_t count) {
+  if (texture_ != 0) AUTOTUNE_CUDA(cudaDestroyTextureObject(std::exchange(texture_, 0)));
+  live_ = {};
+  initial_.reset();
+  capacity_ = count;
+  if (description_.in_place) {
+    data_ = static_cast<std::byte*>(borrowed());
+    total_bytes_ = bytes(count);
+  } else {
+    // A borrowed buffer's copy keeps its alignment, which decides how fast it is read and whether it can be.
+    front_guard_ = guard_bytes + description_.borrowed % 512;
+    live_ = FencedMemory(front_guard_ + bytes(count) + guard_bytes);
+    data_ = live_.data() + front_guard_;
+    total_bytes_ = live_.size();
+  }
+  initial_ = make_device_array<std::byte>(total_bytes_);
+  fill_guards();
+  fill_elements();
+  repair();
+}
+
+void DeviceBuffer::fill_guards() const {
+  const Element element = description_.element;
+  const Pattern pattern = guard_pattern(description_, seed_, test_data_.kind);
+  const Element unit = element == Element::boolean ? Element::uint8 : element;
+  const std::size_t end = front_guard_ + bytes(capacity_);
+  fill(initial_.get(), front_guard_ / bytes(1), unit, pattern, stream_);
+  fill(initial_.get() + end, (total_bytes_ - end) / bytes(1), unit, pattern, stream_);
+}
+
+void DeviceBuffer::fill_elements() const {
+  std::byte* const elements = initial_.get() + front_guard_;
+  const Element element = description_.element;
+  const Data& data = description_.data;
+  if (data.kind == Data::Kind::borrowed) {
+    copy(elements, borrowed(), bytes(capacity_), stream_);
+  } else if (data.kind == Data::Kind::file) {
+    const std::string contents = read_npy(data.file, element, static_cast<std::int64_t>(capacity_));
+    copy(elements, contents.data(), contents.size(), stream_);
+    AUTOTUNE_CUDA(cudaStreamSynchronize(stream_));
+  } else {
+    fill(elements, capacity_, element, elements_pattern(description_, baseline_count_, seed_, test_data_),
+         stream_);
+  }
+}
+
+cudaTextureObject_t DeviceBuffer::texture() {
+  if (texture_ != 0) return texture_;
+  const ElementInfo& type = info(description_.element);
+  cudaChannelFormatKind kind = type.lowest < 0 ? cudaChannelFormatKindSigned : cudaChannelFormatKindUnsigned;
+  if (type.is_float()) kind = cudaChannelFormatKindFloat;
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypeLinear;
+  resource.res.linear = {data_, {static_cast<int>(8 * type.bytes), 0, 0, 0, kind}, bytes(capacity_)};
+  const cudaTextureDesc description{};
+  if (const cudaError_t status = cudaCreateTextureObject(&texture_, &resource, &description, nullptr);
+      status != cudaSuccess) {
+    throw BadInput("cannot make a texture of {} {} elements over '{}': {}", capacity_, type.name,
+                   description_.name, cudaGetErrorString(status));
+  }
+  return texture_;
+}
+
+void DeviceBuffer::reset() const { copy(data_, initial(), bytes(capacity_), stream_); }
+
+void DeviceBuffer::repair() const { copy(data_ - front_guard_, initial_.get(), total_bytes_, stream_); }
+
+Comparison DeviceBuffer::before() const {
+  return {data_ - front_guard_, initial_.get(), front_guard_ / bytes(1), description_.element, true, {}};
+}
+
+Comparison DeviceBuffer::after(std::size_t count) const {
+  const std::size_t rest = total_bytes_ - front_guard_ - bytes(count);
+  return {data_ + bytes(count), initial() + bytes(count), rest / bytes(1), description_.element, true, {}};
+}
+
+}  // namespace autotune::device

@@ -1,0 +1,165 @@
+#include "gpu/elements.cuh"
+#include "gpu/kernels.hpp"
+
+namespace autotune::device {
+namespace {
+
+constexpr std::size_t regions_per_launch =
+    24;  // Their descriptions must fit the 4 KiB of a kernel's arguments.
+constexpr std::size_t vector_bytes = sizeof(uint4);
+
+/// A comparison, cut into an unaligned head, whole 16-byte vectors, and a tail.
+struct Region {
+  Comparison what;
+  Codec codec;
+  std::size_t head;  // elements
+  std::size_t vectors;
+};
+
+struct Regions {
+  Region at[regions_per_launch];  // NOLINT(modernize-avoid-c-arrays): std::array has no device functions
+};
+
+Region region_of(const Comparison& comparison) {
+  const Codec codec = Codec::of(comparison.element);
+  const std::size_t misalignment = reinterpret_cast<std::uintptr_t>(comparison.got) % vector_bytes;
+  std::size_t head = std::min((vector_bytes - misalignment) % vector_bytes / codec.bytes, comparison.count);
+  if (reinterpret_cast<std::uintptr_t>(comparison.want) % vector_bytes != misalignment)
+    head = comparison.count;
+  return {comparison, codec, head, (comparison.count - head) * codec.bytes / vector_bytes};
+}
+
+__device__ void check_element(const Region& region, std::size_t i, Mismatch& found) {
+  const Codec& codec = region.codec;
+  const std::uint64_t got = codec.load(region.what.got, i);
+  const std::uint64_t want = codec.load(region.what.want, i);
+  if (got == want) return;
+  // Poison is a NaN, but an unwritten element must not pass for a NaN that was computed, nor the reverse.
+  const bool comparable = !region.what.exact && !codec.is_poison(got) && !codec.is_poison(want);
+  if (comparable && agrees(codec.value(got), codec.value(want), region.what.tolerance)) {
+    if (region.what.initial == nullptr) return;
+    const double initial = codec.value(codec.load(region.what.initial, i));
+    if (changes_alike(codec.value(got), codec.value(want), initial, region.what.change)) return;
+  }
+  ++found.count;
+  found.inverted_first = max(found.inverted_first, ~static_cast<unsigned long long>(i));
+}
+
+// One region for each blockIdx.y. Equal vectors, by far the usual case, are never unpacked.
+__global__ void compare_kernel(const __grid_constant__ Regions regions, Mismatch* mismatches) {
+  const Region& region = regions.at[blockIdx.y];
+  const std::size_t per_vector = vector_bytes / region.codec.bytes;
+  const auto* got = reinterpret_cast<const uint4*>(region.what.got + region.head * region.codec.bytes);
+  const auto* want = reinterpret_cast<const uint4*>(region.what.want + region.head * region.codec.bytes);
+
+  Mismatch found{};
+  for (std::size_t v = first_item(); v < region.vectors; v += item_stride()) {
+    const uint4 a = got[v];
+    const uint4 b = want[v];
+    if (((a.x ^ b.x) | (a.y ^ b.y) | (a.z ^ b.z) | (a.w ^ b.w)) == 0) continue;
+    for (std::size_t k = 0; k < per_vector; ++k)
+      check_element(region, region.head + v * per_vector + k, found);
+  }
+  const std::size_t vectorized = region.vectors * per_vector;
+  for (std::size_t i = first_item(); i < region.what.count - vectorized; i += item_stride()) {
+    check_element(region, i < region.head ? i : i + vectorized, found);
+  }
+  if (found.count == 0) return;
+  atomicAdd(&mismatches[blockIdx.y].count, found.count);
+  atomicMax(&mismatches[blockIdx.y].inverted_first, found.inverted_first);
+}
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 600
+// CUDA 12 still targets Maxwell, which cannot add doubles atomically.
+using ::atomicAdd;
+__device__ void atomicAdd(double* total, double value) {  // NOLINT(readability-identifier-naming)
+  auto* bits = reinterpret_cast<unsigned long long*>(total);
+  for (unsigned long long seen = *bits;;) {
+    const unsigned long long sum = __double_as_longlong(__longlong_as_double(seen) + value);
+    const unsigned long long found = atomicCAS(bits, seen, sum);
+    if (found == seen) return;
+    seen = found;
+  }
+}
+#endif
+
+template <class T>
+__device__ void add_across_warp(T* total, T value) {
+  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2) value += __shfl_down_sync(~0U, value, lanes);
+  if (threadIdx.x % warpSize == 0 && value != 0) atomicAdd(total, value);
+}
+
+__device__ void maximize_across_warp(unsigned long long* total, unsigned long long value) {
+  for (int lanes = warpSize / 2; lanes > 0; lanes /= 2)
+    value = max(value, __shfl_down_sync(~0U, value, lanes));
+  if (threadIdx.x % warpSize == 0 && value != 0) atomicMax(total, value);
+}
+
+__device__ unsigned long long exponent_of(double value) {
+  return static_cast<unsigned long long>(static_cast<long long>(ilogb(value)));
+}
+
+__global__ void summarize_kernel(const void* data, const void* initial, std::size_t count, Codec codec,
+                                 Summary* total) {
+  Summary mine;
+  for (std::size_t i = first_item(); i < count; i += item_stride()) {
+    const std::uint64_t bits = codec.load(data, i);
+    const std::uint64_t initial_bits = codec.load(initial, i);
+    const bool changed = bits != initial_bits;
+    if (!changed && codec.is_poison(bits) && codec.bytes > 1) continue;
+    const double value = codec.value(bits);
+    mine.integer_sum += bits;
+    mine.float_sum += value;
+    if (!changed) continue;
+    ++mine.changed;
+    if (!isnan(value)) ++mine.numbers;
+    if (!isfinite(value)) continue;
+    if (!is_small_count(value)) ++mine.inexact;
+    mine.highest_key = max(mine.highest_key, ordered_key(__double_as_longlong(value)));
+    mine.lowest_key = max(mine.lowest_key, ordered_key(__double_as_longlong(-value)));
+    if (const double change = value - codec.value(initial_bits); isfinite(change) && change != 0) {
+      ++mine.updates;
+      mine.update_exponents += exponent_of(change);
+    }
+    if (value == 0) continue;
+    ++mine.nonzero;
+    mine.exponents += exponent_of(value);
+  }
+  add_across_warp(&total->changed, mine.changed);
+  add_across_warp(&total->numbers, mine.numbers);
+  add_across_warp(&total->nonzero, mine.nonzero);
+  add_across_warp(&total->exponents, mine.exponents);
+  add_across_warp(&total->integer_sum, mine.integer_sum);
+  add_across_warp(&total->float_sum, mine.float_sum);
+  add_across_warp(&total->updates, mine.updates);
+  add_across_warp(&total->update_exponents, mine.update_exponents);
+  add_across_warp(&total->inexact, mine.inexact);
+  maximize_across_warp(&total->highest_key, mine.highest_key);
+  maximize_across_warp(&total->lowest_key, mine.lowest_key);
+}
+
+}  // namespace
+
+void compare(const Comparison* comparisons, std::size_t count, Mismatch* mismatches, cudaStream_t stream) {
+  for (std::size_t done = 0; done < count; done += regions_per_launch) {
+    const std::size_t batch = std::min(regions_per_launch, count - done);
+    Regions regions{};
+    std::size_t most_items = 0;
+    for (std::size_t i = 0; i < batch; ++i) {
+      regions.at[i] = region_of(comparisons[done + i]);
+      most_items = std::max(most_items, regions.at[i].vectors + regions.at[i].head);
+    }
+    const dim3 grid(grid_for(most_items / 4), static_cast<unsigned>(batch));
+    compare_kernel<<<grid, block_threads, 0, stream>>>(regions, mismatches + done);
+    AUTOTUNE_CUDA(cudaGetLastError());
+  }
+}
+
+void summarize(const void* data, const void* initial, std::size_t count, Element element, Summary* summary,
+               cudaStream_t stream) {
+  summarize_kernel<<<grid_for(count), block_threads, 0, stream>>>(data, initial, count, Codec::of(element),
+                                                                  summary);
+  AUTOTUNE_CUDA(cudaGetLastError());
+}
+
+}  // namespace autotune::device

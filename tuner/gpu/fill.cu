@@ -1,0 +1,49 @@
+#include "gpu/elements.cuh"
+#include "gpu/kernels.hpp"
+#include "core/random_bits.hpp"
+
+namespace autotune::device {
+namespace {
+
+__device__ std::uint64_t element_at(std::size_t i, const Codec& codec, const Pattern& pattern) {
+  if (const int mark = pattern.mark_of(i)) return mark == 1 ? pattern.first_mark : pattern.second_mark;
+  if (pattern.kind == Pattern::Kind::constant) return pattern.bits;
+  const std::uint64_t random = mix(pattern.bits, i);
+  if (pattern.kind == Pattern::Kind::any_bits)
+    return codec.element == Element::boolean ? random & 1U : random;
+  if (codec.is_float) return codec.bits_below(pattern.real_at(i));
+  if (pattern.kind == Pattern::Kind::magnitudes)
+    return static_cast<std::uint64_t>(__double2ll_rn(pattern.real_at(i)));
+  const auto span = static_cast<std::uint64_t>(pattern.high - pattern.low);
+  return static_cast<std::uint64_t>(static_cast<std::int64_t>(pattern.low)) + __umul64hi(random, span);
+}
+
+__global__ void fill_kernel(void* data, std::size_t count, Codec codec, Pattern pattern) {
+  for (std::size_t i = first_item(); i < count; i += item_stride())
+    codec.store(data, i, element_at(i, codec, pattern));
+}
+
+__global__ void fill_shared_kernel(std::uint32_t word, unsigned words) {
+  extern __shared__ volatile std::uint32_t shared_words[];  // NOLINT(modernize-avoid-c-arrays)
+  for (unsigned i = threadIdx.x; i < words; i += blockDim.x) shared_words[i] = word;
+}
+
+}  // namespace
+
+void fill_shared_memory(std::uint32_t word, cudaStream_t stream) {
+  // A block that takes all the shared memory has an SM to itself, and twice as many as there are SMs reach
+  // them all.
+  const int bytes = std::max(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
+                             attribute(cudaDevAttrMaxSharedMemoryPerBlock));
+  AUTOTUNE_CUDA(cudaFuncSetAttribute(fill_shared_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+  fill_shared_kernel<<<2 * attribute(cudaDevAttrMultiProcessorCount), 1024, bytes, stream>>>(
+      word, bytes / sizeof word);
+  AUTOTUNE_CUDA(cudaGetLastError());
+}
+
+void fill(void* data, std::size_t count, Element element, const Pattern& pattern, cudaStream_t stream) {
+  fill_kernel<<<grid_for(count), block_threads, 0, stream>>>(data, count, Codec::of(element), pattern);
+  AUTOTUNE_CUDA(cudaGetLastError());
+}
+
+}  // namespace autotune::device

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "gpu/cuda.hpp"
+#include "core/backend.hpp"
+
+namespace autotune::device {
+
+/// A kernel that is loaded and ready to launch.
+class Function {
+ public:
+  explicit Function(const Image& image);
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+  /// Gives a caller's function its attributes back.
+  ~Function();
+
+  /// Opts in to the call's shared memory and sets its carveout.
+  const void* configured_for(const Call& call);
+
+  [[nodiscard]] bool has_static_shared_memory() const { return original_.sharedSizeBytes > 0; }
+
+  /// Null if this kernel does not use the symbol.
+  [[nodiscard]] void* symbol(const std::string& name) const;
+
+ private:
+  std::string cubin_;  // the driver may read it for as long as the library is loaded
+  Library library_;
+  const void* handle_;
+  std::map<std::string, void*> symbols_;
+  cudaFuncAttributes original_{};
+  bool opted_in_ = false;
+  int carveout_ = -1;
+};
+
+}  // namespace autotune::device

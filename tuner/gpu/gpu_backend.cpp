@@ -1,0 +1,282 @@
+#include "gpu/gpu_backend.hpp"
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+
+#include "gpu/query.hpp"
+#include "support/errors.hpp"
+#include "core/burst_length.hpp"
+
+namespace autotune::device {
+namespace {
+
+std::size_t l2_bytes() { return static_cast<std::size_t>(attribute(cudaDevAttrL2CacheSize)); }
+
+}  // namespace
+
+GpuBench::GpuBench(Options options, Watchdog watchdog)
+    : options_(std::move(options)), watchdog_(std::move(watchdog)) {}
+
+Session GpuBench::open() {
+  Session session;
+  session.gpu = pick(visible_gpus(), options_.device);
+  AUTOTUNE_CUDA(cudaSetDevice(options_.device));
+  stream_ = make_stream();
+  start_ = make_event();
+  stop_ = make_event();
+  try {
+    if (options_.timer == Timer::cupti) timer_ = make_cupti_timer(stream_.get(), options_.library_dirs);
+    session.timer = options_.timer;
+  } catch (const Unavailable& error) {
+    session.warnings.push_back(
+        fmt::format("cannot time with CUPTI ({}); timing with events instead", error.what()));
+  }
+  if (!timer_) timer_ = make_graph_timer(stream_.get());
+
+  std::size_t free = 0;
+  std::size_t total = 0;
+  AUTOTUNE_CUDA(cudaMemGetInfo(&free, &total));
+  session.free_bytes = free - std::min(free, 2 * l2_bytes());  // less what evict_l2 may take
+  return session;
+}
+
+int GpuBench::load(const Image& image) {
+  functions_.emplace_back(image);
+  return static_cast<int>(functions_.size()) - 1;
+}
+
+std::vector<int> GpuBench::blocks_per_sm(const std::vector<Call>& calls) {
+  std::vector<int> blocks(calls.size());
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const Call& call = calls[i];
+    AUTOTUNE_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+        &blocks[i], functions_.at(call.kernel).configured_for(call), static_cast<int>(call.block.volume()),
+        static_cast<std::size_t>(call.shared_bytes)));
+  }
+  return blocks;
+}
+
+int GpuBench::suggested_block(const Call& call) {
+  int grid = 0;
+  int block = 0;
+  AUTOTUNE_CUDA(cudaOccupancyMaxPotentialBlockSize(&grid, &block,
+                                                   functions_.at(call.kernel).configured_for(call),
+                                                   static_cast<std::size_t>(call.shared_bytes)));
+  return block;
+}
+
+BoundCall GpuBench::bind(const Call& call) {
+  return {call, functions_.at(call.kernel), buffers_, stream_.get()};
+}
+
+GpuBench::Checked GpuBench::run(const BoundCall& call, std::uint64_t turn,
+                                const std::function<std::string()>& judge) {
+  call.reset(true);
+  if (call.uses_shared_memory()) fill_shared_memory(stale_shared_word(turn), stream_.get());
+  watchdog_(0);
+  AUTOTUNE_CUDA(cudaEventRecord(start_.get(), stream_.get()));
+  if (const cudaError_t status = call.launch(); status != cudaSuccess) {
+    if (ends_context(status)) fail(status, "the launch");
+    (void)cudaGetLastError();
+    return {{Status::unlaunchable, cudaGetErrorString(status), {}}};
+  }
+  AUTOTUNE_CUDA(cudaEventRecord(stop_.get(), stream_.get()));
+  call.fetch_symbols();
+  std::string wrong = judge();
+  const Status status = wrong.empty() ? Status::ok : Status::wrong;
+  return {{status, std::move(wrong), {}}, elapsed_us(start_, stop_)};
+}
+
+GpuBench::Checked GpuBench::verify(const BoundCall& call) {
+  return run(call, mix(0, checked_launches_++), [&] { return verifier_.value().check(call.call()); });
+}
+
+Outcome GpuBench::prepare(const Workload& workload) {
+  verifier_.reset();
+  baseline_ = workload.baseline;
+  const auto count = [&](std::size_t i) { return static_cast<std::size_t>(baseline_.counts[i]); };
+  bool can_refill = buffers_.size() == workload.buffers.size();
+  for (std::size_t i = 0; i < buffers_.size() && can_refill; ++i)
+    can_refill = buffers_[i].can_become(workload.buffers[i], count(i));
+  if (!can_refill) buffers_.clear();
+  for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
+    if (can_refill) {
+      buffers_[i].refill(workload.buffers[i], mix(workload.seed, i), workload.data);
+    } else {
+      buffers_.emplace_back(workload.buffers[i], count(i), mix(workload.seed, i), workload.data,
+                            stream_.get());
+    }
+  }
+  Verifier& verifier = verifier_.emplace(buffers_, workload.data.kind, stream_.get());
+
+  const BoundCall baseline = bind(baseline_);
+  const Checked first = run(baseline, 0, [&] { return verifier.adopt(baseline_, workload.is_probe); });
+  if (first.outcome.status != Status::ok) return first.outcome;
+  Checked second = run(baseline, 1, [&] { return verifier.check(baseline_); });
+  if (second.outcome.status == Status::wrong) {
+    second.outcome.reason = fmt::format(
+        "it does not repeat its own output: {}; if that is rounding in atomics, set \"rtol\" or \"atol\", "
+        "and otherwise look for a race{}",
+        second.outcome.reason,
+        baseline.uses_shared_memory() ? ", or for shared memory that this block leaves unwritten" : "");
+  }
+  second.outcome.written = verifier.written();
+  fastest_us_ = baseline_us_ = std::min(first.rough_us, second.rough_us);
+  return second.outcome;
+}
+
+void GpuBench::evict_l2() {
+  const std::size_t bytes = 2 * l2_bytes();
+  if (!eviction_) {
+    eviction_ = make_device_array<std::byte>(bytes);
+    AUTOTUNE_CUDA(cudaMemsetAsync(eviction_.get(), 0, bytes, stream_.get()));
+  }
+  evict(eviction_.get(), bytes, stream_.get());
+}
+
+void GpuBench::enqueue(const std::vector<Burst>& bursts, std::size_t index, Cache cache) {
+  bursts[index].call->reset(false);
+  if (cache == Cache::cold) evict_l2();
+  timer_->enqueue(index);
+}
+
+// Both are timed with L2 emptied, so that they differ in nothing but the data.
+Outcome GpuBench::check_drift() {
+  const bool can_drift = std::ranges::any_of(buffers_, [](const DeviceBuffer& buffer) {
+    return buffer.description().is_written() && buffer.description().data.kind != Data::Kind::poison;
+  });
+  if (!can_drift) return {};
+
+  constexpr int samples = 5;
+  const int launches = static_cast<int>(std::clamp(5000 / baseline_us_, 1.0, double{longest_burst}));
+  const BoundCall baseline = bind(baseline_);
+  const std::vector<Burst> once{{&baseline, 1}};
+  timer_->begin(once);
+  watchdog_((launches + 2 * samples) * baseline_us_ / 1e6);
+  for (int i = 0; i < samples; ++i) enqueue(once, 0, Cache::cold);
+  const Timing fresh = autotune::summarize(timer_->collect());
+  for (int i = 0; i < launches; ++i) AUTOTUNE_CUDA(baseline.launch());
+  for (int i = 0; i < samples; ++i) {
+    evict_l2();
+    timer_->enqueue(0);
+  }
+  const Timing drifted = autotune::summarize(timer_->collect());
+
+  // Drifted indices may also have sent it out of bounds.
+  for (const DeviceBuffer& buffer : buffers_) buffer.repair();
+  if (!differs_by_drift(fresh, drifted)) return {};
+  return {
+      Status::wrong,
+      fmt::format("{:.1f} us on fresh data and {:.1f} us on its own output", fresh.time_us, drifted.time_us),
+      {}};
+}
+
+double GpuBench::copy_bandwidth() {
+  const auto bytes_of = [](const DeviceBuffer& buffer) { return buffer.bytes(buffer.capacity()); };
+  const auto largest = std::ranges::max_element(buffers_, {}, bytes_of);
+  if (largest == buffers_.end() || bytes_of(*largest) < 2 * l2_bytes()) return 0;
+  constexpr int copies = 4;
+  largest->reset();
+  AUTOTUNE_CUDA(cudaEventRecord(start_.get(), stream_.get()));
+  for (int i = 0; i < copies; ++i) largest->reset();
+  AUTOTUNE_CUDA(cudaEventRecord(stop_.get(), stream_.get()));
+  AUTOTUNE_CUDA(cudaStreamSynchronize(stream_.get()));
+  return 2.0 * copies * static_cast<double>(bytes_of(*largest)) / elapsed_us(start_, stop_) / 1000;
+}
+
+bool GpuBench::is_contended() {
+  constexpr unsigned long long shortest_time_slice_ns = 100'000;
+  const auto gap = make_device_array<unsigned long long>(1);
+  unsigned long long longest_gap_ns = 0;
+  watch_for_preemption(gap.get(), stream_.get());
+  copy(&longest_gap_ns, gap.get(), sizeof longest_gap_ns, stream_.get());
+  AUTOTUNE_CUDA(cudaStreamSynchronize(stream_.get()));
+  return longest_gap_ns > shortest_time_slice_ns;
+}
+
+void GpuBench::screen(const std::vector<Call>& calls, const std::optional<Method>& method, const Sink& sink) {
+  for (const Call& call : calls) {
+    const BoundCall bound = bind(call);
+    auto [outcome, rough_us] = verify(bound);
+    if (method && outcome.status == Status::ok) {
+      const std::vector<Burst> burst{
+          {&bound, burst_length(*method, screening_burst_us(baseline_us_), baseline_us_, rough_us)}};
+      const int samples = screening_samples(burst[0].launches, rough_us, fastest_us_);
+      fastest_us_ = std::min(fastest_us_, rough_us);
+      timer_->begin(burst);
+      watchdog_(samples * burst[0].launches * rough_us / 1e6);
+      for (int i = 0; i < samples; ++i) enqueue(burst, 0, method->cache);
+      outcome.samples_us = timer_->collect();
+      if (samples > 1) outcome.samples_us.erase(outcome.samples_us.begin());
+    }
+    sink(outcome);
+  }
+}
+
+std::vector<Outcome> GpuBench::sample(const std::vector<Call>& calls, const Method& method, int rounds) {
+  for (const Call& call : calls) (void)bind(call);  // so that no buffer moves from here on
+  std::vector<Outcome> outcomes;
+  std::deque<BoundCall> runners;
+  std::vector<std::size_t> runner_outcome;
+  std::vector<double> rough_us;
+  for (const Call& call : calls) {
+    const BoundCall bound = bind(call);
+    const Checked checked = verify(bound);
+    outcomes.push_back(checked.outcome);
+    if (checked.outcome.status != Status::ok) continue;
+    runners.push_back(bound);
+    runner_outcome.push_back(outcomes.size() - 1);
+    rough_us.push_back(checked.rough_us);
+  }
+  if (runners.empty()) return outcomes;
+
+  const double fastest_us = std::ranges::min(rough_us);
+  std::vector<Burst> bursts;
+  double round_seconds = 0;
+  for (std::size_t i = 0; i < runners.size(); ++i) {
+    bursts.push_back({&runners[i], burst_length(method, racing_burst_us, fastest_us, rough_us[i])});
+    round_seconds += bursts[i].launches * rough_us[i] / 1e6;
+  }
+  timer_->begin(bursts);
+  // Round -1 warms the graphs and the cache. The order rotates and reverses, so no call keeps its place.
+  for (int round = fastest_us > long_launch_us ? 0 : -1; round < rounds; ++round) {
+    const auto nth = [&](std::size_t i) {
+      return (round % 2 == 0 ? i + round : 2 * bursts.size() + round - i) % bursts.size();
+    };
+    watchdog_(round_seconds);
+    for (std::size_t i = 0; i < bursts.size(); ++i) enqueue(bursts, nth(i), method.cache);
+    const std::vector<double> samples = timer_->collect();
+    for (std::size_t i = 0; i < bursts.size() && round >= 0; ++i)
+      outcomes[runner_outcome[nth(i)]].samples_us.push_back(samples[i]);
+  }
+  return outcomes;
+}
+
+Counters GpuBench::count(const Call& call, const Method& method) {
+  constexpr double profiler_seconds = 5;  // for CUPTI's own work, which is not the kernel's to answer for
+  if (!profiler_) profiler_ = std::make_unique<RangeProfiler>(options_.library_dirs);
+  const BoundCall bound = bind(call);
+  const Checked checked = verify(bound);  // which also loads the kernel and fills its symbols
+  if (checked.outcome.status != Status::ok)
+    throw Refusal("the launch failed this time: {}", checked.outcome.reason);
+
+  const auto expect_pass = [&] { watchdog_(profiler_seconds + 2 * checked.rough_us / 1e6); };
+  const auto set_up = [&] {
+    expect_pass();
+    bound.reset(false);
+    if (method.cache == Cache::cold) {
+      evict_l2();
+    } else if (!method.restore_each_launch) {
+      AUTOTUNE_CUDA(bound.launch());  // in a timed burst, the launch before has warmed the cache
+    }
+    AUTOTUNE_CUDA(cudaStreamSynchronize(stream_.get()));
+  };
+  expect_pass();
+  return profiler_->count(set_up, [&] {
+    AUTOTUNE_CUDA(bound.launch());
+    AUTOTUNE_CUDA(cudaStreamSynchronize(stream_.get()));
+  });
+}
+
+}  // namespace autotune::device

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "gpu/bound_call.hpp"
+#include "gpu/counters.hpp"
+#include "gpu/timer.hpp"
+#include "gpu/verifier.hpp"
+#include "core/backend.hpp"
+
+namespace autotune::device {
+
+/// The bench on a GPU of this process. A kernel that ends the context throws KernelFault.
+class GpuBench final : public Bench {
+ public:
+  struct Options {
+    int device = 0;
+    Timer timer = Timer::graph;
+    std::vector<std::string> library_dirs;  // to find CUPTI in
+  };
+
+  /// Called before a user's kernel runs, with the seconds that the work should take. 0: not known yet.
+  using Watchdog = std::function<void(double expected_seconds)>;
+
+  explicit GpuBench(Options options, Watchdog watchdog = [](double) {});
+
+  Session open() override;
+  int load(const Image& image) override;
+  std::vector<int> blocks_per_sm(const std::vector<Call>& calls) override;
+  int suggested_block(const Call& call) override;
+  Outcome prepare(const Workload& workload) override;
+  Outcome check_drift() override;
+  double copy_bandwidth() override;
+  bool is_contended() override;
+  void screen(const std::vector<Call>& calls, const std::optional<Method>& method, const Sink& sink) override;
+  std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) override;
+  Counters count(const Call& call, const Method& method) override;
+
+ private:
+  struct Checked {
+    Outcome outcome;
+    double rough_us = 0;
+  };
+
+  BoundCall bind(const Call& call);
+  /// Launches once from the initial data, and asks `judge` what is wrong. `turn` picks the
+  /// `stale_shared_word`.
+  Checked run(const BoundCall& call, std::uint64_t turn, const std::function<std::string()>& judge);
+  Checked verify(const BoundCall& call);
+  void enqueue(const std::vector<Burst>& bursts, std::size_t index, Cache cache);
+  void evict_l2();
+
+  Options options_;
+  Watchdog watchdog_;
+  Stream stream_;
+  Event start_;
+  Event stop_;
+  std::unique_ptr<BurstTimer> timer_;
+  std::unique_ptr<RangeProfiler> profiler_;
+  DeviceArray<std::byte> eviction_;
+  std::deque<Function> functions_;
+
+  Buffers buffers_;
+  std::optional<Verifier> verifier_;
+  Call baseline_;
+  double baseline_us_ = 0;
+  double fastest_us_ = 0;
+  std::uint64_t checked_launches_ = 0;
+};
+
+}  // namespace autotune::device

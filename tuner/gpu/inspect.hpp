@@ -1,0 +1,20 @@
+// Questions about the calling program's own kernels and pointers.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/gpu.hpp"
+
+namespace autotune::device {
+
+/// Waits for the current device's work, and returns its ordinal. Throws Unavailable.
+int idle_current_device();
+
+/// Throws Unavailable if the program has no code for `gpu`. `architectures` are those that it has, if known.
+Resources resources_of(const void* kernel, const Gpu& gpu, const std::vector<int>& architectures);
+
+/// False for host memory that CUDA knows nothing of.
+bool is_reachable(const void* pointer);
+
+}  // namespace autotune::device

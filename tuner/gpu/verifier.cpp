@@ -1,0 +1,177 @@
+#include "gpu/verifier.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/verdict.hpp"
+#include "spec/npy.hpp"
+
+namespace autotune::device {
+namespace {
+
+constexpr std::size_t questions_per_buffer = 3;
+
+template <class T>
+void fetch(T* host, const void* device, std::size_t bytes, cudaStream_t stream) {
+  copy(host, device, bytes, stream);
+  AUTOTUNE_CUDA(cudaStreamSynchronize(stream));
+}
+
+}  // namespace
+
+Verifier::Verifier(const Buffers& buffers, TestData::Kind data, cudaStream_t stream)
+    : buffers_(buffers),
+      data_(data),
+      stream_(stream),
+      references_(buffers.size()),
+      mismatches_(make_device_array<Mismatch>(questions_per_buffer * buffers.size() + 1)),
+      summary_(make_device_array<Summary>(1)) {
+  AUTOTUNE_CUDA(cudaMemsetAsync(mismatches_.get(), 0,
+                                questions_per_buffer * buffers.size() * sizeof(Mismatch), stream_));
+}
+
+std::string Verifier::adopt(const Call& baseline, bool is_probe) {
+  if (std::string wrong = ask(bounds_questions(baseline)); !wrong.empty()) return wrong;
+
+  std::vector<Buffer> descriptions;
+  std::vector<Summary> summaries;
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    const DeviceBuffer& buffer = buffers_[i];
+    Reference& reference = references_[i];
+    if (buffer.description().is_compared()) {
+      reference.count = static_cast<std::size_t>(baseline.counts[i]);
+      reference.elements = make_device_array<std::byte>(buffer.bytes(reference.count));
+      copy(reference.elements.get(), buffer.data(), buffer.bytes(reference.count), stream_);
+      reference.summary = summary_of(buffer, reference.count);
+    }
+    descriptions.push_back(buffer.description());
+    summaries.push_back(reference.summary);
+  }
+  if (is_probe) return {};
+
+  std::string wrong = weakness(descriptions, summaries);
+  for (std::size_t i = 0; i < buffers_.size() && wrong.empty(); ++i) wrong = check_expectation(i);
+  return wrong;
+}
+
+std::string Verifier::check_expectation(std::size_t buffer) {
+  const Buffer& description = buffers_[buffer].description();
+  if (description.check.expect.empty()) return {};
+  const std::size_t count = references_[buffer].count;
+  const std::string contents =
+      read_npy(description.check.expect, description.element, static_cast<std::int64_t>(count));
+  const auto expected = make_device_array<std::byte>(contents.size());
+  copy(expected.get(), contents.data(), contents.size(), stream_);
+  const std::string wrong = ask({output_question(buffer, expected.get(), count)});
+  return wrong.empty() ? wrong : fmt::format("it disagrees with {}: {}", description.check.expect, wrong);
+}
+
+std::string Verifier::check(const Call& call) {
+  std::vector<Question> questions = bounds_questions(call);
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    const Buffer& description = buffers_[i].description();
+    if (!description.is_compared() || description.check.by_sum) continue;
+    const std::size_t count = std::min(references_[i].count, static_cast<std::size_t>(call.counts[i]));
+    Comparison& comparison =
+        questions.emplace_back(output_question(i, references_[i].elements.get(), count)).comparison;
+    comparison.change = change_tolerance_for(description, references_[i].summary);
+    if (comparison.change.rounding > 0) comparison.initial = buffers_[i].initial();
+  }
+  std::string wrong = ask(questions);
+  for (std::size_t i = 0; i < buffers_.size() && wrong.empty(); ++i) {
+    const Buffer& description = buffers_[i].description();
+    if (!description.is_compared() || !description.check.by_sum) continue;
+    wrong = compare_sums(description, summary_of(buffers_[i], static_cast<std::size_t>(call.counts[i])),
+                         references_[i].summary, data_);
+  }
+  return wrong;
+}
+
+std::vector<WrittenRange> Verifier::written() const {
+  std::vector<WrittenRange> ranges(references_.size());
+  std::ranges::transform(references_, ranges.begin(), written_range, &Reference::summary);
+  return ranges;
+}
+
+std::vector<Verifier::Question> Verifier::bounds_questions(const Call& call) const {
+  std::vector<Question> questions;
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    const DeviceBuffer& buffer = buffers_[i];
+    const auto count = static_cast<std::size_t>(call.counts[i]);
+    questions.push_back({i, Subject::before, buffer.before()});
+    questions.push_back({i, Subject::after, buffer.after(count)});
+    if (buffer.description().is_written()) continue;
+    questions.push_back({i,
+                         Subject::input,
+                         {buffer.data(), buffer.initial(), count, buffer.description().element, true, {}}});
+  }
+  return questions;
+}
+
+Verifier::Question Verifier::output_question(std::size_t buffer, const std::byte* want,
+                                             std::size_t count) const {
+  const Buffer& description = buffers_[buffer].description();
+  const Tolerance tolerance = tolerance_for(description, references_[buffer].summary, data_);
+  const bool exact = !info(description.element).is_float() && tolerance.rtol == 0 && tolerance.atol == 0;
+  return {
+      buffer, Subject::output, {buffers_[buffer].data(), want, count, description.element, exact, tolerance}};
+}
+
+std::string Verifier::ask(const std::vector<Question>& questions) {
+  std::vector<Comparison> comparisons(questions.size());
+  std::ranges::transform(questions, comparisons.begin(), &Question::comparison);
+  compare(comparisons.data(), comparisons.size(), mismatches_.get(), stream_);
+  std::vector<Mismatch> answers(questions.size());
+  fetch(answers.data(), mismatches_.get(), answers.size() * sizeof(Mismatch), stream_);
+
+  std::string wrong;
+  for (std::size_t i = 0; i < questions.size(); ++i) {
+    if (answers[i].count == 0) continue;
+    if (wrong.empty()) wrong = explain(questions[i], answers[i]);
+    if (questions[i].subject != Subject::output) buffers_[questions[i].buffer].repair();
+  }
+  if (!wrong.empty())
+    AUTOTUNE_CUDA(cudaMemsetAsync(mismatches_.get(), 0, answers.size() * sizeof(Mismatch), stream_));
+  return wrong;
+}
+
+std::string Verifier::explain(const Question& question, const Mismatch& mismatch) const {
+  const DeviceBuffer& buffer = buffers_[question.buffer];
+  const std::string& name = buffer.description().name;
+  const Comparison& comparison = question.comparison;
+  const std::size_t offset = buffer.bytes(~mismatch.inverted_first);
+  const auto index_of = [&](const std::byte* at) {
+    return (at - buffer.data()) / static_cast<std::ptrdiff_t>(buffer.bytes(1));
+  };
+  const std::ptrdiff_t index = index_of(comparison.got + offset);
+  if (question.subject == Subject::before)
+    return fmt::format("it writes out of bounds at {}[{}]", name, index);
+  if (question.subject == Subject::after) {
+    return fmt::format("it writes out of bounds at {}[{}]; \"count\" is {}", name, index,
+                       index_of(comparison.got));
+  }
+  if (question.subject == Subject::input)
+    return fmt::format("it changes {}[{}], whose \"access\" is \"in\"", name, index);
+
+  const auto element_at = [&](const std::byte* elements) {
+    std::uint64_t bits = 0;
+    fetch(&bits, elements + offset, buffer.bytes(1), stream_);
+    const bool unwritten = buffer.description().data.kind == Data::Kind::poison &&
+                           (bits ^ poison_bits) << (64 - 8 * buffer.bytes(1)) == 0;
+    return unwritten ? std::string("unwritten") : format_element(comparison.element, bits);
+  };
+  const std::string before = comparison.initial != nullptr ? ", from " + element_at(comparison.initial) : "";
+  return fmt::format("{}[{}] is {}, expected {}{} ({} of {} differ)", name, index, element_at(comparison.got),
+                     element_at(comparison.want), before, mismatch.count, comparison.count);
+}
+
+Summary Verifier::summary_of(const DeviceBuffer& buffer, std::size_t count) {
+  Summary summary;
+  AUTOTUNE_CUDA(cudaMemsetAsync(summary_.get(), 0, sizeof summary, stream_));
+  summarize(buffer.data(), buffer.initial(), count, buffer.description().element, summary_.get(), stream_);
+  fetch(&summary, summary_.get(), sizeof summary, stream_);
+  return summary;
+}
+
+}  // namespace autotune::device

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "gpu/bound_call.hpp"
+#include "gpu/kernels.hpp"
+
+namespace autotune::device {
+
+/// Holds the baseline's output, and judges what a launch left in the buffers. Each check waits for the
+/// stream, and returns what is wrong, or nothing.
+class Verifier {
+ public:
+  Verifier(const Buffers& buffers, TestData::Kind data, cudaStream_t stream);
+
+  /// Takes the buffers as the reference. In a probe, the baseline is allowed to write nothing.
+  std::string adopt(const Call& baseline, bool is_probe);
+
+  /// Outputs must agree with the reference. Inputs and guard bands must be untouched, and are repaired if
+  /// not.
+  std::string check(const Call& call);
+
+  /// What the reference wrote to each buffer.
+  [[nodiscard]] std::vector<WrittenRange> written() const;
+
+ private:
+  struct Reference {
+    DeviceArray<std::byte> elements;
+    std::size_t count = 0;
+    Summary summary;
+  };
+  enum class Subject : std::uint8_t { before, after, input, output };
+  struct Question {
+    std::size_t buffer;
+    Subject subject;
+    Comparison comparison;
+  };
+
+  [[nodiscard]] std::vector<Question> bounds_questions(const Call& call) const;
+  [[nodiscard]] Question output_question(std::size_t buffer, const std::byte* want, std::size_t count) const;
+  std::string ask(const std::vector<Question>& questions);
+  [[nodiscard]] std::string explain(const Question& question, const Mismatch& mismatch) const;
+  std::string check_expectation(std::size_t buffer);
+  Summary summary_of(const DeviceBuffer& buffer, std::size_t count);
+
+  const Buffers& buffers_;
+  TestData::Kind data_;
+  cudaStream_t stream_;
+  std::vector<Reference> references_;
+  DeviceArray<Mismatch> mismatches_;  // all zero between checks
+  DeviceArray<Summary> summary_;
+};
+
+}  // namespace autotune::device

@@ -1,0 +1,254 @@
+#include "gpu/worker/supervisor.hpp"
+
+#include <map>
+
+#include "support/errors.hpp"
+#include "support/process.hpp"
+#include "gpu/worker/protocol.hpp"
+#include "gpu/worker/worker.hpp"
+
+namespace autotune {
+namespace {
+
+/// For whatever is not a user's kernel: starting a context, loading, filling buffers.
+constexpr Seconds housekeeping = std::chrono::minutes(5);
+
+/// The worker is gone, and this is what to say of the kernel that it was running.
+struct WorkerLost : std::exception {
+  explicit WorkerLost(Status status, std::string reason) : outcome{status, std::move(reason), {}} {}
+  Outcome outcome;
+};
+
+/// What a request needs of its worker. One that profiles never times, so nothing that the profiler leaves in
+/// a process can reach a measurement.
+enum class Need : std::uint8_t { context, workload, profiler };
+
+class Supervisor final : public Bench {
+ public:
+  Supervisor(std::filesystem::path program, device::GpuBench::Options options, Seconds timeout)
+      : program_(std::move(program)), options_(std::move(options)), timeout_(timeout) {
+    start();
+  }
+
+  Session open() override {
+    if (!session_) harmless([&] { revive(Need::context); });
+    return session_.value();
+  }
+
+  int load(const Image& image) override {
+    images_.push_back(image);
+    return static_cast<int>(images_.size()) - 1;
+  }
+
+  std::vector<int> blocks_per_sm(const std::vector<Call>& calls) override {
+    return harmless([&] { return revive(Need::context).ask(Request::blocks_per_sm, loaded(calls)); });
+  }
+
+  int suggested_block(const Call& call) override {
+    return harmless([&] { return revive(Need::context).ask(Request::suggested_block, loaded(call)); });
+  }
+
+  double copy_bandwidth() override {
+    return harmless([&] { return revive(Need::workload).ask(Request::copy_bandwidth); });
+  }
+
+  bool is_contended() override {
+    return harmless([&] { return revive(Need::context).ask(Request::is_contended); });
+  }
+
+  Outcome prepare(const Workload& workload) override try {
+    workload_ = workload;
+    harmless([&] { revive(Need::context).loaded(workload.baseline); });
+    return send_workload();
+  } catch (const WorkerLost& lost) {
+    return lost.outcome;
+  }
+
+  Outcome check_drift() override {
+    harmless([&] { revive(Need::workload); });
+    try {
+      return ask(Request::check_drift);
+    } catch (const WorkerLost& lost) {
+      return lost.outcome;
+    }
+  }
+
+  void screen(const std::vector<Call>& calls, const std::optional<Method>& method,
+              const Sink& sink) override {
+    for (auto next = calls.begin(); next != calls.end();) {
+      const std::vector<Call> rest =
+          harmless([&] { return revive(Need::workload).loaded(std::vector(next, calls.end())); });
+      try {
+        exchange(wire::pack(Request::screen, rest, method), [&](const Outcome& outcome) {
+          ++next;
+          sink(outcome);
+        });
+      } catch (const WorkerLost& lost) {
+        if (next == calls.end()) return;
+        ++next;
+        sink(lost.outcome);
+      }
+    }
+  }
+
+  std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) override {
+    const std::vector<Call> runners = harmless([&] { return revive(Need::workload).loaded(calls); });
+    try {
+      return ask(Request::sample, runners, method, rounds);
+    } catch (const WorkerLost& lost) {
+      if (calls.size() == 1) return {lost.outcome};
+    }
+    // Interleaving hides which call it was, so each runs alone.
+    std::vector<Outcome> outcomes;
+    outcomes.reserve(calls.size());
+    for (const Call& call : calls) outcomes.push_back(sample({call}, method, rounds).front());
+    return outcomes;
+  }
+
+  Counters count(const Call& call, const Method& method) override {
+    const Call counted = harmless([&] { return revive(Need::profiler).loaded(call); });
+    try {
+      return ask(Request::count, counted, method);
+    } catch (const WorkerLost& lost) {
+      throw Refusal("under the profiler, {}", lost.outcome.reason);
+    }
+  }
+
+ private:
+  void start() {
+    // One hardware queue is all that one stream needs, and a context with fewer starts sooner.
+    worker_ = std::make_unique<Helper>(
+        Command{{program_, std::string(worker_command)},
+                {},
+                {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"}}});
+    is_open_ = false;
+    is_prepared_ = false;
+    worker_ids_.clear();
+    const Timer timer = is_profiling_ ? Timer::graph : options_.timer;
+    try {
+      worker_->channel().send(
+          wire::encode(wire::pack(Request::open, options_.device, timer, options_.library_dirs)));
+    } catch (const ChannelClosed&) {
+      return;  // waiting for the answer says how it died
+    }
+  }
+
+  /// Makes sure that there is a worker, holding the workload if it is wanted.
+  Supervisor& revive(Need need) {
+    const bool wants_profiler = need == Need::profiler;
+    // CUPTI does not profile and trace at once, so a worker that times with it cannot turn to profiling.
+    if (is_profiling_ != wants_profiler && (is_profiling_ || options_.timer == Timer::cupti)) worker_.reset();
+    is_profiling_ = wants_profiler;
+    // One that died while idle must not get the next config blamed.
+    if (!worker_ || (is_open_ && worker_->channel().is_closed())) start();
+    if (!is_open_) {
+      auto session = exchange(nullptr, {}).get<Session>();
+      if (!session_) session_ = std::move(session);
+    }
+    is_open_ = true;
+    if (need != Need::context && !is_prepared_) {
+      const Outcome outcome = send_workload();
+      if (outcome.status != Status::ok)
+        throw Refusal("the baseline passed once and then failed: {}", outcome.reason);
+    }
+    return *this;
+  }
+
+  Outcome send_workload() {
+    Workload workload = workload_.value();
+    workload.baseline = loaded(workload.baseline);
+    is_prepared_ = false;
+    Outcome outcome = ask(Request::prepare, workload);
+    is_prepared_ = outcome.status == Status::ok;
+    return outcome;
+  }
+
+  /// The call as the present worker knows it.
+  Call loaded(Call call) {
+    if (!worker_ids_.contains(call.kernel)) {
+      const int id = ask(Request::load, images_.at(call.kernel));
+      worker_ids_[call.kernel] = id;
+    }
+    call.kernel = worker_ids_[call.kernel];
+    return call;
+  }
+
+  std::vector<Call> loaded(std::vector<Call> calls) {
+    for (Call& call : calls) call = loaded(std::move(call));
+    return calls;
+  }
+
+  /// Runs a step in which no config is on trial. If the worker dies in it, another gets one more try.
+  template <class Step>
+  std::invoke_result_t<Step> harmless(Step step) {
+    for (int attempt = 0;; ++attempt) {
+      try {
+        return step();
+      } catch (const WorkerLost& lost) {
+        if (attempt > 0)
+          throw Unavailable("the GPU worker keeps failing with no config on trial: {}", lost.outcome.reason);
+      }
+    }
+  }
+
+  template <class... Arguments>
+  wire::Value ask(Request request, const Arguments&... arguments) {
+    return exchange(wire::pack(request, arguments...), {});
+  }
+
+  [[nodiscard]] Seconds launch_timeout() const {
+    const bool is_shortened = workload_ && workload_->timeout_seconds > 0;
+    return is_shortened ? std::min(timeout_, Seconds(workload_->timeout_seconds)) : timeout_;
+  }
+
+  /// Sends `request`, unless it is null, and waits for the final reply.
+  wire::Value exchange(const wire::Value& request, const Sink& on_item) try {
+    if (!request.is_null()) worker_->channel().send(wire::encode(request));
+    for (Seconds patience = housekeeping;;) {
+      const auto message = worker_->channel().receive(patience);
+      if (!message)
+        throw WorkerLost(Status::timeout, fmt::format("it did not finish in {:.3g} s", patience.count()));
+      const wire::Value reply = wire::decode(*message);
+      const wire::Value& value = reply.at(1);
+      patience = housekeeping;
+      switch (reply.at(0).get<Reply>()) {
+        case Reply::running: patience = launch_timeout() + Seconds(4 * value.get<double>()); break;
+        case Reply::item: on_item(value); break;
+        case Reply::done: return value;
+        case Reply::fault: throw WorkerLost(Status::fault, value);
+        case Reply::refusal: throw Refusal("{}", value.get<std::string>());
+        case Reply::bad_input: throw BadInput("{}", value.get<std::string>());
+        case Reply::unavailable: throw Unavailable("{}", value.get<std::string>());
+      }
+    }
+  } catch (const ChannelClosed&) {
+    const std::string cause = worker_->cause_of_death();
+    worker_.reset();
+    throw WorkerLost(Status::fault, "the worker process ended with " + cause);
+  } catch (...) {
+    worker_.reset();  // it may be in the middle of a request
+    throw;
+  }
+
+  std::filesystem::path program_;
+  device::GpuBench::Options options_;
+  Seconds timeout_;
+  std::optional<Session> session_;
+  std::vector<Image> images_;
+  std::optional<Workload> workload_;
+
+  std::unique_ptr<Helper> worker_;
+  bool is_open_ = false;
+  bool is_prepared_ = false;
+  bool is_profiling_ = false;
+  std::map<int, int> worker_ids_;
+};
+
+}  // namespace
+
+std::unique_ptr<Bench> supervise(const std::filesystem::path& program,
+                                 const device::GpuBench::Options& options, Seconds timeout) {
+  return std::make_unique<Supervisor>(program, options, timeout);
+}
+
+}  // namespace autotune

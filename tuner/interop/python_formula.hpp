@@ -1,0 +1,29 @@
+// From an expression of Python to one of a spec, which has no lists, strings or fractions.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "interop/python_values.hpp"
+
+namespace autotune {
+
+struct PythonScope {
+  /// An integer that is known only at a launch.
+  struct Unknown {
+    std::string name;  // in the spec
+    bool is_positive = false;
+  };
+
+  std::map<std::string, Unknown> unknowns;
+  PythonVariables constants;
+};
+
+/// An expression that is 0 just where `node` is false: "0" or "1" if that depends on no unknown. `/` and
+/// floats become exact fractions. Throws BadInput.
+std::string condition_formula(const PythonNode& node, const PythonScope& scope);
+
+/// An expression for `int(node)`. Throws BadInput.
+std::string integer_formula(const PythonNode& node, const PythonScope& scope);
+
+}  // namespace autotune

@@ -1,0 +1,68 @@
+#include "interop/recorded_evaluator.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "search/search.hpp"
+
+namespace autotune {
+
+RecordedRunner::RecordedRunner(const RecordedSpace& recorded) : recorded_(&recorded) {
+  for (std::size_t k = 0; k < recorded.parameters.size(); ++k) {
+    if (recorded.parameters[k].name.starts_with("block_size_")) block_knobs_.push_back(k);
+  }
+}
+
+std::vector<Trial> RecordedRunner::screen(std::span<const Point> points) {
+  std::vector<Trial> trials;
+  for (const Point& point : points) {
+    const Record& record = recorded_->records.at(point);
+    Trial& trial = trials.emplace_back(Trial{.point = point, .status = record.status});
+    if (record.status == Status::ok) {
+      trial.timing = Timing{record.time_us};
+    } else {
+      trial.reason = "it failed when it was recorded";
+    }
+  }
+  return trials;
+}
+
+std::vector<Outcome> RecordedRunner::sample(std::span<const Point> points, int rounds) {
+  std::vector<Outcome> outcomes;
+  for (const Trial& trial : screen(points)) {
+    const auto samples = static_cast<std::size_t>(trial.timing ? rounds : 0);
+    outcomes.push_back({trial.status, trial.reason, std::vector(samples, trial.time_us())});
+  }
+  return outcomes;
+}
+
+std::vector<float> RecordedRunner::features(const Point& point) const {
+  if (block_knobs_.empty()) return {};
+  float threads = 1;
+  for (const std::size_t k : block_knobs_) {
+    threads = std::clamp<float>(threads * static_cast<float>(point[k]), 1, max_threads_per_block);
+  }
+  const float warps = threads / warp_size;
+  return {std::log2(threads) / std::log2(float{max_threads_per_block}), warps / std::ceil(warps)};
+}
+
+std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed,
+                          const Part& part) {
+  std::vector<Point> points;
+  points.reserve(recorded.records.size() / part.count + 1);
+  for (std::uint64_t number = 0; const auto& [point, record] : recorded.records) {
+    if (part.holds(number++)) points.push_back(point);
+  }
+  if (points.empty()) return {};
+
+  Space space{.admits = [&](const Point& point) { return std::ranges::binary_search(points, point); }};
+  for (const RecordedParameter& parameter : recorded.parameters) {
+    // The tuners that write these files compile every config.
+    Knob& knob = space.knobs.emplace_back(Knob{.name = parameter.name, .compiled = true});
+    for (const auto& [value, text] : parameter.values) knob.values.push_back(value);
+  }
+  RecordedRunner runner(recorded);
+  return search(space, runner, {.budget = budget, .seed = seed, .listed = points});
+}
+
+}  // namespace autotune

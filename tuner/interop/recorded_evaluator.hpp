@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cluster/part.hpp"
+#include "core/evaluator.hpp"
+#include "core/space.hpp"
+#include "interop/recorded_file.hpp"
+
+namespace autotune {
+
+/// Answers from a recorded space instead of a GPU.
+class RecordedRunner : public Runner {
+ public:
+  explicit RecordedRunner(const RecordedSpace& recorded);
+
+  std::vector<Trial> screen(std::span<const Point> points) override;
+  std::vector<Outcome> sample(std::span<const Point> points, int rounds) override;
+
+  /// What the block's size says, where the parameters have Kernel Tuner's names for it.
+  [[nodiscard]] std::vector<float> features(const Point& point) const override;
+
+ private:
+  const RecordedSpace* recorded_;
+  std::vector<std::size_t> block_knobs_;
+};
+
+/// Runs `search` on a recorded space. It knows which configs there are, and learns only the times it asks
+/// for. The configs are dealt to the parts in the order of their values.
+std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed,
+                          const Part& part = {});
+
+}  // namespace autotune

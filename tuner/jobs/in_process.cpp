@@ -1,0 +1,112 @@
+// autotune::tune: the same engine, with the caller's function for a program and the caller's context for a
+// bench.
+#include <cstring>
+
+#include <autotune/lookup.hpp>
+#include <autotune/tune.hpp>
+
+#include "gpu/gpu_backend.hpp"
+#include "gpu/inspect.hpp"
+#include "gpu/query.hpp"
+#include "jobs/journaled_backend.hpp"
+#include "jobs/spec_validation.hpp"
+#include "jobs/invocation.hpp"
+#include "engine/tune.hpp"
+#include "gpu/gpu_lock.hpp"
+#include "profile/lookup/binary.hpp"
+#include "profile/lookup/origin.hpp"
+#include "profile/lookup/registry.hpp"
+#include "profile/profile_folder.hpp"
+#include "profile/profile_json.hpp"
+#include "support/folders.hpp"
+#include "support/hash.hpp"
+
+namespace autotune {
+namespace {
+
+class LoadedProgram final : public Program {
+ public:
+  LoadedProgram(const void* function, const Resources& resources) {
+    compiled_.function = function;
+    compiled_.kernel.resources = resources;
+    // Its code cannot be read, so verification alone shows what it copes with.
+    compiled_.kernel.blocks.block_rank = 3;
+    compiled_.kernel.blocks.reads_grid_size = true;
+  }
+
+  const Compiled& function(const Setting& /*setting*/) override { return compiled_; }
+
+ private:
+  Compiled compiled_;
+};
+
+void refuse_host_pointers(const Spec& spec, const detail::Request& request,
+                          const detail::Invocation& invocation) {
+  constexpr const char* fix = "pass memory from cudaMalloc or cudaMallocManaged";
+  for (std::size_t i = 0; i < invocation.arguments.size(); ++i) {
+    const void* pointer = nullptr;
+    if (invocation.arguments[i].is_pointer)
+      std::memcpy(static_cast<void*>(&pointer), invocation.arguments[i].bytes.data(), sizeof pointer);
+    // The end of a range is just past its allocation.
+    if (pointer == nullptr || device::is_reachable(pointer) ||
+        device::is_reachable(static_cast<const char*>(pointer) - 1))
+      continue;
+    throw BadInput("argument {} of {} is a host pointer ({}); {}", i + 1, spec.name, pointer, fix);
+  }
+  for (std::size_t i = 0; i < request.regions.size(); ++i) {
+    const auto* first = static_cast<const char*>(request.regions[i].data);
+    if (!device::is_reachable(first))
+      throw BadInput("the buffer {} of {} is a host pointer; {}", spec.buffers[i].name, spec.name, fix);
+    if (!device::is_reachable(first + request.regions[i].bytes - 1)) {
+      throw BadInput("the buffer {} of {} ends outside its allocation; its count is in elements",
+                     spec.buffers[i].name, spec.name);
+    }
+  }
+}
+
+}  // namespace
+
+Result detail::tune(const std::string& name, const Request& request, const Invocation& invocation) {
+  Spec spec = spec_of(name, request, invocation);
+  const std::vector<Gpu> gpus = device::visible_gpus();
+  const int ordinal = device::idle_current_device();
+  const Gpu& gpu = gpus.at(static_cast<std::size_t>(ordinal));
+  LoadedProgram program(invocation.kernel,
+                        device::resources_of(invocation.kernel, gpu, invocation.architectures));
+  refuse_host_pointers(spec, request, invocation);
+  adopt_limits(spec, program.function({}).kernel);
+  const fs::path folder = profile_folder(request.profiles);
+  require_writable(folder, gpu.model);
+
+  const fs::path binary = binary_at(invocation.kernel);
+  Entry entry{.rule = spec.rule, .origin = origin_in_binary(binary)};
+  entry.build = {in_process_compiler,
+                 gpu.architecture(),
+                 {},
+                 {{"program", entry.origin.files.begin()->second}},
+                 hash(to_string(spec.baseline))};
+  const Journal fatal_launches(
+      cache_folder("journals"),
+      fmt::format("{} {} {} {}", name, binary_stamp(binary), gpu.model.name, to_string(spec.sizes.front())),
+      false);
+  SizeReport report;
+  {
+    device::GpuBench gpu_bench({ordinal});
+    CautiousBench bench(gpu_bench, fatal_launches);
+    const Turn turn(bench, warn_on_stderr);
+    Lab lab(spec, program, gpu, &bench);
+    TuningObserver observer;
+    observer.finished = [&](const SizeReport& finished) { report = finished; };
+    // Times are not reused: the next call may bring other data.
+    entry = tune_kernel(lab, turn.session(), Journal(), entry, {spec.sizes, spec.budget}, observer);
+  }
+  save_entry(folder, gpu.model, name, entry, warn_on_stderr);
+  forget_profiles(folder);
+
+  const Size size = spec.rule.axis_values(spec.sizes.front());
+  return {find_selector(name, request.profiles, {}, build_id(entry), {})
+              .checked(ordinal, size, static_cast<int>(spec.rule.axes.size())),
+          report.trials[report.best].time_us(), report.trials[report.baseline].time_us()};
+}
+
+}  // namespace autotune

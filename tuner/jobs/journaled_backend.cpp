@@ -1,0 +1,80 @@
+#include "jobs/journaled_backend.hpp"
+
+#include <algorithm>
+
+#include "gpu/cuda.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+
+namespace autotune {
+namespace {
+
+std::string key_of(const Call& call) {
+  return fmt::format("block {} on a grid of {}", to_string(call.block), to_string(call.grid));
+}
+
+const Outcome& never_came_back() {
+  static const Outcome outcome{
+      Status::fault, "an earlier run of this program ended while it was on trial", {}};
+  return outcome;
+}
+
+}  // namespace
+
+Outcome CautiousBench::attempt(const std::string& key, const std::function<Outcome()>& step) {
+  const auto earlier = journal_.find(key);
+  if (earlier && earlier->status != Status::ok && key != baseline_key_) return *earlier;
+  journal_.record(key, never_came_back());
+  try {
+    Outcome outcome = step();
+    journal_.record(key, {});
+    return outcome;
+  } catch (const device::KernelFault& fault) {
+    throw Refusal(
+        "{} ended this process's CUDA context: {}; run the program again, and that will not be tried", key,
+        fault.what());
+  } catch (const Error&) {
+    journal_.record(key, {});
+    throw;
+  }
+}
+
+// The baseline is the program's own launch. Its data may be mended without a rebuild, so it always gets a
+// try.
+Outcome CautiousBench::prepare(const Workload& workload) try {
+  baseline_key_ = key_of(workload.baseline);
+  return bench_.prepare(workload);
+} catch (const device::KernelFault& fault) {
+  return {Status::fault, fmt::format("{}, which ended this process's CUDA context", fault.what()), {}};
+}
+
+Outcome CautiousBench::check_drift() {
+  return attempt("running the baseline on its own output", [&] { return bench_.check_drift(); });
+}
+
+void CautiousBench::screen(const std::vector<Call>& calls, const std::optional<Method>& method,
+                           const Sink& sink) {
+  for (const Call& call : calls) {
+    sink(attempt(key_of(call), [&] {
+      Outcome result;
+      bench_.screen({call}, method, [&](const Outcome& outcome) { result = outcome; });
+      return result;
+    }));
+  }
+}
+
+// Interleaving hides which call it was. After such an end, each runs alone, so that the blame is certain.
+std::vector<Outcome> CautiousBench::sample(const std::vector<Call>& calls, const Method& method, int rounds) {
+  std::vector<Outcome> outcomes;
+  attempt("a race of the finalists", [&] {
+    outcomes = bench_.sample(calls, method, rounds);
+    return Outcome{};
+  });
+  for (std::size_t i = outcomes.size(); i < calls.size(); ++i) {
+    outcomes.push_back(
+        attempt(key_of(calls[i]), [&] { return bench_.sample({calls[i]}, method, rounds).front(); }));
+  }
+  return outcomes;
+}
+
+}  // namespace autotune

@@ -1,0 +1,160 @@
+#include "jobs/source_kernel.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "jobs/spec_validation.hpp"
+#include "engine/config_space.hpp"
+#include "jobs/struct_layout.hpp"
+#include "engine/untimed_trials.hpp"
+#include "core/architectures.hpp"
+#include "support/text.hpp"
+#include "spec/open_fields.hpp"
+
+namespace autotune {
+
+namespace {
+
+/// Makes `limits` ask of a launch all that `kernel`, which is the same one on another architecture, asks too.
+void narrow_limits(KernelInfo& limits, const KernelInfo& kernel) {
+  Resources& resources = limits.resources;
+  const Dims& cluster = kernel.resources.cluster;
+  resources.max_threads = std::min(resources.max_threads, kernel.resources.max_threads);
+  resources.cluster = {std::lcm(resources.cluster.x, cluster.x), std::lcm(resources.cluster.y, cluster.y),
+                       std::lcm(resources.cluster.z, cluster.z)};
+  limits.syncs_grid = limits.syncs_grid || kernel.syncs_grid;
+}
+
+}  // namespace
+
+Workshop::Workshop(Installation its_installation, unsigned jobs)
+    : installation(std::move(its_installation)),
+      toolkit(Toolkit::find()),
+      pool(installation.program, cache_folder("cubins"), jobs) {}
+
+SourceKernel::SourceKernel(Spec spec, Workshop& workshop)
+    : spec_(std::move(spec)),
+      workshop_(workshop),
+      unit_(spec_, workshop.toolkit, workshop.installation.headers()) {
+  settle_baseline(spec_);
+}
+
+SourceProgram& SourceKernel::program(const Gpu& gpu) {
+  return programs_
+      .try_emplace(gpu.model.compute_capability, unit_, spec_.baseline, workshop_.pool,
+                   unit_.target(gpu.model))
+      .first->second;
+}
+
+void SourceKernel::prefetch(const Gpu& gpu, const Values& size, const Budget& budget) {
+  constexpr std::size_t most_compiles = 64;
+  Program& compiler = program(gpu);
+  compiler.prefetch(spec_.baseline);
+  if (budget.configs > 0) return;
+  const Geometry geometry(spec_, gpu.model.sm_count);
+  Space space = space_of(spec_, geometry, gpu, size, nullptr);
+  if (std::ranges::none_of(space.knobs,
+                           [](const Knob& knob) { return knob.compiled && knob.values.size() > 1; }))
+    return;
+  for (const Setting& setting : list_if_small(spec_, space, most_compiles)) compiler.prefetch(setting);
+}
+
+const KernelInfo& SourceKernel::baseline_function(const Gpu& gpu) {
+  const Compiled& compiled = program(gpu).function(spec_.baseline);
+  unit_.require(compiled, spec_.baseline);
+  return compiled.kernel;
+}
+
+void SourceKernel::settle(const Gpu& gpu) {
+  const KernelInfo& kernel = baseline_function(gpu);
+  // A stand-in for an open field would fail the checks, and such a spec is never launched.
+  if (spec_.open_fields.empty()) {
+    check_arguments(spec_, kernel);
+    if (std::ranges::count(spec_.arguments, Argument::Kind::structure, &Argument::kind) > 0)
+      place_struct_fields(spec_, kernel,
+                          unit_.parameter_fields(workshop_.pool, spec_.baseline, unit_.target(gpu.model)));
+  }
+  settle_symbols(spec_, kernel, unit_.sources());
+  adopt_limits(spec_, kernel);
+  check_macros(spec_, unit_.sources(), program(gpu));
+}
+
+std::vector<Gpu> SourceKernel::gpus_for_limits(const std::optional<Gpu>& gpu) const {
+  if (!unit_.flags().architectures.are_named()) {
+    if (gpu) return {*gpu};
+    // sm_90 is the first with clusters, and every supported toolkit has it.
+    if (!unit_.sources().mentions("__CUDA_ARCH__")) return {describe_gpu("sm_90")};
+  }
+  std::vector<Gpu> gpus;
+  std::set<std::string> seen;
+  for (const DescribedGpu& described : described_gpus()) {
+    const int compute_capability = described.gpu.model.compute_capability;
+    if (compute_capability == 101 && workshop_.toolkit.major() >= 13) continue;  // CUDA 13 calls it sm_110.
+    const auto target = unit_.find_target(compute_capability);
+    if (target && seen.insert(target->ptx).second) gpus.push_back(described.gpu);
+  }
+  return gpus;
+}
+
+void SourceKernel::settle_rule(const std::optional<Gpu>& gpu) {
+  require_launch_filled(spec_);
+  if (!may_have_limits(unit_.sources())) return;
+  const std::vector<Gpu> gpus = gpus_for_limits(gpu);
+  for (const Gpu& each : gpus) program(each).prefetch(spec_.baseline);
+
+  // Where the architectures are only a guess, the program is not built for those that the kernel fails on.
+  // Nor does a build fail for PTX that a later GPU cannot run.
+  const bool are_named = unit_.flags().architectures.are_named();
+  std::optional<KernelInfo> limits;
+  for (const Gpu& each : gpus) {
+    const bool may_fail = !are_named || unit_.target(each.model).is_jit;
+    if (may_fail && !program(each).function(spec_.baseline).ok()) continue;
+    const KernelInfo& kernel = baseline_function(each);
+    if (are_named && spec_.baseline_block_given &&
+        std::cmp_greater(spec_.baseline.block.volume(), kernel.resources.max_threads)) {
+      throw BadInput(
+          "the baseline of {} ({}) cannot be launched on {}, where its launch bounds allow {} threads; "
+          "name a smaller \"baseline\"",
+          spec_.name, to_string(spec_.baseline), each.architecture(), kernel.resources.max_threads);
+    }
+    if (!limits) limits = kernel;
+    narrow_limits(*limits, kernel);
+  }
+  if (!limits && !gpus.empty()) (void)baseline_function(gpus.back());  // It throws the compiler's error.
+  if (limits) adopt_limits(spec_, *limits);
+}
+
+Gpu SourceKernel::gpu_with_code(const Gpu& usual) const {
+  if (unit_.find_target(usual.model.compute_capability)) return usual;
+  const std::vector<Gpu> gpus = gpus_for_limits({});
+  return gpus.empty() ? usual : gpus.back();
+}
+
+LinkedSources SourceKernel::linked_sources(const GpuModel& gpu) const {
+  const auto target = unit_.find_target(gpu.compute_capability);
+  if (!unit_.may_link() || !target) return {};
+  const auto [place, is_new] = linked_.try_emplace(gpu.compute_capability);
+  if (is_new) place->second = unit_.compile(workshop_.pool, spec_.baseline, *target).get().linked;
+  return place->second;
+}
+
+std::vector<std::string> SourceKernel::build_files() const {
+  std::vector<std::string> files = spec_.link;
+  const auto add = [&](const std::vector<std::string>& more) {
+    files.insert(files.end(), more.begin(), more.end());
+  };
+  add(spec_.options.read_from);
+  for (const auto& [source, options] : spec_.options.other_sources) {
+    files.push_back(source);
+    add(options.read_from);
+  }
+  for (const auto& [compute_capability, linked] : linked_) add(linked.paths);
+  return files;
+}
+
+Entry SourceKernel::entry(const GpuModel& gpu) const {
+  return {unit_.fingerprint(gpu, linked_sources(gpu)), spec_.rule, {spec_.baseline}};
+}
+
+}  // namespace autotune

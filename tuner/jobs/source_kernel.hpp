@@ -1,0 +1,84 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "compile/source_provider.hpp"
+#include "support/errors.hpp"
+#include "profile/profile_folder.hpp"
+#include "support/folders.hpp"
+
+namespace autotune {
+
+/// The compilers, shared by the kernels of one command.
+struct Workshop {
+  /// Throws Unavailable if there is no toolkit.
+  Workshop(Installation its_installation, unsigned jobs);
+
+  Installation installation;
+  Toolkit toolkit;
+  CompilePool pool;
+};
+
+/// A spec with its source read, compiled only as far as someone asks.
+class SourceKernel {
+ public:
+  SourceKernel(Spec spec, Workshop& workshop);
+  SourceKernel(const SourceKernel&) = delete;
+  SourceKernel& operator=(const SourceKernel&) = delete;
+
+  [[nodiscard]] const Spec& spec() const { return spec_; }
+  [[nodiscard]] const Unit& unit() const { return unit_; }
+  /// Throws BadInput if the build has no code for this GPU.
+  SourceProgram& program(const Gpu& gpu);
+
+  /// Starts the compiles that tuning will need, as far as they are known: all those of a small space.
+  void prefetch(const Gpu& gpu, const Values& size, const Budget& budget);
+
+  /// Compiles the baseline, holds the spec against it, and completes the spec. Throws BadInput.
+  void settle(const Gpu& gpu);
+  /// Completes only what a lookup needs, with a baseline that can launch on each architecture of the build.
+  /// If the flags name none, that is `gpu`'s, or else any. It compiles only if the source may set limits.
+  void settle_rule(const std::optional<Gpu>& gpu = std::nullopt);
+
+  /// `usual` if the build has code for it, and otherwise the newest described GPU that it has code for.
+  [[nodiscard]] Gpu gpu_with_code(const Gpu& usual) const;
+
+  /// The other files that the kernel is linked with for this GPU. It compiles the baseline, if there can be
+  /// any.
+  [[nodiscard]] LinkedSources linked_sources(const GpuModel& gpu) const;
+
+  /// The files besides its own sources that its build depends on, as far as they are known by now.
+  [[nodiscard]] std::vector<std::string> build_files() const;
+
+  /// What tuning now would store, less the measurements.
+  [[nodiscard]] Entry entry(const GpuModel& gpu) const;
+
+  struct Stale {
+    StoredEntry stored;
+    std::vector<std::string> reasons;
+  };
+  struct Stored {
+    std::vector<StoredEntry> fresh;  // one for each GPU
+    std::vector<Stale> stale;
+    /// The fresh ones, and one with no sizes for each stale GPU, which must not borrow from a similar one.
+    std::vector<StoredEntry> for_lookups;
+  };
+  /// Its entries in the user's folder, then the installed ones. Needs settle_rule.
+  [[nodiscard]] Stored stored(const ProfileFolder& own, const ProfileFolder& installed) const;
+
+ private:
+  const KernelInfo& baseline_function(const Gpu& gpu);
+  /// One GPU for each virtual architecture whose launch bounds the baseline must obey.
+  [[nodiscard]] std::vector<Gpu> gpus_for_limits(const std::optional<Gpu>& gpu) const;
+
+  Spec spec_;
+  Workshop& workshop_;
+  Unit unit_;
+  std::map<int, SourceProgram> programs_;        // by compute capability
+  mutable std::map<int, LinkedSources> linked_;  // likewise
+};
+
+}  // namespace autotune

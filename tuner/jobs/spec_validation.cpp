@@ -1,0 +1,204 @@
+#include "jobs/spec_validation.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "engine/spec_formulas.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
+
+namespace autotune {
+namespace {
+
+/// The element type that a parameter is or points to, if it is a plain one.
+std::optional<Element> element_of(std::string_view type) {
+  if (type.ends_with('*')) type.remove_suffix(1);
+  for (const std::string_view qualifier : {" volatile", " const"}) {
+    if (type.ends_with(qualifier)) type.remove_suffix(qualifier.size());
+  }
+  return parse_element(type);
+}
+
+std::string mismatch(const Spec& spec, const Argument& argument, const std::string& type,
+                     std::uint64_t bytes) {
+  const bool is_pointer = type.ends_with('*');
+  const auto element = element_of(type);
+  if (is_pointer && argument.element) {
+    return "the spec gives a number, which could only be a host pointer or a wild one; give it a \"count\", "
+           "to make it a buffer on the GPU";
+  }
+  if (argument.kind == Argument::Kind::pointer) {
+    if (element && !is_pointer)
+      return "the spec gives a buffer; give it a \"value\", or add \"texture\": true";
+    const Element given = spec.buffers[argument.buffer].element;
+    if (element && info(*element).bytes > 1 && !is_alike(*element, given)) {
+      return fmt::format("the spec gives a buffer of {}; change its \"type\" to {}", info(given).name,
+                         info(*element).name);
+    }
+  }
+  if (element && argument.element && !is_alike(*element, *argument.element)) {
+    return fmt::format("the spec gives {}; change its \"type\" to {}", info(*argument.element).name,
+                       info(*element).name);
+  }
+  // The layout of a struct has a check of its own.
+  if (size_of(argument) == bytes || argument.kind == Argument::Kind::structure) return {};
+  return fmt::format(
+      "it has {} bytes and the spec describes {}; check its \"type\", or give a struct its \"fields\"", bytes,
+      size_of(argument));
+}
+
+/// Halves the longest side. False at one thread.
+bool shrink(Dims& block) {
+  unsigned& longest =
+      *std::max({&block.z, &block.y, &block.x}, [](const unsigned* a, const unsigned* b) { return *a < *b; });
+  if (longest == 1) return false;
+  longest /= 2;
+  return true;
+}
+
+void add_expressions(const std::vector<Argument>& arguments, std::vector<std::string>& texts) {
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::Kind::expression) texts.push_back(argument.value);
+    add_expressions(argument.fields, texts);
+  }
+}
+
+}  // namespace
+
+void check_arguments(const Spec& spec, const KernelInfo& kernel) {
+  if (spec.arguments.size() != kernel.parameter_bytes.size()) {
+    throw BadInput(
+        "{} takes {} arguments ({}) and the spec lists {}; `autotune init` writes a spec that fits",
+        spec.kernel, kernel.parameter_bytes.size(), fmt::join(kernel.parameter_types, ", "),
+        spec.arguments.size());
+  }
+  for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
+    const std::string type =
+        i < kernel.parameter_types.size() ? kernel.parameter_types[i] : "of an unknown type";
+    if (const std::string why = mismatch(spec, spec.arguments[i], type, kernel.parameter_bytes[i]);
+        !why.empty()) {
+      throw BadInput("argument {} of {}, '{}', is {}: {}", i + 1, spec.kernel, spec.arguments[i].name, type,
+                     why);
+    }
+  }
+}
+
+std::string missing_symbol(const Spec& spec, const KernelInfo& kernel) {
+  for (const Symbol& symbol : kernel.symbols) {
+    const auto fills = [&](const Buffer& buffer) { return buffer.is_symbol && symbol.is_named(buffer.name); };
+    if (symbol.is_initialized || std::ranges::any_of(spec.buffers, fills)) continue;
+    return fmt::format(
+        "{0} uses the {1} variable '{2}', which nothing fills, so it would be checked on zeros; add it to "
+        "the spec, as in\n"
+        "  \"symbols\": [{{\"name\": \"{2}\", \"type\": \"float32\"}}]",
+        spec.kernel, symbol.is_constant ? "__constant__" : "__device__", symbol.name);
+  }
+  return {};
+}
+
+void settle_symbols(Spec& spec, const KernelInfo& kernel, const Sources& sources) {
+  for (Buffer& buffer : spec.buffers) {
+    if (!buffer.is_symbol) continue;
+    const auto symbol = std::ranges::find_if(
+        kernel.symbols, [&](const Symbol& other) { return other.is_named(buffer.name); });
+    if (symbol != kernel.symbols.end()) {
+      if (buffer.count.empty()) buffer.count = std::to_string(symbol->bytes / info(buffer.element).bytes);
+    } else if (buffer.count.empty() ||
+               !sources.mentions(unqualified_name(buffer.name))) {  // another variant may use it
+      const std::vector<std::string> names = names_in(kernel.symbols, &Symbol::name);
+      throw BadInput("{} uses no variable '{}'; {}", spec.kernel, buffer.name, suggest(buffer.name, names));
+    }
+  }
+  if (const std::string missing = missing_symbol(spec, kernel); !missing.empty())
+    throw BadInput("{}", missing);
+}
+
+bool may_have_limits(const Sources& sources) {
+  return std::ranges::any_of(
+      std::array{"__launch_bounds__", "__cluster_dims__", "__block_size__", "this_grid", "__attribute__"},
+      [&](const char* token) { return sources.mentions(token); });
+}
+
+void adopt_limits(Spec& spec, const KernelInfo& kernel) {
+  spec.rule.cluster = kernel.resources.cluster;
+  spec.rule.cooperative = spec.rule.cooperative || kernel.syncs_grid;
+  if (!spec.baseline_block_given && !spec.rule.block_is_compiled) {
+    spec.baseline.block = kernel.required_block.value_or(spec.baseline.block);
+    while (std::cmp_greater(spec.baseline.block.volume(), kernel.resources.max_threads) &&
+           shrink(spec.baseline.block))
+      continue;
+  }
+  settle_baseline(spec);
+}
+
+void settle_baseline(Spec& spec) {
+  if (spec.rule.cooperative && spec.can_cap_grid()) spec.baseline.waves = 1;
+  if (spec.baseline_block_given) return;
+  const Geometry geometry(spec, 1);
+  const auto is_allowed = [&](const Setting& setting) {
+    const std::string clause = geometry.violated(setting, spec.sizes.front());
+    return clause.empty() || mentions(clause, "sm_count");
+  };
+  for (Setting smaller = spec.baseline; !is_allowed(spec.baseline) && shrink(smaller.block);) {
+    if (is_allowed(smaller)) spec.baseline = smaller;
+  }
+}
+
+void check_macros(const Spec& spec, const Sources& sources, Program& program) {
+  // A macro may matter only where the others have other values, so their last ones are tried too.
+  Setting far_corner = spec.baseline;
+  for (std::size_t i = 0; i < spec.params.size(); ++i)
+    far_corner.params[i].value = spec.params[i].values.back();
+
+  for (std::size_t i = spec.rule.params.size(); i < spec.params.size(); ++i) {
+    const Knob& macro = spec.params[i];
+    const auto changes_code = [&](Setting setting) {
+      const Compiled& first = program.function(setting);
+      return std::ranges::any_of(macro.values, [&](std::int64_t value) {
+        setting.params[i].value = value;
+        const Compiled& other = program.function(setting);
+        return other.ok() != first.ok() || other.kernel.code_hash != first.kernel.code_hash;
+      });
+    };
+    if (sources.mentions(macro.name) &&
+        (macro.values.size() == 1 || changes_code(spec.baseline) || changes_code(far_corner)))
+      continue;
+    throw BadInput(
+        "the macro {} never changes the code of {}; check its spelling, or move it to \"params\" if only the "
+        "spec's expressions use it",
+        macro.name, spec.kernel);
+  }
+}
+
+std::vector<std::string> unused_parameters(const Spec& spec) {
+  std::vector<std::string> texts = spec.where;
+  texts.insert(texts.end(), spec.rule.extent.begin(), spec.rule.extent.end());
+  texts.insert(texts.end(), {spec.kernel, spec.rule.shared_bytes});
+  for (const Buffer& buffer : spec.buffers) texts.push_back(buffer.count);
+  add_expressions(spec.arguments, texts);
+  std::vector<std::string> unused = spec.rule.params;
+  std::erase_if(unused, [&](const std::string& name) {
+    return std::ranges::any_of(texts, [&](const std::string& text) { return mentions(text, name); });
+  });
+  return unused;
+}
+
+std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,
+                          std::string_view failure) {
+  std::vector<std::string> texts = rule.extent;
+  texts.push_back(rule.shared_bytes);
+  texts.insert(texts.end(), rule.where.begin(), rule.where.end());
+  Formulas formulas(rule.scope());
+  for (const std::string& text : texts) {
+    try {
+      (void)formulas.evaluate(formulas.add(text), variables);
+    } catch (const BadInput& error) {
+      const std::string_view quoted = error.what();
+      if (failure.ends_with(quoted.substr(quoted.rfind(": ") + 2))) return std::string(quoted);
+    }
+  }
+  return {};
+}
+
+}  // namespace autotune

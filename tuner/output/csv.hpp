@@ -1,0 +1,18 @@
+// Trials as RFC 4180 text, a row each, that is safe to open in a spreadsheet. docs/commands.md lists the
+// columns.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "profile/trials_file.hpp"
+
+namespace autotune {
+
+/// Every trial of every report, then every imported config. A report with no `timer` is marked as untimed.
+std::string format_csv(const TrialsFolder& trials);
+
+/// The configs that a replay tried, in its order.
+std::string format_csv(const RecordedSpace& recorded, std::span<const Trial> tried);
+
+}  // namespace autotune

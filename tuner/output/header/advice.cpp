@@ -1,0 +1,156 @@
+#include "output/header/advice.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <functional>
+#include <span>
+
+#include "output/header/header.hpp"
+#include "profile/lookup/tables.hpp"
+#include "support/text.hpp"
+
+namespace autotune {
+namespace {
+
+using WinnerTest = std::function<bool(const SizeResult&, const Winner&)>;
+
+/// A winner that a program does not get.
+struct MissedGain {
+  const SizeResult* result = nullptr;
+  const Winner* winner = nullptr;
+  double factor = 1.01;  // A smaller gain is not worth a change.
+
+  [[nodiscard]] std::string describe() const {
+    return fmt::format("At {}, {} is {:.2f}x as fast as", to_string(result->size), to_string(winner->setting),
+                       factor);
+  }
+};
+
+/// The size at which the first winner that `is_offered` is farthest ahead of the first that `is_served`.
+MissedGain largest_gain(const Entry& entry, const WinnerTest& is_offered, const WinnerTest& is_served) {
+  MissedGain largest;
+  for (const SizeResult& result : entry.sizes) {
+    const auto first = [&](const WinnerTest& test) {
+      return std::ranges::find_if(result.winners, [&](const Winner& winner) { return test(result, winner); });
+    };
+    const auto offered = first(is_offered);
+    const auto served = first(is_served);
+    if (offered == result.winners.end()) continue;
+    const Timing& has = served == result.winners.end() ? result.baseline : served->timing;
+    if (const double factor = has.time_us / offered->timing.time_us; factor > largest.factor)
+      largest = {&result, &*offered, factor};
+  }
+  return largest;
+}
+
+struct LaunchSite {
+  std::string place = "the launch";
+  bool has_lambda = false;
+};
+
+/// Where the sources look the kernel up or, failing that, launch it.
+LaunchSite find_launch_site(const Spec& spec, const Sources& sources) {
+  const std::string kernel = unqualified_name(spec.kernel);
+  const std::string name = split(qualified_name(spec.name), ':').at(2);
+  LaunchSite site;
+  bool is_found = false;
+  for (const SourceFile& file : sources.files()) {
+    const std::vector<std::string_view>& tokens = file.tokens;
+    for (auto at = tokens.begin(); tokens.end() - at > 2; ++at) {
+      const bool is_lookup = at[0] == "tuned" && at[1] == "::" && at[2] == name;
+      if (!is_lookup && (is_found || *at != kernel)) continue;
+      const std::span statement(at, std::find(at, tokens.end(), ";"));
+      const auto has = [&](std::initializer_list<std::string_view> run) {
+        return !std::ranges::search(statement, run).empty();
+      };
+      if (!is_lookup && (at[1] != "<" || !has({"<", "<", "<"}))) continue;
+      site = {fmt::format("{}:{}", file.path.string(), std::count(file.text.data(), at->data(), '\n') + 1),
+              is_lookup && has({"(", "auto"})};
+      if (is_lookup) return site;
+      is_found = true;
+    }
+  }
+  return site;
+}
+
+/// The lambda form, with the kernel's name and arguments taken from the config.
+std::string lambda_form(const Spec& spec) {
+  const auto from_config = [&](std::string_view text) {
+    return replace_identifiers(text, [&](std::string_view word) {
+      const bool is_tuned =
+          std::ranges::count(spec.rule.params, word) + std::ranges::count(block_names, word) > 0;
+      return fmt::format("{}{}", is_tuned ? "c." : "", word);
+    });
+  };
+  std::string arguments;
+  for (const Argument& argument : spec.arguments) {
+    const bool is_tuned =
+        argument.kind == Argument::Kind::expression && from_config(argument.value) != argument.value;
+    arguments += ", " + (is_tuned ? from_config(argument.value) : argument.name);
+  }
+  return fmt::format("{}({}, [&](auto c) {{ c.launch({}, stream{}); }});", qualified_name(spec.name),
+                     fmt::join(spec.rule.axes, ", "), from_config(spec.kernel), arguments);
+}
+
+std::string flags_of_build(const Spec& spec, const Setting& build) {
+  std::vector<std::string> flags;
+  for (const auto& [name, value] : definitions_of(spec, build))
+    flags.push_back(fmt::format("-D{}={}", name, value));
+  if (build.max_registers > 0) flags.push_back(fmt::format("--maxrregcount={}", build.max_registers));
+  return fmt::format("{}", fmt::join(flags, " "));
+}
+
+}  // namespace
+
+std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, const Entry& entry,
+                                    int sm_count) {
+  const LaunchRule& rule = entry.rule;
+  const CompiledRule formulas(rule);
+  const Fallback& best_build = entry.tuned_build ? *entry.tuned_build : entry.baseline;
+  const auto built_as = [&](const Fallback& build) -> WinnerTest {
+    return [&](const SizeResult&, const Winner& winner) {
+      return same_build(rule, winner.setting, build.setting);
+    };
+  };
+  std::vector<std::string> advice;
+
+  if (entry.tuned_build) {
+    const Setting& build = entry.tuned_build->setting;
+    advice.push_back(fmt::format(
+        "{} is fastest across sizes in another build. {}\n  {}", spec.name,
+        build.max_registers > 0
+            ? "Add these to the flags of the file or the target that compiles it:"
+            : "autotune_add_profile defines its macros; with any other build system, add these to the flags:",
+        flags_of_build(spec, build)));
+  }
+
+  const WinnerTest is_plain = [&](const SizeResult& result, const Winner& winner) {
+    return suits_plain_form(rule, formulas, winner, best_build, rule.axis_values(result.size), sm_count);
+  };
+  const MissedGain by_lambda = largest_gain(entry, built_as(best_build), is_plain);
+  if (const LaunchSite site = find_launch_site(spec, sources);
+      by_lambda.winner != nullptr && !site.has_lambda) {
+    advice.push_back(
+        fmt::format("{} what the plain lookup and find give {}, because it needs {}. To get it, include the "
+                    "generated header and "
+                    "change {} to\n  {}",
+                    by_lambda.describe(), spec.name,
+                    same_function(rule, by_lambda.winner->setting, best_build.setting)
+                        ? "a carveout or an opt-in to more shared memory"
+                        : "other template or kernel arguments",
+                    site.place, lambda_form(spec)));
+  }
+
+  const MissedGain by_build = largest_gain(entry, [](auto&&...) { return true; }, built_as(best_build));
+  if (by_build.winner != nullptr) {
+    advice.push_back(
+        fmt::format("{} anything in the build that suits {} across sizes, and a program has only one. If "
+                    "that size matters most, "
+                    "keep only it in the spec's \"sizes\", tune with --fresh, and build with\n  {}",
+                    by_build.describe(), spec.name, flags_of_build(spec, by_build.winner->setting)));
+  }
+  return advice;
+}
+
+}  // namespace autotune

@@ -1,0 +1,19 @@
+// A program gets only the winners that its launch site and its build can use. This says what to change for
+// the rest.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compile/sources.hpp"
+#include "profile/profile.hpp"
+#include "core/spec.hpp"
+
+namespace autotune {
+
+/// One paragraph for each change that would give a program a faster config. It is empty if the plain lookup,
+/// in a program that is built as the baseline is, gives the fastest at every size.
+std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, const Entry& entry,
+                                    int sm_count);
+
+}  // namespace autotune

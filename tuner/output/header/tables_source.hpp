@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profile/lookup/tables.hpp"
+
+namespace autotune {
+
+/// C++ that defines the constexpr detail::Kernel `name`, and all that it points to. `last_params` are
+/// C++ expressions that take the place of each choice's last parameters.
+std::string source_of(const Tables& tables, const std::string& name,
+                      const std::vector<std::string>& last_params = {});
+
+/// A string literal that holds `text`, whatever is in it.
+std::string string_literal(std::string_view text);
+
+std::string integer_literal(std::int64_t value);
+
+}  // namespace autotune

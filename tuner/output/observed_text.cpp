@@ -1,0 +1,171 @@
+#include "output/observed_text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "support/text.hpp"
+#include "output/table.hpp"
+#include "output/terminal.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr std::size_t max_rows = 20;
+constexpr std::size_t name_width = 64;
+
+std::string name_of(const ObservedKernel& kernel) { return short_kernel_name(kernel.name, name_width); }
+
+std::string percent(double fraction) { return format_percent(fraction, 1); }
+
+std::string counted(std::int64_t count, std::string_view one, std::string_view several) {
+  return fmt::format("{} {}", count, count == 1 ? one : several);
+}
+
+Row row_of(const Observation& observation, const ObservedKernel& kernel) {
+  const ObservedShape& seen = kernel.shapes.front();
+  return {percent(observation.share(kernel.total_us)),
+          format_time(kernel.total_us),
+          std::to_string(kernel.launches),
+          to_string(seen.shape.grid) + (kernel.shapes.size() > 1 ? "*" : ""),
+          to_string(seen.shape.block),
+          std::to_string(kernel.registers),
+          std::to_string(kernel.static_shared_bytes + seen.shape.shared_bytes),
+          fmt::format("{:.0f}%", 100 * seen.occupancy.fraction),
+          seen.occupancy.limiter,
+          fmt::format("{:.2f}", seen.waves(kernel.gpu)),
+          name_of(kernel)};
+}
+
+std::string format_kernels(const Observation& observation, const GpuModel& gpu) {
+  std::vector<Row> rows{{"share", "time", "launches", "grid", "block", "regs", "shared", "occupancy",
+                         "limiter", "waves", "kernel"}};
+  std::int64_t launches = 0;
+  std::int64_t untimed = 0;
+  std::int64_t kernels = 0;
+  double total_us = 0;
+  bool has_several_shapes = false;
+  for (const ObservedKernel& kernel : observation.kernels) {
+    if (!(kernel.gpu == gpu) || kernel.shapes.empty()) continue;
+    launches += kernel.launches;
+    untimed += kernel.untimed_launches;
+    total_us += kernel.total_us;
+    if (std::cmp_greater(++kernels, max_rows)) continue;
+    rows.push_back(row_of(observation, kernel));
+    has_several_shapes |= kernel.shapes.size() > 1;
+  }
+  std::string text = fmt::format("{} on {}: {} of {}, {} in all\n", observation.program, describe(gpu),
+                                 counted(launches, "launch", "launches"),
+                                 counted(kernels, "kernel", "kernels"), format_time(total_us));
+  if (kernels > 0) text += format_table("rrrrrrrrlrl", rows);
+  if (untimed > 0)
+    text += fmt::format("  {} launches were timed; the rest count at the mean of their shape\n",
+                        launches - untimed);
+  if (has_several_shapes) text += "  * the costliest of several shapes\n";
+  if (std::cmp_greater(kernels, max_rows))
+    text +=
+        fmt::format("  and {} more; --output has them all\n", kernels - static_cast<std::int64_t>(max_rows));
+  return text;
+}
+
+/// The shape of a kernel too cheap for the table is not worth a line. A mistake always is.
+std::string format_findings(const Observation& observation) {
+  std::string text;
+  for (const ObservedKernel& kernel : observation.kernels) {
+    for (const Finding& finding : kernel.findings) {
+      const bool is_of_shape =
+          finding.kind == "single_block" || finding.kind == "partial_warp" || finding.kind == "last_wave";
+      const bool is_listed = std::cmp_less(&kernel - observation.kernels.data(), max_rows);
+      if (!is_of_shape || is_listed) text += fmt::format("  {}: {}\n", name_of(kernel), finding.text);
+    }
+  }
+  return text.empty() ? text : fmt::format("\nTo fix\n{}", text);
+}
+
+std::string format_advice(const Observation& observation, const ObservedKernel& kernel,
+                          const Retuning& tuning) {
+  const Shape own = shape_of(tuning.baseline().launch);
+  std::string text;
+  if (tuning.best) {
+    const Trial& best = tuning.trials[*tuning.best];
+    const ObservedShape* seen = kernel.find(own);
+    const double share = observation.share(seen != nullptr ? seen->total_us : 0);
+    text = fmt::format(
+        "  {}: use {} in place of {}; {}\n"
+        "    {:.2f}x faster ({} against {}). These launches are {} of GPU time, so that saves about {}.\n",
+        name_of(kernel), to_string(shape_of(best.launch)), to_string(own), tuning.reason, tuning.speedup(),
+        format_time(best.time_us()), format_time(tuning.baseline().time_us()), percent(share),
+        percent(share * (1 - 1 / tuning.speedup())));
+  } else if (tuning.verdict == Retuning::Verdict::kept) {
+    text = fmt::format("  {}: keep {}; {}\n", name_of(kernel), to_string(own), tuning.reason);
+  } else {
+    const bool names_itself =
+        tuning.verdict == Retuning::Verdict::tied || tuning.verdict == Retuning::Verdict::fatal;
+    text = fmt::format("  {}: {}{}\n", name_of(kernel),
+                       names_itself ? "" : fmt::format("{}, as ", to_string(tuning.verdict)), tuning.reason);
+  }
+  if (tuning.verdict == Retuning::Verdict::fatal) return text;
+  std::vector<Dims> told;
+  for (const Trial& trial : tuning.trials) {
+    const Dims block = trial.launch.setting.block;
+    if ((trial.status != Status::fault && trial.status != Status::timeout) ||
+        std::ranges::count(told, block) > 0)
+      continue;
+    told.push_back(block);
+    text += fmt::format("    {} ({}) was not tried again: {}\n", to_string(shape_of(trial.launch)),
+                        to_string(trial.status), trial.reason);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string short_kernel_name(std::string_view name, std::size_t longest) {
+  if (name.starts_with("void ")) name.remove_prefix(5);
+  int depth = 0;
+  for (std::size_t end = name.size(); name.ends_with(')') && end-- > 1;) {
+    depth += static_cast<int>(name[end] == ')') - static_cast<int>(name[end] == '(');
+    if (depth > 0) continue;
+    name = name.substr(0, end);
+    break;
+  }
+  std::string text(name);
+  constexpr std::string_view unnamed = "(anonymous namespace)::";
+  for (std::size_t at = text.find(unnamed); at != std::string::npos; at = text.find(unnamed, at))
+    text.erase(at, unnamed.size());
+  if (text.size() <= longest) return text;
+  // Namespaces say the least. After the name, a template's functor tells its instances apart.
+  std::string bare;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text.compare(i, 2, "::") != 0) {
+      bare += text[i];
+      continue;
+    }
+    while (!bare.empty() && is_identifier_char(bare.back())) bare.pop_back();
+    ++i;
+  }
+  return bare.size() <= longest ? bare : fmt::format("{}...", bare.substr(0, longest - 3));
+}
+
+std::string format_observation(const Observation& observation) {
+  std::string text;
+  std::vector<GpuModel> gpus;
+  std::string advice;
+  bool has_winner = false;
+  for (const ObservedKernel& kernel : observation.kernels) {
+    if (std::ranges::count(gpus, kernel.gpu) == 0)
+      text += format_kernels(observation, gpus.emplace_back(kernel.gpu));
+    if (kernel.tuning) advice += format_advice(observation, kernel, *kernel.tuning);
+    has_winner |= kernel.tuning && kernel.tuning->best;
+  }
+  text += format_findings(observation);
+  if (!advice.empty()) text += fmt::format("\nTuning (experimental)\n{}", advice);
+  if (has_winner)
+    text +=
+        "  A faster shape wrote the same bytes as the program's own. That was checked on the captured input "
+        "only.\n";
+  return text;
+}
+
+}  // namespace autotune

@@ -1,0 +1,13 @@
+// Results as the objects that --json prints. docs/commands.md lists the fields.
+#pragma once
+
+#include "profile/size_report.hpp"
+#include "support/json.hpp"
+
+namespace autotune {
+
+Json json_of(const Launch& launch);
+Json json_of(const Trial& trial);
+Json json_of(const std::string& name, const SizeReport& report);
+
+}  // namespace autotune

@@ -1,0 +1,32 @@
+// Results as text.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "profile/profile.hpp"
+#include "profile/size_report.hpp"
+
+namespace autotune {
+
+/// "NVIDIA H200 (sm_90, 132 SMs)".
+std::string describe(const GpuModel& gpu);
+
+/// The verdict and its reason, as one line.
+std::string format_block_freedom(BlockFreedom freedom, const std::string& reason);
+
+/// What a trial is to its report: "best", "baseline, occupancy API", or nothing.
+std::string role_of(const SizeReport& report, std::size_t index);
+
+/// The best configs beside the baseline, and what was rejected.
+std::string format_report(const std::string& name, const SizeReport& report);
+
+/// A row for each trial's block.
+std::string format_occupancy(const std::vector<Trial>& trials);
+
+/// "build 0123456789abcdef, 3 sizes, tuned 2026-01-31 12:00 UTC, from k.cu".
+std::string describe_build(const Entry& entry);
+
+std::string format_entry(const std::string& name, const StoredEntry& stored);
+
+}  // namespace autotune

@@ -1,0 +1,241 @@
+#include "profile/lookup/build_choice.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "profile/lookup/origin.hpp"
+#include "support/text.hpp"
+#include "profile/profile_json.hpp"
+
+namespace autotune {
+namespace {
+
+using Entries = std::vector<StoredEntry>;
+
+constexpr const char* how_to_state =
+    "state the program's build, as in find(name, folder, \"ID\") or with autotune_add_profile";
+
+/// Drops the entries that are not preferred, if any is.
+template <class IsPreferred>
+void prefer(Entries& entries, IsPreferred is_preferred) {
+  if (std::ranges::any_of(entries, is_preferred, &StoredEntry::entry))
+    std::erase_if(entries, [&](const StoredEntry& stored) { return !is_preferred(stored.entry); });
+}
+
+/// The entries of each GPU, in their order.
+std::vector<Entries> by_gpu(const Entries& entries) {
+  std::vector<Entries> groups;
+  for (const StoredEntry& stored : entries) {
+    const auto own = std::ranges::find(groups, stored.gpu, [](const Entries& group) { return group[0].gpu; });
+    (own != groups.end() ? *own : groups.emplace_back()).push_back(stored);
+  }
+  return groups;
+}
+
+bool give_same_launches(const Entry& a, const Entry& b) {
+  const auto same_winner = [](const Winner& x, const Winner& y) {
+    return x.setting == y.setting && x.blocks_per_sm == y.blocks_per_sm && x.portable == y.portable;
+  };
+  const auto same_result = [&](const SizeResult& x, const SizeResult& y) {
+    return x.size == y.size && std::ranges::equal(x.winners, y.winners, same_winner);
+  };
+  return a.rule == b.rule && a.baseline.setting == b.baseline.setting &&
+         std::ranges::equal(a.sizes, b.sizes, same_result);
+}
+
+std::string candidate_line(const StoredEntry& stored) {
+  const Entry& entry = stored.entry;
+  std::string text = fmt::format("\n  build {} on {}", build_id(entry), stored.gpu.name);
+  if (!entry.origin.kernel.empty()) text += fmt::format(", of {}", entry.origin.kernel);
+  if (const fs::path source = tuned_source(entry.origin); !source.empty()) text += " in " + source.string();
+  if (!entry.build.flags.empty()) text += fmt::format(", with {}", fmt::join(entry.build.flags, " "));
+  if (!entry.time().empty()) text += fmt::format(", tuned {:.19}Z", entry.time());
+  return text;
+}
+
+std::string candidate_lines(const Entries& entries) {
+  constexpr std::size_t most = 10;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(entries.size(), most); ++i) text += candidate_line(entries[i]);
+  return entries.size() > most ? fmt::format("{}\n  and {} more", text, entries.size() - most) : text;
+}
+
+[[noreturn]] void refuse_to_guess(const std::string& name, const Entries& rivals) {
+  throw Refusal(
+      "several builds are named '{}', and nothing tells which is this program's; {}, or drop the others with "
+      "`autotune prune --build ID`:{}",
+      name, how_to_state, candidate_lines(rivals));
+}
+
+/// The entries whose sources are the program's, or of which nothing is known if no other is nearer.
+Entries with_program_sources(const KernelQuery& query, const Entries& entries, SourceFiles& files) {
+  using Verdict = SourceCheck::Verdict;
+  std::vector<SourceCheck> checks;
+  for (const StoredEntry& stored : entries)
+    checks.push_back(check_sources(query.name, stored.entry, query.caller, query.is_shared, files));
+  const auto may_answer = [](const SourceCheck& check) {
+    return check.verdict == Verdict::same || check.verdict == Verdict::unknown;
+  };
+  const auto rank = [&](const SourceCheck& check) {
+    return std::tuple(check.verdict == Verdict::other, check.distance, !may_answer(check));
+  };
+  const SourceCheck& nearest = *std::ranges::min_element(checks, {}, rank);
+
+  // An entry of a file that is far off, or that was not found, says nothing of the file that changed here.
+  const auto is_retuned = [&](const SourceCheck& stale) {
+    return std::ranges::any_of(
+        checks, [&](const SourceCheck& check) { return may_answer(check) && check.source == stale.source; });
+  };
+  if (!may_answer(nearest) && (nearest.verdict == Verdict::other || !is_retuned(nearest))) {
+    throw Refusal("the profile of '{}' is not for this program's kernel: {}; tune this kernel, or {}:{}",
+                  query.name, nearest.reason, how_to_state, candidate_lines(entries));
+  }
+
+  Entries kept;
+  Entries stale_rivals;
+  bool was_edited = false;  // the file has also been tuned with other contents
+  std::string modified;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const SourceCheck& check = checks[i];
+    const bool is_of_nearest = !check.source.empty() && check.source == nearest.source;
+    if (!may_answer(check) && is_of_nearest) was_edited = true;
+    if (check.verdict == Verdict::other || (check.distance > nearest.distance && !is_of_nearest)) continue;
+    if (may_answer(check)) {
+      kept.push_back(entries[i]);
+      modified = std::max(modified, check.modified);
+    } else if (!is_retuned(check)) {
+      stale_rivals.push_back(entries[i]);
+    }
+  }
+  if (!stale_rivals.empty()) {
+    kept.insert(kept.end(), stale_rivals.begin(), stale_rivals.end());
+    refuse_to_guess(query.name, kept);
+  }
+  const std::string built = time_modified(query.caller.binary);
+  if (was_edited && !built.empty() && modified > built && kept.front().entry.time() > built) {
+    throw Refusal("'{}' was edited and tuned after {} was built; build the program again", query.name,
+                  query.caller.binary.string());
+  }
+  return kept;
+}
+
+/// Of one GPU's builds of the same sources, drops those that a program would not mean.
+void prefer_spec_results(Entries& entries) {
+  const Entries all = entries;
+  const auto is_outranked = [&](const StoredEntry& stored) {
+    const auto rank = [](const Entry& e) { return std::pair(!e.origin.is_experiment, !e.time().empty()); };
+    return std::ranges::any_of(all, [&](const StoredEntry& other) {
+      return other.entry.build.files == stored.entry.build.files && rank(other.entry) > rank(stored.entry);
+    });
+  };
+  std::erase_if(entries, is_outranked);
+}
+
+/// Of each GPU's builds, the latest. Throws unless they are one kernel, or it makes no difference which is.
+Entries unambiguous(const std::string& name, const Entries& entries) {
+  Entries chosen;
+  for (Entries& rivals : by_gpu(entries)) {
+    prefer_spec_results(rivals);
+    const Entry& latest = rivals.front().entry;
+    for (const auto& [gpu, entry, file] : rivals) {
+      const bool is_same_code = entry.build.files == latest.build.files &&
+                                entry.build.flags == latest.build.flags &&
+                                entry.origin.kernel == latest.origin.kernel;
+      if (!is_same_code && !give_same_launches(entry, latest)) refuse_to_guess(name, rivals);
+    }
+    chosen.push_back(rivals.front());
+  }
+  return chosen;
+}
+
+/// The user's own measurements of the kernel as it is shipped, then the shipped ones.
+Entries built_in_entries(const Entries& own, const Entries& shipped) {
+  Entries entries = own;
+  entries.insert(entries.end(), shipped.begin(), shipped.end());
+  if (shipped.empty()) {
+    prefer(entries, [](const Entry& entry) { return !entry.origin.is_experiment; });
+    return entries;
+  }
+  const Build& usual = shipped.front().entry.build;
+  std::erase_if(entries, [&](const StoredEntry& stored) { return stored.entry.build.files != usual.files; });
+  const std::string id = build_id(shipped.front().entry);
+  Entries chosen;
+  for (Entries& rivals : by_gpu(entries)) {
+    prefer(rivals, [&](const Entry& entry) { return build_id(entry) == id; });
+    chosen.push_back(rivals.front());
+  }
+  return chosen;
+}
+
+Entries first_of_each_gpu(const Entries& entries) {
+  Entries chosen;
+  for (const Entries& rivals : by_gpu(entries)) chosen.push_back(rivals.front());
+  return chosen;
+}
+
+Entries of_stated_build(const KernelQuery& query, Entries entries) {
+  const Entries all = entries;
+  std::erase_if(entries, [&](const StoredEntry& stored) { return build_id(stored.entry) != query.build; });
+  if (entries.empty() && !all.empty()) {
+    throw Refusal(
+        "this program has build {} of '{}', which is not tuned; tune it, with the program's own flags. These "
+        "are stored:{}",
+        query.build, query.name, candidate_lines(all));
+  }
+  return first_of_each_gpu(entries);
+}
+
+}  // namespace
+
+std::string stated_build(std::string_view stated, std::string_view name) {
+  if (stated.find('=') == std::string_view::npos) return std::string(trim(stated));
+  for (const std::string& pair : split(stated, ' ')) {
+    if (const std::size_t equals = pair.find('=');
+        equals != std::string::npos && pair.substr(0, equals) == name)
+      return std::string(trim(std::string_view(pair).substr(equals + 1)));
+  }
+  return {};
+}
+
+std::vector<StoredEntry> choose_entries(const KernelQuery& query, const ProfileFolder& own,
+                                        const ProfileFolder& shipped, SourceFiles& files) {
+  const bool is_built_in = query.name.starts_with(built_in_prefix);
+  const std::string key = query.name.substr(is_built_in ? built_in_prefix.size() : 0);
+  Entries entries = own.entries(key);
+  std::ranges::stable_sort(entries, std::greater(), [](const StoredEntry& s) { return s.entry.time(); });
+  Entries installed = shipped.entries(key);
+  if (!query.build.empty()) {
+    entries.insert(entries.end(), installed.begin(), installed.end());
+    return of_stated_build(query, entries);
+  }
+  for (Entries* list : {&entries, &installed})
+    std::erase_if(*list, [&](const StoredEntry& s) { return s.entry.is_built_in(key) != is_built_in; });
+  if (is_built_in) return first_of_each_gpu(built_in_entries(entries, installed));
+
+  // A site may install profiles of its own kernels beside the shipped ones.
+  if (entries.empty()) entries = installed;
+  if (entries.empty()) return {};
+  Entries chosen = unambiguous(query.name, with_program_sources(query, entries, files));
+  const Build latest = chosen.front().entry.build;
+  if (!std::ranges::all_of(chosen, [&](const StoredEntry& s) { return s.entry.build.files == latest.files; }))
+    refuse_to_guess(query.name, chosen);
+  std::ranges::copy_if(installed, std::back_inserter(chosen), [&](const StoredEntry& stored) {
+    return stored.entry.build.files == latest.files && stored.entry.build.spec == latest.spec;
+  });
+  return first_of_each_gpu(chosen);
+}
+
+std::vector<std::string> names_for_find(const ProfileFolder& own, const ProfileFolder& shipped) {
+  std::set<std::string> names;
+  for (const ProfileFolder* folder : {&own, &shipped}) {
+    for (const std::string& name : folder->names()) {
+      for (const StoredEntry& stored : folder->entries(name))
+        names.insert(stored.entry.is_built_in(name) ? std::string(built_in_prefix) + name : name);
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+}  // namespace autotune

@@ -1,0 +1,34 @@
+// Which of the entries that share a name is the kernel that a program means. docs/lookup.md has the rule.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "profile/lookup/source_check.hpp"
+#include "profile/profile_folder.hpp"
+
+namespace autotune {
+
+/// What a built-in kernel's name starts with, in `find`.
+inline constexpr std::string_view built_in_prefix = "builtin::";
+
+struct KernelQuery {
+  std::string name;   // "blend", "blend.half" or "builtin::saxpy"
+  std::string build;  // the id that the program states, or empty
+  Caller caller;
+  bool is_shared = false;  // the user's folder is the default one, which all their projects write to
+};
+
+/// The id that `stated` gives the kernel `name`, or empty. `stated` is one id, or "NAME=ID NAME=ID".
+std::string stated_build(std::string_view stated, std::string_view name);
+
+/// One entry for each GPU, latest first. Empty if no entry has the name. Throws Refusal if some have it, but
+/// none is this program's kernel or nothing tells which is.
+std::vector<StoredEntry> choose_entries(const KernelQuery& query, const ProfileFolder& own,
+                                        const ProfileFolder& shipped, SourceFiles& files);
+
+/// The names that `find` takes for the entries of these folders.
+std::vector<std::string> names_for_find(const ProfileFolder& own, const ProfileFolder& shipped);
+
+}  // namespace autotune

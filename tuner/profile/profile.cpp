@@ -1,0 +1,102 @@
+#include "profile/profile.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace autotune {
+
+bool same_build(const LaunchRule& rule, const Setting& a, const Setting& b) {
+  return a.max_registers == b.max_registers &&
+         std::ranges::all_of(rule.macros, [&](const std::string& macro) {
+           return value_of(a.params, macro) == value_of(b.params, macro);
+         });
+}
+
+bool same_function(const LaunchRule& rule, const Setting& a, const Setting& b) {
+  const auto agree = [&](const NamedValue& x, const NamedValue& y) {
+    return x == y || std::ranges::count(rule.launch_params, x.name) > 0;
+  };
+  return a.max_registers == b.max_registers && std::ranges::equal(a.params, b.params, agree) &&
+         (!rule.block_is_compiled || a.block == b.block);
+}
+
+std::vector<std::string> differences(const Entry& stored, const Entry& current) {
+  std::vector<std::string> reasons;
+  const Build& then = stored.build;
+  const Build& now = current.build;
+  for (const auto& [file, hash] : now.files) {
+    const auto found = then.files.find(file);
+    if (found == then.files.end()) reasons.push_back(file + " is new");
+    if (found != then.files.end() && found->second != hash) reasons.push_back(file + " changed");
+  }
+  for (const auto& [file, hash] : then.files) {
+    if (!now.files.contains(file)) reasons.push_back(file + " is no longer included");
+  }
+  if (then.flags != now.flags) {
+    reasons.push_back(fmt::format("the flags were [{}] and are [{}]", fmt::join(then.flags, " "),
+                                  fmt::join(now.flags, " ")));
+  }
+  if (then.compiler != now.compiler)
+    reasons.push_back(fmt::format("the compiler was {} and is {}", then.compiler, now.compiler));
+  if (then.architecture != now.architecture) {
+    reasons.push_back(fmt::format("the architecture was {} and is {}", then.architecture, now.architecture));
+  }
+  if (then.spec != now.spec) reasons.emplace_back("the spec's kernel, arguments, checks or baseline changed");
+
+  // The cluster and the launch parameters follow from the files and the spec, which are compared above.
+  LaunchRule rule = current.rule;
+  rule.cluster = stored.rule.cluster;
+  rule.launch_params = stored.rule.launch_params;
+  if (stored.rule != rule)
+    reasons.emplace_back("the spec's grid, shared memory, parameters or conditions changed");
+  return reasons;
+}
+
+std::string Entry::time() const {
+  return sizes.empty() ? std::string() : std::ranges::max_element(sizes, {}, &SizeResult::time)->time;
+}
+
+bool Entry::is_built_in(const std::string& name) const {
+  return !origin.built_in.empty() && name.substr(0, name.find('.')) == origin.built_in;
+}
+
+void merge(Entry& entry, const Entry& fresh) {
+  remove_winners(entry, fresh.failed);
+  Entry old = std::exchange(entry, fresh);
+  if (!old.sizes.empty() && !old.origin.is_experiment) entry.origin.is_experiment = false;
+
+  const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
+  std::set<detail::Size> measured;
+  for (const SizeResult& result : fresh.sizes) measured.insert(axes(result));
+  for (SizeResult& result : old.sizes) {
+    if (!measured.contains(axes(result))) entry.sizes.push_back(std::move(result));
+  }
+  // A run of every size has decided on the build. One of some sizes has only if it found a better one.
+  if (!entry.tuned_build && entry.sizes.size() > fresh.sizes.size()) entry.tuned_build = old.tuned_build;
+  std::ranges::sort(entry.sizes, {}, axes);
+}
+
+void remove_winners(Entry& entry, const std::vector<Setting>& failed) {
+  std::set<std::string> spellings;
+  for (const Setting& setting : failed) spellings.insert(to_string(setting));
+  for (SizeResult& result : entry.sizes) {
+    std::erase_if(result.winners,
+                  [&](const Winner& winner) { return spellings.contains(to_string(winner.setting)); });
+  }
+}
+
+Builds::iterator find_build(Builds& builds, const Entry& wanted) {
+  return std::ranges::find_if(builds, [&](const Entry& entry) {
+    return entry.build == wanted.build && differences(entry, wanted).empty();
+  });
+}
+
+const Entry& main_build(const Builds& builds) {
+  return *std::ranges::min_element(builds, {}, [](const Entry& entry) { return entry.origin.is_experiment; });
+}
+
+}  // namespace autotune

@@ -1,0 +1,72 @@
+// A folder of profiles: one JSON file a GPU model.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "support/errors.hpp"
+#include "profile/profile.hpp"
+#include "support/json.hpp"
+#include "support/files.hpp"
+
+namespace autotune {
+
+/// The folder as it was when this was made. It never writes. What is damaged gives a warning and is left out.
+class ProfileFolder {
+ public:
+  ProfileFolder(const std::filesystem::path& folder, Warn warn);
+  ProfileFolder(const ProfileFolder&) = delete;
+  ProfileFolder& operator=(const ProfileFolder&) = delete;
+
+  [[nodiscard]] std::vector<std::string> names() const;
+  /// Every build of the kernel, profile by profile, with the latest of each profile first.
+  [[nodiscard]] std::vector<StoredEntry> entries(const std::string& name) const;
+
+ private:
+  struct File {
+    std::string path;
+    GpuModel gpu;
+    Json document;
+  };
+
+  Warn warn_;
+  std::deque<File> files_;
+  std::multimap<std::string, std::pair<const File*, const Json*>> kernels_;
+};
+
+struct Profile {
+  GpuModel gpu;
+  std::map<std::string, Builds> kernels;
+};
+
+/// `origin` is its file. Throws BadInput for any damage.
+Profile read_profile(const Json& document, const std::string& origin);
+
+/// What every writer holds while it reads, changes and replaces a file of a profile folder. Makes the folder.
+/// Throws BadInput if it cannot be written.
+[[nodiscard]] FileLock lock_folder(const std::filesystem::path& folder);
+
+/// Throws BadInput unless save_entry would succeed, so that tuning can say so before it starts.
+void require_writable(const std::filesystem::path& folder, const GpuModel& gpu);
+
+/// Adds the sizes of `entry` to its build in the GPU's profile, and returns that file. Other builds stay, and
+/// sizes with no time get the present one. Safe against other writers and against a kill. A damaged profile
+/// is kept aside, with a warning; a newer one is refused.
+std::filesystem::path save_entry(const std::filesystem::path& folder, const GpuModel& gpu,
+                                 const std::string& name, const Entry& entry, const Warn& warn);
+
+/// By kernel: what to do to its builds. A kernel that is left with none is taken out of the profile.
+using Edits = std::map<std::string, std::function<void(Builds&)>>;
+
+/// Like save_entry, for any change to any number of entries at once.
+std::filesystem::path edit_profile(const std::filesystem::path& folder, const GpuModel& gpu,
+                                   const Edits& edits, const Warn& warn);
+
+/// The same for a file that was named. Throws BadInput if it holds anything but this GPU's profile.
+void edit_profile_file(const std::filesystem::path& file, const GpuModel& gpu, const Edits& edits);
+
+}  // namespace autotune

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/block_freedom.hpp"
+#include "core/counters.hpp"
+#include "core/trial.hpp"
+
+namespace autotune {
+
+/// All that tuning one size found. Each index is into the trials.
+struct SizeReport {
+  Values size;
+  std::vector<Trial> trials;
+  std::size_t baseline = 0;
+  std::size_t best = 0;                  // the baseline, where nothing beat it
+  std::optional<std::size_t> plain;      // the winner among the baseline's parameters, if that is another
+  std::optional<std::size_t> suggested;  // by cudaOccupancyMaxPotentialBlockSize
+  std::vector<std::size_t> finalists;    // fastest first
+
+  std::size_t resumed = 0;  // trials that came from the journal
+  double bytes_moved = 0;
+  double copy_gb_per_s = 0;  // 0: not measured
+  std::string drift;         // why the data was restored before each launch, if it was
+  std::string exact_only;    // why the best serves no other size, if it does not
+
+  std::optional<Counters> best_counters;
+  std::optional<Counters> baseline_counters;
+
+  std::string other_cache;  // "cold" or "warm": the state that the race was not run in
+
+  std::optional<BlockFreedom> block_freedom;
+  std::string block_freedom_reason;
+  std::string
+      unverifiable;  // If faster configs were passed over because no test could judge them, this says why.
+};
+
+}  // namespace autotune

@@ -1,0 +1,109 @@
+#include "search/point_selector.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <tuple>
+
+#include "search/training_set.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr std::size_t trials_before_a_model = 8;
+
+// These bound the cost of a choice, which is cubic in the first and quadratic in the second.
+constexpr std::size_t most_to_learn_from = 160;
+constexpr std::size_t most_to_predict_from = 256;
+
+constexpr std::size_t leaders = 16;
+constexpr std::size_t leads = 64;
+
+// Deviations added to a point's mean. Only the best trial counts, so a poor one loses nothing but its turn;
+// and the best of thousands of points lies about this far out.
+constexpr float optimism = 4;
+
+}  // namespace
+
+Advisor::Advisor(const Space& space, const Runner& runner, Survey& survey, std::uint64_t seed, bool thrifty)
+    : space_(&space), runner_(&runner), candidates_(space, survey, seed), thrifty_(thrifty) {}
+
+void Advisor::take(const Point& point) {
+  candidates_.take(point);
+  builds_.insert(build_of(*space_, point));
+}
+
+std::vector<Point> Advisor::choose(std::span<const Trial> trials, std::span<const Point> pending,
+                                   std::size_t count) {
+  if (trials.size() < trials_before_a_model) {
+    std::vector<Point> random = candidates_.scattered(count);
+    for (const Point& point : random) take(point);
+    if (!random.empty() || trials.empty()) return random;
+  }
+  const Trends trends(trials);
+  learn(trials, trends);
+
+  const Evidence evidence = evidence_of(trials, most_to_predict_from);
+  std::vector<Point> points =
+      candidates_.around(std::span(evidence.points).first(std::min(evidence.points.size(), leaders)), leads_);
+  const std::size_t offered = points.size();
+  points.insert(points.end(), evidence.points.begin(), evidence.points.end());
+  points.insert(points.end(), pending.begin(), pending.end());
+
+  Posterior posterior(model_->covariance, model_->features.of(points, trends));
+  std::size_t next = offered;
+  for (const float score : evidence.scores) posterior.observe(next++, score);
+  while (next < points.size()) posterior.expect(next++);
+  return pick(std::span(points).first(offered), posterior, count);
+}
+
+void Advisor::learn(std::span<const Trial> trials, const Trends& trends) {
+  for (const Trial& trial : trials) {
+    if (trial.status == Status::compile_error) broken_builds_.insert(build_of(*space_, trial.point));
+  }
+  if (!model_) {
+    const Features features(*space_, *runner_, trials.front().point);
+    model_ = {features, Covariance(features.prior_weights())};
+  }
+  if (trials.size() < model_->learnt_from * 5 / 4) return;
+  const Evidence evidence = evidence_of(trials, most_to_learn_from);
+  model_->covariance.learn(model_->features.of(evidence.points, trends), evidence.scores);
+  model_->learnt_from = trials.size();
+}
+
+std::vector<Point> Advisor::pick(std::span<const Point> offered, Posterior& posterior, std::size_t count) {
+  struct Option {
+    std::size_t index;
+    Point build;
+    bool compiles;
+  };
+  std::vector<Option> options;
+  for (std::size_t i = 0; i < offered.size(); ++i) {
+    const Point build = build_of(*space_, offered[i]);
+    options.push_back({i, build, !broken_builds_.contains(build)});
+  }
+
+  bool for_free = false;
+  const auto merit = [&](const Option& option) {
+    return std::tuple(option.compiles, for_free && builds_.contains(option.build),
+                      posterior.mean(option.index) + optimism * posterior.deviation(option.index),
+                      offered.size() - option.index);  // no ties, so that any sort gives one order
+  };
+  std::vector<Point> chosen;
+  while (chosen.size() < count && !options.empty()) {
+    const auto best = std::ranges::max_element(options, {}, merit);
+    take(chosen.emplace_back(offered[best->index]));
+    posterior.expect(best->index);
+    options.erase(best);
+    for_free = thrifty_ && !for_free;
+  }
+
+  // The next choice starts from these, so that the hunt for the most promising point goes on between choices.
+  for_free = false;
+  std::ranges::sort(options, std::greater{}, merit);
+  leads_.clear();
+  for (std::size_t i = 0; i < std::min(options.size(), leads); ++i)
+    leads_.push_back(offered[options[i].index]);
+  return chosen;
+}
+
+}  // namespace autotune

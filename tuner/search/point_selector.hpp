@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/evaluator.hpp"
+#include "core/space.hpp"
+#include "search/candidates.hpp"
+#include "search/covariance.hpp"
+#include "search/features.hpp"
+#include "search/points.hpp"
+#include "search/posterior.hpp"
+#include "search/point_sample.hpp"
+
+namespace autotune {
+
+/// Chooses the next points from a model of the trials so far.
+class Advisor {
+ public:
+  /// `thrifty`: every other point is to be one that needs no compile of its own.
+  Advisor(const Space& space, const Runner& runner, Survey& survey, std::uint64_t seed, bool thrifty);
+
+  /// Notes a point that was chosen elsewhere.
+  void take(const Point& point);
+
+  /// Up to `count` new points. `pending` were chosen before, and have no trial yet. None, if the survey must
+  /// find more first.
+  std::vector<Point> choose(std::span<const Trial> trials, std::span<const Point> pending, std::size_t count);
+
+ private:
+  struct Model {
+    Features features;
+    Covariance covariance;
+    std::size_t learnt_from = 0;  // trials
+  };
+
+  void learn(std::span<const Trial> trials, const Trends& trends);
+  /// The posterior's first points are those offered.
+  std::vector<Point> pick(std::span<const Point> offered, Posterior& posterior, std::size_t count);
+
+  const Space* space_;
+  const Runner* runner_;
+  Candidates candidates_;
+  bool thrifty_;
+  PointSet builds_;         // of the points taken
+  PointSet broken_builds_;  // that did not compile
+  std::optional<Model> model_;
+  std::vector<Point> leads_;  // the runners-up of the last choice
+};
+
+}  // namespace autotune

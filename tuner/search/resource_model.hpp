@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "core/trial.hpp"
+
+namespace autotune {
+
+/// Guesses a point's resources before it is compiled, from those of the points tried.
+///
+/// Registers and shared memory follow products of tile sizes, so a power law in the knobs fits them from a
+/// few trials. Time has cliffs along them (a spill, one block fewer on an SM) that no single knob shows.
+class Trends {
+ public:
+  static constexpr std::size_t count = 3;
+
+  explicit Trends(std::span<const Trial> trials);
+
+  /// Registers with spills, shared memory, and occupancy. Each is near [0, 1] over the trials, or 0 where
+  /// they do not differ in it.
+  [[nodiscard]] std::array<float, count> at(const Point& point) const;
+
+ private:
+  std::vector<float> centre_;  // of the knobs' logarithms
+  std::array<std::vector<float>, count> exponents_;
+};
+
+}  // namespace autotune

@@ -1,0 +1,34 @@
+#include "search/training_set.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace autotune {
+
+Evidence evidence_of(std::span<const Trial> trials, std::size_t most) {
+  using Timed = std::pair<double, std::size_t>;
+  std::vector<Timed> order;
+  order.reserve(trials.size());
+  for (std::size_t t = 0; t < trials.size(); ++t) order.emplace_back(trials[t].time_us(), t);
+  std::ranges::sort(order);
+
+  Evidence evidence;
+  const std::size_t count = std::min(most, order.size());
+  const std::size_t head = count / 2;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto [time_us, t] =
+        order[i < head ? i : head + (i - head) * (order.size() - head) / (count - head)];
+    const auto ties = std::ranges::equal_range(order, time_us, {}, &Timed::first);
+    const float rank =
+        static_cast<float>(ties.begin() - order.begin()) + static_cast<float>(ties.size() + 1) / 2;
+    evidence.points.push_back(trials[t].point);
+    evidence.scores.push_back(-std::log(rank));
+  }
+  const float sum = std::accumulate(evidence.scores.begin(), evidence.scores.end(), 0.0F);
+  for (float& score : evidence.scores) score -= sum / static_cast<float>(count);
+  return evidence;
+}
+
+}  // namespace autotune

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "core/trial.hpp"
+
+namespace autotune {
+
+/// What the model is told of the trials.
+struct Evidence {
+  std::vector<Point> points;  // the fastest first
+  std::vector<float> scores;  // higher is better; their mean is 0
+};
+
+/// A score is minus the logarithm of a rank. That spreads the fastest trials apart, needs no time for a
+/// failure, and is not swayed by a config that is a hundred times too slow.
+///
+/// Of more than `most` trials, half of those kept are the fastest, and the others are spread over the rest.
+Evidence evidence_of(std::span<const Trial> trials, std::size_t most);
+
+}  // namespace autotune

@@ -1,0 +1,252 @@
+#include "spec/spec_file.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "support/text.hpp"
+#include "spec/open_fields.hpp"
+#include "spec/spec_context.hpp"
+#include "support/files.hpp"
+#include "support/hash.hpp"
+
+namespace autotune {
+namespace {
+
+Values read_size(const Field& field) {
+  if (!field.json().is_object()) return {{"n", field.integer(0)}};
+  Values size;
+  for (const Field& variable : variables_in(field)) {
+    size.push_back({variable.name(), variable.integer(0)});
+  }
+  if (size.empty()) field.fail("name a variable, as in {{\"n\": 1000000}}");
+  return size;
+}
+
+void read_sizes(const Field& root, Spec& spec) {
+  const std::vector<Field> fields = root.at("sizes").items();
+  if (fields.empty()) root.at("sizes").fail("list at least one, as in [{{\"n\": 1000000}}]");
+  const std::vector<std::string> written = names_of(read_size(fields.front()));
+  std::vector<std::string>& axes = spec.rule.axes;
+  for (const Field& axis : root.items("axes")) {
+    axes.push_back(axis.text());
+    if (std::ranges::count(written, axes.back()) == 0)
+      axis.fail("no size is named '{}'; {}", axes.back(), suggest(axes.back(), written));
+    if (std::ranges::count(axes, axes.back()) > 1) axis.fail("'{}' is listed twice", axes.back());
+  }
+  if (axes.empty()) axes = written;
+  if (axes.size() > detail::max_axes)
+    root.fail("a lookup takes at most {} sizes; choose them with \"axes\"", detail::max_axes);
+  std::vector<std::string> names = axes;
+  std::ranges::copy_if(written, std::back_inserter(names),
+                       [&](const auto& name) { return std::ranges::count(axes, name) == 0; });
+
+  std::set<detail::Size> seen;
+  for (const Field& field : fields) {
+    const Values given = read_size(field);
+    if (!std::ranges::is_permutation(names_of(given), names))
+      field.fail("every size must name the same variables: {}", fmt::join(names, ", "));
+    Values& size = spec.sizes.emplace_back();
+    for (const std::string& name : names) size.push_back({name, value_of(given, name).value()});
+    if (!seen.insert(spec.rule.axis_values(size)).second) {
+      field.fail(
+          "an earlier size has the same {}, so a lookup could not tell them apart; remove one, or add to "
+          "\"axes\"",
+          fmt::join(axes, " and "));
+    }
+  }
+}
+
+void check_names(const Field& root, const SpecContext& context, const std::vector<std::string>& scope) {
+  std::set<std::string> seen{"and", "or", "not", "if", "else", "waves", "carveout", "max_registers"};
+  for (const auto& [name, value] : context.substitutions) seen.insert(name);
+  for (const std::string& name : scope) {
+    if (!name.empty() && !seen.insert(name).second) {
+      root.fail(
+          "the name '{}' is built in, or used twice among the sizes, parameters, macros and variants; rename "
+          "one",
+          name);
+    }
+  }
+}
+
+void read_rule(const Field& root, SpecContext& context, Spec& spec) {
+  LaunchRule& rule = spec.rule;
+  const auto for_lookup = [&](const Field& field) {
+    const SpecContext::Expression expression = context.expression(field, spec);
+    if (!expression.tuning_variable.empty()) {
+      field.fail("it uses '{}', which a lookup would not know; add that to \"axes\"",
+                 expression.tuning_variable);
+    }
+    return expression.text;
+  };
+  rule.counts_threads = !root.find("grid");
+  if (root.find("threads").has_value() != rule.counts_threads) {
+    root.fail("give either \"threads\", the threads needed on each axis, or \"grid\", the blocks");
+  }
+  const Field extent = root.at(rule.counts_threads ? "threads" : "grid");
+  for (const Field& axis : extent.items()) rule.extent.push_back(for_lookup(axis));
+  if (rule.extent.empty() || rule.extent.size() > 3) extent.fail("list one to three expressions");
+  if (const auto shared_bytes = root.find("shared_bytes")) rule.shared_bytes = for_lookup(*shared_bytes);
+  for (const Field& field : root.items("where")) {
+    const SpecContext::Expression condition = context.expression(field, spec);
+    spec.where.push_back(condition.text);
+    if (condition.tuning_variable.empty()) rule.where.push_back(condition.text);
+  }
+  if (const auto max_grid = root.find("max_grid")) rule.max_grid = max_grid->integer(1, detail::max_grid_x);
+  rule.cooperative = root.flag("cooperative");
+  rule.block_is_compiled =
+      std::ranges::any_of(block_names, [&](const char* name) { return mentions(spec.kernel, name); });
+  extent.blame([&] { const CompiledRule parsed(rule); });
+}
+
+bool is_passed(const std::string& name, const std::vector<Argument>& arguments) {
+  return std::ranges::any_of(arguments, [&](const Argument& argument) {
+    return (argument.kind == Argument::Kind::expression && mentions(argument.value, name)) ||
+           is_passed(name, argument.fields);
+  });
+}
+
+/// The parameters whose values a launch site need not know, because a Config brings all that they change. A
+/// buffer may grow with one that sets the grid, as it may with the grid itself.
+std::vector<std::string> launch_params_of(const Spec& spec) {
+  std::vector<std::string> names = spec.rule.params;
+  std::erase_if(names, [&](const std::string& name) {
+    const auto uses = [&](const std::string& text) { return mentions(text, name); };
+    const bool sets_grid = std::ranges::any_of(spec.rule.extent, uses);
+    return uses(spec.kernel) || is_passed(name, spec.arguments) ||
+           (!sets_grid && std::ranges::any_of(spec.buffers, uses, &Buffer::count));
+  });
+  return names;
+}
+
+std::string signature_of(const std::vector<Argument>& arguments) {
+  std::string text;
+  for (const Argument& a : arguments) {
+    text +=
+        fmt::format("({} {} {} {} {} {})", static_cast<int>(a.kind), a.element ? info(*a.element).name : "",
+                    a.value, a.buffer, a.packed, signature_of(a.fields));
+  }
+  return text;
+}
+
+// Stored profiles hold its hash, so a change here makes them all stale.
+std::string signature_of(const Spec& spec) {
+  const auto contents = [](const std::string& file) {
+    return file.empty() ? "" : hash(read_file(file, max_npy_bytes));
+  };
+  const Setting& base = spec.baseline;
+  std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", spec.kernel, base.block.x, base.block.y,
+                                 base.block.z, base.waves, base.carveout, base.max_registers,
+                                 to_string(base.params), signature_of(spec.arguments));
+  for (const Buffer& b : spec.buffers) {
+    text += fmt::format("({} {} {} {} {} {} {} {} {} {} {} {} {} {})", b.is_symbol ? b.name : "",
+                        info(b.element).name, b.count, static_cast<int>(b.access),
+                        static_cast<int>(b.data.kind), b.data.bits, b.data.low, b.data.high,
+                        fmt::join(b.range, ":"), contents(b.data.file), b.check.rtol.value_or(-1),
+                        b.check.atol.value_or(-1), contents(b.check.expect), b.check.by_sum);
+  }
+  return text;
+}
+
+std::string read_name(const Field& root) {
+  if (const auto name = root.find("name")) return name->identifier();
+  const std::string kernel = root.at("kernel").text();
+  std::string name = unqualified_name(kernel);
+  if (!is_identifier(name))
+    root.at("kernel").fail("'{}' is not a kernel's name; write one such as saxpy or ops::scale<float, 4>",
+                           kernel);
+  return name;
+}
+
+/// What a variant puts in place of a key. "1e6" stays as it is written, since C++ reads that too.
+std::string read_substitution(const Field& value) {
+  if (value.json().is_boolean()) return value.boolean() ? "1" : "0";
+  const bool is_text = value.json().is_string() &&
+                       (!spelt_number(value) || value.text().find_first_of("eE") != std::string::npos);
+  return is_text ? value.text() : std::to_string(value.integer());
+}
+
+Spec read_variant(const Field& root, SpecContext context, std::string name) {
+  Spec spec;
+  spec.name = std::move(name);
+  spec.source = context.file(root.at("source"));
+  spec.kernel = context.code(root.at("kernel"), trim(root.at("kernel").text()));
+  spec.options.flags = root.texts("flags");
+  for (const Field& file : root.items("link")) spec.link.push_back(context.file(file));
+  for (const Field& folder : root.items("include_dirs")) {
+    std::error_code error;
+    spec.options.include_dirs.push_back(
+        fs::weakly_canonical(fs::absolute(context.folder / folder.text()), error));
+    if (error) folder.fail("cannot use this folder: {}", error.message());
+  }
+  if (const auto defines = root.find("defines"); defines && defines->json().is_object()) {
+    for (const Field& define : defines->members()) {
+      if (define.json().is_structured() || define.json().is_null())
+        define.fail("expected one number or string; to tune a macro, list its values in \"macros\"");
+      const std::string value = define.json().is_string() ? define.text() : define.json().dump();
+      spec.options.defines.push_back(define.key() + '=' + context.code(define, value));
+    }
+  } else {
+    for (const std::string& define : root.texts("defines")) {
+      const std::size_t equals = std::min(define.find('='), define.size());
+      spec.options.defines.push_back(define.substr(0, equals) + context.code(root, define.substr(equals)));
+    }
+  }
+  read_sizes(root, spec);
+  read_parameters(root, spec);
+  const std::vector<std::string> scope = spec.rule.scope(spec.tuning_variables());
+  root.blame([&] { context.formulas.emplace(scope); });
+  check_names(root, context, scope);
+  read_arguments(root, context, spec);
+  read_rule(root, context, spec);
+  read_space(root, spec);
+  spec.rule.launch_params = launch_params_of(spec);
+  spec.signature = signature_of(spec);
+  return spec;
+}
+
+std::vector<Spec> read_variants(const Json& document, const fs::path& folder, const std::string& origin) {
+  const Field root(document, origin);
+  root.allow({"$schema",       "format_version", "name",         "description",  "source",
+              "kernel",        "sizes",          "axes",         "args",         "symbols",
+              "threads",       "grid",           "max_grid",     "shared_bytes", "max_shared_bytes",
+              "cooperative",   "block",          "waves",        "params",       "macros",
+              "max_registers", "carveout",       "where",        "baseline",     "budget",
+              "variants",      "flags",          "include_dirs", "defines",      "link"});
+  const std::string name = read_name(root);
+  const auto variants = root.find("variants");
+  std::uint64_t written_out = 0;
+  if (!variants) return {read_variant(root, {folder, &written_out}, name)};
+
+  constexpr std::size_t max_variants = 1024;
+  if (variants->members().size() > max_variants)
+    variants->fail("it has more than the limit of {} variants", max_variants);
+  const auto bytes_of = [](const Json& json) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace).size();
+  };
+  const std::size_t bytes_a_variant = bytes_of(document) - bytes_of(variants->json());
+  std::vector<Spec> specs;
+  for (const Field& variant : variants->members()) {
+    SpecContext context{folder, &written_out};
+    context.write_out(*variants, bytes_a_variant);
+    for (const Field& value : variant.members())
+      context.substitutions[value.name()] = read_substitution(value);
+    specs.push_back(read_variant(root, std::move(context), name + '.' + variant.name()));
+  }
+  if (specs.empty()) variants->fail("name at least one variant, or remove the key");
+  return specs;
+}
+
+}  // namespace
+
+std::vector<Spec> parse_spec(Json document, const fs::path& folder, const std::string& origin) {
+  require_version(document, origin, spec_format_version);
+  const std::vector<OpenField> open_fields = take_open_fields(document);
+  std::vector<Spec> specs = read_variants(document, folder, origin);
+  for (Spec& spec : specs) spec.open_fields = open_fields;
+  return specs;
+}
+
+}  // namespace autotune

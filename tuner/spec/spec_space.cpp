@@ -1,0 +1,134 @@
+#include <algorithm>
+#include <set>
+
+#include "support/text.hpp"
+#include "spec/spec_context.hpp"
+
+namespace autotune {
+namespace {
+
+std::int64_t read_value(const Field& field, std::int64_t lowest = INT64_MIN,
+                        std::int64_t highest = INT64_MAX) {
+  if (field.json().is_boolean() && lowest == INT64_MIN) return field.boolean() ? 1 : 0;
+  if (field.json().is_string() && lowest == INT64_MIN && is_identifier(field.text())) {
+    field.fail("a tuned value is a whole number; to tune for several types, use \"variants\"");
+  }
+  return field.integer(lowest, highest);
+}
+
+/// In the order written, each once.
+std::vector<std::int64_t> read_choices(const Field& field, std::int64_t lowest = INT64_MIN,
+                                       std::int64_t highest = INT64_MAX) {
+  std::vector<std::int64_t> values;
+  std::set<std::int64_t> seen;
+  for (const Field& item : field.items()) {
+    if (const std::int64_t value = read_value(item, lowest, highest); seen.insert(value).second)
+      values.push_back(value);
+  }
+  if (values.empty()) field.fail("list at least one value");
+  return values;
+}
+
+void read_block(const Field& root, Spec& spec) {
+  // A block beyond the limit is let in, so that the sweep can say why it cannot launch.
+  constexpr std::int64_t longest_side = 1 << 20;
+  const auto block = root.find("block");
+  if (!block) return;
+  if (!block->json().is_object()) {
+    spec.block[0] = read_choices(*block, 1, longest_side);
+    return;
+  }
+  block->allow({"x", "y", "z"});
+  for (const Field& axis : block->members())
+    spec.block.at(axis.key()[0] - 'x') = read_choices(axis, 1, longest_side);
+}
+
+/// With "grid", the grid's dimensions say nothing of the block's.
+int block_rank_of(const Field& root, const Spec& spec) {
+  int rank = spec.rule.counts_threads ? static_cast<int>(spec.rule.extent.size()) : 1;
+  const auto baseline = spec.baseline_is_guess ? std::nullopt : root.find("baseline");
+  for (int axis = rank; axis < 3; ++axis) {
+    const auto given = baseline ? baseline->find(block_names.at(axis)) : std::nullopt;
+    const bool sizes_grid =
+        !spec.rule.counts_threads && std::ranges::any_of(spec.rule.extent, [&](const std::string& text) {
+          return mentions(text, block_names.at(axis));
+        });
+    const auto is_wide = [](std::int64_t side) { return side > 1; };
+    if (sizes_grid || std::ranges::any_of(spec.block.at(axis), is_wide) ||
+        (given && is_wide(given->integer())))
+      rank = axis + 1;
+  }
+  return rank;
+}
+
+void read_baseline(const Field& baseline, Spec& spec) {
+  Setting& setting = spec.baseline;
+  std::vector<std::string> keys = names_of(setting.params);
+  keys.insert(keys.end(), block_names.begin(), block_names.end());
+  keys.insert(keys.end(), {"waves", "carveout", "max_registers"});
+  const std::array<unsigned*, 3> sides{&setting.block.x, &setting.block.y, &setting.block.z};
+  for (const Field& field : baseline.members()) {
+    const std::string& key = field.key();
+    if (const auto param = std::ranges::find(setting.params, key, &NamedValue::name);
+        param != setting.params.end()) {
+      param->value = read_value(field);
+    } else if (const auto* axis = std::ranges::find(block_names, key); axis != block_names.end()) {
+      *sides.at(axis - block_names.begin()) = static_cast<unsigned>(field.integer(1, max_threads_per_block));
+      spec.baseline_block_given = true;
+    } else if (key == "waves") {
+      setting.waves = field.small_integer(0, max_waves);
+    } else if (key == "carveout") {
+      setting.carveout = field.small_integer(-1, 100);
+    } else if (key == "max_registers") {
+      setting.max_registers = field.small_integer(0, 255);
+    } else {
+      baseline.fail("unknown key \"{}\"; {}", key, suggest(key, keys));
+    }
+  }
+  if (setting.block.volume() > max_threads_per_block) {
+    baseline.fail("its block of {} has more than {} threads; give each of block_x, block_y and block_z",
+                  to_string(setting.block), max_threads_per_block);
+  }
+}
+
+}  // namespace
+
+void read_parameters(const Field& root, Spec& spec) {
+  for (const auto& [key, names] :
+       {std::pair("params", &spec.rule.params), std::pair("macros", &spec.rule.macros)}) {
+    const auto group = root.find(key);
+    for (const Field& field : group ? variables_in(*group) : std::vector<Field>()) {
+      names->push_back(field.name());
+      // A parameter that only expressions use costs no compile.
+      spec.params.push_back({field.key(), read_choices(field),
+                             names == &spec.rule.macros || mentions(spec.kernel, field.key())});
+    }
+  }
+}
+
+void read_space(const Field& root, Spec& spec) {
+  read_block(root, spec);
+  if (const auto waves = root.find("waves")) spec.waves = read_choices(*waves, 0, max_waves);
+  if (const auto carveout = root.find("carveout")) spec.carveout = read_choices(*carveout, -1, 100);
+  if (const auto registers = root.find("max_registers"))
+    spec.max_registers = read_choices(*registers, 0, 255);
+  if (const auto most = root.find("max_shared_bytes")) spec.max_shared_bytes = most->integer(0, INT32_MAX);
+  if (const auto budget = root.find("budget")) {
+    const std::string text = budget->json().is_string() ? budget->text() : std::to_string(budget->integer(1));
+    spec.budget = budget->blame([&] { return parse_budget(text); });
+  }
+
+  const auto baseline = root.find("baseline");
+  spec.baseline_is_guess = baseline && baseline->json() == "guess";
+  spec.block_rank = block_rank_of(root, spec);
+  spec.baseline.block = usual_block(spec.block_rank);
+  for (const Knob& knob : spec.params) spec.baseline.params.push_back({knob.name, knob.values.front()});
+  if (baseline && !spec.baseline_is_guess) read_baseline(*baseline, spec);
+
+  const bool capped = spec.baseline.waves > 0 ||
+                      std::ranges::any_of(spec.waves, [](std::int64_t waves) { return waves > 0; });
+  if (capped && !spec.can_cap_grid())
+    root.fail("\"waves\" needs one-dimensional \"threads\"; remove it, or use \"max_grid\"");
+}
+
+}  // namespace autotune

@@ -1,0 +1,223 @@
+#include "support/files.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "support/errors.hpp"
+#include "support/hash.hpp"
+
+namespace autotune {
+namespace {
+
+/// Such as /dev/stdout, which may lead to a file that the shell has open.
+bool is_descriptor(const fs::path& path) {
+  const fs::path folder = path.lexically_normal().parent_path();
+  return (folder == "/dev" && path.filename().string().starts_with("std")) || folder == "/dev/fd" ||
+         folder == "/proc/self/fd";
+}
+
+/// The target need not exist yet.
+fs::path behind_links(fs::path path) {
+  constexpr int most_links = 40;
+  std::error_code error;
+  for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links)
+    path = path.parent_path() / fs::read_symlink(path, error);
+  return path;
+}
+
+struct Draft {
+  fs::path path;
+  Descriptor file;
+};
+
+bool is_at(const Descriptor& file, const fs::path& path) {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(file.get(), &opened) == 0 && lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+/// An empty file that nobody else is writing. A writer locks its draft, so one that was killed leaves a draft
+/// that the next takes over, and they do not pile up.
+Draft open_draft(const fs::path& folder, const std::string& name) {
+  constexpr int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW;
+  constexpr int most_writers = 64;
+  utsname system{};
+  uname(&system);
+  // Each machine has its own names: on some clusters, a lock does not reach the other nodes.
+  const std::string stem =
+      fmt::format(".{}.{:.8}", name, hash(fmt::format("{} {}", system.nodename, geteuid())));
+  for (int slot = 0; slot < most_writers; ++slot) {
+    const fs::path path = folder / fmt::format("{}-{}.tmp", stem, slot);
+    Descriptor file(open(path.c_str(), flags, 0666));
+    if (!file) break;
+    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) {
+      // Its last writer may have renamed it since it was opened.
+      if (is_at(file, path) && ftruncate(file.get(), 0) == 0) return {path, std::move(file)};
+    } else if (errno != EWOULDBLOCK) {
+      unlink(path.c_str());  // this file system has no locks
+      break;
+    }
+  }
+  static std::atomic<unsigned> serial;
+  const fs::path path = folder / fmt::format("{}-{}-{}.tmp", stem, getpid(), serial++);
+  return {path, Descriptor(open(path.c_str(), flags | O_TRUNC, 0666))};
+}
+
+/// Waits for the lock. Returns false if the file system has no `flock`.
+bool take_flock(const Descriptor& file, const std::function<void()>& before_waiting) {
+  if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) return false;
+  before_waiting();
+  while (flock(file.get(), LOCK_EX) != 0) {
+    if (errno != EINTR) return false;
+  }
+  return true;
+}
+
+/// Each node mounts Lustre in its own way, so `flock` may succeed on one and yet not exclude another.
+bool is_on_lustre(const Descriptor& file) {
+  constexpr long lustre_magic = 0x0BD00BD0;
+  struct statfs file_system{};
+  return fstatfs(file.get(), &file_system) == 0 && file_system.f_type == lustre_magic;
+}
+
+}  // namespace
+
+std::string read_all(const Descriptor& file, std::uint64_t enough) {
+  struct stat status{};
+  const auto expected = static_cast<std::uint64_t>(fstat(file.get(), &status) == 0 ? status.st_size : 0);
+  std::string text(std::max<std::uint64_t>(std::min(expected + 1, enough), 1U << 14U), '\0');
+  std::size_t used = 0;
+  while (used < enough) {
+    // A string never less than doubles, so a last small step would take twice the memory.
+    if (used == text.size()) text.resize(used < enough / 4 ? 2 * used : enough);
+    const ssize_t count = read(file.get(), text.data() + used, text.size() - used);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw BadInput("cannot read: {}", error_text());
+    used += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+  }
+  text.resize(used);
+  return text;
+}
+
+bool is_file(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0)
+    throw BadInput("cannot read {}: {}", path.string(), error_text());
+  if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
+    throw BadInput("cannot read {}: it is not a file", path.string());
+  if (static_cast<std::uint64_t>(status.st_size) > max_bytes) {
+    throw BadInput("{} has {} bytes, and the limit for such a file is {}", path.string(), status.st_size,
+                   max_bytes);
+  }
+  if (S_ISFIFO(status.st_mode)) {
+    // A writer that is slow is waited for, but one that is not there gets only a moment to come.
+    constexpr int patience_ms = 500;
+    pollfd readable{file.get(), POLLIN, 0};
+    poll(&readable, 1, patience_ms);
+  }
+  fcntl(file.get(), F_SETFL, 0);
+  // A pipe has no size to check beforehand.
+  std::string text = read_all(file, std::max(max_bytes, max_bytes + 1));
+  if (text.size() > max_bytes) {
+    throw BadInput("{} has more than {} bytes, the limit for such a file", path.string(), max_bytes);
+  }
+  if (text.empty() && S_ISFIFO(status.st_mode))
+    throw BadInput("cannot read {}: it is a pipe, and nothing wrote to it", path.string());
+  return text;
+}
+
+bool write_all(const Descriptor& file, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(file.get(), text.data(), text.size());
+    if (count < 0 && errno != EINTR) return false;
+    text.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  }
+  return true;
+}
+
+void replace_file(const fs::path& given, std::string_view text, Durability durability) {
+  std::error_code ignored;  // opening the file says what is wrong
+  if (fs::is_other(given, ignored) || is_descriptor(given)) {
+    const Descriptor stream(open(given.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+    if (!stream || !write_all(stream, text))
+      throw BadInput("cannot write {}: {}", given.string(), error_text());
+    return;
+  }
+  const fs::path path = behind_links(given);
+  const fs::path folder = fs::absolute(path).parent_path();
+  fs::create_directories(folder, ignored);
+  const auto [temporary, file] = open_draft(folder, path.filename());
+  struct stat old{};
+  if (file && stat(path.c_str(), &old) == 0) fchmod(file.get(), old.st_mode & 0777U);
+  const bool synced = durability == Durability::synced;
+  if (!file || !write_all(file, text) || (synced && fsync(file.get()) != 0) ||
+      rename(temporary.c_str(), path.c_str()) != 0) {
+    const std::string reason = error_text();
+    unlink(temporary.c_str());
+    throw BadInput("cannot write {}: {}", path.string(), reason);
+  }
+  if (synced) fsync(Descriptor(open(folder.c_str(), O_RDONLY | O_CLOEXEC)).get());
+}
+
+std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix) {
+  std::vector<fs::path> files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    std::error_code gone;
+    if (entry->path().filename().string().ends_with(suffix) && entry->is_regular_file(gone))
+      files.push_back(entry->path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+void trim_folder(const fs::path& folder, std::uint64_t max_bytes) {
+  struct File {
+    fs::file_time_type modified;
+    std::uint64_t bytes;
+    fs::path path;
+  };
+  std::vector<File> files;
+  std::error_code error;
+  for (const fs::path& path : list_files(folder, "")) {
+    File file{fs::last_write_time(path, error), fs::file_size(path, error), path};
+    if (!error) files.push_back(std::move(file));
+  }
+  std::ranges::sort(files, std::greater(), &File::modified);
+  std::uint64_t kept = 0;
+  for (const File& file : files) {
+    kept += file.bytes;
+    if (kept > max_bytes) fs::remove(file.path, error);
+  }
+}
+
+FileLock::FileLock(const fs::path& path, const std::function<void()>& before_waiting) {
+  // NFS wants a writable file for an exclusive lock. Another user's lock file may only be readable.
+  for (const int flags : {O_RDWR, O_RDONLY, O_RDWR | O_CREAT}) {
+    if (!file_) file_ = Descriptor(open(path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW, 0666));
+  }
+  if (!file_) throw BadInput("cannot open the lock {}: {}", path.string(), error_text());
+  bool has_waited = false;
+  const auto announce_once = [&] {
+    if (!std::exchange(has_waited, true) && before_waiting) before_waiting();
+  };
+  if (!take_flock(file_, announce_once) || is_on_lustre(file_))
+    claim_ = std::make_unique<LockClaim>(path.string() + ".held", announce_once);
+}
+
+}  // namespace autotune

@@ -1,0 +1,66 @@
+// Failures throw BadInput, naming the path.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/descriptor.hpp"
+#include "support/lock_claim.hpp"
+
+namespace autotune {
+
+namespace fs = std::filesystem;
+
+/// Whether `path` leads to a regular file. False, too, where that cannot be told.
+bool is_file(const fs::path& path);
+
+std::string read_file(const fs::path& path, std::uint64_t max_bytes = std::uint64_t{1} << 30U);
+
+/// Reads to the end of a pipe or a file, or until it has at least `enough` bytes.
+std::string read_all(const Descriptor& file, std::uint64_t enough = UINT64_MAX);
+/// False on failure, with errno set.
+bool write_all(const Descriptor& file, std::string_view text);
+
+enum class Durability : std::uint8_t { cached, synced };
+
+/// Readers see the old contents or the new, whatever happens. Makes the folder if need be.
+/// A link is followed, and a device or a pipe is written to.
+void replace_file(const fs::path& given, std::string_view text, Durability durability = Durability::cached);
+
+/// The files in `folder` whose names end in `suffix`, sorted. Empty if it cannot be read.
+std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix);
+
+/// Deletes the least recently modified files until `folder` holds at most `max_bytes`.
+void trim_folder(const fs::path& folder, std::uint64_t max_bytes);
+
+/// An exclusive lock on a file, among processes. It ends with its holder, however that ends.
+/// Where `flock` is not enough, it also takes a LockClaim, in a folder whose name is the file's and ".held".
+class FileLock {
+ public:
+  /// Calls `before_waiting` if another process holds it.
+  explicit FileLock(const fs::path& path, const std::function<void()>& before_waiting = {});
+
+ private:
+  Descriptor file_;
+  std::unique_ptr<LockClaim> claim_;
+};
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace autotune

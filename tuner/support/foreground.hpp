@@ -1,0 +1,22 @@
+// A user's program, run as if the shell had started it.
+#pragma once
+
+#include "support/process.hpp"
+
+namespace autotune {
+
+struct Ending {
+  int status = 0;                // 128 + N after signal N
+  int signal = 0;                // that ended it, if one did
+  bool was_interrupted = false;  // a signal that usually ends a program came for us meanwhile
+};
+
+/// It gets our standard streams, and every signal that is sent to us. It does not outlive us. Throws BadInput
+/// if it cannot be started.
+Ending run_in_foreground(const Command& command);
+
+/// Ends this process by `signal`, so that its parent sees what it would have seen of the program. Leaves no
+/// core.
+[[noreturn]] void die_of(int signal);
+
+}  // namespace autotune

@@ -1,0 +1,165 @@
+#include "support/process.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+
+#include "support/errors.hpp"
+#include "support/c_strings.hpp"
+#include "support/files.hpp"
+#include "support/temporary_folders.hpp"
+
+namespace autotune {
+namespace {
+
+constexpr int channel_fd = 3;
+
+// Shared with the signal handler.
+std::array<std::atomic<pid_t>, 1024> live_helpers;
+std::atomic<bool> is_exiting_at_once;
+
+std::atomic<bool> has_attached_to_parent;
+
+void replace_helper(pid_t old_pid, pid_t new_pid) {
+  for (std::atomic<pid_t>& slot : live_helpers) {
+    pid_t expected = old_pid;
+    if (slot.compare_exchange_strong(expected, new_pid)) return;
+  }
+}
+
+/// Starts `command` with `file` at each of the descriptors `as`. Other standard streams get /dev/null.
+pid_t spawn(const Command& command, const Descriptor& file, const std::vector<int>& as, bool own_group) {
+  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> variables;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!command.environment.contains({*variable, std::strcspn(*variable, "=")}))
+      variables.emplace_back(*variable);
+  }
+  for (const auto& [name, value] : command.environment)
+    variables.push_back(fmt::format("{}={}", name, value));
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int fd : as) posix_spawn_file_actions_adddup2(&actions, file.get(), fd);
+  for (const int fd : {0, 1, 2}) {
+    if (std::ranges::find(as, fd) == as.end())
+      posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+  }
+  if (!command.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  if (own_group) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+
+  pid_t pid = 0;
+  const int error = posix_spawnp(&pid, arguments.at(0).c_str(), &actions, &attributes,
+                                 exec_strings(arguments).data(), exec_strings(variables).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw Unavailable("cannot run {}: {}", arguments[0], error_text(error));
+  return pid;
+}
+
+int wait_for(pid_t pid) {
+  int status = 0;
+  while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+}  // namespace
+
+Finished run(const Command& command) {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Unavailable("cannot make a pipe: {}", error_text());
+  const Descriptor output(ends[0]);
+  const pid_t pid = spawn(command, Descriptor(ends[1]), {1, 2}, false);
+  std::string text = read_all(output);
+  return {wait_for(pid), std::move(text)};
+}
+
+Helper::Helper(const Command& command) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw Unavailable("cannot make a socket pair: {}", error_text());
+  }
+  channel_.emplace(Descriptor(ends[0]));
+  pid_ = spawn(command, Descriptor(ends[1]), {channel_fd}, true);
+  replace_helper(0, pid_);
+}
+
+Helper::~Helper() {
+  kill();
+  replace_helper(pid_, 0);
+  wait_for(pid_);
+}
+
+void Helper::kill() const { ::kill(-pid_, SIGKILL); }
+
+std::string Helper::cause_of_death() {
+  while (is_exiting_at_once) pause();  // exit_at_once killed it, so nothing must take the blame
+  kill();
+  siginfo_t info{};
+  while (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) < 0 && errno == EINTR) continue;
+  if (info.si_code == CLD_EXITED && info.si_status == helper_out_of_memory_status) throw std::bad_alloc();
+  return fmt::format("{} {}", info.si_code == CLD_EXITED ? "exit status" : "signal", info.si_status);
+}
+
+Channel attach_to_parent() {
+  int type = 0;
+  socklen_t size = sizeof type;
+  if (getsockopt(channel_fd, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || getpgrp() != getpid()) {
+    throw BadInput("this command is for autotune's own use");
+  }
+  has_attached_to_parent = true;
+  // The whole group goes, so that a compiler that this helper started goes too.
+  (void)std::signal(SIGTERM, [](int) {
+    remove_temporary_folders();
+    kill(0, SIGKILL);
+  });
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);  // whoever started the parent may have blocked SIGTERM
+  prctl(PR_SET_PDEATHSIG, SIGTERM);
+  fcntl(channel_fd, F_SETFD, FD_CLOEXEC);
+  Channel channel{Descriptor(channel_fd)};
+  if (channel.is_closed()) _exit(0);  // the parent died before prctl
+  return channel;
+}
+
+bool is_helper() { return has_attached_to_parent; }
+
+void exit_at_once(int status, std::string_view message) {
+  is_exiting_at_once = true;
+  for (const pid_t pid : live_helpers) {
+    if (pid != 0) kill(-pid, SIGKILL);
+  }
+  for (const pid_t pid : live_helpers) {
+    if (pid != 0) waitpid(pid, nullptr, 0);
+  }
+  remove_temporary_folders();
+  (void)!write(STDERR_FILENO, message.data(), message.size());
+  _exit(status);
+}
+
+void exit_on_interrupt() {
+  struct sigaction action{};
+  action.sa_handler = [](int signal) {
+    exit_at_once(128 + signal,
+                 "\nautotune: interrupted; finished trials are kept, and the next run resumes\n");
+  };
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction inherited{};
+    sigaction(signal, nullptr, &inherited);
+    if (signal != SIGHUP || inherited.sa_handler != SIG_IGN)
+      sigaction(signal, &action, nullptr);  // nohup stays nohup
+  }
+}
+
+}  // namespace autotune
