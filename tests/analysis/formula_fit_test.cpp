@@ -8,7 +8,7 @@ namespace autotune::test {
 namespace {
 
 std::string fitted(const std::function<std::int64_t(std::int64_t w, std::int64_t h)>& quantity) {
-  std::vector<analysis::Observation> observations;
+  std::vector<analysis::Measurement> observations;
   for (const auto& [w, h] : {std::pair(1024, 3072), {2560, 1280}, {4096, 4352}, {1536, 2048}, {3328, 1024}})
     observations.push_back({{w, h}, quantity(w, h)});
   const auto formula = analysis::fit_formula({"w", "h"}, observations);

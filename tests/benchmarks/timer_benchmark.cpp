@@ -23,7 +23,7 @@ using Shape = std::pair<unsigned, unsigned>;  // blocks, and threads in each
 using Times = std::map<Shape, double>;
 
 /// What one timer said of one size.
-struct Sweep {
+struct SizeEvaluator {
   std::string timer;
   Times times;
   Shape pick;
@@ -31,19 +31,20 @@ struct Sweep {
 
 Shape shape_of(const nlohmann::json& launch) { return {launch.at("grid").at(0), launch.at("block").at(0)}; }
 
-std::map<std::size_t, std::vector<Sweep>> read_sweeps(const std::vector<std::filesystem::path>& files) {
-  std::map<std::size_t, std::vector<Sweep>> by_size;
+std::map<std::size_t, std::vector<SizeEvaluator>> read_sweeps(
+    const std::vector<std::filesystem::path>& files) {
+  std::map<std::size_t, std::vector<SizeEvaluator>> by_size;
   for (const auto& file : files) {
     std::ifstream stream(file);
     if (!stream) throw std::runtime_error("cannot read " + file.string());
     const auto output = nlohmann::json::parse(stream);
     if (output.at("measured") != true) throw std::runtime_error(file.string() + " holds no measurements");
     for (const auto& result : output.at("results")) {
-      Sweep sweep{file.stem(), {}, shape_of(result.at("best"))};
+      SizeEvaluator evaluator{file.stem(), {}, shape_of(result.at("best"))};
       for (const auto& trial : result.at("trials")) {
-        if (!trial.at("time_us").is_null()) sweep.times.emplace(shape_of(trial), trial.at("time_us"));
+        if (!trial.at("time_us").is_null()) evaluator.times.emplace(shape_of(trial), trial.at("time_us"));
       }
-      by_size[result.at("size").at("n")].push_back(sweep);
+      by_size[result.at("size").at("n")].push_back(evaluator);
     }
   }
   return by_size;
@@ -59,14 +60,14 @@ Launch add_with(Shape shape, std::size_t n, const Workspace& memory) {
 }
 
 /// Every launch that any sweep timed or picked, interleaved.
-Times time_in_stream(const std::vector<Sweep>& sweeps, std::size_t n, const Workspace& memory) {
+Times time_in_stream(const std::vector<SizeEvaluator>& evaluators, std::size_t n, const Workspace& memory) {
   std::map<Shape, std::vector<double>> samples;
-  for (const Sweep& sweep : sweeps) {
-    samples.try_emplace(sweep.pick);
-    for (const auto& [shape, time] : sweep.times) samples.try_emplace(shape);
+  for (const SizeEvaluator& evaluator : evaluators) {
+    samples.try_emplace(evaluator.pick);
+    for (const auto& [shape, time] : evaluator.times) samples.try_emplace(shape);
   }
   StreamTimer timer;
-  const int count = timer.calibrate(add_with(sweeps.front().pick, n, memory));
+  const int count = timer.calibrate(add_with(evaluators.front().pick, n, memory));
   for (int round = 0; round < rounds; ++round) {
     for (auto& [shape, taken] : samples)
       taken.push_back(timer.microseconds(add_with(shape, n, memory), count));
@@ -76,19 +77,20 @@ Times time_in_stream(const std::vector<Sweep>& sweeps, std::size_t n, const Work
   return times;
 }
 
-void print_row(std::size_t n, const Sweep& sweep, const Times& in_stream) {
+void print_row(std::size_t n, const SizeEvaluator& evaluator, const Times& in_stream) {
   double best = std::numeric_limits<double>::infinity();
   for (const auto& [shape, time] : in_stream) best = std::min(best, time);
   std::vector<double> claimed;
   std::vector<double> actual;
-  for (const auto& [shape, time] : sweep.times) {
+  for (const auto& [shape, time] : evaluator.times) {
     claimed.push_back(time);
     actual.push_back(in_stream.at(shape));
   }
-  const double picked = in_stream.at(sweep.pick);
-  std::cout << "| " << n << " | " << sweep.timer << " | " << claimed.size() << " | "
-            << rank_correlation(claimed, actual) << " | " << sweep.pick.first << " x " << sweep.pick.second
-            << " | " << picked << " | " << best << " | " << 100 * (picked / best - 1) << "% |\n";
+  const double picked = in_stream.at(evaluator.pick);
+  std::cout << "| " << n << " | " << evaluator.timer << " | " << claimed.size() << " | "
+            << rank_correlation(claimed, actual) << " | " << evaluator.pick.first << " x "
+            << evaluator.pick.second << " | " << picked << " | " << best << " | " << 100 * (picked / best - 1)
+            << "% |\n";
 }
 
 void run(const std::vector<std::filesystem::path>& files) {
@@ -98,9 +100,9 @@ void run(const std::vector<std::filesystem::path>& files) {
             << "| n | Timer | Launches | Rank correlation | Its pick | In a stream (us) | The best (us) | "
                "Slower by |\n"
             << "|--:|---|--:|--:|---|--:|--:|--:|\n";
-  for (const auto& [n, sweeps] : by_size) {
-    const Times in_stream = time_in_stream(sweeps, n, memory);
-    for (const Sweep& sweep : sweeps) print_row(n, sweep, in_stream);
+  for (const auto& [n, evaluators] : by_size) {
+    const Times in_stream = time_in_stream(evaluators, n, memory);
+    for (const SizeEvaluator& evaluator : evaluators) print_row(n, evaluator, in_stream);
   }
 }
 

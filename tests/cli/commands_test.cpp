@@ -1,10 +1,10 @@
 #include <set>
 
 #include "cli/cli.hpp"
-#include "jobs/source_kernel.hpp"
 #include "core/architectures.hpp"
-#include "spec/spec_file.hpp"
 #include "helpers/paths.hpp"
+#include "jobs/source_kernel.hpp"
+#include "spec/spec_file.hpp"
 
 namespace autotune::test {
 namespace {
@@ -99,12 +99,12 @@ TEST_F(Cli, TuneJson) {
 }
 
 TEST_F(Cli, OccupancyJson) {
-  const Json sweep = json("occupancy --registers 100 --shared-bytes 16K --gpu a100");
-  EXPECT_EQ(sweep.at("registers"), 100);
-  EXPECT_THAT(sweep.at("rows").at(7).dump(),
+  const Json evaluator = json("occupancy --registers 100 --shared-bytes 16K --gpu a100");
+  EXPECT_EQ(evaluator.at("registers"), 100);
+  EXPECT_THAT(evaluator.at("rows").at(7).dump(),
               mentions(R"("block":[256,1,1],"shared_bytes":16384)",
                        R"("blocks_per_sm":2,"occupancy":0.25,"limiter":"registers")"));
-  EXPECT_EQ(sweep["rows"].at(31).at("blocks_per_sm"), 0);
+  EXPECT_EQ(evaluator["rows"].at(31).at("blocks_per_sm"), 0);
   EXPECT_GT(json("occupancy --kernel add --gpu sm_86").at("registers"), 0);
 }
 
@@ -138,11 +138,11 @@ class Profiled : public Cli {
   Profiled() {
     write("value.cuh", "#define VALUE 1\n");
     write_kernel("#include \"value.cuh\"\n" + kernel("VALUE"), R"({"block": [128, 256]})");
-    Workshop workshop(Installation::of(program_path()), 1);
+    Compilers compilers(Installation::of(program_path()), 1);
     const SourceKernel source(parse_spec(read_json(folder() / "k.json", max_spec_bytes), folder(), "k").at(0),
-                              workshop);
+                              compilers);
     const GpuModel gpu = describe_gpu("h100").model;
-    Entry entry = source.entry(gpu);
+    KernelProfile entry = source.entry(gpu);
     entry.baseline.blocks_per_sm = 8;
     entry.sizes = {{{{"n", 1000000}}, "580", "graph", "warm", 0, {4}, {{{{128}, 1}, 16, 49152, {2}, true}}}};
     save_entry(profiles(), gpu, "k", entry, warn_on_stderr);

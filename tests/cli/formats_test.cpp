@@ -2,8 +2,8 @@
 #include <set>
 
 #include "cli/stored.hpp"
-#include "profile/profile_json.hpp"
 #include "observe/run_file.hpp"
+#include "profile/profile_json.hpp"
 #include "profile/trials_json.hpp"
 
 namespace autotune::test {
@@ -86,11 +86,11 @@ TEST_F(Format1, TheSpecsOpenWholeAndKeepTheirFingerprints) {
   const Profile profile = read_profile(read_json(frozen_profile(), max_profile_bytes), frozen_profile());
   for (const auto& [file, name] :
        {std::pair("every.tune.json", "every.single"), std::pair("rows.tune.json", "rows")}) {
-    const Entry& stored = profile.kernels.at(name).front();
-    Entry now = entry_of(frozen(file), profile.gpu);
+    const KernelProfile& stored = profile.kernels.at(name).front();
+    KernelProfile now = entry_of(frozen(file), profile.gpu);
     now.build.compiler = stored.build.compiler;  // the toolkit may be another
     EXPECT_THAT(differences(stored, now), testing::IsEmpty()) << file;
-    EXPECT_EQ(now.baseline.setting, stored.baseline.setting);
+    EXPECT_EQ(now.baseline.config, stored.baseline.config);
     const Ran ran = run_autotune({"--spec", frozen(file), "--budget", "1"});
     EXPECT_EQ(ran.status, 0) << ran;
   }

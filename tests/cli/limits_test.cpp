@@ -130,7 +130,7 @@ TEST_F(Limits, EachPartOfASpecHasOne) {
 TEST_F(Limits, AProfileIsNeverSavedPastThem) {
   const fs::path file = store();
   const std::string before = read_file(file);
-  Entry large = entry_of(folder() / "k.json", h200);
+  KernelProfile large = entry_of(folder() / "k.json", h200);
   large.build.flags = {std::string(max_profile_bytes, 'a')};
   EXPECT_THAT([&] { save_entry(profiles(), h200, "large", large, warn_on_stderr); },
               fails_with<BadInput>("is unchanged", "16 MiB"));

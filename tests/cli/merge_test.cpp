@@ -2,9 +2,9 @@
 #include <future>
 
 #include "cli/cli.hpp"
+#include "cluster/shard_results.hpp"
 #include "profile/profile_folder.hpp"
 #include "profile/profile_json.hpp"
-#include "cluster/shard_results.hpp"
 
 namespace autotune::test {
 namespace {
@@ -20,8 +20,8 @@ struct Raced {
   double baseline_us = 0;
 };
 
-Findings findings_of(const std::vector<Raced>& races, const std::string& compiler = "nvcc 1") {
-  Findings findings{{{compiler, "sm_90"}, {.axes = {"n"}, .extent = {"n"}}, {{{256}}, 8}}, {}};
+KernelResults findings_of(const std::vector<Raced>& races, const std::string& compiler = "nvcc 1") {
+  KernelResults findings{{{compiler, "sm_90"}, {.axes = {"n"}, .extent = {"n"}}, {{{256}}, 8}}, {}};
   for (const auto& [n, block, time_us, baseline_us] : races) {
     const Values size{{"n", n}};
     findings.entry.sizes.push_back(
@@ -50,7 +50,7 @@ class Merge : public Cli {
   }
 
   /// A folder as `tune` leaves it.
-  void write_profile(const std::string& name, const Findings& findings,
+  void write_profile(const std::string& name, const KernelResults& findings,
                      const std::string& kernel = "k") const {
     save_entry(folder() / name, gpu, kernel, findings.entry, warn_on_stderr);
     for (const SizeReport& report : findings.reports)
@@ -78,9 +78,9 @@ class Merge : public Cli {
 
   [[nodiscard]] std::vector<unsigned> blocks(const std::string& name) const {
     std::vector<unsigned> blocks;
-    for (const StoredEntry& stored : ProfileFolder(folder() / name, warn_on_stderr).entries("k")) {
+    for (const StoredProfile& stored : ProfileFolder(folder() / name, warn_on_stderr).entries("k")) {
       for (const SizeResult& result : stored.entry.sizes)
-        blocks.push_back(result.winners.at(0).setting.block.x);
+        blocks.push_back(result.winners.at(0).config.block.x);
     }
     return blocks;
   }
@@ -183,7 +183,7 @@ TEST_F(Merge, AFileThatIsNamedIsJoinedAndNeverLost) {
 }
 
 TEST_F(Merge, TheNewerResultWinsHoweverSlowAndWhicheverIsThere) {
-  Findings old = findings_of({{1000, 64, 1, 100}});
+  KernelResults old = findings_of({{1000, 64, 1, 100}});
   old.entry.tuned_build = Fallback{{.block = {256}, .max_registers = 32}, 8};
   write_profile("old", old);
   write_profile("new", findings_of({{1000, 128, 5, 6}}));

@@ -1,8 +1,8 @@
 #include "cli/cli.hpp"
-#include "profile/profile_folder.hpp"
-#include "observe/run_file.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/scripted_trials.hpp"
+#include "observe/run_file.hpp"
+#include "profile/profile_folder.hpp"
 
 namespace autotune::test {
 namespace {
@@ -131,7 +131,7 @@ TEST_F(Browser, EveryNameStaysText) {
   trials.report.drift = trials.report.exact_only = trials.report.size[0].name = name;
   trials.report.best_counters->stalls[0].reason = name;
   for (Trial& trial : trials.report.trials)
-    trial.reason = trial.occupancy.limiter = trial.launch.setting.params[0].name = name;
+    trial.reason = trial.occupancy.limiter = trial.launch.config.params[0].name = name;
   trials.report.trials[1].take({Status::compile_error, name, {}});
   save_trials(profiles(), trials);
   store(scripted_trials("<script>", 1000));

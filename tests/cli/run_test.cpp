@@ -2,11 +2,11 @@
 
 #include "cli/cli.hpp"
 #include "core/architectures.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/processes.hpp"
 #include "observe/launch_stats.hpp"
 #include "observe/retune.hpp"
 #include "observe/run_file.hpp"
-#include "helpers/paths.hpp"
-#include "helpers/processes.hpp"
 #include "support/folders.hpp"
 
 namespace autotune::test {
@@ -26,10 +26,10 @@ class RunCommand : public Cli {
   /// A command that leaves one kernel's launch, as the process `name`.
   [[nodiscard]] std::string leaves(const std::string& name, std::optional<Retuning> tuning = {}) const {
     const Gpu gpu = describe_gpu("h100");
-    Ledger ledger;
-    ledger.count(gpu, {"_Z5scalePf", own, {16}, 400});
-    ledger.kernel(gpu.model, "_Z5scalePf").tuning = std::move(tuning);
-    write(name + ".json", format_json(json_of(ledger.observation())));
+    LaunchStats stats;
+    stats.count(gpu, {"_Z5scalePf", own, {16}, 400});
+    stats.kernel(gpu.model, "_Z5scalePf").tuning = std::move(tuning);
+    write(name + ".json", format_json(json_of(stats.observation())));
     return fmt::format("cp {}.json \"$AUTOTUNE_RUN\";", name);
   }
 

@@ -217,14 +217,14 @@ TEST_F(Wrong, ANameThatCannotStandInAHeaderIsChangedOrRefused) {
 TEST_F(Wrong, ANameLeavesNeitherTheFolderNorItsString) {
   write_kernel(kernel(), R"({"where": ["n\n> 0"]})");
   const GpuModel odd{"../../x\"; system(\"a\"); /*\n#error ?\?/", 90, 132};
-  Entry entry = entry_of(folder() / "k.json", odd);
+  KernelProfile entry = entry_of(folder() / "k.json", odd);
   entry.sizes = {at(1000000, winner({128}))};
   EXPECT_EQ(save_entry(profiles(), odd, "k", entry, warn_on_stderr).parent_path(), profiles());
   const std::string header = run("generate --spec k.json").out;
   EXPECT_THAT(header, mentions(R"("../../x\042; system(\042a\042); /*\012#error \077\077/")", R"(n\012> 0)"));
-  for (const char* setting : {"name=../k", "name=k;x", "variants={\"a{}\":{}}", "params={\"A=1;B\":[1]}",
-                              "macros={\"A B\":[1]}", "sizes={\"n)\":1}"})
-    expect_error(fmt::format("generate --spec k.json --set '{}'", setting),
+  for (const char* config : {"name=../k", "name=k;x", "variants={\"a{}\":{}}", "params={\"A=1;B\":[1]}",
+                             "macros={\"A B\":[1]}", "sizes={\"n)\":1}"})
+    expect_error(fmt::format("generate --spec k.json --set '{}'", config),
                  {"letters, digits and underscores"});
   fs::copy(folder() / "k.json", folder() / "a\nb: c.json");
   EXPECT_THAT(run_autotune({"generate", "--spec", "a\nb: c.json", "--depfile", "k.d"}, {folder()}).err,

@@ -9,12 +9,12 @@
 namespace autotune::test {
 
 /// What tuning the first variant of `spec` would store, less the measurements.
-inline Entry entry_of(const fs::path& spec, const GpuModel& gpu) {
-  Workshop workshop(Installation::of(program_path()), 1);
+inline KernelProfile entry_of(const fs::path& spec, const GpuModel& gpu) {
+  Compilers compilers(Installation::of(program_path()), 1);
   SourceKernel kernel(parse_spec(read_json(spec, max_spec_bytes), spec.parent_path(), spec).front(),
-                      workshop);
+                      compilers);
   kernel.settle_rule();
-  Entry entry = kernel.entry(gpu);
+  KernelProfile entry = kernel.entry(gpu);
   entry.baseline.blocks_per_sm = 8;
   return entry;
 }
@@ -31,7 +31,7 @@ class Stored : public Cli {
   /// Saves `best` as the winner of `k` at a million elements on an H200, and returns the profile.
   fs::path store(const fs::path& spec = "k.json",
                  const Winner& best = winner({128})) const {  // NOLINT(modernize-use-nodiscard)
-    Entry entry = entry_of(folder() / spec, h200);
+    KernelProfile entry = entry_of(folder() / spec, h200);
     entry.sizes = {at(1000000, best)};
     return save_entry(profiles(), h200, "k", entry, warn_on_stderr);
   }

@@ -1,7 +1,7 @@
 #include "cli/cli.hpp"
 #include "engine/config_space.hpp"
-#include "spec/spec_file.hpp"
 #include "helpers/python.hpp"
+#include "spec/spec_file.hpp"
 #include "support/folders.hpp"
 
 namespace autotune::test {
@@ -64,9 +64,9 @@ class ImportT1 : public Cli {
     if (!fs::exists(folder() / spec["source"].get<std::string>())) spec["source"] = "smooth.cu";
     std::uint64_t configs = 0;
     for (const Spec& variant : parse_spec(spec, folder(), "spec.json")) {
-      const Geometry geometry(variant, 1);
+      const SpecFormulas spec_formulas(variant, 1);
       const Gpu gpu;
-      const Space space = space_of(variant, geometry, gpu, variant.sizes.front(), nullptr);
+      const Space space = space_of(variant, spec_formulas, gpu, variant.sizes.front(), nullptr);
       for (std::uint64_t i = 0, size = space.size(); i < size; ++i)
         configs += space.admits(space.at(i)) ? 1 : 0;
       EXPECT_TRUE(space.contains(point_of(variant.baseline))) << variant.name;

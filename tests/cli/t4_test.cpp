@@ -1,7 +1,7 @@
 #include "cli/cli.hpp"
+#include "helpers/python.hpp"
 #include "interop/gzip.hpp"
 #include "profile/trials_file.hpp"
-#include "helpers/python.hpp"
 #include "support/folders.hpp"
 
 namespace autotune::test {
@@ -27,7 +27,7 @@ class Exchange : public Cli {
     stored.report.size = {{"n", n}};
     for (unsigned i = 0; i <= status_names.size(); ++i) {
       Trial& trial = stored.report.trials.emplace_back();
-      trial.launch.setting = {.block = {32 * (i + 1)}, .params = {{"ITEMS", 4}}};
+      trial.launch.config = {.block = {32 * (i + 1)}, .params = {{"ITEMS", 4}}};
       trial.status = static_cast<Status>(i % status_names.size());
       trial.reason = trial.status == Status::ok ? "" : "a reason";
     }

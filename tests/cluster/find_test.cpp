@@ -136,7 +136,7 @@ TEST_F(Finding, AnExperimentChangesNothingAndOtherFlagsNeedAChoice) {
 TEST_F(Finding, ANewerToolkitOrSpecOnTheSameSourcesTakesOver) {
   write_project("a", 1, 64);
   tune("a");
-  Entry entry = ProfileFolder(shared_folder(), warn_on_stderr).entries("k").at(0).entry;
+  KernelProfile entry = ProfileFolder(shared_folder(), warn_on_stderr).entries("k").at(0).entry;
   entry.build.compiler = "CUDA 99";
   entry.sizes = {at(1000, winner({160}))};
   save_entry(shared_folder(), h100, "k", entry, warn_on_stderr);
@@ -181,7 +181,7 @@ TEST_F(Finding, AKernelTunedInAProgramOutlastsOnlyChangesToItsHostCode) {
               0);
   };
   build("one", 1);
-  Entry entry = elementwise({at(1000, winner({64}))});
+  KernelProfile entry = elementwise({at(1000, winner({64}))});
   entry.origin = origin_in_binary(folder() / "a/tuner");
   entry.build = {in_process_compiler, "sm_90", {}, {{"program", device_code_hash(folder() / "a/tuner")}}};
   save_entry(shared_folder(), h100, "k", entry, warn_on_stderr);

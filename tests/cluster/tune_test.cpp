@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "cli/cli.hpp"
+#include "helpers/paths.hpp"
 #include "profile/profile_folder.hpp"
 #include "profile/trials_file.hpp"
-#include "helpers/paths.hpp"
 
 namespace autotune::test {
 namespace {
@@ -29,12 +29,12 @@ class Tune : public Cli {
 
   /// Each of `models` has block 128 at both sizes, timed on the baseline's card, and every trial.
   void expect_stored(std::size_t models) const {
-    const std::vector<StoredEntry> entries = ProfileFolder(profiles(), warn_on_stderr).entries("k");
+    const std::vector<StoredProfile> entries = ProfileFolder(profiles(), warn_on_stderr).entries("k");
     EXPECT_THAT(entries, SizeIs(models));
-    for (const StoredEntry& stored : entries) {
+    for (const StoredProfile& stored : entries) {
       EXPECT_THAT(stored.entry.sizes, SizeIs(2));
       for (const SizeResult& result : stored.entry.sizes) {
-        EXPECT_EQ(result.winners.at(0).setting.block.x, 128);
+        EXPECT_EQ(result.winners.at(0).config.block.x, 128);
         EXPECT_EQ(result.baseline.time_us, 2 * result.winners.at(0).timing.time_us);
       }
     }

@@ -3,14 +3,14 @@
 #include <string>
 
 #include "compile/source_unit.hpp"
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/scratch.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::test {
 
-/// Compiles `spec` the way the engine does: through a Unit and a pool of helpers.
+/// Compiles `spec` the way the engine does: through a SourceUnit and a pool of helpers.
 class Compiling : public Scratch {
  protected:
   static const Toolkit& toolkit() {
@@ -19,17 +19,17 @@ class Compiling : public Scratch {
   }
   static fs::path helper() { return test_folder() / "compile_helper"; }
 
-  [[nodiscard]] Unit unit() const { return {spec, toolkit(), source_root() / "tuner/include"}; }
+  [[nodiscard]] SourceUnit unit() const { return {spec, toolkit(), source_root() / "tuner/include"}; }
 
   /// The code that the spec's flags give the GPU.
   [[nodiscard]] CodeTarget target() const { return unit().target(gpu); }
 
-  /// Throws as Unit::require does.
-  Compiled build(const std::string& kernel, const Setting& setting = {}) {
+  /// Throws as SourceUnit::require does.
+  Compiled build(const std::string& kernel, const KernelConfig& config = {}) {
     spec.kernel = kernel;
-    const Unit source = unit();
-    Compiled compiled = source.compile(pool, setting, target(), compiler).get();
-    source.require(compiled, setting);
+    const SourceUnit source = unit();
+    Compiled compiled = source.compile(pool, config, target(), compiler).get();
+    source.require(compiled, config);
     return compiled;
   }
 

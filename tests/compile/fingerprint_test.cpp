@@ -19,7 +19,7 @@ class Fingerprint : public Compiling {
                     {"DATA=\"" + (folder() / root).string() + '"'}};
   }
 
-  [[nodiscard]] Entry entry() const { return {.build = unit().fingerprint(gpu)}; }
+  [[nodiscard]] KernelProfile entry() const { return {.build = unit().fingerprint(gpu)}; }
 };
 
 TEST_F(Fingerprint, HoldsTheUsersFilesAndNotTheToolkits) {
@@ -30,14 +30,14 @@ TEST_F(Fingerprint, HoldsTheUsersFilesAndNotTheToolkits) {
 
 TEST_F(Fingerprint, IsTheSameInAnotherCheckout) {
   check_out("a");
-  const Entry before = entry();
+  const KernelProfile before = entry();
   check_out("else where/b", "\r\n");
   EXPECT_THAT(differences(before, entry()), IsEmpty());
 }
 
 TEST_F(Fingerprint, SaysWhichHeaderOrFlagChanged) {
   check_out("a");
-  const Entry before = entry();
+  const KernelProfile before = entry();
   write("a/include/lib/deep.cuh", "// edited\n");
   spec.options.flags.emplace_back("-G");
   EXPECT_THAT(differences(before, entry()),
@@ -57,7 +57,7 @@ TEST_F(Fingerprint, IgnoresWhatABuildSystemAddsUnlessTheCodeLooks) {
 
 TEST_F(Fingerprint, ChangesWithWhateverChangesThisGpusCode) {
   source("#ifdef _OPENMP\n#endif\n");
-  const Entry plain = entry();
+  const KernelProfile plain = entry();
   for (const char* flag : {"-arch=sm_75", "-arch=sm_90a", "-arch=sm_100", "-rdc=true", "-dlto", "-fopenmp",
                            "-U__CUDA_ARCH_FEAT_SM90_ALL"}) {
     spec.options.flags = {flag};
@@ -111,7 +111,7 @@ TEST_F(Fingerprint, ALargeLibraryIsOneEntryThatStillChanges) {
     text += fmt::format("#include \"big/{}.h\"\n", i);
   }
   source(text);
-  const Entry before = entry();
+  const KernelProfile before = entry();
   write("big/7.h", "int x;");
   EXPECT_THAT(differences(before, entry()), ElementsAre("big/* changed"));
 }

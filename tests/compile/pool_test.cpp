@@ -65,7 +65,7 @@ TEST_F(Pool, ACrashCostsOneCompileAndIsNotCached) {
 }
 
 TEST_F(Pool, AnEditDuringARunIsNotTakenForTheOldText) {
-  const Unit before = unit();
+  const SourceUnit before = unit();
   source("template <int N> __global__ void k(int* y) { *y = -N; }");
   EXPECT_THAT(before.compile(pool, {.params = {{"N", 1}}}, target()).get().error,
               mentions("kernel.cu", "edited"));
@@ -122,7 +122,7 @@ class EndingATuner : public Compiling {
   }
 
   fs::path temporary = folder() / "tmp";
-  std::optional<Helper> tuner;
+  std::optional<HelperProcess> tuner;
 };
 
 TEST_F(EndingATuner, ByCtrlCLeavesNoProcessAndNoFolder) {

@@ -4,8 +4,8 @@
 #include "compile/elf.hpp"
 #include "compile/ptx.hpp"
 #include "compile/source_provider.hpp"
-#include "spec/spec_file.hpp"
 #include "helpers/program.hpp"
+#include "spec/spec_file.hpp"
 
 namespace autotune::test {
 namespace {
@@ -159,23 +159,23 @@ class TwoCompilers : public Compiling {
     spec.rule.params = {"N"};
   }
 
-  static Setting with(int n) { return {.params = {{"N", n}}}; }
+  static KernelConfig with(int n) { return {.params = {{"N", n}}}; }
   std::string code_by_nvcc(int n) { return build("k<N>", with(n)).kernel.code_hash; }
 };
 
 TEST_F(TwoCompilers, ADifferenceInTheBaselineRulesNvrtcOut) {
-  const Unit source = unit();
-  const Setting baseline = with(2);
-  SourceProgram program(source, baseline, pool, target());
+  const SourceUnit source = unit();
+  const KernelConfig baseline = with(2);
+  SourceProvider program(source, baseline, pool, target());
   EXPECT_EQ(program.function(baseline).kernel.code_hash, code_by_nvcc(2));
-  const Setting other = with(3);
+  const KernelConfig other = with(3);
   EXPECT_EQ(program.function(other).cubin, build("k<N>", other).cubin);
 }
 
 TEST_F(TwoCompilers, ADifferenceInAnotherFunctionIsFoundWhenItIsConfirmed) {
-  const Unit source = unit();
-  const Setting baseline = with(1);
-  SourceProgram program(source, baseline, pool, target());
+  const SourceUnit source = unit();
+  const KernelConfig baseline = with(1);
+  SourceProvider program(source, baseline, pool, target());
   EXPECT_TRUE(program.confirm(std::array{with(3)}));
   EXPECT_NE(program.function(with(2)).kernel.code_hash, code_by_nvcc(2));
   EXPECT_FALSE(program.confirm(std::array{with(2)}));

@@ -2,10 +2,10 @@
 
 #include <autotune/detail/select.hpp>
 
-#include "support/errors.hpp"
-#include "support/text.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/property.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune::test {
 namespace {
@@ -13,18 +13,18 @@ namespace {
 constexpr std::int64_t max_shared_bytes = 4096;
 
 /// The launch or the refusal that a lookup gives, as text.
-std::string look_up(const CompiledRule& rule, const Setting& setting, const detail::Size& size,
+std::string look_up(const CompiledRule& rule, const KernelConfig& config, const detail::Size& size,
                     bool by_shortcut = true) {
-  const std::int64_t items = setting.params.empty() ? 0 : setting.params[0].value;
+  const std::int64_t items = config.params.empty() ? 0 : config.params[0].value;
   const detail::Choice choice{
-      .block = setting.block,
-      .waves = setting.waves,
+      .block = config.block,
+      .waves = config.waves,
       .blocks_per_sm = 8,
       .max_shared_bytes = max_shared_bytes,
       .params = {&items, 1},
-      .shortcut = by_shortcut ? rule.shortcut(setting, max_shared_bytes) : detail::Shortcut{}};
+      .shortcut = by_shortcut ? rule.shortcut(config, max_shared_bytes) : detail::Shortcut{}};
   const detail::Table table{"gpu", 90, 100, &rule.view(), choice, {}};
-  const detail::Target target{"k", &table, 100, true};
+  const detail::DeviceTable target{"k", &table, 100, true};
   try {
     const Config config = detail::select(target, size);
     return config.empty() ? "empty" : fmt::format("{} +{}", to_string(config.grid), config.shared_bytes);
@@ -33,8 +33,8 @@ std::string look_up(const CompiledRule& rule, const Setting& setting, const deta
   }
 }
 
-std::string look_up(const LaunchRule& rule, std::int64_t n, const Setting& setting = {.block = {256}}) {
-  return look_up(CompiledRule(rule), setting, {n});
+std::string look_up(const LaunchRule& rule, std::int64_t n, const KernelConfig& config = {.block = {256}}) {
+  return look_up(CompiledRule(rule), config, {n});
 }
 
 TEST(LaunchRule, TheGridCoversTheThreadsUpToItsCap) {
@@ -91,17 +91,17 @@ RC_GTEST_PROP(LaunchRule, TheShortcutGivesWhatTheFormulasGive, ()) {
        .where = {*element<std::string>("1", "1", "1", "ITEMS < 4", "w % 2 == 0", "grid_x < 9")},
        .limits = {{"a", *element(Element::uint8, Element::int32, Element::uint32, Element::int64), *extent}},
        .max_grid = *element(0, 0, 1000)});
-  const Setting setting{.block = {*element(1U, 96U, 1024U), *element(1U, 2U), *element(1U, 3U)},
-                        .waves = *element(0, 1, 16),
-                        .params = {{"ITEMS", *element(1, 3, 4)}}};
+  const KernelConfig config{.block = {*element(1U, 96U, 1024U), *element(1U, 2U), *element(1U, 3U)},
+                            .waves = *element(0, 1, 16),
+                            .params = {{"ITEMS", *element(1, 3, 4)}}};
   // Each side of every limit.
   std::vector<std::int64_t> sizes{0, 1, 97, 1 << 20, INT32_MAX, UINT32_MAX, 1LL << 40};
-  const detail::Shortcut shortcut = rule.shortcut(setting, max_shared_bytes);
+  const detail::Shortcut shortcut = rule.shortcut(config, max_shared_bytes);
   for (const std::int64_t limit : {shortcut.limit[0], shortcut.limit[1]})
     sizes.insert(sizes.end(), {limit, limit + 1});
   for (const std::int64_t w : sizes) {
     for (const std::int64_t h : sizes) {
-      RC_ASSERT(look_up(rule, setting, {w, h}) == look_up(rule, setting, {w, h}, false));
+      RC_ASSERT(look_up(rule, config, {w, h}) == look_up(rule, config, {w, h}, false));
     }
   }
 }

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <set>
 
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/property.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::test {
 namespace {
@@ -15,7 +15,7 @@ Space space_of(const std::vector<int>& counts) {
   for (const int count : counts) {
     std::vector<std::int64_t> values(count);
     std::iota(values.begin(), values.end(), 1);
-    space.knobs.push_back({"knob", values});
+    space.parameters.push_back({"knob", values});
   }
   return space;
 }

@@ -2,12 +2,12 @@
 #include <cstddef>
 #include <cstring>
 
+#include "engine/engine_fixture.hpp"
 #include "gpu/cuda.hpp"
+#include "helpers/matchers.hpp"
+#include "jobs/invocation.hpp"
 #include "jobs/journaled_backend.hpp"
 #include "jobs/spec_validation.hpp"
-#include "jobs/invocation.hpp"
-#include "engine/engine_fixture.hpp"
-#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {
@@ -16,32 +16,34 @@ using testing::ElementsAre;
 using testing::SizeIs;
 
 template <class T>
-T read_as(const Parameter& parameter) {
+T read_as(const PackedArgument& parameter) {
   T value{};
   EXPECT_EQ(parameter.bytes.size(), sizeof value);
   std::memcpy(&value, parameter.bytes.data(), std::min(sizeof value, parameter.bytes.size()));
   return value;
 }
 
-class Arguments : public Rig {
+class Arguments : public EngineFixture {
  protected:
   Workload workload_of(const std::string& args) {
     const Spec spec = spec_with("{\"args\": " + args + "}");
-    const Geometry geometry(spec, 132);
-    return geometry.workload(geometry.place(spec.baseline, spec.sizes.front(), 0), 0, 0);
+    const SpecFormulas spec_formulas(spec, 132);
+    return spec_formulas.workload(spec_formulas.place(spec.baseline, spec.sizes.front(), 0), 0, 0);
   }
 
   auto checking(const std::string& args) {
-    return
-        [this, args] { check_arguments(spec_with("{\"args\": " + args + "}"), program.function({}).kernel); };
+    return [this, args] {
+      check_arguments(spec_with("{\"args\": " + args + "}"), provider.function({}).kernel);
+    };
   }
 };
 
 TEST_F(Arguments, ScalarsHaveTheirTypesBytes) {
-  const Call call = workload_of(R"([{"type": "int16", "value": -2}, {"type": "float64", "value": "grid_x"},
+  const KernelCall call =
+      workload_of(R"([{"type": "int16", "value": -2}, {"type": "float64", "value": "grid_x"},
     {"type": "float16", "value": 1.5}, {"type": "bool", "value": true}, {"null": true},
     {"type": "uint64", "value": 18446744073709551615}])")
-                        .baseline;
+          .baseline;
   EXPECT_EQ(read_as<std::int16_t>(call.parameters.at(0)), -2);
   EXPECT_EQ(read_as<double>(call.parameters.at(1)), 4096);
   EXPECT_EQ(read_as<std::uint16_t>(call.parameters.at(2)), 0x3e00);
@@ -60,11 +62,11 @@ TEST_F(Arguments, AStructIsLaidOutAsTheCompilerWould) {
     float* data;
     bool last;
   };
-  const Call call = workload_of(R"([{"fields": [{"type": "int8", "value": 7},
+  const KernelCall call = workload_of(R"([{"fields": [{"type": "int8", "value": 7},
     {"fields": [{"type": "int16", "value": 2}, {"type": "int32", "value": "n"}]},
     {"type": "float32", "count": "2 * n"}, {"type": "bool", "value": true}]},
     {"packed": true, "fields": [{"type": "int8", "value": 1}, {"type": "int32", "value": 2}]}])")
-                        .baseline;
+                              .baseline;
   const auto view = read_as<View>(call.parameters.at(0));
   EXPECT_EQ(std::tuple(view.tag, view.shape.rank, view.shape.length, view.last), std::tuple(7, 2, n, true));
   EXPECT_EQ(call.parameters[0].references.at(0).at, offsetof(View, data));
@@ -73,7 +75,7 @@ TEST_F(Arguments, AStructIsLaidOutAsTheCompilerWould) {
 }
 
 TEST_F(Arguments, AnAliasAndATextureReferToTheirBuffer) {
-  const Call call =
+  const KernelCall call =
       workload_of(R"([{"alias": "y"}, {"texture": "y"}, {"name": "x", "type": "int32", "count": 1},
     {"name": "y", "type": "float32", "count": "n"}])")
           .baseline;
@@ -116,7 +118,7 @@ class Invocations : public testing::Test {
   }
 
   std::array<float, 64> memory{};
-  detail::Request request{{16}};
+  detail::TuneRequest request{{16}};
 };
 
 TEST_F(Invocations, AnAddressInsideADeclaredBufferGoesToItsGuardedCopy) {
@@ -127,11 +129,11 @@ TEST_F(Invocations, AnAddressInsideADeclaredBufferGoesToItsGuardedCopy) {
   declare(detail::Use::output, 0, 16);
   declare(detail::Use::input, 32, 16);
   const Spec spec = spec_for(7, View{16, &memory[2]});
-  const Geometry geometry(spec, 1);
-  const Call call = geometry.call(geometry.place(spec.baseline, spec.sizes.front(), 0), 0);
+  const SpecFormulas spec_formulas(spec, 1);
+  const KernelCall call = spec_formulas.call(spec_formulas.place(spec.baseline, spec.sizes.front(), 0), 0);
   EXPECT_EQ(read_as<int>(call.parameters.at(0)), 7);
   EXPECT_EQ(read_as<View>(call.parameters.at(1)).length, 16);
-  const Parameter::Reference& reference = call.parameters[1].references.at(0);
+  const PackedArgument::Reference& reference = call.parameters[1].references.at(0);
   EXPECT_EQ(std::tuple(reference.at, reference.buffer, reference.offset), std::tuple(8U, 0U, 8U));
   EXPECT_FALSE(spec.buffers[0].in_place);
   EXPECT_TRUE(spec.buffers[1].in_place);
@@ -153,22 +155,22 @@ TEST_F(Invocations, RefuseWhatCannotBeVerified) {
   EXPECT_THAT([&] { spec_for(); }, fails_with<BadInput>("0 threads"));
 }
 
-class Cautious : public Rig {
+class Cautious : public EngineFixture {
  protected:
   /// One run of a program that tunes itself. Returns the trial of `block`.
   Trial run_program(unsigned block) {
     const Spec spec = spec_with("{}");
     const Journal journal(folder() / "journals", "k", false);
-    CautiousBench cautious(bench, journal);
-    Lab lab(spec, program, bench.session.gpu, &cautious);
+    JournaledBackend cautious(backend, journal);
+    LaunchPlanner planner(spec, provider, backend.session.gpu, &cautious);
     TuningObserver observer;
     observer.finished = [&](const SizeReport& report) { reports.push_back(report); };
-    tune_kernel(lab, bench.session, {}, {{}, spec.rule}, {spec.sizes}, observer);
+    tune_kernel(planner, backend.session, {}, {{}, spec.rule}, {spec.sizes}, observer);
     return trial_of(block);
   }
 
   void fatal_where(const std::function<bool(const Launched&)>& is_fatal) {
-    bench.status = [this, is_fatal](const Launched& run) {
+    backend.status = [this, is_fatal](const Launched& run) {
       if (!is_fatal(run)) return Status::ok;
       fatal.push_back(run);
       throw device::KernelFault("an illegal address");
@@ -194,7 +196,7 @@ TEST_F(Cautious, OneThatEndsARaceIsFoundByRacingEachAlone) {
 }
 
 TEST_F(Cautious, TheBaselineAlwaysGetsAnotherTry) {
-  fatal_where([&](const Launched&) { return bench.screened.size() == 1 && fatal.empty(); });
+  fatal_where([&](const Launched&) { return backend.screened.size() == 1 && fatal.empty(); });
   EXPECT_THAT([&] { run_program(256); }, fails_with<Refusal>("block 256"));
   EXPECT_EQ(run_program(256).status, Status::ok);
 }

@@ -3,15 +3,15 @@
 #include <cmath>
 
 #include "compile/toolkit.hpp"
+#include "engine/engine_fixture.hpp"
 #include "gpu/counters_metrics.hpp"
 #include "gpu/counters_plan.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/sanitizers.hpp"
 #include "jobs/spec_validation.hpp"
-#include "engine/engine_fixture.hpp"
 #include "output/results_json.hpp"
 #include "output/terminal.hpp"
 #include "profile/counters_json.hpp"
-#include "helpers/matchers.hpp"
-#include "helpers/sanitizers.hpp"
 
 namespace autotune::test {
 namespace {
@@ -68,11 +68,11 @@ TEST(CounterPlan, ARefusalSaysHowToGetPermission) {
               mentions("root", "SYS_ADMIN", "NVreg_RestrictProfilingToAdminUsers=0"));
 }
 
-class Counting : public Rig {
+class Counting : public EngineFixture {
  protected:
   Counting() {
     favour(128);
-    bench.counters = [this](const Launched& run) {
+    backend.counters = [this](const Launched& run) {
       counted.push_back(run);
       return Counters{
           .achieved_occupancy = run.block / 512.0, .dram_gb_per_s = 2500, .stalls = {{"wait", 0.5}}};
@@ -82,10 +82,10 @@ class Counting : public Rig {
   void count(const std::string& patch = "{}", Cache cache = Cache::warm) {
     tune(patch);
     Spec spec = spec_with(patch);
-    adopt_limits(spec, program.function(spec.baseline).kernel);
-    Lab lab(spec, program, bench.session.gpu, &bench);
+    adopt_limits(spec, provider.function(spec.baseline).kernel);
+    LaunchPlanner planner(spec, provider, backend.session.gpu, &backend);
     CounterReader reader([&](const std::string& text) { warnings.push_back(text); });
-    for (SizeReport& report : reports) reader.read(lab, {.cache = cache}, report);
+    for (SizeReport& report : reports) reader.read(planner, {.cache = cache}, report);
   }
 
   static constexpr const char* two_sizes = R"({"sizes": ["1M", "4M"]})";
@@ -104,7 +104,7 @@ TEST_F(Counting, ReadsTheWinnerAndTheBaselineOnEachSizesOwnData) {
 
 TEST_F(Counting, UsesTheMethodOfTheTimingAndReadsABaselineThatStaysOnce) {
   favour(256);
-  bench.drift = {Status::wrong, "it drifts", {}};
+  backend.drift = {Status::wrong, "it drifts", {}};
   count("{}", Cache::cold);
   ASSERT_EQ(counted.size(), 1);
   EXPECT_EQ(counted[0].method.cache, Cache::cold);
@@ -113,7 +113,7 @@ TEST_F(Counting, UsesTheMethodOfTheTimingAndReadsABaselineThatStaysOnce) {
 }
 
 TEST_F(Counting, NoPermissionIsOneWarningForTheWholeRun) {
-  bench.counters = [](const Launched&) -> Counters { throw Unavailable("run as root"); };
+  backend.counters = [](const Launched&) -> Counters { throw Unavailable("run as root"); };
   count(two_sizes);
   EXPECT_THAT(warnings, ElementsAre(mentions("goes on", "run as root")));
   EXPECT_FALSE(reports[1].best_counters);
@@ -121,7 +121,7 @@ TEST_F(Counting, NoPermissionIsOneWarningForTheWholeRun) {
 }
 
 TEST_F(Counting, AKernelThatFailsUnderTheProfilerCostsOnlyItsOwnSize) {
-  bench.counters = [](const Launched& run) { return run.n == n ? throw Refusal("it hung") : Counters{}; };
+  backend.counters = [](const Launched& run) { return run.n == n ? throw Refusal("it hung") : Counters{}; };
   count(two_sizes);
   EXPECT_THAT(warnings, ElementsAre(mentions("k at n=1048576", "it hung")));
   EXPECT_TRUE(reports[1].best_counters);

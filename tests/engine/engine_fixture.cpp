@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "jobs/spec_validation.hpp"
 #include "core/occupancy.hpp"
+#include "jobs/spec_validation.hpp"
 #include "spec/spec_file.hpp"
 
 namespace autotune::test {
 
-const Compiled& FakeProgram::function(const Setting& setting) {
-  const auto [found, is_new] = functions_.try_emplace({setting.params, setting.max_registers, uses_nvcc});
+const Compiled& FakeProvider::function(const KernelConfig& config) {
+  const auto [found, is_new] = functions_.try_emplace({config.params, config.max_registers, uses_nvcc});
   Compiled& function = found->second;
   if (!is_new) return function;
   function.cubin = std::to_string(compiled.size());
@@ -18,37 +18,37 @@ const Compiled& FakeProgram::function(const Setting& setting) {
                      .parameter_bytes = {4, 8},
                      .resources = {.registers = 16},
                      .blocks = {.block_rank = 1, .reads_grid_size = true}};
-  script(setting, function);
-  compiled.push_back(setting.params);
+  script(config, function);
+  compiled.push_back(config.params);
   return function;
 }
 
-bool FakeProgram::confirm(std::span<const Setting> settings) {
-  if (uses_nvcc || std::ranges::none_of(settings, differs_under_nvcc)) return true;
+bool FakeProvider::confirm(std::span<const KernelConfig> configs) {
+  if (uses_nvcc || std::ranges::none_of(configs, differs_under_nvcc)) return true;
   uses_nvcc = true;
   return false;
 }
 
-std::vector<int> FakeBench::blocks_per_sm(const std::vector<Call>& calls) {
+std::vector<int> FakeBackend::blocks_per_sm(const std::vector<KernelCall>& calls) {
   std::vector<int> blocks(calls.size());
-  std::ranges::transform(calls, blocks.begin(), [&](const Call& call) {
+  std::ranges::transform(calls, blocks.begin(), [&](const KernelCall& call) {
     return occupancy_of(session.gpu, {.registers = 16}, call.block, call.shared_bytes).blocks_per_sm;
   });
   return blocks;
 }
 
-Launched FakeBench::run_of(const Call& call) const {
+Launched FakeBackend::run_of(const KernelCall& call) const {
   EXPECT_EQ(call.counts.front(), n_) << "a launch was checked against another size's reference";
   return {n_, call.grid, static_cast<unsigned>(call.block.volume()),
-          program_.compiled.at(static_cast<std::size_t>(call.kernel)), data_};
+          provider_.compiled.at(static_cast<std::size_t>(call.kernel)), data_};
 }
 
-Outcome FakeBench::launch(const Launched& run, int samples) const {
+Outcome FakeBackend::launch(const Launched& run, int samples) const {
   if (const Status failure = status(run); failure != Status::ok) return {failure, "as scripted", {}};
   return {Status::ok, {}, std::vector(static_cast<std::size_t>(samples), time_us(run))};
 }
 
-Outcome FakeBench::prepare(const Workload& workload) {
+Outcome FakeBackend::prepare(const Workload& workload) {
   ++workloads;
   n_ = workload.baseline.counts.front();
   data_ = workload.data.kind;
@@ -57,19 +57,20 @@ Outcome FakeBench::prepare(const Workload& workload) {
   return outcome;
 }
 
-void FakeBench::screen(const std::vector<Call>& calls, const std::optional<Method>& method,
-                       const Sink& sink) {
-  for (const Call& call : calls) {
+void FakeBackend::screen(const std::vector<KernelCall>& calls, const std::optional<TimingMethod>& method,
+                         const Sink& sink) {
+  for (const KernelCall& call : calls) {
     Launched run = run_of(call);
-    run.method = method.value_or(Method{});
+    run.method = method.value_or(TimingMethod{});
     (method ? screened : probed).push_back(run);
     sink(launch(run, method ? 2 : 0));
   }
 }
 
-std::vector<Outcome> FakeBench::sample(const std::vector<Call>& calls, const Method& method, int rounds) {
+std::vector<Outcome> FakeBackend::sample(const std::vector<KernelCall>& calls, const TimingMethod& method,
+                                         int rounds) {
   std::vector<Outcome> outcomes;
-  for (const Call& call : calls) {
+  for (const KernelCall& call : calls) {
     Launched run = run_of(call);
     run.in_race = true;
     run.method = method;
@@ -78,13 +79,13 @@ std::vector<Outcome> FakeBench::sample(const std::vector<Call>& calls, const Met
   return outcomes;
 }
 
-Counters FakeBench::count(const Call& call, const Method& method) {
+Counters FakeBackend::count(const KernelCall& call, const TimingMethod& method) {
   Launched run = run_of(call);
   run.method = method;
-  return counters ? counters(run) : Bench::count(call, method);
+  return counters ? counters(run) : Backend::count(call, method);
 }
 
-Spec Rig::spec_with(const std::string& patch) const {
+Spec EngineFixture::spec_with(const std::string& patch) const {
   write("k.cu", "");
   Json document = parse_json(R"({
     "source": "k.cu", "kernel": "k", "sizes": ["1M"], "threads": ["n"], "block": [64, 128, 256, 512], "waves": [0],
@@ -95,22 +96,22 @@ Spec Rig::spec_with(const std::string& patch) const {
   return parse_spec(document, folder(), "k.tune.json").front();
 }
 
-Entry Rig::tune(const std::string& patch, const Journal& journal) {
+KernelProfile EngineFixture::tune(const std::string& patch, const Journal& journal) {
   Spec spec = spec_with(patch);
-  adopt_limits(spec, program.function(spec.baseline).kernel);
-  Lab lab(spec, program, bench.session.gpu, &bench);
+  adopt_limits(spec, provider.function(spec.baseline).kernel);
+  LaunchPlanner planner(spec, provider, backend.session.gpu, &backend);
   TuningObserver observer;
   observer.finished = [&](const SizeReport& report) { reports.push_back(report); };
-  observer.save = [&](const Entry& entry) { saved.push_back(entry); };
+  observer.save = [&](const KernelProfile& entry) { saved.push_back(entry); };
   observer.warn = [&](const std::string& text) { warnings.push_back(text); };
-  tune_kernel(lab, bench.session, journal, {{}, spec.rule}, {spec.sizes, spec.budget, Cache::warm, 0, hints},
-              observer);
+  tune_kernel(planner, backend.session, journal, {{}, spec.rule},
+              {spec.sizes, spec.budget, Cache::warm, 0, hints}, observer);
   return saved.back();
 }
 
-const Trial& Rig::trial_of(unsigned block) const {
+const Trial& EngineFixture::trial_of(unsigned block) const {
   for (const Trial& trial : reports.back().trials) {
-    if (trial.launch.setting.block.volume() == block) return trial;
+    if (trial.launch.config.block.volume() == block) return trial;
   }
   throw std::out_of_range("no such block was tried");
 }

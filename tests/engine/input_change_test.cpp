@@ -1,8 +1,8 @@
 #include "engine/input_change.hpp"
 
 #include "engine/engine_fixture.hpp"
-#include "support/text.hpp"
 #include "helpers/matchers.hpp"
+#include "support/text.hpp"
 
 namespace autotune::test {
 namespace {
@@ -10,10 +10,10 @@ namespace {
 using testing::ElementsAre;
 
 /// k(int radius, bool flag, const unsigned char* x), which loops up to `radius` and compares x[0] with 65.
-class InputChanges : public Rig {
+class InputChanges : public EngineFixture {
  protected:
   InputChanges() {
-    program.script = [](const Setting&, Compiled& function) {
+    provider.script = [](const KernelConfig&, Compiled& function) {
       function.kernel.entry = "k";
       function.ptx = R"(.entry k(.param .u32 radius, .param .u8 flag, .param .u64 x) {
         .reg .b32 %r<3>; .reg .b64 %rd; .reg .pred %p;
@@ -25,14 +25,14 @@ class InputChanges : public Rig {
 
   Spec spec = spec_with(R"({"args": [{"name": "radius", "type": "int32", "value": 500},
       {"name": "flag", "type": "bool", "value": true}, {"name": "x", "type": "uint8", "count": "n", "access": "in"}]})");
-  Lab lab{spec, program, bench.session.gpu, nullptr};
+  LaunchPlanner planner{spec, provider, backend.session.gpu, nullptr};
 };
 
 TEST_F(InputChanges, FlipFlagsAndRaiseWhatSteers) {
-  const std::vector<InputChange> changes = scalar_changes(lab);
+  const std::vector<InputChange> changes = scalar_changes(planner);
   EXPECT_THAT(names_in(changes, &InputChange::describe),
               ElementsAre("radius=511", "radius=512", "radius=1023", "radius=1024", "flag=0"));
-  Call call = lab.call(lab.candidate(spec.baseline, spec.sizes.front()));
+  KernelCall call = planner.call(planner.candidate(spec.baseline, spec.sizes.front()));
   changes.at(1).apply(spec, call);
   EXPECT_EQ(call.parameters.at(0).bytes, std::string("\0\2\0\0", 4));
 }
@@ -43,7 +43,7 @@ TEST_F(InputChanges, GiveTheExtremesAndTheCodesConstantsWithinTheRange) {
     change.apply(buffers);
     return std::pair(buffers[0].data.low, buffers[0].data.high);
   };
-  const std::vector<InputChange> changes = data_changes(lab);
+  const std::vector<InputChange> changes = data_changes(planner);
   ASSERT_EQ(changes.size(), 2);
   EXPECT_THAT(values_with(changes[0]), testing::Pair(255, 256));
   EXPECT_THAT(values_with(changes[1]), testing::Pair(65, 66));

@@ -1,17 +1,17 @@
 #include "engine/engine_fixture.hpp"
-#include "output/html_page.hpp"
 #include "helpers/matchers.hpp"
+#include "output/html_page.hpp"
 
 namespace autotune::test {
 namespace {
 
-using TuningPage = Rig;
+using TuningPage = EngineFixture;
 
 TEST_F(TuningPage, ShowsWhatTheEngineFoundAfterItWasStored) {
   favour(128);
-  bench.status = [](const Launched& run) { return run.block == 64 ? Status::fault : Status::ok; };
-  const Entry entry = tune();
-  const GpuModel& gpu = bench.session.gpu.model;
+  backend.status = [](const Launched& run) { return run.block == 64 ? Status::fault : Status::ok; };
+  const KernelProfile entry = tune();
+  const GpuModel& gpu = backend.session.gpu.model;
   save_trials(profiles(), {"k", gpu, "580.65", "graph", "warm", reports.back()});
 
   const TrialsFolder stored = load_trials(profiles(), [](const std::string& text) { FAIL() << text; });

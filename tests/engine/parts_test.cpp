@@ -4,10 +4,10 @@
 #include <set>
 
 #include "cluster/multi_gpu.hpp"
-#include "engine/engine_fixture.hpp"
-#include "profile/profile_json.hpp"
 #include "cluster/shard_results.hpp"
+#include "engine/engine_fixture.hpp"
 #include "helpers/matchers.hpp"
+#include "profile/profile_json.hpp"
 
 namespace autotune::test {
 namespace {
@@ -52,56 +52,56 @@ TEST(Split, DealsEachNumberOnceAndEvenly) {
   EXPECT_THAT(sizes, testing::Each(100));
 }
 
-class Parts : public Rig {
+class Parts : public EngineFixture {
  protected:
   /// Tunes on a new card. Its times are the script's, times `slowness`.
-  Findings tune_on(double slowness, const Spec& spec, const Part& part = {},
-                   std::span<const Findings> heats = {}) {
-    FakeProgram own_program;
-    FakeBench card(own_program);
-    card.time_us = [&](const Launched& run) { return slowness * bench.time_us(run); };
+  KernelResults tune_on(double slowness, const Spec& spec, const Part& part = {},
+                        std::span<const KernelResults> partial_results = {}) {
+    FakeProvider own_program;
+    FakeBackend card(own_program);
+    card.time_us = [&](const Launched& run) { return slowness * backend.time_us(run); };
     card.status = [&](const Launched& run) { return is_flaky(part, run) ? Status::wrong : Status::ok; };
-    Lab lab(spec, own_program, card.session.gpu, &card);
-    Findings findings;
+    LaunchPlanner planner(spec, own_program, card.session.gpu, &card);
+    KernelResults results;
     TuningObserver observer;
-    observer.finished = [&](const SizeReport& report) { findings.reports.push_back(report); };
-    findings.entry =
-        tune_kernel(lab, card.session, {}, {{}, spec.rule},
-                    {.sizes = spec.sizes, .hints = hints, .part = part, .heats = heats}, observer);
-    return findings;
+    observer.finished = [&](const SizeReport& report) { results.reports.push_back(report); };
+    results.entry = tune_kernel(
+        planner, card.session, {}, {{}, spec.rule},
+        {.sizes = spec.sizes, .hints = hints, .part = part, .partial_results = partial_results}, observer);
+    return results;
   }
 
   /// By way of their files. Shard `fast` has a card that is three times as fast as the others.
-  Findings merge_shards(const Spec& spec, std::size_t count, std::size_t fast = 0) {
-    const GpuModel& gpu = bench.session.gpu.model;
+  KernelResults merge_shards(const Spec& spec, std::size_t count, std::size_t fast = 0) {
+    const GpuModel& gpu = backend.session.gpu.model;
     const Json job{{"command", "tune"}, {"gpu", json_of(gpu)}, {"kernels", {"k"}}};
     std::vector<Shard> shards;
     for (std::size_t index = 0; index < count; ++index) {
-      const Findings findings = tune_on(index == fast ? 1 : 3, spec, {index, count});
+      const KernelResults results = tune_on(index == fast ? 1 : 3, spec, {index, count});
       const fs::path file = folder() / "shard.json";
-      write_shard({{index, count}, job, {{"k", shard_result("k", gpu, findings)}}, file});
+      write_shard({{index, count}, job, {{"k", shard_result("k", gpu, results)}}, file});
       shards.push_back(read_shard(read_json(file, 1U << 24U), file));
     }
     line_up(shards);
     return join_shards(shards).kernels.at("k");
   }
 
-  static std::vector<std::string> winners(const Findings& findings, std::size_t size = 0) {
-    std::vector<std::string> settings;
-    for (const Winner& winner : findings.entry.sizes.at(size).winners)
-      settings.push_back(to_string(winner.setting) + (winner.portable ? "" : " only"));
-    return settings;
+  static std::vector<std::string> winners(const KernelResults& results, std::size_t size = 0) {
+    std::vector<std::string> configs;
+    for (const Winner& winner : results.entry.sizes.at(size).winners)
+      configs.push_back(to_string(winner.config) + (winner.valid_at_other_sizes ? "" : " only"));
+    return configs;
   }
 
-  static std::multiset<std::string> tried(const Findings& findings) {
-    std::multiset<std::string> settings;
-    for (const Trial& trial : findings.reports.at(0).trials) settings.insert(to_string(trial.launch.setting));
-    return settings;
+  static std::multiset<std::string> tried(const KernelResults& results) {
+    std::multiset<std::string> configs;
+    for (const Trial& trial : results.reports.at(0).trials) configs.insert(to_string(trial.launch.config));
+    return configs;
   }
 
   /// Block 128 is the best block, and the best ITEMS is 5.
   void favour_items() {
-    bench.time_us = [](const Launched& run) {
+    backend.time_us = [](const Launched& run) {
       return (run.block == 128 ? 80.0 : 100.0) + 5 * static_cast<double>(std::abs(run.param("ITEMS") - 5));
     };
   }
@@ -112,10 +112,10 @@ class Parts : public Rig {
 TEST_F(Parts, ShardsFindWhatOneRunDoesWhicheverCardIsFastest) {
   favour_items();
   const Spec spec = spec_with(with_params);
-  const Findings whole = tune_on(1, spec);
+  const KernelResults whole = tune_on(1, spec);
   ASSERT_THAT(winners(whole), ElementsAre("block 128, ITEMS=5", "block 128, ITEMS=1"));
   for (std::size_t fast = 0; fast < 3; ++fast) {
-    const Findings merged = merge_shards(spec, 3, fast);
+    const KernelResults merged = merge_shards(spec, 3, fast);
     EXPECT_EQ(winners(merged), winners(whole));
     EXPECT_EQ(tried(merged), tried(whole));
     const SizeResult& result = merged.entry.sizes[0];
@@ -132,8 +132,8 @@ TEST_F(Parts, ShareOnlyTheBaselinesFunctionWhateverTheHints) {
   std::multiset<std::int64_t> compiled;
   for (std::size_t index = 0; index < 3; ++index) {
     std::set<std::int64_t> own;
-    for (const Findings part = tune_on(1, spec, {index, 3}); const Trial& trial : part.reports[0].trials)
-      own.insert(trial.launch.setting.params[0].value);
+    for (const KernelResults part = tune_on(1, spec, {index, 3}); const Trial& trial : part.reports[0].trials)
+      own.insert(trial.launch.config.params[0].value);
     compiled.insert(own.begin(), own.end());
   }
   EXPECT_THAT(compiled, ElementsAre(1, 1, 1, 2, 3, 4, 5, 6, 7));
@@ -148,15 +148,16 @@ TEST_F(Parts, OfOneFunctionSplitItsBlocksAndMayBeEmpty) {
 }
 
 TEST_F(Parts, ShardsAndFinalsAgreeOnTheBuildThatIsFastestAcrossSizes) {
-  bench.time_us = [](const Launched& run) {
+  backend.time_us = [](const Launched& run) {
     const double scale = run.block == 128 ? 0.9 : 1;
     if (run.param("TILE") == 2) return scale * (run.n == n ? 40 : 100);
     return scale * (run.param("TILE") == 6 ? 50 : 100);
   };
   const Spec spec = spec_with(with_macros);
-  const std::vector<Findings> heats{tune_on(1, spec, {0, 2}), tune_on(3, spec, {1, 2})};
-  for (const Findings& merged : {merge_shards(spec, 2), merge_shards(spec, 7), tune_on(1, spec, {}, heats)}) {
-    EXPECT_EQ(to_string(merged.entry.tuned_build.value().setting), "block 256, TILE=6");
+  const std::vector<KernelResults> partial_results{tune_on(1, spec, {0, 2}), tune_on(3, spec, {1, 2})};
+  for (const KernelResults& merged :
+       {merge_shards(spec, 2), merge_shards(spec, 7), tune_on(1, spec, {}, partial_results)}) {
+    EXPECT_EQ(to_string(merged.entry.tuned_build.value().config), "block 256, TILE=6");
     for (const std::size_t size : {0, 1}) {
       EXPECT_THAT(winners(merged, size), testing::IsSupersetOf({"block 128, TILE=6", "block 128, TILE=1"}));
     }
@@ -164,7 +165,7 @@ TEST_F(Parts, ShardsAndFinalsAgreeOnTheBuildThatIsFastestAcrossSizes) {
 }
 
 TEST_F(Parts, AConfigThatFailedOnOneCardDoesNotWinOnAnother) {
-  bench.time_us = [](const Launched& run) {
+  backend.time_us = [](const Launched& run) {
     return run.block == 128 && run.param("ITEMS") == 1 ? 5.0 : 10.0;
   };
   is_flaky = [](const Part& part, const Launched& run) {
@@ -172,8 +173,8 @@ TEST_F(Parts, AConfigThatFailedOnOneCardDoesNotWinOnAnother) {
   };
   const Spec spec =
       spec_with(R"({"kernel": "k<ITEMS>", "params": {"ITEMS": [1, 2]}, "sizes": ["1M", "2M"]})");
-  const std::vector<Findings> heats{tune_on(1, spec, {0, 2}), tune_on(1, spec, {1, 2})};
-  for (const Findings& joined : {merge_shards(spec, 2), tune_on(1, spec, {}, heats)}) {
+  const std::vector<KernelResults> partial_results{tune_on(1, spec, {0, 2}), tune_on(1, spec, {1, 2})};
+  for (const KernelResults& joined : {merge_shards(spec, 2), tune_on(1, spec, {}, partial_results)}) {
     EXPECT_THAT(winners(joined, 0), IsEmpty());
     EXPECT_THAT(winners(joined, 1), IsEmpty());
     EXPECT_EQ(joined.reports[0].best, joined.reports[0].baseline);
@@ -187,8 +188,8 @@ class Fleet : public Parts {
     std::string model;
     std::size_t kernel = 0;
     double slowness = 0;
-    std::size_t heats = 0;
-    Findings findings;
+    std::size_t partial_results = 0;
+    KernelResults results;
   };
 
   void SetUp() override {
@@ -197,22 +198,25 @@ class Fleet : public Parts {
   }
 
   Card card(const std::string& model, double slowness) {
-    Tuner tuner = [=, this](const Task& task, std::span<const Findings> heats) -> std::optional<Findings> {
+    TaskRunner tuner = [=, this](
+                           const Task& task,
+                           std::span<const KernelResults> partial_results) -> std::optional<KernelResults> {
       if (task == refused) return std::nullopt;
-      Findings findings = tune_on(slowness, spec, task.part, heats);
+      KernelResults results = tune_on(slowness, spec, task.part, partial_results);
       const std::scoped_lock lock(mutex);
-      if (task.part.is_whole()) wholes.push_back({model, task.kernel, slowness, heats.size(), findings});
-      return findings;
+      if (task.part.is_whole())
+        wholes.push_back({model, task.kernel, slowness, partial_results.size(), results});
+      return results;
     };
     return {"a card", {model, 90, 132}, [tuner] { return tuner; }};
   }
 
   static Card busy_card(const std::string& model) {
-    return {"device 7", {model, 90, 132}, []() -> Tuner { throw Unavailable("it is busy"); }};
+    return {"device 7", {model, 90, 132}, []() -> TaskRunner { throw Unavailable("it is busy"); }};
   }
 
   void run(const std::vector<Card>& cards, std::size_t kernels) {
-    run_fleet(cards, kernels, [&](const std::string& text) {
+    tune_on_gpus(cards, kernels, [&](const std::string& text) {
       const std::scoped_lock lock(mutex);
       warnings.push_back(text);
     });
@@ -228,14 +232,14 @@ TEST_F(Fleet, RacesTheFinalistsOfAllPartsOnOneCard) {
   run({card("A", 1), card("A", 3), card("A", 9)}, 1);
   ASSERT_THAT(wholes, SizeIs(1));
   const Whole& whole = wholes.front();
-  EXPECT_EQ(whole.heats, 3);
-  EXPECT_THAT(winners(whole.findings), ElementsAre("block 128, ITEMS=5", "block 128, ITEMS=1"));
-  EXPECT_EQ(tried(whole.findings), tried(tune_on(1, spec)));
-  const SizeReport& report = whole.findings.reports[0];
+  EXPECT_EQ(whole.partial_results, 3);
+  EXPECT_THAT(winners(whole.results), ElementsAre("block 128, ITEMS=5", "block 128, ITEMS=1"));
+  EXPECT_EQ(tried(whole.results), tried(tune_on(1, spec)));
+  const SizeReport& report = whole.results.reports[0];
   for (const std::size_t i : report.finalists) {
-    const Setting& setting = report.trials[i].launch.setting;
+    const KernelConfig& config = report.trials[i].launch.config;
     EXPECT_EQ(report.trials[i].time_us(),
-              whole.slowness * bench.time_us({.block = setting.block.x, .params = setting.params}));
+              whole.slowness * backend.time_us({.block = config.block.x, .params = config.params}));
   }
 }
 
@@ -244,14 +248,14 @@ TEST_F(Fleet, TunesEveryKernelOnceForEachModel) {
   std::vector<std::string> done;
   done.reserve(wholes.size());
   for (const Whole& whole : wholes)
-    done.push_back(fmt::format("{}{} of {}", whole.model, whole.kernel, whole.heats));
+    done.push_back(fmt::format("{}{} of {}", whole.model, whole.kernel, whole.partial_results));
   EXPECT_THAT(done, UnorderedElementsAre("A0 of 2", "A1 of 0", "B0 of 0", "B1 of 0"));
 }
 
 TEST_F(Fleet, GoesOnWithoutACardThatCannotBeOpened) {
   run({busy_card("A"), card("A", 1)}, 1);
   EXPECT_THAT(warnings, ElementsAre(mentions("device 7", "busy")));
-  EXPECT_THAT(winners(wholes.at(0).findings), testing::Contains("block 128, ITEMS=5"));
+  EXPECT_THAT(winners(wholes.at(0).results), testing::Contains("block 128, ITEMS=5"));
 }
 
 TEST_F(Fleet, FinishesTheOtherModelsBeforeItFailsForOne) {

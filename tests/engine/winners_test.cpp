@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "engine/engine_fixture.hpp"
-#include "profile/lookup/tables.hpp"
-#include "output/terminal.hpp"
 #include "helpers/matchers.hpp"
+#include "output/terminal.hpp"
+#include "profile/lookup/tables.hpp"
 
 #include <autotune/detail/select.hpp>
 
@@ -14,25 +14,25 @@ using testing::Contains;
 using testing::Field;
 using testing::SizeIs;
 
-class Winners : public Rig {
+class Winners : public EngineFixture {
  protected:
   /// The setting that a program gets.
-  std::string served(const Entry& entry, std::int64_t size, Reach reach = Reach::any) const {
-    const GpuModel& gpu = bench.session.gpu.model;
-    const Tables tables("k", entry.rule, entry.tuned_build.value_or(entry.baseline).setting, {{gpu, entry}},
+  std::string served(const KernelProfile& entry, std::int64_t size, Reach reach = Reach::any) const {
+    const GpuModel& gpu = backend.session.gpu.model;
+    const Tables tables("k", entry.rule, entry.tuned_build.value_or(entry.baseline).config, {{gpu, entry}},
                         reach);
-    const detail::Target target = detail::target_for(tables.kernel(), gpu);
-    return to_string(tables.setting_of(*detail::select(target, {size}).detail.choice));
+    const detail::DeviceTable target = detail::target_for(tables.kernel(), gpu);
+    return to_string(tables.config_of(*detail::select(target, {size}).detail.choice));
   }
 
-  Config config_at(const Entry& entry, std::int64_t size) const {
-    const GpuModel& gpu = bench.session.gpu.model;
-    const Tables tables("k", entry.rule, entry.baseline.setting, {{gpu, entry}}, Reach::any);
+  Config config_at(const KernelProfile& entry, std::int64_t size) const {
+    const GpuModel& gpu = backend.session.gpu.model;
+    const Tables tables("k", entry.rule, entry.baseline.config, {{gpu, entry}}, Reach::any);
     return detail::select(detail::target_for(tables.kernel(), gpu), {size});
   }
 
   void wrong_where(const std::function<bool(const Launched&)>& is_wrong) {
-    bench.status = [is_wrong](const Launched& run) { return is_wrong(run) ? Status::wrong : Status::ok; };
+    backend.status = [is_wrong](const Launched& run) { return is_wrong(run) ? Status::wrong : Status::ok; };
   }
 };
 
@@ -40,13 +40,13 @@ TEST_F(Winners, OneThatPassesTheProbesServesOtherSizes) {
   favour(128);
   EXPECT_EQ(served(tune(), 12345), "block 128");
   for (const std::int64_t size : {1, 255, 257, 100003})
-    EXPECT_THAT(bench.probed, Contains(Field(&Launched::n, size)));
+    EXPECT_THAT(backend.probed, Contains(Field(&Launched::n, size)));
 }
 
 TEST_F(Winners, OneThatFailsAProbeServesNowhereAndTheNextTakesItsPlace) {
-  bench.time_us = [](const Launched& run) { return run.block == 128 ? 5.0 : run.block == 64 ? 7.0 : 10.0; };
+  backend.time_us = [](const Launched& run) { return run.block == 128 ? 5.0 : run.block == 64 ? 7.0 : 10.0; };
   wrong_where([](const Launched& run) { return run.block == 128 && run.n % 128 == 1 && run.n > 1; });
-  const Entry entry = tune();
+  const KernelProfile entry = tune();
   EXPECT_EQ(served(entry, n), "block 64");
   EXPECT_EQ(served(entry, n + 1), "block 64");
   EXPECT_EQ(trial_of(128).status, Status::wrong);
@@ -70,38 +70,38 @@ TEST_F(Winners, OneThatIsWrongOnlyAboveItsSizeServesNowhere) {
 }
 
 TEST_F(Winners, AProvedBlockThatDividesTheBaselinesNeedsNoOtherData) {
-  program.script = [](const Setting&, Compiled& function) {
+  provider.script = [](const KernelConfig&, Compiled& function) {
     function.kernel.blocks.freedom = BlockFreedom::any;
   };
   favour(128);
-  const Entry entry = tune();
+  const KernelProfile entry = tune();
   EXPECT_EQ(entry.block_freedom, BlockFreedom::any);
   EXPECT_EQ(served(entry, 1000 * n), "block 128");
-  EXPECT_THAT(bench.probed, testing::Each(Field(&Launched::data, TestData::Kind::usual)));
+  EXPECT_THAT(backend.probed, testing::Each(Field(&Launched::data, TestData::Kind::usual)));
 }
 
 TEST_F(Winners, AConstantOutputKeepsTheBaseline) {
   favour(128);
-  bench.written = {0, 0};
+  backend.written = {0, 0};
   EXPECT_EQ(served(tune(), n), "block 256");
   EXPECT_THAT(format_report("k", reports.back()), mentions("'y' is always 0", "\"range\""));
 }
 
 TEST_F(Winners, ACappedGridGrowsBeforeABlockGetsMoreWorkThanItWasCheckedWith) {
-  bench.time_us = [](const Launched& run) { return run.threads() < run.n ? 5.0 : 10.0; };
-  const Entry entry = tune(R"({"block": [256], "waves": [0, 1]})");
+  backend.time_us = [](const Launched& run) { return run.threads() < run.n ? 5.0 : 10.0; };
+  const KernelProfile entry = tune(R"({"block": [256], "waves": [0, 1]})");
   double most_checked = 0;
-  for (const Launched& run : bench.probed)
+  for (const Launched& run : backend.probed)
     most_checked = std::max(most_checked, static_cast<double>(run.n) / run.grid.x);
 
-  EXPECT_EQ(config_at(entry, n).grid.x, 8 * bench.session.gpu.model.sm_count);
+  EXPECT_EQ(config_at(entry, n).grid.x, 8 * backend.session.gpu.model.sm_count);
   for (std::int64_t size = n; size < INT32_MAX; size += size / 3)
     EXPECT_LE(static_cast<double>(size) / config_at(entry, size).grid.x, most_checked) << size;
 }
 
 TEST_F(Winners, ABlockThatIsNoPowerOfTwoStopsShortOfAnOverflowingIndex) {
   favour(96);
-  const Entry entry = tune(R"({"block": [96]})");
+  const KernelProfile entry = tune(R"({"block": [96]})");
   EXPECT_EQ(served(entry, 2'000'000'000), "block 96");
   EXPECT_EQ(served(entry, INT32_MAX), "block 256");
 }
@@ -113,7 +113,9 @@ TEST_F(Winners, ASmallSizeIsAlsoCheckedAtTheSizeOfEachBlock) {
 }
 
 TEST_F(Winners, OnlyBlocksWithinAKernelsTieAreTriedUnlessTheSpecListsOthers) {
-  program.script = [](const Setting&, Compiled& function) { function.kernel.blocks.longest_sides[0] = 256; };
+  provider.script = [](const KernelConfig&, Compiled& function) {
+    function.kernel.blocks.longest_sides[0] = 256;
+  };
   tune(R"({"block": null})");
   EXPECT_THAT(reports.back().trials, SizeIs(256 / warp_size));
   tune();
@@ -141,18 +143,18 @@ TEST_F(Winners, WithNoBoundsCheckOnlyADivisorOfTheBaselineIsPortable) {
 
 TEST_F(Winners, WhereNoOtherSizeCanBeProbedNoneIsServed) {
   favour(128);
-  EXPECT_FALSE(tune(R"({"where": "n == 2 ** 20"})").sizes[0].winners.at(0).portable);
+  EXPECT_FALSE(tune(R"({"where": "n == 2 ** 20"})").sizes[0].winners.at(0).valid_at_other_sizes);
   EXPECT_THAT(reports[0].exact_only, mentions("no other size could be probed"));
 }
 
 TEST_F(Winners, ACapIsNeverServedToAKernelWithNoStrideLoop) {
   wrong_where([](const Launched& run) { return run.threads() < run.n; });
-  bench.time_us = [](const Launched& run) { return run.block == 256 ? 10 : run.grid.x / 1e4; };
-  const Entry swept = tune(R"({"waves": [0, 1, 16]})");
+  backend.time_us = [](const Launched& run) { return run.block == 256 ? 10 : run.grid.x / 1e4; };
+  const KernelProfile swept = tune(R"({"waves": [0, 1, 16]})");
   EXPECT_EQ(served(swept, 1 << 30), "block 512");
 
   // These caps do not bind at the tuned size. The first grows with the size, and the second cannot.
-  const Entry loose = tune(R"({"waves": [16]})");
+  const KernelProfile loose = tune(R"({"waves": [16]})");
   EXPECT_GE(std::int64_t{config_at(loose, 1 << 30).grid.x} * config_at(loose, 1 << 30).block.x, 1 << 30);
   favour(64);
   EXPECT_EQ(served(tune(R"({"max_grid": 65535})"), 1 << 23), "block 256");
@@ -160,9 +162,9 @@ TEST_F(Winners, ACapIsNeverServedToAKernelWithNoStrideLoop) {
 
 TEST_F(Winners, ACapServesNoLargerSizeThanCouldBeProbed) {
   favour(128);
-  bench.session.free_bytes = 32 << 20;
+  backend.session.free_bytes = 32 << 20;
   wrong_where([](const Launched& run) { return run.threads() < run.n; });
-  const Entry entry = tune(R"({"max_grid": 65535})");
+  const KernelProfile entry = tune(R"({"max_grid": 65535})");
   EXPECT_EQ(served(entry, n), "block 128");
   EXPECT_EQ(served(entry, 8 * n), "block 256");
 }
@@ -171,7 +173,7 @@ TEST_F(Winners, OneThatIsWrongAtAnotherTunedSizeServesNowhere) {
   favour(128);
   wrong_where([](const Launched& run) { return run.block == 128 && run.n == 16 * n; });
   for (const char* patch : {R"({"sizes": ["1M", "16M"]})", R"({"sizes": ["16M", "1M"]})"}) {
-    Entry entry;
+    KernelProfile entry;
     merge(entry, tune(patch));
     EXPECT_EQ(served(entry, n), "block 256") << patch;
   }
@@ -180,44 +182,47 @@ TEST_F(Winners, OneThatIsWrongAtAnotherTunedSizeServesNowhere) {
 
 TEST_F(Winners, ACooperativeOneServesOtherSizesOnlyWithOneWave) {
   favour(128);
-  const Entry uncapped = tune(R"({"cooperative": true, "sizes": [4096], "waves": [0, 1]})");
+  const KernelProfile uncapped = tune(R"({"cooperative": true, "sizes": [4096], "waves": [0, 1]})");
   EXPECT_EQ(served(uncapped, 4096), "block 128");
   EXPECT_EQ(served(uncapped, n), "block 256, 1 wave");
-  const Entry capped = tune(R"({"cooperative": true, "sizes": [4096], "waves": null})");
+  const KernelProfile capped = tune(R"({"cooperative": true, "sizes": [4096], "waves": null})");
   EXPECT_EQ(served(capped, n / 2), "block 128, 1 wave");
   EXPECT_EQ(served(capped, 100 * n), "block 256, 1 wave") << "its grid cannot grow beyond what was checked";
 }
 
 TEST_F(Winners, ThePlainFormGetsTheBestWithTheBaselinesParameters) {
-  bench.time_us = [](const Launched& run) {
+  backend.time_us = [](const Launched& run) {
     return (run.block == 128 ? 8.0 : 10.0) / static_cast<double>(run.param("T"));
   };
-  const Entry entry = tune(R"({"kernel": "k<T>", "params": {"T": [1, 2]}})");
+  const KernelProfile entry = tune(R"({"kernel": "k<T>", "params": {"T": [1, 2]}})");
   EXPECT_EQ(served(entry, n), "block 128, T=2");
   EXPECT_EQ(served(entry, n, Reach::plain), "block 128, T=1");
   EXPECT_FALSE(entry.tuned_build);
 }
 
 TEST_F(Winners, ThePlainFormGetsAParameterThatOnlyShapesTheLaunch) {
-  bench.time_us = [](const Launched& run) { return 640.0 / static_cast<double>(run.param("B")); };
+  backend.time_us = [](const Launched& run) { return 640.0 / static_cast<double>(run.param("B")); };
   const std::string grid =
       R"({"threads": null, "waves": null, "block": [256], "grid": ["B"], "params": {"B": [64, 128]})";
   EXPECT_EQ(served(tune(grid + "}"), n, Reach::plain), "block 256, B=128");
 
   // The launch site would go on passing the baseline's value.
-  const Entry passed =
+  const KernelProfile passed =
       tune(grid + R"(, "args": [{"type": "int32", "value": "B"}, {"type": "float32", "count": "n"}]})");
   EXPECT_EQ(served(passed, n, Reach::plain), "block 256, B=64");
   EXPECT_EQ(served(passed, n), "block 256, B=128");
 }
 
 TEST_F(Winners, ThePlainFormNeedsNoMoreSharedMemoryThanTheBaselineHas) {
-  bench.time_us = [](const Launched& run) { return run.block == 512 ? 5.0 : run.block == 128 ? 7.0 : 10.0; };
-  const Entry opted_in = tune(R"({"shared_bytes": "65536 + block_x * 4"})");
+  backend.time_us = [](const Launched& run) {
+    return run.block == 512 ? 5.0 : run.block == 128 ? 7.0 : 10.0;
+  };
+  const KernelProfile opted_in = tune(R"({"shared_bytes": "65536 + block_x * 4"})");
   EXPECT_EQ(served(opted_in, n), "block 512");
   EXPECT_EQ(served(opted_in, n, Reach::plain), "block 128");
 
-  const Entry growing = tune(R"({"shared_bytes": "n // 2**14 * block_x", "max_shared_bytes": 100000})");
+  const KernelProfile growing =
+      tune(R"({"shared_bytes": "n // 2**14 * block_x", "max_shared_bytes": 100000})");
   EXPECT_EQ(served(growing, n, Reach::plain), "block 512");
   EXPECT_EQ(served(growing, 2 * n), "block 512");
   EXPECT_EQ(served(growing, 2 * n, Reach::plain), "block 256");
@@ -227,18 +232,18 @@ TEST_F(Winners, AKernelThatNeedsWholeTilesIsProbedAtSizesThatHaveThem) {
   favour(512);
   wrong_where([](const Launched& run) { return run.n % run.block != 0; });
   EXPECT_EQ(served(tune(R"({"where": "n % block_x == 0"})"), 2 * n), "block 512");
-  EXPECT_THAT(bench.probed, Contains(Field(&Launched::n, 512)));
+  EXPECT_THAT(backend.probed, Contains(Field(&Launched::n, 512)));
 
   wrong_where([](const Launched& run) { return run.block == 512 && run.n == 1000; });
   EXPECT_EQ(served(tune(R"({"sizes": [1000000], "where": "n % 1000 == 0"})"), 5000), "block 256");
 }
 
 TEST_F(Winners, OneThatLosesWithAColdCacheGivesWayToOneThatDoesNot) {
-  bench.time_us = [](const Launched& run) {
+  backend.time_us = [](const Launched& run) {
     if (run.method.cache == Cache::cold) return run.block == 64 ? 20.5 : run.block == 128 ? 20.3 : 20.0;
     return run.block == 64 ? 5.0 : run.block == 128 ? 8.0 : 10.0;
   };
-  const Entry entry = tune();
+  const KernelProfile entry = tune();
   ASSERT_THAT(entry.sizes.at(0).winners, SizeIs(1));
   EXPECT_EQ(served(entry, n), "block 128");
   EXPECT_DOUBLE_EQ(entry.sizes[0].winners[0].other_cache_speedup, 20 / 20.3);
@@ -247,22 +252,22 @@ TEST_F(Winners, OneThatLosesWithAColdCacheGivesWayToOneThatDoesNot) {
 }
 
 TEST_F(Winners, OneIsNotServedNearASizeAtWhichItLost) {
-  bench.time_us = [](const Launched& run) { return run.block != 64 ? 10.0 : run.n >= 16 * n ? 5.0 : 20.0; };
-  const Entry entry = tune(R"({"sizes": ["1M", "16M"]})");
+  backend.time_us = [](const Launched& run) { return run.block != 64 ? 10.0 : run.n >= 16 * n ? 5.0 : 20.0; };
+  const KernelProfile entry = tune(R"({"sizes": ["1M", "16M"]})");
   for (const std::int64_t size : {4 * n + 1, 7 * n}) EXPECT_EQ(served(entry, size), "block 256") << size;
   for (const std::int64_t size : {9 * n, 16 * n, 99 * n}) EXPECT_EQ(served(entry, size), "block 64") << size;
 }
 
 TEST_F(Winners, AreThoseOfNvccsCodeWhereNvrtcsDiffers) {
-  program.differs_under_nvcc = [](const Setting& setting) { return value_of(setting.params, "T") == 2; };
-  bench.time_us = [](const Launched& run) { return std::array{10.0, 5.0, 7.0}.at(run.param("T") - 1); };
-  wrong_where([&](const Launched& run) { return program.uses_nvcc && run.param("T") == 2; });
-  const Entry entry = tune(R"({"kernel": "k<T>", "block": [256], "params": {"T": [1, 2, 3]}})");
+  provider.differs_under_nvcc = [](const KernelConfig& config) { return value_of(config.params, "T") == 2; };
+  backend.time_us = [](const Launched& run) { return std::array{10.0, 5.0, 7.0}.at(run.param("T") - 1); };
+  wrong_where([&](const Launched& run) { return provider.uses_nvcc && run.param("T") == 2; });
+  const KernelProfile entry = tune(R"({"kernel": "k<T>", "block": [256], "params": {"T": [1, 2, 3]}})");
   EXPECT_EQ(served(entry, n), "block 256, T=3");
 }
 
 TEST_F(Winners, EachSizeIsSavedAsItIsDecided) {
-  bench.status = [](const Launched& run) { return run.n == 2 * n ? Status::fault : Status::ok; };
+  backend.status = [](const Launched& run) { return run.n == 2 * n ? Status::fault : Status::ok; };
   EXPECT_THROW(tune(R"({"sizes": ["1M", "2M"]})"), Refusal);
   ASSERT_THAT(saved, SizeIs(1));
   EXPECT_EQ(saved[0].sizes.at(0).baseline.time_us, 10);
@@ -274,7 +279,7 @@ class Macros : public Winners {
   static constexpr const char* patch = R"({"macros": {"M": [1, 2, 3]}, "sizes": ["1M", "2M"]})";
 
   Macros() {
-    bench.time_us = [](const Launched& run) {
+    backend.time_us = [](const Launched& run) {
       const std::vector<double> by_macro = run.n == n ? std::vector{10., 8., 9.} : std::vector{10., 10., 5.};
       return by_macro.at(static_cast<std::size_t>(run.param("M") - 1)) * (run.block == 128 ? 0.9 : 1);
     };
@@ -282,8 +287,8 @@ class Macros : public Winners {
 };
 
 TEST_F(Macros, OneBuildIsChosenAcrossSizes) {
-  Entry entry = tune(patch);
-  EXPECT_EQ(to_string(entry.tuned_build.value().setting), "block 256, M=3");
+  KernelProfile entry = tune(patch);
+  EXPECT_EQ(to_string(entry.tuned_build.value().config), "block 256, M=3");
   EXPECT_EQ(served(entry, n), "block 128, M=3");
   entry.tuned_build.reset();
   EXPECT_EQ(served(entry, n), "block 128, M=1");
@@ -291,14 +296,14 @@ TEST_F(Macros, OneBuildIsChosenAcrossSizes) {
 
 TEST_F(Macros, ABuildsFallbackPassesTheProbes) {
   wrong_where([](const Launched& run) { return run.param("M") == 3 && run.block == 256 && run.n == 1; });
-  EXPECT_EQ(to_string(tune(patch).tuned_build.value().setting), "block 128, M=3");
+  EXPECT_EQ(to_string(tune(patch).tuned_build.value().config), "block 128, M=3");
   wrong_where([](const Launched& run) { return run.param("M") == 3 && run.n == 1; });
-  EXPECT_EQ(to_string(tune(patch).tuned_build.value().setting), "block 256, M=2");
+  EXPECT_EQ(to_string(tune(patch).tuned_build.value().config), "block 256, M=2");
 }
 
 TEST_F(Macros, AWinnerThatFailsInItsBuildsRaceIsTakenBack) {
   wrong_where([&](const Launched& run) { return reports.size() == 2 && run.in_race && run.block == 128; });
-  const Entry entry = tune(patch);
+  const KernelProfile entry = tune(patch);
   EXPECT_EQ(served(entry, 2 * n), "block 256, M=3");
 }
 

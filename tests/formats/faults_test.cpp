@@ -9,11 +9,11 @@
 #include <random>
 #include <thread>
 
+#include "helpers/matchers.hpp"
+#include "helpers/scratch.hpp"
 #include "profile/journal.hpp"
 #include "profile/profile_folder.hpp"
 #include "profile/trials_file.hpp"
-#include "helpers/matchers.hpp"
-#include "helpers/scratch.hpp"
 #include "support/channel.hpp"
 
 namespace autotune::test {
@@ -74,9 +74,9 @@ class Saving : public Scratch {
 
   /// `mark` tells this save from others of the same size.
   fs::path save(const std::string& kernel, std::int64_t n, std::uint64_t mark = 0) {
-    const Entry entry{.rule = {.axes = {"n"}, .extent = {"n"}},
-                      .baseline = {{{256}}, 8},
-                      .sizes = {{.size = {{"n", n}}, .seed = mark, .baseline = {3.5, 0.01}}}};
+    const KernelProfile entry{.rule = {.axes = {"n"}, .extent = {"n"}},
+                              .baseline = {{{256}}, 8},
+                              .sizes = {{.size = {{"n", n}}, .seed = mark, .baseline = {3.5, 0.01}}}};
     return save_entry(profiles(), gpu, kernel, entry, warn);
   }
   fs::path save_some_trials(std::size_t count = 20) {

@@ -6,11 +6,11 @@
 #include <set>
 #include <thread>
 
+#include "formats/schema.hpp"
+#include "helpers/matchers.hpp"
 #include "profile/journal.hpp"
 #include "profile/profile_folder.hpp"
 #include "profile/profile_json.hpp"
-#include "formats/schema.hpp"
-#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {
@@ -20,9 +20,9 @@ using testing::IsEmpty;
 using testing::SizeIs;
 
 /// Uses every field.
-Entry entry_at(std::int64_t n) {
-  const Setting baseline{{256}, 0, -1, 0, {{"ITEMS", 1}, {"FAST", 0}}};
-  const Setting best{{32, 4}, 2, 50, 40, {{"ITEMS", 4}, {"FAST", 1}}};
+KernelProfile entry_at(std::int64_t n) {
+  const KernelConfig baseline{{256}, 0, -1, 0, {{"ITEMS", 1}, {"FAST", 0}}};
+  const KernelConfig best{{32, 4}, 2, 50, 40, {{"ITEMS", 4}, {"FAST", 1}}};
   return {{"CUDA 13.0", "sm_90", {"-DA=1"}, {{"k.cu", "01"}}, "02"},
           {{"n"},
            {"ITEMS"},
@@ -70,10 +70,10 @@ int wait_for(pid_t child) {
 
 class Profiles : public Schema {
  protected:
-  fs::path save(const std::string& name, const Entry& entry) {
+  fs::path save(const std::string& name, const KernelProfile& entry) {
     return save_entry(profiles(), gpu, name, entry, warn);
   }
-  std::vector<StoredEntry> load(const std::string& name) {
+  std::vector<StoredProfile> load(const std::string& name) {
     return ProfileFolder(profiles(), warn).entries(name);
   }
 
@@ -110,15 +110,15 @@ class Profiles : public Schema {
 };
 
 TEST_F(Profiles, RoundTrip) {
-  const Entry entry = entry_at(100);
+  const KernelProfile entry = entry_at(100);
   const fs::path file = save("k", entry);
   EXPECT_EQ(file.filename(), "nvidia-h200-sm90-132.json");
   const std::string text = read_file(file);
-  const StoredEntry stored = load("k").at(0);
+  const StoredProfile stored = load("k").at(0);
   EXPECT_EQ(stored.gpu, gpu);
   EXPECT_EQ(stored.entry.build, entry.build);
   EXPECT_EQ(stored.entry.rule, entry.rule);
-  EXPECT_EQ(stored.entry.sizes.at(0).winners.at(0).setting, entry.sizes[0].winners[0].setting);
+  EXPECT_EQ(stored.entry.sizes.at(0).winners.at(0).config, entry.sizes[0].winners[0].config);
   EXPECT_EQ(json_of(stored.entry), json_of(entry));
   EXPECT_EQ(stored.entry.origin.project, "/project");
   EXPECT_THAT(text, testing::Not(mentions("\"/project")));
@@ -129,11 +129,11 @@ TEST_F(Profiles, SizesMergeWithinABuildAndEveryBuildStays) {
   save("other", entry_at(1));
   for (const std::int64_t n : {300, 100, 200, 100}) save("k", entry_at(n));
   std::vector<std::int64_t> sizes;
-  const Entry merged = load("k").at(0).entry;
+  const KernelProfile merged = load("k").at(0).entry;
   sizes.reserve(merged.sizes.size());
   for (const SizeResult& result : merged.sizes) sizes.push_back(result.size[0].value);
   EXPECT_THAT(sizes, ElementsAre(100, 200, 300));
-  Entry edited = entry_at(400);
+  KernelProfile edited = entry_at(400);
   edited.build.files["k.cu"] = "03";
   save("k", edited);
   ASSERT_THAT(load("k"), SizeIs(2));
@@ -147,7 +147,7 @@ TEST_F(Profiles, SizesMergeWithinABuildAndEveryBuildStays) {
 }
 
 TEST_F(Profiles, ADamagedBuildSparesTheKernelsOthers) {
-  Entry entry = entry_at(1);
+  KernelProfile entry = entry_at(1);
   fs::path file;
   for (const char* flag : {"-DA", "-DB", "-DC"}) {
     entry.build.flags = {flag};
@@ -167,7 +167,7 @@ TEST_F(Profiles, ADamagedBuildSparesTheKernelsOthers) {
 }
 
 TEST_F(Profiles, ABuildIdNeverChangesAndLeavesOutTheToolkitAndTheGpu) {
-  Entry entry = entry_at(1);
+  KernelProfile entry = entry_at(1);
   EXPECT_EQ(build_id(entry), "1644ed55cdd05394") << "programs and files of trials hold these";
   entry.build.compiler = "CUDA 14.0";
   entry.build.architecture = "sm_80";
@@ -287,7 +287,7 @@ TEST_F(Profiles, TheSchemaDescribesEveryKeyThatIsWritten) {
       visit(member.value());
     }
   };
-  Entry earlier = entry_at(1);
+  KernelProfile earlier = entry_at(1);
   earlier.build.spec = "03";
   save("k", earlier);
   visit(read_json(save("k", entry_at(1)), UINT32_MAX));

@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "support/errors.hpp"
 #include "core/formulas.hpp"
 #include "core/random_bits.hpp"
-#include "interop/python_formula.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/python.hpp"
 #include "helpers/scratch.hpp"
+#include "interop/python_formula.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::test {
 namespace {
@@ -107,7 +107,7 @@ class Expressions {
   std::string operator()(int depth) {
     if (depth == 0) return pick({"p", "q", "p", "q", "0", "1", "3", "-2", "0.5", "True"});
     const std::string a = (*this)(depth - 1);
-    const std::string b = (*this)(static_cast<int>(mix(++draws_, 1) % depth));
+    const std::string b = (*this)(static_cast<int>(random_bits(++draws_, 1) % depth));
     const std::string op = pick({"+", "-", "*", "<", "<=", "==", "!=", ">", ">="});
     const std::string divisor = pick({"p", "4", "(-p)", "0.5", "(p / 4)"});
     return pick(
@@ -124,7 +124,7 @@ class Expressions {
 
  private:
   std::string pick(const std::vector<std::string>& choices) {
-    return choices[mix(++draws_, 1) % choices.size()];
+    return choices[random_bits(++draws_, 1) % choices.size()];
   }
 
   std::uint64_t draws_ = 0;

@@ -4,11 +4,11 @@
 #include <set>
 #include <span>
 
-#include "support/errors.hpp"
-#include "support/text.hpp"
 #include "formats/schema.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/paths.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune::test {
 namespace {
@@ -175,10 +175,10 @@ TEST_F(SpecFile, ReadsEveryKeyOfTheLaunch) {
   EXPECT_THAT(spec.waves, ElementsAre(0, 2));
   EXPECT_THAT(spec.max_registers, ElementsAre(0, 32));
   EXPECT_THAT(spec.carveout, ElementsAre(-1, 50));
-  EXPECT_THAT(spec.params,
-              ElementsAre(testing::Field(&Knob::compiled, true), testing::Field(&Knob::compiled, false),
-                          testing::Field(&Knob::compiled, true)));
-  EXPECT_EQ(spec.baseline, (Setting{{64}, 1, 25, 40, {{"ITEMS", 2}, {"STEP", 4}, {"FAST", 0}}}));
+  EXPECT_THAT(spec.params, ElementsAre(testing::Field(&Parameter::compiled, true),
+                                       testing::Field(&Parameter::compiled, false),
+                                       testing::Field(&Parameter::compiled, true)));
+  EXPECT_EQ(spec.baseline, (KernelConfig{{64}, 1, 25, 40, {{"ITEMS", 2}, {"STEP", 4}, {"FAST", 0}}}));
   EXPECT_EQ(spec.max_shared_bytes, 65536);
   EXPECT_EQ(spec.budget.seconds, 30);
   EXPECT_THAT(spec.options.flags, ElementsAre("-O3"));

@@ -1,8 +1,8 @@
-#include "profile/profile_folder.hpp"
-#include "profile/trials_json.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/scratch.hpp"
 #include "helpers/scripted_trials.hpp"
+#include "profile/profile_folder.hpp"
+#include "profile/trials_json.hpp"
 
 namespace autotune::test {
 namespace {
@@ -27,7 +27,7 @@ TEST_F(TrialsFiles, KeepEveryTrialAndTheCounters) {
   saved.report.other_cache = "cold";
   saved.report.trials[3].other_cache_speedup = 1.25;
   saved.report.exact_only = "it is \"wrong\"\nat n=1";
-  saved.report.trials[0].launch.setting = {{64, 64, 128}, 2, 50, 40, {{"B", -1}, {"A", 7}}};
+  saved.report.trials[0].launch.config = {{64, 64, 128}, 2, 50, 40, {{"B", -1}, {"A", 7}}};
   const auto read = std::get<StoredTrials>(read_trials(save_trials(profiles(), saved)));
 
   EXPECT_EQ(format_trials(read), format_trials(saved));
@@ -39,7 +39,7 @@ TEST_F(TrialsFiles, KeepEveryTrialAndTheCounters) {
   EXPECT_EQ(read.report.exact_only, saved.report.exact_only);
   ASSERT_THAT(read.report.trials, SizeIs(256));
   for (std::size_t i = 0; i < 256; ++i) {
-    EXPECT_EQ(read.report.trials[i].launch.setting, saved.report.trials[i].launch.setting);
+    EXPECT_EQ(read.report.trials[i].launch.config, saved.report.trials[i].launch.config);
     EXPECT_EQ(read.report.trials[i].time_us(), saved.report.trials[i].time_us());
     EXPECT_EQ(read.report.trials[i].reason, saved.report.trials[i].reason);
   }

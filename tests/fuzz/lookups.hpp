@@ -11,15 +11,14 @@
 namespace autotune::fuzz {
 
 /// Saving must not turn an entry into one that is refused, or into another.
-inline void require_saving(const Entry& entry) {
+inline void require_saving(const KernelProfile& entry) {
   const Json document = parse_json(format_json(json_of(entry)), "saved");
-  const Entry saved = read_entry(Field(document, "saved"));
-  require(saved.rule == entry.rule && saved.baseline.setting == entry.baseline.setting,
-          "an entry reads back");
+  const KernelProfile saved = read_entry(Field(document, "saved"));
+  require(saved.rule == entry.rule && saved.baseline.config == entry.baseline.config, "an entry reads back");
   require(saved.sizes.size() == entry.sizes.size(), "saving loses no size");
 }
 
-inline void require_lookup(const detail::Target& target, const detail::Size& size) {
+inline void require_lookup(const detail::DeviceTable& target, const detail::Size& size) {
   std::optional<Config> config;
   try {
     config = detail::select(target, size);
@@ -35,10 +34,10 @@ inline void require_lookup(const detail::Target& target, const detail::Size& siz
 }
 
 /// Looks the kernel up, and generates its header.
-inline void require_use(const Spec& spec, const std::vector<StoredEntry>& entries) {
+inline void require_use(const Spec& spec, const std::vector<StoredProfile>& entries) {
   const Tables tables(spec.name, spec.rule, spec.baseline, entries, Reach::any);
   const GpuModel gpu = entries.empty() ? GpuModel{"GPU", 90, 132} : entries.front().gpu;
-  const detail::Target target = detail::target_for(tables.kernel(), gpu);
+  const detail::DeviceTable target = detail::target_for(tables.kernel(), gpu);
   for (const std::int64_t n : {0L, 1L, 1000L, 1L << 31, INT64_MAX}) {
     detail::Size size{};
     std::fill_n(size.begin(), spec.rule.axes.size(), n);

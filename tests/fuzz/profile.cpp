@@ -1,9 +1,9 @@
 // A profile, or one of the files that go with it: a shard, stored trials, or a run.
-#include "fuzz/lookups.hpp"
-#include "profile/profile_folder.hpp"
-#include "observe/run_file.hpp"
 #include "cluster/shard_results.hpp"
+#include "fuzz/lookups.hpp"
 #include "interop/t4_export.hpp"
+#include "observe/run_file.hpp"
+#include "profile/profile_folder.hpp"
 #include "profile/trials_json.hpp"
 
 namespace autotune {
@@ -12,9 +12,9 @@ namespace {
 using fuzz::accepted;
 using fuzz::require;
 
-void require_sound(const GpuModel& gpu, const Entry& entry) {
+void require_sound(const GpuModel& gpu, const KernelProfile& entry) {
   fuzz::require_saving(entry);
-  Spec spec{.name = "k", .rule = entry.rule, .baseline = entry.baseline.setting};
+  Spec spec{.name = "k", .rule = entry.rule, .baseline = entry.baseline.config};
   for (const SizeResult& result : entry.sizes) spec.sizes.push_back(result.size);
   fuzz::require_use(spec, {{gpu, entry, "profile"}});
 }
@@ -23,7 +23,7 @@ bool whole_profile(const Json& document) {
   const auto profile = accepted([&] { return read_profile(document, "profile"); });
   if (!profile) return false;
   for (const auto& [name, builds] : profile->kernels) {
-    for (const Entry& entry : builds) {
+    for (const KernelProfile& entry : builds) {
       require_sound(profile->gpu, entry);
       require_sound(profile->gpu, join_entries({entry}, &entry));
     }

@@ -15,10 +15,10 @@ class Advice : public WithSpecs {
   std::vector<std::string> advice(const std::string& members, const Winner& best,
                                   bool is_tuned_build = false) {
     const fs::path file = write_spec("k", members);
-    const SourceKernel kernel(parse_spec(read_json(file, max_spec_bytes), folder(), file).front(), workshop);
-    Entry entry = kernel.entry(h100);
+    const SourceKernel kernel(parse_spec(read_json(file, max_spec_bytes), folder(), file).front(), compilers);
+    KernelProfile entry = kernel.entry(h100);
     entry.sizes = {at(1000, best)};
-    if (is_tuned_build) entry.tuned_build = {best.setting, 4};
+    if (is_tuned_build) entry.tuned_build = {best.config, 4};
     return advice_for(kernel.spec(), kernel.unit().sources(), entry, h100.sm_count);
   }
 
@@ -45,14 +45,14 @@ TEST_F(Advice, NamesTheLineThatNeedsTheLambdaForm) {
 
 TEST_F(Advice, NamesACarveout) {
   Winner best = winner({64});
-  best.setting.carveout = 50;
+  best.config.carveout = 50;
   EXPECT_THAT(advice(R"("carveout": [-1, 50])", best),
               ElementsAre(mentions("needs a carveout", "c.launch(kernel,")));
 }
 
 TEST_F(Advice, GivesTheFlagsOfAnotherBuild) {
   Winner best = winner({64});
-  best.setting.max_registers = 32;
+  best.config.max_registers = 32;
   const std::string limits = R"("max_registers": [0, 32])";
   EXPECT_THAT(advice(limits, best, true),
               ElementsAre(mentions("-DAUTOTUNE_MAX_REGISTERS_k=32 --maxrregcount=32")));

@@ -28,7 +28,7 @@ class AddProfile : public WithSpecs, public testing::WithParamInterface<const ch
   Ran configure(const std::string& language, const std::string& rules, const Lines& options = {}) {
     edit("CMakeLists.txt", "cmake_minimum_required(VERSION 3.25)\nproject(app LANGUAGES " + language +
                                ")\nfind_package(autotune REQUIRED)\n" + rules);
-    set_environment("CUDACXX", workshop.toolkit.nvcc);
+    set_environment("CUDACXX", compilers.toolkit.nvcc);
     return run_with({"cmake", "-S", folder() / "my app", "-B", build_, "-G", GetParam(),
                      "-DCMAKE_PREFIX_PATH=" + (folder() / "the prefix").string()},
                     options, {});
@@ -156,7 +156,7 @@ TEST_P(AddProfile, AFileThatIncludesItsOwnHeaderIsTunedWithTheTargetsFlags) {
   flags = {"--fmad=false", "--use_fast_math", "-DSTEP=(1 + 1)",
            "-I" + (folder() / "my app/my include").string()};
   const Winner fastest = winner({64}, 0, {{"TILE", 2}});
-  store(spec, h100, {at(4096, fastest)}, fastest.setting);
+  store(spec, h100, {at(4096, fastest)}, fastest.config);
   EXPECT_EQ(build(), "tuned/first.hpp Building");
   EXPECT_THAT(log, Not(mentions("stale")));
   EXPECT_EQ(output(), "64 2 exact");
@@ -195,10 +195,10 @@ TEST_P(AddProfile, FollowsTheWholeCommandAndTheLibrariesThatAreLinked) {
 
   Spec parsed = parse_spec(read_json(spec, max_spec_bytes), spec.parent_path(), spec).front();
   parsed.options = options_from_file(folder() / "the build/app_autotune/flags.txt", parsed.source);
-  SourceKernel kernel(parsed, workshop);
+  SourceKernel kernel(parsed, compilers);
   kernel.settle_rule();
-  Entry entry = kernel.entry(h100);
-  EXPECT_EQ(entry.baseline.setting.block.x, 64U);
+  KernelProfile entry = kernel.entry(h100);
+  EXPECT_EQ(entry.baseline.config.block.x, 64U);
   EXPECT_EQ(entry.build.architecture, "compute_75");
   EXPECT_THAT(entry.build.flags,
               testing::IsSupersetOf({"--ftz=true", "--relocatable-device-code=true", "half.cu:-DHALF=0.5f"}));

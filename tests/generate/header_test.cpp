@@ -131,7 +131,7 @@ class Agreement : public Header {
         const Dims block = is_image ? Dims{8U << below(4), 1U << below(5)} : Dims{32 * (1 + below(32))};
         result.winners.push_back(
             winner(block, is_image ? 0 : static_cast<int>(below(3)), {{"ITEMS", items}}));
-        result.winners.back().portable = below(4) > 0;
+        result.winners.back().valid_at_other_sizes = below(4) > 0;
       }
     }
     return results;
@@ -188,7 +188,7 @@ TEST_F(Header, FollowsTheMacrosThatTheFileIsBuiltWith) {
   const fs::path spec =
       write_spec("tiled", R"json("macros": {"TILE": [2, 4, 8]}, "threads": ["ceil_div(n, TILE)"])json");
   const Winner fastest = winner({32}, 0, {{"TILE", 4}});
-  store(spec, h100, {at({{"n", 4096}}, {fastest, winner({64}, 0, {{"TILE", 2}})})}, fastest.setting);
+  store(spec, h100, {at({{"n", 4096}}, {fastest, winner({64}, 0, {{"TILE", 2}})})}, fastest.config);
   generate(spec);
   EXPECT_EQ(run_autotune({"generate", "--spec", spec, "--defines"}).out, "-DTILE=4\n");
 
@@ -204,8 +204,8 @@ TEST_F(Header, FollowsTheMacrosThatTheFileIsBuiltWith) {
 TEST_F(Header, ServesARegisterLimitOnlyToABuildThatHasIt) {
   const fs::path spec = write_spec("tight", R"("max_registers": [0, 32])");
   Winner fastest = winner({1024});
-  fastest.setting.max_registers = 32;
-  store(spec, h100, {at({{"n", 4096}}, {fastest, winner({64})})}, fastest.setting);
+  fastest.config.max_registers = 32;
+  store(spec, h100, {at({{"n", 4096}}, {fastest, winner({64})})}, fastest.config);
   generate(spec);
   EXPECT_EQ(run_autotune({"generate", "--spec", spec, "--defines"}).out,
             "-DAUTOTUNE_MAX_REGISTERS_tight=32 --maxrregcount=32\n");
@@ -220,7 +220,7 @@ TEST_F(Header, GivesTheBaselineToADeviceDebugBuild) {
   store(spec, h100, {at(4096, winner({1024}))});
   generate(spec);
   build("return answer(tuned::wide(s[0]));", {},
-        {workshop.toolkit.nvcc, "-G", "-x", "cu", "-Werror", "all-warnings"});
+        {compilers.toolkit.nvcc, "-G", "-x", "cu", "-Werror", "all-warnings"});
   EXPECT_THAT(ask(h100, {"4096"}), ElementsAre("16x1x1 256x1x1 0 baseline"));
 }
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "helpers/scratch.hpp"
 #include "jobs/source_kernel.hpp"
 #include "lookup/programs.hpp"
 #include "spec/spec_file.hpp"
-#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 
@@ -28,19 +28,19 @@ class WithSpecs : public Scratch {
 
   /// Stores `sizes` for one variant, as tuning with `flags` on `gpu` would.
   void store(const fs::path& spec_file, const GpuModel& gpu, const std::vector<SizeResult>& sizes,
-             const std::optional<Setting>& tuned_build = {}, std::size_t variant = 0) {
+             const std::optional<KernelConfig>& tuned_build = {}, std::size_t variant = 0) {
     Spec spec =
         parse_spec(read_json(spec_file, max_spec_bytes), spec_file.parent_path(), spec_file).at(variant);
     spec.options.flags = flags;
-    const SourceKernel kernel(spec, workshop);
-    Entry entry = kernel.entry(gpu);
+    const SourceKernel kernel(spec, compilers);
+    KernelProfile entry = kernel.entry(gpu);
     entry.baseline.blocks_per_sm = 4;
     entry.sizes = sizes;
     if (tuned_build) entry.tuned_build = {*tuned_build, 4};
     save_entry(stored_in, gpu, spec.name, entry, warn_on_stderr);
   }
 
-  Workshop workshop{Installation::of(program_path()), 1};
+  Compilers compilers{Installation::of(program_path()), 1};
   fs::path stored_in = profiles();
   std::vector<std::string> flags;
 };

@@ -1,8 +1,8 @@
 #include "compile/toolkit.hpp"
 #include "gpu/tuning.hpp"
-#include "profile/counters_json.hpp"
-#include "helpers/paths.hpp"
 #include "gpu/worker/supervisor.hpp"
+#include "helpers/paths.hpp"
+#include "profile/counters_json.hpp"
 
 namespace autotune::test {
 namespace {
@@ -32,23 +32,23 @@ class RealCounters : public Tuning {
  protected:
   void start(Timer timer, const std::string& entry, std::int64_t elements) {
     const Toolkit toolkit = Toolkit::find();
-    bench = supervise(program_path(), {0, timer, toolkit.library_dirs}, Seconds(10));
-    const Session session = bench->open();
+    backend = supervise(program_path(), {0, timer, toolkit.library_dirs}, Seconds(10));
+    const GpuSession session = backend->open();
     ASSERT_EQ(session.timer, timer);
     const fs::path cubin = folder() / "k.cubin";
     const Ran compiled = run_command({toolkit.nvcc, "-cubin", "-arch", session.gpu.architecture(), "-o",
                                       cubin, write("k.cu", counted_source)});
     ASSERT_EQ(compiled.status, 0) << compiled;
-    kernel = bench->load({read_file(cubin), entry});
+    kernel = backend->load({read_file(cubin), entry});
     n = elements;
     const Buffer y{.name = "y", .element = Element::float32, .access = Access::inout};
-    const Outcome outcome = bench->prepare({{y}, 0, call(256)});
+    const Outcome outcome = backend->prepare({{y}, 0, call(256)});
     ASSERT_EQ(outcome.status, Status::ok) << outcome.reason;
   }
 
-  [[nodiscard]] Call call(unsigned block) const {
-    const Parameter count{std::string(reinterpret_cast<const char*>(&n), sizeof n), {}};
-    const Parameter y{std::string(sizeof(float*), '\0'), {Parameter::Reference{}}};
+  [[nodiscard]] KernelCall call(unsigned block) const {
+    const PackedArgument count{std::string(reinterpret_cast<const char*>(&n), sizeof n), {}};
+    const PackedArgument y{std::string(sizeof(float*), '\0'), {PackedArgument::Reference{}}};
     return {.kernel = kernel,
             .grid = {static_cast<unsigned>(n / block)},
             .block = {block},
@@ -56,13 +56,13 @@ class RealCounters : public Tuning {
             .counts = {n}};
   }
 
-  Counters count(unsigned block, const Method& method = {}) {
-    Counters counters = bench->count(call(block), method);
+  Counters count(unsigned block, const TimingMethod& method = {}) {
+    Counters counters = backend->count(call(block), method);
     fmt::print("block {}, {} cache: {}\n", block, to_string(method.cache), counters_json(counters).dump());
     return counters;
   }
 
-  std::unique_ptr<Bench> bench;
+  std::unique_ptr<Backend> backend;
   int kernel = 0;
   std::int64_t n = 0;
 };
@@ -70,7 +70,7 @@ class RealCounters : public Tuning {
 /// A machine that keeps its counters from us cannot show more than that it says so.
 #define SKIP_WITHOUT_PERMISSION()                                                  \
   try {                                                                            \
-    (void)bench->count(call(256), {Cache::warm, true});                            \
+    (void)backend->count(call(256), {Cache::warm, true});                          \
   } catch (const Unavailable& error) {                                             \
     if (!testing::Value(error.what(), mentions("INSUFFICIENT_PRIVILEGES"))) throw; \
     GTEST_SKIP() << error.what();                                                  \
@@ -100,9 +100,9 @@ TEST_F(RealCounters, AColdCacheSendsTheReadsToDramAndAWarmOneDoesNot) {
 TEST_F(RealCounters, EveryPassStartsFromTheSameDataAndCuptiTimesAfterwards) {
   ASSERT_NO_FATAL_FAILURE(start(Timer::cupti, "once", 1 << 20));
   SKIP_WITHOUT_PERMISSION();
-  const Method restored{Cache::warm, true};
+  const TimingMethod restored{Cache::warm, true};
   EXPECT_TRUE(count(256, restored).achieved_occupancy);
-  const Outcome timed = bench->sample({call(256)}, restored, 3).at(0);
+  const Outcome timed = backend->sample({call(256)}, restored, 3).at(0);
   EXPECT_EQ(timed.status, Status::ok) << timed.reason;
   EXPECT_THAT(timed.samples_us, AllOf(testing::SizeIs(3), testing::Each(testing::Gt(0))));
 }

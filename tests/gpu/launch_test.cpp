@@ -1,9 +1,9 @@
 // Config::launch and Config::prepare.
 #include <autotune/lookup.hpp>
 
-#include "gpu/query.hpp"
 #include "gpu/device_vector.hpp"
 #include "gpu/own_kernels.hpp"
+#include "gpu/query.hpp"
 #include "gpu/tuning.hpp"
 #include "profile/profile_folder.hpp"
 
@@ -17,9 +17,9 @@ constexpr int items = 1'000'003;
 class Launching : public Tuning {
  public:
   /// A lookup whose winner at every size is `winner`.
-  [[nodiscard]] Lookup stored(const Setting& winner, const std::string& shared_bytes = "0",
+  [[nodiscard]] Lookup stored(const KernelConfig& winner, const std::string& shared_bytes = "0",
                               bool cooperative = false) const {
-    Entry entry;
+    KernelProfile entry;
     entry.rule.axes = entry.rule.extent = {"n"};
     entry.rule.shared_bytes = shared_bytes;
     entry.rule.cooperative = cooperative;

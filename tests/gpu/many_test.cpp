@@ -3,12 +3,12 @@
 
 #include "cluster/multi_gpu.hpp"
 #include "engine/tune.hpp"
-#include "jobs/source_kernel.hpp"
 #include "gpu/tuning.hpp"
-#include "spec/spec_file.hpp"
-#include "profile/trials_file.hpp"
-#include "helpers/paths.hpp"
 #include "gpu/worker/supervisor.hpp"
+#include "helpers/paths.hpp"
+#include "jobs/source_kernel.hpp"
+#include "profile/trials_file.hpp"
+#include "spec/spec_file.hpp"
 
 namespace autotune::test {
 namespace {
@@ -68,27 +68,29 @@ TEST_F(Many, TwoShardsMergeWithNoGpu) {
 TEST_F(Many, TwoWorkersShareAKernelAndOneHoldsTheFinal) {
   const fs::path file = prepare(shared_source, changes).at(1);
   const Spec spec = parse_spec(read_json(file, max_spec_bytes), folder(), file).front();
-  Workshop workshop(Installation::of(program_path()), 0);
-  std::vector<Findings> finals;
-  const auto open = [&]() -> Tuner {
-    const std::shared_ptr<Bench> bench = supervise(program_path(), {}, Seconds(10));
-    return [&, bench, session = bench->open()](const Task& task, std::span<const Findings> heats) {
-      SourceKernel kernel(spec, workshop);
+  Compilers compilers(Installation::of(program_path()), 0);
+  std::vector<KernelResults> finals;
+  const auto open = [&]() -> TaskRunner {
+    const std::shared_ptr<Backend> backend = supervise(program_path(), {}, Seconds(10));
+    return [&, backend, session = backend->open()](const Task& task,
+                                                   std::span<const KernelResults> partial_results) {
+      SourceKernel kernel(spec, compilers);
       kernel.settle(session.gpu);
-      Lab lab(kernel.spec(), kernel.program(session.gpu), session.gpu, bench.get());
-      Findings findings;
+      LaunchPlanner planner(kernel.spec(), kernel.provider(session.gpu), session.gpu, backend.get());
+      KernelResults findings;
       TuningObserver observer;
       observer.finished = [&](const SizeReport& report) { findings.reports.push_back(report); };
-      findings.entry = tune_kernel(lab, session, {}, kernel.entry(session.gpu.model),
-                                   {.sizes = spec.sizes, .part = task.part, .heats = heats}, observer);
-      if (heats.size() == 2) finals.push_back(findings);
+      findings.entry =
+          tune_kernel(planner, session, {}, kernel.entry(session.gpu.model),
+                      {.sizes = spec.sizes, .part = task.part, .partial_results = partial_results}, observer);
+      if (partial_results.size() == 2) finals.push_back(findings);
       return findings;
     };
   };
-  run_fleet({{"first", {}, open}, {"second", {}, open}}, 1, warn_on_stderr);
+  tune_on_gpus({{"first", {}, open}, {"second", {}, open}}, 1, warn_on_stderr);
   ASSERT_THAT(finals, SizeIs(1));
   EXPECT_THAT(finals[0].reports.at(0).trials, SizeIs(configs));
-  EXPECT_EQ(value_of(finals[0].entry.sizes.at(0).winners.at(0).setting.params, "MODE"), 3);
+  EXPECT_EQ(value_of(finals[0].entry.sizes.at(0).winners.at(0).config.params, "MODE"), 3);
 }
 
 TEST_F(Many, CsvHasEveryTrial) {

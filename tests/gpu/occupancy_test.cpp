@@ -3,9 +3,9 @@
 #include <set>
 
 #include "compile/server.hpp"
+#include "core/architectures.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "gpu/tuning.hpp"
-#include "core/architectures.hpp"
 
 namespace autotune::test {
 namespace {
@@ -23,8 +23,8 @@ constexpr const char* hungry = R"(template <int STATIC> __global__ void k(float*
 })";
 
 TEST_F(OccupancyOnGpu, TheDescriptionAgreesWithTheDriverForEveryBlockSize) {
-  device::GpuBench bench({});
-  const Gpu present = bench.open().gpu;
+  device::GpuBackend backend({});
+  const Gpu present = backend.open().gpu;
   const Gpu described = describe_architecture(present.model.compute_capability).value();
   CompileRequest request{
       Toolkit::find(),
@@ -41,10 +41,10 @@ TEST_F(OccupancyOnGpu, TheDescriptionAgreesWithTheDriverForEveryBlockSize) {
     ASSERT_EQ(compiled.error, "");
     const Resources& resources = compiled.kernel.resources;
     registers_seen.insert(resources.registers);
-    const int kernel = bench.load({compiled.cubin, compiled.kernel.entry});
+    const int kernel = backend.load({compiled.cubin, compiled.kernel.entry});
 
     const std::int64_t most = present.max_shared_bytes_per_block() - resources.static_shared_bytes;
-    std::vector<Call> calls;
+    std::vector<KernelCall> calls;
     for (const int carveout : {-1, 25}) {
       for (const std::int64_t shared_bytes :
            {std::int64_t{0}, std::int64_t{1}, std::int64_t{7000}, most / 3, most / 2, most}) {
@@ -52,9 +52,9 @@ TEST_F(OccupancyOnGpu, TheDescriptionAgreesWithTheDriverForEveryBlockSize) {
           calls.push_back({kernel, {}, {threads}, shared_bytes, carveout});
       }
     }
-    const std::vector<int> by_driver = bench.blocks_per_sm(calls);
+    const std::vector<int> by_driver = backend.blocks_per_sm(calls);
     for (std::size_t i = 0; i < calls.size(); ++i) {
-      const Call& call = calls[i];
+      const KernelCall& call = calls[i];
       ASSERT_EQ(
           occupancy_of(described, resources, call.block, call.shared_bytes, call.carveout).blocks_per_sm,
           by_driver[i])

@@ -8,12 +8,12 @@ namespace {
 using Timers = Tuning;
 
 TEST_F(Timers, CuptiThatIsTakenGivesAWarningAndEvents) {
-  const device::GpuBench::Options options{0, Timer::cupti, Toolkit::find().library_dirs};
-  device::GpuBench other_tool(options);
+  const device::GpuBackend::Options options{0, Timer::cupti, Toolkit::find().library_dirs};
+  device::GpuBackend other_tool(options);
   ASSERT_EQ(other_tool.open().timer, Timer::cupti);
 
-  device::GpuBench bench(options);
-  const Session session = bench.open();
+  device::GpuBackend backend(options);
+  const GpuSession session = backend.open();
   EXPECT_EQ(session.timer, Timer::graph);
   EXPECT_THAT(session.warnings, testing::ElementsAre(mentions("CUPTI", "events")));
 }

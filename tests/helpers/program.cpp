@@ -11,7 +11,7 @@ Ran run_command(const std::vector<std::string>& command, const RunIn& in) {
   const fs::path errors = folder.path() / "stderr";
   std::vector<std::string> arguments{"/bin/sh", "-c", R"(exec "$@" 2>"$0")", errors};
   arguments.insert(arguments.end(), command.begin(), command.end());
-  Finished finished = run({arguments, in.folder, in.environment});
+  CommandResult finished = run({arguments, in.folder, in.environment});
   return {finished.status, std::move(finished.output), read_file(errors)};
 }
 

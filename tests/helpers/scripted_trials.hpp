@@ -6,9 +6,9 @@
 #include <string>
 
 #include "core/architectures.hpp"
+#include "core/occupancy.hpp"
 #include "observe/observed.hpp"
 #include "profile/profile.hpp"
-#include "core/occupancy.hpp"
 #include "profile/trials_file.hpp"
 
 namespace autotune::test {
@@ -64,14 +64,14 @@ inline StoredTrials scripted_trials(const std::string& kernel, std::int64_t n, i
 }
 
 /// What the profile would hold of those trials.
-inline Entry entry_of(const StoredTrials& stored) {
+inline KernelProfile entry_of(const StoredTrials& stored) {
   const Trial& baseline = stored.report.trials[stored.report.baseline];
   const Trial& best = stored.report.trials[stored.report.best];
-  const Winner winner{best.launch.setting, best.occupancy.blocks_per_sm, 4096, *best.timing, true};
+  const Winner winner{best.launch.config, best.occupancy.blocks_per_sm, 4096, *best.timing, true};
   return {
       .build = {"nvrtc 13.0", "sm_90"},
       .rule = {.axes = {"n"}, .params = {"ITEMS"}, .extent = {"n"}},
-      .baseline = {baseline.launch.setting, baseline.occupancy.blocks_per_sm},
+      .baseline = {baseline.launch.config, baseline.occupancy.blocks_per_sm},
       .sizes = {
           {stored.report.size, stored.driver, stored.timer, stored.cache, 0, *baseline.timing, {winner}}}};
 }
@@ -96,7 +96,7 @@ inline Observation scripted_run(const std::string& kernel) {
   Retuning tuning{Retuning::Verdict::faster, "the grid covers the same threads"};
   for (const unsigned block : {32, 96, 128, 256, 512})
     tuning.trials.push_back(scripted_trial(1 << 22, {block}, 1));
-  for (Trial& trial : tuning.trials) trial.launch.setting.params.clear();
+  for (Trial& trial : tuning.trials) trial.launch.config.params.clear();
   tuning.best = 4;
   const Trial& own = tuning.baseline();
   return {.program = "./app",

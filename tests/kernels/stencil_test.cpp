@@ -41,9 +41,9 @@ INSTANTIATE_TEST_SUITE_P(At, Volume,
                                                                                 {64, 64, 64},
                                                                                 {163, 157, 151}})));
 
-using Image = LauncherTest<std::pair<int, int>>;
+using KernelImage = LauncherTest<std::pair<int, int>>;
 
-TEST_P(Image, Convolution) {
+TEST_P(KernelImage, Convolution) {
   const int width = GetParam().first;
   const int height = GetParam().second;
   Filter weights{};
@@ -67,7 +67,7 @@ TEST_P(Image, Convolution) {
 }
 
 INSTANTIATE_TEST_SUITE_P(
-    At, Image,
+    At, KernelImage,
     ::testing::ValuesIn(std::to_array<std::pair<int, int>>(
         {{0, 3}, {3, 0}, {1, 1}, {2, 131}, {15, 17}, {257, 33}, {640, 480}, {2053, 601}})));
 

@@ -33,8 +33,8 @@ inline SizeResult at(Values size, std::vector<Winner> winners) {
 inline SizeResult at(std::int64_t n, const Winner& best) { return at({{"n", n}}, {best}); }
 
 /// A thread for each of n elements, with a baseline of 256 a block.
-inline Entry elementwise(std::vector<SizeResult> sizes) {
-  Entry entry{.baseline = {{{256}}, 8}, .sizes = std::move(sizes)};
+inline KernelProfile elementwise(std::vector<SizeResult> sizes) {
+  KernelProfile entry{.baseline = {{{256}}, 8}, .sizes = std::move(sizes)};
   entry.rule.axes = {"n"};
   entry.rule.extent = {"n"};
   return entry;

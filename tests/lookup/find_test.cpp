@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
-#include "lookup/programs.hpp"
-#include "profile/profile_folder.hpp"
 #include "helpers/gpu.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/scratch.hpp"
+#include "lookup/programs.hpp"
+#include "profile/profile_folder.hpp"
 
 namespace autotune::test {
 namespace {
@@ -23,7 +23,7 @@ constexpr const char* baseline = "4x1x1 256x1x1 0 baseline";
 class Find : public Scratch {
  protected:
   Find() {
-    Entry entry = elementwise({at(1000, winner({64})), at(100'000, winner({512}, 1))});
+    KernelProfile entry = elementwise({at(1000, winner({64})), at(100'000, winner({512}, 1))});
     save_entry(profiles(), h100, "blend", entry, warn_on_stderr);
     entry.rule.where = {"n + block_x > 0"};  // so that no shortcut applies
     entry.sizes = {at(1000, winner({128}))};
@@ -97,10 +97,10 @@ TEST_F(Find, TheCInterfaceRefusesNullsAndWrongCounts) {
 
 TEST_F(Find, TheCInterfaceSaysHowToLaunch) {
   Winner best = winner({64}, 1);
-  best.setting.carveout = 50;
-  Entry entry = elementwise({at(1000, best)});
+  best.config.carveout = 50;
+  KernelProfile entry = elementwise({at(1000, best)});
   entry.rule.cooperative = true;
-  entry.baseline.setting.waves = 1;
+  entry.baseline.config.waves = 1;
   save_entry(profiles(), h100, "together", entry, warn_on_stderr);
   const auto how = [](const char* name, const char* size) {
     return std::string(trim(run_helper("c_launch", name, {size}, with_gpus({h100})).out));

@@ -42,15 +42,15 @@ class Launching : public testing::Test {
   /// Kept to the end, as a program's are: a thread remembers functions by their target.
   Config config(int n) {
     static std::deque<Tables> tables;
-    static std::deque<detail::Target> targets;
-    tables.emplace_back("k", entry.rule, entry.baseline.setting, std::vector<StoredEntry>{{h100, entry}},
+    static std::deque<detail::DeviceTable> targets;
+    tables.emplace_back("k", entry.rule, entry.baseline.config, std::vector<StoredProfile>{{h100, entry}},
                         Reach::any);
     return detail::select(targets.emplace_back(detail::target_for(tables.back().kernel(), h100)), {n});
   }
   void launch(int n) { EXPECT_EQ(config(n).launch(kernel, nullptr, n, nullptr), cudaSuccess); }
   Winner& best() { return entry.sizes[0].winners[0]; }
 
-  Entry entry = elementwise({at(4096, winner({1024}))});
+  KernelProfile entry = elementwise({at(4096, winner({1024}))});
 };
 
 TEST_F(Launching, ConvertsTheArgumentsAndSkipsEmptyWork) {
@@ -77,8 +77,8 @@ TEST_F(Launching, FallsBackWhenTheFunctionAsBuiltLeavesLessSharedMemory) {
 
 TEST_F(Launching, NeverGivesOneInstantiationTheLaunchOfAnother) {
   entry.rule.params = {"ITEMS"};
-  entry.baseline.setting.params = {{"ITEMS", 1}};
-  best().setting.params = {{"ITEMS", 4}};
+  entry.baseline.config.params = {{"ITEMS", 1}};
+  best().config.params = {{"ITEMS", 4}};
   runtime.max_threads = 512;
   launch(4096);
   EXPECT_THAT(runtime.launches, ElementsAre("plain 4 1024 0 n=4096"));
@@ -87,7 +87,7 @@ TEST_F(Launching, NeverGivesOneInstantiationTheLaunchOfAnother) {
 TEST_F(Launching, ACooperativeGridFitsTheResidentBlocks) {
   entry.rule.cooperative = true;
   entry.baseline = {{{256}, 1}, 1};
-  best().setting.waves = 1;
+  best().config.waves = 1;
   launch(1 << 20);
   runtime.resident_blocks = 1;
   launch(1 << 20);
@@ -96,7 +96,7 @@ TEST_F(Launching, ACooperativeGridFitsTheResidentBlocks) {
 }
 
 TEST_F(Launching, ACarveoutForOneSizeIsTakenBackAtAnother) {
-  best().setting.carveout = 50;
+  best().config.carveout = 50;
   entry.sizes.push_back(at(1 << 20, winner({512})));
   launch(4096);
   launch(1 << 20);
@@ -109,7 +109,7 @@ TEST_F(Launching, PrepareOptsInToSharedMemoryAndSetsTheCarveout) {
   EXPECT_THAT(runtime.attributes, IsEmpty());
 
   runtime.static_shared_bytes = 16;
-  best().setting.carveout = 50;
+  best().config.carveout = 50;
   EXPECT_EQ(config(4096).prepare(kernel), cudaSuccess);
   EXPECT_THAT(runtime.attributes,
               ElementsAre(Pair(cudaFuncAttributeMaxDynamicSharedMemorySize, opt_in_bytes - 16),

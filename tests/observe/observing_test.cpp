@@ -2,17 +2,17 @@
 
 #include "compile/toolkit.hpp"
 #include "core/architectures.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/program.hpp"
+#include "helpers/scratch.hpp"
 #include "observe/address_map.hpp"
 #include "observe/choice.hpp"
+#include "observe/cuda_call_gate.hpp"
 #include "observe/findings.hpp"
 #include "observe/launch_stats.hpp"
 #include "observe/retune.hpp"
 #include "observe/tracing.hpp"
-#include "observe/cuda_call_gate.hpp"
 #include "output/observed_text.hpp"
-#include "helpers/matchers.hpp"
-#include "helpers/program.hpp"
-#include "helpers/scratch.hpp"
 
 namespace autotune::test {
 namespace {
@@ -24,46 +24,46 @@ using testing::IsEmpty;
 const Gpu h100 = describe_gpu("h100");
 const Shape usual{{4096}, {256}};
 
-Observation observed(const std::vector<Ledger::Record>& records) {
-  Ledger ledger;
-  for (const Ledger::Record& record : records) ledger.count(h100, record);
+Observation observed(const std::vector<LaunchStats::Record>& records) {
+  LaunchStats stats;
+  for (const LaunchStats::Record& record : records) stats.count(h100, record);
   Observation sorted;
-  sorted.add(ledger.observation());
+  sorted.add(stats.observation());
   return sorted;
 }
 
-TEST(Ledger, CountsEveryLaunchInBoundedMemoryAndKeepsTheCostlyShape) {
-  Ledger ledger;
+TEST(LaunchStats, CountsEveryLaunchInBoundedMemoryAndKeepsTheCostlyShape) {
+  LaunchStats stats;
   for (unsigned i = 1; i <= 20000; ++i) {
-    ledger.count(h100, {"_Z1kPf", {{i}, {32}}, {16}, 1});
-    if (i > 100) ledger.count(h100, {"_Z1kPf", usual, {16}, 2, true});
+    stats.count(h100, {"_Z1kPf", {{i}, {32}}, {16}, 1});
+    if (i > 100) stats.count(h100, {"_Z1kPf", usual, {16}, 2, true});
   }
-  const ObservedKernel kernel = ledger.observation().kernels.at(0);
+  const ObservedKernel kernel = stats.observation().kernels.at(0);
   EXPECT_EQ(kernel.name, "k(float*)");
   EXPECT_EQ(kernel.launches, 39900);
   EXPECT_EQ(kernel.graph_launches, 19900);
   EXPECT_EQ(kernel.total_us, 20000 + 2 * 19900);
-  EXPECT_EQ(kernel.shapes.size(), Ledger::max_shapes);
+  EXPECT_EQ(kernel.shapes.size(), LaunchStats::max_shapes);
   EXPECT_EQ(kernel.find(usual)->launches, 19900);
   EXPECT_EQ(kernel.find(usual)->occupancy.blocks_per_sm, 8);
 
-  for (std::size_t i = 0; i < 2 * Ledger::max_kernels; ++i)
-    ledger.count(h100, {fmt::format("k{}", i), usual, {16}, 1});
-  EXPECT_EQ(ledger.observation().kernels.size(), Ledger::max_kernels + 1);
+  for (std::size_t i = 0; i < 2 * LaunchStats::max_kernels; ++i)
+    stats.count(h100, {fmt::format("k{}", i), usual, {16}, 1});
+  EXPECT_EQ(stats.observation().kernels.size(), LaunchStats::max_kernels + 1);
 }
 
-TEST(Ledger, TimesASampleOfAFrequentShapeAndCountsAll) {
-  Ledger ledger;
+TEST(LaunchStats, TimesASampleOfAFrequentShapeAndCountsAll) {
+  LaunchStats stats;
   for (int i = 0; i < 20000; ++i) {
     const Shape shape = i % 1000 == 0 ? Shape{{9}, {32}} : usual;
-    if (ledger.needs_timing(h100.model, "k", shape)) {
-      ledger.count(h100, {"k", shape, {16}, i % 8 == 1 ? 90.0 : 10.0});  // a period must not fool the sample
+    if (stats.needs_timing(h100.model, "k", shape)) {
+      stats.count(h100, {"k", shape, {16}, i % 8 == 1 ? 90.0 : 10.0});  // a period must not fool the sample
     } else {
       ASSERT_EQ(shape, usual);
-      ledger.count_untimed(h100.model, "k", shape);
+      stats.count_untimed(h100.model, "k", shape);
     }
   }
-  const ObservedKernel kernel = ledger.observation().kernels.at(0);
+  const ObservedKernel kernel = stats.observation().kernels.at(0);
   EXPECT_EQ(kernel.launches, 20000);
   EXPECT_NEAR(kernel.untimed_launches, 18600, 200);
   EXPECT_NEAR(kernel.total_us, 20 * 20000, 40000);
@@ -93,7 +93,7 @@ TEST(Observation, AddsProcessesUpAndSortsByCost) {
   EXPECT_EQ(all.share(all.kernels[0].total_us), 0.75);
 }
 
-TEST(Findings, NameWhatIsWrongWithAShapeAndNothingElse) {
+TEST(KernelResults, NameWhatIsWrongWithAShapeAndNothingElse) {
   const auto of = [](const Shape& shape) {
     return shape_findings(observed({{"k", shape, {16}, 100}}).kernels.at(0));
   };
@@ -162,20 +162,20 @@ TEST(Memory, ManagedIsSavedOnlyIfReachedAndHostMemoryStopsAReplay) {
   EXPECT_EQ(from(410).obstacle, "");
 }
 
-TEST(Turnstile, APauseWaitsForCallsUnderWayAndHoldsNewOnes) {
+TEST(CudaCallGate, APauseWaitsForCallsUnderWayAndHoldsNewOnes) {
   using std::chrono::milliseconds;
-  Turnstile turnstile;
-  turnstile.enter();
-  EXPECT_FALSE(Turnstile::Pause(turnstile, milliseconds(1)).is_alone());
-  turnstile.leave();
+  CudaCallGate gate;
+  gate.enter();
+  EXPECT_FALSE(CudaCallGate::Pause(gate, milliseconds(1)).is_alone());
+  gate.leave();
 
   std::atomic<bool> is_through = false;
   std::jthread caller;
   {
-    const Turnstile::Pause pause(turnstile, milliseconds(0));
+    const CudaCallGate::Pause pause(gate, milliseconds(0));
     EXPECT_TRUE(pause.is_alone());
     caller = std::jthread([&] {
-      turnstile.enter();
+      gate.enter();
       is_through = true;
     });
     std::this_thread::sleep_for(milliseconds(20));

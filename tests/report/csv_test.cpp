@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include "helpers/matchers.hpp"
 #include "output/csv_table.hpp"
 #include "output/table.hpp"
-#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {
@@ -41,7 +41,7 @@ TEST(Csv, NumbersStayNumbers) {
 }
 
 TEST(Csv, EveryRowHasEveryColumn) {
-  Sheet sheet({"a"});
+  CsvTable sheet({"a"});
   sheet.add_row();
   sheet.set("a", Cell::number(1));
   sheet.add_row();

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <limits>
 
-#include "output/svg_figures.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/scripted_trials.hpp"
+#include "output/svg_figures.hpp"
 
 namespace autotune::test {
 namespace {
@@ -77,7 +77,7 @@ TEST(Page, SaysWhenTheTrialsAreOfAnotherTuningThanTheProfile) {
 }
 
 TEST(Page, LinesToPasteAreValidForAnyName) {
-  Entry entry = entry_of(scripted_trials("k", 1 << 20));
+  KernelProfile entry = entry_of(scripted_trials("k", 1 << 20));
   EXPECT_THAT(lookup_lines("scale.float", entry).source(),
               mentions("tuned/scale.hpp", "tuned::scale::float_(n"));
   EXPECT_THAT(lookup_lines("a\"\n", entry).source(), HasSubstr(Html(R"(find("a\"\012"))").source()));

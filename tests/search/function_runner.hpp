@@ -14,9 +14,9 @@
 namespace autotune::test {
 
 /// Takes its times from a function, and notes what it was asked. A negative time is a fault.
-class FunctionRunner : public Runner {
+class FunctionEvaluator : public Evaluator {
  public:
-  explicit FunctionRunner(std::function<double(const Point&)> time_us) : time_us_(std::move(time_us)) {}
+  explicit FunctionEvaluator(std::function<double(const Point&)> time_us) : time_us_(std::move(time_us)) {}
 
   std::vector<Trial> screen(std::span<const Point> points) override {
     prefetched_at_screen.push_back(prefetched.size());
@@ -46,8 +46,8 @@ class FunctionRunner : public Runner {
 };
 
 /// A knob with the values 1 to `count`.
-inline Knob knob(std::size_t count, bool compiled = false) {
-  Knob result{"knob", std::vector<std::int64_t>(count), compiled};
+inline Parameter parameter(std::size_t count, bool compiled = false) {
+  Parameter result{"knob", std::vector<std::int64_t>(count), compiled};
   std::iota(result.values.begin(), result.values.end(), 1);
   return result;
 }

@@ -4,9 +4,9 @@
 
 #include "core/random_bits.hpp"
 #include "search/covariance.hpp"
-#include "search/training_set.hpp"
 #include "search/posterior.hpp"
 #include "search/resource_model.hpp"
+#include "search/training_set.hpp"
 
 namespace autotune::test {
 namespace {
@@ -16,7 +16,8 @@ using testing::ElementsAre;
 Matrix random_points(std::size_t features, std::size_t count) {
   Matrix points(features, count);
   for (std::size_t f = 0; f < features; ++f) {
-    for (std::size_t p = 0; p < count; ++p) points[f][p] = static_cast<float>(mix(f, p) % 1000) / 1000;
+    for (std::size_t p = 0; p < count; ++p)
+      points[f][p] = static_cast<float>(random_bits(f, p) % 1000) / 1000;
   }
   return points;
 }
@@ -60,23 +61,23 @@ TEST(Covariance, LearnsWhichFeatureMatters) {
   EXPECT_GT(covariance.weight(1), 5 * covariance.weight(0));
 }
 
-TEST(Evidence, RanksFailuresLastAndTiesAlike) {
+TEST(TrainingSet, RanksFailuresLastAndTiesAlike) {
   const std::vector<Trial> trials{
       {.point = {0}, .status = Status::fault}, timed(1, 7), timed(2, 1e9), timed(3, 7)};
-  const Evidence evidence = evidence_of(trials, 10);
-  EXPECT_THAT(evidence.points, ElementsAre(Point{1}, Point{3}, Point{2}, Point{0}));
-  EXPECT_EQ(evidence.scores[0], evidence.scores[1]);
-  EXPECT_FLOAT_EQ(evidence.scores[1] - evidence.scores[2], std::log(3 / 1.5F));
-  EXPECT_GT(evidence.scores[2], evidence.scores[3]);
+  const TrainingSet training_set = training_set_of(trials, 10);
+  EXPECT_THAT(training_set.points, ElementsAre(Point{1}, Point{3}, Point{2}, Point{0}));
+  EXPECT_EQ(training_set.scores[0], training_set.scores[1]);
+  EXPECT_FLOAT_EQ(training_set.scores[1] - training_set.scores[2], std::log(3 / 1.5F));
+  EXPECT_GT(training_set.scores[2], training_set.scores[3]);
 }
 
-TEST(Evidence, OfTooManyTrialsKeepsTheFastestAndASpreadOfTheRest) {
+TEST(TrainingSet, OfTooManyTrialsKeepsTheFastestAndASpreadOfTheRest) {
   std::vector<Trial> trials(102);
   for (int i = 0; i < 102; ++i) trials[i] = timed(i, i + 1);
-  EXPECT_THAT(evidence_of(trials, 4).points, ElementsAre(Point{0}, Point{1}, Point{2}, Point{52}));
+  EXPECT_THAT(training_set_of(trials, 4).points, ElementsAre(Point{0}, Point{1}, Point{2}, Point{52}));
 }
 
-TEST(Trends, SeesThatRegistersAndSpillsFollowAProductOfKnobs) {
+TEST(ResourceModel, SeesThatRegistersAndSpillsFollowAProductOfKnobs) {
   std::vector<Trial> trials;
   for (int i = 0; i < 32; ++i) {
     const int x = 1 << (i % 4);
@@ -86,10 +87,10 @@ TEST(Trends, SeesThatRegistersAndSpillsFollowAProductOfKnobs) {
     trials.push_back({.point = {x, y, i / 16 + 1},
                       .resources = {.registers = registers, .local_bytes = 4L * (needed - registers)}});
   }
-  const Trends trends(trials);
-  EXPECT_NEAR(trends.at({3, 12, 1})[0], trends.at({6, 6, 2})[0], 0.01);
-  EXPECT_NEAR(trends.at({8, 8, 1})[0] - trends.at({1, 1, 1})[0], 1, 0.1);
-  EXPECT_EQ(trends.at({8, 8, 1})[1], 0);  // none of them uses shared memory
+  const ResourceModel resource_model(trials);
+  EXPECT_NEAR(resource_model.at({3, 12, 1})[0], resource_model.at({6, 6, 2})[0], 0.01);
+  EXPECT_NEAR(resource_model.at({8, 8, 1})[0] - resource_model.at({1, 1, 1})[0], 1, 0.1);
+  EXPECT_EQ(resource_model.at({8, 8, 1})[1], 0);  // none of them uses shared memory
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ namespace autotune::test {
 namespace {
 
 /// Configs of known speed, measured with noise. The first is the baseline.
-class Track final : public Runner {
+class Track final : public Evaluator {
  public:
   Track(std::vector<double> times_us, double noise, unsigned seed = 0)
       : times_us_(std::move(times_us)), noise_(noise), random_(seed) {
@@ -95,9 +95,9 @@ TEST(Race, NothingBeatsABaselineThatTurnsWrong) {
 
 TEST(Race, EachClassHasItsWinnerAndOfTheLosersOnlyGuestsRun) {
   Track track({10, 2, 7, 20, 30}, 0);
-  const Standings standings = run_race(track, track.trials, {0, {track.everyone, {2, 3}, {}}, {4}});
-  EXPECT_EQ(standings.winners, (std::vector<std::optional<std::size_t>>{1, 2, std::nullopt}));
-  EXPECT_EQ(standings.finalists, (std::vector<std::size_t>{1, 2, 0, 4}));
+  const RaceResult race_result = run_race(track, track.trials, {0, {track.everyone, {2, 3}, {}}, {4}});
+  EXPECT_EQ(race_result.winners, (std::vector<std::optional<std::size_t>>{1, 2, std::nullopt}));
+  EXPECT_EQ(race_result.finalists, (std::vector<std::size_t>{1, 2, 0, 4}));
   EXPECT_FALSE(track.raced.contains(3));
 }
 

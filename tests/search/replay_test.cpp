@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <set>
 
-#include "search/function_runner.hpp"
 #include "interop/recorded_evaluator.hpp"
+#include "search/function_runner.hpp"
 
 namespace autotune::test {
 namespace {
@@ -39,16 +39,17 @@ TEST(Replay, ALargeBudgetTriesEveryConfigAndTimesNoFailure) {
   for (const Trial& trial : trials) EXPECT_EQ(trial.timing.has_value(), trial.point[1] != 7);
 }
 
-TEST(RecordedRunner, KnowsTheThreadsOfABlockAndHowFullItsWarpsAre) {
+TEST(RecordedEvaluator, KnowsTheThreadsOfABlockAndHowFullItsWarpsAre) {
   const RecordedSpace recorded = made_up();
-  EXPECT_THAT(RecordedRunner(recorded).features({32, 32}), testing::ElementsAre(1, 1));
-  EXPECT_THAT(RecordedRunner(recorded).features({8, 2}), testing::ElementsAre(testing::FloatEq(0.4F), 0.5));
+  EXPECT_THAT(RecordedEvaluator(recorded).features({32, 32}), testing::ElementsAre(1, 1));
+  EXPECT_THAT(RecordedEvaluator(recorded).features({8, 2}),
+              testing::ElementsAre(testing::FloatEq(0.4F), 0.5));
 }
 
-TEST(RecordedRunner, SamplesRepeatTheRecord) {
+TEST(RecordedEvaluator, SamplesRepeatTheRecord) {
   const RecordedSpace recorded = made_up();
   const std::vector<Outcome> outcomes =
-      RecordedRunner(recorded).sample(std::vector<Point>{{4, 3}, {7, 7}}, 2);
+      RecordedEvaluator(recorded).sample(std::vector<Point>{{4, 3}, {7, 7}}, 2);
   EXPECT_THAT(outcomes.at(0).samples_us, testing::ElementsAre(2, 2));
   EXPECT_EQ(outcomes.at(1).status, Status::fault);
 }

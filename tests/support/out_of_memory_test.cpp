@@ -45,7 +45,7 @@ TEST_F(OutOfMemoryDeathTest, AnyOtherAbortStaysOne) {
 }
 
 TEST(HelperMemory, ItsLackIsTheParentsFailureAndNotTheRequests) {
-  Helper helper({{"sh", "-c", "exit " + std::to_string(helper_out_of_memory_status)}});
+  HelperProcess helper({{"sh", "-c", "exit " + std::to_string(helper_out_of_memory_status)}});
   EXPECT_THROW(helper.channel().receive(), ChannelClosed);
   EXPECT_THROW(helper.cause_of_death(), std::bad_alloc);
 }

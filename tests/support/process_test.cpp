@@ -1,9 +1,9 @@
 #include "support/process.hpp"
 
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/processes.hpp"
 #include "helpers/scratch.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::test {
 namespace {
@@ -29,14 +29,14 @@ TEST_F(Processes, AMissingProgramIsNamed) {
 }
 
 TEST_F(Processes, AHelperSaysHowItEnded) {
-  Helper helper({{"sh", "-c", "exit 7"}});
+  HelperProcess helper({{"sh", "-c", "exit 7"}});
   EXPECT_THROW(helper.channel().receive(), ChannelClosed);
   EXPECT_EQ(helper.cause_of_death(), "exit status 7");
 }
 
 TEST_F(Processes, AHelpersChildrenEndWithIt) {
   {
-    const Helper helper({{"sh", "-c", "sleep 30 & echo $! > new; mv new pid; wait"}, folder()});
+    const HelperProcess helper({{"sh", "-c", "sleep 30 & echo $! > new; mv new pid; wait"}, folder()});
     ASSERT_TRUE(eventually([&] { return fs::exists(folder() / "pid"); }));
   }
   EXPECT_TRUE(eventually([&] { return !is_running(std::stoi(read_file(folder() / "pid"))); }));

@@ -23,7 +23,9 @@ inline constexpr double timeout_seconds = 0.5;
 inline constexpr int absent_device = 1;
 inline constexpr int crashing_device = 2;
 
-inline Call call_that(Act act, int kernel) { return {.kernel = kernel, .counts = {static_cast<int>(act)}}; }
-inline Act act_of(const Call& call) { return static_cast<Act>(call.counts.at(0)); }
+inline KernelCall call_that(Act act, int kernel) {
+  return {.kernel = kernel, .counts = {static_cast<int>(act)}};
+}
+inline Act act_of(const KernelCall& call) { return static_cast<Act>(call.counts.at(0)); }
 
 }  // namespace autotune::test

@@ -5,10 +5,10 @@
 #include <future>
 #include <thread>
 
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/processes.hpp"
+#include "support/errors.hpp"
 #include "support/process.hpp"
 #include "worker/script.hpp"
 
@@ -28,28 +28,28 @@ auto passed() { return outcome(Status::ok, "second on 42"); }
 class Supervisor : public testing::Test {
  protected:
   void SetUp() override {
-    bench->load({.entry = "never used, so the worker's numbers are not the supervisor's"});
-    baseline = bench->load({.entry = "first"});
-    second = bench->load({.entry = "second"});
+    backend->load({.entry = "never used, so the worker's numbers are not the supervisor's"});
+    baseline = backend->load({.entry = "first"});
+    second = backend->load({.entry = "second"});
     ASSERT_THAT(prepare(Act::pass), outcome(Status::ok, "first on 42"));
   }
 
   void TearDown() override {
-    bench.reset();
+    backend.reset();
     EXPECT_THAT(children_of(getpid()), IsEmpty());
   }
 
-  Outcome prepare(Act act) { return bench->prepare({.seed = 42, .baseline = call_that(act, baseline)}); }
+  Outcome prepare(Act act) { return backend->prepare({.seed = 42, .baseline = call_that(act, baseline)}); }
 
-  [[nodiscard]] std::vector<Call> calls(const std::vector<Act>& acts) const {
-    std::vector<Call> result(acts.size());
+  [[nodiscard]] std::vector<KernelCall> calls(const std::vector<Act>& acts) const {
+    std::vector<KernelCall> result(acts.size());
     std::ranges::transform(acts, result.begin(), [&](Act act) { return call_that(act, second); });
     return result;
   }
 
   std::vector<Outcome> screen(const std::vector<Act>& acts) {
     std::vector<Outcome> outcomes;
-    bench->screen(calls(acts), Method{}, [&](const Outcome& next) { outcomes.push_back(next); });
+    backend->screen(calls(acts), TimingMethod{}, [&](const Outcome& next) { outcomes.push_back(next); });
     return outcomes;
   }
 
@@ -59,25 +59,25 @@ class Supervisor : public testing::Test {
     ASSERT_TRUE(eventually([&] { return !is_running(worker); }));
   }
 
-  std::unique_ptr<Bench> bench = supervise(helper(), {}, Seconds(timeout_seconds));
+  std::unique_ptr<Backend> backend = supervise(helper(), {}, Seconds(timeout_seconds));
   int baseline = 0;
   int second = 0;
 };
 
 TEST_F(Supervisor, OneWorkerAnswersEveryKindOfRequest) {
   const std::vector<pid_t> worker = children_of(getpid());
-  const Session session = bench->open();
+  const GpuSession session = backend->open();
   EXPECT_EQ(session.gpu.model, (GpuModel{"Scripted", 90, 4}));
   EXPECT_EQ(session.free_bytes, UINT64_MAX);
   EXPECT_THAT(session.warnings, ElementsAre("a warning"));
-  EXPECT_THAT(bench->blocks_per_sm({{.block = {256}}, {.block = {512}}}), ElementsAre(8, 4));
-  EXPECT_THAT(bench->blocks_per_sm({{.block = {256}}}), ElementsAre(8));
-  EXPECT_EQ(bench->suggested_block({}), 768);
-  EXPECT_EQ(bench->copy_bandwidth(), 1000.5);
-  EXPECT_TRUE(bench->is_contended());
-  EXPECT_THAT(bench->check_drift(), outcome(Status::ok, "first on 42"));
+  EXPECT_THAT(backend->blocks_per_sm({{.block = {256}}, {.block = {512}}}), ElementsAre(8, 4));
+  EXPECT_THAT(backend->blocks_per_sm({{.block = {256}}}), ElementsAre(8));
+  EXPECT_EQ(backend->suggested_block({}), 768);
+  EXPECT_EQ(backend->copy_bandwidth(), 1000.5);
+  EXPECT_TRUE(backend->is_contended());
+  EXPECT_THAT(backend->check_drift(), outcome(Status::ok, "first on 42"));
   EXPECT_THAT(screen({Act::pass, Act::pass}), ElementsAre(passed(), passed()));
-  EXPECT_THAT(bench->sample(calls({Act::pass}), {}, 2),
+  EXPECT_THAT(backend->sample(calls({Act::pass}), {}, 2),
               ElementsAre(FieldsAre(_, _, ElementsAre(2.5, 2.5), _)));
   EXPECT_EQ(children_of(getpid()), worker);
 }
@@ -94,7 +94,7 @@ TEST_F(Supervisor, AHangTimesOutAndAnnouncedSlownessDoesNot) {
 }
 
 TEST_F(Supervisor, AFaultAmongInterleavedCallsIsTracedToItsCall) {
-  EXPECT_THAT(bench->sample(calls({Act::pass, Act::fault, Act::pass}), {}, 1),
+  EXPECT_THAT(backend->sample(calls({Act::pass, Act::fault, Act::pass}), {}, 1),
               ElementsAre(passed(), outcome(Status::fault, "illegal"), passed()));
 }
 
@@ -115,7 +115,7 @@ TEST_F(Supervisor, AWorkerKilledWhileARequestIsOnItsWayBlamesNobody) {
   const pid_t worker = children_of(getpid()).at(0);
   kill(worker, SIGSTOP);
   second =
-      bench->load({.cubin = std::string(1U << 20U, 'x'), .entry = "second"});  // more than a socket holds
+      backend->load({.cubin = std::string(1U << 20U, 'x'), .entry = "second"});  // more than a socket holds
   const auto killer = std::async(std::launch::async, [worker] {
     std::this_thread::sleep_for(Seconds(0.2));
     kill(worker, SIGKILL);
@@ -146,7 +146,7 @@ TEST_F(Supervisor, BadInputCrossesAsItselfAndTheBenchStaysUsable) {
 
 TEST_F(Supervisor, ASinkThatThrowsLeavesNoAnswersBehind) {
   EXPECT_THROW(
-      bench->screen(calls({Act::pass, Act::fault}), {}, [](const Outcome&) { throw Refusal("stop"); }),
+      backend->screen(calls({Act::pass, Act::fault}), {}, [](const Outcome&) { throw Refusal("stop"); }),
       Refusal);
   EXPECT_THAT(screen({Act::pass}), ElementsAre(passed()));
 }
@@ -154,14 +154,14 @@ TEST_F(Supervisor, ASinkThatThrowsLeavesNoAnswersBehind) {
 TEST(Worker, OneThatCannotStartIsNotAKernelsFault) {
   EXPECT_THAT([] { return supervise(helper(), {absent_device}, Seconds(1))->open(); },
               fails_with<Unavailable>("there is no GPU 1"));
-  const auto bench = supervise(helper(), {crashing_device}, Seconds(1));
-  EXPECT_THAT([&] { return bench->prepare({.baseline = call_that(Act::pass, bench->load({}))}); },
+  const auto backend = supervise(helper(), {crashing_device}, Seconds(1));
+  EXPECT_THAT([&] { return backend->prepare({.baseline = call_that(Act::pass, backend->load({}))}); },
               fails_with<Unavailable>("exit status 5"));
 }
 
 TEST(Worker, EndsWithItsTunerHoweverThatEnds) {
   for (const auto& [signal, end] : {std::pair(SIGINT, "exit status 130"), std::pair(SIGKILL, "signal 9")}) {
-    Helper tuner({{helper()}});
+    HelperProcess tuner({{helper()}});
     ASSERT_EQ(tuner.channel().receive(), "open");
     const pid_t pid = children_of(getpid()).at(0);
     const pid_t worker = children_of(pid).at(0);
@@ -173,7 +173,7 @@ TEST(Worker, EndsWithItsTunerHoweverThatEnds) {
 
 TEST(Worker, EndsWithATunerThatIsKilledWhileItStarts) {
   for (int round = 0; round < 20; ++round) {
-    const Helper tuner({{helper()}});
+    const HelperProcess tuner({{helper()}});
     const pid_t pid = children_of(getpid()).at(0);
     std::vector<pid_t> workers;
     while (workers.empty() && is_running(pid)) workers = children_of(pid);
@@ -184,18 +184,18 @@ TEST(Worker, EndsWithATunerThatIsKilledWhileItStarts) {
 
 TEST_F(Supervisor, AWorkerThatProfiledNeverTimesWhicheverTheTimer) {
   for (const Timer timer : {Timer::graph, Timer::cupti}) {
-    bench = supervise(helper(), {0, timer}, Seconds(timeout_seconds));
+    backend = supervise(helper(), {0, timer}, Seconds(timeout_seconds));
     SetUp();
-    EXPECT_EQ(bench->count(call_that(Act::pass, second), {}),
+    EXPECT_EQ(backend->count(call_that(Act::pass, second), {}),
               (Counters{.dram_share = 0.5, .stalls = {{"second on 42", 0.25}}}));
-    EXPECT_THAT(bench->sample(calls({Act::pass}), {}, 1).at(0).samples_us, ElementsAre(2.5));
-    EXPECT_EQ(bench->open().timer, timer);
+    EXPECT_THAT(backend->sample(calls({Act::pass}), {}, 1).at(0).samples_us, ElementsAre(2.5));
+    EXPECT_EQ(backend->open().timer, timer);
   }
 }
 
 TEST_F(Supervisor, GoesOnAfterCountersFail) {
   const auto count = [&](Act act, Cache cache) {
-    return [=, this] { bench->count(call_that(act, second), {cache}); };
+    return [=, this] { backend->count(call_that(act, second), {cache}); };
   };
   EXPECT_THAT(count(Act::hang, Cache::warm), fails_with<Refusal>("under the profiler", "did not finish"));
   EXPECT_THAT(count(Act::fault, Cache::warm), fails_with<Refusal>("an illegal address"));

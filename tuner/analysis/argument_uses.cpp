@@ -146,7 +146,7 @@ class UseFinder {
     if (access.op != Op::store) mark(address.pointers, &ArgumentUse::is_read);
     if (access.op != Op::load) mark(address.pointers, &ArgumentUse::is_written);
     // An argument that is kept on the stack or in shared memory is lost from sight, and may do anything.
-    if (access.space != Space::local && access.space != Space::shared) return;
+    if (access.space != StateSpace::local && access.space != StateSpace::shared) return;
     for (std::size_t i = 1; i < access.inputs.size(); ++i) {
       const Origins stored = origins_of(access.inputs[i]);
       if (stored.memory || !access.type.is_integer()) continue;

@@ -14,13 +14,13 @@ Exact exact(std::uint64_t bits, Type type) {
   return type.is_signed() ? Exact{static_cast<std::int64_t>(extended)} : Exact{extended};
 }
 
-bool holds(Comparison comparison, Exact a, Exact b) {
+bool holds(Relation comparison, Exact a, Exact b) {
   switch (comparison) {
-    case Comparison::equal: return a == b;
-    case Comparison::not_equal: return a != b;
-    case Comparison::less: return a < b;
-    case Comparison::less_equal: return a <= b;
-    case Comparison::greater: return a > b;
+    case Relation::equal: return a == b;
+    case Relation::not_equal: return a != b;
+    case Relation::less: return a < b;
+    case Relation::less_equal: return a <= b;
+    case Relation::greater: return a > b;
     default: return a >= b;
   }
 }

@@ -96,9 +96,10 @@ class Proof {
  private:
   [[nodiscard]] std::string cooperation_in(const Instruction& instruction) const {
     const auto is_shared = [&](const Operand& input) {
-      return input.kind == Operand::Kind::variable && code_.variables[input.index].space == Space::shared;
+      return input.kind == Operand::Kind::variable &&
+             code_.variables[input.index].space == StateSpace::shared;
     };
-    if (instruction.space == Space::shared || std::ranges::any_of(instruction.inputs, is_shared))
+    if (instruction.space == StateSpace::shared || std::ranges::any_of(instruction.inputs, is_shared))
       return "it uses shared memory";
     if (instruction.op == Op::barrier) return "its threads meet at a barrier";
     if (instruction.op == Op::warp_exchange && !is_for_warps_) return "the lanes of its warps work together";
@@ -220,7 +221,7 @@ class Proof {
     };
     switch (instruction.op) {
       case Op::move:
-        return instruction.space == Space::generic ? std::optional(input(instruction, 0)) : std::nullopt;
+        return instruction.space == StateSpace::generic ? std::optional(input(instruction, 0)) : std::nullopt;
       case Op::convert: return as_type(value_of(instruction.inputs[0]), instruction.source_type, bits);
       case Op::add: return sum(input(instruction, 0), input(instruction, 1));
       case Op::subtract: return sum(input(instruction, 0), negated(1));
@@ -234,7 +235,7 @@ class Proof {
         return std::nullopt;
       case Op::compare:
         // The compiler writes `a + b == 0` as `a == -b`. Equality depends only on the difference.
-        if (instruction.comparison > Comparison::not_equal) return std::nullopt;
+        if (instruction.comparison > Relation::not_equal) return std::nullopt;
         require_block_free(sum(input(instruction, 0), negated(1)));
         return opaque(true);
       case Op::bit_and:

@@ -107,7 +107,8 @@ std::optional<std::ptrdiff_t> unread_shared_bytes(const Tracer& tracer, const Tr
 }  // namespace
 
 std::optional<unsigned> find_block_that_fills_shared(const Tracer& tracer, TracedLaunch launch) {
-  if (std::ranges::count(tracer.code().variables, Space::shared, &Variable::space) == 0) return std::nullopt;
+  if (std::ranges::count(tracer.code().variables, StateSpace::shared, &Variable::space) == 0)
+    return std::nullopt;
   std::optional<unsigned> narrowest;
   std::ptrdiff_t least_unread = 0;
   for (const unsigned side : {16, 32, 64, 96, 128, 192, 256, 384, 512, 768, 1024}) {
@@ -149,7 +150,7 @@ std::optional<IndexTie> find_index_tie(const Tracer& tracer, TracedLaunch launch
 std::optional<SharedOverrun> find_shared_overrun(const Tracer& tracer, const TracedLaunch& launch,
                                                  std::optional<std::int64_t> dynamic_bytes) {
   const std::vector<Variable>& variables = tracer.code().variables;
-  if (std::ranges::count(variables, Space::shared, &Variable::space) == 0) return std::nullopt;
+  if (std::ranges::count(variables, StateSpace::shared, &Variable::space) == 0) return std::nullopt;
   const Dims last{launch.block.x - 1, launch.block.y - 1, launch.block.z - 1};
   const Dims last_warps_first_lane = with_side(last, 0, last.x / warp_size * warp_size);
   for (const Dims thread : {last, last_warps_first_lane}) {

@@ -115,8 +115,8 @@ std::optional<std::int64_t> find_surplus(const Tracer& tracer, const TracedLaunc
   for (std::uint64_t sample = 0; sample < 64; ++sample) {
     Coordinates thread{};
     for (std::size_t other = 0; other < 3; ++other)
-      thread.at(other) =
-          static_cast<std::int64_t>(mix(other, sample) % static_cast<std::uint64_t>(launched.at(other)));
+      thread.at(other) = static_cast<std::int64_t>(random_bits(other, sample) %
+                                                   static_cast<std::uint64_t>(launched.at(other)));
     thread.at(axis) = cutoff + thread.at(axis) % (launched.at(axis) - cutoff);
     if (finder.has_work(thread)) return std::nullopt;
   }

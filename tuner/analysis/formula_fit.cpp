@@ -16,7 +16,7 @@ struct Candidate {
 
 /// Every product of one to `most_factors` variables, the shortest first.
 std::vector<Candidate> products_of(const std::vector<std::string>& names,
-                                   const std::vector<Observation>& observations, std::size_t most_factors) {
+                                   const std::vector<Measurement>& observations, std::size_t most_factors) {
   std::vector<Candidate> products{{{}, std::vector(observations.size(), 1.0)}};
   for (std::size_t shorter = 0; shorter < products.size(); ++shorter) {
     const std::vector<std::size_t> factors = products[shorter].formula.variables;
@@ -53,8 +53,8 @@ Candidate over(Candidate candidate, double divisor) {
 /// Keeps the candidate that wastes least. Of equal ones it keeps the first, which is the simpler.
 class Fitter {
  public:
-  explicit Fitter(const std::vector<Observation>& observations) {
-    for (const Observation& observation : observations)
+  explicit Fitter(const std::vector<Measurement>& observations) {
+    for (const Measurement& observation : observations)
       wanted_.push_back(static_cast<double>(observation.value));
   }
 
@@ -106,10 +106,10 @@ class Fitter {
 }  // namespace
 
 std::optional<FittedFormula> fit_formula(const std::vector<std::string>& names,
-                                         const std::vector<Observation>& observations) {
-  if (observations.empty() || std::ranges::min(observations, {}, &Observation::value).value <= 0)
+                                         const std::vector<Measurement>& observations) {
+  if (observations.empty() || std::ranges::min(observations, {}, &Measurement::value).value <= 0)
     return std::nullopt;
-  const auto is_as_first = [&](const Observation& other) {
+  const auto is_as_first = [&](const Measurement& other) {
     return other.value == observations.front().value;
   };
   if (std::ranges::all_of(observations, is_as_first))

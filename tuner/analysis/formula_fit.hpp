@@ -8,7 +8,7 @@
 namespace autotune::analysis {
 
 /// A quantity that was traced, such as the elements that a kernel touches, and the sizes at which it was.
-struct Observation {
+struct Measurement {
   std::vector<std::int64_t> variables;
   std::int64_t value = 0;
 };
@@ -24,6 +24,6 @@ struct FittedFormula {
 ///
 ///     fit_formula({"w", "h"}, {{{8, 2}, 48}, {{4, 5}, 60}, {{3, 7}, 63}})->text == "w * h * 3"
 std::optional<FittedFormula> fit_formula(const std::vector<std::string>& names,
-                                         const std::vector<Observation>& observations);
+                                         const std::vector<Measurement>& observations);
 
 }  // namespace autotune::analysis

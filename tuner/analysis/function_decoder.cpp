@@ -61,7 +61,7 @@ FunctionDecoder::Function FunctionDecoder::decode(const PtxDefinition& function)
   scopes_.assign(1, {});
   for (const auto* formals : {&function.results, &function.parameters}) {
     for (PtxVariable formal : *formals) {
-      if (std::exchange(formal.space, Space::parameter) != Space::parameter) give_up(formal.name);
+      if (std::exchange(formal.space, StateSpace::parameter) != StateSpace::parameter) give_up(formal.name);
       decoded.formals.push_back(declare(formal).index);
     }
   }
@@ -108,7 +108,8 @@ Operand FunctionDecoder::add_variable(const PtxVariable& variable) {
 }
 
 Operand FunctionDecoder::declare(const PtxVariable& variable) {
-  if (variable.space != Space::registers) return scopes_.back().names[variable.name] = add_variable(variable);
+  if (variable.space != StateSpace::registers)
+    return scopes_.back().names[variable.name] = add_variable(variable);
   if (variable.is_vector || variable.type.bits == 0) give_up(variable.name);
   if (variable.register_count > 0) {
     scopes_.back().register_sets[variable.name] = variable;
@@ -128,7 +129,7 @@ void FunctionDecoder::read_directive(PtxLexer& lexer) {
     declare(variable);
     while (lexer.take_if(",")) {
       const PtxVariable next = read_variable(lexer);
-      if (variable.space != Space::registers) give_up(next.name);
+      if (variable.space != StateSpace::registers) give_up(next.name);
       variable.name = next.name;
       variable.register_count = next.register_count;
       declare(variable);
@@ -212,7 +213,7 @@ void FunctionDecoder::read_call(PtxLexer& lexer) {
       while (is_ptx_name(lexer.peek())) {
         const Operand actual = resolve(lexer.take());
         const bool is_parameter = actual.kind == Operand::Kind::variable &&
-                                  code_.variables[actual.index].space == Space::parameter &&
+                                  code_.variables[actual.index].space == StateSpace::parameter &&
                                   std::cmp_greater_equal(actual.index, code_.parameter_count);
         if (is_parameter) call.actuals.push_back(actual.index);
         if (!is_parameter) give_up("an argument of a call");

@@ -35,13 +35,13 @@ Op op_named(std::string_view name) {
   return found == ops.end() ? Op::unknown : found->second;
 }
 
-std::optional<Comparison> comparison_named(std::string_view word) {
-  if (word == "eq") return Comparison::equal;
-  if (word == "ne") return Comparison::not_equal;
-  if (word == "lt" || word == "lo") return Comparison::less;
-  if (word == "le" || word == "ls") return Comparison::less_equal;
-  if (word == "gt" || word == "hi") return Comparison::greater;
-  if (word == "ge" || word == "hs") return Comparison::greater_equal;
+std::optional<Relation> comparison_named(std::string_view word) {
+  if (word == "eq") return Relation::equal;
+  if (word == "ne") return Relation::not_equal;
+  if (word == "lt" || word == "lo") return Relation::less;
+  if (word == "le" || word == "ls") return Relation::less_equal;
+  if (word == "gt" || word == "hi") return Relation::greater;
+  if (word == "ge" || word == "hs") return Relation::greater_equal;
   return std::nullopt;
 }
 

@@ -54,7 +54,7 @@ enum class Op : std::uint8_t {
   unknown,
 };
 
-enum class Comparison : std::uint8_t { equal, not_equal, less, less_equal, greater, greater_equal };
+enum class Relation : std::uint8_t { equal, not_equal, less, less_equal, greater, greater_equal };
 
 /// The special registers that give a thread's place in its launch.
 enum class Special : std::uint8_t { thread_index, block_size, block_index, grid_size, lane, other };
@@ -73,8 +73,8 @@ struct Instruction {
   Op op = Op::unknown;
   Type type;
   Type source_type;  // A conversion reads its input as this. For a texture, it is the coordinates' type.
-  Comparison comparison = Comparison::equal;
-  Space space = Space::generic;
+  Relation comparison = Relation::equal;
+  StateSpace space = StateSpace::generic;
   int lanes = 1;  // A vector access has several elements.
 
   int guard = none;  // The instruction runs only if this predicate register differs from `guard_is_negated`.

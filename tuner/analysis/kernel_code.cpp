@@ -54,12 +54,12 @@ void name_parameters_in_loads(KernelCode& code) {
     for (const int result : instruction.results) {
       if (result == Instruction::none) continue;
       ++assignments[result];
-      if (instruction.op == Op::move && instruction.space == Space::generic)
+      if (instruction.op == Op::move && instruction.space == StateSpace::generic)
         address_in[result] = instruction.inputs.front();
     }
   }
   for (Instruction& load : code.instructions) {
-    if (load.op != Op::load || load.space != Space::parameter) continue;
+    if (load.op != Op::load || load.space != StateSpace::parameter) continue;
     Operand& address = load.inputs.front();
     if (address.kind != Operand::Kind::reg || assignments[address.index] != 1) continue;
     const Operand& held = address_in[address.index];
@@ -108,7 +108,8 @@ class ParameterPromoter {
 
   [[nodiscard]] bool is_field_access(const Instruction& access) const {
     constexpr std::int64_t largest_offset = 1 << 20;
-    if (access.space != Space::parameter || (access.op != Op::load && access.op != Op::store)) return false;
+    if (access.space != StateSpace::parameter || (access.op != Op::load && access.op != Op::store))
+      return false;
     const Operand& address = access.inputs.front();
     const std::size_t values = access.op == Op::load ? access.results.size() : access.inputs.size() - 1;
     return address.kind == Operand::Kind::variable &&

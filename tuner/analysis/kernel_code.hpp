@@ -12,7 +12,7 @@ namespace autotune::analysis {
 /// Memory that the code names: a kernel's parameter, a shared array, a stack frame or a global variable.
 struct Variable {
   std::string_view name;
-  Space space = Space::global;
+  StateSpace space = StateSpace::global;
   std::uint64_t bytes = 0;  // It is 0 for dynamic shared memory.
 };
 

@@ -71,14 +71,14 @@ void read_function(PtxLexer& lexer, PtxDefinition& function) {
 
 }  // namespace
 
-std::optional<Space> space_named(std::string_view word) {
+std::optional<StateSpace> space_named(std::string_view word) {
   word = word.substr(0, word.find(':'));
-  if (word == "global") return Space::global;
-  if (word == "const") return Space::constant;
-  if (word == "shared") return Space::shared;
-  if (word == "local") return Space::local;
-  if (word == "param") return Space::parameter;
-  if (word == "reg") return Space::registers;
+  if (word == "global") return StateSpace::global;
+  if (word == "const") return StateSpace::constant;
+  if (word == "shared") return StateSpace::shared;
+  if (word == "local") return StateSpace::local;
+  if (word == "param") return StateSpace::parameter;
+  if (word == "reg") return StateSpace::registers;
   return std::nullopt;
 }
 
@@ -106,7 +106,8 @@ PtxVariable read_variable(PtxLexer& lexer) {
     for (std::string_view words = lexer.take().substr(1); !words.empty();) {
       const std::string_view word = words.substr(0, words.find('.'));
       words.remove_prefix(std::min(word.size() + 1, words.size()));
-      if (variable.space == Space::generic) variable.space = space_named(word).value_or(Space::generic);
+      if (variable.space == StateSpace::generic)
+        variable.space = space_named(word).value_or(StateSpace::generic);
       if (const Type type = type_named(word); type.bits > 0) variable.type = type;
       if (is_one_of(word, {"v2", "v4", "v8"})) lanes = static_cast<std::uint64_t>(word[1] - '0');
       if (word == "align") lexer.take();

@@ -13,10 +13,10 @@
 namespace autotune::analysis {
 
 /// One of PTX's state spaces. An address in `generic` may point into any of the others.
-enum class Space : std::uint8_t { generic, global, constant, shared, local, parameter, registers };
+enum class StateSpace : std::uint8_t { generic, global, constant, shared, local, parameter, registers };
 
 /// The space that a word such as `shared` or `param::entry` names.
-std::optional<Space> space_named(std::string_view word);
+std::optional<StateSpace> space_named(std::string_view word);
 
 /// A type such as `s32`, `f64` or `pred`.
 struct Type {
@@ -34,7 +34,7 @@ Type type_named(std::string_view word);
 /// A variable, a parameter or a set of registers, as in `.shared .align 4 .b8 tile[1024]`.
 struct PtxVariable {
   std::string_view name;
-  Space space = Space::generic;
+  StateSpace space = StateSpace::generic;
   Type type;
   std::uint64_t bytes = 0;           // It is 0 for `tile[]`.
   std::uint64_t register_count = 0;  // It is 8 for `%r<8>`, which declares %r0 to %r7.

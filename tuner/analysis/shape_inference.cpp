@@ -73,7 +73,8 @@ class ShapeInference {
     const std::uint64_t step = std::array{3U, 7U, 13U, 5U, 11U, 9U}.at(variable % 6);
     for (std::uint64_t i = 0; i < sizes_.size(); ++i) {
       const auto multiple = static_cast<std::int64_t>(4 + (5 * variable + variable / 6 + step * i) % 16);
-      sizes_[i].push_back(unit > 0 ? unit * multiple : 1 + static_cast<std::int64_t>(mix(variable, i) % 3));
+      sizes_[i].push_back(unit > 0 ? unit * multiple
+                                   : 1 + static_cast<std::int64_t>(random_bits(variable, i) % 3));
     }
     while (std::ranges::count(shape_.variables, name) > 0) name += '_';
     shape_.variables.push_back(std::move(name));
@@ -128,7 +129,7 @@ class ShapeInference {
     const std::int64_t side = sides_of(block_).at(axis);
     bool is_unchecked = false;
     for (const IsWork is_work : work_criteria) {
-      std::vector<Observation> observations;
+      std::vector<Measurement> observations;
       for (std::size_t i = 0; i < sizes_.size() && observations.size() == i; ++i) {
         const std::optional<WorkExtent> extent = extent_at(i, axis, block_, is_work);
         is_unchecked = is_unchecked || (extent && !extent->threads);
@@ -251,7 +252,7 @@ class ShapeInference {
       // One result for each block is counted by the grid, since another block has another number of them.
       const bool follows_grid =
           !reaches.front().is_per_thread[buffer] && shape_.axes.size() == 1 && shape_.axes[0].counts_threads;
-      std::vector<Observation> observations;
+      std::vector<Measurement> observations;
       for (std::size_t i = 0; i < sizes_.size(); ++i) {
         const std::int64_t bytes = reaches[i].bytes[buffer];
         observations.push_back({follows_grid ? std::vector<std::int64_t>{grid_at(i, block_).x} : sizes_[i],
@@ -268,14 +269,14 @@ class ShapeInference {
     std::vector<std::string> names = shape_.variables;
     names.insert(names.end(), {"block_x", "block_y", "block_z"});
     names.resize(shape_.variables.size() + static_cast<std::size_t>(blocks_.thread_rank));
-    std::vector<Observation> observations;
+    std::vector<Measurement> observations;
     for (std::size_t i = 0; i < sizes_.size(); ++i) {
-      Observation& observation = observations.emplace_back(Observation{sizes_[i]});
+      Measurement& observation = observations.emplace_back(Measurement{sizes_[i]});
       Dims block = block_;
       for (int axis = 0; axis < blocks_.thread_rank; ++axis) {
         const unsigned side = sides_of(block_).at(axis);
         if (blocks_.tied_sides.at(axis) == 0)
-          block = with_side(block, axis, side << (mix(axis, i) % 3) >> (side > 1 ? 1 : 0));
+          block = with_side(block, axis, side << (random_bits(axis, i) % 3) >> (side > 1 ? 1 : 0));
         observation.variables.push_back(sides_of(block).at(axis));
       }
       const std::optional<Reach> reach = reach_at(i, block, {block.x, block.y, block.z});

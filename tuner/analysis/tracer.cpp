@@ -81,8 +81,9 @@ class TracedThread {
     TracedValue& guard = registers_[instruction.guard];
     if (!guard.is_known) {
       // Successive guesses at one branch differ, so a loop on unknown data ends.
-      const unsigned first =
-          options_.guesses < 2 ? options_.guesses : static_cast<unsigned>(mix(options_.guesses, index));
+      const unsigned first = options_.guesses < 2
+                                 ? options_.guesses
+                                 : static_cast<unsigned>(random_bits(options_.guesses, index));
       const bool skips = (first + guesses_made_[index]++) % 2 == 1;
       const bool is_enabled = skips == (instruction.op == Op::branch || instruction.op == Op::exit);
       trace_.has_guesses = true;
@@ -185,7 +186,7 @@ class TracedThread {
         access.offset = static_cast<std::int64_t>(address.bits - variable_address(access.target));
       if (access.target < code_.parameter_count && access.offset)
         load_argument(instruction, access.target, *access.offset);
-      access.is_shared = code_.variables[access.target].space == Space::shared;
+      access.is_shared = code_.variables[access.target].space == StateSpace::shared;
       if (!access.is_shared) return;
     }
     trace_.accesses.push_back(access);

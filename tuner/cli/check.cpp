@@ -30,7 +30,7 @@ int check(const Options& options) {
     };
     const std::size_t before = rows.size();
     const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
-    for (const StoredEntry& entry : fresh) {
+    for (const StoredProfile& entry : fresh) {
       if (is_asked(entry.gpu))
         add("fresh", json_of(entry.gpu), {}, fmt::format("{} on {} is fresh", name, entry.gpu.name));
     }

@@ -6,9 +6,9 @@
 
 #include "cli/output.hpp"
 #include "core/architectures.hpp"
+#include "core/values.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
-#include "core/values.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -74,7 +74,7 @@ class Flags {
   Flags& compiling() {
     list("--arg", o_.arguments, "NAME[.KEY]=VALUE",
          "Change an argument: alpha=2.5, y.count=2*n, index.range=[0,100]");
-    list("--set", o_.settings, "KEY=JSON",
+    list("--set", o_.spec_overrides, "KEY=JSON",
          "Change a key of the spec: block.x=[64,128], shared_bytes=block_x*4");
     list("-I,--include", o_.include_dirs, "DIR", "An include folder");
     nvcc_flag("-D,--define", "-D", "NAME[=VALUE]", "A definition");

@@ -6,9 +6,9 @@
 #include "cli/output.hpp"
 #include "output/header/header.hpp"
 #include "output/header/tables_source.hpp"
-#include "support/text.hpp"
 #include "profile/profile_json.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -60,7 +60,7 @@ void write_depfile(const Options& options, const std::set<fs::path>& inputs) {
 }
 
 /// A header cannot limit registers, so a build that needs that is left to --defines.
-std::string macros_header(const Spec& spec, const Setting& best) {
+std::string macros_header(const Spec& spec, const KernelConfig& best) {
   std::string text =
       "// Made by `autotune generate`: the macros that are fastest across sizes. Do not edit.\n";
   for (const auto& [name, value] : definitions_of(spec, best.max_registers == 0 ? best : spec.baseline)) {
@@ -86,7 +86,7 @@ std::string build_id_header(const Spec& spec, const std::string& ids) {
       split(spec.name, '.').front(), ids);
 }
 
-void print_flags(const Options& options, const Spec& spec, const Setting& build) {
+void print_flags(const Options& options, const Spec& spec, const KernelConfig& build) {
   std::vector<std::string> flags;
   for (const auto& [name, value] : definitions_of(spec, build))
     flags.push_back(fmt::format("-D{}={}", name, value));
@@ -135,7 +135,7 @@ int generate(const Options& options) {
 
   const Spec& spec = kernels.front().spec();
   if (options.print_defines || !options.macros_output.empty()) {
-    const Setting build = best_build(variants, gpu ? &gpu->model : nullptr);
+    const KernelConfig build = best_build(variants, gpu ? &gpu->model : nullptr);
     if (options.print_defines) print_flags(options, spec, build);
     if (!options.macros_output.empty()) write_if_changed(options.macros_output, macros_header(spec, build));
   }

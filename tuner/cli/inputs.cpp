@@ -9,15 +9,15 @@
 #include "cli/output.hpp"
 #include "cli/overrides.hpp"
 #include "compile/commands.hpp"
-#include "gpu/query.hpp"
-#include "jobs/spec_validation.hpp"
 #include "compile/spec_inference.hpp"
 #include "core/architectures.hpp"
-#include "support/text.hpp"
-#include "spec/open_fields.hpp"
+#include "gpu/query.hpp"
+#include "jobs/spec_validation.hpp"
 #include "profile/profile_json.hpp"
+#include "spec/open_fields.hpp"
 #include "spec/spec_file.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -52,8 +52,8 @@ Json guessed_sizes(const Json& guessed, const std::vector<std::string>& texts) {
 }
 
 /// A guess needs one function to look at: the one with the first value of each parameter that --set gives.
-std::string first_instance(const std::string& kernel, const Json& settings) {
-  const auto params = Field(settings, "--set").find("params");
+std::string first_instance(const std::string& kernel, const Json& spec_overrides) {
+  const auto params = Field(spec_overrides, "--set").find("params");
   return replace_identifiers(kernel, [&](std::string_view word) {
     std::string name(word);
     const std::vector<Field> values = params ? params->items(name) : std::vector<Field>();
@@ -79,16 +79,16 @@ void warn_of_unused_parameters(const std::vector<Spec>& variants, const std::str
 
 }  // namespace
 
-Workshop& Inputs::workshop() {
-  if (workshop_) return *workshop_;
-  const std::string& nvcc = workshop_.emplace(options_.installation, options_.jobs).toolkit.nvcc;
+Compilers& Inputs::compilers() {
+  if (compilers_) return *compilers_;
+  const std::string& nvcc = compilers_.emplace(options_.installation, options_.jobs).toolkit.nvcc;
   for (const char* variable : {"CUDACXX", "CUDA_HOME", "CUDA_PATH"}) {
     const fs::path value = environment(variable);
     if (std::error_code ignored; value.is_absolute() && !fs::exists(value, ignored)) {
       warn(fmt::format("{} is {}, which does not exist; compiling with {}", variable, value.string(), nvcc));
     }
   }
-  return *workshop_;
+  return *compilers_;
 }
 
 CompileOptions Inputs::compile_options(const std::string& source) const {
@@ -104,16 +104,16 @@ CompileOptions Inputs::compile_options(const std::string& source) const {
 Json Inputs::guessed_spec(const Gpu& gpu) {
   const CompileOptions options = compile_options(options_.source);
   Options only_settings;
-  only_settings.settings = options_.settings;
-  Json settings = Json::object();
-  apply_overrides(only_settings, settings);
-  const auto renamed = Field(settings, "--set").find("kernel");
+  only_settings.spec_overrides = options_.spec_overrides;
+  Json spec_overrides = Json::object();
+  apply_overrides(only_settings, spec_overrides);
+  const auto renamed = Field(spec_overrides, "--set").find("kernel");
   const std::string kernel = renamed ? renamed->text() : options_.kernel;
   std::vector<std::string> named_sizes;
   for (const std::string& text : options_.sizes)
     std::ranges::copy(names_of(parse_size(text)), std::back_inserter(named_sizes));
-  Json spec =
-      guess_spec(workshop(), {options_.source, first_instance(kernel, settings), options, named_sizes}, gpu);
+  Json spec = infer_spec(
+      compilers(), {options_.source, first_instance(kernel, spec_overrides), options, named_sizes}, gpu);
   if (!kernel.empty()) spec["kernel"] = kernel;
   if (!options_.sizes.empty()) spec["sizes"] = guessed_sizes(spec, options_.sizes);
   if (!options.flags.empty()) spec["flags"] = options.flags;
@@ -177,7 +177,7 @@ std::deque<SourceKernel>& Inputs::kernels(const Gpu& gpu) {
   if (!kernels_.empty()) return kernels_;
   std::set<std::string> unfollowed;
   for (Spec& spec : specs(gpu)) {
-    const Sources& sources = kernels_.emplace_back(std::move(spec), workshop()).unit().sources();
+    const Sources& sources = kernels_.emplace_back(std::move(spec), compilers()).unit().sources();
     unfollowed.insert(sources.unfollowed_includes().begin(), sources.unfollowed_includes().end());
   }
   for (const std::string& directive : unfollowed) {

@@ -36,7 +36,7 @@ class Inputs {
   /// Makes the next question read the user's folder again.
   void forget_profiles() { own_.reset(); }
 
-  Workshop& workshop();
+  Compilers& compilers();
 
  private:
   std::vector<Spec> specs(const Gpu& gpu);
@@ -44,7 +44,7 @@ class Inputs {
   [[nodiscard]] CompileOptions compile_options(const std::string& source) const;
 
   const Options& options_;
-  std::optional<Workshop> workshop_;
+  std::optional<Compilers> compilers_;
   std::deque<SourceKernel> kernels_;
   std::optional<ProfileFolder> own_;
   std::optional<ProfileFolder> installed_;

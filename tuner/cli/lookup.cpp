@@ -5,11 +5,11 @@
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
 #include "jobs/spec_validation.hpp"
+#include "output/results_json.hpp"
 #include "profile/lookup/build_choice.hpp"
 #include "profile/lookup/tables.hpp"
-#include "support/text.hpp"
-#include "output/results_json.hpp"
 #include "profile/profile_json.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -17,19 +17,19 @@ namespace {
 struct Known {
   std::string name;
   LaunchRule rule;
-  Setting baseline;
-  std::vector<StoredEntry> entries;
+  KernelConfig baseline;
+  std::vector<StoredProfile> entries;
   std::vector<std::string> variables;  // that --size may name
 };
 
 /// Whether any flag changes the spec or its build.
 bool has_overrides(const Options& o) {
-  return !(o.arguments.empty() && o.settings.empty() && o.include_dirs.empty() && o.flags.empty() &&
+  return !(o.arguments.empty() && o.spec_overrides.empty() && o.include_dirs.empty() && o.flags.empty() &&
            o.flags_file.empty() && o.compile_commands.empty());
 }
 
 /// What `find` gives a program in the current folder. As for every --kernel, a built-in needs no prefix.
-std::vector<StoredEntry> entries_named(const Options& options, Inputs& inputs) {
+std::vector<StoredProfile> entries_named(const Options& options, Inputs& inputs) {
   KernelQuery query{options.kernel, stated_build(options.build, options.kernel)};
   if (std::error_code gone; fs::exists(fs::current_path(gone), gone))
     query.caller.folders = {fs::current_path()};
@@ -44,10 +44,10 @@ std::vector<StoredEntry> entries_named(const Options& options, Inputs& inputs) {
 Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gpu>& gpu) {
   if (options.specs.empty() && options.source.empty() && !options.kernel.empty() && !has_overrides(options)) {
     const std::string& name = options.kernel;
-    const std::vector<StoredEntry> entries = entries_named(options, inputs);
+    const std::vector<StoredProfile> entries = entries_named(options, inputs);
     if (!entries.empty()) {
-      const Entry& first = entries.front().entry;
-      return {name, first.rule, first.baseline.setting, entries,
+      const KernelProfile& first = entries.front().entry;
+      return {name, first.rule, first.baseline.config, entries,
               first.sizes.empty() ? first.rule.axes : names_of(first.sizes.front().size)};
     }
     std::vector<std::string> names = built_in_names(options.installation);
@@ -68,7 +68,7 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
 }
 
 /// A lookup's own error cannot quote an expression, as its tables hold no text.
-Config select_quoting(const detail::Target& target, const Known& known, const detail::Size& size) try {
+Config select_quoting(const detail::DeviceTable& target, const Known& known, const detail::Size& size) try {
   return detail::select(target, size);
 } catch (const Error& error) {
   detail::Variables variables = variables_of(known.baseline);
@@ -96,14 +96,14 @@ int lookup(const Options& options) {
 
   const GpuModel model = gpu ? gpu->model : GpuModel{};
   if (detail::switched_on("AUTOTUNE_DISABLE")) known.entries.clear();
-  const auto own = std::ranges::find(known.entries, model, &StoredEntry::gpu);
+  const auto own = std::ranges::find(known.entries, model, &StoredProfile::gpu);
   if (!options.plain && own != known.entries.end())
-    known.baseline = own->entry.tuned_build.value_or(Fallback{known.baseline}).setting;
+    known.baseline = own->entry.tuned_build.value_or(Fallback{known.baseline}).config;
   const Tables tables(known.name, known.rule, known.baseline, known.entries,
                       options.plain ? Reach::plain : Reach::any);
-  const detail::Target target = detail::target_for(tables.kernel(), model);
+  const detail::DeviceTable target = detail::target_for(tables.kernel(), model);
   const Config config = select_quoting(target, known, known.rule.axis_values(size));
-  const Launch launch{tables.setting_of(*config.detail.choice), config.grid,
+  const Launch launch{tables.config_of(*config.detail.choice), config.grid,
                       static_cast<std::int64_t>(config.shared_bytes)};
 
   if (!gpu) note("There is no GPU, so a program would get the baseline. --gpu names one to ask about.");
@@ -113,7 +113,7 @@ int lookup(const Options& options) {
     print_json(json);
   } else {
     print(fmt::format("grid {}, {}, {} shared bytes ({}{})\n", to_string(launch.grid),
-                      to_string(launch.setting), launch.shared_bytes, to_string(config.match),
+                      to_string(launch.config), launch.shared_bytes, to_string(config.match),
                       config.empty() ? ", no work" : ""));
   }
   return 0;

@@ -1,10 +1,10 @@
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
 #include "compile/server.hpp"
+#include "gpu/worker/worker.hpp"
 #include "support/errors.hpp"
 #include "support/out_of_memory.hpp"
 #include "support/process.hpp"
-#include "gpu/worker/worker.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -20,8 +20,8 @@ int run_program(const std::vector<std::string>& arguments) {
   }
   if (arguments.size() == 1 && arguments[0] == worker_command) {
     Channel channel = attach_to_parent();
-    serve_bench(channel, [](const auto& options, const auto& watchdog) {
-      return std::make_unique<device::GpuBench>(options, watchdog);
+    serve_backend(channel, [](const auto& options, const auto& watchdog) {
+      return std::make_unique<device::GpuBackend>(options, watchdog);
     });
     return 0;
   }

@@ -3,30 +3,31 @@
 
 #include "cli/output.hpp"
 #include "cli/replayed.hpp"
-#include "profile/lookup/origin.hpp"
-#include "support/text.hpp"
+#include "cluster/shard_results.hpp"
 #include "output/terminal.hpp"
-#include "support/limits.hpp"
+#include "profile/lookup/origin.hpp"
 #include "profile/profile_builds.hpp"
 #include "profile/profile_json.hpp"
-#include "cluster/shard_results.hpp"
 #include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
 
 /// What comes in for one kernel on one GPU.
 struct Arrivals {
-  std::map<BuildKey, std::vector<Entry>> builds;
-  std::optional<Findings> tuned;  // from shards; its entry is among the builds
+  std::map<BuildKey, std::vector<KernelProfile>> builds;
+  std::optional<KernelResults> tuned;  // from shards; its entry is among the builds
 };
 
 bool same_winners(const SizeResult& a, const SizeResult& b) {
-  return std::ranges::equal(a.winners, b.winners, {}, &Winner::setting, &Winner::setting);
+  return std::ranges::equal(a.winners, b.winners, {}, &Winner::config, &Winner::config);
 }
 
 /// Says where `entry` has a result that lost to a different one, although that is not known to be newer.
-void warn_of_undated_rivals(const std::string& name, const Entry& entry, const Entry& joined) {
+void warn_of_undated_rivals(const std::string& name, const KernelProfile& entry,
+                            const KernelProfile& joined) {
   const auto axes = [&](const SizeResult& result) { return joined.rule.axis_values(result.size); };
   for (const SizeResult& result : entry.sizes) {
     const SizeResult& kept = *std::ranges::lower_bound(joined.sizes, axes(result), {}, axes);
@@ -43,14 +44,14 @@ void warn_of_undated_rivals(const std::string& name, const Entry& entry, const E
 void join_builds(const std::string& name, const Arrivals& arrivals, Builds& builds) {
   for (const auto& [key, entries] : arrivals.builds) {
     auto held = find_build(builds, entries.front());
-    Entry joined = join_entries(entries, held != builds.end() ? &*held : nullptr);
+    KernelProfile joined = join_entries(entries, held != builds.end() ? &*held : nullptr);
     if (arrivals.tuned && key == key_of(arrivals.tuned->entry))
       remove_winners(joined, arrivals.tuned->entry.failed);
-    for (const Entry& entry : entries) warn_of_undated_rivals(name, entry, joined);
+    for (const KernelProfile& entry : entries) warn_of_undated_rivals(name, entry, joined);
     if (held == builds.end()) held = builds.emplace(held);
     *held = std::move(joined);
   }
-  std::ranges::stable_sort(builds, std::greater(), &Entry::time);
+  std::ranges::stable_sort(builds, std::greater(), &KernelProfile::time);
 }
 
 class Merger {
@@ -104,7 +105,7 @@ class Merger {
       throw BadInput("{} is past the limit of {} for a profile", file.string(),
                      format_bytes(max_profile_bytes));
     for (const Profile profile = read_profile(document, file); const auto& [name, builds] : profile.kernels) {
-      for (const Entry& entry : builds) arrive(profile.gpu, name, entry);
+      for (const KernelProfile& entry : builds) arrive(profile.gpu, name, entry);
     }
     return true;
   }
@@ -118,7 +119,7 @@ class Merger {
     return std::move(joined.failures);
   }
 
-  Arrivals& arrive(const GpuModel& gpu, const std::string& name, Entry entry) {
+  Arrivals& arrive(const GpuModel& gpu, const std::string& name, KernelProfile entry) {
     // The path of a file that was copied or came from another machine leads nowhere.
     if (!is_file(tuned_source(entry.origin))) entry.origin.project.clear();
     Arrivals& arrivals = gpus_.try_emplace(describe(gpu), Destination{gpu, {}}).first->second.kernels[name];
@@ -158,7 +159,7 @@ class Merger {
       edit_profile_file(file, destination.gpu, edits);
     }
     for (auto& [name, builds] : results) {
-      for (const Entry& entry : builds) {
+      for (const KernelProfile& entry : builds) {
         if (!options_.json && destination.kernels.at(name).builds.contains(key_of(entry)))
           print(format_entry(name, {destination.gpu, entry}) + '\n');
       }
@@ -168,22 +169,21 @@ class Merger {
   }
 
   /// Whether the entry has the result of these trials. A profile rounds times to a nanosecond.
-  static bool has_result_of(const Entry& entry, const SizeReport& report) {
+  static bool has_result_of(const KernelProfile& entry, const SizeReport& report) {
     const auto has_axis = [&](const std::string& axis) { return value_of(report.size, axis).has_value(); };
     if (!std::ranges::all_of(entry.rule.axes, has_axis)) return false;
     const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
     const auto result = std::ranges::lower_bound(entry.sizes, entry.rule.axis_values(report.size), {}, axes);
-    const Setting& best = report.trials[report.best].launch.setting;
+    const KernelConfig& best = report.trials[report.best].launch.config;
     return result != entry.sizes.end() && result->size == report.size &&
            std::abs(result->baseline.time_us - report.trials[report.baseline].time_us()) < 0.001 &&
-           (report.best == report.baseline ||
-            std::ranges::count(result->winners, best, &Winner::setting) > 0);
+           (report.best == report.baseline || std::ranges::count(result->winners, best, &Winner::config) > 0);
   }
 
   /// Saves trials that are behind a result that was kept. Those of format 1 learn their build here.
   void save_if_kept(StoredTrials trials) const {
     for (auto [item, last] = merged_.equal_range(trials.kernel); item != last; ++item) {
-      for (const Entry& entry : item->second.builds) {
+      for (const KernelProfile& entry : item->second.builds) {
         if (!(item->second.gpu == trials.gpu) || !has_result_of(entry, trials.report)) continue;
         if (!trials.build.id.empty() && trials.build != key_of(entry)) continue;
         trials.build = key_of(entry);

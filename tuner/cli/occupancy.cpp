@@ -22,7 +22,7 @@ std::vector<Trial> sweep_by_hand(const Gpu& gpu, const Resources& resources, std
 }
 
 Json json_of_row(const Trial& trial) {
-  Json row{{"block", json_of(trial.launch.setting.block)},
+  Json row{{"block", json_of(trial.launch.config.block)},
            {"shared_bytes", trial.launch.shared_bytes},
            {"registers", trial.resources.registers},
            {"blocks_per_sm", trial.occupancy.blocks_per_sm},
@@ -51,13 +51,13 @@ int occupancy(const Options& options) {
     Inputs inputs(options);
     SourceKernel& kernel = inputs.kernel(gpu);
     if (!chosen) gpu = kernel.gpu_with_code(gpu);
-    kernel.program(gpu).use_only_nvcc();
+    kernel.provider(gpu).use_only_nvcc();
     kernel.settle(gpu);
-    Lab lab(kernel.spec(), kernel.program(gpu), gpu, nullptr);
-    resources = lab.kernel().resources;
-    blocks = lab.kernel().blocks;
+    LaunchPlanner planner(kernel.spec(), kernel.provider(gpu), gpu, nullptr);
+    resources = planner.kernel().resources;
+    blocks = planner.kernel().blocks;
     subject = kernel.spec().name;
-    trials = survey_blocks(lab, inputs.sizes(kernel.spec()).front());
+    trials = untimed_block_trials(planner, inputs.sizes(kernel.spec()).front());
   }
 
   if (options.json) {

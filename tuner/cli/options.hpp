@@ -19,8 +19,8 @@ struct Options {
   std::vector<std::string> specs;
   bool all = false;
   std::vector<std::string> sizes;
-  std::vector<std::string> arguments;  // --arg
-  std::vector<std::string> settings;   // --set
+  std::vector<std::string> arguments;       // --arg
+  std::vector<std::string> spec_overrides;  // --set
 
   // How they are compiled.
   std::vector<std::string> include_dirs;

@@ -2,10 +2,10 @@
 
 #include <span>
 
-#include "support/errors.hpp"
-#include "support/text.hpp"
 #include "spec/open_fields.hpp"
 #include "spec/spec_context.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -141,7 +141,7 @@ void apply_argument(const std::string& text, Json& spec) {
 
 void apply_overrides(const Options& options, Json& spec) {
   if (!spec.is_object()) return;  // the reader says so
-  for (const std::string& text : options.settings) {
+  for (const std::string& text : options.spec_overrides) {
     const auto [path, value] = parse_assignment(text, "--set", "block.x=[64,128]");
     if (path.size() > max_json_depth) throw BadInput("--set: a key nests at most {} deep", max_json_depth);
     if (!value.is_null()) make_room(spec, path.front());

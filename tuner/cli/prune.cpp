@@ -6,12 +6,12 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "profile/lookup/origin.hpp"
 #include "core/architectures.hpp"
-#include "support/text.hpp"
 #include "output/terminal.hpp"
+#include "profile/lookup/origin.hpp"
 #include "profile/profile_builds.hpp"
 #include "profile/profile_json.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -22,22 +22,23 @@ struct Pruning {
   StoredBuilds stored;
   std::set<BuildKey> dropped;
 
-  [[nodiscard]] bool drops(const Entry& entry) const { return dropped.contains(key_of(entry)); }
+  [[nodiscard]] bool drops(const KernelProfile& entry) const { return dropped.contains(key_of(entry)); }
 };
 
 /// Kernels of two projects may share a name, so each source keeps its own builds. Experiments go first.
 void drop_all_but_latest(Pruning& pruning, int keep) {
   Builds builds = pruning.stored.builds;
-  std::ranges::stable_partition(builds, [](const Entry& entry) { return !entry.origin.is_experiment; });
+  std::ranges::stable_partition(builds,
+                                [](const KernelProfile& entry) { return !entry.origin.is_experiment; });
   std::map<std::pair<bool, fs::path>, int> counts;
-  for (const Entry& entry : builds) {
+  for (const KernelProfile& entry : builds) {
     if (++counts[{entry.is_built_in(pruning.kernel), tuned_source(entry.origin)}] > keep)
       pruning.dropped.insert(key_of(entry));
   }
 }
 
 /// Whether the entry only shares the spec's name: it is a built-in kernel's, or that of a source elsewhere.
-bool is_of_another_kernel(const Entry& entry, const Spec& spec) {
+bool is_of_another_kernel(const KernelProfile& entry, const Spec& spec) {
   const fs::path source = tuned_source(entry.origin);
   if (entry.is_in_process()) return true;
   if (std::error_code missing; is_file(source)) return !fs::equivalent(source, spec.source, missing);
@@ -90,7 +91,7 @@ class Pruner {
     for (const std::string& name : names) {
       for (Pruning& pruning : prunings_of(name)) {
         if (options_.keep >= 0) drop_all_but_latest(pruning, options_.keep);
-        for (const Entry& entry : pruning.stored.builds) {
+        for (const KernelProfile& entry : pruning.stored.builds) {
           if (build_id(entry) == options_.build) pruning.dropped.insert(key_of(entry));
         }
         prunings_.push_back(std::move(pruning));
@@ -104,8 +105,8 @@ class Pruner {
     bool has_current = false;
     std::vector<std::string> reasons;
     for (Pruning& pruning : prunings_of(spec.name)) {
-      const Entry current = kernel.entry(pruning.stored.gpu);
-      for (const Entry& entry : pruning.stored.builds) {
+      const KernelProfile current = kernel.entry(pruning.stored.gpu);
+      for (const KernelProfile& entry : pruning.stored.builds) {
         const std::vector<std::string> changes = differences(entry, current);
         has_current = has_current || changes.empty();
         if (changes.empty() || is_of_another_kernel(entry, spec)) continue;
@@ -129,7 +130,7 @@ class Pruner {
       auto& [gpu, edits] = files[pruning.stored.file];
       gpu = pruning.stored.gpu;
       edits[pruning.kernel] = [&pruning](Builds& builds) {
-        std::erase_if(builds, [&](const Entry& entry) { return pruning.drops(entry); });
+        std::erase_if(builds, [&](const KernelProfile& entry) { return pruning.drops(entry); });
       };
     }
     for (const auto& [file, change] : files) edit_profile_file(file, change.first, change.second);
@@ -140,7 +141,7 @@ class Pruner {
     const auto* measured = std::get_if<StoredTrials>(&trials);
     return measured != nullptr && std::ranges::any_of(prunings_, [&](const Pruning& pruning) {
              if (pruning.kernel != measured->kernel || !(pruning.stored.gpu == measured->gpu)) return false;
-             const Entry* build = build_of(*measured, pruning.stored.builds);
+             const KernelProfile* build = build_of(*measured, pruning.stored.builds);
              return build != nullptr && pruning.drops(*build);
            });
   } catch (const BadInput& error) {
@@ -161,7 +162,7 @@ class Pruner {
     Json::array_t rows;
     std::string text;
     for (const Pruning& pruning : prunings_) {
-      for (const Entry& entry : pruning.stored.builds) {
+      for (const KernelProfile& entry : pruning.stored.builds) {
         if (!pruning.drops(entry)) continue;
         rows.push_back({{"kernel", pruning.kernel},
                         {"gpu", json_of(pruning.stored.gpu)},

@@ -5,16 +5,16 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "compile/toolkit.hpp"
-#include "support/text.hpp"
 #include "observe/choice.hpp"
 #include "observe/replays.hpp"
 #include "observe/request.hpp"
+#include "observe/run_file.hpp"
 #include "output/observed_text.hpp"
 #include "profile/profile_folder.hpp"
-#include "observe/run_file.hpp"
 #include "support/files.hpp"
 #include "support/foreground.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -234,7 +234,7 @@ class ProgramRun {
   Observation identity_;
   fs::path stored_;
   RunRequest request_;
-  Ending ending_;
+  ExitStatus ending_;
 };
 
 }  // namespace

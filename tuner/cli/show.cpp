@@ -6,13 +6,13 @@
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
 #include "core/architectures.hpp"
-#include "support/text.hpp"
+#include "observe/run_file.hpp"
 #include "output/csv.hpp"
 #include "output/observed_text.hpp"
 #include "output/terminal.hpp"
 #include "profile/profile_builds.hpp"
 #include "profile/profile_json.hpp"
-#include "observe/run_file.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -53,12 +53,12 @@ struct Shown {
 
 /// The latest build in full, and a line for each of the others.
 std::string format_builds(const std::string& name, const StoredBuilds& stored) {
-  const Entry& latest = stored.builds.front();
+  const KernelProfile& latest = stored.builds.front();
   std::string text = latest.is_built_in(name) ? "Built-in kernel " : "";
   text += format_entry(name, {stored.gpu, latest});
   text += fmt::format("  This is {}.\n", describe_build(latest));
   for (std::size_t i = 1; i < stored.builds.size(); ++i) {
-    const Entry& earlier = stored.builds[i];
+    const KernelProfile& earlier = stored.builds[i];
     text += fmt::format("  Also kept: {}; since then, {}.\n", describe_build(earlier),
                         fmt::join(differences(earlier, latest), "; "));
   }

@@ -1,7 +1,7 @@
 #include "cli/tune_command.hpp"
 #include "cli/untimed.hpp"
-#include "gpu/query.hpp"
 #include "core/architectures.hpp"
+#include "gpu/query.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -25,7 +25,7 @@ void start_compiles(const Options& options, Inputs& inputs, const Part& shard, c
     SourceKernel& kernel = kernels[task.kernel];
     const Values size = inputs.sizes(kernel.spec()).front();
     if (!task.part.is_whole()) {
-      kernel.program(gpu).prefetch(kernel.spec().baseline);
+      kernel.provider(gpu).prefetch(kernel.spec().baseline);
     } else if (!options.if_needed) {
       kernel.prefetch(gpu, size, budget_of(options, kernel.spec()));
     }
@@ -48,7 +48,7 @@ int tune(const Options& options) {
   if (!options.gpu.empty())
     return tune_untimed(options, inputs, describe_gpu(options.gpu), "--gpu describes a GPU and uses none");
 
-  TuneRun run(options, inputs);
+  TuneCommand run(options, inputs);
   if (options.all_devices) {
     std::vector<Gpu> gpus;
     try {
@@ -56,22 +56,22 @@ int tune(const Options& options) {
     } catch (const Unavailable& error) {
       return tune_without_gpu(options, inputs, error);
     }
-    return tune_on_all(inputs, run, gpus);
+    return tune_on_all_gpus(inputs, run, gpus);
   }
 
-  std::unique_ptr<Bench> bench = run.start_worker(options.device);
+  std::unique_ptr<Backend> backend = run.start_worker(options.device);
   // The worker's context takes longer to start than most kernels take to compile.
   if (const auto likely = describe_architecture(device::likely_compute_capability(options.device)))
     start_compiles(options, inputs, shard, *likely);
 
   Gpu gpu;
   try {
-    gpu = bench->open().gpu;
+    gpu = backend->open().gpu;
   } catch (const Unavailable& error) {
     return tune_without_gpu(options, inputs, error);
   }
   start_compiles(options, inputs, shard, gpu);
-  OpenCard card(std::move(bench));
+  LockedGpu card(std::move(backend));
   run.admit(card.turn.session());
   if (!options.shard.empty()) return tune_shard(options, inputs, run, card);
   for (SourceKernel& kernel : inputs.kernels(gpu)) run.tune(kernel, card);

@@ -4,22 +4,22 @@
 
 namespace autotune::cli {
 
-int tune_on_all(Inputs& inputs, TuneRun& run, const std::vector<Gpu>& gpus) {
+int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& gpus) {
   std::deque<SourceKernel>& kernels = inputs.kernels(gpus.front());
-  Workshop& workshop = inputs.workshop();
+  Compilers& compilers = inputs.compilers();
   for (SourceKernel& kernel : kernels) {
     (void)inputs.sizes(kernel.spec());  // refused now, and not by every card
     // Into the cache, while the contexts start.
-    for (const Gpu& gpu : gpus) kernel.program(gpu).prefetch(kernel.spec().baseline);
+    for (const Gpu& gpu : gpus) kernel.provider(gpu).prefetch(kernel.spec().baseline);
   }
 
-  const auto open = [&](int device) -> Tuner {
-    const auto card = std::make_shared<OpenCard>(run.start_worker(device));
+  const auto open = [&](int device) -> TaskRunner {
+    const auto card = std::make_shared<LockedGpu>(run.start_worker(device));
     run.admit(card->turn.session());
-    return [&, card](const Task& task, std::span<const Findings> heats) {
+    return [&, card](const Task& task, std::span<const KernelResults> partial_results) {
       // Tuning changes a kernel, so each task has its own. The compilers and their cache are shared.
-      SourceKernel kernel(kernels[task.kernel].spec(), workshop);
-      return run.tune(kernel, *card, task.part, heats).findings;
+      SourceKernel kernel(kernels[task.kernel].spec(), compilers);
+      return run.tune(kernel, *card, task.part, partial_results).results;
     };
   };
   std::vector<Card> cards;
@@ -29,7 +29,7 @@ int tune_on_all(Inputs& inputs, TuneRun& run, const std::vector<Gpu>& gpus) {
     ++device;
   }
   try {
-    run_fleet(cards, kernels.size(), warn);
+    tune_on_gpus(cards, kernels.size(), warn);
   } catch (const Unavailable&) {
     if (run.has_card()) run.finish();  // the other models have their results
     throw;

@@ -3,18 +3,18 @@
 #include <algorithm>
 
 #include "cli/output.hpp"
-#include "output/header/advice.hpp"
-#include "profile/lookup/origin.hpp"
-#include "support/text.hpp"
+#include "cluster/shard_results.hpp"
+#include "gpu/worker/supervisor.hpp"
 #include "output/csv.hpp"
+#include "output/header/advice.hpp"
 #include "output/results_json.hpp"
 #include "output/table.hpp"
 #include "output/terminal.hpp"
-#include "spec/open_fields.hpp"
+#include "profile/lookup/origin.hpp"
 #include "profile/profile_json.hpp"
-#include "cluster/shard_results.hpp"
 #include "profile/timestamp.hpp"
-#include "gpu/worker/supervisor.hpp"
+#include "spec/open_fields.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -29,10 +29,11 @@ std::string progress_line(const std::string& name, const Values& size, const std
 
 /// Times from a shared GPU are not worth keeping. Each part has a journal of its own, and a final has none,
 /// so that none of them takes up another card's times.
-Journal journal_for(const Options& options, const Turn& turn, const Entry& entry, const TuningOptions& plan) {
-  if (turn.is_contended() || !plan.heats.empty()) return {};
-  const Session& session = turn.session();
-  Json conditions{json_of(entry)["build"], json_of(entry.baseline.setting),
+Journal journal_for(const Options& options, const GpuLock& turn, const KernelProfile& entry,
+                    const TuningOptions& plan) {
+  if (turn.is_contended() || !plan.partial_results.empty()) return {};
+  const GpuSession& session = turn.session();
+  Json conditions{json_of(entry)["build"], json_of(entry.baseline.config),
                   entry.rule.cooperative,  json_of(session.gpu.model),
                   session.gpu.driver,      to_string(session.timer),
                   options.cache,           options.seed,
@@ -64,29 +65,30 @@ Origin origin_of(const SourceKernel& kernel, const GpuModel& gpu, const Options&
     origin = origin_in_sources(spec.kernel, sources);
   }
   // With --source there is no spec to depart from: these flags are how its guesses are put right.
-  origin.is_experiment = options.source.empty() && !(options.arguments.empty() && options.settings.empty());
+  origin.is_experiment =
+      options.source.empty() && !(options.arguments.empty() && options.spec_overrides.empty());
   return origin;
 }
 
 }  // namespace
 
-OpenCard::OpenCard(std::unique_ptr<Bench> worker)
-    : bench(std::move(worker)), turn(*bench, warn), counters(warn) {}
+LockedGpu::LockedGpu(std::unique_ptr<Backend> worker)
+    : backend(std::move(worker)), turn(*backend, warn), counters(warn) {}
 
-TuneRun::TuneRun(const Options& options, Inputs& inputs)
+TuneCommand::TuneCommand(const Options& options, Inputs& inputs)
     : options_(options), folder_(profile_folder(options.profiles)), inputs_(inputs) {
-  if (options.timer == "cupti") bench_options_.timer = Timer::cupti;
+  if (options.timer == "cupti") backend_options_.timer = Timer::cupti;
   if (options.timer == "cupti" || options.counters)
-    bench_options_.library_dirs = inputs.workshop().toolkit.library_dirs;
+    backend_options_.library_dirs = inputs.compilers().toolkit.library_dirs;
 }
 
-std::unique_ptr<Bench> TuneRun::start_worker(int device) const {
-  device::GpuBench::Options own = bench_options_;
+std::unique_ptr<Backend> TuneCommand::start_worker(int device) const {
+  device::GpuBackend::Options own = backend_options_;
   own.device = device;
   return supervise(options_.installation.program, own, Seconds(options_.timeout));
 }
 
-void TuneRun::admit(const Session& session) {
+void TuneCommand::admit(const GpuSession& session) {
   if (options_.shard.empty()) require_writable(folder_, session.gpu.model);
   note(fmt::format("{}, driver {}, {} timer, {} cache", describe(session.gpu.model), session.gpu.driver,
                    to_string(session.timer), options_.cache));
@@ -94,10 +96,10 @@ void TuneRun::admit(const Session& session) {
   if (!first_card_) first_card_ = session;
 }
 
-TuneRun::Result TuneRun::tune(SourceKernel& kernel, OpenCard& card, const Part& part,
-                              std::span<const Findings> heats) {
+TuneCommand::Result TuneCommand::tune(SourceKernel& kernel, LockedGpu& card, const Part& part,
+                                      std::span<const KernelResults> partial_results) {
   try {
-    return {measure(kernel, card, part, heats), {}};
+    return {measure(kernel, card, part, partial_results), {}};
   } catch (const Refusal& refusal) {
     return fail(refusal.what(), Refusal::exit_status);
   } catch (const BadInput& error) {
@@ -106,31 +108,31 @@ TuneRun::Result TuneRun::tune(SourceKernel& kernel, OpenCard& card, const Part& 
   }
 }
 
-TuneRun::Result TuneRun::fail(const std::string& why, int status) {
+TuneCommand::Result TuneCommand::fail(const std::string& why, int status) {
   const std::scoped_lock lock(mutex_);
   if (failures_.insert(why).second) note(fmt::format("autotune: {}", why));
   status_ = std::max(status_, status);
   return {std::nullopt, why};
 }
 
-TuningOptions TuneRun::plan(const SourceKernel& kernel, const GpuModel& gpu) {
+TuningOptions TuneCommand::plan(const SourceKernel& kernel, const GpuModel& gpu) {
   const std::scoped_lock lock(mutex_);
   const Spec& spec = kernel.spec();
   TuningOptions plan{inputs_.sizes(spec), budget_of(options_, spec),
                      options_.cache == "cold" ? Cache::cold : Cache::warm, options_.seed};
   inputs_.forget_profiles();  // another tuner may have had its turn
-  for (const StoredEntry& stored : inputs_.stored(kernel).fresh) {
+  for (const StoredProfile& stored : inputs_.stored(kernel).fresh) {
     for (const SizeResult& result : stored.entry.sizes) {
       if (options_.if_needed && stored.gpu == gpu) std::erase(plan.sizes, result.size);
-      for (const Winner& winner : result.winners) plan.earlier_winners.push_back(winner.setting);
+      for (const Winner& winner : result.winners) plan.earlier_winners.push_back(winner.config);
     }
   }
   if (!options_.fresh) plan.hints = plan.earlier_winners;
   return plan;
 }
 
-Findings TuneRun::measure(SourceKernel& kernel, OpenCard& card, const Part& part,
-                          std::span<const Findings> heats) {
+KernelResults TuneCommand::measure(SourceKernel& kernel, LockedGpu& card, const Part& part,
+                                   std::span<const KernelResults> partial_results) {
   const Gpu& gpu = card.gpu();
   const std::string& name = kernel.spec().name;
   const bool is_saved = options_.shard.empty() && part.is_whole();
@@ -143,42 +145,42 @@ Findings TuneRun::measure(SourceKernel& kernel, OpenCard& card, const Part& part
   TuningOptions options = plan(kernel, gpu.model);
   if (options.sizes.empty()) return {};
   options.part = part;
-  options.heats = heats;
-  Lab lab(kernel.spec(), kernel.program(gpu), gpu, card.bench.get());
-  if (is_shown && lab.kernel().prints)
+  options.partial_results = partial_results;
+  LaunchPlanner planner(kernel.spec(), kernel.provider(gpu), gpu, card.backend.get());
+  if (is_shown && planner.kernel().prints)
     warn(fmt::format("{} calls printf; what it prints is dropped, and the calls are part of its time", name));
 
-  Findings findings;
+  KernelResults results;
   TuningObserver observer;
   if (is_shown) observer.warn = warn;
   observer.progress = [&](const auto&... state) { show_progress(progress_line(name, state...)); };
-  observer.save = [&](const Entry& entry) {
-    findings.entry = dated(entry);
+  observer.save = [&](const KernelProfile& entry) {
+    results.entry = dated(entry);
     if (!is_saved) return;
-    const fs::path file = save_entry(folder_, gpu.model, name, findings.entry, warn);
+    const fs::path file = save_entry(folder_, gpu.model, name, results.entry, warn);
     const std::scoped_lock lock(mutex_);
     saved_[describe(gpu.model)] = file;
   };
   const auto store = [&](const SizeReport& report) {
-    StoredTrials trials = stored_trials(name, gpu.model, findings.entry, report);
+    StoredTrials trials = stored_trials(name, gpu.model, results.entry, report);
     if (is_saved) keep_trials(trials);
     return trials;
   };
   observer.finished = [&](const SizeReport& report) {
-    StoredTrials trials = store(findings.reports.emplace_back(report));
+    StoredTrials trials = store(results.reports.emplace_back(report));
     if (is_shown && !is_counted) show(std::move(trials));
   };
   // Reading counters disturbs the timers, so it waits for the last size, and what is shown waits for it.
   const auto show_counted = [&] {
-    for (const SizeReport& report : findings.reports) show(store(report));
+    for (const SizeReport& report : results.reports) show(store(report));
   };
-  Entry untuned = kernel.entry(gpu.model);
+  KernelProfile untuned = kernel.entry(gpu.model);
   untuned.origin = origin_of(kernel, gpu.model, options_);
   try {
-    tune_kernel(lab, card.turn.session(), journal_for(options_, card.turn, untuned, options), untuned,
+    tune_kernel(planner, card.turn.session(), journal_for(options_, card.turn, untuned, options), untuned,
                 options, observer);
-    for (SizeReport& report : findings.reports) {
-      if (is_counted) card.counters.read(lab, options, report);
+    for (SizeReport& report : results.reports) {
+      if (is_counted) card.counters.read(planner, options, report);
     }
   } catch (const Error&) {
     if (is_counted) show_counted();
@@ -186,23 +188,23 @@ Findings TuneRun::measure(SourceKernel& kernel, OpenCard& card, const Part& part
   }
   if (is_counted) show_counted();
   // Nobody can change the launch site of a built-in kernel.
-  if (is_saved && !findings.entry.is_built_in(name)) {
+  if (is_saved && !results.entry.is_built_in(name)) {
     const std::scoped_lock lock(mutex_);
     for (std::string& advice :
-         advice_for(kernel.spec(), kernel.unit().sources(), findings.entry, gpu.model.sm_count)) {
+         advice_for(kernel.spec(), kernel.unit().sources(), results.entry, gpu.model.sm_count)) {
       if (std::ranges::count(advice_, advice) == 0) advice_.push_back(std::move(advice));
     }
   }
-  return findings;
+  return results;
 }
 
-void TuneRun::keep_trials(const StoredTrials& trials) const try {
+void TuneCommand::keep_trials(const StoredTrials& trials) const try {
   save_trials(folder_, trials);
 } catch (const BadInput& error) {
   warn(fmt::format("{}; the profile is saved, but not these trials", error.what()));
 }
 
-void TuneRun::show(StoredTrials trials) {
+void TuneCommand::show(StoredTrials trials) {
   const std::scoped_lock lock(mutex_);
   if (options_.json || options_.csv) {
     results_.push_back(std::move(trials));
@@ -213,7 +215,7 @@ void TuneRun::show(StoredTrials trials) {
   print(format_report(title, trials.report) + '\n');
 }
 
-int TuneRun::finish(const fs::path& shard) {
+int TuneCommand::finish(const fs::path& shard) {
   for (const auto& [gpu, file] : saved_) note(fmt::format("Saved to {}", file.string()));
   if (!shard.empty()) note(fmt::format("Saved shard {} to {}", options_.shard, shard.string()));
   for (const std::string& advice : advice_) note(advice);
@@ -225,7 +227,7 @@ int TuneRun::finish(const fs::path& shard) {
   if (options_.csv) print(format_csv({results_, {}}));
   if (!options_.json) return status_;
 
-  const Session& card = first_card_.value();
+  const GpuSession& card = first_card_.value();
   Json json{{"measured", true},
             {"gpu", json_of(card.gpu.model)},
             {"timer", to_string(card.timer)},

@@ -9,66 +9,67 @@
 #include <string>
 
 #include "cli/inputs.hpp"
-#include "gpu/gpu_backend.hpp"
 #include "engine/counter_reader.hpp"
 #include "engine/tune.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "gpu/gpu_lock.hpp"
 #include "profile/trials_file.hpp"
 
 namespace autotune::cli {
 
 /// A card that this tuner has to itself.
-struct OpenCard {
+struct LockedGpu {
   /// Waits for its turn. Throws Unavailable if there is no GPU.
-  explicit OpenCard(std::unique_ptr<Bench> worker);
+  explicit LockedGpu(std::unique_ptr<Backend> worker);
 
   [[nodiscard]] const Gpu& gpu() const { return turn.session().gpu; }
 
-  std::unique_ptr<Bench> bench;
-  Turn turn;
+  std::unique_ptr<Backend> backend;
+  GpuLock turn;
   CounterReader counters;
 };
 
 /// One `tune` command, on any number of cards: what it saves, what it prints and how it ends. Each card may
 /// call it from a thread of its own.
-class TuneRun {
+class TuneCommand {
  public:
-  TuneRun(const Options& options, Inputs& inputs);
+  TuneCommand(const Options& options, Inputs& inputs);
 
   /// Starts a worker for the GPU with this ordinal.
-  [[nodiscard]] std::unique_ptr<Bench> start_worker(int device) const;
+  [[nodiscard]] std::unique_ptr<Backend> start_worker(int device) const;
 
   /// Announces a card that is open. Throws BadInput if its results could not be saved.
-  void admit(const Session& session);
+  void admit(const GpuSession& session);
 
   /// Whether any was admitted. For when no card is at work.
   [[nodiscard]] bool has_card() const { return first_card_.has_value(); }
 
   struct Result {
-    std::optional<Findings> findings;
+    std::optional<KernelResults> results;
     std::string failure;  // why there are none; it has been printed
   };
   /// Only the whole of a kernel is saved, and never by a shard. A part is printed only by a shard.
-  Result tune(SourceKernel& kernel, OpenCard& card, const Part& part = {},
-              std::span<const Findings> heats = {});
+  Result tune(SourceKernel& kernel, LockedGpu& card, const Part& part = {},
+              std::span<const KernelResults> partial_results = {});
 
   /// Prints what waits for the end, and returns the exit status. `shard` is the file that a shard wrote.
   int finish(const fs::path& shard = {});
 
  private:
   TuningOptions plan(const SourceKernel& kernel, const GpuModel& gpu);
-  Findings measure(SourceKernel& kernel, OpenCard& card, const Part& part, std::span<const Findings> heats);
+  KernelResults measure(SourceKernel& kernel, LockedGpu& card, const Part& part,
+                        std::span<const KernelResults> partial_results);
   void keep_trials(const StoredTrials& trials) const;
   void show(StoredTrials trials);
   Result fail(const std::string& why, int status);
 
   const Options& options_;
   const fs::path folder_;
-  device::GpuBench::Options bench_options_;
+  device::GpuBackend::Options backend_options_;
 
   std::mutex mutex_;  // guards what follows
   Inputs& inputs_;
-  std::optional<Session> first_card_;
+  std::optional<GpuSession> first_card_;
   std::map<std::string, fs::path> saved_;  // by GPU model
   std::set<std::string> failures_;
   std::vector<std::string> advice_;    // what to change for the gains that a program would not get
@@ -77,9 +78,9 @@ class TuneRun {
 };
 
 /// --device all.
-int tune_on_all(Inputs& inputs, TuneRun& run, const std::vector<Gpu>& gpus);
+int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& gpus);
 
 /// --shard.
-int tune_shard(const Options& options, Inputs& inputs, TuneRun& run, OpenCard& card);
+int tune_shard(const Options& options, Inputs& inputs, TuneCommand& run, LockedGpu& card);
 
 }  // namespace autotune::cli

@@ -1,7 +1,7 @@
 #include "cli/output.hpp"
 #include "cli/tune_command.hpp"
-#include "profile/profile_json.hpp"
 #include "cluster/shard_results.hpp"
+#include "profile/profile_json.hpp"
 #include "support/hash.hpp"
 
 namespace autotune::cli {
@@ -9,7 +9,7 @@ namespace {
 
 Json space_json(const Spec& spec) {
   Json space{spec.block, spec.waves, spec.carveout, spec.max_registers, spec.where, spec.max_shared_bytes};
-  for (const Knob& knob : spec.params) space.push_back(knob.values);
+  for (const Parameter& parameter : spec.params) space.push_back(parameter.values);
   return space;
 }
 
@@ -38,7 +38,7 @@ Json describe_job(const Options& options, Inputs& inputs, const Gpu& gpu) {
 
 }  // namespace
 
-int tune_shard(const Options& options, Inputs& inputs, TuneRun& run, OpenCard& card) {
+int tune_shard(const Options& options, Inputs& inputs, TuneCommand& run, LockedGpu& card) {
   const Gpu& gpu = card.gpu();
   Shard shard{parse_part(options.shard), describe_job(options, inputs, gpu), Json::object(), {}};
   shard.origin = shard_path(options.output, shard.part, shard.job);
@@ -47,9 +47,9 @@ int tune_shard(const Options& options, Inputs& inputs, TuneRun& run, OpenCard& c
   for (const Task& task : tasks_of(shard.part, kernels.size())) {
     const std::string& name = kernels[task.kernel].spec().name;
     if (!task.part.is_whole()) note(fmt::format("{}: part {} of its space", name, to_string(task.part)));
-    const auto [findings, failure] = run.tune(kernels[task.kernel], card, task.part);
+    const auto [results, failure] = run.tune(kernels[task.kernel], card, task.part);
     shard.results[name] =
-        findings ? shard_result(name, gpu.model, *findings, shard.folder()) : shard_failure(failure);
+        results ? shard_result(name, gpu.model, *results, shard.folder()) : shard_failure(failure);
   }
   write_shard(shard);
   return run.finish(shard.origin);

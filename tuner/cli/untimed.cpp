@@ -7,20 +7,20 @@
 #include "output/csv.hpp"
 #include "output/results_json.hpp"
 #include "output/terminal.hpp"
-#include "spec/open_fields.hpp"
 #include "profile/profile_json.hpp"
+#include "spec/open_fields.hpp"
 
 namespace autotune::cli {
 namespace {
 
 /// `best` is the stored winner, if there is one. Its time was not measured now, so it stands apart.
-Json untimed_result(Lab& lab, const SizeReport& report, const StoredEntry* stored) {
-  Json json = json_of(lab.spec.name, report);
+Json untimed_result(LaunchPlanner& planner, const SizeReport& report, const StoredProfile* stored) {
+  Json json = json_of(planner.spec.name, report);
   if (stored == nullptr) return json;
   const auto result = std::ranges::find(stored->entry.sizes, report.size, &SizeResult::size);
   if (result == stored->entry.sizes.end() || result->winners.empty()) return json;
   const Winner& winner = result->winners.front();
-  json["best"] = json_of(lab.candidate(winner.setting, report.size).trial);
+  json["best"] = json_of(planner.candidate(winner.config, report.size).trial);
   json["stored"] = {{"time_us", winner.timing.time_us},
                     {"baseline_us", result->baseline.time_us},
                     {"profile", stored->file}};
@@ -37,30 +37,32 @@ int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const s
     const Spec& spec = kernel.spec();
     const std::vector<Values> sizes = inputs.sizes(spec);
     require_filled(spec);
-    kernel.program(gpu).use_only_nvcc();
+    kernel.provider(gpu).use_only_nvcc();
     kernel.settle(gpu);
     const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
-    const auto found = std::ranges::find(fresh, gpu.model, &StoredEntry::gpu);
-    const StoredEntry* stored = found == fresh.end() ? nullptr : &*found;
+    const auto found = std::ranges::find(fresh, gpu.model, &StoredProfile::gpu);
+    const StoredProfile* stored = found == fresh.end() ? nullptr : &*found;
     for (const SourceKernel::Stale& entry : stale) {
       if (entry.stored.gpu == gpu.model) warn(describe_stale(spec.name, entry));
     }
 
-    Lab lab(spec, kernel.program(gpu), gpu, nullptr);
+    LaunchPlanner planner(spec, kernel.provider(gpu), gpu, nullptr);
     for (const Values& size : sizes) {
       if (options.json) {
-        results.push_back(untimed_result(lab, survey(lab, size, budget_of(options, spec)), stored));
+        results.push_back(
+            untimed_result(planner, untimed_report(planner, size, budget_of(options, spec)), stored));
       } else if (options.csv) {
-        trials.measured.push_back(
-            {.kernel = spec.name, .gpu = gpu.model, .report = survey(lab, size, budget_of(options, spec))});
+        trials.measured.push_back({.kernel = spec.name,
+                                   .gpu = gpu.model,
+                                   .report = untimed_report(planner, size, budget_of(options, spec))});
       } else {
-        (void)survey(lab, size, {1});
+        (void)untimed_report(planner, size, {1});
       }
     }
     if (options.json || options.csv) continue;
     print(fmt::format("{} on {}, by block size; not timed\n{}{}\n", spec.name, describe(gpu.model),
-                      format_occupancy(survey_blocks(lab, sizes.front())),
-                      format_block_freedom(lab.kernel().blocks.freedom, lab.kernel().blocks.reason)));
+                      format_occupancy(untimed_block_trials(planner, sizes.front())),
+                      format_block_freedom(planner.kernel().blocks.freedom, planner.kernel().blocks.reason)));
     if (stored != nullptr) print(fmt::format("Stored: {}\n", format_entry(spec.name, *stored)));
   }
   if (options.json)

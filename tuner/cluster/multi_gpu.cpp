@@ -11,25 +11,26 @@ namespace autotune {
 namespace {
 
 /// The work of the cards of one model. No card ever waits for another.
-class Team {
+class GpuGroup {
  public:
-  Team(GpuModel its_model, std::size_t kernels, std::size_t cards)
+  GpuGroup(GpuModel its_model, std::size_t kernels, std::size_t cards)
       : model(std::move(its_model)), tasks_(split_job(kernels, cards)), cards_(cards) {}
 
   void work(const Card& card, const Warn& warn) {
-    Tuner tuner;
+    TaskRunner run_task;
     try {
-      tuner = card.open();
+      run_task = card.open();
     } catch (const Unavailable& error) {
       if (lose_card() == 0) throw Unavailable("{} cannot be used: {}", card.name, error.what());
       warn(fmt::format("{} is left out: {}", card.name, error.what()));
       return;
     }
     while (const std::optional<Task> task = take()) {
-      std::optional<Findings> findings = tuner(*task, {});
-      if (!findings || task->part.is_whole()) continue;
-      if (const std::vector<Findings> heats = hand_in(*task, std::move(*findings)); !heats.empty())
-        tuner({task->kernel, {}}, heats);
+      std::optional<KernelResults> results = run_task(*task, {});
+      if (!results || task->part.is_whole()) continue;
+      if (const std::vector<KernelResults> partial_results = submit_part(*task, std::move(*results));
+          !partial_results.empty())
+        run_task({task->kernel, {}}, partial_results);
     }
   }
 
@@ -48,15 +49,15 @@ class Team {
   }
 
   /// Returns all the kernel's parts, in order, if this was the last.
-  std::vector<Findings> hand_in(const Task& task, Findings findings) {
+  std::vector<KernelResults> submit_part(const Task& task, KernelResults results) {
     const std::scoped_lock lock(mutex_);
-    std::map<std::size_t, Findings>& parts = parts_[task.kernel];
-    parts[task.part.index] = std::move(findings);
+    std::map<std::size_t, KernelResults>& parts = parts_[task.kernel];
+    parts[task.part.index] = std::move(results);
     if (parts.size() < task.part.count) return {};
-    std::vector<Findings> heats;
-    heats.reserve(parts.size());
-    for (auto& [index, part] : parts) heats.push_back(std::move(part));
-    return heats;
+    std::vector<KernelResults> partial_results;
+    partial_results.reserve(parts.size());
+    for (auto& [index, part] : parts) partial_results.push_back(std::move(part));
+    return partial_results;
   }
 
   const std::vector<Task> tasks_;
@@ -64,20 +65,20 @@ class Team {
   std::mutex mutex_;  // guards what follows
   std::size_t cards_;
   std::size_t taken_ = 0;
-  std::map<std::size_t, std::map<std::size_t, Findings>> parts_;  // by kernel and part
+  std::map<std::size_t, std::map<std::size_t, KernelResults>> parts_;  // by kernel and part
 };
 
 }  // namespace
 
-void run_fleet(const std::vector<Card>& cards, std::size_t kernels, const Warn& warn) {
-  std::deque<Team> teams;
+void tune_on_gpus(const std::vector<Card>& cards, std::size_t kernels, const Warn& warn) {
+  std::deque<GpuGroup> groups;
   std::vector<std::future<void>> threads;
   threads.reserve(cards.size());
   for (const Card& card : cards) {
-    const auto found = std::ranges::find(teams, card.model, &Team::model);
+    const auto found = std::ranges::find(groups, card.model, &GpuGroup::model);
     const auto alike = static_cast<std::size_t>(std::ranges::count(cards, card.model, &Card::model));
-    Team& team = found != teams.end() ? *found : teams.emplace_back(card.model, kernels, alike);
-    threads.push_back(std::async(std::launch::async, [&team, &card, &warn] { team.work(card, warn); }));
+    GpuGroup& group = found != groups.end() ? *found : groups.emplace_back(card.model, kernels, alike);
+    threads.push_back(std::async(std::launch::async, [&group, &card, &warn] { group.work(card, warn); }));
   }
   for (const std::future<void>& thread : threads) thread.wait();
   for (std::future<void>& thread : threads) thread.get();

@@ -7,21 +7,22 @@
 #include <string>
 #include <vector>
 
-#include "support/errors.hpp"
-#include "profile/kernel_results.hpp"
 #include "cluster/part.hpp"
+#include "profile/kernel_results.hpp"
+#include "support/errors.hpp"
 
 namespace autotune {
 
 /// Does a task on one card. For the final of a kernel that was split, the task is the whole kernel, and
 /// `heats` has what its parts found. Returns nothing if the kernel could not be tuned, having said why.
-using Tuner = std::function<std::optional<Findings>(const Task& task, std::span<const Findings> heats)>;
+using TaskRunner = std::function<std::optional<KernelResults>(
+    const Task& task, std::span<const KernelResults> partial_results)>;
 
 struct Card {
   std::string name;
   GpuModel model;
   /// Called on the card's own thread, where the tuner is then used and destroyed. Throws Unavailable.
-  std::function<Tuner()> open;
+  std::function<TaskRunner()> open;
 };
 
 /// Tunes every kernel once for each model of GPU. The cards of a model take tasks as they come free, and the
@@ -30,6 +31,6 @@ struct Card {
 /// A card that cannot be opened is left out, with a warning, unless that leaves its model with none. Any
 /// other failure stops that card alone, and is thrown when the others have finished. `warn` must be
 /// thread-safe.
-void run_fleet(const std::vector<Card>& cards, std::size_t kernels, const Warn& warn);
+void tune_on_gpus(const std::vector<Card>& cards, std::size_t kernels, const Warn& warn);
 
 }  // namespace autotune

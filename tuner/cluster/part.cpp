@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "support/errors.hpp"
 #include "core/random_bits.hpp"
+#include "support/errors.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -20,7 +20,7 @@ std::size_t read_number(const std::string& text) {
 }  // namespace
 
 bool Part::holds(std::uint64_t number) const {
-  return (number % count + mix(0, number / count) % count) % count == index;
+  return (number % count + random_bits(0, number / count) % count) % count == index;
 }
 
 Part parse_part(std::string_view text) {

@@ -9,28 +9,28 @@
 namespace autotune {
 namespace {
 
-Findings read_findings(const Field& field, const std::filesystem::path& folder) {
-  Findings findings{read_entry(field.at("entry"), folder), {}};
+KernelResults read_findings(const Field& field, const std::filesystem::path& folder) {
+  KernelResults results{read_entry(field.at("entry"), folder), {}};
   for (const Field& trials : field.at("trials").items())
-    findings.reports.push_back(read_measured_trials(trials).report);
-  for (const SizeResult& result : findings.entry.sizes) {
-    if (findings.report_of(result) == nullptr)
+    results.reports.push_back(read_measured_trials(trials).report);
+  for (const SizeResult& result : results.entry.sizes) {
+    if (results.report_of(result) == nullptr)
       field.fail("it has no trials at {}; run this shard again", to_string(result.size));
   }
-  return findings;
+  return results;
 }
 
-bool same_work(const Entry& a, const Entry& b) {
+bool same_work(const KernelProfile& a, const KernelProfile& b) {
   return differences(a, b).empty() &&
          std::ranges::equal(a.sizes, b.sizes, {}, &SizeResult::size, &SizeResult::size);
 }
 
-std::vector<Setting> failed_settings(const std::vector<Findings>& parts) {
-  std::vector<Setting> failed;
-  for (const Findings& part : parts) {
+std::vector<KernelConfig> failed_settings(const std::vector<KernelResults>& parts) {
+  std::vector<KernelConfig> failed;
+  for (const KernelResults& part : parts) {
     for (const SizeReport& report : part.reports) {
       for (const Trial& trial : report.trials) {
-        if (has_failed(trial)) failed.push_back(trial.launch.setting);
+        if (has_failed(trial)) failed.push_back(trial.launch.config);
       }
     }
   }
@@ -39,18 +39,18 @@ std::vector<Setting> failed_settings(const std::vector<Findings>& parts) {
 
 }  // namespace
 
-StoredTrials stored_trials(const std::string& kernel, const GpuModel& gpu, const Entry& entry,
+StoredTrials stored_trials(const std::string& kernel, const GpuModel& gpu, const KernelProfile& entry,
                            const SizeReport& report) {
   const SizeResult& result = *std::ranges::find(entry.sizes, report.size, &SizeResult::size);
   return {kernel, gpu, result.driver, result.timer, result.cache, report, key_of(entry)};
 }
 
-Json shard_result(const std::string& kernel, const GpuModel& gpu, const Findings& findings,
+Json shard_result(const std::string& kernel, const GpuModel& gpu, const KernelResults& results,
                   const std::filesystem::path& folder) {
   Json trials = Json::array();
-  for (const SizeReport& report : findings.reports)
-    trials.push_back(parse_json(format_trials(stored_trials(kernel, gpu, findings.entry, report)), kernel));
-  return {{"entry", json_of(dated(findings.entry), folder)}, {"trials", std::move(trials)}};
+  for (const SizeReport& report : results.reports)
+    trials.push_back(parse_json(format_trials(stored_trials(kernel, gpu, results.entry, report)), kernel));
+  return {{"entry", json_of(dated(results.entry), folder)}, {"trials", std::move(trials)}};
 }
 
 Json shard_failure(const std::string& why) { return {{"error", why}}; }
@@ -61,7 +61,7 @@ JoinedShards join_shards(const std::vector<Shard>& shards) {
   JoinedShards joined{read_gpu(job.at("gpu")), {}, {}};
 
   // A shard may have been run twice. It has failed only if every run did.
-  std::map<std::string, std::vector<Findings>> parts;
+  std::map<std::string, std::vector<KernelResults>> parts;
   std::map<std::string, std::map<std::size_t, std::string>> errors;  // by kernel and shard; empty: none
   for (const Shard& shard : shards) {
     for (const Task& task : tasks_of(shard.part, names.size())) {
@@ -73,7 +73,7 @@ JoinedShards join_shards(const std::vector<Shard>& shards) {
         continue;
       }
       errors[name][shard.part.index].clear();
-      std::vector<Findings>& own = parts[name];
+      std::vector<KernelResults>& own = parts[name];
       own.push_back(read_findings(result, shard.folder()));
       if (!same_work(own.front().entry, own.back().entry))
         result.fail("its build or sizes are not those of the other shards; run this shard again");
@@ -85,9 +85,9 @@ JoinedShards join_shards(const std::vector<Shard>& shards) {
       joined.failures.push_back(error->second);
       continue;
     }
-    std::vector<Setting> failed = failed_settings(parts[name]);
-    Findings& findings = joined.kernels[name] = join_parts(std::move(parts[name]));
-    findings.entry.failed = std::move(failed);
+    std::vector<KernelConfig> failed = failed_settings(parts[name]);
+    KernelResults& results = joined.kernels[name] = join_parts(std::move(parts[name]));
+    results.entry.failed = std::move(failed);
   }
   return joined;
 }

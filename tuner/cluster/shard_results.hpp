@@ -5,25 +5,25 @@
 #include <string>
 #include <vector>
 
-#include "profile/kernel_results.hpp"
 #include "cluster/shard_file.hpp"
+#include "profile/kernel_results.hpp"
 #include "profile/trials_file.hpp"
 
 namespace autotune {
 
 /// A report, with the conditions that the entry records for its size.
-StoredTrials stored_trials(const std::string& kernel, const GpuModel& gpu, const Entry& entry,
+StoredTrials stored_trials(const std::string& kernel, const GpuModel& gpu, const KernelProfile& entry,
                            const SizeReport& report);
 
 /// `folder` is that of the shard's file.
-Json shard_result(const std::string& kernel, const GpuModel& gpu, const Findings& findings,
+Json shard_result(const std::string& kernel, const GpuModel& gpu, const KernelResults& results,
                   const std::filesystem::path& folder = {});
 Json shard_failure(const std::string& why);
 
 struct JoinedShards {
   GpuModel gpu;
   /// Each entry's `failed` has every config that failed in any shard.
-  std::map<std::string, Findings> kernels;
+  std::map<std::string, KernelResults> kernels;
   std::vector<std::string> failures;  // a sentence for each kernel that is left out
 };
 

@@ -10,31 +10,34 @@ namespace {
 /// The knobs that `is_chosen`, less those that have only the baseline's value.
 template <class Predicate>
 std::vector<std::size_t> varied(const Space& space, const Point& baseline, Predicate is_chosen) {
-  std::vector<std::size_t> knobs;
-  for (std::size_t k = 0; k < space.knobs.size(); ++k) {
-    if (is_chosen(space.knobs[k]) && space.knobs[k].values != std::vector{baseline[k]}) knobs.push_back(k);
+  std::vector<std::size_t> parameters;
+  for (std::size_t k = 0; k < space.parameters.size(); ++k) {
+    if (is_chosen(space.parameters[k]) && space.parameters[k].values != std::vector{baseline[k]})
+      parameters.push_back(k);
   }
-  return knobs;
+  return parameters;
 }
 
 }  // namespace
 
-Space share_of(Space space, const Spec& spec, const Part& part) {
+Space shard_space(Space space, const Spec& spec, const Part& part) {
   if (part.is_whole()) return space;
   const Point baseline = point_of(spec.baseline);
-  std::vector<std::size_t> dealt = varied(space, baseline, [&](const Knob& knob) {
-    return knob.name == "max_registers" || std::ranges::count(spec.rule.macros, knob.name) > 0;
+  std::vector<std::size_t> dealt = varied(space, baseline, [&](const Parameter& parameter) {
+    return parameter.name == "max_registers" || std::ranges::count(spec.rule.macros, parameter.name) > 0;
   });
-  if (dealt.empty()) dealt = varied(space, baseline, [](const Knob& knob) { return knob.compiled; });
+  if (dealt.empty())
+    dealt = varied(space, baseline, [](const Parameter& parameter) { return parameter.compiled; });
   const bool has_common = !dealt.empty();
   // A cap that does not bind counts as the uncapped launch, so the caps of a block stay together.
-  if (dealt.empty()) dealt = varied(space, baseline, [](const Knob& knob) { return knob.name != "waves"; });
+  if (dealt.empty())
+    dealt = varied(space, baseline, [](const Parameter& parameter) { return parameter.name != "waves"; });
 
-  space.admits = [=, knobs = space.knobs, admits = space.admits](const Point& point) {
+  space.admits = [=, parameters = space.parameters, admits = space.admits](const Point& point) {
     std::uint64_t number = 0;
     bool is_common = has_common;
     for (const std::size_t k : dealt) {
-      const std::vector<std::int64_t>& values = knobs[k].values;
+      const std::vector<std::int64_t>& values = parameters[k].values;
       number = number * values.size() +
                static_cast<std::uint64_t>(std::ranges::find(values, point[k]) - values.begin());
       is_common = is_common && point[k] == baseline[k];

@@ -10,6 +10,6 @@ namespace autotune {
 /// Builds are dealt out if there are several, else functions, else blocks, so no compile is repeated but the
 /// baseline's. What has the baseline's build or function is in every part: a launch site that is tied to it
 /// has a winner of its own, which must come from the same race as the overall one.
-Space share_of(Space space, const Spec& spec, const Part& part);
+Space shard_space(Space space, const Spec& spec, const Part& part);
 
 }  // namespace autotune

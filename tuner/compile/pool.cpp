@@ -96,7 +96,7 @@ void CompilePool::work(Lane& lane) {
 
 Compiled CompilePool::run(Lane& lane, const Job& job) {
   if (!lane.helper) {
-    auto helper = std::make_unique<Helper>(helper_command());
+    auto helper = std::make_unique<HelperProcess>(helper_command());
     const std::scoped_lock lock(mutex_);
     if (stopping_) helper->kill();
     lane.helper = std::move(helper);

@@ -12,8 +12,8 @@
 #include <thread>
 
 #include "compile/cache.hpp"
-#include "core/compiled.hpp"
 #include "compile/request.hpp"
+#include "core/compiled.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
 
@@ -40,7 +40,7 @@ class CompilePool {
     std::promise<Compiled> result;
   };
   struct Lane {
-    std::unique_ptr<Helper> helper;
+    std::unique_ptr<HelperProcess> helper;
     std::thread thread;
   };
 

@@ -11,67 +11,68 @@ bool has_finished(const std::shared_future<Compiled>& compile) {
 
 }  // namespace
 
-SourceProgram::SourceProgram(const Unit& unit, const Setting& baseline, CompilePool& pool, CodeTarget target)
+SourceProvider::SourceProvider(const SourceUnit& unit, const KernelConfig& baseline, CompilePool& pool,
+                               CodeTarget target)
     : unit_(unit), baseline_(baseline), pool_(pool), target_(std::move(target)) {
   if (!unit.may_use_nvrtc(target_)) use_only_nvcc();
 }
 
-const std::shared_future<Compiled>& SourceProgram::submitted(const Setting& setting, Compiler compiler) {
-  std::shared_future<Compiled>& future = functions_[{unit_.identity(setting), compiler}];
-  if (!future.valid()) future = unit_.compile(pool_, setting, target_, compiler);
+const std::shared_future<Compiled>& SourceProvider::submitted(const KernelConfig& config, Compiler compiler) {
+  std::shared_future<Compiled>& future = functions_[{unit_.identity(config), compiler}];
+  if (!future.valid()) future = unit_.compile(pool_, config, target_, compiler);
   return future;
 }
 
-bool SourceProgram::is_baseline(const Setting& setting) const {
-  return unit_.identity(setting) == unit_.identity(baseline_);
+bool SourceProvider::is_baseline(const KernelConfig& config) const {
+  return unit_.identity(config) == unit_.identity(baseline_);
 }
 
-bool SourceProgram::compilers_agree(const Setting& setting) {
-  const std::shared_future<Compiled>& by_nvrtc = submitted(setting, Compiler::nvrtc);
-  const Compiled& shipped = submitted(setting, Compiler::nvcc).get();
+bool SourceProvider::compilers_agree(const KernelConfig& config) {
+  const std::shared_future<Compiled>& by_nvrtc = submitted(config, Compiler::nvrtc);
+  const Compiled& shipped = submitted(config, Compiler::nvcc).get();
   const KernelInfo& quick = by_nvrtc.get().kernel;
   return shipped.ok() && by_nvrtc.get().ok() && quick.code_hash == shipped.kernel.code_hash &&
          quick.parameter_bytes == shipped.kernel.parameter_bytes &&
          quick.resources == shipped.kernel.resources;
 }
 
-void SourceProgram::prefetch(const Setting& setting) {
-  if (nvrtc_agrees_ || is_baseline(setting)) {
-    (void)choice(setting);
+void SourceProvider::prefetch(const KernelConfig& config) {
+  if (nvrtc_agrees_ || is_baseline(config)) {
+    (void)choice(config);
     return;
   }
   // The two usually agree, so NVRTC starts while nvcc is still at the baseline.
   const std::shared_future<Compiled>& first = submitted(baseline_, Compiler::nvrtc);
   if (has_finished(first) && !first.get().ok()) use_only_nvcc();
-  (void)submitted(setting, nvrtc_agrees_ ? Compiler::nvcc : Compiler::nvrtc);
+  (void)submitted(config, nvrtc_agrees_ ? Compiler::nvcc : Compiler::nvrtc);
 }
 
-const std::shared_future<Compiled>& SourceProgram::choice(const Setting& setting) {
-  if (is_baseline(setting)) return submitted(setting, Compiler::nvcc);
+const std::shared_future<Compiled>& SourceProvider::choice(const KernelConfig& config) {
+  if (is_baseline(config)) return submitted(config, Compiler::nvcc);
   if (!nvrtc_agrees_) nvrtc_agrees_ = compilers_agree(baseline_);
   if (*nvrtc_agrees_) {
-    const std::shared_future<Compiled>& quick = submitted(setting, Compiler::nvrtc);
+    const std::shared_future<Compiled>& quick = submitted(config, Compiler::nvrtc);
     if (!has_finished(quick) || quick.get().ok()) return quick;
   }
-  return submitted(setting, Compiler::nvcc);
+  return submitted(config, Compiler::nvcc);
 }
 
-const std::shared_future<Compiled>& SourceProgram::chosen(const Setting& setting) {
-  choice(setting).wait();
-  return choice(setting);
+const std::shared_future<Compiled>& SourceProvider::chosen(const KernelConfig& config) {
+  choice(config).wait();
+  return choice(config);
 }
 
-bool SourceProgram::is_ready(const Setting& setting) {
+bool SourceProvider::is_ready(const KernelConfig& config) {
   // NVRTC may fail between the first choice and its test, so that nvcc has yet to start.
-  return has_finished(choice(setting)) && has_finished(choice(setting));
+  return has_finished(choice(config)) && has_finished(choice(config));
 }
 
-bool SourceProgram::confirm(std::span<const Setting> settings) {
-  const auto is_confirmed = [&](const Setting& setting) {
-    return &chosen(setting) == &submitted(setting, Compiler::nvcc) || compilers_agree(setting);
+bool SourceProvider::confirm(std::span<const KernelConfig> configs) {
+  const auto is_confirmed = [&](const KernelConfig& config) {
+    return &chosen(config) == &submitted(config, Compiler::nvcc) || compilers_agree(config);
   };
-  for (const Setting& setting : settings) (void)submitted(setting, Compiler::nvcc);
-  if (std::ranges::all_of(settings, is_confirmed)) return true;
+  for (const KernelConfig& config : configs) (void)submitted(config, Compiler::nvcc);
+  if (std::ranges::all_of(configs, is_confirmed)) return true;
   use_only_nvcc();
   return false;
 }

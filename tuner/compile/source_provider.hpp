@@ -6,59 +6,59 @@
 #include <span>
 #include <string>
 
-#include "core/compiled.hpp"
 #include "compile/source_unit.hpp"
+#include "core/compiled.hpp"
 #include "core/trial.hpp"
 
 namespace autotune {
 
 /// Where the function for a setting comes from.
-class Program {
+class KernelProvider {
  public:
-  virtual ~Program() = default;
+  virtual ~KernelProvider() = default;
 
   /// A hint that `function` will be asked for this setting.
-  virtual void prefetch(const Setting& /*setting*/) {}
+  virtual void prefetch(const KernelConfig& /*setting*/) {}
   /// Waits for it. Settings that launch one function get the same object, which lives as long as the program.
-  virtual const Compiled& function(const Setting& setting) = 0;
+  virtual const Compiled& function(const KernelConfig& config) = 0;
   /// Whether `function` would not have to wait.
-  virtual bool is_ready(const Setting& /*setting*/) { return true; }
+  virtual bool is_ready(const KernelConfig& /*setting*/) { return true; }
   /// How many functions can be built at once.
   [[nodiscard]] virtual unsigned parallelism() const { return 1; }
 
   /// Checks that the functions of these settings are the code that the user's build makes. If it returns
   /// false, they were not, and from now on `function` gives code that is.
-  virtual bool confirm(std::span<const Setting> /*settings*/) { return true; }
+  virtual bool confirm(std::span<const KernelConfig> /*settings*/) { return true; }
 };
 
 /// A spec's source, compiled for one target: once for each distinct function.
 ///
 /// The baseline always comes from nvcc, as the user's program does. The other functions come from NVRTC,
 /// which is quicker, for as long as it has made the same code as nvcc wherever the two were compared.
-class SourceProgram final : public Program {
+class SourceProvider final : public KernelProvider {
  public:
-  SourceProgram(const Unit& unit, const Setting& baseline, CompilePool& pool, CodeTarget target);
+  SourceProvider(const SourceUnit& unit, const KernelConfig& baseline, CompilePool& pool, CodeTarget target);
 
-  void prefetch(const Setting& setting) override;
-  const Compiled& function(const Setting& setting) override { return chosen(setting).get(); }
-  bool is_ready(const Setting& setting) override;
+  void prefetch(const KernelConfig& config) override;
+  const Compiled& function(const KernelConfig& config) override { return chosen(config).get(); }
+  bool is_ready(const KernelConfig& config) override;
   [[nodiscard]] unsigned parallelism() const override { return pool_.jobs(); }
-  bool confirm(std::span<const Setting> settings) override;
+  bool confirm(std::span<const KernelConfig> configs) override;
 
   /// For results that are shown with no call to `confirm`.
   void use_only_nvcc() { nvrtc_agrees_ = false; }
 
  private:
-  const std::shared_future<Compiled>& submitted(const Setting& setting, Compiler compiler);
+  const std::shared_future<Compiled>& submitted(const KernelConfig& config, Compiler compiler);
   /// The compile whose result serves `setting`, as far as is known without waiting for that setting.
-  const std::shared_future<Compiled>& choice(const Setting& setting);
+  const std::shared_future<Compiled>& choice(const KernelConfig& config);
   /// The same, after waiting to see whether NVRTC can compile it.
-  const std::shared_future<Compiled>& chosen(const Setting& setting);
-  bool compilers_agree(const Setting& setting);
-  [[nodiscard]] bool is_baseline(const Setting& setting) const;
+  const std::shared_future<Compiled>& chosen(const KernelConfig& config);
+  bool compilers_agree(const KernelConfig& config);
+  [[nodiscard]] bool is_baseline(const KernelConfig& config) const;
 
-  const Unit& unit_;
-  const Setting& baseline_;
+  const SourceUnit& unit_;
+  const KernelConfig& baseline_;
   CompilePool& pool_;
   CodeTarget target_;
   std::map<std::pair<std::string, Compiler>, std::shared_future<Compiled>> functions_;

@@ -10,10 +10,10 @@
 #include "compile/ptx.hpp"
 #include "compile/stand_in.hpp"
 #include "support/errors.hpp"
-#include "support/text.hpp"
 #include "support/files.hpp"
 #include "support/folders.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -71,7 +71,7 @@ std::string unroll_remedy(const Spec& spec, const std::string& error) {
 
 }  // namespace
 
-Unit::Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers)
+SourceUnit::SourceUnit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers)
     : spec_(spec),
       request_(request_of(spec, toolkit, own_headers)),
       sources_(spec.source, request_.unit.flags, toolkit.include_dirs, own_headers),
@@ -92,11 +92,11 @@ Unit::Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path
   adapt_to_sources(request_.unit, sources_, own_headers);
 }
 
-std::optional<CodeTarget> Unit::find_target(int compute_capability) const {
+std::optional<CodeTarget> SourceUnit::find_target(int compute_capability) const {
   return flags().architectures.target_for(compute_capability, request_.toolkit.major());
 }
 
-CodeTarget Unit::target(const GpuModel& gpu) const {
+CodeTarget SourceUnit::target(const GpuModel& gpu) const {
   if (const auto found = find_target(gpu.compute_capability)) return *found;
   throw BadInput(
       "{0} is built for {1}, and none of those runs on {2}; add sm_{3} to the build's architectures, or name "
@@ -105,59 +105,60 @@ CodeTarget Unit::target(const GpuModel& gpu) const {
       gpu.compute_capability);
 }
 
-bool Unit::may_use_nvrtc(const CodeTarget& target) const {
+bool SourceUnit::may_use_nvrtc(const CodeTarget& target) const {
   return target.name() == target.machine_code && !flags().is_relocatable && request_.unit.headers.empty();
 }
 
-Build Unit::fingerprint(const GpuModel& gpu, const LinkedSources& linked) const {
+BuildFingerprint SourceUnit::fingerprint(const GpuModel& gpu, const LinkedSources& linked) const {
   const std::optional<CodeTarget> code = find_target(gpu.compute_capability);
-  Build build{request_.toolkit.name(), code ? code->name() : "none that this GPU runs",
-              fingerprint_flags(flags(), sources_), hashes_, hash(spec_.signature)};
+  BuildFingerprint build{request_.toolkit.name(), code ? code->name() : "none that this GPU runs",
+                         fingerprint_flags(flags(), sources_), hashes_, hash(spec_.signature)};
   build.flags.insert(build.flags.end(), linked.flags.begin(), linked.flags.end());
   build.files.insert(linked.hashes.begin(), linked.hashes.end());
   return build;
 }
 
-std::string Unit::kernel_name(const Setting& setting) const {
-  Values values{{"block_x", setting.block.x}, {"block_y", setting.block.y}, {"block_z", setting.block.z}};
-  values.insert(values.end(), setting.params.begin(), setting.params.end());
+std::string SourceUnit::kernel_name(const KernelConfig& config) const {
+  Values values{{"block_x", config.block.x}, {"block_y", config.block.y}, {"block_z", config.block.z}};
+  values.insert(values.end(), config.params.begin(), config.params.end());
   return replace_identifiers(spec_.kernel, [&](std::string_view name) {
     const auto value = value_of(values, name);
     return value ? std::to_string(*value) : std::string(name);
   });
 }
 
-std::string Unit::identity(const Setting& setting) const {
-  const Values macros(setting.params.begin() + std::ssize(spec_.rule.params), setting.params.end());
-  return fmt::format("{} {} {}", kernel_name(setting), to_string(macros), setting.max_registers);
+std::string SourceUnit::identity(const KernelConfig& config) const {
+  const Values macros(config.params.begin() + std::ssize(spec_.rule.params), config.params.end());
+  return fmt::format("{} {} {}", kernel_name(config), to_string(macros), config.max_registers);
 }
 
-CompileRequest Unit::request_for(const Setting& setting, const CodeTarget& target) const {
+CompileRequest SourceUnit::request_for(const KernelConfig& config, const CodeTarget& target) const {
   CompileRequest request = request_;
-  request.kernel = kernel_name(setting);
+  request.kernel = kernel_name(config);
   (void)KernelName(request.kernel);  // It throws for text that is more than a name.
   request.target = target;
   const auto apply_setting = [&](TranslationUnit& unit) {
-    for (std::size_t i = spec_.rule.params.size(); i < setting.params.size(); ++i)
-      unit.flags.defines.push_back(fmt::format("{}={}", setting.params[i].name, setting.params[i].value));
-    if (setting.max_registers > 0)
-      unit.flags.device.push_back(fmt::format("--maxrregcount={}", setting.max_registers));
+    for (std::size_t i = spec_.rule.params.size(); i < config.params.size(); ++i)
+      unit.flags.defines.push_back(fmt::format("{}={}", config.params[i].name, config.params[i].value));
+    if (config.max_registers > 0)
+      unit.flags.device.push_back(fmt::format("--maxrregcount={}", config.max_registers));
   };
   apply_setting(request.unit);
   std::ranges::for_each(request.other_units, apply_setting);
   return request;
 }
 
-std::shared_future<Compiled> Unit::compile(CompilePool& pool, const Setting& setting,
-                                           const CodeTarget& target, Compiler compiler) const {
-  CompileRequest request = request_for(setting, target);
+std::shared_future<Compiled> SourceUnit::compile(CompilePool& pool, const KernelConfig& config,
+                                                 const CodeTarget& target, Compiler compiler) const {
+  CompileRequest request = request_for(config, target);
   request.compiler = compiler;
   return pool.submit(request, contents_);
 }
 
-std::vector<std::vector<ScalarField>> Unit::parameter_fields(CompilePool& pool, const Setting& setting,
-                                                             const CodeTarget& target) const {
-  CompileRequest request = request_for(setting, target);
+std::vector<std::vector<ScalarField>> SourceUnit::parameter_fields(CompilePool& pool,
+                                                                   const KernelConfig& config,
+                                                                   const CodeTarget& target) const {
+  CompileRequest request = request_for(config, target);
   request.lists_parameter_fields = true;
   const Compiled compiled = pool.submit(request, contents_).get();
   if (compiled.ok()) return compiled.parameter_fields;
@@ -165,13 +166,13 @@ std::vector<std::vector<ScalarField>> Unit::parameter_fields(CompilePool& pool, 
                  compiled.error);
 }
 
-void Unit::require(const Compiled& compiled, const Setting& setting) const {
+void SourceUnit::require(const Compiled& compiled, const KernelConfig& config) const {
   if (compiled.ok()) return;
   if (compiled.error.find("Unsupported gpu architecture") != std::string::npos) {
     throw Unavailable("{} cannot compile for this GPU ({}); set CUDA_HOME to a toolkit that can",
                       request_.toolkit.name(), compiled.error);
   }
-  const std::string name = kernel_name(setting);
+  const std::string name = kernel_name(config);
   if (compiled.error.starts_with(marker_file)) {
     std::string explanation = explain_unresolved(KernelName(name), declared_kernels(sources_));
     // Only the compiler knows what is wrong with template arguments that were given.

@@ -7,16 +7,16 @@
 #include "compile/pool.hpp"
 #include "compile/sources.hpp"
 #include "compile/toolkit.hpp"
-#include "profile/profile.hpp"
 #include "core/spec.hpp"
+#include "profile/profile.hpp"
 
 namespace autotune {
 
 /// A spec's source file, read and ready to compile for any setting.
-class Unit {
+class SourceUnit {
  public:
   /// `own_headers` is the folder that holds autotune's public headers. Throws BadInput.
-  Unit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers);
+  SourceUnit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers);
 
   [[nodiscard]] const Sources& sources() const { return sources_; }
   [[nodiscard]] const Flags& flags() const { return request_.unit.flags; }
@@ -31,27 +31,27 @@ class Unit {
   /// Whether NVRTC has the options to make this target's code.
   [[nodiscard]] bool may_use_nvrtc(const CodeTarget& target) const;
 
-  [[nodiscard]] Build fingerprint(const GpuModel& gpu, const LinkedSources& linked = {}) const;
+  [[nodiscard]] BuildFingerprint fingerprint(const GpuModel& gpu, const LinkedSources& linked = {}) const;
 
   /// The kernel's name with the setting's values in it.
-  [[nodiscard]] std::string kernel_name(const Setting& setting) const;
+  [[nodiscard]] std::string kernel_name(const KernelConfig& config) const;
 
   /// The same for settings that compile to the same function.
-  [[nodiscard]] std::string identity(const Setting& setting) const;
+  [[nodiscard]] std::string identity(const KernelConfig& config) const;
 
-  std::shared_future<Compiled> compile(CompilePool& pool, const Setting& setting, const CodeTarget& target,
-                                       Compiler compiler = Compiler::nvcc) const;
+  std::shared_future<Compiled> compile(CompilePool& pool, const KernelConfig& config,
+                                       const CodeTarget& target, Compiler compiler = Compiler::nvcc) const;
 
   /// The numbers and pointers in each of the kernel's parameters, where the compiler puts them. Throws
   /// BadInput.
-  std::vector<std::vector<ScalarField>> parameter_fields(CompilePool& pool, const Setting& setting,
+  std::vector<std::vector<ScalarField>> parameter_fields(CompilePool& pool, const KernelConfig& config,
                                                          const CodeTarget& target) const;
 
   /// Throws BadInput, saying what to change, unless `compiled` is good.
-  void require(const Compiled& compiled, const Setting& setting) const;
+  void require(const Compiled& compiled, const KernelConfig& config) const;
 
  private:
-  [[nodiscard]] CompileRequest request_for(const Setting& setting, const CodeTarget& target) const;
+  [[nodiscard]] CompileRequest request_for(const KernelConfig& config, const CodeTarget& target) const;
 
   const Spec& spec_;
   CompileRequest request_;  // all but the setting and the target

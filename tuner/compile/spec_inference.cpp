@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "compile/ptx.hpp"
 #include "compile/launch_inference.hpp"
+#include "compile/ptx.hpp"
 #include "core/test_data.hpp"
-#include "support/text.hpp"
 #include "spec/open_fields.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -251,21 +251,21 @@ bool is_understood(const analysis::KernelCode& code) {
 
 }  // namespace
 
-Json guess_spec(Workshop& workshop, const KernelToGuess& request, const Gpu& gpu) {
+Json infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu& gpu) {
   Spec bare;
   bare.source = fs::absolute(request.source);
   bare.options = request.options;
   bare.baseline.block = usual_block(1);
-  const Unit unit(bare, workshop.toolkit, workshop.installation.headers());
+  const SourceUnit unit(bare, compilers.toolkit, compilers.installation.headers());
   bare.kernel = request.kernel.empty() ? only_kernel(unit.sources(), request.source) : request.kernel;
   const CodeTarget target = unit.target(gpu.model);
-  const Compiled compiled = unit.compile(workshop.pool, bare.baseline, target).get();
+  const Compiled compiled = unit.compile(compilers.pool, bare.baseline, target).get();
   unit.require(compiled, bare.baseline);
   const KernelInfo& kernel = compiled.kernel;
   const analysis::KernelCode code = code_of(compiled).value();
 
   const auto fields =
-      fields_of(kernel, [&] { return unit.parameter_fields(workshop.pool, bare.baseline, target); });
+      fields_of(kernel, [&] { return unit.parameter_fields(compilers.pool, bare.baseline, target); });
   const std::vector<std::string> names = parameter_names(kernel, KernelName(bare.kernel), unit.sources());
   const std::vector<analysis::ArgumentUse> uses = analysis::find_argument_uses(code);
   std::vector<KernelParameter> parameters;

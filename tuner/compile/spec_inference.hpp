@@ -7,7 +7,7 @@
 
 namespace autotune {
 
-struct KernelToGuess {
+struct InferenceRequest {
   std::string source;
   std::string kernel;  // If it is empty, the file must have only one.
   CompileOptions options;
@@ -16,6 +16,6 @@ struct KernelToGuess {
 
 /// A spec that is inferred from the kernel's types and its code. Names play no part. What the code does not
 /// determine is left open: see open_fields.hpp. Throws BadInput if the kernel does not compile.
-Json guess_spec(Workshop& workshop, const KernelToGuess& request, const Gpu& gpu);
+Json infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu& gpu);
 
 }  // namespace autotune

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "support/errors.hpp"
-#include "support/text.hpp"
 #include "support/folders.hpp"
 #include "support/process.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -40,7 +40,7 @@ std::vector<std::string> folders_under(const fs::path& root, const std::vector<s
 Toolkit Toolkit::find() {
   for (const fs::path& nvcc : candidates()) {
     if (!nvcc.is_absolute() || access(nvcc.c_str(), X_OK) != 0) continue;
-    const Finished banner = autotune::run({{nvcc, "--version"}, {}, {}});
+    const CommandResult banner = autotune::run({{nvcc, "--version"}, {}, {}});
     const std::size_t at = banner.output.find(", V");
     if (banner.status != 0 || at == std::string::npos) continue;
 
@@ -65,7 +65,7 @@ void Toolkit::run(const std::string& program, std::vector<std::string> arguments
                   const fs::path& folder) const {
   arguments.insert(arguments.begin(), program == "nvcc" ? fs::path(nvcc) : root() / "bin" / program);
   // The flags in the environment are among the arguments already.
-  const Finished finished = autotune::run(
+  const CommandResult finished = autotune::run(
       {arguments, folder, {{"TMPDIR", "."}, {"NVCC_PREPEND_FLAGS", ""}, {"NVCC_APPEND_FLAGS", ""}}});
   if (finished.status == 0) return;
   if (finished.output.empty()) throw BadInput("{} ended with status {}", program, finished.status);

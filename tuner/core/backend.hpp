@@ -9,16 +9,16 @@
 #include <vector>
 
 #include "core/counters.hpp"
-#include "support/errors.hpp"
-#include "core/gpu.hpp"
 #include "core/evaluator.hpp"
+#include "core/gpu.hpp"
 #include "core/spec.hpp"
 #include "core/test_data.hpp"
+#include "support/errors.hpp"
 
 namespace autotune {
 
 /// A kernel to load: an entry point in a cubin or a fatbin, or a function that the process already has.
-struct Image {
+struct KernelImage {
   std::string cubin;
   std::string entry;
   std::map<std::string, std::string> symbols;  // from a buffer's name to its name in the cubin
@@ -26,7 +26,7 @@ struct Image {
 };
 
 /// One parameter's bytes, and the places in them for addresses that only the bench knows.
-struct Parameter {
+struct PackedArgument {
   struct Reference {
     std::size_t at = 0;
     std::size_t buffer = 0;
@@ -37,14 +37,14 @@ struct Parameter {
   std::vector<Reference> references;
 };
 
-struct Call {
-  int kernel = 0;  // from Bench::load
+struct KernelCall {
+  int kernel = 0;  // from Backend::load
   Dims grid;
   Dims block;
   std::int64_t shared_bytes = 0;
   int carveout = -1;
   bool cooperative = false;
-  std::vector<Parameter> parameters;
+  std::vector<PackedArgument> parameters;
   std::vector<std::int64_t> counts;  // the elements that it may touch, for each buffer
 };
 
@@ -52,7 +52,7 @@ struct Call {
 struct Workload {
   std::vector<Buffer> buffers;
   std::uint64_t seed = 0;
-  Call baseline;
+  KernelCall baseline;
   bool is_probe =
       false;  // At an untuned size or on other data, the baseline may write nothing or miss `expect`.
   TestData data;
@@ -67,13 +67,13 @@ constexpr std::string_view to_string(Cache cache) { return cache == Cache::warm 
 
 constexpr Cache opposite(Cache cache) { return cache == Cache::warm ? Cache::cold : Cache::warm; }
 
-struct Method {
+struct TimingMethod {
   Cache cache = Cache::warm;
   bool restore_each_launch = false;
 };
 
 /// The GPU, and how things stand on it.
-struct Session {
+struct GpuSession {
   Gpu gpu;
   Timer timer = Timer::graph;  // the one that could be started
   std::uint64_t free_bytes = 0;
@@ -81,21 +81,21 @@ struct Session {
 };
 
 /// Each Outcome reports a kernel's failure. A failure of the input or of the GPU itself throws.
-class Bench {
+class Backend {
  public:
   using Sink = std::function<void(const Outcome&)>;
 
-  virtual ~Bench() = default;
+  virtual ~Backend() = default;
 
   /// Waits for the GPU. Throws Unavailable if there is none.
-  virtual Session open() = 0;
+  virtual GpuSession open() = 0;
 
-  virtual int load(const Image& image) = 0;
+  virtual int load(const KernelImage& image) = 0;
 
   /// cudaOccupancyMaxActiveBlocksPerMultiprocessor for each call's kernel, block, shared memory and carveout.
-  virtual std::vector<int> blocks_per_sm(const std::vector<Call>& calls) = 0;
+  virtual std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) = 0;
   /// The block size from cudaOccupancyMaxPotentialBlockSize.
-  virtual int suggested_block(const Call& call) = 0;
+  virtual int suggested_block(const KernelCall& call) = 0;
 
   /// Fills the buffers and records the reference. Calls are checked against it until the next workload.
   virtual Outcome prepare(const Workload& workload) = 0;
@@ -108,14 +108,15 @@ class Bench {
   virtual bool is_contended() = 0;
 
   /// Verifies each call in order and, given a method, times it briefly.
-  virtual void screen(const std::vector<Call>& calls, const std::optional<Method>& method,
+  virtual void screen(const std::vector<KernelCall>& calls, const std::optional<TimingMethod>& method,
                       const Sink& sink) = 0;
   /// Verifies each call, then takes `rounds` samples of each, interleaved.
-  virtual std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) = 0;
+  virtual std::vector<Outcome> sample(const std::vector<KernelCall>& calls, const TimingMethod& method,
+                                      int rounds) = 0;
 
   /// Reads the hardware counters of a verified call, from the data and the cache that `method` would time it
   /// with. Throws Unavailable if they cannot be read, and the bench stays usable.
-  virtual Counters count(const Call& /*call*/, const Method& /*method*/) {
+  virtual Counters count(const KernelCall& /*call*/, const TimingMethod& /*method*/) {
     throw Unavailable("they are not available in this way of tuning");
   }
 };

@@ -12,7 +12,7 @@ inline constexpr int longest_burst = 64;
 
 /// A burst spreads the fixed cost of its two events. Calls that are compared share one length, set by
 /// `typical_us`, so what is left of that cost cannot reorder them. Only a far slower call gets a shorter one.
-inline int burst_length(const Method& method, double target_us, double typical_us, double own_us) {
+inline int burst_length(const TimingMethod& method, double target_us, double typical_us, double own_us) {
   if (method.cache == Cache::cold || method.restore_each_launch) return 1;
   const double shared = std::ceil(target_us / typical_us);
   return static_cast<int>(std::clamp(std::min(shared, 8 * target_us / own_us), 1.0, double{longest_burst}));

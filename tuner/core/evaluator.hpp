@@ -10,9 +10,9 @@
 namespace autotune {
 
 /// All that a search knows of where its times come from.
-class Runner {
+class Evaluator {
  public:
-  virtual ~Runner() = default;
+  virtual ~Evaluator() = default;
 
   /// Compiles, verifies and briefly times each point. The trials come in the points' order.
   virtual std::vector<Trial> screen(std::span<const Point> points) = 0;

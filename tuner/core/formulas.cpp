@@ -5,9 +5,9 @@
 #include <charconv>
 #include <optional>
 
+#include "core/values.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
-#include "core/values.hpp"
 
 namespace autotune {
 namespace {
@@ -277,7 +277,7 @@ int Formulas::add(const detail::Node& node, const Summary& summary) {
 }
 
 std::int64_t Formulas::evaluate(int root, const detail::Variables& variables) const {
-  detail::Evaluator evaluator(nodes_.data(), variables.data());
+  detail::FormulaEvaluator evaluator(nodes_.data(), variables.data());
   const std::int64_t value = evaluator(root);
   if (evaluator.error() == nullptr) return value;
   Values used;

@@ -33,10 +33,10 @@ detail::Size LaunchRule::axis_values(const Values& size) const {
   return values;
 }
 
-detail::Variables variables_of(const Setting& setting) {
-  detail::Variables variables{setting.block.x, setting.block.y, setting.block.z};
-  for (std::size_t i = 0; i < setting.params.size(); ++i)
-    variables.at(slot::params + i) = setting.params[i].value;
+detail::Variables variables_of(const KernelConfig& config) {
+  detail::Variables variables{config.block.x, config.block.y, config.block.z};
+  for (std::size_t i = 0; i < config.params.size(); ++i)
+    variables.at(slot::params + i) = config.params[i].value;
   return variables;
 }
 
@@ -80,7 +80,7 @@ bool CompiledRule::is_fixed(int root) const {
 
 std::optional<std::int64_t> CompiledRule::fixed_value(int root, const detail::Variables& variables) const {
   if (!is_fixed(root)) return std::nullopt;
-  detail::Evaluator evaluate(view_.nodes, variables.data());
+  detail::FormulaEvaluator evaluate(view_.nodes, variables.data());
   const std::int64_t value = evaluate(root);
   return evaluate.error() == nullptr && value >= 0 && value <= INT32_MAX ? std::optional(value)
                                                                          : std::nullopt;
@@ -101,8 +101,8 @@ std::optional<CompiledRule::Quotient> CompiledRule::as_quotient(int root,
   return Quotient{inner->axis, inner->divisor * divisor};
 }
 
-detail::Shortcut CompiledRule::shortcut(const Setting& setting, std::int64_t max_shared_bytes) const {
-  const detail::Variables variables = variables_of(setting);
+detail::Shortcut CompiledRule::shortcut(const KernelConfig& config, std::int64_t max_shared_bytes) const {
+  const detail::Variables variables = variables_of(config);
   const auto shared_bytes = fixed_value(view_.shared_bytes, variables);
   if (view_.cluster != Dims{} || !shared_bytes || *shared_bytes > max_shared_bytes) return {};
 

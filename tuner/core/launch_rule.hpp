@@ -62,7 +62,7 @@ class CompiledRule {
   [[nodiscard]] const Formulas& formulas() const { return formulas_; }
 
   /// The rule reduced for one setting, if it is simple enough.
-  [[nodiscard]] detail::Shortcut shortcut(const Setting& setting, std::int64_t max_shared_bytes) const;
+  [[nodiscard]] detail::Shortcut shortcut(const KernelConfig& config, std::int64_t max_shared_bytes) const;
 
  private:
   /// ceil_div(size[axis], divisor), or just `divisor` where axis is -1.
@@ -89,6 +89,6 @@ class CompiledRule {
 };
 
 /// The variables that a setting fixes.
-detail::Variables variables_of(const Setting& setting);
+detail::Variables variables_of(const KernelConfig& config);
 
 }  // namespace autotune

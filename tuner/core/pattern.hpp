@@ -34,13 +34,13 @@ struct Pattern {
   [[nodiscard]] AUTOTUNE_HOST_DEVICE int mark_of(std::uint64_t index) const {
     if (index == first_mark_at) return 1;
     if (index == second_mark_at) return 2;
-    if (period == 0 || index % period != mix(0, index / period) % period) return 0;
+    if (period == 0 || index % period != random_bits(0, index / period) % period) return 0;
     return 1 + static_cast<int>(index / period % 2);
   }
 
   /// The value of an unmarked element of a `range` or of `magnitudes`.
   [[nodiscard]] AUTOTUNE_HOST_DEVICE double real_at(std::uint64_t index) const {
-    const double unit = static_cast<double>(mix(bits, index) >> 11U) * 0x1p-53;
+    const double unit = static_cast<double>(random_bits(bits, index) >> 11U) * 0x1p-53;
     return kind == Kind::range ? low + unit * (high - low) : low * exp2(unit * log2(high / low));
   }
 };

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <bit>
 
-#include "support/errors.hpp"
 #include "core/random_bits.hpp"
+#include "support/errors.hpp"
 
 namespace autotune {
 
 std::uint64_t Space::size() const {
   std::int64_t product = 1;
-  for (const Knob& knob : knobs) {
-    if (__builtin_mul_overflow(product, std::ssize(knob.values), &product)) {
+  for (const Parameter& parameter : parameters) {
+    if (__builtin_mul_overflow(product, std::ssize(parameter.values), &product)) {
       throw BadInput("the space has more than 2^63 points; list fewer values");
     }
   }
@@ -19,17 +19,17 @@ std::uint64_t Space::size() const {
 }
 
 Point Space::at(std::uint64_t index) const {
-  Point point(knobs.size());
-  for (std::size_t k = 0; k < knobs.size(); ++k) {
-    point[k] = knobs[k].values[index % knobs[k].values.size()];
-    index /= knobs[k].values.size();
+  Point point(parameters.size());
+  for (std::size_t k = 0; k < parameters.size(); ++k) {
+    point[k] = parameters[k].values[index % parameters[k].values.size()];
+    index /= parameters[k].values.size();
   }
   return point;
 }
 
 bool Space::contains(const Point& point) const {
-  for (std::size_t k = 0; k < knobs.size(); ++k) {
-    if (std::ranges::find(knobs[k].values, point[k]) == knobs[k].values.end()) return false;
+  for (std::size_t k = 0; k < parameters.size(); ++k) {
+    if (std::ranges::find(parameters[k].values, point[k]) == parameters[k].values.end()) return false;
   }
   return admits(point);
 }
@@ -51,7 +51,7 @@ std::uint64_t Shuffle::permute(std::uint64_t index) const {
   do {
     for (std::uint64_t round = 0; round < 6; ++round) {
       const std::uint64_t low = index & mask;
-      index = low << half | ((index >> half ^ mix(mix(seed_, round), low)) & mask);
+      index = low << half | ((index >> half ^ random_bits(random_bits(seed_, round), low)) & mask);
     }
   } while (index >= size_);
   return index;

@@ -10,7 +10,7 @@
 
 namespace autotune {
 
-struct Knob {
+struct Parameter {
   std::string name;
   std::vector<std::int64_t> values;
   bool compiled = false;  // another value needs another compile
@@ -18,7 +18,7 @@ struct Knob {
 
 /// The product of some knobs, less the points that a predicate rules out. It is never listed in full.
 struct Space {
-  std::vector<Knob> knobs;
+  std::vector<Parameter> parameters;
   std::function<bool(const Point&)> admits = [](const Point&) { return true; };
 
   /// The size of the product, before the predicate. Throws BadInput beyond 2^63.

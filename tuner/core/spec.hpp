@@ -108,13 +108,13 @@ struct Spec {
   std::vector<std::int64_t> waves;
   std::vector<std::int64_t> carveout;
   std::vector<std::int64_t> max_registers;
-  std::vector<Knob> params;  // in the order of LaunchRule::params, then LaunchRule::macros
+  std::vector<Parameter> params;  // in the order of LaunchRule::params, then LaunchRule::macros
   std::vector<std::string> where;
   std::int64_t max_shared_bytes = 0;
   Budget budget;
 
   int block_rank = 1;  // the dimensions of a block
-  Setting baseline;
+  KernelConfig baseline;
   bool baseline_block_given = false;
   bool baseline_is_guess = false;  // Nobody vouches for it, so it must agree with another block.
   std::vector<OpenField> open_fields;

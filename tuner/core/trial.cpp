@@ -34,12 +34,12 @@ void Trial::take(const Outcome& outcome) {
 
 double Trial::time_us() const { return timing ? timing->time_us : std::numeric_limits<double>::infinity(); }
 
-std::string to_string(const Setting& setting) {
-  std::string text = "block " + to_string(setting.block);
-  if (setting.waves > 0) text += fmt::format(", {} wave{}", setting.waves, setting.waves > 1 ? "s" : "");
-  if (!setting.params.empty()) text += ", " + to_string(setting.params);
-  if (setting.max_registers > 0) text += fmt::format(", max_registers {}", setting.max_registers);
-  if (setting.carveout >= 0) text += fmt::format(", carveout {}", setting.carveout);
+std::string to_string(const KernelConfig& config) {
+  std::string text = "block " + to_string(config.block);
+  if (config.waves > 0) text += fmt::format(", {} wave{}", config.waves, config.waves > 1 ? "s" : "");
+  if (!config.params.empty()) text += ", " + to_string(config.params);
+  if (config.max_registers > 0) text += fmt::format(", max_registers {}", config.max_registers);
+  if (config.carveout >= 0) text += fmt::format(", carveout {}", config.carveout);
   return text;
 }
 

@@ -17,19 +17,19 @@ namespace autotune {
 using Point = std::vector<std::int64_t>;
 
 /// Everything that is chosen about a launch, whatever the problem size.
-struct Setting {
+struct KernelConfig {
   Dims block;
   int waves = 0;
   int carveout = -1;      // -1: the driver's default
   int max_registers = 0;  // 0: the compiler's choice
   Values params;          // template parameters, then macros
 
-  bool operator==(const Setting&) const = default;
+  bool operator==(const KernelConfig&) const = default;
 };
 
 /// A setting at one problem size.
 struct Launch {
-  Setting setting;
+  KernelConfig config;
   Dims grid;
   std::int64_t shared_bytes = 0;
 };
@@ -63,7 +63,7 @@ struct Outcome {
   Status status = Status::ok;
   std::string reason;
   std::vector<double> samples_us;
-  std::vector<WrittenRange> written{};  // Bench::prepare gives one for each buffer.
+  std::vector<WrittenRange> written{};  // Backend::prepare gives one for each buffer.
 };
 
 /// A winner may be at most 2% slower than the baseline with the cache in the state that it was not raced in.
@@ -88,6 +88,6 @@ struct Trial {
 };
 
 /// "block 128, 2 waves, ITEMS=4".
-std::string to_string(const Setting& setting);
+std::string to_string(const KernelConfig& config);
 
 }  // namespace autotune

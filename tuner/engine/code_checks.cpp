@@ -17,11 +17,12 @@ namespace {
 
 /// One launch of a spec, as the tracer takes it.
 struct TracedCall {
-  TracedCall(const Lab& lab, const analysis::KernelCode& code, const Lab::Candidate& candidate)
-      : tracer(code), call(lab.call(candidate)), launch{call.grid, call.block, {}, {}} {
-    for (const Parameter& parameter : call.parameters) {
+  TracedCall(const LaunchPlanner& planner, const analysis::KernelCode& code,
+             const LaunchPlanner::Candidate& candidate)
+      : tracer(code), call(planner.call(candidate)), launch{call.grid, call.block, {}, {}} {
+    for (const PackedArgument& parameter : call.parameters) {
       std::string& bytes = launch.arguments.emplace_back(parameter.bytes);
-      for (const Parameter::Reference& reference : parameter.references) {
+      for (const PackedArgument::Reference& reference : parameter.references) {
         const std::uint64_t address = analysis::buffer_address(reference.buffer) + reference.offset;
         std::memcpy(&bytes.at(reference.at), &address, sizeof address);
       }
@@ -29,7 +30,7 @@ struct TracedCall {
     for (std::size_t i = 0; i < call.counts.size(); ++i) {
       constexpr std::int64_t most_elements = INT64_MAX / sizeof(double);
       buffer_bytes.push_back(std::min(call.counts[i], most_elements) *
-                             static_cast<std::int64_t>(info(lab.spec.buffers[i].element).bytes));
+                             static_cast<std::int64_t>(info(planner.spec.buffers[i].element).bytes));
     }
   }
 
@@ -47,13 +48,14 @@ struct TracedCall {
   }
 
   analysis::Tracer tracer;
-  Call call;
+  KernelCall call;
   analysis::TracedLaunch launch;
   std::vector<std::int64_t> buffer_bytes;
 };
 
 /// Why the spec does not give the handle that the kernel expects, or empty.
-std::string handle_mismatch(const Spec& spec, const Parameter& parameter, const analysis::ArgumentUse& use) {
+std::string handle_mismatch(const Spec& spec, const PackedArgument& parameter,
+                            const analysis::ArgumentUse& use) {
   if (use.is_surface) return "a surface, which a spec cannot describe yet";
   if (use.texture_access == nullptr) return {};
   if (!analysis::is_tex1d_fetch(*use.texture_access) || use.texture_channels > 1) {
@@ -64,7 +66,7 @@ std::string handle_mismatch(const Spec& spec, const Parameter& parameter, const 
         use.texture_access->name,
         use.texture_channels > 1 ? fmt::format(", {} channels", use.texture_channels) : "");
   }
-  const auto given = std::ranges::find(parameter.references, use.offset, &Parameter::Reference::at);
+  const auto given = std::ranges::find(parameter.references, use.offset, &PackedArgument::Reference::at);
   if (given == parameter.references.end() || !given->texture)
     return "a texture; give it a \"type\", a \"count\" and \"texture\": true";
   const ElementInfo& element = info(spec.buffers[given->buffer].element);
@@ -75,8 +77,8 @@ std::string handle_mismatch(const Spec& spec, const Parameter& parameter, const 
 
 class BaselineCheck {
  public:
-  BaselineCheck(const Lab& lab, const TracedCall& traced, const Values& size)
-      : lab_(lab), spec_(lab.spec), traced_(traced), size_(size) {}
+  BaselineCheck(const LaunchPlanner& planner, const TracedCall& traced, const Values& size)
+      : planner_(planner), spec_(planner.spec), traced_(traced), size_(size) {}
 
   void check_handles() const {
     for (const analysis::ArgumentUse& use : analysis::find_argument_uses(traced_.tracer.code())) {
@@ -88,7 +90,7 @@ class BaselineCheck {
   }
 
   void check_ties() const {
-    const BlockAnalysis& blocks = lab_.kernel().blocks;
+    const BlockAnalysis& blocks = planner_.kernel().blocks;
     if (blocks.freedom == BlockFreedom::any) return;
     Dims suggested = traced_.call.block;
     for (int axis = 0; axis < 3; ++axis) {
@@ -170,7 +172,7 @@ class BaselineCheck {
                        spec_.rule.counts_threads ? "threads" : "grid");
   }
 
-  const Lab& lab_;
+  const LaunchPlanner& planner_;
   const Spec& spec_;
   const TracedCall& traced_;
   const Values& size_;
@@ -178,29 +180,30 @@ class BaselineCheck {
 
 }  // namespace
 
-void check_baseline_against_code(Lab& lab, const Values& size) {
-  const Lab::Candidate baseline = lab.candidate(lab.spec.baseline, size);
-  const analysis::KernelCode* code = lab.code(*baseline.function);
+void check_baseline_against_code(LaunchPlanner& planner, const Values& size) {
+  const LaunchPlanner::Candidate baseline = planner.candidate(planner.spec.baseline, size);
+  const analysis::KernelCode* code = planner.code(*baseline.function);
   if (code == nullptr) return;
-  const TracedCall traced(lab, *code, baseline);
-  const BaselineCheck check(lab, traced, size);
+  const TracedCall traced(planner, *code, baseline);
+  const BaselineCheck check(planner, traced, size);
   check.check_handles();
   check.check_ties();
-  for (int axis = 0; axis < lab.kernel().blocks.block_rank; ++axis) check.check_coverage(axis);
+  for (int axis = 0; axis < planner.kernel().blocks.block_rank; ++axis) check.check_coverage(axis);
 }
 
-std::string find_memory_fault(Lab& lab, const Lab::Candidate& candidate, const Lab::Candidate& baseline) {
-  const analysis::KernelCode* code = lab.code(*candidate.function);
-  const analysis::KernelCode* baseline_code = lab.code(*baseline.function);
+std::string find_memory_fault(LaunchPlanner& planner, const LaunchPlanner::Candidate& candidate,
+                              const LaunchPlanner::Candidate& baseline) {
+  const analysis::KernelCode* code = planner.code(*candidate.function);
+  const analysis::KernelCode* baseline_code = planner.code(*baseline.function);
   if (code == nullptr || baseline_code == nullptr) return {};
-  const TracedCall own(lab, *code, candidate);
-  const TracedCall usual(lab, *baseline_code, baseline);
+  const TracedCall own(planner, *code, candidate);
+  const TracedCall usual(planner, *baseline_code, baseline);
   if (const std::string overrun = own.shared_overrun(); !overrun.empty() && usual.shared_overrun().empty())
     return "it " + overrun;
 
   const auto stray = analysis::find_stray_access(own.tracer, own.launch, own.buffer_bytes);
   if (!stray || analysis::find_stray_access(usual.tracer, usual.launch, usual.buffer_bytes)) return {};
-  const Buffer& buffer = lab.spec.buffers[stray->target];
+  const Buffer& buffer = planner.spec.buffers[stray->target];
   return fmt::format("it {} out of bounds at {}[{}]", stray->writes ? "writes" : "reads", buffer.name,
                      stray->offset.value() / static_cast<std::int64_t>(info(buffer.element).bytes));
 }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/occupancy.hpp"
 #include "profile/profile.hpp"
 #include "support/text.hpp"
-#include "core/occupancy.hpp"
 
 namespace autotune {
 namespace {
@@ -35,21 +35,21 @@ List default_waves(const Spec& spec, const KernelInfo* baseline) {
   return baseline == nullptr || baseline->blocks.reads_grid_size || is_told ? List{0, 1, 2, 4, 16} : List{0};
 }
 
-std::vector<Knob> knobs_of(const Spec& spec, const KernelInfo* baseline) {
-  std::vector<Knob> knobs;
+std::vector<Parameter> parameters_of(const Spec& spec, const KernelInfo* baseline) {
+  std::vector<Parameter> parameters;
   for (int axis = 0; axis < 3; ++axis) {
     const std::string name = std::string("block_") + static_cast<char>('x' + axis);
     const List& given = spec.block.at(axis);
-    knobs.push_back(
+    parameters.push_back(
         {name, given.empty() ? default_sides(axis, spec.block_rank) : given, mentions(spec.kernel, name)});
   }
-  knobs.push_back({"waves", spec.waves.empty() ? default_waves(spec, baseline) : spec.waves});
-  knobs.push_back({"carveout", spec.carveout.empty() ? List{spec.baseline.carveout} : spec.carveout});
-  knobs.push_back({"max_registers",
-                   spec.max_registers.empty() ? List{spec.baseline.max_registers} : spec.max_registers,
-                   true});
-  knobs.insert(knobs.end(), spec.params.begin(), spec.params.end());
-  return knobs;
+  parameters.push_back({"waves", spec.waves.empty() ? default_waves(spec, baseline) : spec.waves});
+  parameters.push_back({"carveout", spec.carveout.empty() ? List{spec.baseline.carveout} : spec.carveout});
+  parameters.push_back({"max_registers",
+                        spec.max_registers.empty() ? List{spec.baseline.max_registers} : spec.max_registers,
+                        true});
+  parameters.insert(parameters.end(), spec.params.begin(), spec.params.end());
+  return parameters;
 }
 
 /// A product of sides makes shapes that nobody asked for. A block that was asked for stays, to be explained.
@@ -62,10 +62,10 @@ bool is_sensible(const Spec& spec, Dims block) {
 
 /// A side that the spec lists is tried whatever the ties. So is any block of another function, which has ties
 /// of its own.
-bool is_within_ties(const Spec& spec, const BlockAnalysis& blocks, const Setting& setting) {
-  if (!same_function(spec.rule, setting, spec.baseline)) return true;
+bool is_within_ties(const Spec& spec, const BlockAnalysis& blocks, const KernelConfig& config) {
+  if (!same_function(spec.rule, config, spec.baseline)) return true;
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    const unsigned side = sides_of(setting.block).at(axis);
+    const unsigned side = sides_of(config.block).at(axis);
     if (!spec.block.at(axis).empty() || side == sides_of(spec.baseline.block).at(axis)) continue;
     if (blocks.tied_sides.at(axis) != 0 || side > blocks.longest_sides.at(axis)) return false;
   }
@@ -74,29 +74,29 @@ bool is_within_ties(const Spec& spec, const BlockAnalysis& blocks, const Setting
 
 }  // namespace
 
-Point point_of(const Setting& setting) {
-  Point point{setting.block.x, setting.block.y,  setting.block.z,
-              setting.waves,   setting.carveout, setting.max_registers};
-  for (const NamedValue& param : setting.params) point.push_back(param.value);
+Point point_of(const KernelConfig& config) {
+  Point point{config.block.x, config.block.y,  config.block.z,
+              config.waves,   config.carveout, config.max_registers};
+  for (const NamedValue& param : config.params) point.push_back(param.value);
   return point;
 }
 
-Setting setting_of(const Spec& spec, const Point& point) {
+KernelConfig config_of(const Spec& spec, const Point& point) {
   const auto side = [&](std::size_t axis) { return static_cast<unsigned>(point[axis]); };
-  Setting setting{{side(0), side(1), side(2)},
-                  static_cast<int>(point[3]),
-                  static_cast<int>(point[4]),
-                  static_cast<int>(point[5]),
-                  spec.baseline.params};
-  for (std::size_t i = 0; i < setting.params.size(); ++i) setting.params[i].value = point[first_param + i];
-  return setting;
+  KernelConfig config{{side(0), side(1), side(2)},
+                      static_cast<int>(point[3]),
+                      static_cast<int>(point[4]),
+                      static_cast<int>(point[5]),
+                      spec.baseline.params};
+  for (std::size_t i = 0; i < config.params.size(); ++i) config.params[i].value = point[first_param + i];
+  return config;
 }
 
-bool is_listed(const Spec& spec, const Setting& setting) {
+bool is_listed(const Spec& spec, const KernelConfig& config) {
   std::vector<List> lists{spec.block[0], spec.block[1], spec.block[2],
                           spec.waves,    spec.carveout, spec.max_registers};
-  for (const Knob& knob : spec.params) lists.push_back(knob.values);
-  const Point point = point_of(setting);
+  for (const Parameter& parameter : spec.params) lists.push_back(parameter.values);
+  const Point point = point_of(config);
   const Point baseline = point_of(spec.baseline);
   for (std::size_t i = 0; i < lists.size(); ++i) {
     if (!lists[i].empty() && point.at(i) != baseline[i] && std::ranges::count(lists[i], point[i]) == 0)
@@ -105,34 +105,34 @@ bool is_listed(const Spec& spec, const Setting& setting) {
   return true;
 }
 
-std::int64_t shared_allowance(const Spec& spec, const Geometry& geometry, const Values& size,
+std::int64_t shared_allowance(const Spec& spec, const SpecFormulas& spec_formulas, const Values& size,
                               const KernelInfo& baseline) {
-  const std::int64_t dynamic = geometry.place(spec.baseline, size, 0).launch.shared_bytes;
+  const std::int64_t dynamic = spec_formulas.place(spec.baseline, size, 0).launch.shared_bytes;
   const std::int64_t fixed = baseline.resources.static_shared_bytes;
   if (spec.max_shared_bytes > 0) return std::max(spec.max_shared_bytes, dynamic) + fixed;
   // A baseline that is over the limit shows that the launch site opts in.
   return dynamic + fixed > shared_bytes_without_opt_in ? INT64_MAX : shared_bytes_without_opt_in;
 }
 
-Space space_of(const Spec& spec, const Geometry& geometry, const Gpu& gpu, const Values& size,
+Space space_of(const Spec& spec, const SpecFormulas& spec_formulas, const Gpu& gpu, const Values& size,
                const KernelInfo* baseline) {
-  Space space{knobs_of(spec, baseline)};
-  const bool has_uncapped = std::ranges::count(space.knobs[3].values, 0) > 0;
-  space.admits = [&spec, &geometry, &gpu, size, baseline, has_uncapped](const Point& point) {
-    const Setting setting = setting_of(spec, point);
-    if (!is_sensible(spec, setting.block) || !geometry.violated(setting, size).empty()) return false;
-    if (baseline != nullptr && !is_within_ties(spec, baseline->blocks, setting)) return false;
-    if (setting.waves == 0 || !has_uncapped || baseline == nullptr) return true;
+  Space space{parameters_of(spec, baseline)};
+  const bool has_uncapped = std::ranges::count(space.parameters[3].values, 0) > 0;
+  space.admits = [&spec, &spec_formulas, &gpu, size, baseline, has_uncapped](const Point& point) {
+    const KernelConfig config = config_of(spec, point);
+    if (!is_sensible(spec, config.block) || !spec_formulas.violated(config, size).empty()) return false;
+    if (baseline != nullptr && !is_within_ties(spec, baseline->blocks, config)) return false;
+    if (config.waves == 0 || !has_uncapped || baseline == nullptr) return true;
 
     // A cap that does not bind is the uncapped launch again.
-    const Launch uncapped = geometry.place(setting, size, 0).launch;
+    const Launch uncapped = spec_formulas.place(config, size, 0).launch;
     int blocks_per_sm = 1;
-    if (same_function(spec.rule, setting, spec.baseline)) {
+    if (same_function(spec.rule, config, spec.baseline)) {
       blocks_per_sm =
-          occupancy_of(gpu, baseline->resources, setting.block, uncapped.shared_bytes, setting.carveout)
+          occupancy_of(gpu, baseline->resources, config.block, uncapped.shared_bytes, config.carveout)
               .blocks_per_sm;
     }
-    return geometry.place(setting, size, blocks_per_sm).launch.grid != uncapped.grid;
+    return spec_formulas.place(config, size, blocks_per_sm).launch.grid != uncapped.grid;
   };
   return space;
 }

@@ -4,26 +4,26 @@
 #include <optional>
 
 #include "core/compiled.hpp"
-#include "engine/spec_formulas.hpp"
 #include "core/space.hpp"
+#include "engine/spec_formulas.hpp"
 
 namespace autotune {
 
-Point point_of(const Setting& setting);
-Setting setting_of(const Spec& spec, const Point& point);
+Point point_of(const KernelConfig& config);
+KernelConfig config_of(const Spec& spec, const Point& point);
 
 /// Whether each value is the baseline's or one that the spec lists, wherever it lists any.
-bool is_listed(const Spec& spec, const Setting& setting);
+bool is_listed(const Spec& spec, const KernelConfig& config);
 
 /// The space at one size. It refers to `spec`, `geometry` and `gpu`.
 ///
 /// `baseline` is the baseline's function, once that is compiled. It lets the space leave out grid caps that
 /// the kernel cannot cope with or that do not bind, and more shared memory than was asked for.
-Space space_of(const Spec& spec, const Geometry& geometry, const Gpu& gpu, const Values& size,
+Space space_of(const Spec& spec, const SpecFormulas& spec_formulas, const Gpu& gpu, const Values& size,
                const KernelInfo* baseline);
 
 /// The most shared memory, static and dynamic, that a config may use at this size.
-std::int64_t shared_allowance(const Spec& spec, const Geometry& geometry, const Values& size,
+std::int64_t shared_allowance(const Spec& spec, const SpecFormulas& spec_formulas, const Values& size,
                               const KernelInfo& baseline);
 
 }  // namespace autotune

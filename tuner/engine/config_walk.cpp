@@ -15,17 +15,17 @@ class Walk {
       : space_(space),
         visit_(visit),
         formulas_(spec.rule.scope(spec.tuning_variables())),
-        point_(space.knobs.size()) {
+        point_(space.parameters.size()) {
     const std::vector<std::string>& scope = formulas_.scope();
-    for (const Knob& knob : space.knobs) {
-      const auto found = std::ranges::find(scope, knob.name);
+    for (const Parameter& parameter : space.parameters) {
+      const auto found = std::ranges::find(scope, parameter.name);
       levels_.push_back({found == scope.end() ? -1 : static_cast<int>(found - scope.begin())});
     }
     for (const std::string& clause : spec.where) {
       const int root = formulas_.add(clause);
       const auto cost = 1 + std::ssize(clause) / 16;
       leaf_cost_ += cost;
-      if (reads_more_than_knobs(root)) continue;
+      if (reads_more_than_parameters(root)) continue;
       auto last = levels_.end() - 1;
       while (last != levels_.begin() && (last->slot < 0 || !formulas_.reads(root, last->slot, 1))) --last;
       last->conditions.push_back(root);
@@ -33,20 +33,20 @@ class Walk {
     }
   }
 
-  bool from(std::size_t knob) {
-    if (knob == levels_.size()) {
+  bool from(std::size_t parameter) {
+    if (parameter == levels_.size()) {
       work_left_ -= leaf_cost_;
       if (space_.admits(point_)) visit_(point_);
       return true;
     }
-    const Level& level = levels_[knob];
-    for (const std::int64_t value : space_.knobs[knob].values) {
+    const Level& level = levels_[parameter];
+    for (const std::int64_t value : space_.parameters[parameter].values) {
       work_left_ -= level.cost;
       if (work_left_ < 0) return false;
-      point_[knob] = value;
+      point_[parameter] = value;
       if (level.slot >= 0) variables_.at(level.slot) = value;
       if (std::ranges::any_of(level.conditions, [&](int root) { return is_false(root); })) continue;
-      if (!from(knob + 1)) return false;
+      if (!from(parameter + 1)) return false;
     }
     return true;
   }
@@ -58,7 +58,7 @@ class Walk {
     std::int64_t cost = 1;
   };
 
-  [[nodiscard]] bool reads_more_than_knobs(int root) const {
+  [[nodiscard]] bool reads_more_than_parameters(int root) const {
     for (int variable = 0; variable < detail::max_variables; ++variable) {
       if (formulas_.reads(root, variable, 1) && std::ranges::count(levels_, variable, &Level::slot) == 0)
         return true;
@@ -67,7 +67,7 @@ class Walk {
   }
 
   [[nodiscard]] bool is_false(int root) const {
-    detail::Evaluator evaluator(formulas_.nodes().data(), variables_.data());
+    detail::FormulaEvaluator evaluator(formulas_.nodes().data(), variables_.data());
     return evaluator(root) == 0 && evaluator.error() == nullptr;
   }
 
@@ -83,10 +83,10 @@ class Walk {
 
 }  // namespace
 
-bool visit_configs(const Spec& spec, const std::function<void(const Point&)>& visit) {
-  const Geometry geometry(spec, 1);
+bool for_each_config(const Spec& spec, const std::function<void(const Point&)>& visit) {
+  const SpecFormulas spec_formulas(spec, 1);
   const Gpu gpu;
-  const Space space = space_of(spec, geometry, gpu, spec.sizes.front(), nullptr);
+  const Space space = space_of(spec, spec_formulas, gpu, spec.sizes.front(), nullptr);
   return Walk(spec, space, visit).from(0);
 }
 

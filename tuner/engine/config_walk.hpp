@@ -9,6 +9,6 @@ namespace autotune {
 /// Visits each config of the spec's space at its first size, as far as that is known with no compile and no
 /// GPU. Gives up, returning false, after about a second's work. Throws BadInput if a condition cannot be
 /// evaluated.
-bool visit_configs(const Spec& spec, const std::function<void(const Point&)>& visit);
+bool for_each_config(const Spec& spec, const std::function<void(const Point&)>& visit);
 
 }  // namespace autotune

@@ -14,7 +14,7 @@ class CounterReader {
 
   /// Fills in the counters of a finished report, or warns and leaves them empty. It puts the report's data on
   /// the lab's bench, whose options must name the folders that CUPTI is in.
-  void read(Lab& lab, const TuningOptions& options, SizeReport& report);
+  void read(LaunchPlanner& planner, const TuningOptions& options, SizeReport& report);
 
  private:
   Warn warn_;

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/verdict.hpp"
 #include "engine/code_checks.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
-#include "core/verdict.hpp"
 
 namespace autotune {
 namespace {
@@ -25,12 +25,12 @@ std::string obstacle(const Workload& workload, const Workload& tuned, std::uint6
 
 /// A lookup cannot ask for the occupancy. It keeps a cooperative grid resident only by a cap of one wave, of
 /// as many blocks as were resident at the tuned size.
-bool may_outgrow_the_gpu(const LaunchRule& rule, const Setting& setting) {
+bool may_outgrow_the_gpu(const LaunchRule& rule, const KernelConfig& config) {
   const auto grows = [&](const std::string& text) {
     return std::ranges::any_of(rule.axes, [&](const std::string& axis) { return mentions(text, axis); });
   };
   return rule.cooperative &&
-         (grows(rule.shared_bytes) || (setting.waves != 1 && std::ranges::any_of(rule.extent, grows)));
+         (grows(rule.shared_bytes) || (config.waves != 1 && std::ranges::any_of(rule.extent, grows)));
 }
 
 Outcome failure_at(const Probe& probe, const Outcome& outcome) {
@@ -45,12 +45,11 @@ Outcome failure_at(const Probe& probe, const Outcome& outcome) {
 /// The largest value of an axis at which no thread's index overflows the 32-bit argument that it is compared
 /// with. It is 0 if there is no such argument, or if a block that is a power of two ends just where the type
 /// does.
-std::int64_t largest_without_overflow(const LaunchRule& rule, const Setting& setting, const Setting& baseline,
-                                      const std::string& axis) {
+std::int64_t largest_without_overflow(const LaunchRule& rule, const KernelConfig& config,
+                                      const KernelConfig& baseline, const std::string& axis) {
   constexpr std::int64_t widest_tile = 1 << 20;
   const auto limit = std::ranges::find(rule.limits, axis, &LaunchRule::Limit::value);
-  const bool ends_with_type =
-      std::has_single_bit(setting.block.volume()) && setting.params == baseline.params;
+  const bool ends_with_type = std::has_single_bit(config.block.volume()) && config.params == baseline.params;
   return limit == rule.limits.end() || info(limit->element).bytes != 4 || ends_with_type
              ? 0
              : info(limit->element).highest - widest_tile;
@@ -62,18 +61,18 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   if (const auto known = baseline_failures_.find(probe); known != baseline_failures_.end())
     return known->second;
   if (ended_series_.contains(probe.series)) return "the baseline fails at a smaller value";
-  const Lab::Candidate baseline = lab_.candidate(lab_.spec.baseline, probe.size);
+  const LaunchPlanner::Candidate baseline = planner_.candidate(planner_.spec.baseline, probe.size);
   if (baseline.trial.status != Status::ok) return baseline.trial.reason;
-  Workload workload = lab_.geometry.workload(baseline.placed, baseline.kernel, tuned.seed);
+  Workload workload = planner_.spec_formulas.workload(baseline.placed, baseline.kernel, tuned.seed);
   workload.is_probe = true;
   workload.data = probe.data;
   probe.change.apply(workload.buffers);
-  probe.change.apply(lab_.spec, workload.baseline);
+  probe.change.apply(planner_.spec, workload.baseline);
   // A loop may never end on zeros or NaN, or take very long with a larger scalar.
   if (probe.data.kind != TestData::Kind::usual || !probe.series.empty())
     workload.timeout_seconds = 2 + 1000 * baseline_us / 1e6;
   if (std::string why = obstacle(workload, tuned, free_bytes_); !why.empty()) return why;
-  const Outcome outcome = lab_.bench->prepare(workload);
+  const Outcome outcome = planner_.backend->prepare(workload);
   if (!probe.series.empty() && (outcome.status == Status::fault || outcome.status == Status::timeout))
     ended_series_.insert(probe.series);
   if (outcome.status != Status::ok)
@@ -85,19 +84,19 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   return error.what();
 }
 
-std::optional<Outcome> FinalistChecker::verify(const Probe& probe, Setting setting) try {
-  if (probe.doubles_grid) setting.waves *= 2;
-  const Lab::Candidate candidate = lab_.candidate(setting, probe.size);
+std::optional<Outcome> FinalistChecker::verify(const Probe& probe, KernelConfig config) try {
+  if (probe.doubles_grid) config.waves *= 2;
+  const LaunchPlanner::Candidate candidate = planner_.candidate(config, probe.size);
   if (candidate.trial.status != Status::ok) return std::nullopt;
   std::optional<Outcome> result;
-  Call call = lab_.call(candidate);
-  probe.change.apply(lab_.spec, call);
-  lab_.bench->screen({call}, std::nullopt, [&](const Outcome& outcome) { result = outcome; });
+  KernelCall call = planner_.call(candidate);
+  probe.change.apply(planner_.spec, call);
+  planner_.backend->screen({call}, std::nullopt, [&](const Outcome& outcome) { result = outcome; });
   if (result->status != Status::ok || probe.data.kind != TestData::Kind::usual ||
       probe.change != InputChange{})
     return result;
   const std::string fault =
-      find_memory_fault(lab_, candidate, lab_.candidate(lab_.spec.baseline, probe.size));
+      find_memory_fault(planner_, candidate, planner_.candidate(planner_.spec.baseline, probe.size));
   return fault.empty() ? result : Outcome{Status::wrong, fault, {}};
 } catch (const BadInput&) {
   return std::nullopt;
@@ -131,25 +130,26 @@ std::string FinalistChecker::why_unverifiable(const Workload& tuned) const {
 
 void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& passed_sizes,
                                  bool passed_doubled_grid, CheckResult& result) const {
-  const Setting& setting = trial.launch.setting;
-  const LaunchRule& rule = lab_.spec.rule;
-  const bool is_capped = setting.waves > 0;
+  const KernelConfig& config = trial.launch.config;
+  const LaunchRule& rule = planner_.spec.rule;
+  const bool is_capped = config.waves > 0;
   const bool can_grow = rule.max_grid == 0 && (!is_capped || (passed_doubled_grid && !rule.cooperative));
   for (const Values& size : passed_sizes) {
     if (!is_capped || !can_grow) break;
-    const std::int64_t uncapped = lab_.geometry.place(setting, size, 0).launch.grid.x;
+    const std::int64_t uncapped = planner_.spec_formulas.place(config, size, 0).launch.grid.x;
     const std::int64_t capped =
-        lab_.geometry.place(setting, size, trial.occupancy.blocks_per_sm).launch.grid.x;
+        planner_.spec_formulas.place(config, size, trial.occupancy.blocks_per_sm).launch.grid.x;
     // Only some blocks take a last, partial step. It is rounded up at the tuned size alone, so that a lookup
     // there gives the grid that was timed.
     const std::int64_t rounding = size == passed_sizes.front() ? capped - 1 : 0;
     result.max_steps = std::max({result.max_steps, std::int64_t{1}, (uncapped + rounding) / capped});
   }
   // With the baseline's own threads, no thread has more work than it has there.
-  const bool keeps_threads = is_reblocking(lab_, setting) && rule.counts_threads && !is_capped && can_grow;
+  const bool keeps_threads = is_reblocking(planner_, config) && rule.counts_threads && !is_capped && can_grow;
   for (std::size_t axis = 0; axis < rule.axes.size(); ++axis) {
-    if (keeps_threads || (can_grow && grid_follows(lab_, setting, passed_sizes.front(), axis))) {
-      const std::int64_t most = largest_without_overflow(rule, setting, lab_.spec.baseline, rule.axes[axis]);
+    if (keeps_threads || (can_grow && grid_follows(planner_, config, passed_sizes.front(), axis))) {
+      const std::int64_t most =
+          largest_without_overflow(rule, config, planner_.spec.baseline, rule.axes[axis]);
       if (most > passed_sizes.front()[axis].value) result.max_size.push_back({rule.axes[axis], most});
       continue;
     }
@@ -159,46 +159,46 @@ void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& 
   }
 }
 
-std::vector<CheckResult> FinalistChecker::check(const Sweep& sweep, const std::vector<Trial>& trials,
-                                                double baseline_us) {
-  const Workload& tuned = sweep.workload();
+std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
+                                                const std::vector<Trial>& trials, double baseline_us) {
+  const Workload& tuned = evaluator.workload();
   std::vector<CheckResult> results(trials.size());
   if (std::ranges::any_of(tuned.buffers, [](const Buffer& buffer) { return buffer.borrowed != 0; })) {
     for (CheckResult& result : results)
       result.exact_only = "its arguments are fixed, so no other size can be probed";
     return results;
   }
-  note_outputs(sweep.written());
+  note_outputs(evaluator.written());
 
   // Probes are ordered by size, so the buffers of one size serve all its kinds of data.
   std::map<Probe, std::vector<std::size_t>> trials_by_probe;
-  const Lab::Candidate baseline = lab_.candidate(lab_.spec.baseline, sweep.size());
+  const LaunchPlanner::Candidate baseline = planner_.candidate(planner_.spec.baseline, evaluator.size());
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const std::string fault =
-        find_memory_fault(lab_, lab_.candidate(trials[i].launch.setting, sweep.size()), baseline);
+        find_memory_fault(planner_, planner_.candidate(trials[i].launch.config, evaluator.size()), baseline);
     if (!fault.empty()) results[i].outcome = {Status::wrong, fault, {}};
-    for (const Probe& probe : plan_probes(lab_, trials[i], sweep.size(), baseline_us, free_bytes_))
+    for (const Probe& probe : plan_probes(planner_, trials[i], evaluator.size(), baseline_us, free_bytes_))
       trials_by_probe[probe].push_back(i);
   }
 
-  std::vector<std::vector<Values>> passed_sizes(trials.size(), {sweep.size()});
+  std::vector<std::vector<Values>> passed_sizes(trials.size(), {evaluator.size()});
   std::vector<bool> passed_doubled_grid(trials.size());
   std::string last_obstacle = "the spec's conditions rule it out";
   for (auto& [probe, wanted] : trials_by_probe) {
     std::erase_if(wanted, [&](std::size_t i) { return results[i].outcome.status != Status::ok; });
     const std::string why_not = wanted.empty() ? "" : prepare(probe, tuned, baseline_us);
     if (!why_not.empty()) {
-      if (probe.size != sweep.size()) last_obstacle = why_not;
+      if (probe.size != evaluator.size()) last_obstacle = why_not;
       continue;
     }
     for (const std::size_t i : wanted) {
-      const std::optional<Outcome> outcome = verify(probe, trials[i].launch.setting);
+      const std::optional<Outcome> outcome = verify(probe, trials[i].launch.config);
       if (!outcome || outcome->status == Status::unlaunchable) continue;
       if (probe.doubles_grid) {
         passed_doubled_grid[i] = outcome->status == Status::ok;
       } else if (outcome->status != Status::ok) {
         results[i].outcome = failure_at(probe, *outcome);
-      } else if (probe.size != sweep.size()) {
+      } else if (probe.size != evaluator.size()) {
         passed_sizes[i].push_back(probe.size);
       }
     }
@@ -206,11 +206,11 @@ std::vector<CheckResult> FinalistChecker::check(const Sweep& sweep, const std::v
 
   const std::string unverifiable = why_unverifiable(tuned);
   for (std::size_t i = 0; i < trials.size(); ++i) {
-    const Setting& setting = trials[i].launch.setting;
-    if (!is_reblocking(lab_, setting)) results[i].unverifiable = unverifiable;
+    const KernelConfig& config = trials[i].launch.config;
+    if (!is_reblocking(planner_, config)) results[i].unverifiable = unverifiable;
     if (passed_sizes[i].size() == 1)
       results[i].exact_only = "no other size could be probed: " + last_obstacle;
-    if (may_outgrow_the_gpu(lab_.spec.rule, setting))
+    if (may_outgrow_the_gpu(planner_.spec.rule, config))
       results[i].exact_only = "at a larger size its cooperative grid might not be resident";
     set_limits(trials[i], passed_sizes[i], passed_doubled_grid[i], results[i]);
   }

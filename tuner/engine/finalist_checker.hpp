@@ -30,22 +30,24 @@ struct CheckResult {
 /// A probe at which the baseline itself fails is left out. This is testing, not proof.
 class FinalistChecker {
  public:
-  FinalistChecker(Lab& lab, std::uint64_t free_bytes) : lab_(lab), free_bytes_(free_bytes) {}
+  FinalistChecker(LaunchPlanner& planner, std::uint64_t free_bytes)
+      : planner_(planner), free_bytes_(free_bytes) {}
 
   /// The trials passed at the sweep's size. The result has an item for each.
-  std::vector<CheckResult> check(const Sweep& sweep, const std::vector<Trial>& trials, double baseline_us);
+  std::vector<CheckResult> check(const SizeEvaluator& evaluator, const std::vector<Trial>& trials,
+                                 double baseline_us);
 
  private:
   /// Makes the baseline's output the reference. Says why not, if it cannot.
   std::string prepare(const Probe& probe, const Workload& tuned, double baseline_us);
   /// It is empty where a lookup would not give the setting.
-  std::optional<Outcome> verify(const Probe& probe, Setting setting);
+  std::optional<Outcome> verify(const Probe& probe, KernelConfig config);
   void note_outputs(const std::vector<WrittenRange>& written);
   [[nodiscard]] std::string why_unverifiable(const Workload& tuned) const;
   void set_limits(const Trial& trial, const std::vector<Values>& passed_sizes, bool passed_doubled_grid,
                   CheckResult& result) const;
 
-  Lab& lab_;
+  LaunchPlanner& planner_;
   std::uint64_t free_bytes_;
   std::vector<WrittenRange> written_;               // by buffer: what the baseline wrote, over all probes
   std::map<Probe, std::string> baseline_failures_;  // A fault or a hang is too slow to meet twice.

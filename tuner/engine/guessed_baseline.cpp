@@ -26,36 +26,36 @@ bool has_result_for_each_block(const Spec& spec) {
 
 }  // namespace
 
-void confirm_guessed_baseline(Lab& lab, Sweep& sweep, FinalistChecker& checker) {
-  const Setting& baseline = lab.spec.baseline;
-  const analysis::KernelCode* code = lab.code(lab.program.function(baseline));
+void confirm_guessed_baseline(LaunchPlanner& planner, SizeEvaluator& evaluator, FinalistChecker& checker) {
+  const KernelConfig& baseline = planner.spec.baseline;
+  const analysis::KernelCode* code = planner.code(planner.provider.function(baseline));
   if (const auto block =
-          code != nullptr ? analysis::block_from_shared_use(*code, lab.kernel().blocks) : std::nullopt) {
+          code != nullptr ? analysis::block_from_shared_use(*code, planner.kernel().blocks) : std::nullopt) {
     if (*block == baseline.block) return;
-    refuse_guess(lab.spec, fmt::format("the kernel's shared memory is written for {} threads", block->x),
+    refuse_guess(planner.spec, fmt::format("the kernel's shared memory is written for {} threads", block->x),
                  *block);
   }
-  if (has_result_for_each_block(lab.spec)) return;
+  if (has_result_for_each_block(planner.spec)) return;
 
-  const double baseline_us = sweep.trials()[sweep.index_of(baseline)].time_us();
+  const double baseline_us = evaluator.trials()[evaluator.index_of(baseline)].time_us();
   std::string evidence = "no other block can be launched to confirm it";
   for (const unsigned side : {baseline.block.x / 2, baseline.block.x * 2}) {
-    Setting other = baseline;
+    KernelConfig other = baseline;
     other.block.x = side;
-    if (side == 0 || !lab.geometry.violated(other, sweep.size()).empty()) continue;
-    const std::size_t index = sweep.index_of(other);
-    if (const Trial screened = sweep.trials()[index]; screened.status == Status::ok) {
-      const Outcome outcome = checker.check(sweep, {screened}, baseline_us).front().outcome;
-      sweep.start();
+    if (side == 0 || !planner.spec_formulas.violated(other, evaluator.size()).empty()) continue;
+    const std::size_t index = evaluator.index_of(other);
+    if (const Trial screened = evaluator.trials()[index]; screened.status == Status::ok) {
+      const Outcome outcome = checker.check(evaluator, {screened}, baseline_us).front().outcome;
+      evaluator.start();
       if (outcome.status == Status::ok) return;
-      sweep.trials()[index].take(outcome);
+      evaluator.trials()[index].take(outcome);
     }
-    const Trial& failed = sweep.trials()[index];
+    const Trial& failed = evaluator.trials()[index];
     if (failed.status != Status::unlaunchable)
       evidence = fmt::format("the output depends on the block ({} is {}: {})", to_string(other.block),
                              to_string(failed.status), failed.reason);
   }
-  refuse_guess(lab.spec, evidence, baseline.block);
+  refuse_guess(planner.spec, evidence, baseline.block);
 }
 
 }  // namespace autotune

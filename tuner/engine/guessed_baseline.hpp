@@ -9,6 +9,6 @@ namespace autotune {
 /// must be written for that block, or else half or twice the block must give the same output in every probe.
 ///
 /// Throws BadInput if there is no such evidence. The sweep must be started, and it is so afterwards.
-void confirm_guessed_baseline(Lab& lab, Sweep& sweep, FinalistChecker& checker);
+void confirm_guessed_baseline(LaunchPlanner& planner, SizeEvaluator& evaluator, FinalistChecker& checker);
 
 }  // namespace autotune

@@ -14,8 +14,8 @@ namespace {
 
 using ChangeKind = InputChange::Kind;
 
-std::vector<analysis::ArgumentUse> uses_in_baseline(Lab& lab) {
-  const analysis::KernelCode* code = lab.code(lab.program.function(lab.spec.baseline));
+std::vector<analysis::ArgumentUse> uses_in_baseline(LaunchPlanner& planner) {
+  const analysis::KernelCode* code = planner.code(planner.provider.function(planner.spec.baseline));
   return code != nullptr ? analysis::find_argument_uses(*code) : std::vector<analysis::ArgumentUse>();
 }
 
@@ -71,7 +71,7 @@ std::string InputChange::describe() const {
   }
 }
 
-void InputChange::apply(const Spec& spec, Call& call) const {
+void InputChange::apply(const Spec& spec, KernelCall& call) const {
   for (std::size_t i = 0; i < spec.arguments.size() && kind == Kind::scalar; ++i) {
     for (const PlacedField& field : flatten(spec.arguments[i])) {
       if (field.argument.name != name) continue;
@@ -108,12 +108,12 @@ std::vector<std::int64_t> block_sized_values_above(std::int64_t value) {
   return values;
 }
 
-std::vector<InputChange> scalar_changes(Lab& lab) {
+std::vector<InputChange> scalar_changes(LaunchPlanner& planner) {
   constexpr std::size_t most_changes = 100;
-  const std::vector<analysis::ArgumentUse> uses = uses_in_baseline(lab);
+  const std::vector<analysis::ArgumentUse> uses = uses_in_baseline(planner);
   std::vector<InputChange> changes;
-  for (std::size_t i = 0; i < lab.spec.arguments.size(); ++i) {
-    for (const auto& [argument, offset, bytes] : flatten(lab.spec.arguments[i])) {
+  for (std::size_t i = 0; i < planner.spec.arguments.size(); ++i) {
+    for (const auto& [argument, offset, bytes] : flatten(planner.spec.arguments[i])) {
       if (argument.kind != Argument::Kind::bytes || !argument.element || changes.size() >= most_changes)
         continue;
       for (const double value : other_values(argument, analysis::use_of(uses, i, offset, bytes)))
@@ -123,17 +123,17 @@ std::vector<InputChange> scalar_changes(Lab& lab) {
   return changes;
 }
 
-std::vector<InputChange> data_changes(Lab& lab) {
+std::vector<InputChange> data_changes(LaunchPlanner& planner) {
   constexpr std::size_t most_constants = 4;
-  const std::vector<Buffer>& buffers = lab.spec.buffers;
+  const std::vector<Buffer>& buffers = planner.spec.buffers;
   std::vector<InputChange> changes;
   const auto integer_inputs = std::ranges::count_if(buffers, is_integer_input);
   if (integer_inputs > 0) changes.push_back({ChangeKind::largest_integers});
   if (integer_inputs > 1) changes.push_back({ChangeKind::opposed_integers});
 
-  const std::vector<analysis::ArgumentUse> uses = uses_in_baseline(lab);
-  for (std::size_t i = 0; i < lab.spec.arguments.size(); ++i) {
-    for (const auto& [argument, offset, bytes] : flatten(lab.spec.arguments[i])) {
+  const std::vector<analysis::ArgumentUse> uses = uses_in_baseline(planner);
+  for (std::size_t i = 0; i < planner.spec.arguments.size(); ++i) {
+    for (const auto& [argument, offset, bytes] : flatten(planner.spec.arguments[i])) {
       if (argument.kind != Argument::Kind::pointer || !is_varied_input(buffers[argument.buffer])) continue;
       const Buffer& buffer = buffers[argument.buffer];
       const std::set<double> constants = analysis::use_of(uses, i, offset, bytes).compared_with;

@@ -30,7 +30,7 @@ struct InputChange {
   /// The words for it in a message, such as "radius=64".
   [[nodiscard]] std::string describe() const;
 
-  void apply(const Spec& spec, Call& call) const;
+  void apply(const Spec& spec, KernelCall& call) const;
   /// The data stays within each buffer's `range`, and a `fill` or a `file` never changes.
   void apply(std::vector<Buffer>& buffers) const;
 };
@@ -40,9 +40,9 @@ struct InputChange {
 std::vector<std::int64_t> block_sized_values_above(std::int64_t value);
 
 /// Flips each flag, and raises each constant that steers the kernel.
-std::vector<InputChange> scalar_changes(Lab& lab);
+std::vector<InputChange> scalar_changes(LaunchPlanner& planner);
 
 /// The data that fills a thread's counters soonest.
-std::vector<InputChange> data_changes(Lab& lab);
+std::vector<InputChange> data_changes(LaunchPlanner& planner);
 
 }  // namespace autotune

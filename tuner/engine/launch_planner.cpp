@@ -3,43 +3,44 @@
 #include <algorithm>
 
 #include "compile/ptx.hpp"
-#include "jobs/spec_validation.hpp"
-#include "engine/config_space.hpp"
-#include "support/errors.hpp"
 #include "core/occupancy.hpp"
+#include "engine/config_space.hpp"
+#include "jobs/spec_validation.hpp"
+#include "support/errors.hpp"
 
 namespace autotune {
 
-Lab::Lab(const Spec& the_spec, Program& the_program, const Gpu& the_gpu, Bench* the_bench)
+LaunchPlanner::LaunchPlanner(const Spec& the_spec, KernelProvider& the_provider, const Gpu& the_gpu,
+                             Backend* the_backend)
     : spec(the_spec),
       gpu(the_gpu),
-      program(the_program),
-      bench(the_bench),
-      geometry(the_spec, the_gpu.model.sm_count) {}
+      provider(the_provider),
+      backend(the_backend),
+      spec_formulas(the_spec, the_gpu.model.sm_count) {}
 
-const analysis::KernelCode* Lab::code(const Compiled& function) {
+const analysis::KernelCode* LaunchPlanner::code(const Compiled& function) {
   const auto [place, is_new] = decoded_.try_emplace(&function);
   if (is_new) place->second = code_of(function);
   return place->second ? &*place->second : nullptr;
 }
 
-int Lab::load(const Compiled& compiled) {
+int LaunchPlanner::load(const Compiled& compiled) {
   if (const auto found = loaded_.find(&compiled); found != loaded_.end()) return found->second;
-  Image image{compiled.jit_image.empty() ? compiled.cubin : compiled.jit_image,
-              compiled.kernel.entry,
-              {},
-              compiled.function};
+  KernelImage image{compiled.jit_image.empty() ? compiled.cubin : compiled.jit_image,
+                    compiled.kernel.entry,
+                    {},
+                    compiled.function};
   for (const Buffer& buffer : spec.buffers) {
     for (const Symbol& symbol : compiled.kernel.symbols) {
       if (buffer.is_symbol && symbol.is_named(buffer.name)) image.symbols[buffer.name] = symbol.mangled;
     }
   }
-  return loaded_[&compiled] = bench->load(image);
+  return loaded_[&compiled] = backend->load(image);
 }
 
-Lab::Candidate Lab::before_occupancy(const Setting& setting, const Values& size,
-                                     std::int64_t shared_allowance) {
-  Candidate candidate{{point_of(setting)}, geometry.place(setting, size, 0)};
+LaunchPlanner::Candidate LaunchPlanner::before_occupancy(const KernelConfig& config, const Values& size,
+                                                         std::int64_t shared_allowance) {
+  Candidate candidate{{point_of(config)}, spec_formulas.place(config, size, 0)};
   Trial& trial = candidate.trial;
   trial.launch = candidate.placed.launch;
   const auto fail = [&](Status status, std::string reason) {
@@ -47,7 +48,7 @@ Lab::Candidate Lab::before_occupancy(const Setting& setting, const Values& size,
     return candidate;
   };
 
-  const Compiled& compiled = program.function(setting);
+  const Compiled& compiled = provider.function(config);
   candidate.function = &compiled;
   if (!compiled.ok()) return fail(Status::compile_error, compiled.error);
   const KernelInfo& function = compiled.kernel;
@@ -59,11 +60,11 @@ Lab::Candidate Lab::before_occupancy(const Setting& setting, const Values& size,
   if (std::string missing = missing_symbol(spec, function); !missing.empty())
     return fail(Status::unlaunchable, missing);
   // Only the cap can rescue a grid that is too large, and that needs the occupancy first.
-  if (!candidate.placed.failure.empty() && setting.waves == 0)
+  if (!candidate.placed.failure.empty() && config.waves == 0)
     return fail(Status::unlaunchable, candidate.placed.failure);
 
   const std::int64_t shared_bytes = std::max<std::int64_t>(trial.launch.shared_bytes, 0);
-  trial.occupancy = occupancy_of(gpu, function.resources, setting.block, shared_bytes, setting.carveout);
+  trial.occupancy = occupancy_of(gpu, function.resources, config.block, shared_bytes, config.carveout);
   if (trial.occupancy.blocks_per_sm == 0) return fail(Status::unlaunchable, trial.occupancy.obstacle);
   if (shared_bytes > 0 && shared_bytes + function.resources.static_shared_bytes > shared_allowance) {
     return fail(
@@ -71,15 +72,15 @@ Lab::Candidate Lab::before_occupancy(const Setting& setting, const Values& size,
         fmt::format("it needs {} bytes of shared memory, and the spec allows {}; raise \"max_shared_bytes\"",
                     shared_bytes + function.resources.static_shared_bytes, shared_allowance));
   }
-  if (bench != nullptr) candidate.kernel = load(compiled);
+  if (backend != nullptr) candidate.kernel = load(compiled);
   return candidate;
 }
 
-void Lab::size_grid(Candidate& candidate, const Values& size) const {
+void LaunchPlanner::size_grid(Candidate& candidate, const Values& size) const {
   Trial& trial = candidate.trial;
   const int blocks_per_sm = trial.occupancy.blocks_per_sm;
   const std::int64_t assumed_shared_bytes = trial.launch.shared_bytes;
-  candidate.placed = geometry.place(trial.launch.setting, size, blocks_per_sm);
+  candidate.placed = spec_formulas.place(trial.launch.config, size, blocks_per_sm);
   trial.launch = candidate.placed.launch;
 
   std::string failure = candidate.placed.failure;
@@ -94,21 +95,22 @@ void Lab::size_grid(Candidate& candidate, const Values& size) const {
   if (!failure.empty()) trial.take({Status::unlaunchable, failure, {}});
 }
 
-std::vector<Lab::Candidate> Lab::candidates(std::span<const Setting> settings, const Values& size) {
-  const std::int64_t allowance = shared_allowance(spec, geometry, size, kernel());
+std::vector<LaunchPlanner::Candidate> LaunchPlanner::candidates(std::span<const KernelConfig> configs,
+                                                                const Values& size) {
+  const std::int64_t allowance = shared_allowance(spec, spec_formulas, size, kernel());
   std::vector<Candidate> all;
-  all.reserve(settings.size());
+  all.reserve(configs.size());
   std::vector<Candidate*> launchable;
-  std::vector<Call> questions;
-  for (const Setting& setting : settings) {
-    Candidate& next = all.emplace_back(before_occupancy(setting, size, allowance));
+  std::vector<KernelCall> questions;
+  for (const KernelConfig& config : configs) {
+    Candidate& next = all.emplace_back(before_occupancy(config, size, allowance));
     if (next.trial.status != Status::ok) continue;
     launchable.push_back(&next);
-    questions.push_back({next.kernel, {}, setting.block, next.trial.launch.shared_bytes, setting.carveout});
+    questions.push_back({next.kernel, {}, config.block, next.trial.launch.shared_bytes, config.carveout});
   }
   // The description has named the limiter. The count that sizes grids is the driver's own.
-  if (bench != nullptr && !questions.empty()) {
-    const std::vector<int> answers = bench->blocks_per_sm(questions);
+  if (backend != nullptr && !questions.empty()) {
+    const std::vector<int> answers = backend->blocks_per_sm(questions);
     for (std::size_t i = 0; i < launchable.size(); ++i) {
       launchable[i]->trial.occupancy.blocks_per_sm = answers.at(i);
       launchable[i]->trial.occupancy.fraction = warp_fraction(gpu, questions[i].block, answers[i]);

@@ -14,8 +14,8 @@ double total_time_us(const std::vector<Trial>& trials, const std::vector<std::si
 }
 
 /// Leaves out the trials that have their speed-up already.
-void time_with_other_cache(Sweep& sweep, std::size_t baseline, std::vector<std::size_t> field) {
-  std::vector<Trial>& trials = sweep.trials();
+void time_with_other_cache(SizeEvaluator& evaluator, std::size_t baseline, std::vector<std::size_t> field) {
+  std::vector<Trial>& trials = evaluator.trials();
   std::ranges::sort(field);
   field.erase(std::ranges::unique(field).begin(), field.end());
   std::erase_if(field, [&](std::size_t i) { return i == baseline || trials[i].other_cache_speedup > 0; });
@@ -27,7 +27,7 @@ void time_with_other_cache(Sweep& sweep, std::size_t baseline, std::vector<std::
   for (const std::size_t i : field) points.push_back(trials[i].point);
   const auto rounds =
       static_cast<int>(std::clamp(time_for_other_cache_us / total_time_us(trials, field), 3.0, 21.0));
-  const std::vector<Outcome> outcomes = sweep.sample_with_other_cache(points, rounds);
+  const std::vector<Outcome> outcomes = evaluator.sample_with_other_cache(points, rounds);
   if (outcomes.front().status != Status::ok) {
     trials[baseline].take(outcomes.front());
     return;
@@ -43,17 +43,17 @@ void time_with_other_cache(Sweep& sweep, std::size_t baseline, std::vector<std::
 
 }  // namespace
 
-bool winners_hold_with_other_cache(Sweep& sweep, const Standings& standings, Race& race) {
-  const std::vector<Trial>& trials = sweep.trials();
+bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& race_result, Race& race) {
+  const std::vector<Trial>& trials = evaluator.trials();
   const auto loses = [&](std::size_t i) { return trials[i].other_cache_speedup < least_other_cache_speedup; };
   std::vector<std::size_t> winners;
-  for (const auto& winner : standings.winners) {
+  for (const auto& winner : race_result.winners) {
     if (winner) winners.push_back(*winner);
   }
   if (winners.empty()) return true;
   // The other finalists are timed only to be shown, and only where that is cheap.
-  const bool is_cheap = total_time_us(trials, standings.finalists) < time_for_other_cache_us / 10;
-  time_with_other_cache(sweep, race.baseline, is_cheap ? standings.finalists : winners);
+  const bool is_cheap = total_time_us(trials, race_result.finalists) < time_for_other_cache_us / 10;
+  time_with_other_cache(evaluator, race.baseline, is_cheap ? race_result.finalists : winners);
   if (std::ranges::none_of(winners, loses)) return true;
 
   constexpr std::size_t most_in_a_class = 48;
@@ -62,7 +62,7 @@ bool winners_hold_with_other_cache(Sweep& sweep, const Standings& standings, Rac
                   [&](std::size_t i) { return trials[i].time_us() >= trials[race.baseline].time_us(); });
     std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
     members.resize(std::min(members.size(), most_in_a_class));
-    if (trials[race.baseline].status == Status::ok) time_with_other_cache(sweep, race.baseline, members);
+    if (trials[race.baseline].status == Status::ok) time_with_other_cache(evaluator, race.baseline, members);
     std::erase_if(members, loses);
   }
   return false;

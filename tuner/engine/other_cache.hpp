@@ -10,6 +10,6 @@ namespace autotune {
 /// Times the winners against the race's baseline with the cache in the other state, and notes the speed-ups
 /// in their trials. Returns false if one of them loses. The race's classes then hold only configs that do
 /// not, so the winners of another race will pass.
-bool winners_hold_with_other_cache(Sweep& sweep, const Standings& standings, Race& race);
+bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& race_result, Race& race);
 
 }  // namespace autotune

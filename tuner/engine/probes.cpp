@@ -4,11 +4,11 @@
 #include <cmath>
 #include <set>
 
-#include "engine/allowed_size.hpp"
-#include "support/errors.hpp"
-#include "profile/profile.hpp"
-#include "support/text.hpp"
 #include "core/verdict.hpp"
+#include "engine/allowed_size.hpp"
+#include "profile/profile.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -31,23 +31,24 @@ std::int64_t least_where(Predicate holds) {
 /// The spec's grid at any size, whatever its conditions say.
 class Grids {
  public:
-  explicit Grids(const Lab& lab) : spec_(unconditional(lab.spec)), geometry_(spec_, lab.gpu.model.sm_count) {}
+  explicit Grids(const LaunchPlanner& planner)
+      : spec_(unconditional(planner.spec)), geometry_(spec_, planner.gpu.model.sm_count) {}
 
-  [[nodiscard]] Dims at(const Setting& setting, Values size, std::size_t axis, std::int64_t value) const {
+  [[nodiscard]] Dims at(const KernelConfig& config, Values size, std::size_t axis, std::int64_t value) const {
     size[axis].value = value;
-    return geometry_.place(setting, size, 0).launch.grid;
+    return geometry_.place(config, size, 0).launch.grid;
   }
 
-  [[nodiscard]] Geometry::Placed place(const Setting& setting, const Values& size) const {
-    return geometry_.place(setting, size, 0);
+  [[nodiscard]] SpecFormulas::Placed place(const KernelConfig& config, const Values& size) const {
+    return geometry_.place(config, size, 0);
   }
 
   /// How much of an axis one block covers. A kernel that loops over an axis by itself steps by its block.
-  [[nodiscard]] std::int64_t tile(const Setting& setting, const Values& size, std::size_t axis) const {
-    const Dims first = at(setting, size, axis, 1);
+  [[nodiscard]] std::int64_t tile(const KernelConfig& config, const Values& size, std::size_t axis) const {
+    const Dims first = at(config, size, axis, 1);
     const std::int64_t next =
-        least_where([&](std::int64_t value) { return at(setting, size, axis, value) != first; });
-    return next > 1 ? next - 1 : setting.block.x;
+        least_where([&](std::int64_t value) { return at(config, size, axis, value) != first; });
+    return next > 1 ? next - 1 : config.block.x;
   }
 
  private:
@@ -58,7 +59,7 @@ class Grids {
   }
 
   Spec spec_;
-  Geometry geometry_;
+  SpecFormulas geometry_;
 };
 
 bool tells_kernel_its_launch(const std::vector<Argument>& arguments) {
@@ -74,25 +75,26 @@ bool tells_kernel_its_launch(const std::vector<Argument>& arguments) {
 
 class ProbePlanner {
  public:
-  ProbePlanner(Lab& lab, const Trial& trial, const Values& tuned_size, double baseline_us,
+  ProbePlanner(LaunchPlanner& planner, const Trial& trial, const Values& tuned_size, double baseline_us,
                std::uint64_t free_bytes)
-      : lab_(lab),
-        setting_(trial.launch.setting),
+      : planner_(planner),
+        config_(trial.launch.config),
         tuned_(tuned_size),
-        axes_(lab.spec.rule.axes.size()),
-        grids_(lab) {
+        axes_(planner.spec.rule.axes.size()),
+        grids_(planner) {
     for (std::size_t axis = 0; axis < axes_; ++axis) {
-      own_tile_.push_back(grids_.tile(setting_, tuned_, axis));
-      baseline_tile_.push_back(grids_.tile(lab.spec.baseline, tuned_, axis));
-      (grid_follows(lab, lab.spec.baseline, tuned_, axis) ? grid_axes_ : loop_axes_).push_back(axis);
+      own_tile_.push_back(grids_.tile(config_, tuned_, axis));
+      baseline_tile_.push_back(grids_.tile(planner.spec.baseline, tuned_, axis));
+      (grid_follows(planner, planner.spec.baseline, tuned_, axis) ? grid_axes_ : loop_axes_).push_back(axis);
     }
     // A block that divides the baseline's adds no thread, so the proof covers all data.
-    const Dims& usual = lab.spec.baseline.block;
-    const Dims& block = setting_.block;
-    is_proved_ = is_reblocking(lab, setting_) && setting_.waves == 0 && lab.spec.baseline.waves == 0 &&
-                 lab.spec.rule.counts_threads && lab.spec.rule.max_grid == 0 && usual.x % block.x == 0 &&
-                 usual.y % block.y == 0 && usual.z % block.z == 0;
-    needs_other_inputs_ = !is_reblocking(lab, setting_) || setting_.waves > 0 || lab.spec.rule.max_grid > 0;
+    const Dims& usual = planner.spec.baseline.block;
+    const Dims& block = config_.block;
+    is_proved_ = is_reblocking(planner, config_) && config_.waves == 0 && planner.spec.baseline.waves == 0 &&
+                 planner.spec.rule.counts_threads && planner.spec.rule.max_grid == 0 &&
+                 usual.x % block.x == 0 && usual.y % block.y == 0 && usual.z % block.z == 0;
+    needs_other_inputs_ =
+        !is_reblocking(planner, config_) || config_.waves > 0 || planner.spec.rule.max_grid > 0;
 
     constexpr double longest_probe_us = 500'000;
     constexpr std::uint64_t ample_bytes = std::uint64_t{8} << 30U;
@@ -104,7 +106,7 @@ class ProbePlanner {
   std::vector<Probe> plan() {
     add_small_sizes();
     add_large_sizes();
-    if (setting_.waves > 0) probes_.insert({.size = tuned_, .doubles_grid = true});
+    if (config_.waves > 0) probes_.insert({.size = tuned_, .doubles_grid = true});
     if (!is_proved_) {
       using enum TestData::Kind;
       add(tuned_, {zero_start, zeros, counting, wide, negative, spike, infinities, nans});
@@ -119,8 +121,8 @@ class ProbePlanner {
   static constexpr double least_growth = 1.125;
 
   [[nodiscard]] bool meets_conditions(const Values& size) const try {
-    return lab_.geometry.violated(setting_, size).empty() &&
-           lab_.geometry.violated(lab_.spec.baseline, size).empty();
+    return planner_.spec_formulas.violated(config_, size).empty() &&
+           planner_.spec_formulas.violated(planner_.spec.baseline, size).empty();
   } catch (const BadInput&) {
     return false;  // A condition that cannot be evaluated rules the size out.
   }
@@ -139,9 +141,10 @@ class ProbePlanner {
 
   /// It is empty if the baseline cannot be launched there.
   [[nodiscard]] std::optional<std::uint64_t> memory_at(const Values& size) const try {
-    const Geometry::Placed placed = lab_.geometry.place(lab_.spec.baseline, size, 1);
-    return placed.failure.empty() ? std::optional(memory_needed(lab_.geometry.workload(placed, 0, 0)))
-                                  : std::nullopt;
+    const SpecFormulas::Placed placed = planner_.spec_formulas.place(planner_.spec.baseline, size, 1);
+    return placed.failure.empty()
+               ? std::optional(memory_needed(planner_.spec_formulas.workload(placed, 0, 0)))
+               : std::nullopt;
   } catch (const BadInput&) {
     return std::nullopt;
   }
@@ -151,7 +154,7 @@ class ProbePlanner {
     probes_.insert({size, {}});
     for (const TestData::Kind kind : kinds) {
       const auto is_varied = [&](const Buffer& buffer) { return varies(buffer, kind); };
-      if (!is_proved_ && std::ranges::any_of(lab_.spec.buffers, is_varied))
+      if (!is_proved_ && std::ranges::any_of(planner_.spec.buffers, is_varied))
         probes_.insert({size, {kind, spike_at}});
     }
   }
@@ -186,7 +189,7 @@ class ProbePlanner {
       if (memory_at(size).value_or(UINT64_MAX) <= most_bytes_) {
         add(size, {zeros, counting, wide, spike});
         for (const InputChange& change :
-             needs_other_inputs_ ? data_changes(lab_) : std::vector<InputChange>())
+             needs_other_inputs_ ? data_changes(planner_) : std::vector<InputChange>())
           probes_.insert({size, {uniform}, change});
         return;
       }
@@ -199,10 +202,10 @@ class ProbePlanner {
     if (!grid_axes_.empty()) {
       // It is the same size for every config, with several waves of any of them.
       const double resident_threads =
-          static_cast<double>(lab_.gpu.model.sm_count) * lab_.gpu.max_threads_per_sm;
-      const Launch usual = grids_.place(lab_.spec.baseline, tuned_).launch;
+          static_cast<double>(planner_.gpu.model.sm_count) * planner_.gpu.max_threads_per_sm;
+      const Launch usual = grids_.place(planner_.spec.baseline, tuned_).launch;
       const double waves = static_cast<double>(usual.grid.volume()) *
-                           static_cast<double>(usual.setting.block.volume()) / resident_threads;
+                           static_cast<double>(usual.config.block.volume()) / resident_threads;
       add_grown(grid_axes_, std::min(std::max(4.0, 3 / waves), most_growth_), tuned_);
     }
     Values small_grid = tuned_;
@@ -214,9 +217,10 @@ class ProbePlanner {
   /// A maximum shows a dropped warp only if the spike is in it, so each warp of one block gets it in turn.
   void add_spikes_across_a_block() {
     const Values size = size_with([&](std::size_t axis) { return own_tile_[axis]; });
-    const bool threads_cooperate = !lab_.kernel().blocks.proves(setting_.block, lab_.spec.baseline.block);
+    const bool threads_cooperate =
+        !planner_.kernel().blocks.proves(config_.block, planner_.spec.baseline.block);
     const auto warps =
-        static_cast<int>(threads_cooperate ? (setting_.block.volume() + warp_size - 1) / warp_size : 1);
+        static_cast<int>(threads_cooperate ? (config_.block.volume() + warp_size - 1) / warp_size : 1);
     for (int warp = 0; warp <= warps; ++warp)
       add(size, {TestData::Kind::spike}, static_cast<double>(warp) / warps);
   }
@@ -240,12 +244,12 @@ class ProbePlanner {
         probes_.insert(std::move(probe));
       }
     }
-    for (const InputChange& change : scalar_changes(lab_))
+    for (const InputChange& change : scalar_changes(planner_))
       probes_.insert({.size = base, .change = change, .series = change.name});
   }
 
-  Lab& lab_;
-  const Setting& setting_;
+  LaunchPlanner& planner_;
+  const KernelConfig& config_;
   const Values& tuned_;
   std::size_t axes_;
   Grids grids_;
@@ -262,27 +266,28 @@ class ProbePlanner {
 
 }  // namespace
 
-bool is_reblocking(const Lab& lab, const Setting& setting) {
-  const Setting& baseline = lab.spec.baseline;
-  return setting.params == baseline.params && same_function(lab.spec.rule, setting, baseline) &&
-         lab.kernel().blocks.proves(setting.block, baseline.block) &&
-         !tells_kernel_its_launch(lab.spec.arguments);
+bool is_reblocking(const LaunchPlanner& planner, const KernelConfig& config) {
+  const KernelConfig& baseline = planner.spec.baseline;
+  return config.params == baseline.params && same_function(planner.spec.rule, config, baseline) &&
+         planner.kernel().blocks.proves(config.block, baseline.block) &&
+         !tells_kernel_its_launch(planner.spec.arguments);
 }
 
-bool grid_follows(const Lab& lab, const Setting& setting, const Values& size, std::size_t axis) {
+bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,
+                  std::size_t axis) {
   const auto uses_axis = [&](const std::string& extent) { return mentions(extent, size[axis].name); };
-  if (std::ranges::none_of(lab.spec.rule.extent, uses_axis)) return false;
+  if (std::ranges::none_of(planner.spec.rule.extent, uses_axis)) return false;
   // A formula may stop growing, as min(blocks, 1024) does. One that outgrows CUDA's limits has not stopped.
   Values huge = size;
   huge[axis].value = largest_probe;
-  const Grids grids(lab);
-  const Geometry::Placed placed = grids.place(setting, huge);
-  return !placed.failure.empty() || placed.launch.grid != grids.at(setting, size, axis, 2 * largest_probe);
+  const Grids grids(planner);
+  const SpecFormulas::Placed placed = grids.place(config, huge);
+  return !placed.failure.empty() || placed.launch.grid != grids.at(config, size, axis, 2 * largest_probe);
 }
 
-std::vector<Probe> plan_probes(Lab& lab, const Trial& trial, const Values& tuned_size, double baseline_us,
-                               std::uint64_t free_bytes) {
-  return ProbePlanner(lab, trial, tuned_size, baseline_us, free_bytes).plan();
+std::vector<Probe> plan_probes(LaunchPlanner& planner, const Trial& trial, const Values& tuned_size,
+                               double baseline_us, std::uint64_t free_bytes) {
+  return ProbePlanner(planner, trial, tuned_size, baseline_us, free_bytes).plan();
 }
 
 }  // namespace autotune

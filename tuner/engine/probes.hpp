@@ -24,14 +24,15 @@ struct Probe {
 };
 
 /// Whether a setting runs the same code as the baseline, in a block that the analysis proves it free of.
-bool is_reblocking(const Lab& lab, const Setting& setting);
+bool is_reblocking(const LaunchPlanner& planner, const KernelConfig& config);
 
 /// Whether the grid keeps growing with that axis of the size. If it does not, each thread gets more work.
-bool grid_follows(const Lab& lab, const Setting& setting, const Values& size, std::size_t axis);
+bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,
+                  std::size_t axis);
 
 /// The probes for a trial at `tuned_size`. Large ones fit in `free_bytes`, and in a time that follows from
 /// the baseline's.
-std::vector<Probe> plan_probes(Lab& lab, const Trial& trial, const Values& tuned_size, double baseline_us,
-                               std::uint64_t free_bytes);
+std::vector<Probe> plan_probes(LaunchPlanner& planner, const Trial& trial, const Values& tuned_size,
+                               double baseline_us, std::uint64_t free_bytes);
 
 }  // namespace autotune

@@ -45,7 +45,7 @@ bool loses_to(const Trial& trial, const Trial& baseline) {
 
 }  // namespace
 
-std::vector<Values> borders_of(const Values& size, std::vector<Values> sizes, std::size_t axes) {
+std::vector<Values> boundaries_of(const Values& size, std::vector<Values> sizes, std::size_t axes) {
   const auto distance = [&](const Values& a, const Values& b) {
     const auto log_of = [](const NamedValue& side) {
       return std::log(std::max(static_cast<double>(side.value), 1.0));
@@ -55,21 +55,23 @@ std::vector<Values> borders_of(const Values& size, std::vector<Values> sizes, st
     return sum;
   };
   std::ranges::stable_sort(sizes, {}, [&](const Values& other) { return distance(size, other); });
-  std::vector<Values> borders;
+  std::vector<Values> boundaries;
   for (const Values& neighbour : sizes) {
-    Values border = size;
+    Values boundary = size;
     for (std::size_t axis = 0; axis < axes; ++axis)
-      border[axis].value = halfway(size[axis].value, neighbour[axis].value);
-    const double reach = distance(size, border);
-    const auto is_nearer = [&](const Values& other) { return distance(other, border) < reach - 1e-9; };
-    if (reach > least_reach && std::ranges::none_of(sizes, is_nearer)) borders.push_back(std::move(border));
-    if (borders.size() == 2 * axes) break;
+      boundary[axis].value = halfway(size[axis].value, neighbour[axis].value);
+    const double reach = distance(size, boundary);
+    const auto is_nearer = [&](const Values& other) { return distance(other, boundary) < reach - 1e-9; };
+    if (reach > least_reach && std::ranges::none_of(sizes, is_nearer))
+      boundaries.push_back(std::move(boundary));
+    if (boundaries.size() == 2 * axes) break;
   }
-  return borders;
+  return boundaries;
 }
 
-std::map<std::size_t, std::vector<Values>> Borders::weed(Sweep& sweep, Race& race) {
-  const std::vector<Trial>& trials = sweep.trials();
+std::map<std::size_t, std::vector<Values>> SizeBoundaries::drop_configs_slow_between_sizes(
+    SizeEvaluator& evaluator, Race& race) {
+  const std::vector<Trial>& trials = evaluator.trials();
   const double baseline_us = trials[race.baseline].time_us();
   std::vector<Indices> contenders;
   Indices field{race.baseline};
@@ -78,24 +80,25 @@ std::map<std::size_t, std::vector<Values>> Borders::weed(Sweep& sweep, Race& rac
       if (std::ranges::count(field, i) == 0) field.push_back(i);
     }
   }
-  const std::vector<Values> borders = borders_of(sweep.size(), sizes_, lab_.spec.rule.axes.size());
-  if (field.size() == 1 || borders.empty()) return {};
+  const std::vector<Values> boundaries =
+      boundaries_of(evaluator.size(), sizes_, planner_.spec.rule.axes.size());
+  if (field.size() == 1 || boundaries.empty()) return {};
 
   std::vector<Point> points;
   for (const std::size_t i : field) points.push_back(trials[i].point);
   std::map<std::size_t, std::vector<Values>> losses;
-  for (const Values& border : borders) {
+  for (const Values& boundary : boundaries) {
     try {
-      sweeps_.emplace_back(lab_, journal_, border, cache_, seed_).start();
+      evaluators_.emplace_back(planner_, journal_, boundary, cache_, seed_).start();
     } catch (const Error&) {
       continue;  // the baseline cannot run at this size, or its data comes from a file
     }
-    const std::vector<Trial> there = sweeps_.back().screen(points);
+    const std::vector<Trial> there = evaluators_.back().screen(points);
     for (std::size_t k = 1; k < field.size(); ++k) {
-      if (loses_to(there[k], there.front())) losses[field[k]].push_back(border);
+      if (loses_to(there[k], there.front())) losses[field[k]].push_back(boundary);
     }
   }
-  sweep.start();
+  evaluator.start();
 
   for (std::size_t c = 0; c < contenders.size(); ++c) {
     Indices safe = contenders[c];

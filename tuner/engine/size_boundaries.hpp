@@ -13,27 +13,29 @@ namespace autotune {
 
 /// The sizes about halfway, by ratio, from `size` to its neighbours in `sizes`, where it is still the
 /// nearest.
-std::vector<Values> borders_of(const Values& size, std::vector<Values> sizes, std::size_t axes);
+std::vector<Values> boundaries_of(const Values& size, std::vector<Values> sizes, std::size_t axes);
 
-class Borders {
+class SizeBoundaries {
  public:
-  Borders(Lab& lab, const Journal& journal, std::vector<Values> sizes, Cache cache, std::uint64_t seed)
-      : lab_(lab), journal_(journal), sizes_(std::move(sizes)), cache_(cache), seed_(seed) {}
+  SizeBoundaries(LaunchPlanner& planner, const Journal& journal, std::vector<Values> sizes, Cache cache,
+                 std::uint64_t seed)
+      : planner_(planner), journal_(journal), sizes_(std::move(sizes)), cache_(cache), seed_(seed) {}
 
   /// Times the contenders at the borders of `sweep`. Those that lose to the baseline there leave the race,
   /// unless that would cost more than 3% at the size itself. Returns where each loses, by trial.
-  std::map<std::size_t, std::vector<Values>> weed(Sweep& sweep, Race& race);
+  std::map<std::size_t, std::vector<Values>> drop_configs_slow_between_sizes(SizeEvaluator& evaluator,
+                                                                             Race& race);
 
   /// All that were run.
-  [[nodiscard]] const std::deque<Sweep>& sweeps() const { return sweeps_; }
+  [[nodiscard]] const std::deque<SizeEvaluator>& evaluators() const { return evaluators_; }
 
  private:
-  Lab& lab_;
+  LaunchPlanner& planner_;
   const Journal& journal_;
   std::vector<Values> sizes_;
   Cache cache_;
   std::uint64_t seed_;
-  std::deque<Sweep> sweeps_;
+  std::deque<SizeEvaluator> evaluators_;
 };
 
 }  // namespace autotune

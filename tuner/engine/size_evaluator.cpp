@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/occupancy.hpp"
+#include "core/verdict.hpp"
 #include "engine/code_checks.hpp"
 #include "engine/config_space.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
-#include "core/verdict.hpp"
-#include "core/occupancy.hpp"
 
 namespace autotune {
 namespace {
@@ -33,33 +33,34 @@ std::string advice(const Spec& spec, const Outcome& outcome) {
 
 /// A grid of several blocks that tuning or a lookup would launch: the baseline's, or that of a narrower
 /// block or a larger size.
-std::optional<Dims> several_blocks(const Lab& lab, const Space& space, const Trial& baseline,
+std::optional<Dims> several_blocks(const LaunchPlanner& planner, const Space& space, const Trial& baseline,
                                    const Values& size) {
   if (baseline.launch.grid.volume() > 1) return baseline.launch.grid;
-  const auto splits = [&](const Setting& setting, const Values& at) -> std::optional<Dims> {
+  const auto splits = [&](const KernelConfig& config, const Values& at) -> std::optional<Dims> {
     try {
-      const Geometry::Placed placed = lab.geometry.place(setting, at, 1);
+      const SpecFormulas::Placed placed = planner.spec_formulas.place(config, at, 1);
       if (placed.failure.empty() && placed.launch.grid.volume() > 1) return placed.launch.grid;
       return std::nullopt;
     } catch (const BadInput&) {
       return std::nullopt;  // a condition that cannot be evaluated rules the launch out
     }
   };
-  for (const std::int64_t side : space.knobs.front().values) {
-    Setting setting = baseline.launch.setting;
-    setting.block.x = static_cast<unsigned>(side);
-    if (const auto grid = splits(setting, size)) return grid;
+  for (const std::int64_t side : space.parameters.front().values) {
+    KernelConfig config = baseline.launch.config;
+    config.block.x = static_cast<unsigned>(side);
+    if (const auto grid = splits(config, size)) return grid;
   }
-  for (std::size_t axis = 0; axis < lab.spec.rule.axes.size(); ++axis) {
+  for (std::size_t axis = 0; axis < planner.spec.rule.axes.size(); ++axis) {
     Values larger = size;
     larger[axis].value = std::max<std::int64_t>(size[axis].value, 1 << 20);
-    if (const auto grid = splits(baseline.launch.setting, larger)) return grid;
+    if (const auto grid = splits(baseline.launch.config, larger)) return grid;
   }
   return std::nullopt;
 }
 
-void check_launch(const Lab& lab, const Space& space, const Trial& baseline, const Values& size) {
-  const Spec& spec = lab.spec;
+void check_launch(const LaunchPlanner& planner, const Space& space, const Trial& baseline,
+                  const Values& size) {
+  const Spec& spec = planner.spec;
   if (baseline.status != Status::ok) {
     throw BadInput(
         "the baseline of {} ({}) cannot be launched at {}: {}\nChange the size, or name a \"baseline\" that "
@@ -68,8 +69,8 @@ void check_launch(const Lab& lab, const Space& space, const Trial& baseline, con
   }
   // Blocks that are counted by the SM take their work from a queue, and need no index.
   const bool is_persistent = !spec.rule.counts_threads && mentions(spec.rule.extent.front(), "sm_count");
-  if (lab.kernel().blocks.block_rank > 0 || is_persistent) return;
-  if (const auto grid = several_blocks(lab, space, baseline, size)) {
+  if (planner.kernel().blocks.block_rank > 0 || is_persistent) return;
+  if (const auto grid = several_blocks(planner, space, baseline, size)) {
     throw BadInput(
         "{} ignores blockIdx, so a grid of {} blocks would do the same work in each; tune it as one block, "
         "with \"grid\": [1]{}",
@@ -79,21 +80,22 @@ void check_launch(const Lab& lab, const Space& space, const Trial& baseline, con
 
 }  // namespace
 
-Sweep::Sweep(Lab& lab, const Journal& journal, Values size, Cache cache, std::uint64_t seed)
-    : lab_(lab),
+SizeEvaluator::SizeEvaluator(LaunchPlanner& planner, const Journal& journal, Values size, Cache cache,
+                             std::uint64_t seed)
+    : planner_(planner),
       journal_(journal),
       size_(std::move(size)),
-      space_(space_of(lab.spec, lab.geometry, lab.gpu, size_, &lab.kernel())),
+      space_(space_of(planner.spec, planner.spec_formulas, planner.gpu, size_, &planner.kernel())),
       method_{cache} {
-  const Lab::Candidate baseline = lab.candidate(lab.spec.baseline, size_);
-  check_launch(lab, space_, baseline.trial, size_);
-  workload_ = lab.geometry.workload(baseline.placed, baseline.kernel, seed);
+  const LaunchPlanner::Candidate baseline = planner.candidate(planner.spec.baseline, size_);
+  check_launch(planner, space_, baseline.trial, size_);
+  workload_ = planner.spec_formulas.workload(baseline.placed, baseline.kernel, seed);
 }
 
-void Sweep::check(std::uint64_t free_bytes) const {
+void SizeEvaluator::check(std::uint64_t free_bytes) const {
   for (std::size_t i = 0; i < workload_.buffers.size(); ++i) {
     const Buffer& buffer = workload_.buffers[i];
-    for (const Symbol& symbol : lab_.kernel().symbols) {
+    for (const Symbol& symbol : planner_.kernel().symbols) {
       const std::uint64_t room = symbol.bytes / info(buffer.element).bytes;
       if (!buffer.is_symbol || !symbol.is_named(buffer.name) ||
           std::cmp_less_equal(workload_.baseline.counts[i], room))
@@ -105,7 +107,7 @@ void Sweep::check(std::uint64_t free_bytes) const {
   if (const std::uint64_t needed = memory_needed(workload_); needed > free_bytes) {
     throw BadInput(
         "{} at {} needs {} of GPU memory, with its reference copies, and {} is free; use a smaller size",
-        lab_.spec.name, to_string(size_), format_bytes(needed), format_bytes(free_bytes));
+        planner_.spec.name, to_string(size_), format_bytes(needed), format_bytes(free_bytes));
   }
   // With no GPU to ask, this still catches a count that is wildly wrong.
   constexpr std::int64_t max_buffer_bytes = std::int64_t{1} << 40U;
@@ -117,22 +119,22 @@ void Sweep::check(std::uint64_t free_bytes) const {
         "'{}' has {} elements at {}, and the limit for a buffer is {}; use a smaller size or \"count\"",
         buffer.name, count, to_string(size_), format_bytes(max_buffer_bytes));
   }
-  check_baseline_against_code(lab_, size_);
+  check_baseline_against_code(planner_, size_);
 }
 
-void Sweep::refuse(const Outcome& baseline) const {
+void SizeEvaluator::refuse(const Outcome& baseline) const {
   constexpr std::array verbs{
       "", "is not a usable reference", "faults", "hangs (timeout)", "does not compile", "cannot be launched"};
-  throw Refusal("the baseline of {} ({}) {} at {}: {}{}", lab_.spec.name, to_string(lab_.spec.baseline),
-                verbs.at(static_cast<std::size_t>(baseline.status)), to_string(size_), baseline.reason,
-                advice(lab_.spec, baseline));
+  throw Refusal("the baseline of {} ({}) {} at {}: {}{}", planner_.spec.name,
+                to_string(planner_.spec.baseline), verbs.at(static_cast<std::size_t>(baseline.status)),
+                to_string(size_), baseline.reason, advice(planner_.spec, baseline));
 }
 
-void Sweep::start() {
-  const Outcome outcome = lab_.bench->prepare(workload_);
+void SizeEvaluator::start() {
+  const Outcome outcome = planner_.backend->prepare(workload_);
   if (outcome.status != Status::ok) refuse(outcome);
   written_ = outcome.written;
-  if (const Outcome drift = drift_.empty() ? lab_.bench->check_drift() : Outcome{};
+  if (const Outcome drift = drift_.empty() ? planner_.backend->check_drift() : Outcome{};
       drift.status != Status::ok) {
     drift_ = drift.reason;
     method_.restore_each_launch = true;
@@ -140,39 +142,39 @@ void Sweep::start() {
   screen_replaced_functions();
 }
 
-void Sweep::screen_replaced_functions() {
-  for (const Trial& trial : trials_) lab_.program.prefetch(trial.launch.setting);
-  std::vector<std::pair<std::size_t, Lab::Candidate>> replaced;
+void SizeEvaluator::screen_replaced_functions() {
+  for (const Trial& trial : trials_) planner_.provider.prefetch(trial.launch.config);
+  std::vector<std::pair<std::size_t, LaunchPlanner::Candidate>> replaced;
   for (std::size_t i = 0; i < trials_.size(); ++i) {
-    const Setting& setting = trials_[i].launch.setting;
-    if (&lab_.program.function(setting) != functions_[i])
-      replaced.emplace_back(i, lab_.candidate(setting, size_));
+    const KernelConfig& config = trials_[i].launch.config;
+    if (&planner_.provider.function(config) != functions_[i])
+      replaced.emplace_back(i, planner_.candidate(config, size_));
   }
   run(std::move(replaced));
 }
 
-std::string Sweep::journal_key(std::size_t index) const {
+std::string SizeEvaluator::journal_key(std::size_t index) const {
   const Launch& launch = trials_[index].launch;
-  return fmt::format("{}: {}, grid {}, shared {}, code {}{}", to_string(size_), to_string(launch.setting),
+  return fmt::format("{}: {}, grid {}, shared {}, code {}{}", to_string(size_), to_string(launch.config),
                      to_string(launch.grid), launch.shared_bytes, functions_[index]->kernel.code_hash,
                      method_.restore_each_launch ? ", restored" : "");
 }
 
-void Sweep::screen_ready(std::span<const Point> points) {
-  std::vector<Setting> settings;
-  for (const Point& point : points) settings.push_back(setting_of(lab_.spec, point));
+void SizeEvaluator::screen_ready(std::span<const Point> points) {
+  std::vector<KernelConfig> configs;
+  for (const Point& point : points) configs.push_back(config_of(planner_.spec, point));
 
-  std::vector<std::pair<std::size_t, Lab::Candidate>> added;
-  for (Lab::Candidate& candidate : lab_.candidates(settings, size_)) {
+  std::vector<std::pair<std::size_t, LaunchPlanner::Candidate>> added;
+  for (LaunchPlanner::Candidate& candidate : planner_.candidates(configs, size_)) {
     Trial& trial = candidate.trial;
     const Point asked = trial.point;
     // A cap that does not bind was never tested, so the launch counts as the uncapped one.
-    Setting uncapped = trial.launch.setting;
+    KernelConfig uncapped = trial.launch.config;
     uncapped.waves = 0;
-    if (trial.launch.setting.waves > 0 && trial.launch.setting != lab_.spec.baseline &&
+    if (trial.launch.config.waves > 0 && trial.launch.config != planner_.spec.baseline &&
         space_.contains(point_of(uncapped)) &&
-        lab_.geometry.place(uncapped, size_, 0).launch.grid == trial.launch.grid) {
-      trial.launch.setting = uncapped;
+        planner_.spec_formulas.place(uncapped, size_, 0).launch.grid == trial.launch.grid) {
+      trial.launch.config = uncapped;
       trial.point = point_of(uncapped);
     }
     const auto [known, is_new] = indices_.try_emplace(trial.point, trials_.size() + added.size());
@@ -185,21 +187,21 @@ void Sweep::screen_ready(std::span<const Point> points) {
   run(std::move(added));
 }
 
-void Sweep::run(std::vector<std::pair<std::size_t, Lab::Candidate>> candidates) {
+void SizeEvaluator::run(std::vector<std::pair<std::size_t, LaunchPlanner::Candidate>> candidates) {
   std::vector<std::size_t> pending;
-  std::vector<Call> calls;
+  std::vector<KernelCall> calls;
   for (auto& [index, candidate] : candidates) {
     Trial& trial = trials_[index] = std::move(candidate.trial);
     functions_[index] = candidate.function;
     try {
-      if (trial.status == Status::ok) calls_[index] = lab_.call(candidate);
+      if (trial.status == Status::ok) calls_[index] = planner_.call(candidate);
     } catch (const BadInput& error) {
       trial.take({Status::unlaunchable, error.what(), {}});
     }
     if (trial.status == Status::ok) {
       // One bad moment of the baseline must not refuse every later run.
       const auto outcome = journal_.find(journal_key(index));
-      if (outcome && (outcome->status == Status::ok || trial.launch.setting != lab_.spec.baseline)) {
+      if (outcome && (outcome->status == Status::ok || trial.launch.config != planner_.spec.baseline)) {
         trial.take(*outcome);
         ++resumed_;
       } else {
@@ -210,20 +212,20 @@ void Sweep::run(std::vector<std::pair<std::size_t, Lab::Candidate>> candidates) 
   }
   if (calls.empty()) return;
   auto next = pending.begin();
-  lab_.bench->screen(calls, method_, [&](const Outcome& outcome) {
+  planner_.backend->screen(calls, method_, [&](const Outcome& outcome) {
     trials_[*next].take(outcome);
     journal_.record(journal_key(*next++), outcome);
   });
 }
 
-std::vector<Trial> Sweep::screen(std::span<const Point> points) {
+std::vector<Trial> SizeEvaluator::screen(std::span<const Point> points) {
   prefetch(points);
   // The GPU takes what is compiled while the rest compiles.
   for (std::vector<Point> waiting(points.begin(), points.end()); !waiting.empty();) {
     const auto is_ready = [&](const Point& point) {
-      return lab_.program.is_ready(setting_of(lab_.spec, point));
+      return planner_.provider.is_ready(config_of(planner_.spec, point));
     };
-    (void)lab_.program.function(setting_of(lab_.spec, waiting.front()));
+    (void)planner_.provider.function(config_of(planner_.spec, waiting.front()));
     const auto rest = std::ranges::stable_partition(waiting, is_ready).begin();
     screen_ready({waiting.begin(), rest});
     waiting.erase(waiting.begin(), rest);
@@ -236,18 +238,19 @@ std::vector<Trial> Sweep::screen(std::span<const Point> points) {
   return screened;
 }
 
-std::vector<Outcome> Sweep::sample(std::span<const Point> points, int rounds) {
+std::vector<Outcome> SizeEvaluator::sample(std::span<const Point> points, int rounds) {
   return sample(points, method_, rounds);
 }
 
-std::vector<Outcome> Sweep::sample_with_other_cache(std::span<const Point> points, int rounds) {
+std::vector<Outcome> SizeEvaluator::sample_with_other_cache(std::span<const Point> points, int rounds) {
   return sample(points, {opposite(method_.cache), method_.restore_each_launch}, rounds);
 }
 
-std::vector<Outcome> Sweep::sample(std::span<const Point> points, const Method& method, int rounds) {
-  std::vector<Call> calls;
+std::vector<Outcome> SizeEvaluator::sample(std::span<const Point> points, const TimingMethod& method,
+                                           int rounds) {
+  std::vector<KernelCall> calls;
   for (const Point& point : points) calls.push_back(calls_[indices_.at(point)]);
-  std::vector<Outcome> outcomes = lab_.bench->sample(calls, method, rounds);
+  std::vector<Outcome> outcomes = planner_.backend->sample(calls, method, rounds);
   // A config that fails only now and then must not get another chance in the next run.
   for (std::size_t i = 0; i < points.size(); ++i) {
     if (outcomes.at(i).status != Status::ok)
@@ -256,41 +259,41 @@ std::vector<Outcome> Sweep::sample(std::span<const Point> points, const Method& 
   return outcomes;
 }
 
-std::size_t Sweep::index_of(const Setting& setting) {
-  const Point point = point_of(setting);
+std::size_t SizeEvaluator::index_of(const KernelConfig& config) {
+  const Point point = point_of(config);
   if (!indices_.contains(point)) screen({&point, 1});
   return indices_.at(point);
 }
 
-const Trial* Sweep::failure_of(const Setting& setting) const {
-  const auto found = indices_.find(point_of(setting));
+const Trial* SizeEvaluator::failure_of(const KernelConfig& config) const {
+  const auto found = indices_.find(point_of(config));
   if (found == indices_.end()) return nullptr;
   const Trial& trial = trials_[found->second];
   return trial.status == Status::ok || trial.status == Status::unlaunchable ? nullptr : &trial;
 }
 
-void Sweep::prefetch(std::span<const Point> points) {
-  for (const Point& point : points) lab_.program.prefetch(setting_of(lab_.spec, point));
+void SizeEvaluator::prefetch(std::span<const Point> points) {
+  for (const Point& point : points) planner_.provider.prefetch(config_of(planner_.spec, point));
 }
 
-std::size_t Sweep::batch_size() const { return std::clamp(lab_.program.parallelism(), 8U, 16U); }
+std::size_t SizeEvaluator::batch_size() const { return std::clamp(planner_.provider.parallelism(), 8U, 16U); }
 
 // The baseline's registers stand in for those of a function that is not compiled yet.
-std::vector<float> Sweep::features(const Point& point) const {
-  const Setting setting = setting_of(lab_.spec, point);
+std::vector<float> SizeEvaluator::features(const Point& point) const {
+  const KernelConfig config = config_of(planner_.spec, point);
   const std::int64_t shared_bytes =
-      std::max<std::int64_t>(lab_.geometry.place(setting, size_, 0).launch.shared_bytes, 0);
-  Resources resources = lab_.kernel().resources;
+      std::max<std::int64_t>(planner_.spec_formulas.place(config, size_, 0).launch.shared_bytes, 0);
+  Resources resources = planner_.kernel().resources;
   resources.max_threads = max_threads_per_block;
   const Occupancy occupancy =
-      occupancy_of(lab_.gpu, resources, setting.block, shared_bytes, setting.carveout);
-  const double blocks =
-      static_cast<double>(lab_.geometry.place(setting, size_, occupancy.blocks_per_sm).launch.grid.volume());
+      occupancy_of(planner_.gpu, resources, config.block, shared_bytes, config.carveout);
+  const double blocks = static_cast<double>(
+      planner_.spec_formulas.place(config, size_, occupancy.blocks_per_sm).launch.grid.volume());
   const auto scaled = [](double value, double bits) {
     return static_cast<float>(std::min(std::log2(value) / bits, 1.0));
   };
-  return {scaled(static_cast<double>(setting.block.volume()), 10), static_cast<float>(occupancy.fraction),
-          scaled(1 + blocks / lab_.gpu.model.sm_count, 12)};
+  return {scaled(static_cast<double>(config.block.volume()), 10), static_cast<float>(occupancy.fraction),
+          scaled(1 + blocks / planner_.gpu.model.sm_count, 12)};
 }
 
 }  // namespace autotune

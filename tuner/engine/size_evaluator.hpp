@@ -3,16 +3,16 @@
 #include <map>
 #include <vector>
 
-#include "engine/launch_planner.hpp"
 #include "core/evaluator.hpp"
+#include "engine/launch_planner.hpp"
 #include "profile/journal.hpp"
 
 namespace autotune {
 
 /// The runner of one kernel at one size. It keeps every trial, each launch once.
-class Sweep final : public Runner {
+class SizeEvaluator final : public Evaluator {
  public:
-  Sweep(Lab& lab, const Journal& journal, Values size, Cache cache, std::uint64_t seed);
+  SizeEvaluator(LaunchPlanner& planner, const Journal& journal, Values size, Cache cache, std::uint64_t seed);
 
   /// Everything that can be refused without running: throws BadInput if the baseline cannot be launched, if
   /// the kernel's code speaks against it, or if its buffers need more than `free_bytes`.
@@ -30,10 +30,10 @@ class Sweep final : public Runner {
   [[nodiscard]] std::vector<float> features(const Point& point) const override;
 
   /// The index of this setting's trial. It is screened if it has none yet.
-  std::size_t index_of(const Setting& setting);
+  std::size_t index_of(const KernelConfig& config);
 
   /// This setting's trial, if it was launched and failed.
-  [[nodiscard]] const Trial* failure_of(const Setting& setting) const;
+  [[nodiscard]] const Trial* failure_of(const KernelConfig& config) const;
 
   /// Throws Refusal, explaining the baseline's failure.
   [[noreturn]] void refuse(const Outcome& baseline) const;
@@ -51,22 +51,22 @@ class Sweep final : public Runner {
  private:
   void screen_ready(std::span<const Point> points);
   /// Makes these trials anew from their candidates, and runs those that the journal does not know.
-  void run(std::vector<std::pair<std::size_t, Lab::Candidate>> candidates);
+  void run(std::vector<std::pair<std::size_t, LaunchPlanner::Candidate>> candidates);
   void screen_replaced_functions();
-  std::vector<Outcome> sample(std::span<const Point> points, const Method& method, int rounds);
+  std::vector<Outcome> sample(std::span<const Point> points, const TimingMethod& method, int rounds);
   [[nodiscard]] std::string journal_key(std::size_t index) const;
 
-  Lab& lab_;
+  LaunchPlanner& planner_;
   const Journal& journal_;
   Values size_;
   Space space_;
-  Method method_;
+  TimingMethod method_;
   Workload workload_;
   std::vector<WrittenRange> written_;
   std::string drift_;
 
   std::vector<Trial> trials_;
-  std::vector<Call> calls_;                 // by trial
+  std::vector<KernelCall> calls_;           // by trial
   std::vector<const Compiled*> functions_;  // likewise
   std::map<Point, std::size_t> indices_;
   std::size_t resumed_ = 0;

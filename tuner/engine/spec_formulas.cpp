@@ -59,7 +59,7 @@ std::size_t size_of(const Argument& argument) {
   return std::max<std::size_t>(round_up(field_offsets(argument).back(), alignment_of(argument)), 1);
 }
 
-Geometry::Geometry(const Spec& spec, int sm_count)
+SpecFormulas::SpecFormulas(const Spec& spec, int sm_count)
     : spec_(spec),
       sm_count_(sm_count),
       rule_(without_conditions(spec.rule)),
@@ -73,31 +73,32 @@ Geometry::Geometry(const Spec& spec, int sm_count)
   add_formulas(spec.arguments);
 }
 
-void Geometry::add_formulas(const std::vector<Argument>& arguments) {
+void SpecFormulas::add_formulas(const std::vector<Argument>& arguments) {
   for (const Argument& argument : arguments) {
     if (argument.kind == Argument::Kind::expression) roots_[argument.value] = formulas_.add(argument.value);
     add_formulas(argument.fields);
   }
 }
 
-detail::Variables Geometry::variables_at(const Setting& setting, const Values& size) const {
-  detail::Variables variables = variables_of(setting);
+detail::Variables SpecFormulas::variables_at(const KernelConfig& config, const Values& size) const {
+  detail::Variables variables = variables_of(config);
   variables[slot::sm_count] = sm_count_;
   const std::size_t axes = spec_.rule.axes.size();
   for (std::size_t i = 0; i < size.size(); ++i) {
-    variables.at(i < axes ? slot::axes + i : slot::params + setting.params.size() + i - axes) = size[i].value;
+    variables.at(i < axes ? slot::axes + i : slot::params + config.params.size() + i - axes) = size[i].value;
   }
   return variables;
 }
 
-std::int64_t Geometry::evaluate(const std::string& text, const detail::Variables& variables) const {
+std::int64_t SpecFormulas::evaluate(const std::string& text, const detail::Variables& variables) const {
   return formulas_.evaluate(roots_.at(text), variables);
 }
 
-Geometry::Placed Geometry::place(const Setting& setting, const Values& size, int blocks_per_sm) const {
-  Placed placed{{setting}, variables_at(setting, size)};
-  const detail::Shape shape = detail::shape_of(rule_.view(), placed.variables,
-                                               std::int64_t{setting.waves} * blocks_per_sm * sm_count_);
+SpecFormulas::Placed SpecFormulas::place(const KernelConfig& config, const Values& size,
+                                         int blocks_per_sm) const {
+  Placed placed{{config}, variables_at(config, size)};
+  const detail::GridShape shape = detail::shape_of(rule_.view(), placed.variables,
+                                                   std::int64_t{config.waves} * blocks_per_sm * sm_count_);
   placed.launch.grid = shape.grid;
   placed.launch.shared_bytes = shape.shared_bytes;
   placed.empty = shape.empty;
@@ -106,7 +107,7 @@ Geometry::Placed Geometry::place(const Setting& setting, const Values& size, int
     if (placed.failure.empty()) placed.failure = shape.failure;
   }
   if (shape.empty) placed.failure = "there is no work at this size";
-  const bool grid_is_final = setting.waves == 0 || blocks_per_sm > 0;
+  const bool grid_is_final = config.waves == 0 || blocks_per_sm > 0;
   for (const std::string& clause : spec_.where) {
     if (grid_is_final && placed.failure.empty() && evaluate(clause, placed.variables) == 0) {
       placed.failure = fmt::format("\"{}\" is false", clause);
@@ -115,12 +116,12 @@ Geometry::Placed Geometry::place(const Setting& setting, const Values& size, int
   return placed;
 }
 
-std::string Geometry::violated(const Setting& setting, const Values& size) const {
-  detail::Variables variables = variables_at(setting, size);
+std::string SpecFormulas::violated(const KernelConfig& config, const Values& size) const {
+  detail::Variables variables = variables_at(config, size);
   for (const std::string& clause : spec_.where) {
     if (formulas_.reads(roots_.at(clause), slot::grid, 3)) {
-      if (setting.waves > 0) continue;
-      const detail::Shape shape = detail::shape_of(rule_.view(), variables, 0);
+      if (config.waves > 0) continue;
+      const detail::GridShape shape = detail::shape_of(rule_.view(), variables, 0);
       if (shape.empty || shape.failure != nullptr) continue;
     }
     if (evaluate(clause, variables) == 0) return clause;
@@ -128,8 +129,8 @@ std::string Geometry::violated(const Setting& setting, const Values& size) const
   return {};
 }
 
-void Geometry::pack(const Argument& argument, const detail::Variables& variables,
-                    Parameter& parameter) const {
+void SpecFormulas::pack(const Argument& argument, const detail::Variables& variables,
+                        PackedArgument& parameter) const {
   std::string& bytes = parameter.bytes;
   const std::size_t start = bytes.size();
   switch (argument.kind) {
@@ -164,14 +165,14 @@ void Geometry::pack(const Argument& argument, const detail::Variables& variables
   bytes.resize(start + size_of(argument));
 }
 
-Call Geometry::call(const Placed& placed, int kernel) const {
+KernelCall SpecFormulas::call(const Placed& placed, int kernel) const {
   const Launch& launch = placed.launch;
-  Call call{kernel,
-            launch.grid,
-            launch.setting.block,
-            launch.shared_bytes,
-            launch.setting.carveout,
-            spec_.rule.cooperative};
+  KernelCall call{kernel,
+                  launch.grid,
+                  launch.config.block,
+                  launch.shared_bytes,
+                  launch.config.carveout,
+                  spec_.rule.cooperative};
   for (const Argument& argument : spec_.arguments)
     pack(argument, placed.variables, call.parameters.emplace_back());
   for (const Buffer& buffer : spec_.buffers) {
@@ -182,7 +183,7 @@ Call Geometry::call(const Placed& placed, int kernel) const {
   return call;
 }
 
-Workload Geometry::workload(const Placed& baseline, int kernel, std::uint64_t seed) const {
+Workload SpecFormulas::workload(const Placed& baseline, int kernel, std::uint64_t seed) const {
   Workload workload{spec_.buffers, seed, call(baseline, kernel)};
   for (Buffer& buffer : workload.buffers) {
     Data& data = buffer.data;

@@ -11,9 +11,9 @@
 
 namespace autotune {
 
-class Geometry {
+class SpecFormulas {
  public:
-  Geometry(const Spec& spec, int sm_count);
+  SpecFormulas(const Spec& spec, int sm_count);
 
   struct Placed {
     Launch launch;
@@ -23,21 +23,21 @@ class Geometry {
   };
 
   /// `blocks_per_sm` sizes the cap. With 0, there is none.
-  [[nodiscard]] Placed place(const Setting& setting, const Values& size, int blocks_per_sm) const;
+  [[nodiscard]] Placed place(const KernelConfig& config, const Values& size, int blocks_per_sm) const;
 
   /// The first clause of "where" that is false, or empty. Needs no compile, so with a cap it leaves out the
   /// clauses on the grid; `place` has those. Throws BadInput if one cannot be evaluated.
-  [[nodiscard]] std::string violated(const Setting& setting, const Values& size) const;
+  [[nodiscard]] std::string violated(const KernelConfig& config, const Values& size) const;
 
   /// Throws BadInput for an argument that its type cannot hold.
-  [[nodiscard]] Call call(const Placed& placed, int kernel) const;
+  [[nodiscard]] KernelCall call(const Placed& placed, int kernel) const;
   [[nodiscard]] Workload workload(const Placed& baseline, int kernel, std::uint64_t seed) const;
 
  private:
   void add_formulas(const std::vector<Argument>& arguments);
-  [[nodiscard]] detail::Variables variables_at(const Setting& setting, const Values& size) const;
+  [[nodiscard]] detail::Variables variables_at(const KernelConfig& config, const Values& size) const;
   [[nodiscard]] std::int64_t evaluate(const std::string& text, const detail::Variables& variables) const;
-  void pack(const Argument& argument, const detail::Variables& variables, Parameter& parameter) const;
+  void pack(const Argument& argument, const detail::Variables& variables, PackedArgument& parameter) const;
 
   const Spec& spec_;
   int sm_count_;

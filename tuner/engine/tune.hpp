@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "engine/launch_planner.hpp"
-#include "support/errors.hpp"
-#include "profile/kernel_results.hpp"
 #include "cluster/part.hpp"
+#include "engine/launch_planner.hpp"
 #include "profile/journal.hpp"
+#include "profile/kernel_results.hpp"
+#include "support/errors.hpp"
 
 namespace autotune {
 
@@ -20,12 +20,12 @@ struct TuningOptions {
   Budget budget;
   Cache cache = Cache::warm;
   std::uint64_t seed = 0;
-  std::vector<Setting> hints;            // to try first
-  std::vector<Setting> earlier_winners;  // of any size or GPU; see Entry::failed
-  Part part;                             // of the space to search
+  std::vector<KernelConfig> hints;            // to try first
+  std::vector<KernelConfig> earlier_winners;  // of any size or GPU; see KernelProfile::failed
+  Part part;                                  // of the space to search
   /// What the parts found, for a final. Their finalists take the place of a search, and what failed in one
   /// stays failed.
-  std::span<const Findings> heats;
+  std::span<const KernelResults> partial_results;
 };
 
 struct TuningObserver {
@@ -33,12 +33,12 @@ struct TuningObserver {
       [](auto&&...) {};
   std::function<void(const SizeReport&)> finished = [](auto&&) {};
   /// After each size, with all that is decided so far.
-  std::function<void(const Entry&)> save = [](auto&&) {};
+  std::function<void(const KernelProfile&)> save = [](auto&&) {};
   Warn warn = [](auto&&) {};
 };
 
 /// Fills in the baseline and the sizes of `entry`. Throws Refusal if the baseline fails.
-Entry tune_kernel(Lab& lab, const Session& session, const Journal& journal, Entry entry,
-                  const TuningOptions& options, const TuningObserver& observer);
+KernelProfile tune_kernel(LaunchPlanner& planner, const GpuSession& session, const Journal& journal,
+                          KernelProfile entry, const TuningOptions& options, const TuningObserver& observer);
 
 }  // namespace autotune

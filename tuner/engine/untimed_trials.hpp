@@ -9,12 +9,12 @@
 namespace autotune {
 
 /// The admitted settings of a space, if they are few and need at most `most_compiles`. Otherwise empty.
-std::vector<Setting> list_if_small(const Spec& spec, const Space& space, std::size_t most_compiles);
+std::vector<KernelConfig> list_if_small(const Spec& spec, const Space& space, std::size_t most_compiles);
 
 /// A trial for each block of the space, with all else as in the baseline.
-std::vector<Trial> survey_blocks(Lab& lab, const Values& size);
+std::vector<Trial> untimed_block_trials(LaunchPlanner& planner, const Values& size);
 
 /// The whole space if it is small, and otherwise its blocks. Throws BadInput wherever tuning would.
-SizeReport survey(Lab& lab, const Values& size, const Budget& budget);
+SizeReport untimed_report(LaunchPlanner& planner, const Values& size, const Budget& budget);
 
 }  // namespace autotune

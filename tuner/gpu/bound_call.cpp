@@ -4,13 +4,13 @@
 
 namespace autotune::device {
 
-BoundCall::BoundCall(const Call& call, Function& function, Buffers& buffers, cudaStream_t stream)
+BoundCall::BoundCall(const KernelCall& call, Function& function, Buffers& buffers, cudaStream_t stream)
     : call_(&call), function_(&function), buffers_(&buffers), stream_(stream) {
   for (std::size_t i = 0; i < buffers.size(); ++i)
     buffers[i].reserve(static_cast<std::size_t>(call.counts.at(i)));
-  for (const Parameter& parameter : call.parameters) {
+  for (const PackedArgument& parameter : call.parameters) {
     std::string& bytes = parameters_.emplace_back(parameter.bytes);
-    for (const Parameter::Reference& reference : parameter.references) {
+    for (const PackedArgument::Reference& reference : parameter.references) {
       DeviceBuffer& buffer = buffers.at(reference.buffer);
       const std::uint64_t word = reference.texture
                                      ? buffer.texture()

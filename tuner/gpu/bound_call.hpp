@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "core/backend.hpp"
 #include "gpu/buffer.hpp"
 #include "gpu/function.hpp"
-#include "core/backend.hpp"
 
 namespace autotune::device {
 
@@ -15,9 +15,9 @@ using Buffers = std::deque<DeviceBuffer>;
 /// A call with its function and the buffers' addresses. It is good until a buffer grows.
 class BoundCall {
  public:
-  BoundCall(const Call& call, Function& function, Buffers& buffers, cudaStream_t stream);
+  BoundCall(const KernelCall& call, Function& function, Buffers& buffers, cudaStream_t stream);
 
-  [[nodiscard]] const Call& call() const { return *call_; }
+  [[nodiscard]] const KernelCall& call() const { return *call_; }
 
   [[nodiscard]] bool uses_shared_memory() const {
     return call_->shared_bytes > 0 || function_->has_static_shared_memory();
@@ -33,7 +33,7 @@ class BoundCall {
   void fetch_symbols() const;
 
  private:
-  const Call* call_;
+  const KernelCall* call_;
   Function* function_;
   const Buffers* buffers_;
   cudaStream_t stream_;

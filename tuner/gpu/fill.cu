@@ -1,6 +1,6 @@
+#include "core/random_bits.hpp"
 #include "gpu/elements.cuh"
 #include "gpu/kernels.hpp"
-#include "core/random_bits.hpp"
 
 namespace autotune::device {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 __device__ std::uint64_t element_at(std::size_t i, const Codec& codec, const Pattern& pattern) {
   if (const int mark = pattern.mark_of(i)) return mark == 1 ? pattern.first_mark : pattern.second_mark;
   if (pattern.kind == Pattern::Kind::constant) return pattern.bits;
-  const std::uint64_t random = mix(pattern.bits, i);
+  const std::uint64_t random = random_bits(pattern.bits, i);
   if (pattern.kind == Pattern::Kind::any_bits)
     return codec.element == Element::boolean ? random & 1U : random;
   if (codec.is_float) return codec.bits_below(pattern.real_at(i));

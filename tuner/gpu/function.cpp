@@ -2,7 +2,7 @@
 
 namespace autotune::device {
 
-Function::Function(const Image& image) : cubin_(image.cubin), handle_(image.function) {
+Function::Function(const KernelImage& image) : cubin_(image.cubin), handle_(image.function) {
   if (handle_ == nullptr) {
     cudaLibrary_t library = nullptr;
     AUTOTUNE_CUDA(cudaLibraryLoadData(&library, cubin_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
@@ -31,7 +31,7 @@ Function::~Function() {
   }
 }
 
-const void* Function::configured_for(const Call& call) {
+const void* Function::configured_for(const KernelCall& call) {
   if (!opted_in_ && call.shared_bytes > original_.maxDynamicSharedSizeBytes) {
     const int most =
         attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - static_cast<int>(original_.sharedSizeBytes);

@@ -3,22 +3,22 @@
 #include <map>
 #include <string>
 
-#include "gpu/cuda.hpp"
 #include "core/backend.hpp"
+#include "gpu/cuda.hpp"
 
 namespace autotune::device {
 
 /// A kernel that is loaded and ready to launch.
 class Function {
  public:
-  explicit Function(const Image& image);
+  explicit Function(const KernelImage& image);
   Function(const Function&) = delete;
   Function& operator=(const Function&) = delete;
   /// Gives a caller's function its attributes back.
   ~Function();
 
   /// Opts in to the call's shared memory and sets its carveout.
-  const void* configured_for(const Call& call);
+  const void* configured_for(const KernelCall& call);
 
   [[nodiscard]] bool has_static_shared_memory() const { return original_.sharedSizeBytes > 0; }
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/burst_length.hpp"
 #include "gpu/query.hpp"
 #include "support/errors.hpp"
-#include "core/burst_length.hpp"
 
 namespace autotune::device {
 namespace {
@@ -15,11 +15,11 @@ std::size_t l2_bytes() { return static_cast<std::size_t>(attribute(cudaDevAttrL2
 
 }  // namespace
 
-GpuBench::GpuBench(Options options, Watchdog watchdog)
+GpuBackend::GpuBackend(Options options, Watchdog watchdog)
     : options_(std::move(options)), watchdog_(std::move(watchdog)) {}
 
-Session GpuBench::open() {
-  Session session;
+GpuSession GpuBackend::open() {
+  GpuSession session;
   session.gpu = pick(visible_gpus(), options_.device);
   AUTOTUNE_CUDA(cudaSetDevice(options_.device));
   stream_ = make_stream();
@@ -41,15 +41,15 @@ Session GpuBench::open() {
   return session;
 }
 
-int GpuBench::load(const Image& image) {
+int GpuBackend::load(const KernelImage& image) {
   functions_.emplace_back(image);
   return static_cast<int>(functions_.size()) - 1;
 }
 
-std::vector<int> GpuBench::blocks_per_sm(const std::vector<Call>& calls) {
+std::vector<int> GpuBackend::blocks_per_sm(const std::vector<KernelCall>& calls) {
   std::vector<int> blocks(calls.size());
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    const Call& call = calls[i];
+    const KernelCall& call = calls[i];
     AUTOTUNE_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
         &blocks[i], functions_.at(call.kernel).configured_for(call), static_cast<int>(call.block.volume()),
         static_cast<std::size_t>(call.shared_bytes)));
@@ -57,7 +57,7 @@ std::vector<int> GpuBench::blocks_per_sm(const std::vector<Call>& calls) {
   return blocks;
 }
 
-int GpuBench::suggested_block(const Call& call) {
+int GpuBackend::suggested_block(const KernelCall& call) {
   int grid = 0;
   int block = 0;
   AUTOTUNE_CUDA(cudaOccupancyMaxPotentialBlockSize(&grid, &block,
@@ -66,12 +66,12 @@ int GpuBench::suggested_block(const Call& call) {
   return block;
 }
 
-BoundCall GpuBench::bind(const Call& call) {
+BoundCall GpuBackend::bind(const KernelCall& call) {
   return {call, functions_.at(call.kernel), buffers_, stream_.get()};
 }
 
-GpuBench::Checked GpuBench::run(const BoundCall& call, std::uint64_t turn,
-                                const std::function<std::string()>& judge) {
+GpuBackend::Checked GpuBackend::run(const BoundCall& call, std::uint64_t turn,
+                                    const std::function<std::string()>& judge) {
   call.reset(true);
   if (call.uses_shared_memory()) fill_shared_memory(stale_shared_word(turn), stream_.get());
   watchdog_(0);
@@ -88,11 +88,11 @@ GpuBench::Checked GpuBench::run(const BoundCall& call, std::uint64_t turn,
   return {{status, std::move(wrong), {}}, elapsed_us(start_, stop_)};
 }
 
-GpuBench::Checked GpuBench::verify(const BoundCall& call) {
-  return run(call, mix(0, checked_launches_++), [&] { return verifier_.value().check(call.call()); });
+GpuBackend::Checked GpuBackend::verify(const BoundCall& call) {
+  return run(call, random_bits(0, checked_launches_++), [&] { return verifier_.value().check(call.call()); });
 }
 
-Outcome GpuBench::prepare(const Workload& workload) {
+Outcome GpuBackend::prepare(const Workload& workload) {
   verifier_.reset();
   baseline_ = workload.baseline;
   const auto count = [&](std::size_t i) { return static_cast<std::size_t>(baseline_.counts[i]); };
@@ -102,9 +102,9 @@ Outcome GpuBench::prepare(const Workload& workload) {
   if (!can_refill) buffers_.clear();
   for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
     if (can_refill) {
-      buffers_[i].refill(workload.buffers[i], mix(workload.seed, i), workload.data);
+      buffers_[i].refill(workload.buffers[i], random_bits(workload.seed, i), workload.data);
     } else {
-      buffers_.emplace_back(workload.buffers[i], count(i), mix(workload.seed, i), workload.data,
+      buffers_.emplace_back(workload.buffers[i], count(i), random_bits(workload.seed, i), workload.data,
                             stream_.get());
     }
   }
@@ -126,7 +126,7 @@ Outcome GpuBench::prepare(const Workload& workload) {
   return second.outcome;
 }
 
-void GpuBench::evict_l2() {
+void GpuBackend::evict_l2() {
   const std::size_t bytes = 2 * l2_bytes();
   if (!eviction_) {
     eviction_ = make_device_array<std::byte>(bytes);
@@ -135,14 +135,14 @@ void GpuBench::evict_l2() {
   evict(eviction_.get(), bytes, stream_.get());
 }
 
-void GpuBench::enqueue(const std::vector<Burst>& bursts, std::size_t index, Cache cache) {
+void GpuBackend::enqueue(const std::vector<Burst>& bursts, std::size_t index, Cache cache) {
   bursts[index].call->reset(false);
   if (cache == Cache::cold) evict_l2();
   timer_->enqueue(index);
 }
 
 // Both are timed with L2 emptied, so that they differ in nothing but the data.
-Outcome GpuBench::check_drift() {
+Outcome GpuBackend::check_drift() {
   const bool can_drift = std::ranges::any_of(buffers_, [](const DeviceBuffer& buffer) {
     return buffer.description().is_written() && buffer.description().data.kind != Data::Kind::poison;
   });
@@ -172,7 +172,7 @@ Outcome GpuBench::check_drift() {
       {}};
 }
 
-double GpuBench::copy_bandwidth() {
+double GpuBackend::copy_bandwidth() {
   const auto bytes_of = [](const DeviceBuffer& buffer) { return buffer.bytes(buffer.capacity()); };
   const auto largest = std::ranges::max_element(buffers_, {}, bytes_of);
   if (largest == buffers_.end() || bytes_of(*largest) < 2 * l2_bytes()) return 0;
@@ -185,7 +185,7 @@ double GpuBench::copy_bandwidth() {
   return 2.0 * copies * static_cast<double>(bytes_of(*largest)) / elapsed_us(start_, stop_) / 1000;
 }
 
-bool GpuBench::is_contended() {
+bool GpuBackend::is_contended() {
   constexpr unsigned long long shortest_time_slice_ns = 100'000;
   const auto gap = make_device_array<unsigned long long>(1);
   unsigned long long longest_gap_ns = 0;
@@ -195,8 +195,9 @@ bool GpuBench::is_contended() {
   return longest_gap_ns > shortest_time_slice_ns;
 }
 
-void GpuBench::screen(const std::vector<Call>& calls, const std::optional<Method>& method, const Sink& sink) {
-  for (const Call& call : calls) {
+void GpuBackend::screen(const std::vector<KernelCall>& calls, const std::optional<TimingMethod>& method,
+                        const Sink& sink) {
+  for (const KernelCall& call : calls) {
     const BoundCall bound = bind(call);
     auto [outcome, rough_us] = verify(bound);
     if (method && outcome.status == Status::ok) {
@@ -214,13 +215,14 @@ void GpuBench::screen(const std::vector<Call>& calls, const std::optional<Method
   }
 }
 
-std::vector<Outcome> GpuBench::sample(const std::vector<Call>& calls, const Method& method, int rounds) {
-  for (const Call& call : calls) (void)bind(call);  // so that no buffer moves from here on
+std::vector<Outcome> GpuBackend::sample(const std::vector<KernelCall>& calls, const TimingMethod& method,
+                                        int rounds) {
+  for (const KernelCall& call : calls) (void)bind(call);  // so that no buffer moves from here on
   std::vector<Outcome> outcomes;
   std::deque<BoundCall> runners;
   std::vector<std::size_t> runner_outcome;
   std::vector<double> rough_us;
-  for (const Call& call : calls) {
+  for (const KernelCall& call : calls) {
     const BoundCall bound = bind(call);
     const Checked checked = verify(bound);
     outcomes.push_back(checked.outcome);
@@ -253,7 +255,7 @@ std::vector<Outcome> GpuBench::sample(const std::vector<Call>& calls, const Meth
   return outcomes;
 }
 
-Counters GpuBench::count(const Call& call, const Method& method) {
+Counters GpuBackend::count(const KernelCall& call, const TimingMethod& method) {
   constexpr double profiler_seconds = 5;  // for CUPTI's own work, which is not the kernel's to answer for
   if (!profiler_) profiler_ = std::make_unique<RangeProfiler>(options_.library_dirs);
   const BoundCall bound = bind(call);

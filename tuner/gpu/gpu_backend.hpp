@@ -5,16 +5,16 @@
 #include <memory>
 #include <optional>
 
+#include "core/backend.hpp"
 #include "gpu/bound_call.hpp"
 #include "gpu/counters.hpp"
 #include "gpu/timer.hpp"
 #include "gpu/verifier.hpp"
-#include "core/backend.hpp"
 
 namespace autotune::device {
 
 /// The bench on a GPU of this process. A kernel that ends the context throws KernelFault.
-class GpuBench final : public Bench {
+class GpuBackend final : public Backend {
  public:
   struct Options {
     int device = 0;
@@ -25,19 +25,21 @@ class GpuBench final : public Bench {
   /// Called before a user's kernel runs, with the seconds that the work should take. 0: not known yet.
   using Watchdog = std::function<void(double expected_seconds)>;
 
-  explicit GpuBench(Options options, Watchdog watchdog = [](double) {});
+  explicit GpuBackend(Options options, Watchdog watchdog = [](double) {});
 
-  Session open() override;
-  int load(const Image& image) override;
-  std::vector<int> blocks_per_sm(const std::vector<Call>& calls) override;
-  int suggested_block(const Call& call) override;
+  GpuSession open() override;
+  int load(const KernelImage& image) override;
+  std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override;
+  int suggested_block(const KernelCall& call) override;
   Outcome prepare(const Workload& workload) override;
   Outcome check_drift() override;
   double copy_bandwidth() override;
   bool is_contended() override;
-  void screen(const std::vector<Call>& calls, const std::optional<Method>& method, const Sink& sink) override;
-  std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) override;
-  Counters count(const Call& call, const Method& method) override;
+  void screen(const std::vector<KernelCall>& calls, const std::optional<TimingMethod>& method,
+              const Sink& sink) override;
+  std::vector<Outcome> sample(const std::vector<KernelCall>& calls, const TimingMethod& method,
+                              int rounds) override;
+  Counters count(const KernelCall& call, const TimingMethod& method) override;
 
  private:
   struct Checked {
@@ -45,7 +47,7 @@ class GpuBench final : public Bench {
     double rough_us = 0;
   };
 
-  BoundCall bind(const Call& call);
+  BoundCall bind(const KernelCall& call);
   /// Launches once from the initial data, and asks `judge` what is wrong. `turn` picks the
   /// `stale_shared_word`.
   Checked run(const BoundCall& call, std::uint64_t turn, const std::function<std::string()>& judge);
@@ -65,7 +67,7 @@ class GpuBench final : public Bench {
 
   Buffers buffers_;
   std::optional<Verifier> verifier_;
-  Call baseline_;
+  KernelCall baseline_;
   double baseline_us_ = 0;
   double fastest_us_ = 0;
   std::uint64_t checked_launches_ = 0;

@@ -2,7 +2,7 @@
 
 namespace autotune {
 
-Turn::Turn(Bench& bench, const Warn& warn) : session_(bench.open()) {
+GpuLock::GpuLock(Backend& backend, const Warn& warn) : session_(backend.open()) {
   for (const std::string& warning : session_.warnings) warn(warning);
   try {
     // Not $TMPDIR: every user and every build must find the same file.
@@ -12,7 +12,7 @@ Turn::Turn(Bench& bench, const Warn& warn) : session_(bench.open()) {
     warn(fmt::format("{}; tuners on this GPU will not take turns", error.what()));
   }
   // Once could be another tuner that is starting its context.
-  is_contended_ = bench.is_contended() && bench.is_contended();
+  is_contended_ = backend.is_contended() && backend.is_contended();
   if (is_contended_)
     warn("another process is using this GPU, so times will be noisy; tune again when it is idle");
 }

@@ -31,7 +31,7 @@ Verifier::Verifier(const Buffers& buffers, TestData::Kind data, cudaStream_t str
                                 questions_per_buffer * buffers.size() * sizeof(Mismatch), stream_));
 }
 
-std::string Verifier::adopt(const Call& baseline, bool is_probe) {
+std::string Verifier::adopt(const KernelCall& baseline, bool is_probe) {
   if (std::string wrong = ask(bounds_questions(baseline)); !wrong.empty()) return wrong;
 
   std::vector<Buffer> descriptions;
@@ -67,7 +67,7 @@ std::string Verifier::check_expectation(std::size_t buffer) {
   return wrong.empty() ? wrong : fmt::format("it disagrees with {}: {}", description.check.expect, wrong);
 }
 
-std::string Verifier::check(const Call& call) {
+std::string Verifier::check(const KernelCall& call) {
   std::vector<Question> questions = bounds_questions(call);
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const Buffer& description = buffers_[i].description();
@@ -94,7 +94,7 @@ std::vector<WrittenRange> Verifier::written() const {
   return ranges;
 }
 
-std::vector<Verifier::Question> Verifier::bounds_questions(const Call& call) const {
+std::vector<Verifier::Question> Verifier::bounds_questions(const KernelCall& call) const {
   std::vector<Question> questions;
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const DeviceBuffer& buffer = buffers_[i];

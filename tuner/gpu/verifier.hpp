@@ -15,11 +15,11 @@ class Verifier {
   Verifier(const Buffers& buffers, TestData::Kind data, cudaStream_t stream);
 
   /// Takes the buffers as the reference. In a probe, the baseline is allowed to write nothing.
-  std::string adopt(const Call& baseline, bool is_probe);
+  std::string adopt(const KernelCall& baseline, bool is_probe);
 
   /// Outputs must agree with the reference. Inputs and guard bands must be untouched, and are repaired if
   /// not.
-  std::string check(const Call& call);
+  std::string check(const KernelCall& call);
 
   /// What the reference wrote to each buffer.
   [[nodiscard]] std::vector<WrittenRange> written() const;
@@ -37,7 +37,7 @@ class Verifier {
     Comparison comparison;
   };
 
-  [[nodiscard]] std::vector<Question> bounds_questions(const Call& call) const;
+  [[nodiscard]] std::vector<Question> bounds_questions(const KernelCall& call) const;
   [[nodiscard]] Question output_question(std::size_t buffer, const std::byte* want, std::size_t count) const;
   std::string ask(const std::vector<Question>& questions);
   [[nodiscard]] std::string explain(const Question& question, const Mismatch& mismatch) const;

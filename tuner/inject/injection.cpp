@@ -89,12 +89,12 @@ class Injection {
     const Role role = id < driver_roles_.size() ? driver_roles_[id] : Role::none;
     if (call.callbackSite == CUPTI_API_ENTER) {
       if (thread_state.depth == 0) guarded([&] { before(role, call); });
-      if (thread_state.depth++ == 0 && interceptor_) interceptor_->turnstile.enter();
+      if (thread_state.depth++ == 0 && interceptor_) interceptor_->gate.enter();
       guarded([&] { count(role, call); });
     } else if (thread_state.depth > 0) {  // cuInit began before we did
       guarded([&] { count(role, call); });
       guarded([&] { after(role, id, call); });
-      if (--thread_state.depth == 0 && interceptor_) interceptor_->turnstile.leave();
+      if (--thread_state.depth == 0 && interceptor_) interceptor_->gate.leave();
     }
   }
 

@@ -39,7 +39,7 @@ bool Interceptor::is_due(const LaunchCall& call) {
   std::unique_lock lock(mutex_);
   auto kernel = kernels_.find(call.symbol);
   if (kernel == kernels_.end()) {
-    if (kernels_.size() >= Ledger::max_kernels) return false;
+    if (kernels_.size() >= LaunchStats::max_kernels) return false;
     kernel =
         kernels_.emplace(call.symbol, Kernel{matches(demangle(std::string(call.symbol)), request_.pattern)})
             .first;
@@ -79,7 +79,7 @@ bool Interceptor::consider(const LaunchCall& call) {
 
     // After one wait in vain, the GPU must be idle already.
     const Seconds patience(has_waited_in_vain_ ? 0.001 : request_.timeout_seconds);
-    const Turnstile::Pause pause(turnstile, patience);
+    const CudaCallGate::Pause pause(gate, patience);
     if (captures_ > 0) return false;
     const auto is_idle = [&](CUcontext context) { return falls_idle(context, patience); };
     has_waited_in_vain_ = !pause.is_alone() || !std::ranges::all_of(inventory.contexts(), is_idle);

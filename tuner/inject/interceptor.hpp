@@ -9,8 +9,8 @@
 #include "inject/calls.hpp"
 #include "inject/inventory.hpp"
 #include "inject/recorder.hpp"
-#include "observe/request.hpp"
 #include "observe/cuda_call_gate.hpp"
+#include "observe/request.hpp"
 
 namespace autotune::inject {
 
@@ -25,7 +25,7 @@ class Interceptor {
   void before_launch(const LaunchCall& call);
 
   Inventory inventory;
-  Turnstile turnstile;
+  CudaCallGate gate;
 
  private:
   struct Count {

@@ -33,7 +33,7 @@ void CUPTIAPI lend_buffer(std::uint8_t** buffer, std::size_t* size, std::size_t*
   *max_records = 0;
 }
 
-Ledger::Record record_of(const KernelRecord& kernel) {
+LaunchStats::Record record_of(const KernelRecord& kernel) {
   const auto dims = [](int x, int y, int z) {
     return Dims{static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)};
   };
@@ -70,8 +70,8 @@ void Recorder::start() {
 
 void Recorder::begin_launch(std::uint32_t id, const LaunchCall* call) {
   const GpuModel& gpu = current_gpu().model;
-  const bool needs_record = call == nullptr || with_ledger([&](Ledger& ledger) {
-                              return ledger.needs_timing(gpu, call->symbol, call->shape);
+  const bool needs_record = call == nullptr || with_ledger([&](LaunchStats& stats) {
+                              return stats.needs_timing(gpu, call->symbol, call->shape);
                             });
   launch_is_recorded = tracing_.begin(id, needs_record);
 }
@@ -84,7 +84,7 @@ void Recorder::end_launch(std::uint32_t id, const LaunchCall* call, bool succeed
     ++expected_;
   } else {
     const GpuModel& gpu = current_gpu().model;
-    with_ledger([&](Ledger& ledger) { ledger.count_untimed(gpu, call->symbol, call->shape); });
+    with_ledger([&](LaunchStats& stats) { stats.count_untimed(gpu, call->symbol, call->shape); });
   }
 }
 
@@ -108,21 +108,21 @@ void Recorder::read_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std:
                            std::size_t /*size*/, std::size_t used) {
   const std::unique_ptr<std::uint8_t[]> owned(buffer);  // NOLINT(*-avoid-c-arrays)
   const auto next = AUTOTUNE_IMPORT(cupti(), cuptiActivityGetNextRecord);
-  recorder->with_ledger([&](Ledger& ledger) {
+  recorder->with_ledger([&](LaunchStats& stats) {
     for (CUpti_Activity* any = nullptr; next(buffer, used, &any) == CUPTI_SUCCESS;) {
       if (any->kind != record_kind) continue;
       const auto& kernel = *reinterpret_cast<const KernelRecord*>(any);
       if (kernel.start == 0 || kernel.end < kernel.start || kernel.deviceId >= recorder->gpus_.size())
         continue;
       if (recorder->tracing_.is_stray(kernel.correlationId)) continue;
-      ledger.count(recorder->gpus_[kernel.deviceId], record_of(kernel));
+      stats.count(recorder->gpus_[kernel.deviceId], record_of(kernel));
       recorder->recorded_ += kernel.graphId == 0 ? 1 : 0;
     }
   });
 }
 
 void Recorder::warn(const std::string& text) {
-  if (with_ledger([&](Ledger& ledger) { return ledger.warn(text); })) publish();
+  if (with_ledger([&](LaunchStats& stats) { return stats.warn(text); })) publish();
 }
 
 void Recorder::leave_journal_name(const std::string& name) const {
@@ -137,7 +137,7 @@ void Recorder::publish() try {
   const std::int64_t missing = expected_ - recorded_;
   const bool has_changed = std::exchange(published_missing_, missing) != missing;
   if (std::exchange(is_published_, true) && !has_changed) return;
-  Observation observation = ledger_.observation();
+  Observation observation = stats_.observation();
   lock.unlock();
   if (missing > 0 && !observation.was_ended_by_trial()) {
     observation.warnings.push_back(fmt::format(

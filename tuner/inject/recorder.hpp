@@ -42,7 +42,7 @@ class Recorder {
   auto with_ledger(Step step) {
     const std::scoped_lock lock(ledger_mutex_);
     is_published_ = false;
-    return step(ledger_);
+    return step(stats_);
   }
   void warn(const std::string& text);
   void leave_journal_name(const std::string& name) const;
@@ -70,7 +70,7 @@ class Recorder {
   std::vector<Gpu> gpus_;
 
   std::mutex ledger_mutex_;
-  Ledger ledger_;
+  LaunchStats stats_;
   std::int64_t recorded_ = 0;  // but for those of graphs
   std::atomic<std::int64_t> expected_ = 0;
   std::int64_t published_missing_ = 0;

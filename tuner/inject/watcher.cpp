@@ -16,7 +16,7 @@ void Watcher::before_load(const void* image) {
 void Watcher::note(std::string_view symbol, Finding finding) {
   const GpuModel& gpu = recorder_.current_gpu().model;
   // The program may be about to crash.
-  if (recorder_.with_ledger([&](Ledger& ledger) { return ledger.note(gpu, symbol, std::move(finding)); }))
+  if (recorder_.with_ledger([&](LaunchStats& stats) { return stats.note(gpu, symbol, std::move(finding)); }))
     recorder_.publish();
 }
 
@@ -27,7 +27,7 @@ void Watcher::before_launch(const LaunchCall& call) {
   {
     const std::scoped_lock lock(mutex_);
     auto count = launches_.find(call.symbol);
-    if (count == launches_.end() && launches_.size() >= Ledger::max_kernels) return;
+    if (count == launches_.end() && launches_.size() >= LaunchStats::max_kernels) return;
     if (count == launches_.end()) count = launches_.emplace(call.symbol, 0).first;
     launches = ++count->second;
   }
@@ -46,7 +46,7 @@ void Watcher::launch_failed(const LaunchCall& call, int error) {
   if (device::ends_context(status)) return call_failed(error);  // an earlier kernel's doing
 
   const GpuModel& gpu = recorder_.current_gpu().model;
-  recorder_.with_ledger([&](Ledger& ledger) { ++ledger.kernel(gpu, call.symbol).failed_launches; });
+  recorder_.with_ledger([&](LaunchStats& stats) { ++stats.kernel(gpu, call.symbol).failed_launches; });
   if (status != cudaErrorNoKernelImageForDevice)
     return note(call.symbol, failed_launch(call.shape, cudaGetErrorString(status)));
   std::unique_lock lock(mutex_);

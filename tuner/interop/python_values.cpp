@@ -85,7 +85,7 @@ std::int64_t on_integers(const std::string& text, std::int64_t a, std::int64_t b
   const std::array<detail::Node, 3> nodes{
       {{Op::constant, 0, 0, 0, a}, {Op::constant, 0, 0, 0, b}, {ops.at(text), 0, 1, 0, 0}}};
   const std::int64_t no_variable = 0;
-  detail::Evaluator evaluator(nodes.data(), &no_variable);
+  detail::FormulaEvaluator evaluator(nodes.data(), &no_variable);
   const std::int64_t result = evaluator(2);
   if (evaluator.error() != nullptr) throw BadInput("{} {} {}: {}", a, text, b, evaluator.error());
   return result;

@@ -7,13 +7,13 @@
 
 namespace autotune {
 
-RecordedRunner::RecordedRunner(const RecordedSpace& recorded) : recorded_(&recorded) {
+RecordedEvaluator::RecordedEvaluator(const RecordedSpace& recorded) : recorded_(&recorded) {
   for (std::size_t k = 0; k < recorded.parameters.size(); ++k) {
     if (recorded.parameters[k].name.starts_with("block_size_")) block_knobs_.push_back(k);
   }
 }
 
-std::vector<Trial> RecordedRunner::screen(std::span<const Point> points) {
+std::vector<Trial> RecordedEvaluator::screen(std::span<const Point> points) {
   std::vector<Trial> trials;
   for (const Point& point : points) {
     const Record& record = recorded_->records.at(point);
@@ -27,7 +27,7 @@ std::vector<Trial> RecordedRunner::screen(std::span<const Point> points) {
   return trials;
 }
 
-std::vector<Outcome> RecordedRunner::sample(std::span<const Point> points, int rounds) {
+std::vector<Outcome> RecordedEvaluator::sample(std::span<const Point> points, int rounds) {
   std::vector<Outcome> outcomes;
   for (const Trial& trial : screen(points)) {
     const auto samples = static_cast<std::size_t>(trial.timing ? rounds : 0);
@@ -36,7 +36,7 @@ std::vector<Outcome> RecordedRunner::sample(std::span<const Point> points, int r
   return outcomes;
 }
 
-std::vector<float> RecordedRunner::features(const Point& point) const {
+std::vector<float> RecordedEvaluator::features(const Point& point) const {
   if (block_knobs_.empty()) return {};
   float threads = 1;
   for (const std::size_t k : block_knobs_) {
@@ -58,11 +58,11 @@ std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, s
   Space space{.admits = [&](const Point& point) { return std::ranges::binary_search(points, point); }};
   for (const RecordedParameter& parameter : recorded.parameters) {
     // The tuners that write these files compile every config.
-    Knob& knob = space.knobs.emplace_back(Knob{.name = parameter.name, .compiled = true});
-    for (const auto& [value, text] : parameter.values) knob.values.push_back(value);
+    Parameter& parameter = space.parameters.emplace_back(Parameter{.name = parameter.name, .compiled = true});
+    for (const auto& [value, text] : parameter.values) parameter.values.push_back(value);
   }
-  RecordedRunner runner(recorded);
-  return search(space, runner, {.budget = budget, .seed = seed, .listed = points});
+  RecordedEvaluator evaluator(recorded);
+  return search(space, evaluator, {.budget = budget, .seed = seed, .listed = points});
 }
 
 }  // namespace autotune

@@ -13,9 +13,9 @@
 namespace autotune {
 
 /// Answers from a recorded space instead of a GPU.
-class RecordedRunner : public Runner {
+class RecordedEvaluator : public Evaluator {
  public:
-  explicit RecordedRunner(const RecordedSpace& recorded);
+  explicit RecordedEvaluator(const RecordedSpace& recorded);
 
   std::vector<Trial> screen(std::span<const Point> points) override;
   std::vector<Outcome> sample(std::span<const Point> points, int rounds) override;

@@ -14,13 +14,13 @@ namespace autotune {
 
 /// A file's configs, as they stand in its document.
 struct RecordedEntries {
-  struct Entry {
+  struct KernelProfile {
     const nlohmann::json* config;  // an object with at least the parameters
     Record record;
   };
 
   std::vector<std::string> parameters;
-  std::vector<Entry> entries;
+  std::vector<KernelProfile> entries;
 };
 
 /// Makes JSON of what Python writes: NaN and the infinities become null, and a cache whose tuning was

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "compile/sources.hpp"
-#include "engine/config_walk.hpp"
 #include "engine/config_space.hpp"
+#include "engine/config_walk.hpp"
 #include "spec/spec_file.hpp"
 #include "support/files.hpp"
 
@@ -36,7 +36,7 @@ std::optional<std::uint64_t> count_configs(Json& spec, std::vector<Spec>& varian
   std::uint64_t total = 0;
   for (auto variant = variants.begin(); variant != variants.end();) {
     const std::uint64_t before = total;
-    if (!visit_configs(*variant, [&](const Point&) { ++total; })) return std::nullopt;
+    if (!for_each_config(*variant, [&](const Point&) { ++total; })) return std::nullopt;
     if (total > before) {
       ++variant;
       continue;
@@ -51,22 +51,23 @@ std::optional<std::uint64_t> count_configs(Json& spec, std::vector<Spec>& varian
 void settle_defaults(T1Import& result, const std::vector<Spec>& variants) {
   Json& baseline = result.spec["baseline"];
   const Spec& first = variants.front();
-  std::deque<Geometry> geometries;
-  for (const Spec& variant : variants) geometries.emplace_back(variant, 1);
+  std::deque<SpecFormulas> all_formulas;
+  for (const Spec& variant : variants) all_formulas.emplace_back(variant, 1);
   const auto suits_all = [&](const Point& point) {
-    return std::ranges::all_of(geometries, [&](const Geometry& geometry) {
-      return geometry.violated(setting_of(first, point), first.sizes.front()).empty();
+    return std::ranges::all_of(all_formulas, [&](const SpecFormulas& spec_formulas) {
+      return spec_formulas.violated(config_of(first, point), first.sizes.front()).empty();
     });
   };
   const Gpu gpu;
-  const Space space = space_of(first, geometries.front(), gpu, first.sizes.front(), nullptr);
+  const Space space = space_of(first, all_formulas.front(), gpu, first.sizes.front(), nullptr);
   Point wanted;
-  for (const Knob& knob : space.knobs) wanted.push_back(baseline.value(knob.name, knob.values.front()));
+  for (const Parameter& parameter : space.parameters)
+    wanted.push_back(baseline.value(parameter.name, parameter.values.front()));
   if (space.contains(wanted) && suits_all(wanted)) return;
 
   Point nearest;
   int fewest = INT32_MAX;
-  visit_configs(first, [&](const Point& point) {
+  for_each_config(first, [&](const Point& point) {
     const int changes =
         std::inner_product(point.begin(), point.end(), wanted.begin(), 0, std::plus(), std::not_equal_to());
     if (changes >= fewest || !suits_all(point)) return;
@@ -82,8 +83,8 @@ void settle_defaults(T1Import& result, const std::vector<Spec>& variants) {
   Values changed;
   for (std::size_t k = 0; k < nearest.size(); ++k) {
     if (nearest[k] == wanted[k]) continue;
-    baseline[space.knobs[k].name] = nearest[k];
-    changed.push_back({space.knobs[k].name, nearest[k]});
+    baseline[space.parameters[k].name] = nearest[k];
+    changed.push_back({space.parameters[k].name, nearest[k]});
   }
   result.lost.push_back(
       fmt::format("Default: the defaults are not in the space, so the baseline has {}", to_string(changed)));

@@ -34,11 +34,11 @@ Json document_of(const std::string& kernel, const std::string& device, const Jso
   return {{"schema_version", "1.0.0"}, {"metadata", std::move(metadata)}, {"results", std::move(results)}};
 }
 
-Json configuration_of(const Setting& setting) {
-  Json configuration{{"block_x", setting.block.x},   {"block_y", setting.block.y},
-                     {"block_z", setting.block.z},   {"waves", setting.waves},
-                     {"carveout", setting.carveout}, {"max_registers", setting.max_registers}};
-  for (const auto& [name, value] : setting.params) configuration[name] = value;
+Json configuration_of(const KernelConfig& config) {
+  Json configuration{{"block_x", config.block.x},   {"block_y", config.block.y},
+                     {"block_z", config.block.z},   {"waves", config.waves},
+                     {"carveout", config.carveout}, {"max_registers", config.max_registers}};
+  for (const auto& [name, value] : config.params) configuration[name] = value;
   return configuration;
 }
 
@@ -48,8 +48,8 @@ Json t4_results(const StoredTrials& trials) {
   Json results = Json::array();
   for (const Trial& trial : trials.report.trials) {
     if (trial.status == Status::ok && !trial.timing) continue;
-    Json& result = results.emplace_back(
-        result_of(configuration_of(trial.launch.setting), trial.status, trial.time_us()));
+    Json& result =
+        results.emplace_back(result_of(configuration_of(trial.launch.config), trial.status, trial.time_us()));
     if (trial.status != Status::ok) {
       result["reason"] = trial.reason;
       continue;

@@ -5,14 +5,14 @@
 #include <autotune/lookup.hpp>
 #include <autotune/tune.hpp>
 
+#include "engine/tune.hpp"
 #include "gpu/gpu_backend.hpp"
+#include "gpu/gpu_lock.hpp"
 #include "gpu/inspect.hpp"
 #include "gpu/query.hpp"
+#include "jobs/invocation.hpp"
 #include "jobs/journaled_backend.hpp"
 #include "jobs/spec_validation.hpp"
-#include "jobs/invocation.hpp"
-#include "engine/tune.hpp"
-#include "gpu/gpu_lock.hpp"
 #include "profile/lookup/binary.hpp"
 #include "profile/lookup/origin.hpp"
 #include "profile/lookup/registry.hpp"
@@ -24,9 +24,9 @@
 namespace autotune {
 namespace {
 
-class LoadedProgram final : public Program {
+class LoadedKernel final : public KernelProvider {
  public:
-  LoadedProgram(const void* function, const Resources& resources) {
+  LoadedKernel(const void* function, const Resources& resources) {
     compiled_.function = function;
     compiled_.kernel.resources = resources;
     // Its code cannot be read, so verification alone shows what it copes with.
@@ -34,13 +34,13 @@ class LoadedProgram final : public Program {
     compiled_.kernel.blocks.reads_grid_size = true;
   }
 
-  const Compiled& function(const Setting& /*setting*/) override { return compiled_; }
+  const Compiled& function(const KernelConfig& /*setting*/) override { return compiled_; }
 
  private:
   Compiled compiled_;
 };
 
-void refuse_host_pointers(const Spec& spec, const detail::Request& request,
+void refuse_host_pointers(const Spec& spec, const detail::TuneRequest& request,
                           const detail::Invocation& invocation) {
   constexpr const char* fix = "pass memory from cudaMalloc or cudaMallocManaged";
   for (std::size_t i = 0; i < invocation.arguments.size(); ++i) {
@@ -66,20 +66,20 @@ void refuse_host_pointers(const Spec& spec, const detail::Request& request,
 
 }  // namespace
 
-Result detail::tune(const std::string& name, const Request& request, const Invocation& invocation) {
+Result detail::tune(const std::string& name, const TuneRequest& request, const Invocation& invocation) {
   Spec spec = spec_of(name, request, invocation);
   const std::vector<Gpu> gpus = device::visible_gpus();
   const int ordinal = device::idle_current_device();
   const Gpu& gpu = gpus.at(static_cast<std::size_t>(ordinal));
-  LoadedProgram program(invocation.kernel,
+  LoadedKernel provider(invocation.kernel,
                         device::resources_of(invocation.kernel, gpu, invocation.architectures));
   refuse_host_pointers(spec, request, invocation);
-  adopt_limits(spec, program.function({}).kernel);
+  adopt_limits(spec, provider.function({}).kernel);
   const fs::path folder = profile_folder(request.profiles);
   require_writable(folder, gpu.model);
 
   const fs::path binary = binary_at(invocation.kernel);
-  Entry entry{.rule = spec.rule, .origin = origin_in_binary(binary)};
+  KernelProfile entry{.rule = spec.rule, .origin = origin_in_binary(binary)};
   entry.build = {in_process_compiler,
                  gpu.architecture(),
                  {},
@@ -91,14 +91,14 @@ Result detail::tune(const std::string& name, const Request& request, const Invoc
       false);
   SizeReport report;
   {
-    device::GpuBench gpu_bench({ordinal});
-    CautiousBench bench(gpu_bench, fatal_launches);
-    const Turn turn(bench, warn_on_stderr);
-    Lab lab(spec, program, gpu, &bench);
+    device::GpuBackend gpu_backend({ordinal});
+    JournaledBackend backend(gpu_backend, fatal_launches);
+    const GpuLock turn(backend, warn_on_stderr);
+    LaunchPlanner planner(spec, provider, gpu, &backend);
     TuningObserver observer;
     observer.finished = [&](const SizeReport& finished) { report = finished; };
     // Times are not reused: the next call may bring other data.
-    entry = tune_kernel(lab, turn.session(), Journal(), entry, {spec.sizes, spec.budget}, observer);
+    entry = tune_kernel(planner, turn.session(), Journal(), entry, {spec.sizes, spec.budget}, observer);
   }
   save_entry(folder, gpu.model, name, entry, warn_on_stderr);
   forget_profiles(folder);

@@ -9,7 +9,7 @@
 namespace autotune {
 namespace {
 
-Buffer buffer_of(const detail::Region& region, std::size_t position, const detail::Request& request) {
+Buffer buffer_of(const detail::Region& region, std::size_t position, const detail::TuneRequest& request) {
   constexpr std::array names{"input", "inout", "output", "scratch"};
   constexpr std::array accesses{Access::in, Access::inout, Access::out, Access::scratch};
   const auto use = static_cast<std::size_t>(region.use);
@@ -30,7 +30,7 @@ Buffer buffer_of(const detail::Region& region, std::size_t position, const detai
 
 /// The buffer that holds `address`, or else the one that ends there, as the end of a range does.
 std::optional<std::size_t> buffer_at(std::uint64_t address, const Spec& spec,
-                                     const detail::Request& request) {
+                                     const detail::TuneRequest& request) {
   std::optional<std::size_t> ending;
   for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
     const std::uint64_t offset = address - spec.buffers[i].borrowed;
@@ -42,7 +42,8 @@ std::optional<std::size_t> buffer_at(std::uint64_t address, const Spec& spec,
 
 }  // namespace
 
-Spec spec_of(const std::string& name, const detail::Request& request, const detail::Invocation& invocation) {
+Spec spec_of(const std::string& name, const detail::TuneRequest& request,
+             const detail::Invocation& invocation) {
   if (const auto parts = split(name, '.'); parts.size() > 2 || !std::ranges::all_of(parts, is_identifier)) {
     throw BadInput(
         "'{}' cannot name a kernel; write NAME or NAME.VARIANT, in letters, digits and underscores", name);

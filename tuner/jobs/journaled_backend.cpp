@@ -9,7 +9,7 @@
 namespace autotune {
 namespace {
 
-std::string key_of(const Call& call) {
+std::string key_of(const KernelCall& call) {
   return fmt::format("block {} on a grid of {}", to_string(call.block), to_string(call.grid));
 }
 
@@ -21,7 +21,7 @@ const Outcome& never_came_back() {
 
 }  // namespace
 
-Outcome CautiousBench::attempt(const std::string& key, const std::function<Outcome()>& step) {
+Outcome JournaledBackend::attempt(const std::string& key, const std::function<Outcome()>& step) {
   const auto earlier = journal_.find(key);
   if (earlier && earlier->status != Status::ok && key != baseline_key_) return *earlier;
   journal_.record(key, never_came_back());
@@ -41,38 +41,39 @@ Outcome CautiousBench::attempt(const std::string& key, const std::function<Outco
 
 // The baseline is the program's own launch. Its data may be mended without a rebuild, so it always gets a
 // try.
-Outcome CautiousBench::prepare(const Workload& workload) try {
+Outcome JournaledBackend::prepare(const Workload& workload) try {
   baseline_key_ = key_of(workload.baseline);
-  return bench_.prepare(workload);
+  return backend_.prepare(workload);
 } catch (const device::KernelFault& fault) {
   return {Status::fault, fmt::format("{}, which ended this process's CUDA context", fault.what()), {}};
 }
 
-Outcome CautiousBench::check_drift() {
-  return attempt("running the baseline on its own output", [&] { return bench_.check_drift(); });
+Outcome JournaledBackend::check_drift() {
+  return attempt("running the baseline on its own output", [&] { return backend_.check_drift(); });
 }
 
-void CautiousBench::screen(const std::vector<Call>& calls, const std::optional<Method>& method,
-                           const Sink& sink) {
-  for (const Call& call : calls) {
+void JournaledBackend::screen(const std::vector<KernelCall>& calls, const std::optional<TimingMethod>& method,
+                              const Sink& sink) {
+  for (const KernelCall& call : calls) {
     sink(attempt(key_of(call), [&] {
       Outcome result;
-      bench_.screen({call}, method, [&](const Outcome& outcome) { result = outcome; });
+      backend_.screen({call}, method, [&](const Outcome& outcome) { result = outcome; });
       return result;
     }));
   }
 }
 
 // Interleaving hides which call it was. After such an end, each runs alone, so that the blame is certain.
-std::vector<Outcome> CautiousBench::sample(const std::vector<Call>& calls, const Method& method, int rounds) {
+std::vector<Outcome> JournaledBackend::sample(const std::vector<KernelCall>& calls,
+                                              const TimingMethod& method, int rounds) {
   std::vector<Outcome> outcomes;
   attempt("a race of the finalists", [&] {
-    outcomes = bench_.sample(calls, method, rounds);
+    outcomes = backend_.sample(calls, method, rounds);
     return Outcome{};
   });
   for (std::size_t i = outcomes.size(); i < calls.size(); ++i) {
     outcomes.push_back(
-        attempt(key_of(calls[i]), [&] { return bench_.sample({calls[i]}, method, rounds).front(); }));
+        attempt(key_of(calls[i]), [&] { return backend_.sample({calls[i]}, method, rounds).front(); }));
   }
   return outcomes;
 }

@@ -4,13 +4,13 @@
 #include <numeric>
 #include <set>
 
-#include "jobs/spec_validation.hpp"
-#include "engine/config_space.hpp"
-#include "jobs/struct_layout.hpp"
-#include "engine/untimed_trials.hpp"
 #include "core/architectures.hpp"
-#include "support/text.hpp"
+#include "engine/config_space.hpp"
+#include "engine/untimed_trials.hpp"
+#include "jobs/spec_validation.hpp"
+#include "jobs/struct_layout.hpp"
 #include "spec/open_fields.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 
@@ -28,40 +28,41 @@ void narrow_limits(KernelInfo& limits, const KernelInfo& kernel) {
 
 }  // namespace
 
-Workshop::Workshop(Installation its_installation, unsigned jobs)
+Compilers::Compilers(Installation its_installation, unsigned jobs)
     : installation(std::move(its_installation)),
       toolkit(Toolkit::find()),
-      pool(installation.program, cache_folder("cubins"), jobs) {}
+      pool(installation.provider, cache_folder("cubins"), jobs) {}
 
-SourceKernel::SourceKernel(Spec spec, Workshop& workshop)
+SourceKernel::SourceKernel(Spec spec, Compilers& compilers)
     : spec_(std::move(spec)),
-      workshop_(workshop),
-      unit_(spec_, workshop.toolkit, workshop.installation.headers()) {
+      compilers_(compilers),
+      unit_(spec_, compilers.toolkit, compilers.installation.headers()) {
   settle_baseline(spec_);
 }
 
-SourceProgram& SourceKernel::program(const Gpu& gpu) {
-  return programs_
-      .try_emplace(gpu.model.compute_capability, unit_, spec_.baseline, workshop_.pool,
+SourceProvider& SourceKernel::provider(const Gpu& gpu) {
+  return providers_
+      .try_emplace(gpu.model.compute_capability, unit_, spec_.baseline, compilers_.pool,
                    unit_.target(gpu.model))
       .first->second;
 }
 
 void SourceKernel::prefetch(const Gpu& gpu, const Values& size, const Budget& budget) {
   constexpr std::size_t most_compiles = 64;
-  Program& compiler = program(gpu);
+  KernelProvider& compiler = provider(gpu);
   compiler.prefetch(spec_.baseline);
   if (budget.configs > 0) return;
-  const Geometry geometry(spec_, gpu.model.sm_count);
-  Space space = space_of(spec_, geometry, gpu, size, nullptr);
-  if (std::ranges::none_of(space.knobs,
-                           [](const Knob& knob) { return knob.compiled && knob.values.size() > 1; }))
+  const SpecFormulas spec_formulas(spec_, gpu.model.sm_count);
+  Space space = space_of(spec_, spec_formulas, gpu, size, nullptr);
+  if (std::ranges::none_of(space.parameters, [](const Parameter& parameter) {
+        return parameter.compiled && parameter.values.size() > 1;
+      }))
     return;
-  for (const Setting& setting : list_if_small(spec_, space, most_compiles)) compiler.prefetch(setting);
+  for (const KernelConfig& config : list_if_small(spec_, space, most_compiles)) compiler.prefetch(config);
 }
 
 const KernelInfo& SourceKernel::baseline_function(const Gpu& gpu) {
-  const Compiled& compiled = program(gpu).function(spec_.baseline);
+  const Compiled& compiled = provider(gpu).function(spec_.baseline);
   unit_.require(compiled, spec_.baseline);
   return compiled.kernel;
 }
@@ -73,11 +74,11 @@ void SourceKernel::settle(const Gpu& gpu) {
     check_arguments(spec_, kernel);
     if (std::ranges::count(spec_.arguments, Argument::Kind::structure, &Argument::kind) > 0)
       place_struct_fields(spec_, kernel,
-                          unit_.parameter_fields(workshop_.pool, spec_.baseline, unit_.target(gpu.model)));
+                          unit_.parameter_fields(compilers_.pool, spec_.baseline, unit_.target(gpu.model)));
   }
   settle_symbols(spec_, kernel, unit_.sources());
   adopt_limits(spec_, kernel);
-  check_macros(spec_, unit_.sources(), program(gpu));
+  check_macros(spec_, unit_.sources(), provider(gpu));
 }
 
 std::vector<Gpu> SourceKernel::gpus_for_limits(const std::optional<Gpu>& gpu) const {
@@ -90,7 +91,7 @@ std::vector<Gpu> SourceKernel::gpus_for_limits(const std::optional<Gpu>& gpu) co
   std::set<std::string> seen;
   for (const DescribedGpu& described : described_gpus()) {
     const int compute_capability = described.gpu.model.compute_capability;
-    if (compute_capability == 101 && workshop_.toolkit.major() >= 13) continue;  // CUDA 13 calls it sm_110.
+    if (compute_capability == 101 && compilers_.toolkit.major() >= 13) continue;  // CUDA 13 calls it sm_110.
     const auto target = unit_.find_target(compute_capability);
     if (target && seen.insert(target->ptx).second) gpus.push_back(described.gpu);
   }
@@ -101,7 +102,7 @@ void SourceKernel::settle_rule(const std::optional<Gpu>& gpu) {
   require_launch_filled(spec_);
   if (!may_have_limits(unit_.sources())) return;
   const std::vector<Gpu> gpus = gpus_for_limits(gpu);
-  for (const Gpu& each : gpus) program(each).prefetch(spec_.baseline);
+  for (const Gpu& each : gpus) provider(each).prefetch(spec_.baseline);
 
   // Where the architectures are only a guess, the program is not built for those that the kernel fails on.
   // Nor does a build fail for PTX that a later GPU cannot run.
@@ -109,7 +110,7 @@ void SourceKernel::settle_rule(const std::optional<Gpu>& gpu) {
   std::optional<KernelInfo> limits;
   for (const Gpu& each : gpus) {
     const bool may_fail = !are_named || unit_.target(each.model).is_jit;
-    if (may_fail && !program(each).function(spec_.baseline).ok()) continue;
+    if (may_fail && !provider(each).function(spec_.baseline).ok()) continue;
     const KernelInfo& kernel = baseline_function(each);
     if (are_named && spec_.baseline_block_given &&
         std::cmp_greater(spec_.baseline.block.volume(), kernel.resources.max_threads)) {
@@ -135,7 +136,7 @@ LinkedSources SourceKernel::linked_sources(const GpuModel& gpu) const {
   const auto target = unit_.find_target(gpu.compute_capability);
   if (!unit_.may_link() || !target) return {};
   const auto [place, is_new] = linked_.try_emplace(gpu.compute_capability);
-  if (is_new) place->second = unit_.compile(workshop_.pool, spec_.baseline, *target).get().linked;
+  if (is_new) place->second = unit_.compile(compilers_.pool, spec_.baseline, *target).get().linked;
   return place->second;
 }
 
@@ -153,7 +154,7 @@ std::vector<std::string> SourceKernel::build_files() const {
   return files;
 }
 
-Entry SourceKernel::entry(const GpuModel& gpu) const {
+KernelProfile SourceKernel::entry(const GpuModel& gpu) const {
   return {unit_.fingerprint(gpu, linked_sources(gpu)), spec_.rule, {spec_.baseline}};
 }
 

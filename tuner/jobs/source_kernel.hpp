@@ -6,16 +6,16 @@
 #include <vector>
 
 #include "compile/source_provider.hpp"
-#include "support/errors.hpp"
 #include "profile/profile_folder.hpp"
+#include "support/errors.hpp"
 #include "support/folders.hpp"
 
 namespace autotune {
 
 /// The compilers, shared by the kernels of one command.
-struct Workshop {
+struct Compilers {
   /// Throws Unavailable if there is no toolkit.
-  Workshop(Installation its_installation, unsigned jobs);
+  Compilers(Installation its_installation, unsigned jobs);
 
   Installation installation;
   Toolkit toolkit;
@@ -25,14 +25,14 @@ struct Workshop {
 /// A spec with its source read, compiled only as far as someone asks.
 class SourceKernel {
  public:
-  SourceKernel(Spec spec, Workshop& workshop);
+  SourceKernel(Spec spec, Compilers& compilers);
   SourceKernel(const SourceKernel&) = delete;
   SourceKernel& operator=(const SourceKernel&) = delete;
 
   [[nodiscard]] const Spec& spec() const { return spec_; }
-  [[nodiscard]] const Unit& unit() const { return unit_; }
+  [[nodiscard]] const SourceUnit& unit() const { return unit_; }
   /// Throws BadInput if the build has no code for this GPU.
-  SourceProgram& program(const Gpu& gpu);
+  SourceProvider& provider(const Gpu& gpu);
 
   /// Starts the compiles that tuning will need, as far as they are known: all those of a small space.
   void prefetch(const Gpu& gpu, const Values& size, const Budget& budget);
@@ -54,17 +54,17 @@ class SourceKernel {
   [[nodiscard]] std::vector<std::string> build_files() const;
 
   /// What tuning now would store, less the measurements.
-  [[nodiscard]] Entry entry(const GpuModel& gpu) const;
+  [[nodiscard]] KernelProfile entry(const GpuModel& gpu) const;
 
   struct Stale {
-    StoredEntry stored;
+    StoredProfile stored;
     std::vector<std::string> reasons;
   };
   struct Stored {
-    std::vector<StoredEntry> fresh;  // one for each GPU
+    std::vector<StoredProfile> fresh;  // one for each GPU
     std::vector<Stale> stale;
     /// The fresh ones, and one with no sizes for each stale GPU, which must not borrow from a similar one.
-    std::vector<StoredEntry> for_lookups;
+    std::vector<StoredProfile> for_lookups;
   };
   /// Its entries in the user's folder, then the installed ones. Needs settle_rule.
   [[nodiscard]] Stored stored(const ProfileFolder& own, const ProfileFolder& installed) const;
@@ -75,9 +75,9 @@ class SourceKernel {
   [[nodiscard]] std::vector<Gpu> gpus_for_limits(const std::optional<Gpu>& gpu) const;
 
   Spec spec_;
-  Workshop& workshop_;
-  Unit unit_;
-  std::map<int, SourceProgram> programs_;        // by compute capability
+  Compilers& compilers_;
+  SourceUnit unit_;
+  std::map<int, SourceProvider> providers_;      // by compute capability
   mutable std::map<int, LinkedSources> linked_;  // likewise
 };
 

@@ -135,29 +135,29 @@ void adopt_limits(Spec& spec, const KernelInfo& kernel) {
 void settle_baseline(Spec& spec) {
   if (spec.rule.cooperative && spec.can_cap_grid()) spec.baseline.waves = 1;
   if (spec.baseline_block_given) return;
-  const Geometry geometry(spec, 1);
-  const auto is_allowed = [&](const Setting& setting) {
-    const std::string clause = geometry.violated(setting, spec.sizes.front());
+  const SpecFormulas spec_formulas(spec, 1);
+  const auto is_allowed = [&](const KernelConfig& config) {
+    const std::string clause = spec_formulas.violated(config, spec.sizes.front());
     return clause.empty() || mentions(clause, "sm_count");
   };
-  for (Setting smaller = spec.baseline; !is_allowed(spec.baseline) && shrink(smaller.block);) {
+  for (KernelConfig smaller = spec.baseline; !is_allowed(spec.baseline) && shrink(smaller.block);) {
     if (is_allowed(smaller)) spec.baseline = smaller;
   }
 }
 
-void check_macros(const Spec& spec, const Sources& sources, Program& program) {
+void check_macros(const Spec& spec, const Sources& sources, KernelProvider& provider) {
   // A macro may matter only where the others have other values, so their last ones are tried too.
-  Setting far_corner = spec.baseline;
+  KernelConfig far_corner = spec.baseline;
   for (std::size_t i = 0; i < spec.params.size(); ++i)
     far_corner.params[i].value = spec.params[i].values.back();
 
   for (std::size_t i = spec.rule.params.size(); i < spec.params.size(); ++i) {
-    const Knob& macro = spec.params[i];
-    const auto changes_code = [&](Setting setting) {
-      const Compiled& first = program.function(setting);
+    const Parameter& macro = spec.params[i];
+    const auto changes_code = [&](KernelConfig config) {
+      const Compiled& first = provider.function(config);
       return std::ranges::any_of(macro.values, [&](std::int64_t value) {
-        setting.params[i].value = value;
-        const Compiled& other = program.function(setting);
+        config.params[i].value = value;
+        const Compiled& other = provider.function(config);
         return other.ok() != first.ok() || other.kernel.code_hash != first.kernel.code_hash;
       });
     };

@@ -1,8 +1,8 @@
 // A spec held against the compiled kernel, before anything is launched. Failures throw BadInput.
 #pragma once
 
-#include "core/compiled.hpp"
 #include "compile/source_provider.hpp"
+#include "core/compiled.hpp"
 #include "core/spec.hpp"
 
 namespace autotune {
@@ -25,7 +25,7 @@ bool may_have_limits(const Sources& sources);
 void settle_baseline(Spec& spec);
 
 /// Each macro must change the code.
-void check_macros(const Spec& spec, const Sources& sources, Program& program);
+void check_macros(const Spec& spec, const Sources& sources, KernelProvider& provider);
 
 /// The parameters that neither the kernel's name nor any expression uses.
 std::vector<std::string> unused_parameters(const Spec& spec);

@@ -1,39 +1,39 @@
 // Decides which stored entries still hold for a spec and its source.
 #include <algorithm>
 
-#include "engine/spec_formulas.hpp"
 #include "engine/config_space.hpp"
+#include "engine/spec_formulas.hpp"
 #include "jobs/source_kernel.hpp"
 
 namespace autotune {
 namespace {
 
 /// People take a value out of a spec when it turns out to be wrong, so it must not go on being served.
-std::vector<std::string> withdrawn_winners(const Spec& spec, const Entry& entry) {
+std::vector<std::string> withdrawn_winners(const Spec& spec, const KernelProfile& entry) {
   std::vector<std::string> reasons;
   for (const SizeResult& result : entry.sizes) {
     for (const Winner& winner : result.winners) {
-      if (is_listed(spec, winner.setting)) continue;
+      if (is_listed(spec, winner.config)) continue;
       reasons.push_back(fmt::format("the spec no longer lists the winner at {} ({})", to_string(result.size),
-                                    to_string(winner.setting)));
+                                    to_string(winner.config)));
     }
   }
   return reasons;
 }
 
 /// A condition on a size that is no axis is not in the stored rule, so no lookup would check it.
-std::vector<std::string> forbidden_winners(const Spec& spec, const StoredEntry& stored) {
+std::vector<std::string> forbidden_winners(const Spec& spec, const StoredProfile& stored) {
   std::vector<std::string> reasons;
   if (spec.where == spec.rule.where) return reasons;
-  const Geometry geometry(spec, stored.gpu.sm_count);
+  const SpecFormulas spec_formulas(spec, stored.gpu.sm_count);
   for (const SizeResult& result : stored.entry.sizes) {
     Values size = spec.sizes.front();  // for a variable that is newer than the result
     for (auto& [name, value] : size) value = value_of(result.size, name).value_or(value);
     for (const Winner& winner : result.winners) {
-      const std::string failure = geometry.place(winner.setting, size, winner.blocks_per_sm).failure;
+      const std::string failure = spec_formulas.place(winner.config, size, winner.blocks_per_sm).failure;
       if (failure.empty()) continue;
       reasons.push_back(fmt::format("{} for the winner at {} ({})", failure, to_string(result.size),
-                                    to_string(winner.setting)));
+                                    to_string(winner.config)));
     }
   }
   return reasons;
@@ -41,15 +41,15 @@ std::vector<std::string> forbidden_winners(const Spec& spec, const StoredEntry& 
 
 /// Holds the winners to the shared memory that the spec allows now, which no fingerprint covers. Returns why
 /// some need more at their own sizes, and keeps the others from asking for more at any size.
-std::vector<std::string> apply_shared_limit(const Spec& spec, StoredEntry& stored,
-                                            const std::function<KernelInfo(const Setting&)>& compile) {
+std::vector<std::string> apply_shared_limit(const Spec& spec, StoredProfile& stored,
+                                            const std::function<KernelInfo(const KernelConfig&)>& compile) {
   const CompiledRule rule(stored.entry.rule);
   const int sm_count = stored.gpu.sm_count;
-  const auto dynamic_bytes = [&](const Setting& setting, int blocks_per_sm, const Values& size) {
-    detail::Variables variables = variables_of(setting);
+  const auto dynamic_bytes = [&](const KernelConfig& config, int blocks_per_sm, const Values& size) {
+    detail::Variables variables = variables_of(config);
     variables[detail::slot::sm_count] = sm_count;
     std::ranges::copy(spec.rule.axis_values(size), variables.begin() + detail::slot::axes);
-    return detail::shape_of(rule.view(), variables, std::int64_t{setting.waves} * blocks_per_sm * sm_count)
+    return detail::shape_of(rule.view(), variables, std::int64_t{config.waves} * blocks_per_sm * sm_count)
         .shared_bytes;
   };
   const bool is_given = spec.max_shared_bytes > 0;
@@ -59,17 +59,17 @@ std::vector<std::string> apply_shared_limit(const Spec& spec, StoredEntry& store
     const std::int64_t allowed =
         std::max<std::int64_t>(is_given ? spec.max_shared_bytes : shared_bytes_without_opt_in, of_baseline);
     for (Winner& winner : result.winners) {
-      const std::int64_t needed = dynamic_bytes(winner.setting, winner.blocks_per_sm, result.size);
+      const std::int64_t needed = dynamic_bytes(winner.config, winner.blocks_per_sm, result.size);
       if (is_given) winner.max_shared_bytes = std::min(winner.max_shared_bytes, std::max(allowed, needed));
       if (needed <= allowed) continue;
       // Tuning counts static shared memory too (see shared_allowance), and only a compile tells that.
       const std::int64_t fixed = compile(spec.baseline).resources.static_shared_bytes;
-      if (is_given ? needed + compile(winner.setting).resources.static_shared_bytes <= allowed + fixed
+      if (is_given ? needed + compile(winner.config).resources.static_shared_bytes <= allowed + fixed
                    : of_baseline + fixed > shared_bytes_without_opt_in)
         continue;
       reasons.push_back(fmt::format(
           "the winner at {} ({}) needs {} bytes of shared memory, and \"max_shared_bytes\" now allows {}",
-          to_string(result.size), to_string(winner.setting), needed, allowed));
+          to_string(result.size), to_string(winner.config), needed, allowed));
     }
   }
   return reasons;
@@ -81,19 +81,19 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
   // Another kernel may have a built-in's name. The built-in's entry is then not stale, only not its own.
   std::error_code missing;
   const bool is_built_in =
-      fs::equivalent(fs::path(spec_.source).parent_path(), workshop_.installation.kernels(), missing);
+      fs::equivalent(fs::path(spec_.source).parent_path(), compilers_.installation.kernels(), missing);
   Stored result;
   for (const ProfileFolder* folder : {&own, &installed}) {
-    for (StoredEntry& stored : folder->entries(spec_.name)) {
+    for (StoredProfile& stored : folder->entries(spec_.name)) {
       const auto same_gpu = [&](const Stale& other) { return other.stored.gpu == stored.gpu; };
-      if (std::ranges::count(result.fresh, stored.gpu, &StoredEntry::gpu) > 0) continue;
+      if (std::ranges::count(result.fresh, stored.gpu, &StoredProfile::gpu) > 0) continue;
       std::vector<std::string> reasons = differences(stored.entry, entry(stored.gpu));
       const bool is_this_build = reasons.empty();
       if (reasons.empty()) reasons = withdrawn_winners(spec_, stored.entry);
       if (reasons.empty()) reasons = forbidden_winners(spec_, stored);
       if (reasons.empty()) {
-        reasons = apply_shared_limit(spec_, stored, [&](const Setting& setting) {
-          return unit_.compile(workshop_.pool, setting, unit_.target(stored.gpu)).get().kernel;
+        reasons = apply_shared_limit(spec_, stored, [&](const KernelConfig& config) {
+          return unit_.compile(compilers_.pool, config, unit_.target(stored.gpu)).get().kernel;
         });
       }
       if (reasons.empty()) {

@@ -7,7 +7,7 @@
 namespace autotune {
 
 /// Lets one thread keep all others out of CUDA for a while.
-class Turnstile {
+class CudaCallGate {
  public:
   /// Around each call. `enter` waits while there is a pause.
   void enter() {
@@ -24,25 +24,25 @@ class Turnstile {
   /// For a thread that is not inside. Only one exists at a time.
   class Pause {
    public:
-    Pause(Turnstile& turnstile, std::chrono::duration<double> patience) : turnstile_(turnstile) {
-      std::unique_lock lock(turnstile.mutex_);
-      turnstile.changed_.wait(lock, [&] { return !turnstile.is_closed_; });
-      turnstile.is_closed_ = true;
-      is_alone_ = turnstile.changed_.wait_for(lock, patience, [&] { return turnstile.inside_ == 0; });
+    Pause(CudaCallGate& gate, std::chrono::duration<double> patience) : gate_(gate) {
+      std::unique_lock lock(gate.mutex_);
+      gate.changed_.wait(lock, [&] { return !gate.is_closed_; });
+      gate.is_closed_ = true;
+      is_alone_ = gate.changed_.wait_for(lock, patience, [&] { return gate.inside_ == 0; });
     }
     Pause(const Pause&) = delete;
     Pause& operator=(const Pause&) = delete;
     ~Pause() {
-      const std::scoped_lock lock(turnstile_.mutex_);
-      turnstile_.is_closed_ = false;
-      turnstile_.changed_.notify_all();
+      const std::scoped_lock lock(gate_.mutex_);
+      gate_.is_closed_ = false;
+      gate_.changed_.notify_all();
     }
 
     /// Whether the calls that were under way ended in time.
     [[nodiscard]] bool is_alone() const { return is_alone_; }
 
    private:
-    Turnstile& turnstile_;
+    CudaCallGate& gate_;
     bool is_alone_ = false;
   };
 

@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "analysis/symbol_names.hpp"
-#include "support/errors.hpp"
-#include "core/random_bits.hpp"
 #include "core/occupancy.hpp"
+#include "core/random_bits.hpp"
+#include "support/errors.hpp"
 
 namespace autotune {
 namespace {
 
 constexpr std::string_view other_kernels = "(other kernels)";
 
-Occupancy occupancy_in(const Gpu& gpu, const Ledger::Record& record) try {
+Occupancy occupancy_in(const Gpu& gpu, const LaunchStats::Record& record) try {
   return occupancy_of(gpu, record.resources, record.shape.block, record.shape.shared_bytes);
 } catch (const Unavailable&) {
   return {};  // a GPU newer than our toolkit still has its times
@@ -20,7 +20,7 @@ Occupancy occupancy_in(const Gpu& gpu, const Ledger::Record& record) try {
 
 }  // namespace
 
-ObservedKernel& Ledger::kernel(const GpuModel& gpu, std::string_view symbol) {
+ObservedKernel& LaunchStats::kernel(const GpuModel& gpu, std::string_view symbol) {
   std::vector<ObservedKernel>& kernels = observation_.kernels;
   for (auto [place, end] = places_.equal_range(symbol); place != end; ++place) {
     if (kernels[place->second].gpu == gpu) return kernels[place->second];
@@ -30,7 +30,7 @@ ObservedKernel& Ledger::kernel(const GpuModel& gpu, std::string_view symbol) {
   return kernels.emplace_back(ObservedKernel{kept, demangle(kept), gpu});
 }
 
-void Ledger::count(const Gpu& gpu, const Record& record) {
+void LaunchStats::count(const Gpu& gpu, const Record& record) {
   ObservedKernel& counted = kernel(gpu.model, record.symbol);
   counted.registers = record.resources.registers;
   counted.static_shared_bytes = record.resources.static_shared_bytes;
@@ -50,25 +50,25 @@ void Ledger::count(const Gpu& gpu, const Record& record) {
   shape->total_us += record.time_us;
 }
 
-std::vector<Ledger::Tally>& Ledger::tallies_of(const GpuModel& gpu, std::string_view symbol) {
+std::vector<LaunchStats::Tally>& LaunchStats::tallies_of(const GpuModel& gpu, std::string_view symbol) {
   const ObservedKernel& counted = kernel(gpu, symbol);
   return tallies_[static_cast<std::size_t>(&counted - observation_.kernels.data())];
 }
 
-bool Ledger::needs_timing(const GpuModel& gpu, std::string_view symbol, const Shape& shape) {
+bool LaunchStats::needs_timing(const GpuModel& gpu, std::string_view symbol, const Shape& shape) {
   std::vector<Tally>& tallies = tallies_of(gpu, symbol);
   auto tally = std::ranges::find(tallies, shape, &Tally::shape);
   if (tally == tallies.end() && tallies.size() == max_shapes) return true;
   if (tally == tallies.end()) tally = tallies.insert(tally, {shape});
   ++tally->asked;
-  return tally->asked <= always_timed || mix(tally->asked, 0) % 16 == 0;
+  return tally->asked <= always_timed || random_bits(tally->asked, 0) % 16 == 0;
 }
 
-void Ledger::count_untimed(const GpuModel& gpu, std::string_view symbol, const Shape& shape) {
+void LaunchStats::count_untimed(const GpuModel& gpu, std::string_view symbol, const Shape& shape) {
   ++std::ranges::find(tallies_of(gpu, symbol), shape, &Tally::shape)->untimed;
 }
 
-Observation Ledger::observation() const {
+Observation LaunchStats::observation() const {
   Observation all = observation_;
   for (const auto& [place, tallies] : tallies_) {
     ObservedKernel& counted = all.kernels[place];
@@ -90,14 +90,14 @@ Observation Ledger::observation() const {
   return all;
 }
 
-bool Ledger::note(const GpuModel& gpu, std::string_view symbol, Finding finding) {
+bool LaunchStats::note(const GpuModel& gpu, std::string_view symbol, Finding finding) {
   std::vector<Finding>& findings = kernel(gpu, symbol).findings;
   if (findings.size() == max_findings || std::ranges::count(findings, finding) > 0) return false;
   findings.push_back(std::move(finding));
   return true;
 }
 
-bool Ledger::warn(std::string text) {
+bool LaunchStats::warn(std::string text) {
   std::vector<std::string>& warnings = observation_.warnings;
   if (warnings.size() == max_findings || std::ranges::count(warnings, text) > 0) return false;
   warnings.push_back(std::move(text));

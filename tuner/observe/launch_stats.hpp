@@ -10,7 +10,7 @@
 namespace autotune {
 
 /// Adds up one process's launches, in memory that does not grow with their number.
-class Ledger {
+class LaunchStats {
  public:
   static constexpr std::size_t max_kernels = 4096;  // later ones count as one, "(other kernels)"
   static constexpr std::size_t max_shapes = 16;     // of a kernel
@@ -26,7 +26,7 @@ class Ledger {
     bool from_graph = false;
   };
 
-  Ledger() { observation_.processes = 1; }
+  LaunchStats() { observation_.processes = 1; }
 
   /// Timing slows a launch. So a shape's first launches are timed, and then one in 16, at random.
   bool needs_timing(const GpuModel& gpu, std::string_view symbol, const Shape& shape);

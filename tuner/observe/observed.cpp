@@ -52,7 +52,7 @@ void add_kernel(ObservedKernel& kernel, const ObservedKernel& other) {
 
 }  // namespace
 
-Shape shape_of(const Launch& launch) { return {launch.grid, launch.setting.block, launch.shared_bytes}; }
+Shape shape_of(const Launch& launch) { return {launch.grid, launch.config.block, launch.shared_bytes}; }
 
 std::string to_string(const Shape& shape) {
   return fmt::format("<<<{}, {}{}>>>", as_code(shape.grid), as_code(shape.block),

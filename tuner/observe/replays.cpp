@@ -6,8 +6,8 @@
 #include <set>
 
 #include "core/burst_length.hpp"
-#include "support/text.hpp"
 #include "core/occupancy.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -32,9 +32,9 @@ Replays::Replays(const Intercepted& launch, Replayer& replayer, const Journal& j
 
 // A block that was fatal on one grid gets no try on another.
 std::string Replays::key_of(const Launch& launch) const {
-  const std::string block = to_string(launch.setting.block);
-  return launch.setting.block == launch_.own.block ? fmt::format("{} on {}", block, to_string(launch.grid))
-                                                   : block;
+  const std::string block = to_string(launch.config.block);
+  return launch.config.block == launch_.own.block ? fmt::format("{} on {}", block, to_string(launch.grid))
+                                                  : block;
 }
 
 std::optional<Outcome> Replays::objection(const Trial& trial) const {
@@ -47,9 +47,9 @@ std::optional<Outcome> Replays::objection(const Trial& trial) const {
   // An array that is sized for the block would take a run of the program for each larger one.
   std::set<unsigned long long> fatal;
   for (const Trial& other : trials_) {
-    const auto threads = other.launch.setting.block.volume();
+    const auto threads = other.launch.config.block.volume();
     if (is_fatal(other) && threads > launch_.own.block.volume() &&
-        threads < trial.launch.setting.block.volume())
+        threads < trial.launch.config.block.volume())
       fatal.insert(threads);
   }
   if (fatal.size() < 2) return std::nullopt;
@@ -94,7 +94,7 @@ std::size_t Replays::verify(const Launch& launch) {
   const std::size_t index = trials_.size();
   Trial trial{{static_cast<std::int64_t>(index)}, launch};  // the race hands this point back to `sample`
   trial.resources = launch_.resources;
-  trial.occupancy = occupancy_of(launch_.gpu, launch_.resources, launch.setting.block, launch.shared_bytes);
+  trial.occupancy = occupancy_of(launch_.gpu, launch_.resources, launch.config.block, launch.shared_bytes);
   const std::optional<Outcome> refused = objection(trial);
   trials_.push_back(std::move(trial));
   const Outcome outcome = refused ? *refused : check(index);

@@ -36,7 +36,7 @@ void forgive_unfinished_trial(const Journal& journal);
 
 /// Keeps every trial, each shape once. It notes each in the journal before trying it, and tries none that an
 /// earlier run did not come back from.
-class Replays final : public Runner {
+class Replays final : public Evaluator {
  public:
   Replays(const Intercepted& launch, Replayer& replayer, const Journal& journal);
 

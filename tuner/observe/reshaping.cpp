@@ -55,7 +55,7 @@ Space Reshaping::space() const {
   const bool flat = is_flat(launch_.own.block);
   Space space{{{"block_x"}, {"block_y"}, {"block_z"}, {"waves", {0}}}};
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    std::vector<std::int64_t>& sides = space.knobs[axis].values;
+    std::vector<std::int64_t>& sides = space.parameters[axis].values;
     sides = {own[axis]};
     // A side of 1 usually means that the kernel does not read that threadIdx. Along x it may instead be why
     // no access coalesces.
@@ -66,7 +66,7 @@ Space Reshaping::space() const {
     }
     std::ranges::sort(sides);
   }
-  if (division_ == Division::by_stride) space.knobs[3].values = {0, 1, 2, 4, 16};
+  if (division_ == Division::by_stride) space.parameters[3].values = {0, 1, 2, 4, 16};
   space.admits = [this](const Point& point) { return admits(point); };
   return space;
 }
@@ -87,7 +87,7 @@ bool Reshaping::admits(const Point& point) const {
 Launch Reshaping::launch_at(const Point& point) const {
   const Shape& own = launch_.own;
   Launch launch{{dims_of(point.data()), static_cast<int>(point[3])}, own.grid, own.shared_bytes};
-  const auto threads = static_cast<std::int64_t>(launch.setting.block.volume());
+  const auto threads = static_cast<std::int64_t>(launch.config.block.volume());
   // What the shared memory depends on is unknown, and too much is harmless.
   launch.shared_bytes = std::max(
       own.shared_bytes, ceil_div(own.shared_bytes * threads, static_cast<std::int64_t>(own.block.volume())));
@@ -96,9 +96,9 @@ Launch Reshaping::launch_at(const Point& point) const {
   Sides grid{};
   for (std::size_t axis = 0; axis < 3; ++axis)
     grid.at(axis) = ceil_div(extents_.at(axis).threads, point[axis]);
-  if (launch.setting.waves > 0) {
+  if (launch.config.waves > 0) {
     const Occupancy occupancy =
-        occupancy_of(launch_.gpu, launch_.resources, launch.setting.block, launch.shared_bytes);
+        occupancy_of(launch_.gpu, launch_.resources, launch.config.block, launch.shared_bytes);
     grid[0] = point[3] * occupancy.blocks_per_sm * launch_.gpu.model.sm_count / (grid[1] * grid[2]);
   }
   grid[0] = std::clamp<std::int64_t>(grid[0], 1, INT32_MAX);
@@ -127,9 +127,9 @@ std::optional<Point> Reshaping::neighbour() const {
 
 std::string Reshaping::explain(const Launch& winner) const {
   if (division_ == Division::by_block) return "the grid stays as it is";
-  if (winner.setting.waves == 0) return "the grid covers the same threads as before";
-  return fmt::format("the kernel loops over its grid, which is {} wave{} on {} SMs", winner.setting.waves,
-                     winner.setting.waves == 1 ? "" : "s", launch_.gpu.model.sm_count);
+  if (winner.config.waves == 0) return "the grid covers the same threads as before";
+  return fmt::format("the kernel loops over its grid, which is {} wave{} on {} SMs", winner.config.waves,
+                     winner.config.waves == 1 ? "" : "s", launch_.gpu.model.sm_count);
 }
 
 }  // namespace autotune

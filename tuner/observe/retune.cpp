@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "support/text.hpp"
 #include "search/race.hpp"
 #include "search/search.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -41,7 +41,8 @@ class Retuner {
     const std::string tie = tie_to_block(other);
     if (!tie.empty()) {
       if (division != Division::by_stride) return result(Verdict::tied, tie);
-      for (std::size_t axis = 0; axis < 3; ++axis) space.knobs[axis].values = {reshaping.own_point()[axis]};
+      for (std::size_t axis = 0; axis < 3; ++axis)
+        space.parameters[axis].values = {reshaping.own_point()[axis]};
     }
 
     replays_.follow(reshaping);
@@ -138,8 +139,8 @@ class Retuner {
     Launch cut = other;
     if (other.grid == own.grid) return std::nullopt;
     for (const auto side : {&Dims::x, &Dims::y, &Dims::z}) {
-      const std::uint64_t own_side = own.setting.block.*side;
-      const std::uint64_t other_side = cut.setting.block.*side;
+      const std::uint64_t own_side = own.config.block.*side;
+      const std::uint64_t other_side = cut.config.block.*side;
       if (own_side == other_side) continue;
       const std::uint64_t step = std::lcm(own_side, other_side);
       const std::uint64_t threads = own.grid.*side * std::min(own_side, other_side) / step * step;
@@ -162,7 +163,7 @@ class Retuner {
     }
     if (outcome.status == Status::ok) return {};
     return fmt::format("it is tied to its block of {}; with {}, {}", to_string(own_.block),
-                       to_string(other.setting.block), outcome.reason);
+                       to_string(other.config.block), outcome.reason);
   }
 
   const Intercepted& launch_;

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
-#include "support/limits.hpp"
 #include "profile/profile_json.hpp"
 #include "profile/trials_json.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -34,7 +34,7 @@ Json shape_json(const ObservedShape& seen, const GpuModel& gpu) {
 }
 
 Json trial_json(const Trial& trial) {
-  Json json = launch_json(shape_of(trial.launch), trial.launch.setting.waves, trial.occupancy);
+  Json json = launch_json(shape_of(trial.launch), trial.launch.config.waves, trial.occupancy);
   json["status"] = to_string(trial.status);
   if (!trial.reason.empty()) json["reason"] = trial.reason;
   json["time_us"] = trial.timing ? Json(trial.timing->time_us) : Json();

@@ -7,13 +7,13 @@
 namespace autotune {
 namespace {
 
-ComparedSide side_of(const Entry& entry, const SizeResult& result) {
-  if (result.winners.empty()) return {result, entry.baseline.setting, result.baseline};
-  return {result, result.winners.front().setting, result.winners.front().timing};
+ComparedSide side_of(const KernelProfile& entry, const SizeResult& result) {
+  if (result.winners.empty()) return {result, entry.baseline.config, result.baseline};
+  return {result, result.winners.front().config, result.winners.front().timing};
 }
 
 bool serves_other_sizes(const SizeResult& result) {
-  return result.winners.empty() || result.winners.front().portable;
+  return result.winners.empty() || result.winners.front().valid_at_other_sizes;
 }
 
 void judge(ComparedSize& row) {
@@ -36,7 +36,7 @@ void judge(ComparedSize& row) {
     row.remarks.emplace_back("B's winner serves this size alone");
 }
 
-std::vector<ComparedSize> compare_sizes(const Entry* a, const Entry* b) {
+std::vector<ComparedSize> compare_sizes(const KernelProfile* a, const KernelProfile* b) {
   std::map<Values, ComparedSize> rows;
   for (const auto& [entry, side] : {std::pair(a, &ComparedSize::a), std::pair(b, &ComparedSize::b)}) {
     if (entry == nullptr) continue;
@@ -62,8 +62,8 @@ void add_driver_change(ComparedKernel& kernel) {
 }
 
 /// Kernels of two projects may share a name, so the latest build of the same source as `other` comes first.
-const Entry& counterpart(const Builds& builds, const Entry* other) {
-  const auto found = std::ranges::find_if(builds, [&](const Entry& entry) {
+const KernelProfile& counterpart(const Builds& builds, const KernelProfile* other) {
+  const auto found = std::ranges::find_if(builds, [&](const KernelProfile& entry) {
     return other != nullptr && entry.origin.source == other->origin.source &&
            entry.origin.built_in == other->origin.built_in &&
            entry.origin.is_experiment == other->origin.is_experiment;
@@ -73,7 +73,7 @@ const Entry& counterpart(const Builds& builds, const Entry* other) {
 
 /// Either profile may be missing.
 void compare_pair(const Profile* a, const Profile* b, std::vector<ComparedKernel>& kernels) {
-  std::map<std::string, std::pair<const Entry*, const Entry*>> pairs;
+  std::map<std::string, std::pair<const KernelProfile*, const KernelProfile*>> pairs;
   if (b != nullptr) {
     for (const auto& [name, builds] : b->kernels) pairs[name].second = &main_build(builds);
   }

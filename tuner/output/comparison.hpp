@@ -16,7 +16,7 @@ enum class Change : std::uint8_t { slower, faster, same, unlike, only_a, only_b 
 /// One size in one profile.
 struct ComparedSide {
   SizeResult result;
-  Setting setting;  // of the fastest winner, or else of the baseline
+  KernelConfig config;  // of the fastest winner, or else of the baseline
   Timing timing;
 };
 

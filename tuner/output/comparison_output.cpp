@@ -41,7 +41,7 @@ Row table_row(const ComparedSize& size) {
   Row row{to_string(size.size)};
   for (const std::optional<ComparedSide>* side : {&size.a, &size.b}) {
     if (*side) {
-      row.push_back((*side)->result.winners.empty() ? "the baseline" : to_string((*side)->setting));
+      row.push_back((*side)->result.winners.empty() ? "the baseline" : to_string((*side)->config));
       row.push_back(format_time((*side)->timing.time_us));
     } else {
       row.insert(row.end(), {"-", "-"});
@@ -56,7 +56,7 @@ Row table_row(const ComparedSize& size) {
 
 Json side_json(const std::optional<ComparedSide>& side, const std::optional<GpuModel>& gpu) {
   if (!side) return nullptr;
-  Json json = json_of(side->setting);
+  Json json = json_of(side->config);
   json.update({{"time_us", side->timing.time_us},
                {"noise", side->timing.noise},
                {"is_baseline", side->result.winners.empty()},

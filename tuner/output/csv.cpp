@@ -7,30 +7,30 @@
 namespace autotune {
 namespace {
 
-Sheet new_sheet() { return Sheet({"kernel", "gpu", "origin", "status", "time_us"}); }
+CsvTable new_sheet() { return CsvTable({"kernel", "gpu", "origin", "status", "time_us"}); }
 
-void set_values(Sheet& sheet, std::string_view prefix, const Values& values) {
+void set_values(CsvTable& sheet, std::string_view prefix, const Values& values) {
   for (const auto& [name, value] : values) sheet.set(fmt::format("{}.{}", prefix, name), Cell::number(value));
 }
 
-void set_dims(Sheet& sheet, const std::string& prefix, const Dims& dims) {
+void set_dims(CsvTable& sheet, const std::string& prefix, const Dims& dims) {
   sheet.set(prefix + "_x", Cell::number(dims.x));
   sheet.set(prefix + "_y", Cell::number(dims.y));
   sheet.set(prefix + "_z", Cell::number(dims.z));
 }
 
-void set_launch(Sheet& sheet, const Launch& launch) {
-  const Setting& setting = launch.setting;
-  set_dims(sheet, "block", setting.block);
-  set_values(sheet, "param", setting.params);
-  sheet.set("waves", Cell::number(setting.waves));
-  sheet.set("carveout", setting.carveout < 0 ? Cell() : Cell::number(setting.carveout));
-  sheet.set("max_registers", setting.max_registers == 0 ? Cell() : Cell::number(setting.max_registers));
+void set_launch(CsvTable& sheet, const Launch& launch) {
+  const KernelConfig& config = launch.config;
+  set_dims(sheet, "block", config.block);
+  set_values(sheet, "param", config.params);
+  sheet.set("waves", Cell::number(config.waves));
+  sheet.set("carveout", config.carveout < 0 ? Cell() : Cell::number(config.carveout));
+  sheet.set("max_registers", config.max_registers == 0 ? Cell() : Cell::number(config.max_registers));
   set_dims(sheet, "grid", launch.grid);
   sheet.set("shared_bytes", Cell::number(launch.shared_bytes));
 }
 
-void add_trial(Sheet& sheet, const StoredTrials& stored, std::size_t index) {
+void add_trial(CsvTable& sheet, const StoredTrials& stored, std::size_t index) {
   const Trial& trial = stored.report.trials[index];
   sheet.add_row();
   sheet.set("kernel", Cell::text(stored.kernel));
@@ -60,7 +60,7 @@ Cell recorded_value(const std::string& json) {
   return Cell::text(value.is_string() ? value.get<std::string>() : json);
 }
 
-void add_record(Sheet& sheet, const RecordedSpace& recorded, const Point& point) {
+void add_record(CsvTable& sheet, const RecordedSpace& recorded, const Point& point) {
   const Record& record = recorded.records.at(point);
   sheet.add_row();
   sheet.set("kernel", Cell::text(recorded.kernel));
@@ -77,7 +77,7 @@ void add_record(Sheet& sheet, const RecordedSpace& recorded, const Point& point)
 }  // namespace
 
 std::string format_csv(const TrialsFolder& trials) {
-  Sheet sheet = new_sheet();
+  CsvTable sheet = new_sheet();
   for (const StoredTrials& stored : trials.measured) {
     for (std::size_t i = 0; i < stored.report.trials.size(); ++i) add_trial(sheet, stored, i);
   }
@@ -91,7 +91,7 @@ std::string format_csv(const TrialsFolder& trials) {
 }
 
 std::string format_csv(const RecordedSpace& recorded, std::span<const Trial> tried) {
-  Sheet sheet = new_sheet();
+  CsvTable sheet = new_sheet();
   for (const Trial& trial : tried) add_record(sheet, recorded, trial.point);
   return sheet.csv();
 }

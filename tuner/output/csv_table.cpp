@@ -38,24 +38,24 @@ Cell Cell::text(std::string_view text) {
 
 Cell Cell::number(double value) { return std::isfinite(value) ? Cell(fmt::format("{}", value)) : Cell(); }
 
-Sheet::Sheet(const std::vector<std::string>& columns) {
+CsvTable::CsvTable(const std::vector<std::string>& columns) {
   for (const std::string& column : columns) place_of(column);
 }
 
-std::size_t Sheet::place_of(const std::string& column) {
+std::size_t CsvTable::place_of(const std::string& column) {
   const auto [found, is_new] = places_.try_emplace(column, header_.size());
   if (is_new) header_.push_back(Cell::text(column));
   return found->second;
 }
 
-void Sheet::set(const std::string& column, Cell cell) {
+void CsvTable::set(const std::string& column, Cell cell) {
   const std::size_t place = place_of(column);
   std::vector<Cell>& row = rows_.back();
   row.resize(header_.size());
   row[place] = std::move(cell);
 }
 
-std::string Sheet::csv() const {
+std::string CsvTable::csv() const {
   std::string text;
   const auto append = [&](const std::vector<Cell>& row) {
     for (std::size_t i = 0; i < header_.size(); ++i) {

@@ -27,10 +27,10 @@ class Cell {
 };
 
 /// Rows that need not have the same columns. A cell that was never set is empty.
-class Sheet {
+class CsvTable {
  public:
   /// The columns that are always there. Others follow, in the order that they are first set.
-  explicit Sheet(const std::vector<std::string>& columns);
+  explicit CsvTable(const std::vector<std::string>& columns);
 
   void add_row() { rows_.emplace_back(); }
   /// In the last row.

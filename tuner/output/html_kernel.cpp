@@ -42,19 +42,20 @@ Html winners(const Kernel& kernel, const std::vector<Size>& sizes) {
   for (const Size& size : spread(sizes, most_rows)) {
     if (size.result == nullptr) continue;
     Html name = size_text(size.values);
-    const auto add = [&](const Html& config, const Fallback& launch, const Timing& timing, bool portable) {
+    const auto add = [&](const Html& config, const Fallback& launch, const Timing& timing,
+                         bool valid_at_other_sizes) {
       rows.push_back(
           {std::exchange(name, {}), config, time_text(timing.time_us), percent_text(timing.noise, 1),
            time_text(size.baseline_us), speed_up_text(size.baseline_us / timing.time_us),
-           gpu ? percent_text(warp_fraction(*gpu, launch.setting.block, launch.blocks_per_sm)) : "–",
-           portable ? "nearby sizes too" : "this size alone"});
+           gpu ? percent_text(warp_fraction(*gpu, launch.config.block, launch.blocks_per_sm)) : "–",
+           valid_at_other_sizes ? "nearby sizes too" : "this size alone"});
     };
     if (size.result->winners.empty())
       add(html("<span class=\"quiet\">the baseline</span>"), kernel.entry->baseline, size.result->baseline,
           true);
     for (const Winner& winner : size.result->winners)
-      add(config_text(winner.setting), {winner.setting, winner.blocks_per_sm}, winner.timing,
-          winner.portable);
+      add(config_text(winner.config), {winner.config, winner.blocks_per_sm}, winner.timing,
+          winner.valid_at_other_sizes);
   }
   if (rows.size() == 1) return {};
   const auto has_several = [](const SizeResult& result) { return result.winners.size() > 1; };
@@ -80,10 +81,10 @@ std::vector<Size> sizes_of(const Kernel& kernel) {
   if (kernel.entry) {
     for (const SizeResult& result : kernel.entry->sizes) {
       const Winner best = result.winners.empty()
-                              ? Winner{kernel.entry->baseline.setting, 0, 0, result.baseline}
+                              ? Winner{kernel.entry->baseline.config, 0, 0, result.baseline}
                               : result.winners.front();
       sizes.push_back(
-          {result.size, &result, nullptr, best.setting, best.timing.time_us, result.baseline.time_us});
+          {result.size, &result, nullptr, best.config, best.timing.time_us, result.baseline.time_us});
     }
   }
   const auto sorted = [](Values values) {
@@ -99,7 +100,7 @@ std::vector<Size> sizes_of(const Kernel& kernel) {
       continue;
     }
     const Trial& best = report.trials[report.best];
-    sizes.push_back({report.size, nullptr, &stored, best.launch.setting, best.time_us(),
+    sizes.push_back({report.size, nullptr, &stored, best.launch.config, best.time_us(),
                      report.trials[report.baseline].time_us()});
   }
   std::ranges::stable_sort(sizes, {}, &Size::extent);
@@ -111,7 +112,7 @@ Html kernel_section(const Kernel& kernel, const std::string& id, double copy_gb_
   Html facts = describe(kernel.gpu);
   Html plots = speed_up_by_size(sizes) + bandwidth_by_size(sizes, copy_gb_per_s);
   if (const auto& entry = kernel.entry) {
-    facts += html(" · {} · baseline: {}", entry->build.compiler, config_text(entry->baseline.setting));
+    facts += html(" · {} · baseline: {}", entry->build.compiler, config_text(entry->baseline.config));
     plots += html(R"(<figure class="rest"><h4>Lines to paste</h4>
 {}<figcaption><code>kernel</code> and <code>args...</code> are yours, as is the order of template arguments.</figcaption></figure>
 )",

@@ -85,9 +85,9 @@ std::string count_text(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count_text(static_cast<double>(count)), noun, count == 1 ? "" : "s");
 }
 
-std::string config_text(const Setting& setting) {
+std::string config_text(const KernelConfig& config) {
   std::string text;
-  for (const char c : shortened(to_string(setting), 200)) {
+  for (const char c : shortened(to_string(config), 200)) {
     if (text.ends_with(',') && c != ' ') text += ' ';
     text += c;
   }

@@ -83,7 +83,7 @@ std::string count_text(double count);
 std::string count_text(std::size_t count, std::string_view noun);
 
 /// With a space after every comma, so that a line can break there.
-std::string config_text(const Setting& setting);
+std::string config_text(const KernelConfig& config);
 
 /// "16M" for 2^24, as --size takes it. Only exact multiples are shortened.
 std::string brief_text(std::int64_t count);

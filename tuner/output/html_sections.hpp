@@ -15,7 +15,7 @@ struct Size {
   Values values;
   const SizeResult* result = nullptr;
   const StoredTrials* trials = nullptr;
-  Setting best;
+  KernelConfig best;
   double best_us = 0;
   double baseline_us = 0;
 
@@ -51,7 +51,7 @@ Html run_section(const Observation& run);
 Html imported_section(const ImportedTrials& imported);
 
 /// The lines that make a program look the kernel up.
-Html lookup_lines(const std::string& name, const Entry& entry);
+Html lookup_lines(const std::string& name, const KernelProfile& entry);
 /// One launch, with its numbers written out.
 Html launch_lines(const Trial& trial, bool is_cooperative = false);
 

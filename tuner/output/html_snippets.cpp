@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "output/header/header.hpp"
-#include "support/text.hpp"
 #include "output/html_sections.hpp"
+#include "support/text.hpp"
 
 namespace autotune::page {
 namespace {
@@ -39,7 +39,7 @@ Html code(const std::string& text) { return html("<pre><code>{}</code></pre>\n",
 
 }  // namespace
 
-Html lookup_lines(const std::string& name, const Entry& entry) {
+Html lookup_lines(const std::string& name, const KernelProfile& entry) {
   const LaunchRule& rule = entry.rule;
   const std::string axes = fmt::format("{}", fmt::join(rule.axes, ", "));
   const std::vector<std::string> parts = split(name, '.');
@@ -70,29 +70,29 @@ Html lookup_lines(const std::string& name, const Entry& entry) {
 
 Html launch_lines(const Trial& trial, bool is_cooperative) {
   const Launch& launch = trial.launch;
-  const Setting& setting = launch.setting;
+  const KernelConfig& config = launch.config;
   std::string lines;
   if (launch.shared_bytes > shared_bytes_without_opt_in - trial.resources.static_shared_bytes) {
     lines += fmt::format("cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, {});\n",
                          launch.shared_bytes);
   }
-  if (setting.carveout >= 0) {
+  if (config.carveout >= 0) {
     lines +=
         fmt::format("cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, {});\n",
-                    setting.carveout);
+                    config.carveout);
   }
   const Dims& grid = launch.grid;
-  const Dims& block = setting.block;
+  const Dims& block = config.block;
   lines +=
       is_cooperative
           ? fmt::format("cudaLaunchCooperativeKernel(kernel, dim3({}, {}, {}), dim3({}, {}, {}), args, {});",
                         grid.x, grid.y, grid.z, block.x, block.y, block.z, launch.shared_bytes)
           : fmt::format("kernel{}(args...);", to_string(shape_of(launch)));
   std::vector<std::string> conditions;
-  for (const auto& [name, value] : setting.params) {
+  for (const auto& [name, value] : config.params) {
     if (is_identifier(name)) conditions.push_back(fmt::format("{}={}", name, value));
   }
-  if (setting.max_registers > 0) conditions.push_back(fmt::format("-maxrregcount={}", setting.max_registers));
+  if (config.max_registers > 0) conditions.push_back(fmt::format("-maxrregcount={}", config.max_registers));
   if (!conditions.empty()) lines += fmt::format("  // with {}", fmt::join(conditions, ", "));
   return code(lines);
 }

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/text.hpp"
 #include "output/svg_figures.hpp"
+#include "support/text.hpp"
 
 namespace autotune::page {
 namespace {
@@ -11,7 +11,7 @@ Html tiles(const SizeReport& report) {
   const Trial& best = report.trials[report.best];
   const Trial& baseline = report.trials[report.baseline];
   const auto passed = static_cast<std::size_t>(std::ranges::count(report.trials, Status::ok, &Trial::status));
-  Html all = tile("Best time", time_text(best.time_us()), config_text(best.launch.setting));
+  Html all = tile("Best time", time_text(best.time_us()), config_text(best.launch.config));
   all += tile("Speed-up", speed_up_text(baseline.time_us() / best.time_us()),
               html("over the baseline's {}", time_text(baseline.time_us())));
   if (const double rate = gb_per_s(report, report.best); rate > 0) {
@@ -47,7 +47,7 @@ Html finalists(const SizeReport& report) {
     if (!trial.timing || (label.empty() && place >= runners_up)) continue;
     const double shared_bytes = static_cast<double>(trial.launch.shared_bytes) +
                                 static_cast<double>(trial.resources.static_shared_bytes);
-    rows.push_back({html("<div class=\"legend\">{}</div>", label), config_text(trial.launch.setting),
+    rows.push_back({html("<div class=\"legend\">{}</div>", label), config_text(trial.launch.config),
                     to_string(trial.launch.grid), time_text(trial.time_us()),
                     percent_text(trial.timing->noise, 1),
                     speed_up_text(report.trials[report.baseline].time_us() / trial.time_us()),
@@ -100,7 +100,7 @@ Html trials_panel(const Size& size, bool is_cooperative) {
       computed.empty()
           ? remark(html("It cannot be computed for this launch on sm_{}.", stored.gpu.compute_capability))
           : html("<div class=\"plots\">\n{}</div>\n", computed);
-  panel += rejections(report.trials, [](const Launch& launch) { return config_text(launch.setting); });
+  panel += rejections(report.trials, [](const Launch& launch) { return config_text(launch.config); });
   panel +=
       html("<h3>The best launch, for this size and GPU alone</h3>\n{}", launch_lines(best, is_cooperative));
   const bool has_counters = report.best_counters || report.baseline_counters;

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/text.hpp"
 #include "output/table.hpp"
 #include "output/terminal.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -108,7 +108,7 @@ std::string format_advice(const Observation& observation, const ObservedKernel& 
   if (tuning.verdict == Retuning::Verdict::fatal) return text;
   std::vector<Dims> told;
   for (const Trial& trial : tuning.trials) {
-    const Dims block = trial.launch.setting.block;
+    const Dims block = trial.launch.config.block;
     if ((trial.status != Status::fault && trial.status != Status::timeout) ||
         std::ranges::count(told, block) > 0)
       continue;

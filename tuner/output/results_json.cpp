@@ -7,7 +7,7 @@ namespace autotune {
 
 Json json_of(const Launch& launch) {
   Json json{{"grid", json_of(launch.grid)}, {"block", nullptr}, {"shared_bytes", launch.shared_bytes}};
-  json.update(json_of(launch.setting));
+  json.update(json_of(launch.config));
   return json;
 }
 

@@ -57,7 +57,7 @@ Html block_heat_map(const SizeReport& report) {
   std::set<unsigned> widths;
   std::set<unsigned> heights;
   for (const Trial& trial : report.trials) {
-    const Dims& block = trial.launch.setting.block;
+    const Dims& block = trial.launch.config.block;
     const Trial*& fastest = cells[{block.x, block.y}];
     if (fastest == nullptr || trial.time_us() < fastest->time_us()) fastest = &trial;
     widths.insert(block.x);
@@ -85,7 +85,7 @@ Html block_heat_map(const SizeReport& report) {
       plot.label({*x + 0.5, *y + 0.5}, {0, 3.7}, "cell " + shade,
                  trial->timing ? ratio_text(ratio, widths.size()) : "×");
   }
-  if (const Dims& best = report.trials[report.best].launch.setting.block;
+  if (const Dims& best = report.trials[report.best].launch.config.block;
       columns.index_of(best.x) && rows.index_of(best.y)) {
     const Xy corner{*columns.index_of(best.x), *rows.index_of(best.y)};
     plot.box(corner, {corner.x + 1, corner.y + 1}, "outline", {});

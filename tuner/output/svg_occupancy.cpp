@@ -1,9 +1,9 @@
 #include <functional>
 
 #include "core/architectures.hpp"
-#include "support/errors.hpp"
 #include "core/occupancy.hpp"
 #include "output/svg_figures.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::page {
 namespace {
@@ -37,9 +37,9 @@ Html computed_occupancy(const GpuModel& model, const Trial& trial) try {
   if (!gpu) return {};
   constexpr int kib = 1024;
   constexpr int max_registers = 255;
-  const Setting& setting = trial.launch.setting;
+  const KernelConfig& config = trial.launch.config;
   const auto fraction = [&](const Resources& kernel, Dims block, std::int64_t shared_bytes) {
-    return occupancy_of(*gpu, kernel, block, shared_bytes, setting.carveout).fraction;
+    return occupancy_of(*gpu, kernel, block, shared_bytes, config.carveout).fraction;
   };
   const Fraction by_threads = [&](int threads) {
     return fraction(trial.resources, {static_cast<unsigned>(threads)}, trial.launch.shared_bytes);
@@ -47,12 +47,12 @@ Html computed_occupancy(const GpuModel& model, const Trial& trial) try {
   const Fraction by_registers = [&](int registers) {
     Resources kernel = trial.resources;
     kernel.registers = registers;
-    return fraction(kernel, setting.block, trial.launch.shared_bytes);
+    return fraction(kernel, config.block, trial.launch.shared_bytes);
   };
   const Fraction by_shared_kib = [&](int shared_kib) {
     Resources kernel = trial.resources;
     kernel.static_shared_bytes = 0;
-    return fraction(kernel, setting.block, std::int64_t{shared_kib} * kib);
+    return fraction(kernel, config.block, std::int64_t{shared_kib} * kib);
   };
 
   const double now = 100 * by_registers(trial.resources.registers);
@@ -66,7 +66,7 @@ Html computed_occupancy(const GpuModel& model, const Trial& trial) try {
   return staircase("Occupancy against block size",
                    stepped_axis("block size (threads)", max_threads_per_block + warp_size, 256), warp_size,
                    max_threads_per_block, warp_size, by_threads,
-                   {static_cast<double>(setting.block.volume()), now}, caption) +
+                   {static_cast<double>(config.block.volume()), now}, caption) +
          staircase("Occupancy against registers", stepped_axis("registers a thread", max_registers + 1, 32),
                    1, max_registers, 1, by_registers, {static_cast<double>(trial.resources.registers), now}) +
          staircase("Occupancy against shared memory",

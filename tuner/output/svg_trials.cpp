@@ -10,7 +10,7 @@ namespace {
 
 using Placement = std::function<Xy(const Trial&)>;
 
-double threads_of(const Trial& trial) { return static_cast<double>(trial.launch.setting.block.volume()); }
+double threads_of(const Trial& trial) { return static_cast<double>(trial.launch.config.block.volume()); }
 
 /// The fastest timed trial of each block size, smallest block first.
 std::vector<const Trial*> fastest_by_block(const SizeReport& report) {
@@ -37,7 +37,7 @@ std::vector<double> sorted_times(const SizeReport& report) {
 
 Axis block_axis(const std::vector<const Trial*>& blocks) {
   const bool are_powers = std::ranges::all_of(
-      blocks, [](const Trial* trial) { return std::has_single_bit(trial->launch.setting.block.volume()); });
+      blocks, [](const Trial* trial) { return std::has_single_bit(trial->launch.config.block.volume()); });
   if (are_powers)
     return binary_axis("block size (threads, log scale)", threads_of(*blocks.front()),
                        threads_of(*blocks.back()));
@@ -82,7 +82,7 @@ Plot by_block(const SizeReport& report, Axis y, const Placement& place) {
 }  // namespace
 
 std::string tip_of(const Trial& trial) {
-  return fmt::format("{}: {}", config_text(trial.launch.setting),
+  return fmt::format("{}: {}", config_text(trial.launch.config),
                      trial.timing ? time_text(trial.time_us()) : std::string(to_string(trial.status)));
 }
 

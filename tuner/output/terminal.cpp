@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
 #include "output/table.hpp"
 #include "profile/profile_json.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -27,7 +27,7 @@ std::string rejections(const std::vector<Trial>& trials) {
     if (first == trials.end()) continue;
     const auto count = std::ranges::count(trials, status, &Trial::status);
     text += fmt::format("  {} {}, {}{}: {}\n", count, to_string(status), count > 1 ? "such as " : "",
-                        to_string(first->launch.setting), gist(first->reason));
+                        to_string(first->launch.config), gist(first->reason));
   }
   return text;
 }
@@ -43,7 +43,7 @@ std::string other_cache_losses(const SizeReport& report) {
   const Trial& fastest = *std::ranges::min_element(losers, {}, &Trial::time_us);
   return fmt::format(
       "  {} faster, and slower than the baseline with a {} cache, {}{}: {:.2f}x and {:.2f}x\n", losers.size(),
-      report.other_cache, losers.size() > 1 ? "such as " : "", to_string(fastest.launch.setting),
+      report.other_cache, losers.size() > 1 ? "such as " : "", to_string(fastest.launch.config),
       report.trials[report.baseline].time_us() / fastest.time_us(), fastest.other_cache_speedup);
 }
 
@@ -125,9 +125,8 @@ std::string format_report(const std::string& name, const SizeReport& report) {
     const std::string label = role_of(report, report.finalists[place]);
     if (label.empty() && place >= runners_up) continue;
     const auto [time_us, noise] = trial.timing.value();
-    rows.push_back({label, to_string(trial.launch.setting), to_string(trial.launch.grid),
-                    format_time(time_us), format_percent(noise, 1),
-                    fmt::format("{:.2f}x", baseline_us / time_us),
+    rows.push_back({label, to_string(trial.launch.config), to_string(trial.launch.grid), format_time(time_us),
+                    format_percent(noise, 1), fmt::format("{:.2f}x", baseline_us / time_us),
                     trial.other_cache_speedup > 0 ? fmt::format("{:.2f}x", trial.other_cache_speedup) : "",
                     fmt::format("{:.0f}", report.bytes_moved / time_us / 1000),
                     std::to_string(trial.resources.registers), format_percent(trial.occupancy.fraction, 0),
@@ -143,7 +142,7 @@ std::string format_report(const std::string& name, const SizeReport& report) {
 std::string format_occupancy(const std::vector<Trial>& trials) {
   std::vector<Row> rows{{"block", "regs", "shared bytes", "blocks per SM", "occupancy", "limiter", ""}};
   for (const Trial& trial : trials) {
-    rows.push_back({to_string(trial.launch.setting.block), std::to_string(trial.resources.registers),
+    rows.push_back({to_string(trial.launch.config.block), std::to_string(trial.resources.registers),
                     std::to_string(trial.launch.shared_bytes + trial.resources.static_shared_bytes),
                     std::to_string(trial.occupancy.blocks_per_sm),
                     format_percent(trial.occupancy.fraction, 0), trial.occupancy.limiter,
@@ -154,7 +153,7 @@ std::string format_occupancy(const std::vector<Trial>& trials) {
   return format_table("rrrrrll", rows);
 }
 
-std::string describe_build(const Entry& entry) {
+std::string describe_build(const KernelProfile& entry) {
   std::string text = fmt::format("build {}, {} size{}", build_id(entry), entry.sizes.size(),
                                  entry.sizes.size() == 1 ? "" : "s");
   if (const std::string time = entry.time(); !time.empty())
@@ -164,22 +163,22 @@ std::string describe_build(const Entry& entry) {
   return entry.origin.is_experiment ? text + ", an experiment" : text;
 }
 
-std::string format_entry(const std::string& name, const StoredEntry& stored) {
-  const Entry& entry = stored.entry;
+std::string format_entry(const std::string& name, const StoredProfile& stored) {
+  const KernelProfile& entry = stored.entry;
   std::vector<Row> rows{{"size", "winner", "time", "noise", "baseline", "speed-up", ""}};
   for (const SizeResult& result : entry.sizes) {
-    const auto add = [&](const std::string& config, const Timing& timing, bool portable) {
+    const auto add = [&](const std::string& config, const Timing& timing, bool valid_at_other_sizes) {
       rows.push_back({to_string(result.size), config, format_time(timing.time_us),
                       format_percent(timing.noise, 1), format_time(result.baseline.time_us),
                       fmt::format("{:.2f}x", result.baseline.time_us / timing.time_us),
-                      portable ? "" : "this size alone"});
+                      valid_at_other_sizes ? "" : "this size alone"});
     };
     if (result.winners.empty()) add("the baseline", result.baseline, true);
     for (const Winner& winner : result.winners)
-      add(to_string(winner.setting), winner.timing, winner.portable);
+      add(to_string(winner.config), winner.timing, winner.valid_at_other_sizes);
   }
   return fmt::format("{} on {}, {}; the baseline is {}\n{}", name, describe(stored.gpu), entry.build.compiler,
-                     to_string(entry.baseline.setting), format_table("llrrrrl", rows));
+                     to_string(entry.baseline.config), format_table("llrrrrl", rows));
 }
 
 }  // namespace autotune

@@ -25,8 +25,8 @@ std::string format_report(const std::string& name, const SizeReport& report);
 std::string format_occupancy(const std::vector<Trial>& trials);
 
 /// "build 0123456789abcdef, 3 sizes, tuned 2026-01-31 12:00 UTC, from k.cu".
-std::string describe_build(const Entry& entry);
+std::string describe_build(const KernelProfile& entry);
 
-std::string format_entry(const std::string& name, const StoredEntry& stored);
+std::string format_entry(const std::string& name, const StoredProfile& stored);
 
 }  // namespace autotune

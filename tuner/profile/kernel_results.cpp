@@ -19,17 +19,17 @@ double speedup(const SizeResult& result) {
 }
 
 /// What a program that is built as the entry advises would gain, summed over the sizes as a logarithm.
-double gain_of_build(const Findings& part) {
-  const Entry& entry = part.entry;
-  const Setting& build = entry.tuned_build.value_or(entry.baseline).setting;
+double gain_of_build(const KernelResults& part) {
+  const KernelProfile& entry = part.entry;
+  const KernelConfig& build = entry.tuned_build.value_or(entry.baseline).config;
   double gain = 0;
   for (const SizeResult& result : entry.sizes) {
     const auto winner = std::ranges::find_if(
-        result.winners, [&](const Winner& next) { return same_build(entry.rule, next.setting, build); });
+        result.winners, [&](const Winner& next) { return same_build(entry.rule, next.config, build); });
     double time_us = winner != result.winners.end() ? winner->timing.time_us : result.baseline.time_us;
     if (winner == result.winners.end() && entry.tuned_build) {
       for (const Trial& trial : part.report_of(result)->trials) {
-        if (trial.launch.setting == build && trial.timing) time_us = trial.time_us();
+        if (trial.launch.config == build && trial.timing) time_us = trial.time_us();
       }
     }
     gain += std::log(speedup(result.baseline.time_us, time_us));
@@ -38,22 +38,22 @@ double gain_of_build(const Findings& part) {
 }
 
 /// Some configs are in every part. One that failed anywhere serves nowhere.
-void heed_failures(std::vector<Findings>& parts) {
-  std::vector<Setting> failed;
-  for (const Findings& part : parts) {
+void withdraw_failed_winners(std::vector<KernelResults>& parts) {
+  std::vector<KernelConfig> failed;
+  for (const KernelResults& part : parts) {
     for (const SizeReport& report : part.reports) {
       for (const Trial& trial : report.trials) {
-        if (has_failed(trial)) failed.push_back(trial.launch.setting);
+        if (has_failed(trial)) failed.push_back(trial.launch.config);
       }
     }
   }
-  for (Findings& part : parts) remove_winners(part.entry, failed);
+  for (KernelResults& part : parts) remove_winners(part.entry, failed);
 }
 
 /// Makes the report name as best what the result still has as a winner.
 void follow_winners(SizeReport& report, const SizeResult& result) {
   const auto is_winner = [&](std::size_t index) {
-    return std::ranges::count(result.winners, report.trials[index].launch.setting, &Winner::setting) > 0;
+    return std::ranges::count(result.winners, report.trials[index].launch.config, &Winner::config) > 0;
   };
   if (report.plain && !is_winner(*report.plain)) report.plain.reset();
   if (report.best == report.baseline || is_winner(report.best)) return;
@@ -66,7 +66,7 @@ void follow_winners(SizeReport& report, const SizeResult& result) {
 }
 
 std::string spelling(const Fallback& fallback) {
-  return fmt::format("{} {}", to_string(fallback.setting), fallback.blocks_per_sm);
+  return fmt::format("{} {}", to_string(fallback.config), fallback.blocks_per_sm);
 }
 
 /// Everything in it, to order equals by.
@@ -74,67 +74,66 @@ std::string spelling(const SizeResult& result) {
   std::string text = fmt::format("{} {} {} {} {} {} {}", to_string(result.size), result.driver, result.timer,
                                  result.cache, result.seed, result.baseline.time_us, result.baseline.noise);
   for (const Winner& winner : result.winners) {
-    text += fmt::format(" {} {} {} {}", spelling(Fallback{winner.setting, winner.blocks_per_sm}),
+    text += fmt::format(" {} {} {} {}", spelling(Fallback{winner.config, winner.blocks_per_sm}),
                         winner.max_shared_bytes, winner.timing.time_us, winner.timing.noise);
   }
   return text;
 }
 
 /// One entry's result at a size that other entries may have too.
-struct Rival {
-  const Entry* entry;
+struct CandidateResult {
+  const KernelProfile* entry;
   const SizeResult* result;
 };
 
 /// A winner that a result which is just as new keeps to its own size serves no other.
-SizeResult with_failures_of(const std::vector<Rival>& rivals, SizeResult kept) {
+SizeResult with_failures_of(const std::vector<CandidateResult>& rivals, SizeResult kept) {
   for (Winner& winner : kept.winners) {
-    for (const Rival& rival : rivals) {
+    for (const CandidateResult& rival : rivals) {
       if (rival.result->time != kept.time) continue;
       for (const Winner& twin : rival.result->winners)
-        winner.portable = winner.portable && (twin.portable || twin.setting != winner.setting);
+        winner.valid_at_other_sizes =
+            winner.valid_at_other_sizes && (twin.valid_at_other_sizes || twin.config != winner.config);
     }
   }
   return kept;
 }
 
 /// A profile keeps its own record of where the sources are, as that of another folder may not hold there.
-Origin joined_origin(const std::vector<const Entry*>& entries, const Entry* held) {
-  Origin origin = std::ranges::max(entries, {}, [&](const Entry* entry) {
+Origin joined_origin(const std::vector<const KernelProfile*>& entries, const KernelProfile* held) {
+  Origin origin = std::ranges::max(entries, {}, [&](const KernelProfile* entry) {
                     const Origin& o = entry->origin;
                     return std::tuple(!o.project.empty(), !o.kernel.empty(), entry == held, entry->time(),
                                       o.project, o.source, o.files, o.kernel, o.built_in);
                   })->origin;
-  origin.is_experiment = std::ranges::all_of(entries, &Origin::is_experiment, &Entry::origin);
+  origin.is_experiment = std::ranges::all_of(entries, &Origin::is_experiment, &KernelProfile::origin);
   return origin;
 }
 
 }  // namespace
 
-const SizeReport* Findings::report_at(const Values& size) const {
+const SizeReport* KernelResults::report_at(const Values& size) const {
   const auto found = std::ranges::find(reports, size, &SizeReport::size);
   return found == reports.end() ? nullptr : &*found;
 }
 
-const SizeReport* Findings::report_of(const SizeResult& result) const {
+const SizeReport* KernelResults::report_of(const SizeResult& result) const {
   const auto index = static_cast<std::size_t>(&result - entry.sizes.data());
   return index < reports.size() && reports[index].size == result.size ? &reports[index]
                                                                       : report_at(result.size);
 }
 
-const Trial* failure_in(const SizeReport& report, const Setting& setting) {
-  const auto found = std::ranges::find_if(report.trials, [&](const Trial& trial) {
-    return has_failed(trial) && trial.launch.setting == setting;
-  });
+const Trial* failure_in(const SizeReport& report, const KernelConfig& config) {
+  const auto found = std::ranges::find_if(
+      report.trials, [&](const Trial& trial) { return has_failed(trial) && trial.launch.config == config; });
   return found == report.trials.end() ? nullptr : &*found;
 }
 
 void add_trials(SizeReport& report, const SizeReport& other) {
   std::map<std::string, std::size_t> known;
-  for (std::size_t i = 0; i < report.trials.size(); ++i)
-    known[to_string(report.trials[i].launch.setting)] = i;
+  for (std::size_t i = 0; i < report.trials.size(); ++i) known[to_string(report.trials[i].launch.config)] = i;
   for (const Trial& trial : other.trials) {
-    const auto [place, is_new] = known.try_emplace(to_string(trial.launch.setting), report.trials.size());
+    const auto [place, is_new] = known.try_emplace(to_string(trial.launch.config), report.trials.size());
     const std::size_t index = place->second;
     if (is_new) {
       report.trials.push_back(trial);
@@ -145,56 +144,54 @@ void add_trials(SizeReport& report, const SizeReport& other) {
   }
 }
 
-Findings join_parts(std::vector<Findings> parts) {
-  heed_failures(parts);
+KernelResults join_parts(std::vector<KernelResults> parts) {
+  withdraw_failed_winners(parts);
 
   // A program has one build, so the part that found the best one leads at every size.
-  const bool builds_differ =
-      std::ranges::any_of(parts, [](const Findings& part) { return part.entry.tuned_build.has_value(); });
-  const Findings& builder = *std::ranges::max_element(parts, {}, gain_of_build);
-  Findings joined{builder.entry, {}};
+  const bool builds_differ = std::ranges::any_of(
+      parts, [](const KernelResults& part) { return part.entry.tuned_build.has_value(); });
+  const KernelResults& builder = *std::ranges::max_element(parts, {}, gain_of_build);
+  KernelResults joined{builder.entry, {}};
   for (std::size_t i = 0; i < joined.entry.sizes.size(); ++i) {
-    const auto lead_there = [&](const Findings& part) { return speedup(part.entry.sizes[i]); };
-    const Findings& leader = builds_differ ? builder : *std::ranges::max_element(parts, {}, lead_there);
+    const auto lead_there = [&](const KernelResults& part) { return speedup(part.entry.sizes[i]); };
+    const KernelResults& leader = builds_differ ? builder : *std::ranges::max_element(parts, {}, lead_there);
     const SizeResult& result = joined.entry.sizes[i] = leader.entry.sizes[i];
     SizeReport& report = joined.reports.emplace_back(*leader.report_of(leader.entry.sizes[i]));
     follow_winners(report, result);
-    for (const Findings& part : parts) add_trials(report, *part.report_of(part.entry.sizes[i]));
+    for (const KernelResults& part : parts) add_trials(report, *part.report_of(part.entry.sizes[i]));
   }
   return joined;
 }
 
-Entry join_entries(const std::vector<Entry>& arrived, const Entry* held) {
-  std::vector<const Entry*> entries;
+KernelProfile join_entries(const std::vector<KernelProfile>& arrived, const KernelProfile* held) {
+  std::vector<const KernelProfile*> entries;
   if (held != nullptr) entries.push_back(held);
-  for (const Entry& entry : arrived) entries.push_back(&entry);
-  Entry joined = *std::ranges::max(entries, {}, [&](const Entry* entry) {
+  for (const KernelProfile& entry : arrived) entries.push_back(&entry);
+  KernelProfile joined = *std::ranges::max(entries, {}, [&](const KernelProfile* entry) {
     return std::tuple(entry->time(), entry == held, spelling(entry->baseline));
   });
   joined.origin = joined_origin(entries, held);
 
-  std::map<detail::Size, std::vector<Rival>> by_size;
-  for (const Entry* entry : entries) {
+  std::map<detail::Size, std::vector<CandidateResult>> by_size;
+  for (const KernelProfile* entry : entries) {
     for (const SizeResult& result : entry->sizes)
       by_size[joined.rule.axis_values(result.size)].push_back({entry, &result});
   }
   joined.sizes.clear();
   std::vector<Fallback> builds;  // An entry whose every size is outdated has no say in the tuned build.
   for (const auto& [axes, rivals] : by_size) {
-    const Rival kept = std::ranges::max(rivals, {}, [&](const Rival& rival) {
+    const CandidateResult kept = std::ranges::max(rivals, {}, [&](const CandidateResult& rival) {
       return std::tuple(rival.result->time, rival.entry == held, speedup(*rival.result),
                         spelling(*rival.result), rival.entry->time());
     });
     joined.sizes.push_back(with_failures_of(rivals, *kept.result));
     const std::optional<Fallback>& build = kept.entry->tuned_build;
-    if (build && std::ranges::count(builds, build->setting, &Fallback::setting) == 0)
-      builds.push_back(*build);
+    if (build && std::ranges::count(builds, build->config, &Fallback::config) == 0) builds.push_back(*build);
   }
 
   const auto sizes_won = [&](const Fallback& build) {
     const auto count = std::ranges::count_if(joined.sizes, [&](const SizeResult& result) {
-      return !result.winners.empty() &&
-             same_build(joined.rule, result.winners.front().setting, build.setting);
+      return !result.winners.empty() && same_build(joined.rule, result.winners.front().config, build.config);
     });
     return std::tuple(count, spelling(build));
   };

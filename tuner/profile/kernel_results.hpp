@@ -10,8 +10,8 @@
 namespace autotune {
 
 /// What one card found of one kernel, or of a part of its space.
-struct Findings {
-  Entry entry;
+struct KernelResults {
+  KernelProfile entry;
   std::vector<SizeReport> reports;
 
   /// Null if that size was not tuned.
@@ -26,7 +26,7 @@ inline bool has_failed(const Trial& trial) {
 }
 
 /// The trial of `setting`, if it has failed.
-const Trial* failure_in(const SizeReport& report, const Setting& setting);
+const Trial* failure_in(const SizeReport& report, const KernelConfig& config);
 
 /// Adds the trials of `other` whose settings `report` lacks, and the failures of those that it has, unless
 /// they were its finalists.
@@ -34,11 +34,11 @@ void add_trials(SizeReport& report, const SizeReport& other);
 
 /// Joins the parts of one kernel, which have the same build and sizes. Each size's result is one part's,
 /// whole. Of equals, the first wins.
-Findings join_parts(std::vector<Findings> parts);
+KernelResults join_parts(std::vector<KernelResults> parts);
 
 /// Joins entries of one build that were tuned apart, with the one that a profile already `held`, if any.
 /// Each size keeps its newest result. If the times are equal or unknown, it keeps the one that was held, or
 /// else the one with the greatest speed-up. The order of `arrived` does not matter, and nor do repeats.
-Entry join_entries(const std::vector<Entry>& arrived, const Entry* held = nullptr);
+KernelProfile join_entries(const std::vector<KernelProfile>& arrived, const KernelProfile* held = nullptr);
 
 }  // namespace autotune

@@ -9,14 +9,14 @@
 
 namespace autotune {
 
-bool same_build(const LaunchRule& rule, const Setting& a, const Setting& b) {
+bool same_build(const LaunchRule& rule, const KernelConfig& a, const KernelConfig& b) {
   return a.max_registers == b.max_registers &&
          std::ranges::all_of(rule.macros, [&](const std::string& macro) {
            return value_of(a.params, macro) == value_of(b.params, macro);
          });
 }
 
-bool same_function(const LaunchRule& rule, const Setting& a, const Setting& b) {
+bool same_function(const LaunchRule& rule, const KernelConfig& a, const KernelConfig& b) {
   const auto agree = [&](const NamedValue& x, const NamedValue& y) {
     return x == y || std::ranges::count(rule.launch_params, x.name) > 0;
   };
@@ -24,10 +24,10 @@ bool same_function(const LaunchRule& rule, const Setting& a, const Setting& b) {
          (!rule.block_is_compiled || a.block == b.block);
 }
 
-std::vector<std::string> differences(const Entry& stored, const Entry& current) {
+std::vector<std::string> differences(const KernelProfile& stored, const KernelProfile& current) {
   std::vector<std::string> reasons;
-  const Build& then = stored.build;
-  const Build& now = current.build;
+  const BuildFingerprint& then = stored.build;
+  const BuildFingerprint& now = current.build;
   for (const auto& [file, hash] : now.files) {
     const auto found = then.files.find(file);
     if (found == then.files.end()) reasons.push_back(file + " is new");
@@ -56,17 +56,17 @@ std::vector<std::string> differences(const Entry& stored, const Entry& current) 
   return reasons;
 }
 
-std::string Entry::time() const {
+std::string KernelProfile::time() const {
   return sizes.empty() ? std::string() : std::ranges::max_element(sizes, {}, &SizeResult::time)->time;
 }
 
-bool Entry::is_built_in(const std::string& name) const {
+bool KernelProfile::is_built_in(const std::string& name) const {
   return !origin.built_in.empty() && name.substr(0, name.find('.')) == origin.built_in;
 }
 
-void merge(Entry& entry, const Entry& fresh) {
+void merge(KernelProfile& entry, const KernelProfile& fresh) {
   remove_winners(entry, fresh.failed);
-  Entry old = std::exchange(entry, fresh);
+  KernelProfile old = std::exchange(entry, fresh);
   if (!old.sizes.empty() && !old.origin.is_experiment) entry.origin.is_experiment = false;
 
   const auto axes = [&](const SizeResult& result) { return entry.rule.axis_values(result.size); };
@@ -80,23 +80,24 @@ void merge(Entry& entry, const Entry& fresh) {
   std::ranges::sort(entry.sizes, {}, axes);
 }
 
-void remove_winners(Entry& entry, const std::vector<Setting>& failed) {
+void remove_winners(KernelProfile& entry, const std::vector<KernelConfig>& failed) {
   std::set<std::string> spellings;
-  for (const Setting& setting : failed) spellings.insert(to_string(setting));
+  for (const KernelConfig& config : failed) spellings.insert(to_string(config));
   for (SizeResult& result : entry.sizes) {
     std::erase_if(result.winners,
-                  [&](const Winner& winner) { return spellings.contains(to_string(winner.setting)); });
+                  [&](const Winner& winner) { return spellings.contains(to_string(winner.config)); });
   }
 }
 
-Builds::iterator find_build(Builds& builds, const Entry& wanted) {
-  return std::ranges::find_if(builds, [&](const Entry& entry) {
+Builds::iterator find_build(Builds& builds, const KernelProfile& wanted) {
+  return std::ranges::find_if(builds, [&](const KernelProfile& entry) {
     return entry.build == wanted.build && differences(entry, wanted).empty();
   });
 }
 
-const Entry& main_build(const Builds& builds) {
-  return *std::ranges::min_element(builds, {}, [](const Entry& entry) { return entry.origin.is_experiment; });
+const KernelProfile& main_build(const Builds& builds) {
+  return *std::ranges::min_element(builds, {},
+                                   [](const KernelProfile& entry) { return entry.origin.is_experiment; });
 }
 
 }  // namespace autotune

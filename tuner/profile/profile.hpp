@@ -18,22 +18,22 @@ namespace autotune {
 inline constexpr const char* in_process_compiler = "in process";
 
 /// What a kernel was built and checked with. It holds no absolute path.
-struct Build {
+struct BuildFingerprint {
   std::string compiler;
   std::string architecture;
   std::vector<std::string> flags;
   std::map<std::string, std::string> files;  // from a name to a hash of the contents
   std::string spec;                          // a hash of the kernel's name, arguments and checks
 
-  bool operator==(const Build&) const = default;
+  bool operator==(const BuildFingerprint&) const = default;
 };
 
 struct Winner {
-  Setting setting;
+  KernelConfig config;
   int blocks_per_sm = 0;
   std::int64_t max_shared_bytes = 0;  // the most dynamic shared memory that it may ask for, at any size
   Timing timing;
-  bool portable = false;  // Other sizes could be checked, so it serves them too.
+  bool valid_at_other_sizes = false;  // Other sizes could be checked, so it serves them too.
   /// The most dynamic shared memory that its function can be launched with before any opt-in.
   std::int64_t default_shared_bytes = 0;
   /// Its speed-up over the baseline with the cache in the other state. It is 0 if that was not measured.
@@ -65,7 +65,7 @@ struct SizeResult {
 
 /// A setting that serves every size.
 struct Fallback {
-  Setting setting;
+  KernelConfig config;
   int blocks_per_sm = 0;  // 0: not known
 };
 
@@ -83,15 +83,15 @@ struct Origin {
 };
 
 /// The results of one build of one kernel on one GPU model.
-struct Entry {
-  Build build;
+struct KernelProfile {
+  BuildFingerprint build;
   LaunchRule rule;
   Fallback baseline;
   /// Takes the baseline's place in a program built with this setting's macros and register limit.
   std::optional<Fallback> tuned_build;
   std::vector<SizeResult> sizes;
   /// Not stored: winners of earlier runs that this one saw fail. Merging removes them.
-  std::vector<Setting> failed;
+  std::vector<KernelConfig> failed;
   Origin origin;
   std::optional<BlockFreedom> block_freedom;  // It is that of the baseline's function. Format 1 has none.
 
@@ -104,7 +104,7 @@ struct Entry {
 };
 
 /// The builds of one kernel in one profile, latest first.
-using Builds = std::vector<Entry>;
+using Builds = std::vector<KernelProfile>;
 
 /// Tells the builds of a kernel apart, for the files that belong to one.
 struct BuildKey {
@@ -116,32 +116,32 @@ struct BuildKey {
 };
 
 /// One build of a kernel in one GPU's profile.
-struct StoredEntry {
+struct StoredProfile {
   GpuModel gpu;
-  Entry entry;
+  KernelProfile entry;
   std::string file;
 };
 
 /// Whether two settings can come from one build: the same macros and register limit.
-bool same_build(const LaunchRule& rule, const Setting& a, const Setting& b);
+bool same_build(const LaunchRule& rule, const KernelConfig& a, const KernelConfig& b);
 
 /// Whether one launch site, with its template and kernel arguments written out, can take both settings. They
 /// have the same build, and differ in no parameter but the rule's `launch_params`.
-bool same_function(const LaunchRule& rule, const Setting& a, const Setting& b);
+bool same_function(const LaunchRule& rule, const KernelConfig& a, const KernelConfig& b);
 
 /// Why results for `stored` do not hold for `current`. Empty if they do.
-std::vector<std::string> differences(const Entry& stored, const Entry& current);
+std::vector<std::string> differences(const KernelProfile& stored, const KernelProfile& current);
 
 /// Adds the sizes of `fresh` to `entry`, which is of the same build or empty. They replace those that it has.
-void merge(Entry& entry, const Entry& fresh);
+void merge(KernelProfile& entry, const KernelProfile& fresh);
 
 /// Removes the winners that have one of these settings, at every size.
-void remove_winners(Entry& entry, const std::vector<Setting>& failed);
+void remove_winners(KernelProfile& entry, const std::vector<KernelConfig>& failed);
 
 /// The entry of the same build as `wanted`, or the end.
-Builds::iterator find_build(Builds& builds, const Entry& wanted);
+Builds::iterator find_build(Builds& builds, const KernelProfile& wanted);
 
 /// The latest build that is no experiment, or else the latest. `builds` must not be empty.
-const Entry& main_build(const Builds& builds);
+const KernelProfile& main_build(const Builds& builds);
 
 }  // namespace autotune

@@ -21,7 +21,7 @@ Json json_of(const std::string& kernel, const StoredBuilds& stored) {
 std::vector<StoredBuilds> stored_builds(const ProfileFolder& folder, const std::string& name,
                                         const std::string& id) {
   std::vector<StoredBuilds> profiles;
-  for (StoredEntry& stored : folder.entries(name)) {
+  for (StoredProfile& stored : folder.entries(name)) {
     if (!id.empty() && build_id(stored.entry) != id) continue;
     if (profiles.empty() || profiles.back().file != stored.file)
       profiles.push_back({stored.gpu, stored.file});
@@ -30,11 +30,11 @@ std::vector<StoredBuilds> stored_builds(const ProfileFolder& folder, const std::
   return profiles;
 }
 
-const Entry* build_of(const StoredTrials& trials, const Builds& builds) {
+const KernelProfile* build_of(const StoredTrials& trials, const Builds& builds) {
   const auto is_undated_there = [&](const SizeResult& result) {
     return result.time.empty() && result.size == trials.report.size;
   };
-  const auto found = std::ranges::find_if(builds, [&](const Entry& entry) {
+  const auto found = std::ranges::find_if(builds, [&](const KernelProfile& entry) {
     return trials.build.id.empty() ? std::ranges::any_of(entry.sizes, is_undated_there)
                                    : key_of(entry) == trials.build;
   });
@@ -50,9 +50,9 @@ void keep_one_build(std::vector<StoredTrials>& trials, const ProfileFolder& fold
     if (kernel != next.kernel) profiles = stored_builds(folder, kernel.emplace(next.kernel));
     const auto profile = std::ranges::find(profiles, next.gpu, &StoredBuilds::gpu);
     const Builds& builds = profile != profiles.end() ? profile->builds : none;
-    const auto wanted =
-        std::ranges::find_if(builds, [&](const Entry& entry) { return id.empty() || build_id(entry) == id; });
-    const Entry* own = build_of(next, builds);
+    const auto wanted = std::ranges::find_if(
+        builds, [&](const KernelProfile& entry) { return id.empty() || build_id(entry) == id; });
+    const KernelProfile* own = build_of(next, builds);
     const bool is_wanted =
         own != nullptr ? wanted != builds.end() && own == &*wanted : id.empty() || next.build.id == id;
     if (!is_wanted) continue;

@@ -25,7 +25,7 @@ std::vector<StoredBuilds> stored_builds(const ProfileFolder& folder, const std::
 
 /// The build that the trials were measured for, or null if it is not among `builds`. Trials of format 1 name
 /// none, and belong to the build that has a result of format 1 at their size.
-const Entry* build_of(const StoredTrials& trials, const Builds& builds);
+const KernelProfile* build_of(const StoredTrials& trials, const Builds& builds);
 
 /// Keeps, for each kernel and GPU, the trials of the build `id`, or with no id those of the latest build.
 /// Trials of a build that the profile lacks stay too, at the sizes that have no others. `trials` is as

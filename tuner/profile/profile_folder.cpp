@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
-#include "support/limits.hpp"
 #include "profile/profile_json.hpp"
 #include "profile/timestamp.hpp"
 #include "support/hash.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -93,7 +93,7 @@ void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu,
     Builds builds;
     if (kernels.contains(name)) builds = read_kernel_builds(kernels[name], path, name, on_damage);
     edit(builds);
-    for (const Entry& entry : builds) most_sizes = std::max(most_sizes, entry.sizes.size());
+    for (const KernelProfile& entry : builds) most_sizes = std::max(most_sizes, entry.sizes.size());
     if (builds.empty()) {
       kernels.erase(name);
     } else {
@@ -145,14 +145,14 @@ std::vector<std::string> ProfileFolder::names() const {
   return names;
 }
 
-std::vector<StoredEntry> ProfileFolder::entries(const std::string& name) const {
-  std::vector<StoredEntry> found;
+std::vector<StoredProfile> ProfileFolder::entries(const std::string& name) const {
+  std::vector<StoredProfile> found;
   for (auto [kernel, end] = kernels_.equal_range(name); kernel != end; ++kernel) {
     const auto [file, json] = kernel->second;
     const auto skip = [&](const BadInput& error) {
       warn_(fmt::format("{}; this entry is not used", error.what()));
     };
-    for (Entry& entry : read_kernel_builds(*json, file->path, name, skip))
+    for (KernelProfile& entry : read_kernel_builds(*json, file->path, name, skip))
       found.push_back({file->gpu, std::move(entry), file->path});
   }
   return found;
@@ -194,8 +194,8 @@ void require_writable(const fs::path& folder, const GpuModel& gpu) {
   }
 }
 
-fs::path save_entry(const fs::path& folder, const GpuModel& gpu, const std::string& name, const Entry& entry,
-                    const Warn& warn) {
+fs::path save_entry(const fs::path& folder, const GpuModel& gpu, const std::string& name,
+                    const KernelProfile& entry, const Warn& warn) {
   const auto add = [&](Builds& builds) {
     auto own = find_build(builds, entry);
     if (own == builds.end()) own = builds.emplace(own);

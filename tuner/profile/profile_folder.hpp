@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "support/errors.hpp"
 #include "profile/profile.hpp"
-#include "support/json.hpp"
+#include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/json.hpp"
 
 namespace autotune {
 
@@ -24,7 +24,7 @@ class ProfileFolder {
 
   [[nodiscard]] std::vector<std::string> names() const;
   /// Every build of the kernel, profile by profile, with the latest of each profile first.
-  [[nodiscard]] std::vector<StoredEntry> entries(const std::string& name) const;
+  [[nodiscard]] std::vector<StoredProfile> entries(const std::string& name) const;
 
  private:
   struct File {
@@ -57,7 +57,7 @@ void require_writable(const std::filesystem::path& folder, const GpuModel& gpu);
 /// sizes with no time get the present one. Safe against other writers and against a kill. A damaged profile
 /// is kept aside, with a warning; a newer one is refused.
 std::filesystem::path save_entry(const std::filesystem::path& folder, const GpuModel& gpu,
-                                 const std::string& name, const Entry& entry, const Warn& warn);
+                                 const std::string& name, const KernelProfile& entry, const Warn& warn);
 
 /// By kernel: what to do to its builds. A kernel that is left with none is taken out of the profile.
 using Edits = std::map<std::string, std::function<void(Builds&)>>;

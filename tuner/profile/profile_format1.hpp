@@ -12,7 +12,7 @@
 namespace autotune {
 
 /// The name of the built-in kernel that has exactly these sources in release 0.1.0, or empty.
-inline std::string released_built_in(const Build& build) {
+inline std::string released_built_in(const BuildFingerprint& build) {
   // These describe that release, so they stay as they are when a built-in kernel changes.
   using File = std::pair<std::string_view, std::string_view>;
   static constexpr std::array<File, 16> released{{

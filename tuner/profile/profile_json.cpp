@@ -6,12 +6,12 @@
 #include <cmath>
 #include <set>
 
-#include "support/text.hpp"
 #include "profile/amounts.hpp"
 #include "profile/profile_format1.hpp"
 #include "profile/timestamp.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -21,7 +21,7 @@ Json timing_json(const Timing& timing) {
 }
 
 Json fallback_json(const Fallback& fallback) {
-  Json json = json_of(fallback.setting);
+  Json json = json_of(fallback.config);
   json["blocks_per_sm"] = fallback.blocks_per_sm;
   return json;
 }
@@ -48,12 +48,12 @@ Json rule_json(const LaunchRule& rule) {
 Json size_json(const SizeResult& result) {
   Json winners = Json::array();
   for (const Winner& winner : result.winners) {
-    Json json = fallback_json({winner.setting, winner.blocks_per_sm});
+    Json json = fallback_json({winner.config, winner.blocks_per_sm});
     json["max_shared_bytes"] = winner.max_shared_bytes;
     json["default_shared_bytes"] = winner.default_shared_bytes;
     json.update(timing_json(winner.timing));
     if (winner.other_cache_speedup > 0) json["other_cache_speedup"] = rounded(winner.other_cache_speedup, 3);
-    json["portable"] = winner.portable;
+    json["portable"] = winner.valid_at_other_sizes;
     for (const Values& size : winner.slow_sizes) json["slow_sizes"].push_back(json_of(size));
     if (winner.max_steps > 0) json["max_steps"] = winner.max_steps;
     if (!winner.max_size.empty()) json["max_size"] = json_of(winner.max_size);
@@ -159,29 +159,29 @@ LaunchRule read_rule(const Field& field) {
 }
 
 /// Of a fallback or a winner.
-Fallback read_setting(const Field& field, const LaunchRule& rule) {
-  Setting setting;
-  setting.block = read_dims(field.at("block"));
-  setting.waves = field.at("waves").small_integer(0, max_waves);
-  if (const auto carveout = field.find("carveout")) setting.carveout = carveout->small_integer(-1, 100);
+Fallback read_config(const Field& field, const LaunchRule& rule) {
+  KernelConfig config;
+  config.block = read_dims(field.at("block"));
+  config.waves = field.at("waves").small_integer(0, max_waves);
+  if (const auto carveout = field.find("carveout")) config.carveout = carveout->small_integer(-1, 100);
   if (const auto registers = field.find("max_registers"))
-    setting.max_registers = registers->small_integer(0, 255);
+    config.max_registers = registers->small_integer(0, 255);
   for (const auto* names : {&rule.params, &rule.macros}) {
     for (const std::string& name : *names)
-      setting.params.push_back({name, field.at("params").at(name).integer()});
+      config.params.push_back({name, field.at("params").at(name).integer()});
   }
   if (const auto params = field.find("params")) {
     for (const Field& param : params->members()) {
-      if (!value_of(setting.params, param.key()))
+      if (!value_of(config.params, param.key()))
         params->fail("unknown key \"{:.100}\"; the rule has no such parameter, so remove it", param.key());
     }
   }
-  return {setting, field.at("blocks_per_sm").small_integer(1, 1024)};
+  return {config, field.at("blocks_per_sm").small_integer(1, 1024)};
 }
 
 Fallback read_fallback(const Field& field, const LaunchRule& rule) {
   field.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm"});
-  return read_setting(field, rule);
+  return read_config(field, rule);
 }
 
 Timing read_timing(const Field& field) {
@@ -192,9 +192,9 @@ Winner read_winner(const Field& field, const LaunchRule& rule) {
   field.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm", "max_shared_bytes",
                "default_shared_bytes", "time_us", "noise", "other_cache_speedup", "portable", "slow_sizes",
                "max_steps", "max_size"});
-  const auto [setting, blocks_per_sm] = read_setting(field, rule);
-  Winner winner{setting, blocks_per_sm, field.at("max_shared_bytes").integer(0, INT32_MAX),
-                read_timing(field), field.at("portable").boolean()};
+  const auto [config, blocks_per_sm] = read_config(field, rule);
+  Winner winner{config, blocks_per_sm, field.at("max_shared_bytes").integer(0, INT32_MAX), read_timing(field),
+                field.at("portable").boolean()};
   if (const auto bytes = field.find("default_shared_bytes")) {
     winner.default_shared_bytes = bytes->integer(0, shared_bytes_without_opt_in);
   } else if (winner.max_shared_bytes <= shared_bytes_without_opt_in) {
@@ -251,10 +251,10 @@ Json json_of(const Values& values) {
   return json;
 }
 
-Json json_of(const Setting& setting) {
-  Json json{{"block", json_of(setting.block)}, {"waves", setting.waves}, {"params", json_of(setting.params)}};
-  if (setting.carveout >= 0) json["carveout"] = setting.carveout;
-  if (setting.max_registers > 0) json["max_registers"] = setting.max_registers;
+Json json_of(const KernelConfig& config) {
+  Json json{{"block", json_of(config.block)}, {"waves", config.waves}, {"params", json_of(config.params)}};
+  if (config.carveout >= 0) json["carveout"] = config.carveout;
+  if (config.max_registers > 0) json["max_registers"] = config.max_registers;
   return json;
 }
 
@@ -262,8 +262,8 @@ Json json_of(const GpuModel& gpu) {
   return {{"name", gpu.name}, {"compute_capability", gpu.compute_capability}, {"sm_count", gpu.sm_count}};
 }
 
-Json json_of(const Entry& entry, const fs::path& folder) {
-  const Build& build = entry.build;
+Json json_of(const KernelProfile& entry, const fs::path& folder) {
+  const BuildFingerprint& build = entry.build;
   Json json{{"build",
              {{"compiler", build.compiler},
               {"architecture", build.architecture},
@@ -287,7 +287,7 @@ Json json_of(const Builds& builds, const fs::path& folder) {
 }
 
 // Programs and files of trials hold these ids, so what is hashed for a given entry must never change.
-std::string build_id(const Entry& entry) {
+std::string build_id(const KernelProfile& entry) {
   Json rule = rule_json(entry.rule);
   // These two follow from the files and the spec, and are not known before a compile.
   rule.erase("cluster");
@@ -296,7 +296,7 @@ std::string build_id(const Entry& entry) {
   return hash(parts.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
-BuildKey key_of(const Entry& entry) {
+BuildKey key_of(const KernelProfile& entry) {
   return {build_id(entry), entry.build.compiler, entry.build.architecture};
 }
 
@@ -326,9 +326,9 @@ GpuModel read_gpu(const Field& field) {
           field.at("sm_count").small_integer(1, 65535)};
 }
 
-Entry read_entry(const Field& field, const fs::path& folder) {
+KernelProfile read_entry(const Field& field, const fs::path& folder) {
   field.allow({"build", "origin", "block_freedom", "rule", "baseline", "tuned_build", "sizes", "earlier"});
-  Entry entry;
+  KernelProfile entry;
   const Field build = field.at("build");
   build.allow({"compiler", "architecture", "flags", "files", "spec"});
   entry.build = {build.at("compiler").text(),
@@ -377,7 +377,7 @@ Builds read_builds(const Field& field, const fs::path& folder,
   for (const Field& item : earlier) {
     guarded([&] {
       if (item.find("earlier")) item.fail("only the latest build has \"earlier\" ones; list them all there");
-      Entry entry = read_entry(item, folder);
+      KernelProfile entry = read_entry(item, folder);
       if (!keys.insert(key_of(entry)).second) item.fail("this build appears twice; keep one");
       builds.push_back(std::move(entry));
     });

@@ -13,22 +13,22 @@ inline constexpr int profile_format_version = 2;
 
 Json json_of(const Dims& dims);
 Json json_of(const Values& values);
-Json json_of(const Setting& setting);
+Json json_of(const KernelConfig& config);
 Json json_of(const GpuModel& gpu);
 /// `folder` is that of the file that will hold it. With none, the entry does not say where its project is.
-Json json_of(const Entry& entry, const std::filesystem::path& folder = {});
+Json json_of(const KernelProfile& entry, const std::filesystem::path& folder = {});
 /// The latest build, with the others as its "earlier". `builds` must not be empty.
 Json json_of(const Builds& builds, const std::filesystem::path& folder);
 
 /// What a program states to say which kernel it holds: a hash of the sources, flags, spec and rule. It leaves
 /// out the compiler and the architecture, so that one id serves every GPU and outlasts a change of toolkit.
-std::string build_id(const Entry& entry);
-BuildKey key_of(const Entry& entry);
+std::string build_id(const KernelProfile& entry);
+BuildKey key_of(const KernelProfile& entry);
 
 BlockFreedom read_block_freedom(const Field& field);
 GpuModel read_gpu(const Field& field);
 /// Whatever it returns is safe to look up and to write into a header.
-Entry read_entry(const Field& field, const std::filesystem::path& folder = {});
+KernelProfile read_entry(const Field& field, const std::filesystem::path& folder = {});
 /// A kernel's entry and its "earlier" ones. A damaged build goes to `on_damage`, and is left out.
 Builds read_builds(const Field& field, const std::filesystem::path& folder,
                    const std::function<void(const BadInput&)>& on_damage);

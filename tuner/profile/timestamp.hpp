@@ -18,7 +18,7 @@ inline std::string timestamp(const std::timespec& time) {
 }
 
 /// Gives the present time to the sizes that have none, which must have just been measured.
-inline Entry dated(Entry entry) {
+inline KernelProfile dated(KernelProfile entry) {
   std::timespec now{};
   clock_gettime(CLOCK_REALTIME, &now);
   for (SizeResult& result : entry.sizes) {

@@ -35,7 +35,7 @@ void for_each_trial(const Field& root, Read read) {
 }
 
 Json stored_json(const Trial& trial) {
-  Json json = json_of(trial.launch.setting);
+  Json json = json_of(trial.launch.config);
   json["grid"] = json_of(trial.launch.grid);
   json["shared_bytes"] = trial.launch.shared_bytes;
   json["status"] = to_string(trial.status);
@@ -76,12 +76,12 @@ std::string optional_text(const Field& parent, const std::string& key) {
 
 Trial read_trial(const Field& field) {
   Trial trial;
-  Setting& setting = trial.launch.setting;
-  setting.block = read_any_dims(field.at("block"));
-  setting.waves = field.at("waves").small_integer(0, max_waves);
-  setting.params = read_values(field.at("params"));
-  if (const auto carveout = field.find("carveout")) setting.carveout = carveout->small_integer(-1, 100);
-  if (const auto limit = field.find("max_registers")) setting.max_registers = limit->small_integer(0, 255);
+  KernelConfig& config = trial.launch.config;
+  config.block = read_any_dims(field.at("block"));
+  config.waves = field.at("waves").small_integer(0, max_waves);
+  config.params = read_values(field.at("params"));
+  if (const auto carveout = field.find("carveout")) config.carveout = carveout->small_integer(-1, 100);
+  if (const auto limit = field.find("max_registers")) config.max_registers = limit->small_integer(0, 255);
   trial.launch.grid = read_any_dims(field.at("grid"));
   trial.launch.shared_bytes = field.at("shared_bytes").integer();
   trial.status = read_status(field.at("status"));

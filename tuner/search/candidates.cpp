@@ -14,18 +14,18 @@ constexpr std::uint64_t draws_a_round = 4096;
 
 }  // namespace
 
-Candidates::Candidates(const Space& space, Survey& survey, std::uint64_t seed)
-    : space_(&space), survey_(&survey), dice_(seed) {
-  for (std::size_t k = 0; k < space.knobs.size(); ++k) {
-    if (space.knobs[k].values.size() > 1) free_knobs_.push_back(k);
+Candidates::Candidates(const Space& space, PointSample& sample, std::uint64_t seed)
+    : space_(&space), sample_(&sample), random_(seed) {
+  for (std::size_t k = 0; k < space.parameters.size(); ++k) {
+    if (space.parameters[k].values.size() > 1) free_knobs_.push_back(k);
   }
 }
 
 std::vector<Point> Candidates::scattered(std::size_t count) {
   // A sample of this size stands for any space, and bounds the memory of a long search.
   const std::size_t enough = taken_.size() + 65536;
-  survey_->extend(std::min(cursor_ + count, enough), draws_a_round);
-  const std::vector<Point>& found = survey_->found();
+  sample_->extend(std::min(cursor_ + count, enough), draws_a_round);
+  const std::vector<Point>& found = sample_->found();
   std::vector<Point> points;
   for (std::size_t seen = 0; seen < found.size() && points.size() < count; ++seen, ++cursor_) {
     if (cursor_ == found.size()) cursor_ = 0;
@@ -36,9 +36,9 @@ std::vector<Point> Candidates::scattered(std::size_t count) {
 
 Point Candidates::mutated(Point point, int changes) {
   for (; changes > 0 && !free_knobs_.empty(); --changes) {
-    const std::size_t k = free_knobs_[dice_.below(free_knobs_.size())];
-    const std::vector<std::int64_t>& values = space_->knobs[k].values;
-    point[k] = values[dice_.below(values.size())];
+    const std::size_t k = free_knobs_[random_.below(free_knobs_.size())];
+    const std::vector<std::int64_t>& values = space_->parameters[k].values;
+    point[k] = values[random_.below(values.size())];
   }
   return point;
 }
@@ -58,10 +58,10 @@ std::vector<Point> Candidates::around(std::span<const Point> leaders, std::span<
   for (const Point& leader : leaders) {
     if (points.size() >= quota) break;
     for (const std::size_t k : free_knobs_) {
-      const std::vector<std::int64_t>& values = space_->knobs[k].values;
+      const std::vector<std::int64_t>& values = space_->parameters[k].values;
       Point point = leader;
       for (std::size_t v = 0; v < std::min(values.size(), max_values_a_knob); ++v) {
-        point[k] = values[values.size() <= max_values_a_knob ? v : dice_.below(values.size())];
+        point[k] = values[values.size() <= max_values_a_knob ? v : random_.below(values.size())];
         offer(point);
       }
     }
@@ -71,8 +71,8 @@ std::vector<Point> Candidates::around(std::span<const Point> leaders, std::span<
   quota = points.size() + mutant_quota;
   for (std::uint64_t draw = 0; draw < draws_a_round / 2 && points.size() < quota; ++draw) {
     const std::span<const Point> parents = draw % 2 == 0 || leads.empty() ? leaders : leads;
-    const Point& parent = parents[dice_.below(1 + dice_.below(parents.size()))];  // mostly an early one
-    offer(mutated(parent, 1 + static_cast<int>(dice_.below(3))));
+    const Point& parent = parents[random_.below(1 + random_.below(parents.size()))];  // mostly an early one
+    offer(mutated(parent, 1 + static_cast<int>(random_.below(3))));
   }
   return points;
 }

@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "core/space.hpp"
-#include "search/points.hpp"
 #include "search/point_sample.hpp"
+#include "search/points.hpp"
 
 namespace autotune {
 
 /// Offers the model a bounded number of points to choose from, however large the space.
 class Candidates {
  public:
-  Candidates(const Space& space, Survey& survey, std::uint64_t seed);
+  Candidates(const Space& space, PointSample& sample, std::uint64_t seed);
 
   /// Marks a point as tried or about to be. It is never offered again.
   void take(const Point& point) { taken_.insert(point); }
@@ -30,8 +30,8 @@ class Candidates {
   Point mutated(Point point, int changes);
 
   const Space* space_;
-  Survey* survey_;
-  Dice dice_;
+  PointSample* sample_;
+  SeededRandom random_;
   std::vector<std::size_t> free_knobs_;  // those with a choice
   PointSet taken_;
   std::size_t cursor_ = 0;  // in the survey

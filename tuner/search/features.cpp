@@ -55,10 +55,10 @@ std::vector<Features::Aspect> Features::aspects_of(const std::vector<std::int64_
   return aspects;
 }
 
-Features::Features(const Space& space, const Runner& runner, const Point& example)
-    : runner_(&runner), from_runner_(runner.features(example).size()) {
-  for (std::size_t k = 0; k < space.knobs.size(); ++k) {
-    std::vector<std::int64_t> values = space.knobs[k].values;
+Features::Features(const Space& space, const Evaluator& evaluator, const Point& example)
+    : evaluator_(&evaluator), from_runner_(evaluator.features(example).size()) {
+  for (std::size_t k = 0; k < space.parameters.size(); ++k) {
+    std::vector<std::int64_t> values = space.parameters[k].values;
     std::ranges::sort(values);
     if (values.size() > 1) axes_.push_back({k, values, aspects_of(values)});
   }
@@ -70,26 +70,27 @@ std::vector<float> Features::prior_weights() const {
     for (const Aspect& aspect : axis.aspects) weights.push_back(aspect.weight);
   }
   weights.insert(weights.end(), from_runner_, runner_weight);
-  weights.insert(weights.end(), Trends::count, trend_weight);
+  weights.insert(weights.end(), ResourceModel::count, trend_weight);
   for (float& weight : weights) weight /= static_cast<float>(std::max<std::size_t>(axes_.size(), 1));
   return weights;
 }
 
-Matrix Features::of(std::span<const Point> points, const Trends& trends) const {
-  std::size_t count = from_runner_ + Trends::count;
+Matrix Features::of(std::span<const Point> points, const ResourceModel& resource_model) const {
+  std::size_t count = from_runner_ + ResourceModel::count;
   for (const Axis& axis : axes_) count += axis.aspects.size();
   Matrix matrix(count, points.size());
   for (std::size_t p = 0; p < points.size(); ++p) {
     std::size_t row = 0;
     for (const Axis& axis : axes_) {
       // A value that is not listed passes for the next one that is.
-      const auto next = std::lower_bound(axis.values.begin(), axis.values.end() - 1, points[p][axis.knob]);
+      const auto next =
+          std::lower_bound(axis.values.begin(), axis.values.end() - 1, points[p][axis.parameter]);
       const auto place = static_cast<std::size_t>(next - axis.values.begin());
       for (const Aspect& aspect : axis.aspects) matrix[row++][p] = aspect.by_value[place];
     }
-    const std::vector<float> known = runner_->features(points[p]);
+    const std::vector<float> known = evaluator_->features(points[p]);
     for (std::size_t f = 0; f < from_runner_; ++f) matrix[row++][p] = known.at(f);
-    for (const float expected : trends.at(points[p])) matrix[row++][p] = expected;
+    for (const float expected : resource_model.at(points[p])) matrix[row++][p] = expected;
   }
   return matrix;
 }

@@ -17,13 +17,13 @@ namespace autotune {
 class Features {
  public:
   /// `example`: any point, to learn how much the runner knows.
-  Features(const Space& space, const Runner& runner, const Point& example);
+  Features(const Space& space, const Evaluator& evaluator, const Point& example);
 
   /// How much each feature is taken to matter before any evidence.
   [[nodiscard]] std::vector<float> prior_weights() const;
 
   /// A row for each feature and a column for each point. The points need not be in the space.
-  [[nodiscard]] Matrix of(std::span<const Point> points, const Trends& trends) const;
+  [[nodiscard]] Matrix of(std::span<const Point> points, const ResourceModel& resource_model) const;
 
  private:
   struct Aspect {
@@ -31,14 +31,14 @@ class Features {
     std::vector<float> by_value;
   };
   struct Axis {
-    std::size_t knob;
+    std::size_t parameter;
     std::vector<std::int64_t> values;  // ascending
     std::vector<Aspect> aspects;
   };
 
   static std::vector<Aspect> aspects_of(const std::vector<std::int64_t>& values);
 
-  const Runner* runner_;
+  const Evaluator* evaluator_;
   std::vector<Axis> axes_;  // the knobs that have a choice
   std::size_t from_runner_;
 };

@@ -11,10 +11,10 @@
 namespace autotune {
 
 /// The admitted points found so far, in a seeded random order, so that any prefix is a fair sample.
-class Survey {
+class PointSample {
  public:
   /// `listed`: every admitted point, or empty to find them by drawing from the product.
-  Survey(const Space& space, std::uint64_t seed, std::span<const Point> listed);
+  PointSample(const Space& space, std::uint64_t seed, std::span<const Point> listed);
 
   /// Looks on until `points` are found in all, or the predicate was asked `draws` more times.
   void extend(std::size_t points, std::uint64_t draws);

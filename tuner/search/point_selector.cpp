@@ -24,53 +24,55 @@ constexpr float optimism = 4;
 
 }  // namespace
 
-Advisor::Advisor(const Space& space, const Runner& runner, Survey& survey, std::uint64_t seed, bool thrifty)
-    : space_(&space), runner_(&runner), candidates_(space, survey, seed), thrifty_(thrifty) {}
+PointSelector::PointSelector(const Space& space, const Evaluator& evaluator, PointSample& sample,
+                             std::uint64_t seed, bool thrifty)
+    : space_(&space), evaluator_(&evaluator), candidates_(space, sample, seed), thrifty_(thrifty) {}
 
-void Advisor::take(const Point& point) {
+void PointSelector::take(const Point& point) {
   candidates_.take(point);
   builds_.insert(build_of(*space_, point));
 }
 
-std::vector<Point> Advisor::choose(std::span<const Trial> trials, std::span<const Point> pending,
-                                   std::size_t count) {
+std::vector<Point> PointSelector::choose(std::span<const Trial> trials, std::span<const Point> pending,
+                                         std::size_t count) {
   if (trials.size() < trials_before_a_model) {
     std::vector<Point> random = candidates_.scattered(count);
     for (const Point& point : random) take(point);
     if (!random.empty() || trials.empty()) return random;
   }
-  const Trends trends(trials);
-  learn(trials, trends);
+  const ResourceModel resource_model(trials);
+  learn(trials, resource_model);
 
-  const Evidence evidence = evidence_of(trials, most_to_predict_from);
-  std::vector<Point> points =
-      candidates_.around(std::span(evidence.points).first(std::min(evidence.points.size(), leaders)), leads_);
+  const TrainingSet training_set = training_set_of(trials, most_to_predict_from);
+  std::vector<Point> points = candidates_.around(
+      std::span(training_set.points).first(std::min(training_set.points.size(), leaders)), leads_);
   const std::size_t offered = points.size();
-  points.insert(points.end(), evidence.points.begin(), evidence.points.end());
+  points.insert(points.end(), training_set.points.begin(), training_set.points.end());
   points.insert(points.end(), pending.begin(), pending.end());
 
-  Posterior posterior(model_->covariance, model_->features.of(points, trends));
+  Posterior posterior(model_->covariance, model_->features.of(points, resource_model));
   std::size_t next = offered;
-  for (const float score : evidence.scores) posterior.observe(next++, score);
+  for (const float score : training_set.scores) posterior.observe(next++, score);
   while (next < points.size()) posterior.expect(next++);
   return pick(std::span(points).first(offered), posterior, count);
 }
 
-void Advisor::learn(std::span<const Trial> trials, const Trends& trends) {
+void PointSelector::learn(std::span<const Trial> trials, const ResourceModel& resource_model) {
   for (const Trial& trial : trials) {
     if (trial.status == Status::compile_error) broken_builds_.insert(build_of(*space_, trial.point));
   }
   if (!model_) {
-    const Features features(*space_, *runner_, trials.front().point);
+    const Features features(*space_, *evaluator_, trials.front().point);
     model_ = {features, Covariance(features.prior_weights())};
   }
   if (trials.size() < model_->learnt_from * 5 / 4) return;
-  const Evidence evidence = evidence_of(trials, most_to_learn_from);
-  model_->covariance.learn(model_->features.of(evidence.points, trends), evidence.scores);
+  const TrainingSet training_set = training_set_of(trials, most_to_learn_from);
+  model_->covariance.learn(model_->features.of(training_set.points, resource_model), training_set.scores);
   model_->learnt_from = trials.size();
 }
 
-std::vector<Point> Advisor::pick(std::span<const Point> offered, Posterior& posterior, std::size_t count) {
+std::vector<Point> PointSelector::pick(std::span<const Point> offered, Posterior& posterior,
+                                       std::size_t count) {
   struct Option {
     std::size_t index;
     Point build;

@@ -11,17 +11,18 @@
 #include "search/candidates.hpp"
 #include "search/covariance.hpp"
 #include "search/features.hpp"
+#include "search/point_sample.hpp"
 #include "search/points.hpp"
 #include "search/posterior.hpp"
-#include "search/point_sample.hpp"
 
 namespace autotune {
 
 /// Chooses the next points from a model of the trials so far.
-class Advisor {
+class PointSelector {
  public:
   /// `thrifty`: every other point is to be one that needs no compile of its own.
-  Advisor(const Space& space, const Runner& runner, Survey& survey, std::uint64_t seed, bool thrifty);
+  PointSelector(const Space& space, const Evaluator& evaluator, PointSample& sample, std::uint64_t seed,
+                bool thrifty);
 
   /// Notes a point that was chosen elsewhere.
   void take(const Point& point);
@@ -37,12 +38,12 @@ class Advisor {
     std::size_t learnt_from = 0;  // trials
   };
 
-  void learn(std::span<const Trial> trials, const Trends& trends);
+  void learn(std::span<const Trial> trials, const ResourceModel& resource_model);
   /// The posterior's first points are those offered.
   std::vector<Point> pick(std::span<const Point> offered, Posterior& posterior, std::size_t count);
 
   const Space* space_;
-  const Runner* runner_;
+  const Evaluator* evaluator_;
   Candidates candidates_;
   bool thrifty_;
   PointSet builds_;         // of the points taken

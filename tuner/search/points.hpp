@@ -12,7 +12,7 @@ namespace autotune {
 struct PointHash {
   std::size_t operator()(const Point& point) const {
     std::uint64_t hash = 0;
-    for (const std::int64_t value : point) hash = mix(hash, static_cast<std::uint64_t>(value));
+    for (const std::int64_t value : point) hash = random_bits(hash, static_cast<std::uint64_t>(value));
     return hash;
   }
 };
@@ -23,17 +23,17 @@ using PointSet = std::unordered_set<Point, PointHash>;
 /// The values of the compiled knobs. Points that agree in them share one compile.
 inline Point build_of(const Space& space, const Point& point) {
   Point build;
-  for (std::size_t k = 0; k < space.knobs.size(); ++k) {
-    if (space.knobs[k].compiled) build.push_back(point[k]);
+  for (std::size_t k = 0; k < space.parameters.size(); ++k) {
+    if (space.parameters[k].compiled) build.push_back(point[k]);
   }
   return build;
 }
 
 /// Seeded draws. Unlike <random>'s distributions, they are the same in every standard library.
-class Dice {
+class SeededRandom {
  public:
-  explicit Dice(std::uint64_t seed) : seed_(mix(seed, 0)) {}
-  std::size_t below(std::size_t bound) { return mix(seed_, thrown_++) % bound; }
+  explicit SeededRandom(std::uint64_t seed) : seed_(random_bits(seed, 0)) {}
+  std::size_t below(std::size_t bound) { return random_bits(seed_, thrown_++) % bound; }
 
  private:
   std::uint64_t seed_;

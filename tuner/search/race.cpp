@@ -57,7 +57,8 @@ Indices qualify(std::vector<Indices>& classes, const std::vector<Trial>& trials,
   return others;
 }
 
-Samples run_stage(Runner& runner, std::vector<Trial>& trials, const Indices& field, const Stage& stage) {
+Samples run_stage(Evaluator& evaluator, std::vector<Trial>& trials, const Indices& field,
+                  const Stage& stage) {
   constexpr double stage_us = 300'000;
   std::vector<Point> points;
   double round_us = 1;
@@ -67,7 +68,7 @@ Samples run_stage(Runner& runner, std::vector<Trial>& trials, const Indices& fie
   }
   const auto rounds =
       static_cast<int>(std::clamp<double>(stage_us / round_us, stage.fewest_rounds, stage.most_rounds));
-  std::vector<Outcome> outcomes = runner.sample(points, rounds);
+  std::vector<Outcome> outcomes = evaluator.sample(points, rounds);
 
   Samples samples;
   for (std::size_t k = 0; k < field.size(); ++k) {
@@ -77,25 +78,26 @@ Samples run_stage(Runner& runner, std::vector<Trial>& trials, const Indices& fie
   return samples;
 }
 
-Standings race_once(Runner& runner, std::vector<Trial>& trials, const Race& race) {
+RaceResult race_once(Evaluator& evaluator, std::vector<Trial>& trials, const Race& race) {
   std::vector<Indices> classes = race.classes;
   const Stage& heat = trials[race.baseline].time_us() < short_launch_us ? short_launch_heat : usual_heat;
   if (const Indices field = qualify(classes, trials, heat, {}); field.size() > final_stage.places) {
-    run_stage(runner, trials, field, heat);
+    run_stage(evaluator, trials, field, heat);
   }
-  Indices invited = race.guests;
+  Indices invited = race.timed_for_comparison;
   invited.push_back(race.baseline);
-  Standings standings{{}, qualify(classes, trials, final_stage, invited)};
-  Samples samples = run_stage(runner, trials, standings.finalists, final_stage);
-  sort_by_time(standings.finalists, trials);
+  RaceResult race_result{{}, qualify(classes, trials, final_stage, invited)};
+  Samples samples = run_stage(evaluator, trials, race_result.finalists, final_stage);
+  sort_by_time(race_result.finalists, trials);
 
   for (const Indices& members : race.classes) {
-    const auto winner = std::ranges::find_if(standings.finalists, [&](std::size_t i) {
+    const auto winner = std::ranges::find_if(race_result.finalists, [&](std::size_t i) {
       return std::ranges::find(members, i) != members.end() && beats(samples[i], samples[race.baseline]);
     });
-    standings.winners.push_back(winner == standings.finalists.end() ? std::nullopt : std::optional(*winner));
+    race_result.winners.push_back(winner == race_result.finalists.end() ? std::nullopt
+                                                                        : std::optional(*winner));
   }
-  return standings;
+  return race_result;
 }
 
 }  // namespace
@@ -112,15 +114,15 @@ bool beats(std::span<const double> challenger_us, std::span<const double> baseli
          sign_test(wins, rounds) < significance;
 }
 
-Standings run_race(Runner& runner, std::vector<Trial>& trials, const Race& race) {
+RaceResult run_race(Evaluator& evaluator, std::vector<Trial>& trials, const Race& race) {
   // One that fails in the race may owe its time to its fault, and have cut sound ones out. They race again.
   constexpr int most_races = 4;
   const auto sound = [&] { return std::ranges::count(trials, Status::ok, &Trial::status); };
   for (int races = 1;; ++races) {
     const auto before = sound();
-    Standings standings = race_once(runner, trials, race);
+    RaceResult race_result = race_once(evaluator, trials, race);
     if (sound() == before || races == most_races || trials[race.baseline].status != Status::ok)
-      return standings;
+      return race_result;
   }
 }
 

@@ -17,17 +17,17 @@ struct Race {
   /// Each class has its own winner. The first gets the most places in the final.
   std::vector<std::vector<std::size_t>> classes;
   /// In the final whatever their times, to be shown.
-  std::vector<std::size_t> guests;
+  std::vector<std::size_t> timed_for_comparison;
 };
 
-struct Standings {
+struct RaceResult {
   std::vector<std::optional<std::size_t>> winners;  // by class; empty where the baseline stays
   std::vector<std::size_t> finalists;               // fastest first
 };
 
 /// A short heat drops the losers, then the finalists and the baseline are timed in turns. Each trial that
 /// ran gets its new time, or its new status if it failed to verify again.
-Standings run_race(Runner& runner, std::vector<Trial>& trials, const Race& race);
+RaceResult run_race(Evaluator& evaluator, std::vector<Trial>& trials, const Race& race);
 
 /// The least difference from `baseline_us` that counts: 1%, and 0.1 us. One smaller than that depends on how
 /// the kernel is launched, and can turn around between a graph and a stream.

@@ -10,7 +10,7 @@ namespace {
 
 float logarithm(double value) { return std::log(static_cast<float>(std::max(value, 0.5))); }
 
-std::array<float, Trends::count> measures(const Trial& trial) {
+std::array<float, ResourceModel::count> measures(const Trial& trial) {
   const Resources& used = trial.resources;
   return {logarithm(used.registers + static_cast<double>(used.local_bytes) / 4),
           // Less than a kibibyte limits nothing.
@@ -21,25 +21,25 @@ std::array<float, Trends::count> measures(const Trial& trial) {
 }  // namespace
 
 // Ridge regression on centred logarithms.
-Trends::Trends(std::span<const Trial> trials) {
+ResourceModel::ResourceModel(std::span<const Trial> trials) {
   std::vector<const Trial*> compiled;
   for (const Trial& trial : trials) {
     if (trial.resources.registers > 0) compiled.push_back(&trial);
   }
   if (compiled.empty()) return;
 
-  const std::size_t knobs = compiled.front()->point.size();
-  Matrix logs(knobs, compiled.size());
-  centre_.resize(knobs);
-  for (std::size_t k = 0; k < knobs; ++k) {
+  const std::size_t parameters = compiled.front()->point.size();
+  Matrix logs(parameters, compiled.size());
+  centre_.resize(parameters);
+  for (std::size_t k = 0; k < parameters; ++k) {
     for (std::size_t t = 0; t < compiled.size(); ++t) {
       logs[k][t] = logarithm(static_cast<double>(compiled[t]->point[k]));
       centre_[k] += logs[k][t] / static_cast<float>(compiled.size());
     }
     for (float& cell : logs[k]) cell -= centre_[k];
   }
-  Matrix gram(knobs, knobs);
-  for (std::size_t k = 0; k < knobs; ++k) {
+  Matrix gram(parameters, parameters);
+  for (std::size_t k = 0; k < parameters; ++k) {
     std::ranges::copy(multiply(logs, logs[k]), gram[k].begin());
     gram[k][k] = gram[k][k] * 1.01F + 1;
   }
@@ -56,7 +56,7 @@ Trends::Trends(std::span<const Trial> trials) {
   }
 }
 
-std::array<float, Trends::count> Trends::at(const Point& point) const {
+std::array<float, ResourceModel::count> ResourceModel::at(const Point& point) const {
   std::array<float, count> expected{};
   for (std::size_t k = 0; k < centre_.size(); ++k) {
     const float offset = logarithm(static_cast<double>(point[k])) - centre_[k];

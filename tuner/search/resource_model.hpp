@@ -13,11 +13,11 @@ namespace autotune {
 ///
 /// Registers and shared memory follow products of tile sizes, so a power law in the knobs fits them from a
 /// few trials. Time has cliffs along them (a spill, one block fewer on an SM) that no single knob shows.
-class Trends {
+class ResourceModel {
  public:
   static constexpr std::size_t count = 3;
 
-  explicit Trends(std::span<const Trial> trials);
+  explicit ResourceModel(std::span<const Trial> trials);
 
   /// Registers with spills, shared memory, and occupancy. Each is near [0, 1] over the trials, or 0 where
   /// they do not differ in it.

@@ -7,9 +7,9 @@
 #include <tuple>
 #include <utility>
 
+#include "search/point_sample.hpp"
 #include "search/point_selector.hpp"
 #include "search/points.hpp"
-#include "search/point_sample.hpp"
 
 namespace autotune {
 namespace {
@@ -29,12 +29,12 @@ constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 class Search {
  public:
-  Search(const Space& space, Runner& runner, const SearchOptions& options)
+  Search(const Space& space, Evaluator& evaluator, const SearchOptions& options)
       : space_(space),
-        runner_(runner),
+        evaluator_(evaluator),
         options_(options),
-        batch_(std::max<std::size_t>(runner.batch_size(), 1)),
-        survey_(space, options.seed, options.listed) {}
+        batch_(std::max<std::size_t>(evaluator.batch_size(), 1)),
+        sample_(space, options.seed, options.listed) {}
 
   std::vector<Trial> run() && {
     const Budget& budget = options_.budget;
@@ -55,15 +55,15 @@ class Search {
   bool can_try_all() {
     const std::size_t most = limit_ == unlimited ? cheap_points : limit_;
     const std::size_t enough = std::min(most, max_listed) + 1;
-    survey_.extend(enough, quick_look);
-    if (survey_.undrawn() <= long_look && survey_.estimate() <= 2 * static_cast<double>(enough)) {
-      survey_.extend(enough, long_look);
+    sample_.extend(enough, quick_look);
+    if (sample_.undrawn() <= long_look && sample_.estimate() <= 2 * static_cast<double>(enough)) {
+      sample_.extend(enough, long_look);
     }
-    if (!survey_.complete() || survey_.found().size() > most) return false;
+    if (!sample_.complete() || sample_.found().size() > most) return false;
 
     std::size_t points = queue_.size();
     PointSet builds;
-    for (const Point& point : survey_.found()) {
+    for (const Point& point : sample_.found()) {
       points += queued_.contains(point) ? 0 : 1;
       builds.insert(build_of(space_, point));
     }
@@ -75,7 +75,7 @@ class Search {
     PointSet under_way;
     for (const Point& point : queue_) under_way.insert(build_of(space_, point));
     std::vector<std::tuple<bool, Point, Point>> order;
-    for (const Point& point : survey_.found()) {
+    for (const Point& point : sample_.found()) {
       const Point build = build_of(space_, point);
       order.emplace_back(!under_way.contains(build), build, point);
     }
@@ -89,15 +89,15 @@ class Search {
 
   void follow_model() {
     const auto has_knob = [&](bool compiled) {
-      return std::ranges::any_of(space_.knobs, [&](const Knob& knob) {
-        return knob.compiled == compiled && knob.values.size() > 1;
+      return std::ranges::any_of(space_.parameters, [&](const Parameter& parameter) {
+        return parameter.compiled == compiled && parameter.values.size() > 1;
       });
     };
     // Unless configs are what is counted, the cost is the compiles, and a point that needs none is nearly
     // free.
     const bool thrifty = options_.budget.configs == 0 && has_knob(true) && has_knob(false);
-    Advisor advisor(space_, runner_, survey_, options_.seed, thrifty);
-    for (const Point& point : queue_) advisor.take(point);
+    PointSelector selector(space_, evaluator_, sample_, options_.seed, thrifty);
+    for (const Point& point : queue_) selector.take(point);
 
     // However many compilers there are, the model must see some results before the budget is spent.
     const std::size_t batch = std::min(thrifty ? 2 * batch_ : batch_, std::max<std::size_t>(limit_ / 6, 8));
@@ -108,7 +108,7 @@ class Search {
       // One more result changes the model less and less, so it is consulted less often.
       const std::size_t step = std::max(batch - ahead / 2, std::min(trials_.size() / 16, max_step));
       const std::size_t wanted = std::min(trials_.size() + step + ahead, limit_);
-      if (wanted > queue_.size()) enqueue(advisor.choose(trials_, pending(), wanted - queue_.size()));
+      if (wanted > queue_.size()) enqueue(selector.choose(trials_, pending(), wanted - queue_.size()));
       if (!pending().empty()) {
         screen(step, limit_ == unlimited ? 0 : limit_);
       } else if (!find_more()) {
@@ -119,11 +119,11 @@ class Search {
 
   /// For a space that admits so few points that the advisor came across none.
   bool find_more() {
-    const std::size_t known = survey_.found().size();
-    for (std::uint64_t drawn = 0; drawn < long_look && !survey_.complete() && !out_of_time();
+    const std::size_t known = sample_.found().size();
+    for (std::uint64_t drawn = 0; drawn < long_look && !sample_.complete() && !out_of_time();
          drawn += quick_look) {
-      survey_.extend(known + 1, quick_look);
-      if (survey_.found().size() > known) return true;
+      sample_.extend(known + 1, quick_look);
+      if (sample_.found().size() > known) return true;
     }
     return false;
   }
@@ -133,11 +133,11 @@ class Search {
     for (const Point& point : points) {
       if (queue_.size() < limit_ && queued_.insert(point).second) queue_.push_back(point);
     }
-    if (queue_.size() > before) runner_.prefetch(std::span(queue_).subspan(before));
+    if (queue_.size() > before) evaluator_.prefetch(std::span(queue_).subspan(before));
   }
 
   void screen(std::size_t count, std::size_t planned) {
-    std::ranges::move(runner_.screen(pending().first(std::min(count, pending().size()))),
+    std::ranges::move(evaluator_.screen(pending().first(std::min(count, pending().size()))),
                       std::back_inserter(trials_));
     options_.on_progress(trials_, planned);
   }
@@ -150,12 +150,12 @@ class Search {
   }
 
   const Space& space_;
-  Runner& runner_;
+  Evaluator& evaluator_;
   const SearchOptions& options_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::size_t batch_;
   std::size_t limit_ = unlimited;
-  Survey survey_;
+  PointSample sample_;
   std::vector<Point> queue_;  // every point chosen, in order; those beyond the trials are pending
   PointSet queued_;
   std::vector<Trial> trials_;
@@ -163,8 +163,8 @@ class Search {
 
 }  // namespace
 
-std::vector<Trial> search(const Space& space, Runner& runner, const SearchOptions& options) {
-  return Search(space, runner, options).run();
+std::vector<Trial> search(const Space& space, Evaluator& evaluator, const SearchOptions& options) {
+  return Search(space, evaluator, options).run();
 }
 
 }  // namespace autotune

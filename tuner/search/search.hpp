@@ -26,6 +26,6 @@ struct SearchOptions {
 /// Tries every point where that is cheap or the budget allows it, and otherwise those that a model of the
 /// times so far finds promising. Returns the trials in the order tried, each point once. The same seed and
 /// measurements give the same search.
-std::vector<Trial> search(const Space& space, Runner& runner, const SearchOptions& options);
+std::vector<Trial> search(const Space& space, Evaluator& evaluator, const SearchOptions& options);
 
 }  // namespace autotune

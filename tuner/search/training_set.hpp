@@ -9,7 +9,7 @@
 namespace autotune {
 
 /// What the model is told of the trials.
-struct Evidence {
+struct TrainingSet {
   std::vector<Point> points;  // the fastest first
   std::vector<float> scores;  // higher is better; their mean is 0
 };
@@ -18,6 +18,6 @@ struct Evidence {
 /// failure, and is not swayed by a config that is a hundred times too slow.
 ///
 /// Of more than `most` trials, half of those kept are the fastest, and the others are spread over the rest.
-Evidence evidence_of(std::span<const Trial> trials, std::size_t most);
+TrainingSet training_set_of(std::span<const Trial> trials, std::size_t most);
 
 }  // namespace autotune

@@ -1,9 +1,9 @@
 #include "spec/spec_context.hpp"
 
-#include "support/text.hpp"
-#include "support/limits.hpp"
 #include "spec/npy.hpp"
 #include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 
@@ -47,10 +47,10 @@ SpecContext::Expression SpecContext::expression(const Field& field, const Spec& 
   });
   Formulas& parsed = formulas.value();
   const int root = field.blame([&] { return parsed.add(result.text); });
-  const int knobs = static_cast<int>(spec.params.size());
+  const int parameters = static_cast<int>(spec.params.size());
   result.reads_axes = parsed.reads(root, slot::axes, detail::max_axes);
-  result.reads_launch = parsed.reads(root, 0, slot::axes) || parsed.reads(root, slot::params, knobs);
-  for (int variable = slot::params + knobs; variable < std::ssize(parsed.scope()); ++variable) {
+  result.reads_launch = parsed.reads(root, 0, slot::axes) || parsed.reads(root, slot::params, parameters);
+  for (int variable = slot::params + parameters; variable < std::ssize(parsed.scope()); ++variable) {
     if (parsed.reads(root, variable, 1)) result.tuning_variable = parsed.scope()[variable];
   }
   return result;

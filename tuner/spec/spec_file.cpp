@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "support/text.hpp"
 #include "spec/open_fields.hpp"
 #include "spec/spec_context.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -136,7 +136,7 @@ std::string signature_of(const Spec& spec) {
   const auto contents = [](const std::string& file) {
     return file.empty() ? "" : hash(read_file(file, max_npy_bytes));
   };
-  const Setting& base = spec.baseline;
+  const KernelConfig& base = spec.baseline;
   std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", spec.kernel, base.block.x, base.block.y,
                                  base.block.z, base.waves, base.carveout, base.max_registers,
                                  to_string(base.params), signature_of(spec.arguments));

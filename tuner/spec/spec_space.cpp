@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <set>
 
-#include "support/text.hpp"
 #include "spec/spec_context.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -62,32 +62,32 @@ int block_rank_of(const Field& root, const Spec& spec) {
 }
 
 void read_baseline(const Field& baseline, Spec& spec) {
-  Setting& setting = spec.baseline;
-  std::vector<std::string> keys = names_of(setting.params);
+  KernelConfig& config = spec.baseline;
+  std::vector<std::string> keys = names_of(config.params);
   keys.insert(keys.end(), block_names.begin(), block_names.end());
   keys.insert(keys.end(), {"waves", "carveout", "max_registers"});
-  const std::array<unsigned*, 3> sides{&setting.block.x, &setting.block.y, &setting.block.z};
+  const std::array<unsigned*, 3> sides{&config.block.x, &config.block.y, &config.block.z};
   for (const Field& field : baseline.members()) {
     const std::string& key = field.key();
-    if (const auto param = std::ranges::find(setting.params, key, &NamedValue::name);
-        param != setting.params.end()) {
+    if (const auto param = std::ranges::find(config.params, key, &NamedValue::name);
+        param != config.params.end()) {
       param->value = read_value(field);
     } else if (const auto* axis = std::ranges::find(block_names, key); axis != block_names.end()) {
       *sides.at(axis - block_names.begin()) = static_cast<unsigned>(field.integer(1, max_threads_per_block));
       spec.baseline_block_given = true;
     } else if (key == "waves") {
-      setting.waves = field.small_integer(0, max_waves);
+      config.waves = field.small_integer(0, max_waves);
     } else if (key == "carveout") {
-      setting.carveout = field.small_integer(-1, 100);
+      config.carveout = field.small_integer(-1, 100);
     } else if (key == "max_registers") {
-      setting.max_registers = field.small_integer(0, 255);
+      config.max_registers = field.small_integer(0, 255);
     } else {
       baseline.fail("unknown key \"{}\"; {}", key, suggest(key, keys));
     }
   }
-  if (setting.block.volume() > max_threads_per_block) {
+  if (config.block.volume() > max_threads_per_block) {
     baseline.fail("its block of {} has more than {} threads; give each of block_x, block_y and block_z",
-                  to_string(setting.block), max_threads_per_block);
+                  to_string(config.block), max_threads_per_block);
   }
 }
 
@@ -122,7 +122,8 @@ void read_space(const Field& root, Spec& spec) {
   spec.baseline_is_guess = baseline && baseline->json() == "guess";
   spec.block_rank = block_rank_of(root, spec);
   spec.baseline.block = usual_block(spec.block_rank);
-  for (const Knob& knob : spec.params) spec.baseline.params.push_back({knob.name, knob.values.front()});
+  for (const Parameter& parameter : spec.params)
+    spec.baseline.params.push_back({parameter.name, parameter.values.front()});
   if (baseline && !spec.baseline_is_guess) read_baseline(*baseline, spec);
 
   const bool capped = spec.baseline.waves > 0 ||

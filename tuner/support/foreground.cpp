@@ -7,8 +7,8 @@
 #include <array>
 #include <csignal>
 
-#include "support/errors.hpp"
 #include "support/c_strings.hpp"
+#include "support/errors.hpp"
 #include "support/files.hpp"
 
 namespace autotune {
@@ -34,8 +34,8 @@ sigset_t passed_on() {
   _exit(1);
 }
 
-Ending wait_passing_on(pid_t child, const sigset_t& signals) {
-  Ending ending;
+ExitStatus wait_passing_on(pid_t child, const sigset_t& signals) {
+  ExitStatus ending;
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t info{};
@@ -54,7 +54,7 @@ Ending wait_passing_on(pid_t child, const sigset_t& signals) {
 
 }  // namespace
 
-Ending run_in_foreground(const Command& command) {
+ExitStatus run_in_foreground(const Command& command) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Unavailable("cannot make a pipe: {}", error_text());
   const Descriptor failure(ends[0]);
@@ -80,7 +80,7 @@ Ending run_in_foreground(const Command& command) {
     }
   }
   error += read_all(failure);
-  const Ending ending = child > 0 ? wait_passing_on(child, signals) : Ending{};
+  const ExitStatus ending = child > 0 ? wait_passing_on(child, signals) : ExitStatus{};
   as_before();
   if (error.empty()) return ending;
   const std::string& program = command.arguments.front();

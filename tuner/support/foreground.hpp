@@ -5,7 +5,7 @@
 
 namespace autotune {
 
-struct Ending {
+struct ExitStatus {
   int status = 0;                // 128 + N after signal N
   int signal = 0;                // that ended it, if one did
   bool was_interrupted = false;  // a signal that usually ends a program came for us meanwhile
@@ -13,7 +13,7 @@ struct Ending {
 
 /// It gets our standard streams, and every signal that is sent to us. It does not outlive us. Throws BadInput
 /// if it cannot be started.
-Ending run_in_foreground(const Command& command);
+ExitStatus run_in_foreground(const Command& command);
 
 /// Ends this process by `signal`, so that its parent sees what it would have seen of the program. Leaves no
 /// core.

@@ -12,8 +12,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "support/errors.hpp"
 #include "support/c_strings.hpp"
+#include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/temporary_folders.hpp"
 
@@ -75,7 +75,7 @@ int wait_for(pid_t pid) {
 
 }  // namespace
 
-Finished run(const Command& command) {
+CommandResult run(const Command& command) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Unavailable("cannot make a pipe: {}", error_text());
   const Descriptor output(ends[0]);
@@ -84,7 +84,7 @@ Finished run(const Command& command) {
   return {wait_for(pid), std::move(text)};
 }
 
-Helper::Helper(const Command& command) {
+HelperProcess::HelperProcess(const Command& command) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw Unavailable("cannot make a socket pair: {}", error_text());
@@ -94,15 +94,15 @@ Helper::Helper(const Command& command) {
   replace_helper(0, pid_);
 }
 
-Helper::~Helper() {
+HelperProcess::~HelperProcess() {
   kill();
   replace_helper(pid_, 0);
   wait_for(pid_);
 }
 
-void Helper::kill() const { ::kill(-pid_, SIGKILL); }
+void HelperProcess::kill() const { ::kill(-pid_, SIGKILL); }
 
-std::string Helper::cause_of_death() {
+std::string HelperProcess::cause_of_death() {
   while (is_exiting_at_once) pause();  // exit_at_once killed it, so nothing must take the blame
   kill();
   siginfo_t info{};

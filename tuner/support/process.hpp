@@ -20,22 +20,22 @@ struct Command {
   std::map<std::string, std::string> environment;  // changes to this process's own
 };
 
-struct Finished {
+struct CommandResult {
   int status = 0;      // 128 + N after signal N
   std::string output;  // stdout and stderr together
 };
 
 /// Throws Unavailable if the program cannot be started.
-Finished run(const Command& command);
+CommandResult run(const Command& command);
 
 /// A child that answers requests on a channel. It leads its own process group, which is killed when this
 /// object, the thread that made it, or this process ends. What it prints goes nowhere.
-class Helper {
+class HelperProcess {
  public:
-  explicit Helper(const Command& command);
-  Helper(const Helper&) = delete;
-  Helper& operator=(const Helper&) = delete;
-  ~Helper();
+  explicit HelperProcess(const Command& command);
+  HelperProcess(const HelperProcess&) = delete;
+  HelperProcess& operator=(const HelperProcess&) = delete;
+  ~HelperProcess();
 
   Channel& channel() { return *channel_; }
 

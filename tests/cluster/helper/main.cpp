@@ -5,11 +5,11 @@
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
 #include "compile/server.hpp"
-#include "gpu/query.hpp"
 #include "core/architectures.hpp"
-#include "support/text.hpp"
-#include "support/process.hpp"
+#include "gpu/query.hpp"
 #include "gpu/worker/worker.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
 
 // The linker takes these in place of device/query.cpp.
 namespace autotune::device {
@@ -31,41 +31,43 @@ int likely_compute_capability(int /*device*/) { return 0; }
 namespace autotune::test {
 namespace {
 
-class ScriptedBench final : public Bench {
+class ScriptedBackend final : public Backend {
  public:
-  explicit ScriptedBench(int device) : device_(device) {}
+  explicit ScriptedBackend(int device) : device_(device) {}
 
-  Session open() override {
+  GpuSession open() override {
     if (environment("BUSY_GPU") == std::to_string(device_)) throw Unavailable("it is busy");
     return {.gpu = device::visible_gpus().at(device_), .free_bytes = UINT64_MAX};
   }
-  int load(const Image& /*image*/) override { return 0; }
-  std::vector<int> blocks_per_sm(const std::vector<Call>& calls) override {
+  int load(const KernelImage& /*image*/) override { return 0; }
+  std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override {
     return std::vector(calls.size(), 2);
   }
-  int suggested_block(const Call& /*call*/) override { return max_threads_per_block; }
+  int suggested_block(const KernelCall& /*call*/) override { return max_threads_per_block; }
   Outcome prepare(const Workload& workload) override { return launch(workload.baseline, 0); }
   Outcome check_drift() override { return {}; }
   double copy_bandwidth() override { return 0; }
   bool is_contended() override { return false; }
 
-  void screen(const std::vector<Call>& calls, const std::optional<Method>& method,
+  void screen(const std::vector<KernelCall>& calls, const std::optional<TimingMethod>& method,
               const Sink& sink) override {
-    for (const Call& call : calls) sink(launch(call, method ? 2 : 0));
+    for (const KernelCall& call : calls) sink(launch(call, method ? 2 : 0));
   }
 
-  std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& /*method*/, int rounds) override {
+  std::vector<Outcome> sample(const std::vector<KernelCall>& calls, const TimingMethod& /*method*/,
+                              int rounds) override {
     std::vector<Outcome> outcomes(calls.size());
-    std::ranges::transform(calls, outcomes.begin(), [&](const Call& call) { return launch(call, rounds); });
+    std::ranges::transform(calls, outcomes.begin(),
+                           [&](const KernelCall& call) { return launch(call, rounds); });
     return outcomes;
   }
 
-  Counters count(const Call& call, const Method& /*method*/) override {
+  Counters count(const KernelCall& call, const TimingMethod& /*method*/) override {
     return {.achieved_occupancy = call.block.x / 1024.0};
   }
 
  private:
-  [[nodiscard]] Outcome launch(const Call& call, std::size_t samples) const {
+  [[nodiscard]] Outcome launch(const KernelCall& call, std::size_t samples) const {
     if (call.block.x == 96) return {Status::wrong, "as scripted", {}};
     const double time_us = 128 + std::abs(call.block.x - 128.0);
     return {Status::ok, {}, std::vector(samples, (device_ + 1) * time_us)};
@@ -82,8 +84,8 @@ int run_program(const std::vector<std::string>& arguments) {
   }
   if (arguments.at(0) == worker_command) {
     Channel channel = attach_to_parent();
-    serve_bench(channel, [](const auto& options, const auto&) {
-      return std::make_unique<ScriptedBench>(options.device);
+    serve_backend(channel, [](const auto& options, const auto&) {
+      return std::make_unique<ScriptedBackend>(options.device);
     });
     return 0;
   }

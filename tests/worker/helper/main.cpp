@@ -3,21 +3,21 @@
 #include <csignal>
 #include <thread>
 
+#include "gpu/worker/supervisor.hpp"
+#include "gpu/worker/worker.hpp"
 #include "support/errors.hpp"
 #include "support/process.hpp"
 #include "worker/script.hpp"
-#include "gpu/worker/supervisor.hpp"
-#include "gpu/worker/worker.hpp"
 
 namespace autotune::test {
 namespace {
 
-class ScriptedBench final : public Bench {
+class ScriptedBackend final : public Backend {
  public:
-  ScriptedBench(const device::GpuBench::Options& options, device::GpuBench::Watchdog watchdog)
+  ScriptedBackend(const device::GpuBackend::Options& options, device::GpuBackend::Watchdog watchdog)
       : device_(options.device), timer_(options.timer), watchdog_(std::move(watchdog)) {}
 
-  Session open() override {
+  GpuSession open() override {
     if (device_ == absent_device) throw Unavailable("there is no GPU {}", device_);
     if (device_ == crashing_device) _exit(5);
     return {.gpu = {.model = {"Scripted", 90, 4}},
@@ -26,17 +26,17 @@ class ScriptedBench final : public Bench {
             .warnings = {"a warning"}};
   }
 
-  int load(const Image& image) override {
+  int load(const KernelImage& image) override {
     entries_.push_back(image.entry);
     return static_cast<int>(entries_.size()) - 1;
   }
 
-  std::vector<int> blocks_per_sm(const std::vector<Call>& calls) override {
+  std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override {
     std::vector<int> blocks(calls.size());
-    std::ranges::transform(calls, blocks.begin(), [](const Call& call) { return 2048 / call.block.x; });
+    std::ranges::transform(calls, blocks.begin(), [](const KernelCall& call) { return 2048 / call.block.x; });
     return blocks;
   }
-  int suggested_block(const Call& /*call*/) override { return 768; }
+  int suggested_block(const KernelCall& /*call*/) override { return 768; }
   double copy_bandwidth() override { return 1000.5; }
   bool is_contended() override { return true; }
 
@@ -46,23 +46,24 @@ class ScriptedBench final : public Bench {
   }
   Outcome check_drift() override { return launch(workload_.baseline); }
 
-  void screen(const std::vector<Call>& calls, const std::optional<Method>& /*method*/,
+  void screen(const std::vector<KernelCall>& calls, const std::optional<TimingMethod>& /*method*/,
               const Sink& sink) override {
-    for (const Call& call : calls) sink(launch(call));
+    for (const KernelCall& call : calls) sink(launch(call));
   }
 
-  std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& /*method*/, int rounds) override {
+  std::vector<Outcome> sample(const std::vector<KernelCall>& calls, const TimingMethod& /*method*/,
+                              int rounds) override {
     std::vector<Outcome> outcomes;
-    for (const Call& call : calls) {
+    for (const KernelCall& call : calls) {
       outcomes.push_back(launch(call));
       outcomes.back().samples_us.assign(rounds, has_profiled_ ? 99 : 2.5);
     }
     return outcomes;
   }
 
-  Counters count(const Call& call, const Method& method) override {
+  Counters count(const KernelCall& call, const TimingMethod& method) override {
     if (timer_ == Timer::cupti) throw Unavailable("CUPTI is tracing");
-    if (method.cache == Cache::cold) return Bench::count(call, method);
+    if (method.cache == Cache::cold) return Backend::count(call, method);
     Counters counters{.dram_share = 0.5, .stalls = {{launch(call).reason, 0.25}}};
     has_profiled_ = true;
     return counters;
@@ -70,7 +71,7 @@ class ScriptedBench final : public Bench {
 
  private:
   /// The outcome's reason shows which kernel ran, and on which workload.
-  Outcome launch(const Call& call) {
+  Outcome launch(const KernelCall& call) {
     watchdog_(act_of(call) == Act::slow ? 10 : 0);
     switch (act_of(call)) {
       case Act::slow: std::this_thread::sleep_for(Seconds(1.5 * timeout_seconds)); break;
@@ -87,17 +88,17 @@ class ScriptedBench final : public Bench {
   int device_;
   Timer timer_;
   bool has_profiled_ = false;
-  device::GpuBench::Watchdog watchdog_;
+  device::GpuBackend::Watchdog watchdog_;
   std::vector<std::string> entries_;
   Workload workload_;
 };
 
 void wait_on_a_hung_worker() {
   exit_on_interrupt();
-  const auto bench = supervise("/proc/self/exe", {}, Seconds(60));
-  bench->open();
+  const auto backend = supervise("/proc/self/exe", {}, Seconds(60));
+  backend->open();
   attach_to_parent().send("open");
-  bench->prepare({.baseline = call_that(Act::hang, bench->load({}))});
+  backend->prepare({.baseline = call_that(Act::hang, backend->load({}))});
 }
 
 }  // namespace
@@ -110,7 +111,7 @@ int main(int argc, char** /*argv*/) {
     return 0;
   }
   Channel channel = attach_to_parent();
-  serve_bench(channel, [](const auto& options, auto watchdog) {
-    return std::make_unique<test::ScriptedBench>(options, std::move(watchdog));
+  serve_backend(channel, [](const auto& options, auto watchdog) {
+    return std::make_unique<test::ScriptedBackend>(options, std::move(watchdog));
   });
 }

@@ -9,7 +9,7 @@
 
 namespace autotune {
 
-enum class Request : std::uint8_t {
+enum class WorkerRequest : std::uint8_t {
   open,
   load,
   blocks_per_sm,
@@ -38,18 +38,18 @@ AUTOTUNE_WIRE(GpuModel, v.name, v.compute_capability, v.sm_count)
 }
 AUTOTUNE_WIRE(Gpu, v.model, v.max_threads_per_sm, v.registers_per_sm, v.shared_bytes_per_sm,
               v.reserved_shared_bytes, v.uuid, v.driver)
-AUTOTUNE_WIRE(Session, v.gpu, v.timer, v.free_bytes, v.warnings)
-AUTOTUNE_WIRE(Image, v.cubin, v.entry, v.symbols)
-AUTOTUNE_WIRE(Parameter::Reference, v.at, v.buffer, v.offset, v.texture)
-AUTOTUNE_WIRE(Parameter, v.bytes, v.references)
-AUTOTUNE_WIRE(Call, v.kernel, v.grid, v.block, v.shared_bytes, v.carveout, v.cooperative, v.parameters,
+AUTOTUNE_WIRE(GpuSession, v.gpu, v.timer, v.free_bytes, v.warnings)
+AUTOTUNE_WIRE(KernelImage, v.cubin, v.entry, v.symbols)
+AUTOTUNE_WIRE(PackedArgument::Reference, v.at, v.buffer, v.offset, v.texture)
+AUTOTUNE_WIRE(PackedArgument, v.bytes, v.references)
+AUTOTUNE_WIRE(KernelCall, v.kernel, v.grid, v.block, v.shared_bytes, v.carveout, v.cooperative, v.parameters,
               v.counts)
 AUTOTUNE_WIRE(Data, v.kind, v.bits, v.low, v.high, v.file)
 AUTOTUNE_WIRE(Check, v.rtol, v.atol, v.expect, v.by_sum)
 AUTOTUNE_WIRE(Buffer, v.name, v.element, v.access, v.data, v.check, v.is_symbol)
 AUTOTUNE_WIRE(TestData, v.kind, v.spike_at)
 AUTOTUNE_WIRE(Workload, v.buffers, v.seed, v.baseline, v.is_probe, v.data)
-AUTOTUNE_WIRE(Method, v.cache, v.restore_each_launch)
+AUTOTUNE_WIRE(TimingMethod, v.cache, v.restore_each_launch)
 AUTOTUNE_WIRE(WrittenRange, v.lowest, v.highest)
 AUTOTUNE_WIRE(Outcome, v.status, v.reason, v.samples_us, v.written)
 AUTOTUNE_WIRE(Stall, v.reason, v.share)

@@ -2,10 +2,10 @@
 
 #include <map>
 
-#include "support/errors.hpp"
-#include "support/process.hpp"
 #include "gpu/worker/protocol.hpp"
 #include "gpu/worker/worker.hpp"
+#include "support/errors.hpp"
+#include "support/process.hpp"
 
 namespace autotune {
 namespace {
@@ -23,37 +23,37 @@ struct WorkerLost : std::exception {
 /// a process can reach a measurement.
 enum class Need : std::uint8_t { context, workload, profiler };
 
-class Supervisor final : public Bench {
+class Supervisor final : public Backend {
  public:
-  Supervisor(std::filesystem::path program, device::GpuBench::Options options, Seconds timeout)
+  Supervisor(std::filesystem::path program, device::GpuBackend::Options options, Seconds timeout)
       : program_(std::move(program)), options_(std::move(options)), timeout_(timeout) {
     start();
   }
 
-  Session open() override {
+  GpuSession open() override {
     if (!session_) harmless([&] { revive(Need::context); });
     return session_.value();
   }
 
-  int load(const Image& image) override {
+  int load(const KernelImage& image) override {
     images_.push_back(image);
     return static_cast<int>(images_.size()) - 1;
   }
 
-  std::vector<int> blocks_per_sm(const std::vector<Call>& calls) override {
-    return harmless([&] { return revive(Need::context).ask(Request::blocks_per_sm, loaded(calls)); });
+  std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override {
+    return harmless([&] { return revive(Need::context).ask(WorkerRequest::blocks_per_sm, loaded(calls)); });
   }
 
-  int suggested_block(const Call& call) override {
-    return harmless([&] { return revive(Need::context).ask(Request::suggested_block, loaded(call)); });
+  int suggested_block(const KernelCall& call) override {
+    return harmless([&] { return revive(Need::context).ask(WorkerRequest::suggested_block, loaded(call)); });
   }
 
   double copy_bandwidth() override {
-    return harmless([&] { return revive(Need::workload).ask(Request::copy_bandwidth); });
+    return harmless([&] { return revive(Need::workload).ask(WorkerRequest::copy_bandwidth); });
   }
 
   bool is_contended() override {
-    return harmless([&] { return revive(Need::context).ask(Request::is_contended); });
+    return harmless([&] { return revive(Need::context).ask(WorkerRequest::is_contended); });
   }
 
   Outcome prepare(const Workload& workload) override try {
@@ -67,19 +67,19 @@ class Supervisor final : public Bench {
   Outcome check_drift() override {
     harmless([&] { revive(Need::workload); });
     try {
-      return ask(Request::check_drift);
+      return ask(WorkerRequest::check_drift);
     } catch (const WorkerLost& lost) {
       return lost.outcome;
     }
   }
 
-  void screen(const std::vector<Call>& calls, const std::optional<Method>& method,
+  void screen(const std::vector<KernelCall>& calls, const std::optional<TimingMethod>& method,
               const Sink& sink) override {
     for (auto next = calls.begin(); next != calls.end();) {
-      const std::vector<Call> rest =
+      const std::vector<KernelCall> rest =
           harmless([&] { return revive(Need::workload).loaded(std::vector(next, calls.end())); });
       try {
-        exchange(wire::pack(Request::screen, rest, method), [&](const Outcome& outcome) {
+        exchange(wire::pack(WorkerRequest::screen, rest, method), [&](const Outcome& outcome) {
           ++next;
           sink(outcome);
         });
@@ -91,24 +91,25 @@ class Supervisor final : public Bench {
     }
   }
 
-  std::vector<Outcome> sample(const std::vector<Call>& calls, const Method& method, int rounds) override {
-    const std::vector<Call> runners = harmless([&] { return revive(Need::workload).loaded(calls); });
+  std::vector<Outcome> sample(const std::vector<KernelCall>& calls, const TimingMethod& method,
+                              int rounds) override {
+    const std::vector<KernelCall> runners = harmless([&] { return revive(Need::workload).loaded(calls); });
     try {
-      return ask(Request::sample, runners, method, rounds);
+      return ask(WorkerRequest::sample, runners, method, rounds);
     } catch (const WorkerLost& lost) {
       if (calls.size() == 1) return {lost.outcome};
     }
     // Interleaving hides which call it was, so each runs alone.
     std::vector<Outcome> outcomes;
     outcomes.reserve(calls.size());
-    for (const Call& call : calls) outcomes.push_back(sample({call}, method, rounds).front());
+    for (const KernelCall& call : calls) outcomes.push_back(sample({call}, method, rounds).front());
     return outcomes;
   }
 
-  Counters count(const Call& call, const Method& method) override {
-    const Call counted = harmless([&] { return revive(Need::profiler).loaded(call); });
+  Counters count(const KernelCall& call, const TimingMethod& method) override {
+    const KernelCall counted = harmless([&] { return revive(Need::profiler).loaded(call); });
     try {
-      return ask(Request::count, counted, method);
+      return ask(WorkerRequest::count, counted, method);
     } catch (const WorkerLost& lost) {
       throw Refusal("under the profiler, {}", lost.outcome.reason);
     }
@@ -117,7 +118,7 @@ class Supervisor final : public Bench {
  private:
   void start() {
     // One hardware queue is all that one stream needs, and a context with fewer starts sooner.
-    worker_ = std::make_unique<Helper>(
+    worker_ = std::make_unique<HelperProcess>(
         Command{{program_, std::string(worker_command)},
                 {},
                 {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"}}});
@@ -127,7 +128,7 @@ class Supervisor final : public Bench {
     const Timer timer = is_profiling_ ? Timer::graph : options_.timer;
     try {
       worker_->channel().send(
-          wire::encode(wire::pack(Request::open, options_.device, timer, options_.library_dirs)));
+          wire::encode(wire::pack(WorkerRequest::open, options_.device, timer, options_.library_dirs)));
     } catch (const ChannelClosed&) {
       return;  // waiting for the answer says how it died
     }
@@ -142,7 +143,7 @@ class Supervisor final : public Bench {
     // One that died while idle must not get the next config blamed.
     if (!worker_ || (is_open_ && worker_->channel().is_closed())) start();
     if (!is_open_) {
-      auto session = exchange(nullptr, {}).get<Session>();
+      auto session = exchange(nullptr, {}).get<GpuSession>();
       if (!session_) session_ = std::move(session);
     }
     is_open_ = true;
@@ -158,23 +159,23 @@ class Supervisor final : public Bench {
     Workload workload = workload_.value();
     workload.baseline = loaded(workload.baseline);
     is_prepared_ = false;
-    Outcome outcome = ask(Request::prepare, workload);
+    Outcome outcome = ask(WorkerRequest::prepare, workload);
     is_prepared_ = outcome.status == Status::ok;
     return outcome;
   }
 
   /// The call as the present worker knows it.
-  Call loaded(Call call) {
+  KernelCall loaded(KernelCall call) {
     if (!worker_ids_.contains(call.kernel)) {
-      const int id = ask(Request::load, images_.at(call.kernel));
+      const int id = ask(WorkerRequest::load, images_.at(call.kernel));
       worker_ids_[call.kernel] = id;
     }
     call.kernel = worker_ids_[call.kernel];
     return call;
   }
 
-  std::vector<Call> loaded(std::vector<Call> calls) {
-    for (Call& call : calls) call = loaded(std::move(call));
+  std::vector<KernelCall> loaded(std::vector<KernelCall> calls) {
+    for (KernelCall& call : calls) call = loaded(std::move(call));
     return calls;
   }
 
@@ -192,7 +193,7 @@ class Supervisor final : public Bench {
   }
 
   template <class... Arguments>
-  wire::Value ask(Request request, const Arguments&... arguments) {
+  wire::Value ask(WorkerRequest request, const Arguments&... arguments) {
     return exchange(wire::pack(request, arguments...), {});
   }
 
@@ -231,13 +232,13 @@ class Supervisor final : public Bench {
   }
 
   std::filesystem::path program_;
-  device::GpuBench::Options options_;
+  device::GpuBackend::Options options_;
   Seconds timeout_;
-  std::optional<Session> session_;
-  std::vector<Image> images_;
+  std::optional<GpuSession> session_;
+  std::vector<KernelImage> images_;
   std::optional<Workload> workload_;
 
-  std::unique_ptr<Helper> worker_;
+  std::unique_ptr<HelperProcess> worker_;
   bool is_open_ = false;
   bool is_prepared_ = false;
   bool is_profiling_ = false;
@@ -246,8 +247,8 @@ class Supervisor final : public Bench {
 
 }  // namespace
 
-std::unique_ptr<Bench> supervise(const std::filesystem::path& program,
-                                 const device::GpuBench::Options& options, Seconds timeout) {
+std::unique_ptr<Backend> supervise(const std::filesystem::path& program,
+                                   const device::GpuBackend::Options& options, Seconds timeout) {
   return std::make_unique<Supervisor>(program, options, timeout);
 }
 

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
-#include "gpu/gpu_backend.hpp"
 #include "core/backend.hpp"
+#include "gpu/gpu_backend.hpp"
 #include "support/channel.hpp"
 
 namespace autotune {
@@ -14,7 +14,7 @@ namespace autotune {
 ///
 /// The worker starts at once, so that its context comes up while the caller compiles.
 /// `program` is the `autotune` executable, and `timeout` is for one launch.
-std::unique_ptr<Bench> supervise(const std::filesystem::path& program,
-                                 const device::GpuBench::Options& options, Seconds timeout);
+std::unique_ptr<Backend> supervise(const std::filesystem::path& program,
+                                   const device::GpuBackend::Options& options, Seconds timeout);
 
 }  // namespace autotune

@@ -1,14 +1,15 @@
 #include "gpu/worker/worker.hpp"
 
-#include "support/errors.hpp"
 #include "gpu/worker/protocol.hpp"
+#include "support/errors.hpp"
 
 namespace autotune {
 namespace {
 
 class Server {
  public:
-  Server(Channel& channel, const BenchFactory& make_bench) : channel_(channel), make_bench_(make_bench) {}
+  Server(Channel& channel, const BackendFactory& make_backend)
+      : channel_(channel), make_backend_(make_backend) {}
 
   /// False once the context is gone.
   bool answer(const wire::Value& request) {
@@ -31,29 +32,29 @@ class Server {
   void reply(Reply kind, const wire::Value& value) { channel_.send(wire::encode(wire::pack(kind, value))); }
 
   wire::Value run(const wire::Value& request) {
-    Request kind{};
+    WorkerRequest kind{};
     wire::unpack(request, kind);
     switch (kind) {
-      case Request::open: {
-        device::GpuBench::Options options;
+      case WorkerRequest::open: {
+        device::GpuBackend::Options options;
         wire::unpack(request, kind, options.device, options.timer, options.library_dirs);
-        bench_ = make_bench_(options, [this](double seconds) { reply(Reply::running, seconds); });
-        return bench_->open();
+        backend_ = make_backend_(options, [this](double seconds) { reply(Reply::running, seconds); });
+        return backend_->open();
       }
-      case Request::load: return bench_->load(request.at(1));
-      case Request::blocks_per_sm: return bench_->blocks_per_sm(request.at(1));
-      case Request::suggested_block: return bench_->suggested_block(request.at(1));
-      case Request::prepare: return bench_->prepare(request.at(1));
-      case Request::check_drift: return bench_->check_drift();
-      case Request::copy_bandwidth: return bench_->copy_bandwidth();
-      case Request::is_contended: return bench_->is_contended();
-      case Request::sample: return bench_->sample(request.at(1), request.at(2), request.at(3));
-      case Request::count: return bench_->count(request.at(1), request.at(2));
-      case Request::screen: {
-        std::vector<Call> calls;
-        std::optional<Method> method;
+      case WorkerRequest::load: return backend_->load(request.at(1));
+      case WorkerRequest::blocks_per_sm: return backend_->blocks_per_sm(request.at(1));
+      case WorkerRequest::suggested_block: return backend_->suggested_block(request.at(1));
+      case WorkerRequest::prepare: return backend_->prepare(request.at(1));
+      case WorkerRequest::check_drift: return backend_->check_drift();
+      case WorkerRequest::copy_bandwidth: return backend_->copy_bandwidth();
+      case WorkerRequest::is_contended: return backend_->is_contended();
+      case WorkerRequest::sample: return backend_->sample(request.at(1), request.at(2), request.at(3));
+      case WorkerRequest::count: return backend_->count(request.at(1), request.at(2));
+      case WorkerRequest::screen: {
+        std::vector<KernelCall> calls;
+        std::optional<TimingMethod> method;
         wire::unpack(request, kind, calls, method);
-        bench_->screen(calls, method, [this](const Outcome& outcome) { reply(Reply::item, outcome); });
+        backend_->screen(calls, method, [this](const Outcome& outcome) { reply(Reply::item, outcome); });
         return nullptr;
       }
     }
@@ -61,14 +62,14 @@ class Server {
   }
 
   Channel& channel_;
-  const BenchFactory& make_bench_;
-  std::unique_ptr<Bench> bench_;
+  const BackendFactory& make_backend_;
+  std::unique_ptr<Backend> backend_;
 };
 
 }  // namespace
 
-void serve_bench(Channel& channel, const BenchFactory& make_bench) try {
-  Server server(channel, make_bench);
+void serve_backend(Channel& channel, const BackendFactory& make_backend) try {
+  Server server(channel, make_backend);
   while (server.answer(wire::decode(channel.receive()))) continue;
 } catch (const ChannelClosed&) {
   return;

@@ -13,10 +13,10 @@ namespace autotune {
 /// The argument that makes the `autotune` program this helper.
 inline constexpr std::string_view worker_command = "internal-worker";
 
-using BenchFactory =
-    std::function<std::unique_ptr<Bench>(device::GpuBench::Options, device::GpuBench::Watchdog)>;
+using BackendFactory =
+    std::function<std::unique_ptr<Backend>(device::GpuBackend::Options, device::GpuBackend::Watchdog)>;
 
-/// Runs requests on the bench that `make_bench` gives, until the channel closes or a kernel faults.
-void serve_bench(Channel& channel, const BenchFactory& make_bench);
+/// Runs requests on the bench that `make_backend` gives, until the channel closes or a kernel faults.
+void serve_backend(Channel& channel, const BackendFactory& make_backend);
 
 }  // namespace autotune

@@ -28,7 +28,7 @@ constexpr const char* to_string(Match match) {
 namespace detail {
 /// Where a Config came from, which is what a fall-back to the baseline needs.
 struct Origin {
-  const Target* target;
+  const DeviceTable* target;
   const Choice* choice;
   Size size;
   bool empty;

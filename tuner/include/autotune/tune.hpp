@@ -66,7 +66,7 @@ class Problem {
     return *this;
   }
 
-  [[nodiscard]] const detail::Request& detail_request() const { return request_; }
+  [[nodiscard]] const detail::TuneRequest& detail_request() const { return request_; }
 
  private:
   template <class T>
@@ -75,7 +75,7 @@ class Problem {
     return *this;
   }
 
-  detail::Request request_;
+  detail::TuneRequest request_;
 };
 
 /// The threads that the kernel needs on each axis. They are also the sizes that autotune::find then takes.
@@ -93,7 +93,7 @@ struct Result {
 };
 
 namespace detail {
-Result tune(const std::string& name, const Request& request, const Invocation& invocation);
+Result tune(const std::string& name, const TuneRequest& request, const Invocation& invocation);
 }
 
 /// Sweeps, verifies and times `kernel` on the current device, and stores the winner as `name`, for this size

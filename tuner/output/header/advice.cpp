@@ -22,13 +22,14 @@ struct MissedGain {
   double factor = 1.01;  // A smaller gain is not worth a change.
 
   [[nodiscard]] std::string describe() const {
-    return fmt::format("At {}, {} is {:.2f}x as fast as", to_string(result->size), to_string(winner->setting),
+    return fmt::format("At {}, {} is {:.2f}x as fast as", to_string(result->size), to_string(winner->config),
                        factor);
   }
 };
 
 /// The size at which the first winner that `is_offered` is farthest ahead of the first that `is_served`.
-MissedGain largest_gain(const Entry& entry, const WinnerTest& is_offered, const WinnerTest& is_served) {
+MissedGain largest_gain(const KernelProfile& entry, const WinnerTest& is_offered,
+                        const WinnerTest& is_served) {
   MissedGain largest;
   for (const SizeResult& result : entry.sizes) {
     const auto first = [&](const WinnerTest& test) {
@@ -93,7 +94,7 @@ std::string lambda_form(const Spec& spec) {
                      fmt::join(spec.rule.axes, ", "), from_config(spec.kernel), arguments);
 }
 
-std::string flags_of_build(const Spec& spec, const Setting& build) {
+std::string flags_of_build(const Spec& spec, const KernelConfig& build) {
   std::vector<std::string> flags;
   for (const auto& [name, value] : definitions_of(spec, build))
     flags.push_back(fmt::format("-D{}={}", name, value));
@@ -103,20 +104,20 @@ std::string flags_of_build(const Spec& spec, const Setting& build) {
 
 }  // namespace
 
-std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, const Entry& entry,
+std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, const KernelProfile& entry,
                                     int sm_count) {
   const LaunchRule& rule = entry.rule;
   const CompiledRule formulas(rule);
   const Fallback& best_build = entry.tuned_build ? *entry.tuned_build : entry.baseline;
   const auto built_as = [&](const Fallback& build) -> WinnerTest {
     return [&](const SizeResult&, const Winner& winner) {
-      return same_build(rule, winner.setting, build.setting);
+      return same_build(rule, winner.config, build.config);
     };
   };
   std::vector<std::string> advice;
 
   if (entry.tuned_build) {
-    const Setting& build = entry.tuned_build->setting;
+    const KernelConfig& build = entry.tuned_build->config;
     advice.push_back(fmt::format(
         "{} is fastest across sizes in another build. {}\n  {}", spec.name,
         build.max_registers > 0
@@ -136,7 +137,7 @@ std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, co
                     "generated header and "
                     "change {} to\n  {}",
                     by_lambda.describe(), spec.name,
-                    same_function(rule, by_lambda.winner->setting, best_build.setting)
+                    same_function(rule, by_lambda.winner->config, best_build.config)
                         ? "a carveout or an opt-in to more shared memory"
                         : "other template or kernel arguments",
                     site.place, lambda_form(spec)));
@@ -148,7 +149,7 @@ std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, co
         fmt::format("{} anything in the build that suits {} across sizes, and a program has only one. If "
                     "that size matters most, "
                     "keep only it in the spec's \"sizes\", tune with --fresh, and build with\n  {}",
-                    by_build.describe(), spec.name, flags_of_build(spec, by_build.winner->setting)));
+                    by_build.describe(), spec.name, flags_of_build(spec, by_build.winner->config)));
   }
   return advice;
 }

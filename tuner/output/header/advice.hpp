@@ -6,14 +6,14 @@
 #include <vector>
 
 #include "compile/sources.hpp"
-#include "profile/profile.hpp"
 #include "core/spec.hpp"
+#include "profile/profile.hpp"
 
 namespace autotune {
 
 /// One paragraph for each change that would give a program a faster config. It is empty if the plain lookup,
 /// in a program that is built as the baseline is, gives the fastest at every size.
-std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, const Entry& entry,
+std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, const KernelProfile& entry,
                                     int sm_count);
 
 }  // namespace autotune

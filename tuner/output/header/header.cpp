@@ -8,8 +8,8 @@
 #include "compile/sources.hpp"
 #include "output/header/tables_source.hpp"
 #include "support/errors.hpp"
-#include "support/text.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -42,7 +42,7 @@ std::string register_macro(const Spec& spec) {
 }
 
 /// Whether this file is compiled as `build`.
-std::string condition_of(const Spec& spec, const Setting& build) {
+std::string condition_of(const Spec& spec, const KernelConfig& build) {
   std::vector<std::string> terms;
   for (const auto& [name, value] : definitions_of(spec, build))
     terms.push_back(fmt::format("defined({0}) && {0} == {1}", name, integer_literal(value)));
@@ -51,13 +51,13 @@ std::string condition_of(const Spec& spec, const Setting& build) {
   return fmt::format("{}", fmt::join(terms, " && "));
 }
 
-std::string form_of(const Spec& spec, const Setting& setting, const std::string& name) {
-  const Dims& block = setting.block;
+std::string form_of(const Spec& spec, const KernelConfig& config, const std::string& name) {
+  const Dims& block = config.block;
   std::string text = fmt::format("struct {} : Config {{\n  static constexpr Dims block{{{}, {}, {}}};\n",
                                  name, block.x, block.y, block.z);
   Values constants{{"block_x", block.x}, {"block_y", block.y}, {"block_z", block.z}};
-  constants.insert(constants.end(), setting.params.begin(),
-                   setting.params.begin() + std::ssize(spec.rule.params));
+  constants.insert(constants.end(), config.params.begin(),
+                   config.params.begin() + std::ssize(spec.rule.params));
   for (const auto& [constant, value] : constants)
     text += fmt::format("  static constexpr auto {} = {};\n", constant, integer_literal(value));
   return text + "};\n";
@@ -75,13 +75,13 @@ std::string object_of(const Spec& spec, const std::string& inner) {
 
 /// The tables, and the object in `tuned`. Files that take different branches of one header must not define
 /// one name in two ways, so the namespace is named after its contents.
-std::string branch(const Spec& spec, const Setting& build, const std::vector<StoredEntry>& entries) {
+std::string branch(const Spec& spec, const KernelConfig& build, const std::vector<StoredProfile>& entries) {
   const Tables plain(spec.name, spec.rule, build, entries, Reach::plain);
   const Tables any(spec.name, spec.rule, build, entries, Reach::any);
   const bool is_one = plain.forms() == any.forms() && source_of(plain, "any") == source_of(any, "any");
   std::string body = source_of(any, "any") + (is_one ? "" : source_of(plain, "plain"));
   std::vector<std::string> forms;
-  for (const Setting& form : any.forms())
+  for (const KernelConfig& form : any.forms())
     body += form_of(spec, form, forms.emplace_back(fmt::format("Form{}", forms.size())));
   // The build system's own command is exact, also where the kernel and its launch site have different flags.
   body += fmt::format("using Type = Generated<{}, {}, {}, any, {}>;\n",
@@ -123,21 +123,21 @@ std::string has_other_macros(const Spec& spec) {
   return fmt::format("{}", fmt::join(terms, " || "));
 }
 
-std::string variant_source(const Spec& spec, const std::vector<StoredEntry>& entries) {
+std::string variant_source(const Spec& spec, const std::vector<StoredProfile>& entries) {
   check_names(spec);
   if (entries.empty() && spec.rule.macros.empty()) return branch(spec, spec.baseline, {});
-  std::vector<Setting> builds{spec.baseline};
-  for (const StoredEntry& stored : entries) {
+  std::vector<KernelConfig> builds{spec.baseline};
+  for (const StoredProfile& stored : entries) {
     const auto& tuned = stored.entry.tuned_build;
-    if (tuned && std::ranges::none_of(builds, [&](const Setting& build) {
-          return same_build(spec.rule, build, tuned->setting);
+    if (tuned && std::ranges::none_of(builds, [&](const KernelConfig& build) {
+          return same_build(spec.rule, build, tuned->config);
         })) {
-      builds.push_back(tuned->setting);
+      builds.push_back(tuned->config);
     }
   }
   // Code that is built with -G takes far more registers than the code that was measured.
   std::string text;
-  for (const Setting& build : builds) {
+  for (const KernelConfig& build : builds) {
     const std::string condition = condition_of(spec, build);
     text += fmt::format("#{} {}{}!defined(__CUDACC_DEBUG__)\n{}", text.empty() ? "if" : "elif", condition,
                         condition.empty() ? "" : " && ", branch(spec, build, entries));
@@ -173,21 +173,21 @@ std::string generate_header(const std::vector<TunedVariant>& variants) {
   return text + "// NOLINTEND\n";
 }
 
-Setting best_build(const std::vector<TunedVariant>& variants, const GpuModel* gpu) {
+KernelConfig best_build(const std::vector<TunedVariant>& variants, const GpuModel* gpu) {
   const Spec& first = *variants.front().spec;
-  std::optional<Setting> agreed;
+  std::optional<KernelConfig> agreed;
   for (const auto& [spec, entries] : variants) {
     const auto stored =
-        gpu != nullptr ? std::ranges::find(entries, *gpu, &StoredEntry::gpu) : entries.begin();
+        gpu != nullptr ? std::ranges::find(entries, *gpu, &StoredProfile::gpu) : entries.begin();
     if (stored == entries.end() || !stored->entry.tuned_build) return first.baseline;
-    const Setting& build = stored->entry.tuned_build.value().setting;
+    const KernelConfig& build = stored->entry.tuned_build.value().config;
     if (!agreed) agreed = build;
     if (!same_build(spec->rule, *agreed, build)) return first.baseline;
   }
   return agreed.value();
 }
 
-Values definitions_of(const Spec& spec, const Setting& build) {
+Values definitions_of(const Spec& spec, const KernelConfig& build) {
   Values definitions(build.params.begin() + std::ssize(spec.rule.params), build.params.end());
   if (build.max_registers > 0) definitions.push_back({register_macro(spec), build.max_registers});
   return definitions;

@@ -91,8 +91,8 @@ class Writer {
     const std::string sizes =
         list("TunedSize", spell_each(table.sizes, [&](const detail::TunedSize& tuned) {
                const std::string slow = list("Size", spell_each(tuned.slow_sizes, braced<detail::Size>));
-               return fmt::format("{{{}, {}, {}, {}, {}}}", braced(tuned.size), tuned.up_to, tuned.portable,
-                                  choice(tuned.choice), slow);
+               return fmt::format("{{{}, {}, {}, {}, {}}}", braced(tuned.size), tuned.up_to,
+                                  tuned.valid_at_other_sizes, choice(tuned.choice), slow);
              }));
     return fmt::format("{{{}, {}, {}, &{}, {}, {}, {}, {}, {}}}", string_literal(table.gpu),
                        table.compute_capability, table.sm_count, its_rule, baseline, sizes,

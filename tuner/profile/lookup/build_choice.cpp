@@ -6,13 +6,13 @@
 #include <set>
 
 #include "profile/lookup/origin.hpp"
-#include "support/text.hpp"
 #include "profile/profile_json.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
 
-using Entries = std::vector<StoredEntry>;
+using Entries = std::vector<StoredProfile>;
 
 constexpr const char* how_to_state =
     "state the program's build, as in find(name, folder, \"ID\") or with autotune_add_profile";
@@ -20,33 +20,34 @@ constexpr const char* how_to_state =
 /// Drops the entries that are not preferred, if any is.
 template <class IsPreferred>
 void prefer(Entries& entries, IsPreferred is_preferred) {
-  if (std::ranges::any_of(entries, is_preferred, &StoredEntry::entry))
-    std::erase_if(entries, [&](const StoredEntry& stored) { return !is_preferred(stored.entry); });
+  if (std::ranges::any_of(entries, is_preferred, &StoredProfile::entry))
+    std::erase_if(entries, [&](const StoredProfile& stored) { return !is_preferred(stored.entry); });
 }
 
 /// The entries of each GPU, in their order.
 std::vector<Entries> by_gpu(const Entries& entries) {
   std::vector<Entries> groups;
-  for (const StoredEntry& stored : entries) {
+  for (const StoredProfile& stored : entries) {
     const auto own = std::ranges::find(groups, stored.gpu, [](const Entries& group) { return group[0].gpu; });
     (own != groups.end() ? *own : groups.emplace_back()).push_back(stored);
   }
   return groups;
 }
 
-bool give_same_launches(const Entry& a, const Entry& b) {
+bool give_same_launches(const KernelProfile& a, const KernelProfile& b) {
   const auto same_winner = [](const Winner& x, const Winner& y) {
-    return x.setting == y.setting && x.blocks_per_sm == y.blocks_per_sm && x.portable == y.portable;
+    return x.config == y.config && x.blocks_per_sm == y.blocks_per_sm &&
+           x.valid_at_other_sizes == y.valid_at_other_sizes;
   };
   const auto same_result = [&](const SizeResult& x, const SizeResult& y) {
     return x.size == y.size && std::ranges::equal(x.winners, y.winners, same_winner);
   };
-  return a.rule == b.rule && a.baseline.setting == b.baseline.setting &&
+  return a.rule == b.rule && a.baseline.config == b.baseline.config &&
          std::ranges::equal(a.sizes, b.sizes, same_result);
 }
 
-std::string candidate_line(const StoredEntry& stored) {
-  const Entry& entry = stored.entry;
+std::string candidate_line(const StoredProfile& stored) {
+  const KernelProfile& entry = stored.entry;
   std::string text = fmt::format("\n  build {} on {}", build_id(entry), stored.gpu.name);
   if (!entry.origin.kernel.empty()) text += fmt::format(", of {}", entry.origin.kernel);
   if (const fs::path source = tuned_source(entry.origin); !source.empty()) text += " in " + source.string();
@@ -73,7 +74,7 @@ std::string candidate_lines(const Entries& entries) {
 Entries with_program_sources(const KernelQuery& query, const Entries& entries, SourceFiles& files) {
   using Verdict = SourceCheck::Verdict;
   std::vector<SourceCheck> checks;
-  for (const StoredEntry& stored : entries)
+  for (const StoredProfile& stored : entries)
     checks.push_back(check_sources(query.name, stored.entry, query.caller, query.is_shared, files));
   const auto may_answer = [](const SourceCheck& check) {
     return check.verdict == Verdict::same || check.verdict == Verdict::unknown;
@@ -124,9 +125,11 @@ Entries with_program_sources(const KernelQuery& query, const Entries& entries, S
 /// Of one GPU's builds of the same sources, drops those that a program would not mean.
 void prefer_spec_results(Entries& entries) {
   const Entries all = entries;
-  const auto is_outranked = [&](const StoredEntry& stored) {
-    const auto rank = [](const Entry& e) { return std::pair(!e.origin.is_experiment, !e.time().empty()); };
-    return std::ranges::any_of(all, [&](const StoredEntry& other) {
+  const auto is_outranked = [&](const StoredProfile& stored) {
+    const auto rank = [](const KernelProfile& e) {
+      return std::pair(!e.origin.is_experiment, !e.time().empty());
+    };
+    return std::ranges::any_of(all, [&](const StoredProfile& other) {
       return other.entry.build.files == stored.entry.build.files && rank(other.entry) > rank(stored.entry);
     });
   };
@@ -138,7 +141,7 @@ Entries unambiguous(const std::string& name, const Entries& entries) {
   Entries chosen;
   for (Entries& rivals : by_gpu(entries)) {
     prefer_spec_results(rivals);
-    const Entry& latest = rivals.front().entry;
+    const KernelProfile& latest = rivals.front().entry;
     for (const auto& [gpu, entry, file] : rivals) {
       const bool is_same_code = entry.build.files == latest.build.files &&
                                 entry.build.flags == latest.build.flags &&
@@ -155,15 +158,16 @@ Entries built_in_entries(const Entries& own, const Entries& shipped) {
   Entries entries = own;
   entries.insert(entries.end(), shipped.begin(), shipped.end());
   if (shipped.empty()) {
-    prefer(entries, [](const Entry& entry) { return !entry.origin.is_experiment; });
+    prefer(entries, [](const KernelProfile& entry) { return !entry.origin.is_experiment; });
     return entries;
   }
-  const Build& usual = shipped.front().entry.build;
-  std::erase_if(entries, [&](const StoredEntry& stored) { return stored.entry.build.files != usual.files; });
+  const BuildFingerprint& usual = shipped.front().entry.build;
+  std::erase_if(entries,
+                [&](const StoredProfile& stored) { return stored.entry.build.files != usual.files; });
   const std::string id = build_id(shipped.front().entry);
   Entries chosen;
   for (Entries& rivals : by_gpu(entries)) {
-    prefer(rivals, [&](const Entry& entry) { return build_id(entry) == id; });
+    prefer(rivals, [&](const KernelProfile& entry) { return build_id(entry) == id; });
     chosen.push_back(rivals.front());
   }
   return chosen;
@@ -177,7 +181,7 @@ Entries first_of_each_gpu(const Entries& entries) {
 
 Entries of_stated_build(const KernelQuery& query, Entries entries) {
   const Entries all = entries;
-  std::erase_if(entries, [&](const StoredEntry& stored) { return build_id(stored.entry) != query.build; });
+  std::erase_if(entries, [&](const StoredProfile& stored) { return build_id(stored.entry) != query.build; });
   if (entries.empty() && !all.empty()) {
     throw Refusal(
         "this program has build {} of '{}', which is not tuned; tune it, with the program's own flags. These "
@@ -199,29 +203,30 @@ std::string stated_build(std::string_view stated, std::string_view name) {
   return {};
 }
 
-std::vector<StoredEntry> choose_entries(const KernelQuery& query, const ProfileFolder& own,
-                                        const ProfileFolder& shipped, SourceFiles& files) {
+std::vector<StoredProfile> choose_entries(const KernelQuery& query, const ProfileFolder& own,
+                                          const ProfileFolder& shipped, SourceFiles& files) {
   const bool is_built_in = query.name.starts_with(built_in_prefix);
   const std::string key = query.name.substr(is_built_in ? built_in_prefix.size() : 0);
   Entries entries = own.entries(key);
-  std::ranges::stable_sort(entries, std::greater(), [](const StoredEntry& s) { return s.entry.time(); });
+  std::ranges::stable_sort(entries, std::greater(), [](const StoredProfile& s) { return s.entry.time(); });
   Entries installed = shipped.entries(key);
   if (!query.build.empty()) {
     entries.insert(entries.end(), installed.begin(), installed.end());
     return of_stated_build(query, entries);
   }
   for (Entries* list : {&entries, &installed})
-    std::erase_if(*list, [&](const StoredEntry& s) { return s.entry.is_built_in(key) != is_built_in; });
+    std::erase_if(*list, [&](const StoredProfile& s) { return s.entry.is_built_in(key) != is_built_in; });
   if (is_built_in) return first_of_each_gpu(built_in_entries(entries, installed));
 
   // A site may install profiles of its own kernels beside the shipped ones.
   if (entries.empty()) entries = installed;
   if (entries.empty()) return {};
   Entries chosen = unambiguous(query.name, with_program_sources(query, entries, files));
-  const Build latest = chosen.front().entry.build;
-  if (!std::ranges::all_of(chosen, [&](const StoredEntry& s) { return s.entry.build.files == latest.files; }))
+  const BuildFingerprint latest = chosen.front().entry.build;
+  if (!std::ranges::all_of(chosen,
+                           [&](const StoredProfile& s) { return s.entry.build.files == latest.files; }))
     refuse_to_guess(query.name, chosen);
-  std::ranges::copy_if(installed, std::back_inserter(chosen), [&](const StoredEntry& stored) {
+  std::ranges::copy_if(installed, std::back_inserter(chosen), [&](const StoredProfile& stored) {
     return stored.entry.build.files == latest.files && stored.entry.build.spec == latest.spec;
   });
   return first_of_each_gpu(chosen);
@@ -231,7 +236,7 @@ std::vector<std::string> names_for_find(const ProfileFolder& own, const ProfileF
   std::set<std::string> names;
   for (const ProfileFolder* folder : {&own, &shipped}) {
     for (const std::string& name : folder->names()) {
-      for (const StoredEntry& stored : folder->entries(name))
+      for (const StoredProfile& stored : folder->entries(name))
         names.insert(stored.entry.is_built_in(name) ? std::string(built_in_prefix) + name : name);
     }
   }

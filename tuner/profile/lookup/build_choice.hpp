@@ -25,8 +25,8 @@ std::string stated_build(std::string_view stated, std::string_view name);
 
 /// One entry for each GPU, latest first. Empty if no entry has the name. Throws Refusal if some have it, but
 /// none is this program's kernel or nothing tells which is.
-std::vector<StoredEntry> choose_entries(const KernelQuery& query, const ProfileFolder& own,
-                                        const ProfileFolder& shipped, SourceFiles& files);
+std::vector<StoredProfile> choose_entries(const KernelQuery& query, const ProfileFolder& own,
+                                          const ProfileFolder& shipped, SourceFiles& files);
 
 /// The names that `find` takes for the entries of these folders.
 std::vector<std::string> names_for_find(const ProfileFolder& own, const ProfileFolder& shipped);

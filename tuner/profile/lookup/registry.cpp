@@ -11,11 +11,11 @@
 
 #include "profile/lookup/build_choice.hpp"
 #include "profile/lookup/tables.hpp"
-#include "support/text.hpp"
 #include "profile/profile_folder.hpp"
 #include "profile/profile_json.hpp"
 #include "support/files.hpp"
 #include "support/folders.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -56,8 +56,8 @@ SiteKind kind_of(const detail::CallSite& site, bool is_build_stated) {
 }
 
 struct Found {
-  Found(const std::string& name, const std::vector<StoredEntry>& entries, const SiteKind& site)
-      : tables(name, entries.front().entry.rule, entries.front().entry.baseline.setting, entries, site.reach),
+  Found(const std::string& name, const std::vector<StoredProfile>& entries, const SiteKind& site)
+      : tables(name, entries.front().entry.rule, entries.front().entry.baseline.config, entries, site.reach),
         selector(tables.kernel(),
                  {{site.architectures.data(), site.architectures.size()}, site.relocatable}) {}
 
@@ -138,14 +138,14 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
                                own.string(), name));
   }
   query.caller = Caller::of(site.file);
-  const std::vector<StoredEntry> entries =
+  const std::vector<StoredProfile> entries =
       choose_entries(query, all.folder(own), all.folder(shipped), all.sources);
   if (entries.empty()) refuse_unknown(query.name, own, names_for_find(all.folder(own), all.folder(shipped)));
 
   // Callers that get the same entries share their tables, and AUTOTUNE_LOG explains each choice once.
   std::vector<std::pair<std::string, BuildKey>> builds;
   builds.reserve(entries.size());
-  for (const StoredEntry& stored : entries) builds.emplace_back(stored.file, key_of(stored.entry));
+  for (const StoredProfile& stored : entries) builds.emplace_back(stored.file, key_of(stored.entry));
   const Found*& found = all.tables[{own, query.name, builds, kind}];
   if (found == nullptr) found = &all.found.emplace_back(query.name, entries, kind);
   return (all.index[key] = found)->selector;

@@ -7,9 +7,9 @@
 
 #include "profile/lookup/binary.hpp"
 #include "profile/lookup/origin.hpp"
-#include "support/text.hpp"
 #include "profile/timestamp.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -24,7 +24,7 @@ std::vector<fs::path> folders_above(fs::path folder) {
 
 class SourceChecker {
  public:
-  SourceChecker(const std::string& name, const Entry& entry, const Caller& caller, SourceFiles& files)
+  SourceChecker(const std::string& name, const KernelProfile& entry, const Caller& caller, SourceFiles& files)
       : entry_(entry),
         origin_(entry.origin),
         // With no paths on record, a file's name is its path from the source's folder, if it is there at all.
@@ -152,7 +152,7 @@ class SourceChecker {
     return std::ranges::any_of(hashes_, has_it) || std::ranges::any_of(entry_.build.files, has_it);
   }
 
-  const Entry& entry_;
+  const KernelProfile& entry_;
   const Origin& origin_;
   const std::map<std::string, std::string>& hashes_;
   std::string kernel_;
@@ -178,8 +178,8 @@ Caller Caller::of(const char* file) {
   return caller;
 }
 
-SourceCheck check_sources(const std::string& name, const Entry& entry, const Caller& caller, bool is_shared,
-                          SourceFiles& files) {
+SourceCheck check_sources(const std::string& name, const KernelProfile& entry, const Caller& caller,
+                          bool is_shared, SourceFiles& files) {
   return SourceChecker(name, entry, caller, files).check(is_shared);
 }
 

@@ -41,8 +41,8 @@ struct SourceCheck {
 
 /// `name` is the entry's key. In a folder that all of a user's projects share, which `is_shared` says, an
 /// entry whose source exists but is not near the caller belongs to another project.
-SourceCheck check_sources(const std::string& name, const Entry& entry, const Caller& caller, bool is_shared,
-                          SourceFiles& files);
+SourceCheck check_sources(const std::string& name, const KernelProfile& entry, const Caller& caller,
+                          bool is_shared, SourceFiles& files);
 
 /// The timestamp of a file's last change, or empty if there is no such file.
 std::string time_modified(const std::filesystem::path& file);

@@ -32,16 +32,16 @@ bool suits_plain_form(const LaunchRule& rule, const CompiledRule& formulas, cons
 class Tables {
  public:
   /// `baseline` is for GPUs with no entry. Its macros and register limit say which build this is.
-  Tables(std::string name, const LaunchRule& rule, const Setting& baseline,
-         const std::vector<StoredEntry>& entries, Reach reach);
+  Tables(std::string name, const LaunchRule& rule, const KernelConfig& baseline,
+         const std::vector<StoredProfile>& entries, Reach reach);
   Tables(const Tables&) = delete;
   Tables& operator=(const Tables&) = delete;
 
   [[nodiscard]] const detail::Kernel& kernel() const { return kernel_; }
 
   /// One setting for each distinct block and parameters, by Choice::form. The baseline comes first.
-  [[nodiscard]] const std::deque<Setting>& forms() const { return forms_; }
-  [[nodiscard]] Setting setting_of(const detail::Choice& choice) const;
+  [[nodiscard]] const std::deque<KernelConfig>& forms() const { return forms_; }
+  [[nodiscard]] KernelConfig config_of(const detail::Choice& choice) const;
 
   /// The nodes that `rule` points to.
   [[nodiscard]] const std::vector<detail::Node>& nodes_of(const detail::Rule& rule) const;
@@ -49,14 +49,14 @@ class Tables {
  private:
   const CompiledRule& compiled(const LaunchRule& rule);
   detail::Table table(const GpuModel& gpu, const LaunchRule& rule, const Fallback& baseline,
-                      const Entry& entry);
-  detail::Choice choice(const LaunchRule& rule, const Winner& winner, const Setting& baseline);
+                      const KernelProfile& entry);
+  detail::Choice choice(const LaunchRule& rule, const Winner& winner, const KernelConfig& baseline);
 
   Reach reach_;
   std::deque<std::string> names_;
   std::vector<LaunchRule> rule_texts_;
   std::deque<CompiledRule> rules_;
-  std::deque<Setting> forms_;
+  std::deque<KernelConfig> forms_;
   std::map<std::tuple<unsigned, unsigned, unsigned, Values>, std::size_t> form_numbers_;
   std::deque<std::vector<std::int64_t>> params_;  // by form
   std::deque<std::vector<detail::TunedSize>> sizes_;

@@ -45,9 +45,9 @@ struct Node {
 };
 
 /// Evaluates the formulas in one array of nodes. A failure gives 0 and leaves its reason in error().
-class Evaluator {
+class FormulaEvaluator {
  public:
-  constexpr Evaluator(const Node* nodes, const std::int64_t* variables)
+  constexpr FormulaEvaluator(const Node* nodes, const std::int64_t* variables)
       : nodes_(nodes), variables_(variables) {}
 
   [[nodiscard]] constexpr const char* error() const { return error_; }

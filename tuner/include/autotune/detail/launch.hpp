@@ -14,13 +14,13 @@ namespace autotune::detail {
 /// so each thread remembers the answers.
 struct BuiltFunction {
   const void* kernel = nullptr;
-  const Target* target = nullptr;
+  const DeviceTable* target = nullptr;
   unsigned max_threads = 0;
   std::size_t static_shared_bytes = 0;
   std::size_t max_shared_bytes = 0;  // dynamic, after the opt-in
 };
 
-inline cudaError_t describe(const void* kernel, const Target& target, BuiltFunction& built) {
+inline cudaError_t describe(const void* kernel, const DeviceTable& target, BuiltFunction& built) {
   thread_local std::array<BuiltFunction, 61> known;
   BuiltFunction& entry = known[reinterpret_cast<std::uintptr_t>(kernel) % known.size()];
   if (entry.kernel != kernel || entry.target != &target) {
@@ -39,7 +39,7 @@ inline cudaError_t describe(const void* kernel, const Target& target, BuiltFunct
   return cudaSuccess;
 }
 
-inline cudaError_t prepare(const void* kernel, const Target& target, const Choice& choice,
+inline cudaError_t prepare(const void* kernel, const DeviceTable& target, const Choice& choice,
                            std::size_t shared_bytes) {
   constexpr std::size_t without_opt_in = 49152;
   BuiltFunction built;
@@ -55,8 +55,8 @@ inline cudaError_t prepare(const void* kernel, const Target& target, const Choic
   return status;
 }
 
-inline cudaError_t launch(const void* kernel, const Target& target, const Choice& choice, const Size& size,
-                          const Shape& shape, void** arguments, cudaStream_t stream) {
+inline cudaError_t launch(const void* kernel, const DeviceTable& target, const Choice& choice,
+                          const Size& size, const GridShape& shape, void** arguments, cudaStream_t stream) {
   const auto shared_bytes = static_cast<std::size_t>(shape.shared_bytes);
   const bool cooperative = target.table->rule->cooperative;
   BuiltFunction built;
@@ -76,7 +76,7 @@ inline cudaError_t launch(const void* kernel, const Target& target, const Choice
   }
   const Choice& baseline = target.table->baseline;
   if (!fits && choice.substitutable && &choice != &baseline) {
-    const Shape fallback = shape_of(target, baseline, size);
+    const GridShape fallback = shape_of(target, baseline, size);
     if (fallback.failure == nullptr)
       return launch(kernel, target, baseline, size, fallback, arguments, stream);
   }

@@ -33,7 +33,7 @@ struct Region {
   const char* element;
 };
 
-struct Request {
+struct TuneRequest {
   std::vector<std::int64_t> threads;
   std::vector<Region> regions;
   std::optional<Dims> baseline;

@@ -55,7 +55,7 @@ struct Rule {
   bool cooperative;
 };
 
-struct Shape {
+struct GridShape {
   Dims grid;
   std::int64_t shared_bytes = 0;
   bool empty = false;
@@ -79,10 +79,10 @@ constexpr std::int64_t grown_cap(std::int64_t resident_cap, std::int64_t blocks,
 }
 
 /// Reads the block, sizes and parameters from `variables`, and writes the grid there.
-inline Shape shape_of(const Rule& rule, Variables& variables, std::int64_t resident_cap,
-                      std::int64_t max_steps = 0) {
-  Shape shape;
-  Evaluator evaluate(rule.nodes, variables.data());
+inline GridShape shape_of(const Rule& rule, Variables& variables, std::int64_t resident_cap,
+                          std::int64_t max_steps = 0) {
+  GridShape shape;
+  FormulaEvaluator evaluate(rule.nodes, variables.data());
   const std::array<std::int64_t, 3> cluster{rule.cluster.x, rule.cluster.y, rule.cluster.z};
   for (int axis = 0; axis < 3; ++axis) {
     std::int64_t blocks = evaluate(rule.extent[axis]);

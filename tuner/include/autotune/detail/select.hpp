@@ -14,8 +14,8 @@
 namespace autotune::detail {
 
 /// Of the tables with this compute capability: the same name first, then the closest number of SMs.
-inline Target target_for(const Kernel& kernel, const GpuModel& gpu) {
-  Target target{kernel.name, kernel.untuned, gpu.sm_count, false};
+inline DeviceTable target_for(const Kernel& kernel, const GpuModel& gpu) {
+  DeviceTable target{kernel.name, kernel.untuned, gpu.sm_count, false};
   int least = -1;
   for (const Table& table : kernel.tables) {
     if (table.compute_capability != gpu.compute_capability) continue;
@@ -59,22 +59,22 @@ const TunedSize& nearest(const Table& table, const Size& size) {
   return table.sizes[best];
 }
 
-constexpr Match match_of(const Target& target, bool same_size) {
+constexpr Match match_of(const DeviceTable& target, bool same_size) {
   if (!target.same_model) return Match::near_gpu;
   return same_size ? Match::exact : Match::near_size;
 }
 
-constexpr std::int64_t grid_cap(const Target& target, const Choice& choice) {
+constexpr std::int64_t grid_cap(const DeviceTable& target, const Choice& choice) {
   return grid_cap(*target.table->rule, std::int64_t{choice.waves} * choice.blocks_per_sm * target.sm_count);
 }
 
 /// The largest uncapped grid whose work the capped one may take on. Beyond it, the cap grows.
-constexpr std::int64_t most_capped_blocks(const Target& target, const Choice& choice) {
+constexpr std::int64_t most_capped_blocks(const DeviceTable& target, const Choice& choice) {
   const std::int64_t cap = grid_cap(target, choice);
   return choice.max_steps > 0 && cap < max_grid_x ? cap * choice.max_steps : max_grid_x;
 }
 
-[[noreturn]] inline void refuse(const Target& target, const Size& size, const std::string& reason) {
+[[noreturn]] inline void refuse(const DeviceTable& target, const Size& size, const std::string& reason) {
   std::string text = std::string(target.name) + '(';
   for (int axis = 0; axis < target.table->rule->axis_count; ++axis) {
     text += (axis > 0 ? ", " : "") + std::to_string(size[axis]);
@@ -82,11 +82,11 @@ constexpr std::int64_t most_capped_blocks(const Target& target, const Choice& ch
   throw Error(text + ") cannot be launched: " + reason);
 }
 
-inline Config by_formulas(const Target& target, const Choice& choice, const Size& size, Match match) {
+inline Config by_formulas(const DeviceTable& target, const Choice& choice, const Size& size, Match match) {
   for (const std::int64_t value : size) {
     if (value < 0) refuse(target, size, "a size is negative");
   }
-  const Shape shape = shape_of(target, choice, size);
+  const GridShape shape = shape_of(target, choice, size);
   const Choice& baseline = target.table->baseline;
   if (&choice != &baseline && (shape.failure != nullptr || shape.empty)) {
     return by_formulas(target, baseline, size, Match::baseline);
@@ -100,7 +100,7 @@ inline Config by_formulas(const Target& target, const Choice& choice, const Size
 }
 
 template <int Axes>
-Config select(const Target& target, const Size& size) {
+Config select(const DeviceTable& target, const Size& size) {
   const Table& table = *target.table;
   const Choice* choice = &table.baseline;
   Match match = Match::baseline;
@@ -108,7 +108,7 @@ Config select(const Target& target, const Size& size) {
     const TunedSize& tuned = nearest<Axes>(table, size);
     bool same_size = true;
     for (int axis = 0; axis < Axes; ++axis) same_size &= tuned.size[axis] == size[axis];
-    bool serves_here = tuned.portable;
+    bool serves_here = tuned.valid_at_other_sizes;
     for (const Size& slow : tuned.slow_sizes)
       serves_here = serves_here && size_ratio<Axes>(size, tuned.size) < size_ratio<Axes>(size, slow);
     if (serves_here || (same_size && table.sm_count == target.sm_count)) {
@@ -139,7 +139,7 @@ Config select(const Target& target, const Size& size) {
 }
 
 /// For callers that learn the number of axes at run time.
-inline Config select(const Target& target, const Size& size) {
+inline Config select(const DeviceTable& target, const Size& size) {
   static_assert(max_axes == 4);
   switch (target.table->rule->axis_count) {
     case 1: return select<1>(target, size);

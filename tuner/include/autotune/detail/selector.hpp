@@ -39,7 +39,7 @@ class Selector {
     if (gpus.empty()) targets_.push_back(target_for(usable, {}));
     if (logging_) logged_ = std::vector<std::atomic<bool>>(targets_.size() * (most_sizes + 1));
     if (logging_) return;
-    for (const Target& target : targets_) indexes_.emplace_back(target);
+    for (const DeviceTable& target : targets_) indexes_.emplace_back(target);
     if (one_model_) current_index_ = indexes_.front();
   }
   Selector(const Selector&) = delete;
@@ -74,7 +74,7 @@ class Selector {
       throw Error("there is no device " + std::to_string(device) + "; this process sees " +
                   std::to_string(driver.gpus().size()));
     }
-    const Target& target = targets_[static_cast<std::size_t>(device)];
+    const DeviceTable& target = targets_[static_cast<std::size_t>(device)];
     if (axes != target.table->rule->axis_count) {
       throw Error(std::string(target.name) + " takes " + std::to_string(target.table->rule->axis_count) +
                   " sizes (its spec's axes), not " + std::to_string(axes));
@@ -85,8 +85,8 @@ class Selector {
   }
 
  private:
-  Target target_in_build(const Kernel& kernel, const GpuModel& gpu, const DeviceBuild& build) const {
-    const Target target = target_for(kernel, gpu);
+  DeviceTable target_in_build(const Kernel& kernel, const GpuModel& gpu, const DeviceBuild& build) const {
+    const DeviceTable target = target_for(kernel, gpu);
     const std::string difference = mismatch(*target.table, build);
     if (difference.empty() || target.table->sizes.size == 0) return target;
     if (targets_.empty() || !(gpu == Driver::instance().gpus().front())) {
@@ -124,9 +124,9 @@ class Selector {
                        to_string(config.match), why.c_str());
   }
 
-  SizeIndex current_index_;         // answers nothing unless every device is the same model
-  std::vector<Target> targets_;     // by device ordinal
-  std::vector<SizeIndex> indexes_;  // likewise; empty when logging
+  SizeIndex current_index_;           // answers nothing unless every device is the same model
+  std::vector<DeviceTable> targets_;  // by device ordinal
+  std::vector<SizeIndex> indexes_;    // likewise; empty when logging
   bool one_model_ = true;
   bool logging_;
   mutable std::vector<std::atomic<bool>> logged_;

@@ -28,13 +28,14 @@ class SizeIndex {
   /// Answers nothing.
   SizeIndex() = default;
 
-  explicit SizeIndex(const Target& target) : target_(&target) {
+  explicit SizeIndex(const DeviceTable& target) : target_(&target) {
     const Table& table = *target.table;
     if (table.rule->axis_count != 1) return;
     if (table.sizes.size == 0) steps_.push_back(step_of(table.baseline, 0, false));
     for (const TunedSize& tuned : table.sizes)
-      steps_.push_back(
-          tuned.portable && tuned.slow_sizes.size == 0 ? step_of(tuned.choice, tuned.size[0], true) : Step{});
+      steps_.push_back(tuned.valid_at_other_sizes && tuned.slow_sizes.size == 0
+                           ? step_of(tuned.choice, tuned.size[0], true)
+                           : Step{});
 
     const auto step_at = [&](std::int64_t size) {
       return static_cast<std::uint32_t>(
@@ -106,7 +107,7 @@ class SizeIndex {
         &choice};
   }
 
-  const Target* target_ = nullptr;
+  const DeviceTable* target_ = nullptr;
   std::vector<Step> steps_{Step{}};
   std::array<Octave, 64> octaves_{};  // those beyond 32 bits have no step
 };

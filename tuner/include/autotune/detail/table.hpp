@@ -37,8 +37,8 @@ struct Choice {
 
 struct TunedSize {
   Size size;
-  std::int64_t up_to;  // with one axis: the largest size that is nearest to this one
-  bool portable;       // passed the probes, so it may serve other sizes
+  std::int64_t up_to;         // with one axis: the largest size that is nearest to this one
+  bool valid_at_other_sizes;  // passed the probes, so it may serve other sizes
   Choice choice;
   List<Size> slow_sizes;  // It lost there, so it serves no size that is nearer to one of them.
 };
@@ -63,7 +63,7 @@ struct Kernel {
 };
 
 /// A table, as it applies to a GPU that is present.
-struct Target {
+struct DeviceTable {
   const char* name = nullptr;
   const Table* table = nullptr;
   int sm_count = 1;
@@ -71,13 +71,13 @@ struct Target {
 };
 
 /// The launch that `choice` gives at `size`, by the formulas.
-inline Shape shape_of(const Target& target, const Choice& choice, const Size& size) {
+inline GridShape shape_of(const DeviceTable& target, const Choice& choice, const Size& size) {
   Variables variables{choice.block.x, choice.block.y, choice.block.z};
   variables[slot::sm_count] = target.sm_count;
   for (int axis = 0; axis < max_axes; ++axis) variables[slot::axes + axis] = size[axis];
   for (std::size_t i = 0; i < choice.params.size; ++i) variables[slot::params + i] = choice.params[i];
   const std::int64_t cap = std::int64_t{choice.waves} * choice.blocks_per_sm * target.sm_count;
-  Shape shape = shape_of(*target.table->rule, variables, cap, choice.max_steps);
+  GridShape shape = shape_of(*target.table->rule, variables, cap, choice.max_steps);
   for (int axis = 0; axis < max_axes; ++axis) {
     if (choice.max_size[axis] > 0 && size[axis] > choice.max_size[axis])
       shape.failure = "it was not checked with so much work for a thread";
@@ -85,8 +85,8 @@ inline Shape shape_of(const Target& target, const Choice& choice, const Size& si
   if (shape.failure != nullptr || shape.shared_bytes <= choice.max_shared_bytes) return shape;
   // Whatever lets the baseline's launch have its shared memory lets this one have as much.
   const Choice& baseline = target.table->baseline;
-  const Shape usual =
-      choice.substitutable && &choice != &baseline ? shape_of(target, baseline, size) : Shape{};
+  const GridShape usual =
+      choice.substitutable && &choice != &baseline ? shape_of(target, baseline, size) : GridShape{};
   if (usual.failure != nullptr || shape.shared_bytes > usual.shared_bytes)
     shape.failure = "it needs more shared memory than a block may have";
   return shape;
