@@ -17,6 +17,7 @@ include(tuner/cmake/sanitizers.cmake)
 include(tuner/cmake/own_targets.cmake)
 
 add_subdirectory(tuner)
+include(tuner/cmake/spec_reader.cmake)
 include(tuner/cmake/autotune_add_profile.cmake)
 if(AUTOTUNE_BUILD_KERNELS)
   add_subdirectory(kernels)

@@ -11,19 +11,19 @@ include(GoogleTest)
 function(autotune_test_target target)
   autotune_own_target(${target})
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-  target_link_libraries(${target} PRIVATE autotune_tuner autotune_recorded autotune_internals CUDA::cudart_static)
+  target_link_libraries(${target} PRIVATE autotune_commands autotune_tuner autotune_internals CUDA::cudart_static)
   set_target_properties(${target} PROPERTIES
                         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests" CUDA_RUNTIME_LIBRARY None)
   autotune_link_quickly(${target})
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS support/*.cpp support/*.cu)
+file(GLOB sources CONFIGURE_DEPENDS helpers/*.cpp helpers/*.cu)
 add_library(test_support STATIC ${sources})
 autotune_test_target(test_support)
-autotune_join_sources(test_support support ${sources})
+autotune_join_sources(test_support helpers ${sources})
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC GTest::gmock rapidcheck)
-set_source_files_properties(support/paths.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+set_source_files_properties(helpers/paths.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_DEFINITIONS AUTOTUNE_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 
 set(test_headers ${autotune_library_headers} <gmock/gmock.h> <rapidcheck.h>)
@@ -50,8 +50,8 @@ function(autotune_add_tests name)
                        TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600)
 endfunction()
 
-foreach(folder IN ITEMS model system occupancy analysis compile worker store search engine observe lookup generate report cli
-                        fleet slurm fuzz gpu kernels benchmarks consumers docs)
+foreach(folder IN ITEMS support core analysis compile worker formats search engine observe lookup generate report cli
+                        cluster slurm fuzz gpu kernels benchmarks consumers docs)
   file(GLOB own_rules CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)
   if(own_rules)

@@ -10,16 +10,16 @@ target_link_libraries(autotune_headers INTERFACE ${CMAKE_DL_LIBS})
 
 # autotune::lookup: autotune::find and the C interface. It needs nothing of CUDA.
 add_library(autotune_lookup STATIC)
-autotune_add_folders(autotune_lookup lookup)
+autotune_add_folders(autotune_lookup profile/lookup)
 # A program links a joined folder whole, so this has only the files that read a profile. The tuner has the rest.
 set(profile_reader
-    model/architectures.cpp model/element.cpp model/formulas.cpp model/launch_rule.cpp model/profile.cpp
-    model/text.cpp model/trial.cpp model/values.cpp system/files.cpp system/fmt_library.cpp system/folders.cpp
-    system/hash.cpp system/lock_claim.cpp
-    store/field.cpp store/json.cpp store/json_text.cpp store/limits.cpp store/profile_folder.cpp store/profile_json.cpp)
+    support/counts.cpp support/field.cpp support/files.cpp support/fmt_library.cpp support/folders.cpp support/hash.cpp
+    support/json.cpp support/json_text.cpp support/lock_claim.cpp support/text.cpp
+    core/architectures.cpp core/element.cpp core/expression_syntax.cpp core/formulas.cpp core/launch_rule.cpp
+    core/trial.cpp core/values.cpp profile/profile.cpp profile/profile_folder.cpp profile/profile_json.cpp)
 list(TRANSFORM profile_reader PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 target_sources(autotune_lookup PRIVATE ${profile_reader})
-set_source_files_properties(system/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(support/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 # By name, so that a project whose only language is C or CUDA can link it.
 target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread
                       INTERFACE $<$<LINK_LANGUAGE:C>:stdc++> $<$<LINK_LANGUAGE:C>:m>)
@@ -27,14 +27,18 @@ target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread
 # autotune::tuner: the engine and autotune::tune. It takes the CUDA runtime of the program that links it, as
 # that is the one that knows the program's kernels. NVRTC, CUPTI and the driver are opened at run time.
 add_library(autotune_tuner STATIC)
-autotune_add_folders(autotune_tuner model system store occupancy analysis compile device worker search engine observe generate
-                     report)
+autotune_add_folders(autotune_tuner support core spec profile search analysis compile gpu gpu/worker engine jobs observe)
+target_link_libraries(autotune_tuner PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 get_target_property(tuner_sources autotune_tuner SOURCES)
 list(REMOVE_ITEM tuner_sources ${profile_reader})
 set_property(TARGET autotune_tuner PROPERTY SOURCES ${tuner_sources})
 target_link_libraries(autotune_tuner PUBLIC autotune_lookup)
 set_target_properties(autotune_tuner PROPERTIES CUDA_ARCHITECTURES all-major)
 target_compile_options(autotune_tuner PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>)
+# Eigen is slow to compile, and far too slow to run unoptimised.
+set_source_files_properties(search/matrix.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_UNITY_BUILD_INCLUSION ON
+                            SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(core/float_bits.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # CUDA's headers take short names.
 set_source_files_properties(compile/toolkit.cpp PROPERTIES
                             COMPILE_DEFINITIONS AUTOTUNE_BUILD_NVCC="${CMAKE_CUDA_COMPILER}")
 
@@ -44,17 +48,16 @@ foreach(name IN ITEMS headers lookup tuner)
 endforeach()
 set_target_properties(autotune_lookup autotune_tuner PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
-# The readers of recorded spaces need zlib, so they are in no installed archive: a linker may take any file of an
-# archive, just for a member of std::string that it happens to define.
-add_library(autotune_recorded STATIC)
-autotune_add_folders(autotune_recorded store/recorded)
-target_link_libraries(autotune_recorded PRIVATE autotune_tuner ZLIB::ZLIB)
+# What only the command needs is in no installed archive: other tuners' formats, with their zlib, shards and output.
+add_library(autotune_commands STATIC)
+autotune_add_folders(autotune_commands cluster interop output output/header)
+target_link_libraries(autotune_commands PRIVATE autotune_tuner ZLIB::ZLIB)
 
 add_executable(autotune)
 autotune_add_folders(autotune cli)
 # The tests of several GPUs link the program with their own in place of these.
-set_source_files_properties(cli/main.cpp device/query.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_link_libraries(autotune PRIVATE autotune_tuner autotune_recorded CLI11::CLI11 CUDA::cudart_static)
+set_source_files_properties(cli/main.cpp gpu/query.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(autotune PRIVATE autotune_commands autotune_tuner CLI11::CLI11 CUDA::cudart_static)
 set_target_properties(autotune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>" CUDA_RUNTIME_LIBRARY None)
 add_executable(autotune::autotune ALIAS autotune)
 

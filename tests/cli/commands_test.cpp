@@ -142,7 +142,7 @@ class Profiled : public Cli {
     const SourceKernel source(parse_spec(read_json(folder() / "k.json", max_spec_bytes), folder(), "k").at(0),
                               compilers);
     const GpuModel gpu = describe_gpu("h100").model;
-    KernelProfile entry = source.entry(gpu);
+    KernelProfile entry = source.untuned_profile(source.spec(), gpu);
     entry.baseline.blocks_per_sm = 8;
     entry.sizes = {{{{"n", 1000000}}, "580", "graph", "warm", 0, {4}, {{{{128}, 1}, 16, 49152, {2}, true}}}};
     save_entry(profiles(), gpu, "k", entry, warn_on_stderr);

@@ -13,8 +13,7 @@ inline KernelProfile entry_of(const fs::path& spec, const GpuModel& gpu) {
   Compilers compilers(Installation::of(program_path()), 1);
   SourceKernel kernel(parse_spec(read_json(spec, max_spec_bytes), spec.parent_path(), spec).front(),
                       compilers);
-  kernel.settle_rule();
-  KernelProfile entry = kernel.entry(gpu);
+  KernelProfile entry = kernel.untuned_profile(kernel.resolve_launch(), gpu);
   entry.baseline.blocks_per_sm = 8;
   return entry;
 }

@@ -1,6 +1,7 @@
 #include "cli/cli.hpp"
 #include "helpers/python.hpp"
 #include "interop/gzip.hpp"
+#include "interop/recorded_file.hpp"
 #include "profile/trials_file.hpp"
 #include "support/folders.hpp"
 

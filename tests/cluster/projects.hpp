@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/cli.hpp"
-#include "lookup/programs.hpp"
 #include "helpers/paths.hpp"
+#include "lookup/programs.hpp"
 
 namespace autotune::test {
 
@@ -27,7 +27,7 @@ class Projects : public Cli {
   }
 
   void tune(const fs::path& project, const std::string& flags = "--spec k.json") const {
-    const Ran ran = run_with({test_folder() / "fleet_helper"}, split_command(flags), {folder() / project});
+    const Ran ran = run_with({test_folder() / "cluster_helper"}, split_command(flags), {folder() / project});
     ASSERT_EQ(ran.status, 0) << ran;
   }
 

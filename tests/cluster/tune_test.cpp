@@ -21,7 +21,7 @@ class Tune : public Cli {
 
   Ran tune(const std::string& flags, int status = 0) const {  // NOLINT(modernize-use-nodiscard)
     std::vector<std::string> command = split_command("--spec k.json " + flags);
-    command.insert(command.begin(), test_folder() / "fleet_helper");
+    command.insert(command.begin(), test_folder() / "cluster_helper");
     Ran ran = run_command(command, {folder()});
     EXPECT_EQ(ran.status, status) << flags << '\n' << ran;
     return ran;

@@ -1,4 +1,4 @@
-#include "core/space.hpp"
+#include "search/space.hpp"
 
 #include <numeric>
 #include <set>

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "engine/engine_fixture.hpp"
+#include "engine/spec_formulas.hpp"
 #include "gpu/cuda.hpp"
 #include "helpers/matchers.hpp"
 #include "jobs/invocation.hpp"
@@ -28,7 +29,7 @@ class Arguments : public EngineFixture {
   Workload workload_of(const std::string& args) {
     const Spec spec = spec_with("{\"args\": " + args + "}");
     const SpecFormulas spec_formulas(spec, 132);
-    return spec_formulas.workload(spec_formulas.place(spec.baseline, spec.sizes.front(), 0), 0, 0);
+    return spec_formulas.workload(spec_formulas.place(spec.baseline, spec.sizes.front(), 0), 0);
   }
 
   auto checking(const std::string& args) {
@@ -130,7 +131,7 @@ TEST_F(Invocations, AnAddressInsideADeclaredBufferGoesToItsGuardedCopy) {
   declare(detail::Use::input, 32, 16);
   const Spec spec = spec_for(7, View{16, &memory[2]});
   const SpecFormulas spec_formulas(spec, 1);
-  const KernelCall call = spec_formulas.call(spec_formulas.place(spec.baseline, spec.sizes.front(), 0), 0);
+  const KernelCall call = spec_formulas.call(spec_formulas.place(spec.baseline, spec.sizes.front(), 0));
   EXPECT_EQ(read_as<int>(call.parameters.at(0)), 7);
   EXPECT_EQ(read_as<View>(call.parameters.at(1)).length, 16);
   const PackedArgument::Reference& reference = call.parameters[1].references.at(0);

@@ -8,7 +8,6 @@
 #include "gpu/counters_plan.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/sanitizers.hpp"
-#include "jobs/spec_validation.hpp"
 #include "output/results_json.hpp"
 #include "output/terminal.hpp"
 #include "profile/counters_json.hpp"
@@ -80,12 +79,13 @@ class Counting : public EngineFixture {
   }
 
   void count(const std::string& patch = "{}", Cache cache = Cache::warm) {
-    tune(patch);
-    Spec spec = spec_with(patch);
-    adopt_limits(spec, provider.function(spec.baseline).kernel);
-    LaunchPlanner planner(spec, provider, backend.session.gpu, &backend);
     CounterReader reader([&](const std::string& text) { warnings.push_back(text); });
-    for (SizeReport& report : reports) reader.read(planner, {.cache = cache}, report);
+    Job job = job_with(patch);
+    job.cache = cache;
+    job.counters = &reader;
+    Executor executor(backend, backend.session);
+    Progress quiet;
+    reports = autotune::tune(job, executor, quiet).reports;
   }
 
   static constexpr const char* two_sizes = R"({"sizes": ["1M", "4M"]})";

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "core/occupancy.hpp"
 #include "jobs/spec_validation.hpp"
 #include "spec/spec_file.hpp"
 
@@ -32,7 +31,11 @@ bool FakeProvider::confirm(std::span<const KernelConfig> configs) {
 std::vector<int> FakeBackend::blocks_per_sm(const std::vector<KernelCall>& calls) {
   std::vector<int> blocks(calls.size());
   std::ranges::transform(calls, blocks.begin(), [&](const KernelCall& call) {
-    return occupancy_of(session.gpu, {.registers = 16}, call.block, call.shared_bytes).blocks_per_sm;
+    // These are an H100's limits for a kernel with few registers. They owe nothing to the product's
+    // calculator.
+    const auto warps = static_cast<std::int64_t>(call.block.volume() + 31) / 32;
+    const std::int64_t by_shared_memory = (228 << 10) / ((call.shared_bytes + 1024 + 127) / 128 * 128);
+    return static_cast<int>(std::min({std::int64_t{32}, 64 / warps, by_shared_memory}));
   });
   return blocks;
 }
@@ -97,16 +100,28 @@ Spec EngineFixture::spec_with(const std::string& patch) const {
 }
 
 KernelProfile EngineFixture::tune(const std::string& patch, const Journal& journal) {
-  Spec spec = spec_with(patch);
-  adopt_limits(spec, provider.function(spec.baseline).kernel);
-  LaunchPlanner planner(spec, provider, backend.session.gpu, &backend);
-  TuningObserver observer;
-  observer.finished = [&](const SizeReport& report) { reports.push_back(report); };
-  observer.save = [&](const KernelProfile& entry) { saved.push_back(entry); };
-  observer.warn = [&](const std::string& text) { warnings.push_back(text); };
-  tune_kernel(planner, backend.session, journal, {{}, spec.rule},
-              {spec.sizes, spec.budget, Cache::warm, 0, hints}, observer);
-  return saved.back();
+  struct Recorder final : Progress {
+    explicit Recorder(EngineFixture& owner) : fixture(owner) {}
+    void profile_changed(const KernelProfile& profile) override { fixture.saved.push_back(profile); }
+    void size_finished(const SizeReport& report) override { fixture.reports.push_back(report); }
+    void warn(const std::string& text) override { fixture.warnings.push_back(text); }
+    EngineFixture& fixture;
+  } recorder(*this);
+  Job job = job_with(patch);
+  job.journal = &journal;
+  Executor executor(backend, backend.session);
+  return autotune::tune(job, executor, recorder).profile;
+}
+
+Job EngineFixture::job_with(const std::string& patch) {
+  const Spec written = spec_with(patch);
+  const Spec spec = with_kernel_limits(written, provider.function(written.baseline).kernel);
+  return {.spec = spec,
+          .provider = &provider,
+          .profile = {{}, spec.rule},
+          .sizes = spec.sizes,
+          .budget = spec.budget,
+          .hints = hints};
 }
 
 const Trial& EngineFixture::trial_of(unsigned block) const {

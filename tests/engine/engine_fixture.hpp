@@ -87,7 +87,7 @@ class EngineFixture : public Scratch {
 
   /// That spec, with a JSON merge patch.
   [[nodiscard]] Spec spec_with(const std::string& patch) const;
-  /// Returns the entry as it was last saved.
+  [[nodiscard]] Job job_with(const std::string& patch);
   KernelProfile tune(const std::string& patch = "{}", const Journal& journal = {});
 
   /// Of the last size that was tuned.

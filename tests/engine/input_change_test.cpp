@@ -32,7 +32,7 @@ TEST_F(InputChanges, FlipFlagsAndRaiseWhatSteers) {
   const std::vector<InputChange> changes = scalar_changes(planner);
   EXPECT_THAT(names_in(changes, &InputChange::describe),
               ElementsAre("radius=511", "radius=512", "radius=1023", "radius=1024", "flag=0"));
-  KernelCall call = planner.call(planner.candidate(spec.baseline, spec.sizes.front()));
+  KernelCall call = planner.spec_formulas.call(planner.plan(spec.baseline, spec.sizes.front()));
   changes.at(1).apply(spec, call);
   EXPECT_EQ(call.parameters.at(0).bytes, std::string("\0\2\0\0", 4));
 }

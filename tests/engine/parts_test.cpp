@@ -5,6 +5,7 @@
 
 #include "cluster/multi_gpu.hpp"
 #include "cluster/shard_results.hpp"
+#include "cluster/shard_space.hpp"
 #include "engine/engine_fixture.hpp"
 #include "helpers/matchers.hpp"
 #include "profile/profile_json.hpp"
@@ -57,18 +58,20 @@ class Parts : public EngineFixture {
   /// Tunes on a new card. Its times are the script's, times `slowness`.
   KernelResults tune_on(double slowness, const Spec& spec, const Part& part = {},
                         std::span<const KernelResults> partial_results = {}) {
-    FakeProvider own_program;
-    FakeBackend card(own_program);
+    FakeProvider own_provider;
+    FakeBackend card(own_provider);
     card.time_us = [&](const Launched& run) { return slowness * backend.time_us(run); };
     card.status = [&](const Launched& run) { return is_flaky(part, run) ? Status::wrong : Status::ok; };
-    LaunchPlanner planner(spec, own_program, card.session.gpu, &card);
-    KernelResults results;
-    TuningObserver observer;
-    observer.finished = [&](const SizeReport& report) { results.reports.push_back(report); };
-    results.entry = tune_kernel(
-        planner, card.session, {}, {{}, spec.rule},
-        {.sizes = spec.sizes, .hints = hints, .part = part, .partial_results = partial_results}, observer);
-    return results;
+    Executor executor(card, card.session);
+    Progress quiet;
+    const Job job{.spec = spec,
+                  .provider = &own_provider,
+                  .profile = {{}, spec.rule},
+                  .sizes = spec.sizes,
+                  .hints = hints,
+                  .narrow_space = [&](Space space) { return shard_space(std::move(space), spec, part); },
+                  .partial_results = partial_results};
+    return autotune::tune(job, executor, quiet);
   }
 
   /// By way of their files. Shard `fast` has a card that is three times as fast as the others.
@@ -88,7 +91,7 @@ class Parts : public EngineFixture {
 
   static std::vector<std::string> winners(const KernelResults& results, std::size_t size = 0) {
     std::vector<std::string> configs;
-    for (const Winner& winner : results.entry.sizes.at(size).winners)
+    for (const Winner& winner : results.profile.sizes.at(size).winners)
       configs.push_back(to_string(winner.config) + (winner.valid_at_other_sizes ? "" : " only"));
     return configs;
   }
@@ -118,7 +121,7 @@ TEST_F(Parts, ShardsFindWhatOneRunDoesWhicheverCardIsFastest) {
     const KernelResults merged = merge_shards(spec, 3, fast);
     EXPECT_EQ(winners(merged), winners(whole));
     EXPECT_EQ(tried(merged), tried(whole));
-    const SizeResult& result = merged.entry.sizes[0];
+    const SizeResult& result = merged.profile.sizes[0];
     EXPECT_DOUBLE_EQ(result.baseline.time_us / result.winners[0].timing.time_us, 1.5)
         << "not one card's times";
     EXPECT_DOUBLE_EQ(result.baseline.time_us / result.winners[1].timing.time_us, 1.2);
@@ -157,7 +160,7 @@ TEST_F(Parts, ShardsAndFinalsAgreeOnTheBuildThatIsFastestAcrossSizes) {
   const std::vector<KernelResults> partial_results{tune_on(1, spec, {0, 2}), tune_on(3, spec, {1, 2})};
   for (const KernelResults& merged :
        {merge_shards(spec, 2), merge_shards(spec, 7), tune_on(1, spec, {}, partial_results)}) {
-    EXPECT_EQ(to_string(merged.entry.tuned_build.value().config), "block 256, TILE=6");
+    EXPECT_EQ(to_string(merged.profile.tuned_build.value().config), "block 256, TILE=6");
     for (const std::size_t size : {0, 1}) {
       EXPECT_THAT(winners(merged, size), testing::IsSupersetOf({"block 128, TILE=6", "block 128, TILE=1"}));
     }
@@ -182,7 +185,7 @@ TEST_F(Parts, AConfigThatFailedOnOneCardDoesNotWinOnAnother) {
   }
 }
 
-class Fleet : public Parts {
+class SeveralGpus : public Parts {
  protected:
   struct Whole {
     std::string model;
@@ -228,7 +231,7 @@ class Fleet : public Parts {
   std::vector<Whole> wholes;
 };
 
-TEST_F(Fleet, RacesTheFinalistsOfAllPartsOnOneCard) {
+TEST_F(SeveralGpus, RacesTheFinalistsOfAllPartsOnOneCard) {
   run({card("A", 1), card("A", 3), card("A", 9)}, 1);
   ASSERT_THAT(wholes, SizeIs(1));
   const Whole& whole = wholes.front();
@@ -243,7 +246,7 @@ TEST_F(Fleet, RacesTheFinalistsOfAllPartsOnOneCard) {
   }
 }
 
-TEST_F(Fleet, TunesEveryKernelOnceForEachModel) {
+TEST_F(SeveralGpus, TunesEveryKernelOnceForEachModel) {
   run({card("A", 1), card("B", 2), card("A", 1), card("A", 1)}, 2);
   std::vector<std::string> done;
   done.reserve(wholes.size());
@@ -252,18 +255,18 @@ TEST_F(Fleet, TunesEveryKernelOnceForEachModel) {
   EXPECT_THAT(done, UnorderedElementsAre("A0 of 2", "A1 of 0", "B0 of 0", "B1 of 0"));
 }
 
-TEST_F(Fleet, GoesOnWithoutACardThatCannotBeOpened) {
+TEST_F(SeveralGpus, GoesOnWithoutACardThatCannotBeOpened) {
   run({busy_card("A"), card("A", 1)}, 1);
   EXPECT_THAT(warnings, ElementsAre(mentions("device 7", "busy")));
   EXPECT_THAT(winners(wholes.at(0).results), testing::Contains("block 128, ITEMS=5"));
 }
 
-TEST_F(Fleet, FinishesTheOtherModelsBeforeItFailsForOne) {
+TEST_F(SeveralGpus, FinishesTheOtherModelsBeforeItFailsForOne) {
   EXPECT_THAT([&] { run({busy_card("A"), card("B", 1)}, 3); }, fails_with<Unavailable>("device 7", "busy"));
   EXPECT_THAT(wholes, SizeIs(3));
 }
 
-TEST_F(Fleet, HoldsNoFinalIfAPartFailed) {
+TEST_F(SeveralGpus, HoldsNoFinalIfAPartFailed) {
   refused = Task{0, {1, 2}};
   run({card("A", 1), card("A", 1), card("A", 1)}, 2);
   ASSERT_THAT(wholes, SizeIs(1));

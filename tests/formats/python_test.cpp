@@ -11,7 +11,7 @@
 namespace autotune::test {
 namespace {
 
-std::string value(const std::string& text) { return python_value(parse_python(text)).dump(); }
+std::string value(const std::string& text) { return python_value(parse_expression(text)).dump(); }
 
 std::string repeat(const std::string& text, int times) {
   std::string all;
@@ -22,7 +22,7 @@ std::string repeat(const std::string& text, int times) {
 /// `p` is known to be positive, and `q` is not.
 const PythonScope scope{{{"p", {"p", true}}, {"q", {"q", false}}}, {{"mode", "fast"}}};
 
-std::string condition(const std::string& text) { return condition_formula(parse_python(text), scope); }
+std::string condition(const std::string& text) { return condition_formula(parse_expression(text), scope); }
 
 TEST(PythonValues, ListsAsPeopleWriteThem) {
   EXPECT_EQ(value("[1, 2, 4,]"), "[1,2,4]");
@@ -96,7 +96,7 @@ TEST(PythonFormula, StaysReadable) {
   EXPECT_EQ(condition("p ^ q"), "xor(p, q)");
   EXPECT_EQ(condition("mode == 'slow' or p > 2"), "p > 2");
   EXPECT_EQ(condition("mode in ('fast', 'slow') or p > 2"), "1");
-  EXPECT_EQ(integer_formula(parse_python("math.ceil(q / p)"), scope), "ceil_div(q, p)");
+  EXPECT_EQ(integer_formula(parse_expression("math.ceil(q / p)"), scope), "ceil_div(q, p)");
   EXPECT_THAT([] { condition("sqrt(p) > 2"); }, fails_with<BadInput>("sqrt()"));
   EXPECT_THAT([] { condition("q in range(p)"); }, fails_with<BadInput>("'in'"));
 }
@@ -147,7 +147,7 @@ print(json.dumps([[[v["p"], v["q"], bool(eval(t, v)), int(eval(t, v))] for v in 
   ASSERT_EQ(ran.status, 0) << ran;
   const Json answers = Json::parse(ran.out);
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    const PythonNode node = parse_python(texts[i]);
+    const SyntaxNode node = parse_expression(texts[i]);
     Formulas formulas({"p", "q"});
     const int truth = formulas.add(condition_formula(node, scope));
     const int integer = formulas.add(integer_formula(node, scope));

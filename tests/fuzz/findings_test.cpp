@@ -2,11 +2,12 @@
 #include "compile/cubin.hpp"
 #include "compile/elf.hpp"
 #include "compile/ptx.hpp"
-#include "profile/trials_file.hpp"
-#include "profile/trials_json.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/scratch.hpp"
+#include "interop/recorded_file.hpp"
+#include "profile/trials_file.hpp"
+#include "profile/trials_json.hpp"
 
 namespace autotune::test {
 namespace {

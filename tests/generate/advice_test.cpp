@@ -16,7 +16,7 @@ class Advice : public WithSpecs {
                                   bool is_tuned_build = false) {
     const fs::path file = write_spec("k", members);
     const SourceKernel kernel(parse_spec(read_json(file, max_spec_bytes), folder(), file).front(), compilers);
-    KernelProfile entry = kernel.entry(h100);
+    KernelProfile entry = kernel.untuned_profile(kernel.spec(), h100);
     entry.sizes = {at(1000, best)};
     if (is_tuned_build) entry.tuned_build = {best.config, 4};
     return advice_for(kernel.spec(), kernel.unit().sources(), entry, h100.sm_count);

@@ -196,8 +196,7 @@ TEST_P(AddProfile, FollowsTheWholeCommandAndTheLibrariesThatAreLinked) {
   Spec parsed = parse_spec(read_json(spec, max_spec_bytes), spec.parent_path(), spec).front();
   parsed.options = options_from_file(folder() / "the build/app_autotune/flags.txt", parsed.source);
   SourceKernel kernel(parsed, compilers);
-  kernel.settle_rule();
-  KernelProfile entry = kernel.entry(h100);
+  KernelProfile entry = kernel.untuned_profile(kernel.resolve_launch(), h100);
   EXPECT_EQ(entry.baseline.config.block.x, 64U);
   EXPECT_EQ(entry.build.architecture, "compute_75");
   EXPECT_THAT(entry.build.flags,

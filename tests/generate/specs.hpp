@@ -33,7 +33,7 @@ class WithSpecs : public Scratch {
         parse_spec(read_json(spec_file, max_spec_bytes), spec_file.parent_path(), spec_file).at(variant);
     spec.options.flags = flags;
     const SourceKernel kernel(spec, compilers);
-    KernelProfile entry = kernel.entry(gpu);
+    KernelProfile entry = kernel.untuned_profile(kernel.spec(), gpu);
     entry.baseline.blocks_per_sm = 4;
     entry.sizes = sizes;
     if (tuned_build) entry.tuned_build = {*tuned_build, 4};

@@ -2,11 +2,13 @@
 #include <algorithm>
 
 #include "cluster/multi_gpu.hpp"
+#include "cluster/shard_space.hpp"
 #include "engine/tune.hpp"
 #include "gpu/tuning.hpp"
 #include "gpu/worker/supervisor.hpp"
 #include "helpers/paths.hpp"
 #include "jobs/source_kernel.hpp"
+#include "jobs/spec_job.hpp"
 #include "profile/trials_file.hpp"
 #include "spec/spec_file.hpp"
 
@@ -75,14 +77,12 @@ TEST_F(Many, TwoWorkersShareAKernelAndOneHoldsTheFinal) {
     return [&, backend, session = backend->open()](const Task& task,
                                                    std::span<const KernelResults> partial_results) {
       SourceKernel kernel(spec, compilers);
-      kernel.settle(session.gpu);
-      LaunchPlanner planner(kernel.spec(), kernel.provider(session.gpu), session.gpu, backend.get());
-      KernelResults findings;
-      TuningObserver observer;
-      observer.finished = [&](const SizeReport& report) { findings.reports.push_back(report); };
-      findings.entry =
-          tune_kernel(planner, session, {}, kernel.entry(session.gpu.model),
-                      {.sizes = spec.sizes, .part = task.part, .partial_results = partial_results}, observer);
+      Job job = job_from_spec(kernel, session.gpu, compilers.installation);
+      job.narrow_space = [&](Space space) { return shard_space(std::move(space), job.spec, task.part); };
+      job.partial_results = partial_results;
+      Executor executor(*backend, session);
+      Progress quiet;
+      KernelResults findings = autotune::tune(job, executor, quiet);
       if (partial_results.size() == 2) finals.push_back(findings);
       return findings;
     };
@@ -90,7 +90,7 @@ TEST_F(Many, TwoWorkersShareAKernelAndOneHoldsTheFinal) {
   tune_on_gpus({{"first", {}, open}, {"second", {}, open}}, 1, warn_on_stderr);
   ASSERT_THAT(finals, SizeIs(1));
   EXPECT_THAT(finals[0].reports.at(0).trials, SizeIs(configs));
-  EXPECT_EQ(value_of(finals[0].entry.sizes.at(0).winners.at(0).config.params, "MODE"), 3);
+  EXPECT_EQ(value_of(finals[0].profile.sizes.at(0).winners.at(0).config.params, "MODE"), 3);
 }
 
 TEST_F(Many, CsvHasEveryTrial) {

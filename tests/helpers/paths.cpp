@@ -26,7 +26,7 @@ fs::path tools_cache() { return user_tools; }
 
 fs::path source_root() {
   for (fs::path folder = test_folder(); folder != folder.root_path(); folder = folder.parent_path()) {
-    if (fs::exists(folder / "tests/support/paths.cpp")) return folder;
+    if (fs::exists(folder / "tests/helpers/paths.cpp")) return folder;
   }
   return AUTOTUNE_SOURCE_ROOT;
 }

@@ -65,7 +65,7 @@ TEST(Csv, HasARowForEachTrialAndATimeOnlyWhereOneWasMeasured) {
 }
 
 TEST(Csv, AReplayIsInItsOrderAndMarkedAsImported) {
-  const std::vector<Trial> tried{{.point = {2, 1}}, {.point = {-1, 0}}};
+  const std::vector<RecordedConfig> tried{{2, 1}, {-1, 0}};
   EXPECT_EQ(format_csv(recorded(), tried),
             R"("kernel","gpu","origin","status","time_us","param.shift","param.type")"
             "\r\n"

@@ -22,7 +22,7 @@ Matrix random_points(std::size_t features, std::size_t count) {
   return points;
 }
 
-Trial timed(std::int64_t value, double time_us) { return {.point = {value}, .timing = Timing{time_us}}; }
+PointTrial timed(std::int64_t value, double time_us) { return {{.timing = Timing{time_us}}, {value}}; }
 
 TEST(Posterior, ItsMeanIsThatOfTheClosedForm) {
   constexpr std::size_t known = 11;
@@ -62,8 +62,8 @@ TEST(Covariance, LearnsWhichFeatureMatters) {
 }
 
 TEST(TrainingSet, RanksFailuresLastAndTiesAlike) {
-  const std::vector<Trial> trials{
-      {.point = {0}, .status = Status::fault}, timed(1, 7), timed(2, 1e9), timed(3, 7)};
+  const std::vector<PointTrial> trials{
+      {{.status = Status::fault}, {0}}, timed(1, 7), timed(2, 1e9), timed(3, 7)};
   const TrainingSet training_set = training_set_of(trials, 10);
   EXPECT_THAT(training_set.points, ElementsAre(Point{1}, Point{3}, Point{2}, Point{0}));
   EXPECT_EQ(training_set.scores[0], training_set.scores[1]);
@@ -72,20 +72,20 @@ TEST(TrainingSet, RanksFailuresLastAndTiesAlike) {
 }
 
 TEST(TrainingSet, OfTooManyTrialsKeepsTheFastestAndASpreadOfTheRest) {
-  std::vector<Trial> trials(102);
+  std::vector<PointTrial> trials(102);
   for (int i = 0; i < 102; ++i) trials[i] = timed(i, i + 1);
   EXPECT_THAT(training_set_of(trials, 4).points, ElementsAre(Point{0}, Point{1}, Point{2}, Point{52}));
 }
 
 TEST(ResourceModel, SeesThatRegistersAndSpillsFollowAProductOfKnobs) {
-  std::vector<Trial> trials;
+  std::vector<PointTrial> trials;
   for (int i = 0; i < 32; ++i) {
     const int x = 1 << (i % 4);
     const int y = 1 << (i / 4 % 4);
     const int needed = 16 * x * y;
     const int registers = std::min(needed, 255);
-    trials.push_back({.point = {x, y, i / 16 + 1},
-                      .resources = {.registers = registers, .local_bytes = 4L * (needed - registers)}});
+    trials.push_back({{.resources = {.registers = registers, .local_bytes = 4L * (needed - registers)}},
+                      {x, y, i / 16 + 1}});
   }
   const ResourceModel resource_model(trials);
   EXPECT_NEAR(resource_model.at({3, 12, 1})[0], resource_model.at({6, 6, 2})[0], 0.01);

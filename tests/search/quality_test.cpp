@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include "search/function_runner.hpp"
+#include "search/function_evaluator.hpp"
 #include "search/search.hpp"
 
 namespace autotune::test {
@@ -17,7 +17,8 @@ constexpr int seeds = 5;
 double best_time(const Space& space, Evaluator& evaluator, std::int64_t budget) {
   double sum = 0;
   for (std::uint64_t seed = 0; seed < seeds; ++seed) {
-    sum += std::ranges::min(search(space, evaluator, {.budget = {budget}, .seed = seed}), {}, &Trial::time_us)
+    sum += std::ranges::min(search(space, evaluator, {.budget = {budget}, .seed = seed}), {},
+                            &PointTrial::time_us)
                .time_us();
   }
   return sum / seeds;
@@ -57,26 +58,26 @@ TEST(SearchQuality, WhenCompilesAreTheCostHalfThePointsNeedNone) {
   const Space space{{parameter(100, true), parameter(100, true), parameter(8)}};
   FunctionEvaluator evaluator(bowl);
   std::set<Point> builds;
-  const std::vector<Trial> trials = search(space, evaluator, {});
-  for (const Trial& trial : trials) builds.insert({trial.point[0], trial.point[1]});
+  const std::vector<PointTrial> trials = search(space, evaluator, {});
+  for (const PointTrial& trial : trials) builds.insert({trial.point[0], trial.point[1]});
   EXPECT_LT(builds.size(), trials.size() * 6 / 10);
 }
 
 TEST(SearchQuality, ABuildThatDidNotCompileIsNotChosenAgain) {
   struct EvenBuildsFail : FunctionEvaluator {
     using FunctionEvaluator::FunctionEvaluator;
-    std::vector<Trial> screen(std::span<const Point> points) override {
-      std::vector<Trial> trials = FunctionEvaluator::screen(points);
-      for (Trial& trial : trials) {
-        if (trial.point[0] % 2 == 0) trial = {.point = trial.point, .status = Status::compile_error};
+    std::vector<PointTrial> screen(std::span<const Point> points) override {
+      std::vector<PointTrial> trials = FunctionEvaluator::screen(points);
+      for (PointTrial& trial : trials) {
+        if (trial.point[0] % 2 == 0) trial = {.status = Status::compile_error};
       }
       return trials;
     }
   } evaluator(bowl);
-  const std::vector<Trial> trials =
+  const std::vector<PointTrial> trials =
       search({{parameter(4, true), parameter(200)}}, evaluator, {.budget = {200}});
   EXPECT_TRUE(
-      std::all_of(trials.begin() + 40, trials.end(), [](const Trial& trial) { return trial.timing; }));
+      std::all_of(trials.begin() + 40, trials.end(), [](const PointTrial& trial) { return trial.timing; }));
 }
 
 TEST(SearchQuality, ManyCompilersDoNotMakeTheSearchRandom) {

@@ -10,21 +10,18 @@ namespace autotune::test {
 namespace {
 
 /// Configs of known speed, measured with noise. The first is the baseline.
-class Track final : public Evaluator {
+class Track {
  public:
   Track(std::vector<double> times_us, double noise, unsigned seed = 0)
       : times_us_(std::move(times_us)), noise_(noise), random_(seed) {
-    for (std::size_t i = 0; i < times_us_.size(); ++i)
-      trials.push_back({.point = {static_cast<std::int64_t>(i)}, .timing = Timing{measure(i)}});
+    for (std::size_t i = 0; i < times_us_.size(); ++i) trials.push_back({.timing = Timing{measure(i)}});
     everyone.resize(trials.size() - 1);
     std::iota(everyone.begin(), everyone.end(), 1);
   }
 
-  std::vector<Trial> screen(std::span<const Point> /*points*/) override { return {}; }
-  std::vector<Outcome> sample(std::span<const Point> points, int rounds) override {
+  std::vector<Outcome> sample(std::span<const std::size_t> indices, int rounds) {
     std::vector<Outcome> outcomes;
-    for (const Point& point : points) {
-      const auto index = static_cast<std::size_t>(point.front());
+    for (const std::size_t index : indices) {
       raced.insert(index);
       Outcome& outcome =
           outcomes.emplace_back(Outcome{turns_wrong.contains(index) ? Status::wrong : Status::ok});
@@ -34,7 +31,8 @@ class Track final : public Evaluator {
     return outcomes;
   }
 
-  std::optional<std::size_t> winner() { return run_race(*this, trials, {0, {everyone}}).winners.at(0); }
+  Sampler sampler() { return std::bind_front(&Track::sample, this); }
+  std::optional<std::size_t> winner() { return run_race(sampler(), trials, {0, {everyone}}).winners.at(0); }
 
   std::vector<Trial> trials;
   std::vector<std::size_t> everyone;
@@ -50,14 +48,14 @@ class Track final : public Evaluator {
   std::normal_distribution<double> normal_;
 };
 
-TEST(Race, IdenticalConfigsWinAtMostFiveTimesInAHundred) {
+TEST(Race, IdenticalConfigsWinAtMostOnceInAHundred) {
   // A slow kernel gets the fewest rounds.
   for (const double time_us : {10.0, 1e6}) {
     for (const double noise : {0.002, 0.02, 0.1}) {
       int wins = 0;
-      for (unsigned seed = 0; seed < 100; ++seed)
+      for (unsigned seed = 0; seed < 1000; ++seed)
         wins += Track(std::vector(100, time_us), noise, seed).winner() ? 1 : 0;
-      EXPECT_LE(wins, 5) << time_us << " us, noise " << noise;
+      EXPECT_LE(wins, 10) << time_us << " us, noise " << noise;
     }
   }
 }
@@ -93,9 +91,10 @@ TEST(Race, NothingBeatsABaselineThatTurnsWrong) {
   EXPECT_EQ(track.winner(), std::nullopt);
 }
 
-TEST(Race, EachClassHasItsWinnerAndOfTheLosersOnlyGuestsRun) {
+TEST(Race, EachClassHasItsWinnerAndOfTheLosersOnlyThoseForComparisonRun) {
   Track track({10, 2, 7, 20, 30}, 0);
-  const RaceResult race_result = run_race(track, track.trials, {0, {track.everyone, {2, 3}, {}}, {4}});
+  const RaceResult race_result =
+      run_race(track.sampler(), track.trials, {0, {track.everyone, {2, 3}, {}}, {4}});
   EXPECT_EQ(race_result.winners, (std::vector<std::optional<std::size_t>>{1, 2, std::nullopt}));
   EXPECT_EQ(race_result.finalists, (std::vector<std::size_t>{1, 2, 0, 4}));
   EXPECT_FALSE(track.raced.contains(3));

@@ -6,7 +6,8 @@
 #include <set>
 
 #include "interop/recorded_evaluator.hpp"
-#include "search/function_runner.hpp"
+#include "interop/recorded_file.hpp"
+#include "search/function_evaluator.hpp"
 
 namespace autotune::test {
 namespace {
@@ -34,9 +35,9 @@ TEST(Replay, SeesOnlyTheTimesThatItAsksFor) {
 
 TEST(Replay, ALargeBudgetTriesEveryConfigAndTimesNoFailure) {
   const RecordedSpace recorded = made_up();
-  const std::vector<Trial> trials = replay(recorded, {100000}, 0);
+  const std::vector<PointTrial> trials = replay(recorded, {100000}, 0);
   EXPECT_EQ(trials.size(), recorded.records.size());
-  for (const Trial& trial : trials) EXPECT_EQ(trial.timing.has_value(), trial.point[1] != 7);
+  for (const PointTrial& trial : trials) EXPECT_EQ(trial.timing.has_value(), trial.point[1] != 7);
 }
 
 TEST(RecordedEvaluator, KnowsTheThreadsOfABlockAndHowFullItsWarpsAre) {
@@ -78,7 +79,7 @@ TEST_F(PublishedSpaces, TwoHundredTrialsComeNearTheOptimum) {
   for (const char* name : {"convolution_A100", "convolution_A4000", "dedispersion_A100", "pnpoly_RTX_3090"}) {
     const RecordedSpace recorded = read(name);
     const auto best = [&](std::int64_t budget, std::uint64_t seed) {
-      return std::ranges::min(replay(recorded, {budget}, seed), {}, &Trial::time_us).time_us();
+      return std::ranges::min(replay(recorded, {budget}, seed), {}, &PointTrial::time_us).time_us();
     };
     const double optimum = best(std::ssize(recorded.records), 0);
     for (std::uint64_t seed = 0; seed < 5; ++seed) fraction += optimum / best(200, seed) / 20;

@@ -10,7 +10,7 @@
 
 #include "core/random_bits.hpp"
 #include "helpers/property.hpp"
-#include "search/function_runner.hpp"
+#include "search/function_evaluator.hpp"
 
 namespace autotune::test {
 namespace {
@@ -140,7 +140,7 @@ TEST(Search, AListedSpaceMayHaveAProductOfAnySize) {
 TEST(Search, TheCompilersHaveABatchInHandWhileAnotherIsScreened) {
   FunctionEvaluator evaluator(bowl);
   std::vector<std::size_t> screened;
-  const auto note = [&](const std::vector<Trial>& trials, std::size_t planned) {
+  const auto note = [&](const std::vector<PointTrial>& trials, std::size_t planned) {
     screened.push_back(trials.size());
     EXPECT_EQ(planned, 80);
   };

@@ -209,4 +209,10 @@ KernelCode decode_kernel(const PtxModule& module, const PtxDefinition& kernel) {
   return code;
 }
 
+std::optional<KernelCode> code_of(const Compiled& compiled) {
+  const PtxModule module(compiled.ptx);
+  const PtxDefinition* entry = module.find(compiled.kernel.entry);
+  return entry != nullptr ? std::optional(decode_kernel(module, *entry)) : std::nullopt;
+}
+
 }  // namespace autotune::analysis

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/instruction.hpp"
+#include "core/compiled.hpp"
 
 namespace autotune::analysis {
 
@@ -51,5 +52,8 @@ struct KernelCode {
 
 /// It accepts any text, and takes time in proportion to it.
 KernelCode decode_kernel(const PtxModule& module, const PtxDefinition& kernel);
+
+/// The instructions of a compiled kernel, if it has PTX. They point into `compiled`.
+std::optional<KernelCode> code_of(const Compiled& compiled);
 
 }  // namespace autotune::analysis

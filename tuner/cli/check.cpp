@@ -18,9 +18,10 @@ int check(const Options& options) {
   std::string text;
   bool all_fresh = true;
   for (SourceKernel& kernel : inputs.kernels(default_gpu())) {
-    kernel.settle_rule(only);
-    const std::string& name = kernel.spec().name;
-    const std::string id = build_id(kernel.entry(kernel.gpu_with_code(only.value_or(default_gpu())).model));
+    const Spec spec = kernel.resolve_launch(only);
+    const std::string& name = spec.name;
+    const std::string id =
+        build_id(kernel.untuned_profile(spec, kernel.gpu_with_code(only.value_or(default_gpu())).model));
     const auto add = [&](const char* status, const Json& gpu, const std::vector<std::string>& reasons,
                          const std::string& line) {
       rows.push_back(
@@ -29,7 +30,7 @@ int check(const Options& options) {
       all_fresh = all_fresh && reasons.empty();
     };
     const std::size_t before = rows.size();
-    const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
+    const auto [fresh, stale, for_lookups] = inputs.stored(kernel, spec);
     for (const StoredProfile& entry : fresh) {
       if (is_asked(entry.gpu))
         add("fresh", json_of(entry.gpu), {}, fmt::format("{} on {} is fresh", name, entry.gpu.name));

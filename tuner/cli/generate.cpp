@@ -70,12 +70,13 @@ std::string macros_header(const Spec& spec, const KernelConfig& best) {
 }
 
 /// "NAME=ID" for each variant, as AUTOTUNE_BUILD_IDS takes them.
-std::string build_ids(const std::deque<SourceKernel>& kernels) {
-  const auto pair = [](const SourceKernel& kernel) {
-    const GpuModel gpu = kernel.gpu_with_code(default_gpu()).model;
-    return fmt::format("{}={}", kernel.spec().name, build_id(kernel.entry(gpu)));
-  };
-  return fmt::format("{}", fmt::join(names_in(kernels, pair), " "));
+std::string build_ids(const std::deque<SourceKernel>& kernels, const std::deque<Spec>& specs) {
+  std::vector<std::string> pairs;
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const GpuModel gpu = kernels[i].gpu_with_code(default_gpu()).model;
+    pairs.push_back(fmt::format("{}={}", specs[i].name, build_id(kernels[i].untuned_profile(specs[i], gpu))));
+  }
+  return fmt::format("{}", fmt::join(pairs, " "));
 }
 
 /// The names are identifiers, so they need no escaping. The last space parts them from another spec's.
@@ -111,13 +112,14 @@ int generate(const Options& options) {
   }
   warn_of_missing_profiles(options);
   const std::optional<Gpu> gpu = options.gpu.empty() ? std::nullopt : chosen_gpu(options);
+  std::deque<Spec> specs;
   std::vector<TunedVariant> variants;
   for (SourceKernel& kernel : kernels) {
     const std::string& name = kernel.spec().name;
     if (split(name, '.').front() != split(kernels.front().spec().name, '.').front())
       throw BadInput("a header is for one spec; pass one --spec");
-    kernel.settle_rule(gpu);
-    auto [fresh, stale, for_lookups] = inputs.stored(kernel);
+    specs.push_back(kernel.resolve_launch(gpu));
+    auto [fresh, stale, for_lookups] = inputs.stored(kernel, specs.back());
     for (const SourceKernel::Stale& entry : stale) {
       if (options.strict) throw Refusal("{}; tune it again on that GPU", describe_stale(name, entry));
       warn(describe_stale(name, entry) + "; it gets the baseline until it is tuned again");
@@ -129,11 +131,11 @@ int generate(const Options& options) {
                       "in the spec, as in \"baseline\": {{\"block_x\": 256}}",
                       name));
     }
-    variants.push_back({&kernel.spec(), std::move(for_lookups)});
+    variants.push_back({&specs.back(), std::move(for_lookups)});
   }
   if (options.strict) inputs.require_undamaged();
 
-  const Spec& spec = kernels.front().spec();
+  const Spec& spec = specs.front();
   if (options.print_defines || !options.macros_output.empty()) {
     const KernelConfig build = best_build(variants, gpu ? &gpu->model : nullptr);
     if (options.print_defines) print_flags(options, spec, build);
@@ -142,12 +144,12 @@ int generate(const Options& options) {
   const std::string header = generate_header(variants);
   if (!options.output.empty()) write_if_changed(options.output, header);
   if (!options.build_id_output.empty())
-    write_if_changed(options.build_id_output, build_id_header(spec, build_ids(kernels)));
+    write_if_changed(options.build_id_output, build_id_header(spec, build_ids(kernels, specs)));
   // The compiles above have shown which other files the kernel is linked with.
   if (!options.depfile.empty()) write_depfile(options, files_read(options, kernels));
   if (options.print_defines) return 0;
   if (options.print_build_id) {
-    const std::string ids = build_ids(kernels);
+    const std::string ids = build_ids(kernels, specs);
     print(options.json ? format_json({{"build_ids", ids}}) : ids + '\n');
   } else if (options.json) {
     print_json(options.output.empty() ? Json{{"header", header}} : Json{{"output", options.output}});

@@ -2,12 +2,13 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "interop/t1_import.hpp"
-#include "support/text.hpp"
 #include "interop/gzip.hpp"
-#include "spec/spec_file.hpp"
+#include "interop/recorded_file.hpp"
+#include "interop/t1_import.hpp"
 #include "profile/trials_file.hpp"
+#include "spec/spec_file.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -231,8 +231,8 @@ const ProfileFolder& Inputs::installed_profiles() {
   return *installed_;
 }
 
-SourceKernel::Stored Inputs::stored(const SourceKernel& kernel) {
-  return kernel.stored(own_profiles(), installed_profiles());
+SourceKernel::Stored Inputs::stored(const SourceKernel& kernel, const Spec& resolved) {
+  return kernel.stored(resolved, own_profiles(), installed_profiles());
 }
 
 std::vector<std::string> built_in_names(const Installation& installation) {

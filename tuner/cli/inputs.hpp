@@ -28,7 +28,7 @@ class Inputs {
   [[nodiscard]] std::vector<Values> sizes(const Spec& spec) const;
 
   /// The kernel's entries, fresh and stale.
-  SourceKernel::Stored stored(const SourceKernel& kernel);
+  SourceKernel::Stored stored(const SourceKernel& kernel, const Spec& resolved);
   const ProfileFolder& own_profiles();
   const ProfileFolder& installed_profiles();
   /// Throws BadInput if a profile or an entry of the user's has been left out with a warning.

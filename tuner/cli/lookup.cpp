@@ -4,7 +4,7 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "jobs/spec_validation.hpp"
+#include "engine/spec_formulas.hpp"
 #include "output/results_json.hpp"
 #include "profile/lookup/build_choice.hpp"
 #include "profile/lookup/tables.hpp"
@@ -60,9 +60,8 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
   if (!options.build.empty())
     throw BadInput("--build picks among the stored builds of a --kernel; a spec or a source names its own");
   SourceKernel& kernel = inputs.kernel(gpu.value_or(default_gpu()));
-  kernel.settle_rule(gpu);
-  const Spec& spec = kernel.spec();
-  const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
+  const Spec spec = kernel.resolve_launch(gpu);
+  const auto [fresh, stale, for_lookups] = inputs.stored(kernel, spec);
   for (const SourceKernel::Stale& entry : stale) warn(describe_stale(spec.name, entry));
   return {spec.name, spec.rule, spec.baseline, for_lookups, names_of(spec.sizes.front())};
 }

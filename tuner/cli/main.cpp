@@ -2,6 +2,7 @@
 #include "cli/output.hpp"
 #include "compile/server.hpp"
 #include "gpu/worker/worker.hpp"
+#include "spec/spec_names.hpp"
 #include "support/errors.hpp"
 #include "support/out_of_memory.hpp"
 #include "support/process.hpp"
@@ -25,6 +26,7 @@ int run_program(const std::vector<std::string>& arguments) {
     });
     return 0;
   }
+  if (arguments.size() == 2 && arguments[0] == spec_names_command) return print_spec_names(arguments[1]);
   if (arguments.empty() || arguments[0] != "run") exit_on_interrupt();  // `run` passes signals on
   Options options;
   options.installation = Installation::of("/proc/self/exe");

@@ -113,7 +113,7 @@ class Merger {
   std::vector<std::string> take_shards() {
     JoinedShards joined = join_shards(shards_);
     for (auto& [name, findings] : joined.kernels) {
-      Arrivals& arrivals = arrive(joined.gpu, name, findings.entry);
+      Arrivals& arrivals = arrive(joined.gpu, name, findings.profile);
       arrivals.tuned = std::move(findings);
     }
     return std::move(joined.failures);

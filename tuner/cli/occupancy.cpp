@@ -52,12 +52,12 @@ int occupancy(const Options& options) {
     SourceKernel& kernel = inputs.kernel(gpu);
     if (!chosen) gpu = kernel.gpu_with_code(gpu);
     kernel.provider(gpu).use_only_nvcc();
-    kernel.settle(gpu);
-    LaunchPlanner planner(kernel.spec(), kernel.provider(gpu), gpu, nullptr);
+    const Spec spec = kernel.resolve(gpu);
+    LaunchPlanner planner(spec, kernel.provider(gpu), gpu, nullptr);
     resources = planner.kernel().resources;
     blocks = planner.kernel().blocks;
-    subject = kernel.spec().name;
-    trials = untimed_block_trials(planner, inputs.sizes(kernel.spec()).front());
+    subject = spec.name;
+    trials = untimed_block_trials(planner, inputs.sizes(spec).front());
   }
 
   if (options.json) {

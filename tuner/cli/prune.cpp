@@ -100,12 +100,11 @@ class Pruner {
   }
 
   void choose_stale(SourceKernel& kernel) {
-    kernel.settle_rule();
-    const Spec& spec = kernel.spec();
+    const Spec spec = kernel.resolve_launch();
     bool has_current = false;
     std::vector<std::string> reasons;
     for (Pruning& pruning : prunings_of(spec.name)) {
-      const KernelProfile current = kernel.entry(pruning.stored.gpu);
+      const KernelProfile current = kernel.untuned_profile(spec, pruning.stored.gpu);
       for (const KernelProfile& entry : pruning.stored.builds) {
         const std::vector<std::string> changes = differences(entry, current);
         has_current = has_current || changes.empty();

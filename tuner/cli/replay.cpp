@@ -4,14 +4,15 @@
 
 #include "cli/output.hpp"
 #include "cli/replayed.hpp"
-#include "output/csv.hpp"
 #include "interop/recorded_evaluator.hpp"
+#include "interop/recorded_file.hpp"
+#include "output/csv.hpp"
 #include "support/hash.hpp"
 
 namespace autotune::cli {
 namespace {
 
-Replayed::Config config_at(const RecordedSpace& recorded, const Point& point) {
+Replayed::Config config_at(const RecordedSpace& recorded, const RecordedConfig& point) {
   Json params = Json::object();
   for (std::size_t k = 0; k < point.size(); ++k)
     params[recorded.parameters[k].name] = Json::parse(recorded.parameters[k].values.at(point[k]));
@@ -19,7 +20,7 @@ Replayed::Config config_at(const RecordedSpace& recorded, const Point& point) {
   return {std::move(params), record.status, record.time_us};
 }
 
-Replayed judge(const RecordedSpace& recorded, const std::vector<Trial>& trials) {
+Replayed judge(const RecordedSpace& recorded, const std::vector<PointTrial>& trials) {
   Replayed replayed{recorded.kernel, recorded.device, recorded.records.size()};
   for (const RecordedParameter& parameter : recorded.parameters) {
     if (parameter.values.size() > 1) replayed.varied.push_back(parameter.name);
@@ -31,7 +32,7 @@ Replayed judge(const RecordedSpace& recorded, const std::vector<Trial>& trials) 
       optimum = std::move(config);
   }
   replayed.trials.reserve(trials.size());
-  for (const Trial& trial : trials) replayed.trials.push_back(config_at(recorded, trial.point));
+  for (const PointTrial& trial : trials) replayed.trials.push_back(config_at(recorded, trial.point));
   return replayed;
 }
 
@@ -60,7 +61,7 @@ int replay(const Options& options) {
     shard.job = describe_job(recorded, budget, options.seed);
     shard.origin = shard_path(options.output, shard.part, shard.job);
   }
-  const std::vector<Trial> trials = autotune::replay(recorded, budget, options.seed, shard.part);
+  const std::vector<PointTrial> trials = autotune::replay(recorded, budget, options.seed, shard.part);
   const Replayed replayed = judge(recorded, trials);
   if (is_shard) {
     shard.results = replay_json(replayed);
@@ -72,7 +73,7 @@ int replay(const Options& options) {
   if (options.json) {
     print_json(replay_json(replayed));
   } else {
-    print(options.csv ? format_csv(recorded, trials) : format_summary(replayed, options.files.front()));
+    print(options.csv ? format_csv(recorded, points_of(trials)) : format_summary(replayed, options.files.front()));
   }
   if (!is_shard) require_best(replayed);  // a share may well have nothing but failures
   return 0;

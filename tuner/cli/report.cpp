@@ -33,7 +33,7 @@ class Gatherer {
       for (StoredBuilds& stored : stored_builds(profiles, name, build_)) {
         if (!wants(stored.gpu)) continue;
         page::Kernel& kernel = kernel_of(name, stored.gpu);
-        kernel.entry = std::move(stored.builds.front());
+        kernel.profile = std::move(stored.builds.front());
         for (std::size_t i = 1; i < stored.builds.size(); ++i)
           kernel.earlier_builds.push_back(build_id(stored.builds[i]));
       }

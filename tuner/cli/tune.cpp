@@ -72,7 +72,7 @@ int tune(const Options& options) {
   }
   start_compiles(options, inputs, shard, gpu);
   LockedGpu card(std::move(backend));
-  run.admit(card.turn.session());
+  run.admit(card.lock.session());
   if (!options.shard.empty()) return tune_shard(options, inputs, run, card);
   for (SourceKernel& kernel : inputs.kernels(gpu)) run.tune(kernel, card);
   return run.finish();

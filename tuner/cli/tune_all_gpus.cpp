@@ -15,9 +15,10 @@ int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& g
 
   const auto open = [&](int device) -> TaskRunner {
     const auto card = std::make_shared<LockedGpu>(run.start_worker(device));
-    run.admit(card->turn.session());
+    run.admit(card->lock.session());
     return [&, card](const Task& task, std::span<const KernelResults> partial_results) {
-      // Tuning changes a kernel, so each task has its own. The compilers and their cache are shared.
+      // A provider serves one thread, so each task has a kernel of its own. The compilers and their cache are
+      // shared.
       SourceKernel kernel(kernels[task.kernel].spec(), compilers);
       return run.tune(kernel, *card, task.part, partial_results).results;
     };

@@ -1,79 +1,84 @@
 #include "cli/tune_command.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "cli/output.hpp"
 #include "cluster/shard_results.hpp"
+#include "cluster/shard_space.hpp"
 #include "gpu/worker/supervisor.hpp"
+#include "jobs/spec_job.hpp"
 #include "output/csv.hpp"
 #include "output/header/advice.hpp"
 #include "output/results_json.hpp"
 #include "output/table.hpp"
 #include "output/terminal.hpp"
-#include "profile/lookup/origin.hpp"
 #include "profile/profile_json.hpp"
 #include "profile/timestamp.hpp"
-#include "spec/open_fields.hpp"
 #include "support/text.hpp"
 
 namespace autotune::cli {
-namespace {
 
-std::string progress_line(const std::string& name, const Values& size, const std::vector<Trial>& trials,
-                          std::size_t planned) {
-  const auto best = std::ranges::min_element(trials, {}, &Trial::time_us);
-  return fmt::format("{} at {}: {}{} configs{}", name, to_string(size), trials.size(),
-                     planned > 0 ? fmt::format(" of {}", planned) : "",
-                     best != trials.end() && best->timing ? ", fastest " + format_time(best->time_us()) : "");
-}
+/// Saves each size as it is decided, and shows it. Several GPUs may search parts of one kernel, and only the
+/// whole of it is saved or shown. A shard shows its part, and saves nothing.
+class TuneCommand::KernelProgress final : public Progress {
+ public:
+  KernelProgress(TuneCommand& command, std::string name, GpuModel gpu, const Part& part)
+      : is_saved(command.options_.shard.empty() && part.is_whole()),
+        is_shown(part.is_whole() || !command.options_.shard.empty()),
+        waits_for_counters(is_shown && command.options_.counters),
+        command_(command),
+        name_(std::move(name)),
+        gpu_(std::move(gpu)) {}
 
-/// Times from a shared GPU are not worth keeping. Each part has a journal of its own, and a final has none,
-/// so that none of them takes up another card's times.
-Journal journal_for(const Options& options, const GpuLock& turn, const KernelProfile& entry,
-                    const TuningOptions& plan) {
-  if (turn.is_contended() || !plan.partial_results.empty()) return {};
-  const GpuSession& session = turn.session();
-  Json conditions{json_of(entry)["build"], json_of(entry.baseline.config),
-                  entry.rule.cooperative,  json_of(session.gpu.model),
-                  session.gpu.driver,      to_string(session.timer),
-                  options.cache,           options.seed,
-                  options.timeout};
-  if (!plan.part.is_whole()) conditions.push_back(to_string(plan.part));
-  return {cache_folder("journals"), format_json(conditions), options.fresh};
-}
-
-/// Whether the spec has a built-in kernel's name and source, be that the installed file or a copy.
-bool is_built_in(const SourceKernel& kernel, const Installation& installation) {
-  const SourceFile& source = kernel.unit().sources().files().front();
-  const std::string name = split(kernel.spec().name, '.').front();
-  const fs::path shipped = installation.kernels() / (name + ".cuh");
-  return is_file(shipped) && read_source(shipped) == source.text;
-}
-
-Origin origin_of(const SourceKernel& kernel, const GpuModel& gpu, const Options& options) {
-  const Spec& spec = kernel.spec();
-  Origin origin;
-  if (is_built_in(kernel, options.installation)) {
-    // The shipped profiles are measured this way, and must say nothing of the machine.
-    origin = {.kernel = spec.kernel, .built_in = split(spec.name, '.').front()};
-  } else {
-    std::vector<SourceText> sources;
-    for (const SourceFile& file : kernel.unit().sources().files()) sources.push_back({file.path, file.text});
-    std::deque<std::string> linked_texts;
-    for (const std::string& path : kernel.linked_sources(gpu).paths)
-      sources.push_back({path, linked_texts.emplace_back(read_source(path))});
-    origin = origin_in_sources(spec.kernel, sources);
+  void screened(const Values& size, std::size_t configs, std::size_t planned, double fastest_us) override {
+    show_progress(fmt::format("{} at {}: {}{} configs{}", name_, to_string(size), configs,
+                              planned > 0 ? fmt::format(" of {}", planned) : "",
+                              std::isfinite(fastest_us) ? ", fastest " + format_time(fastest_us) : ""));
   }
-  // With --source there is no spec to depart from: these flags are how its guesses are put right.
-  origin.is_experiment =
-      options.source.empty() && !(options.arguments.empty() && options.spec_overrides.empty());
-  return origin;
-}
 
-}  // namespace
+  void profile_changed(const KernelProfile& profile) override {
+    results.profile = dated(profile);
+    if (!is_saved) return;
+    const fs::path file = save_entry(command_.folder_, gpu_, name_, results.profile, cli::warn);
+    const std::scoped_lock lock(command_.mutex_);
+    command_.saved_[describe(gpu_)] = file;
+  }
+
+  void size_finished(const SizeReport& report) override {
+    publish(results.reports.emplace_back(report), is_shown && !waits_for_counters);
+  }
+
+  void warn(const std::string& text) override {
+    if (is_shown) cli::warn(text);
+  }
+
+  /// Shows the sizes that have waited for their counters, with or without them.
+  void finish() const {
+    for (const SizeReport& report : results.reports) {
+      if (waits_for_counters) publish(report, true);
+    }
+  }
+
+  const bool is_saved;
+  const bool is_shown;
+  const bool waits_for_counters;
+  KernelResults results;
+
+ private:
+  void publish(const SizeReport& report, bool shows) const {
+    StoredTrials trials = stored_trials(name_, gpu_, results.profile, report);
+    if (is_saved) command_.keep_trials(trials);
+    if (shows) command_.show(std::move(trials));
+  }
+
+  TuneCommand& command_;
+  std::string name_;
+  GpuModel gpu_;
+};
 
 LockedGpu::LockedGpu(std::unique_ptr<Backend> worker)
-    : backend(std::move(worker)), turn(*backend, warn), counters(warn) {}
+    : backend(std::move(worker)), lock(*backend, warn), executor(*backend, lock.session()), counters(warn) {}
 
 TuneCommand::TuneCommand(const Options& options, Inputs& inputs)
     : options_(options), folder_(profile_folder(options.profiles)), inputs_(inputs) {
@@ -115,87 +120,65 @@ TuneCommand::Result TuneCommand::fail(const std::string& why, int status) {
   return {std::nullopt, why};
 }
 
-TuningOptions TuneCommand::plan(const SourceKernel& kernel, const GpuModel& gpu) {
+Job TuneCommand::job_for(SourceKernel& kernel, const Gpu& gpu) {
+  Job job = job_from_spec(kernel, gpu, options_.installation);
+  job.budget = budget_of(options_, job.spec);
+  job.cache = options_.cache == "cold" ? Cache::cold : Cache::warm;
+  job.seed = options_.seed;
+  // With --source there is no spec to depart from: these flags are how its guesses are put right.
+  job.profile.origin.is_experiment =
+      options_.source.empty() && !(options_.arguments.empty() && options_.spec_overrides.empty());
+
   const std::scoped_lock lock(mutex_);
-  const Spec& spec = kernel.spec();
-  TuningOptions plan{inputs_.sizes(spec), budget_of(options_, spec),
-                     options_.cache == "cold" ? Cache::cold : Cache::warm, options_.seed};
-  inputs_.forget_profiles();  // another tuner may have had its turn
-  for (const StoredProfile& stored : inputs_.stored(kernel).fresh) {
-    for (const SizeResult& result : stored.entry.sizes) {
-      if (options_.if_needed && stored.gpu == gpu) std::erase(plan.sizes, result.size);
-      for (const Winner& winner : result.winners) plan.earlier_winners.push_back(winner.config);
-    }
-  }
-  if (!options_.fresh) plan.hints = plan.earlier_winners;
-  return plan;
+  job.sizes = inputs_.sizes(job.spec);
+  inputs_.forget_profiles();  // Another tuner may have saved results while this one waited for the GPU.
+  const std::vector<StoredProfile> stored = inputs_.stored(kernel, job.spec).fresh;
+  use_stored_results(job, stored);
+  if (options_.if_needed) skip_stored_sizes(job, stored, gpu.model);
+  if (options_.fresh) job.hints.clear();
+  return job;
 }
 
 KernelResults TuneCommand::measure(SourceKernel& kernel, LockedGpu& card, const Part& part,
                                    std::span<const KernelResults> partial_results) {
-  const Gpu& gpu = card.gpu();
   const std::string& name = kernel.spec().name;
-  const bool is_saved = options_.shard.empty() && part.is_whole();
-  const bool is_shown = is_saved || !options_.shard.empty();
-  const bool is_counted = is_shown && options_.counters;
-
+  const GpuModel& gpu = card.gpu().model;
   show_progress(fmt::format("{}: compiling", name));
-  require_filled(kernel.spec());
-  kernel.settle(gpu);
-  TuningOptions options = plan(kernel, gpu.model);
-  if (options.sizes.empty()) return {};
-  options.part = part;
-  options.partial_results = partial_results;
-  LaunchPlanner planner(kernel.spec(), kernel.provider(gpu), gpu, card.backend.get());
-  if (is_shown && planner.kernel().prints)
-    warn(fmt::format("{} calls printf; what it prints is dropped, and the calls are part of its time", name));
+  Job job = job_for(kernel, card.gpu());
+  if (job.sizes.empty()) return {};
+  job.narrow_space = [&](Space space) { return shard_space(std::move(space), job.spec, part); };
+  job.partial_results = partial_results;
 
-  KernelResults results;
-  TuningObserver observer;
-  if (is_shown) observer.warn = warn;
-  observer.progress = [&](const auto&... state) { show_progress(progress_line(name, state...)); };
-  observer.save = [&](const KernelProfile& entry) {
-    results.entry = dated(entry);
-    if (!is_saved) return;
-    const fs::path file = save_entry(folder_, gpu.model, name, results.entry, warn);
-    const std::scoped_lock lock(mutex_);
-    saved_[describe(gpu.model)] = file;
-  };
-  const auto store = [&](const SizeReport& report) {
-    StoredTrials trials = stored_trials(name, gpu.model, results.entry, report);
-    if (is_saved) keep_trials(trials);
-    return trials;
-  };
-  observer.finished = [&](const SizeReport& report) {
-    StoredTrials trials = store(results.reports.emplace_back(report));
-    if (is_shown && !is_counted) show(std::move(trials));
-  };
-  // Reading counters disturbs the timers, so it waits for the last size, and what is shown waits for it.
-  const auto show_counted = [&] {
-    for (const SizeReport& report : results.reports) show(store(report));
-  };
-  KernelProfile untuned = kernel.entry(gpu.model);
-  untuned.origin = origin_of(kernel, gpu.model, options_);
+  // Times from a shared GPU are not worth keeping. Each part has a journal of its own, and the race that
+  // joins the parts has none, so that no GPU takes up another's times.
+  const bool keeps_journal = !card.lock.is_contended() && partial_results.empty();
+  const Journal journal = keeps_journal ? open_journal(job, card.lock.session(),
+                                                       {options_.timeout, to_string(part)}, options_.fresh)
+                                        : Journal();
+  job.journal = &journal;
+
+  KernelProgress progress(*this, name, gpu, part);
+  if (progress.waits_for_counters) job.counters = &card.counters;
+  if (job.provider->function(job.spec.baseline).kernel.prints)
+    progress.warn(
+        fmt::format("{} calls printf; what it prints is dropped, and the calls are part of its time", name));
   try {
-    tune_kernel(planner, card.turn.session(), journal_for(options_, card.turn, untuned, options), untuned,
-                options, observer);
-    for (SizeReport& report : results.reports) {
-      if (is_counted) card.counters.read(planner, options, report);
-    }
+    progress.results.reports = autotune::tune(job, card.executor, progress).reports;
   } catch (const Error&) {
-    if (is_counted) show_counted();
+    progress.finish();
     throw;
   }
-  if (is_counted) show_counted();
+  progress.finish();
+
   // Nobody can change the launch site of a built-in kernel.
-  if (is_saved && !results.entry.is_built_in(name)) {
+  const KernelProfile& profile = progress.results.profile;
+  if (progress.is_saved && !profile.is_built_in(name)) {
     const std::scoped_lock lock(mutex_);
-    for (std::string& advice :
-         advice_for(kernel.spec(), kernel.unit().sources(), results.entry, gpu.model.sm_count)) {
+    for (std::string& advice : advice_for(job.spec, kernel.unit().sources(), profile, gpu.sm_count)) {
       if (std::ranges::count(advice_, advice) == 0) advice_.push_back(std::move(advice));
     }
   }
-  return results;
+  return progress.results;
 }
 
 void TuneCommand::keep_trials(const StoredTrials& trials) const try {

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "cli/inputs.hpp"
+#include "cluster/part.hpp"
 #include "engine/counter_reader.hpp"
 #include "engine/tune.hpp"
 #include "gpu/gpu_backend.hpp"
@@ -22,10 +23,11 @@ struct LockedGpu {
   /// Waits for its turn. Throws Unavailable if there is no GPU.
   explicit LockedGpu(std::unique_ptr<Backend> worker);
 
-  [[nodiscard]] const Gpu& gpu() const { return turn.session().gpu; }
+  [[nodiscard]] const Gpu& gpu() const { return lock.session().gpu; }
 
   std::unique_ptr<Backend> backend;
-  GpuLock turn;
+  GpuLock lock;
+  Executor executor;
   CounterReader counters;
 };
 
@@ -56,7 +58,9 @@ class TuneCommand {
   int finish(const fs::path& shard = {});
 
  private:
-  TuningOptions plan(const SourceKernel& kernel, const GpuModel& gpu);
+  class KernelProgress;
+
+  Job job_for(SourceKernel& kernel, const Gpu& gpu);
   KernelResults measure(SourceKernel& kernel, LockedGpu& card, const Part& part,
                         std::span<const KernelResults> partial_results);
   void keep_trials(const StoredTrials& trials) const;

@@ -13,7 +13,7 @@ Json space_json(const Spec& spec) {
   return space;
 }
 
-/// It holds no path, and needs no compile. Call it before tuning, which completes the specs.
+/// It holds no path, and needs no compile.
 Json describe_job(const Options& options, Inputs& inputs, const Gpu& gpu) {
   Json names;
   Json builds;
@@ -24,7 +24,7 @@ Json describe_job(const Options& options, Inputs& inputs, const Gpu& gpu) {
     const Spec& spec = kernel.spec();
     const Budget budget = budget_of(options, spec);
     names.push_back(spec.name);
-    builds.push_back(json_of(kernel.entry(gpu.model)));
+    builds.push_back(json_of(kernel.untuned_profile(spec, gpu.model)));
     spaces.push_back(space_json(spec));
     for (const Values& size : inputs.sizes(spec)) sizes[spec.name].push_back(json_of(size));
     budgets.push_back({budget.configs, budget.seconds});

@@ -20,7 +20,7 @@ Json untimed_result(LaunchPlanner& planner, const SizeReport& report, const Stor
   const auto result = std::ranges::find(stored->entry.sizes, report.size, &SizeResult::size);
   if (result == stored->entry.sizes.end() || result->winners.empty()) return json;
   const Winner& winner = result->winners.front();
-  json["best"] = json_of(planner.candidate(winner.config, report.size).trial);
+  json["best"] = json_of(planner.plan(winner.config, report.size).untimed_trial());
   json["stored"] = {{"time_us", winner.timing.time_us},
                     {"baseline_us", result->baseline.time_us},
                     {"profile", stored->file}};
@@ -34,12 +34,11 @@ int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const s
   TrialsFolder trials;
   for (SourceKernel& kernel : inputs.kernels(gpu)) {
     if (options.if_needed) continue;
-    const Spec& spec = kernel.spec();
-    const std::vector<Values> sizes = inputs.sizes(spec);
-    require_filled(spec);
+    const std::vector<Values> sizes = inputs.sizes(kernel.spec());
+    require_filled(kernel.spec());
     kernel.provider(gpu).use_only_nvcc();
-    kernel.settle(gpu);
-    const auto [fresh, stale, for_lookups] = inputs.stored(kernel);
+    const Spec spec = kernel.resolve(gpu);
+    const auto [fresh, stale, for_lookups] = inputs.stored(kernel, spec);
     const auto found = std::ranges::find(fresh, gpu.model, &StoredProfile::gpu);
     const StoredProfile* stored = found == fresh.end() ? nullptr : &*found;
     for (const SourceKernel::Stale& entry : stale) {

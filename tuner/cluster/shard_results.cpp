@@ -13,7 +13,7 @@ KernelResults read_findings(const Field& field, const std::filesystem::path& fol
   KernelResults results{read_entry(field.at("entry"), folder), {}};
   for (const Field& trials : field.at("trials").items())
     results.reports.push_back(read_measured_trials(trials).report);
-  for (const SizeResult& result : results.entry.sizes) {
+  for (const SizeResult& result : results.profile.sizes) {
     if (results.report_of(result) == nullptr)
       field.fail("it has no trials at {}; run this shard again", to_string(result.size));
   }
@@ -49,8 +49,8 @@ Json shard_result(const std::string& kernel, const GpuModel& gpu, const KernelRe
                   const std::filesystem::path& folder) {
   Json trials = Json::array();
   for (const SizeReport& report : results.reports)
-    trials.push_back(parse_json(format_trials(stored_trials(kernel, gpu, results.entry, report)), kernel));
-  return {{"entry", json_of(dated(results.entry), folder)}, {"trials", std::move(trials)}};
+    trials.push_back(parse_json(format_trials(stored_trials(kernel, gpu, results.profile, report)), kernel));
+  return {{"entry", json_of(dated(results.profile), folder)}, {"trials", std::move(trials)}};
 }
 
 Json shard_failure(const std::string& why) { return {{"error", why}}; }
@@ -75,7 +75,7 @@ JoinedShards join_shards(const std::vector<Shard>& shards) {
       errors[name][shard.part.index].clear();
       std::vector<KernelResults>& own = parts[name];
       own.push_back(read_findings(result, shard.folder()));
-      if (!same_work(own.front().entry, own.back().entry))
+      if (!same_work(own.front().profile, own.back().profile))
         result.fail("its build or sizes are not those of the other shards; run this shard again");
     }
   }
@@ -87,7 +87,7 @@ JoinedShards join_shards(const std::vector<Shard>& shards) {
     }
     std::vector<KernelConfig> failed = failed_settings(parts[name]);
     KernelResults& results = joined.kernels[name] = join_parts(std::move(parts[name]));
-    results.entry.failed = std::move(failed);
+    results.profile.failed = std::move(failed);
   }
   return joined;
 }

@@ -23,11 +23,10 @@ std::vector<std::size_t> varied(const Space& space, const Point& baseline, Predi
 Space shard_space(Space space, const Spec& spec, const Part& part) {
   if (part.is_whole()) return space;
   const Point baseline = point_of(spec.baseline);
-  std::vector<std::size_t> dealt = varied(space, baseline, [&](const Parameter& parameter) {
-    return parameter.name == "max_registers" || std::ranges::count(spec.rule.macros, parameter.name) > 0;
-  });
+  std::vector<std::size_t> dealt =
+      varied(space, baseline, [&](const Parameter& parameter) { return parameter.is_fixed_by_build(); });
   if (dealt.empty())
-    dealt = varied(space, baseline, [](const Parameter& parameter) { return parameter.compiled; });
+    dealt = varied(space, baseline, [](const Parameter& parameter) { return parameter.needs_compile(); });
   const bool has_common = !dealt.empty();
   // A cap that does not bind counts as the uncapped launch, so the caps of a block stay together.
   if (dealt.empty())

@@ -2,6 +2,7 @@
 
 #include "cluster/part.hpp"
 #include "core/spec.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 

@@ -7,21 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "core/element.hpp"
+#include "core/compiled.hpp"
 
 namespace autotune {
-
-/// A number or a pointer within a parameter. A struct, a vector or an array has one for each that it holds.
-struct ScalarField {
-  std::string name;  // It is a path such as "gain.x" or "weights[2]", and is empty for a whole parameter.
-  std::uint64_t offset = 0;
-  std::uint64_t bytes = 0;
-  bool is_pointer = false;
-  /// It is the type of a number. For a pointer, it is the one type that the target is made of, if there is
-  /// one.
-  std::optional<Element> element;
-  bool points_to_const = false;
-};
 
 /// The fields of each parameter, by offset. A union counts as its first member, and a bit-field as its
 /// storage. Throws BadInput if the cubin does not describe the kernel.

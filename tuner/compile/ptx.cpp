@@ -25,7 +25,7 @@ void read_entry(const PtxDefinition& entry, KernelInfo& kernel) {
 
 void read_variable(const PtxDefinition& definition, KernelInfo& kernel) {
   const analysis::PtxVariable& variable = definition.variable;
-  if (variable.space == analysis::Space::shared) {
+  if (variable.space == analysis::StateSpace::shared) {
     kernel.uses_dynamic_shared = kernel.uses_dynamic_shared || definition.is_extern;
     return;
   }
@@ -33,7 +33,7 @@ void read_variable(const PtxDefinition& definition, KernelInfo& kernel) {
   const std::string mangled(variable.name);
   const std::string cpp_name = demangle(mangled);
   if (mangled.find('$') != std::string::npos || (mangled.starts_with("__") && cpp_name == mangled)) return;
-  kernel.symbols.push_back({cpp_name, mangled, variable.bytes, variable.space == analysis::Space::constant,
+  kernel.symbols.push_back({cpp_name, mangled, variable.bytes, variable.space == analysis::StateSpace::constant,
                             !definition.body.empty()});
 }
 
@@ -71,7 +71,7 @@ bool is_device_side_launch(std::string_view function) {
 
 /// Whether another of the program's files must define it. The rest is the driver's or the device runtime's.
 bool is_undefined(const PtxDefinition& definition) {
-  if (!definition.is_extern || definition.variable.space == analysis::Space::shared) return false;
+  if (!definition.is_extern || definition.variable.space == analysis::StateSpace::shared) return false;
   const std::string_view name = definition.name;
   constexpr std::array from_the_driver{"vprintf", "malloc", "free"};
   const bool is_of_runtime = name.size() > 4 && name.starts_with("cuda") && name[4] >= 'A' && name[4] <= 'Z';
@@ -139,12 +139,6 @@ KernelInfo read_ptx(std::string_view ptx) {
   // This register holds the address of a cooperative launch's barrier.
   kernel.syncs_grid = std::ranges::count(code.other_specials, "%envreg1") > 0;
   return kernel;
-}
-
-std::optional<analysis::KernelCode> code_of(const Compiled& compiled) {
-  const PtxModule module(compiled.ptx);
-  const PtxDefinition* entry = module.find(compiled.kernel.entry);
-  return entry != nullptr ? std::optional(analysis::decode_kernel(module, *entry)) : std::nullopt;
 }
 
 }  // namespace autotune

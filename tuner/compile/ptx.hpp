@@ -4,9 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "analysis/kernel_code.hpp"
-#include "core/compiled.hpp"
 #include "compile/declarations.hpp"
+#include "core/compiled.hpp"
 
 namespace autotune {
 
@@ -29,8 +28,5 @@ KernelInfo read_ptx(std::string_view ptx);
 
 /// Whether any function in `ptx` needs a symbol from another file.
 bool has_undefined_symbols(std::string_view ptx);
-
-/// The kernel's instructions, if it has PTX. They point into `compiled`.
-std::optional<analysis::KernelCode> code_of(const Compiled& compiled);
 
 }  // namespace autotune

@@ -2,13 +2,14 @@
 
 #include "compile/cubin.hpp"
 #include "compile/device_link.hpp"
+#include "compile/parameter_types.hpp"
 #include "compile/ptx.hpp"
 #include "compile/sources.hpp"
 #include "compile/tokens.hpp"
+#include "core/gpu_wire.hpp"
 #include "support/errors.hpp"
-#include "support/text.hpp"
 #include "support/hash.hpp"
-#include "support/wire.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 

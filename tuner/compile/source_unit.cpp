@@ -128,7 +128,7 @@ std::string SourceUnit::kernel_name(const KernelConfig& config) const {
 }
 
 std::string SourceUnit::identity(const KernelConfig& config) const {
-  const Values macros(config.params.begin() + std::ssize(spec_.rule.params), config.params.end());
+  const Values macros = spec_.rule.macros_of(config);
   return fmt::format("{} {} {}", kernel_name(config), to_string(macros), config.max_registers);
 }
 
@@ -137,14 +137,14 @@ CompileRequest SourceUnit::request_for(const KernelConfig& config, const CodeTar
   request.kernel = kernel_name(config);
   (void)KernelName(request.kernel);  // It throws for text that is more than a name.
   request.target = target;
-  const auto apply_setting = [&](TranslationUnit& unit) {
-    for (std::size_t i = spec_.rule.params.size(); i < config.params.size(); ++i)
-      unit.flags.defines.push_back(fmt::format("{}={}", config.params[i].name, config.params[i].value));
+  const auto apply_config = [&](TranslationUnit& unit) {
+    for (const auto& [name, value] : spec_.rule.macros_of(config))
+      unit.flags.defines.push_back(fmt::format("{}={}", name, value));
     if (config.max_registers > 0)
       unit.flags.device.push_back(fmt::format("--maxrregcount={}", config.max_registers));
   };
-  apply_setting(request.unit);
-  std::ranges::for_each(request.other_units, apply_setting);
+  apply_config(request.unit);
+  std::ranges::for_each(request.other_units, apply_config);
   return request;
 }
 

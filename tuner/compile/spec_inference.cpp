@@ -6,8 +6,10 @@
 
 #include "compile/launch_inference.hpp"
 #include "compile/ptx.hpp"
+#include "compile/source_unit.hpp"
 #include "core/test_data.hpp"
 #include "spec/open_fields.hpp"
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -262,7 +264,7 @@ Json infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu
   const Compiled compiled = unit.compile(compilers.pool, bare.baseline, target).get();
   unit.require(compiled, bare.baseline);
   const KernelInfo& kernel = compiled.kernel;
-  const analysis::KernelCode code = code_of(compiled).value();
+  const analysis::KernelCode code = analysis::code_of(compiled).value();
 
   const auto fields =
       fields_of(kernel, [&] { return unit.parameter_fields(compilers.pool, bare.baseline, target); });

@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "jobs/source_kernel.hpp"
+#include "compile/compilers.hpp"
+#include "core/spec.hpp"
 #include "support/json.hpp"
 
 namespace autotune {

@@ -9,10 +9,10 @@
 #include <vector>
 
 #include "core/counters.hpp"
-#include "core/evaluator.hpp"
 #include "core/gpu.hpp"
 #include "core/spec.hpp"
 #include "core/test_data.hpp"
+#include "core/trial.hpp"
 #include "support/errors.hpp"
 
 namespace autotune {
@@ -32,9 +32,13 @@ struct PackedArgument {
     std::size_t buffer = 0;
     std::uint64_t offset = 0;
     bool texture = false;
+
+    bool operator==(const Reference&) const = default;
   };
   std::string bytes;
   std::vector<Reference> references;
+
+  bool operator==(const PackedArgument&) const = default;
 };
 
 struct KernelCall {
@@ -46,6 +50,8 @@ struct KernelCall {
   bool cooperative = false;
   std::vector<PackedArgument> parameters;
   std::vector<std::int64_t> counts;  // the elements that it may touch, for each buffer
+
+  bool operator==(const KernelCall&) const = default;
 };
 
 /// The data of one problem size, and the launch whose output is the reference.
@@ -57,6 +63,8 @@ struct Workload {
       false;  // At an untuned size or on other data, the baseline may write nothing or miss `expect`.
   TestData data;
   double timeout_seconds = 0;  // If it is not 0, a launch is given up sooner than usual.
+
+  bool operator==(const Workload&) const = default;
 };
 
 enum class Timer : std::uint8_t { graph, cupti };

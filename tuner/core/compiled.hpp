@@ -2,12 +2,13 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "compile/parameter_types.hpp"
 #include "core/block_freedom.hpp"
+#include "core/element.hpp"
 #include "core/gpu.hpp"
 
 namespace autotune {
@@ -24,6 +25,18 @@ struct Symbol {
   [[nodiscard]] bool is_named(const std::string& other) const {
     return name == other || name.ends_with("::" + other);
   }
+};
+
+/// A number or a pointer within a parameter. A struct, a vector or an array has one for each that it holds.
+struct ScalarField {
+  std::string name;  // It is a path such as "gain.x" or "weights[2]", and is empty for a whole parameter.
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+  bool is_pointer = false;
+  /// It is the type of a number. For a pointer, it is the one type that the target is made of, if there is
+  /// one.
+  std::optional<Element> element;
+  bool points_to_const = false;
 };
 
 /// What the compiler's output says of one kernel.

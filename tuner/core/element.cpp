@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
-#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -43,21 +41,6 @@ constexpr std::array<std::pair<std::string_view, Element>, 7> other_spellings{{
     {"nv_bfloat16", Element::bfloat16},
 }};
 
-std::uint64_t sixteen_bit_float(double value, int mantissa_bits) {
-  const int exponent_bits = 15 - mantissa_bits;
-  const int least_exponent = 2 - (1 << (exponent_bits - 1));
-  const std::uint64_t infinity = ((std::uint64_t{1} << exponent_bits) - 1) << mantissa_bits;
-  const std::uint64_t sign = std::signbit(value) ? 0x8000 : 0;
-  if (std::isnan(value)) return 0x7fff;
-  if (std::isinf(value)) return sign | infinity;
-  const int exponent = value == 0 ? least_exponent : std::max(std::ilogb(value), least_exponent);
-  // The significand keeps its leading one, so a carry out of it moves into the exponent by itself.
-  const auto significand =
-      static_cast<std::uint64_t>(std::nearbyint(std::ldexp(std::abs(value), mantissa_bits - exponent)));
-  return sign | std::min(infinity, (static_cast<std::uint64_t>(exponent - least_exponent) << mantissa_bits) +
-                                       significand);
-}
-
 }  // namespace
 
 const ElementInfo& info(Element element) { return elements.at(static_cast<std::size_t>(element)); }
@@ -78,15 +61,6 @@ std::optional<Element> parse_element(std::string_view name) {
     if (name == elements.at(i).name || name == elements.at(i).cpp_name) return static_cast<Element>(i);
   }
   return std::nullopt;
-}
-
-std::uint64_t float_bits(Element element, double value) {
-  switch (element) {
-    case Element::float16: return sixteen_bit_float(value, 10);
-    case Element::bfloat16: return sixteen_bit_float(value, 7);
-    case Element::float32: return std::bit_cast<std::uint32_t>(static_cast<float>(value));
-    default: return std::bit_cast<std::uint64_t>(value);
-  }
 }
 
 }  // namespace autotune

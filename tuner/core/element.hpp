@@ -50,5 +50,7 @@ std::optional<Element> parse_element(std::string_view name);
 
 /// The bits of `value` in a floating-point type, rounded to nearest even.
 std::uint64_t float_bits(Element element, double value);
+/// The value of those bits.
+double float_value(Element element, std::uint64_t bits);
 
 }  // namespace autotune

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <optional>
 
+#include "core/expression_syntax.hpp"
 #include "core/values.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -13,230 +12,110 @@ namespace autotune {
 namespace {
 
 using detail::Op;
-using namespace std::string_view_literals;
 
-constexpr int max_depth = 200;
+constexpr int max_formula_depth = 200;
 constexpr int max_operations = 10000;
 constexpr std::size_t max_nodes = 100000;  // of all the expressions of a kernel
 
-struct Operator {
+struct FormulaOperator {
   std::string_view token;
-  int precedence;
   Op op;
-  bool swapped = false;
+  bool swaps_operands = false;
 };
 
-// Python's precedences. A token comes before those that it begins with.
-constexpr int comparison = 1;
-constexpr std::array<Operator, 17> operators{{
-    {"<<", 5, Op::shift_left},
-    {">>", 5, Op::shift_right},
-    {"<=", comparison, Op::less_equal},
-    {">=", comparison, Op::less_equal, true},
-    {"==", comparison, Op::equal},
-    {"!=", comparison, Op::not_equal},
-    {"<", comparison, Op::less},
-    {">", comparison, Op::less, true},
-    {"|", 2, Op::bit_or},
-    {"^", 3, Op::bit_xor},
-    {"&", 4, Op::bit_and},
-    {"+", 6, Op::add},
-    {"-", 6, Op::subtract},
-    {"*", 7, Op::multiply},
-    {"//", 7, Op::floor_divide},
-    {"/", 7, Op::divide},
-    {"%", 7, Op::modulo},
-}};
+constexpr std::array<FormulaOperator, 19> formula_operators{{{"+", Op::add},
+                                                             {"-", Op::subtract},
+                                                             {"*", Op::multiply},
+                                                             {"/", Op::divide},
+                                                             {"//", Op::floor_divide},
+                                                             {"%", Op::modulo},
+                                                             {"**", Op::power},
+                                                             {"<<", Op::shift_left},
+                                                             {">>", Op::shift_right},
+                                                             {"&", Op::bit_and},
+                                                             {"|", Op::bit_or},
+                                                             {"<", Op::less},
+                                                             {">", Op::less, true},
+                                                             {"<=", Op::less_equal},
+                                                             {">=", Op::less_equal, true},
+                                                             {"==", Op::equal},
+                                                             {"!=", Op::not_equal},
+                                                             {"and", Op::logical_and},
+                                                             {"or", Op::logical_or}}};
+
+std::int64_t integer_in(const SyntaxNode& constant) {
+  if (constant.value.is_boolean()) return constant.value == true ? 1 : 0;
+  if (constant.value.is_number_integer()) return constant.value;
+  try {
+    return parse_count(constant.text);  // It reads 1e6 and 16M exactly.
+  } catch (const BadInput&) {
+    throw BadInput("'{:.100}' is not a 64-bit integer; expressions have no fractions",
+                   constant.value.is_string() ? constant.value.get<std::string>() : constant.text);
+  }
+}
 
 }  // namespace
 
-class Formulas::Parser {
- public:
-  Parser(Formulas& formulas, std::string_view text) : formulas_(formulas), text_(text), rest_(text) {}
-
-  int parse() {
-    const int root = conditional();
-    if (!peek().empty()) fail(fmt::format("unexpected '{}'", rest_.substr(0, 20)));
-    return root;
-  }
-
- private:
-  [[noreturn]] void fail(std::string_view what) const { throw BadInput("in \"{:.200}\": {}", text_, what); }
-
-  std::string_view peek() {
-    if (!rest_.empty() && rest_.front() <= ' ') rest_ = trim(rest_);
-    return rest_;
-  }
-
-  /// Most tokens are ruled out by one character.
-  bool sees(std::string_view token) {
-    return !peek().empty() && rest_.front() == token.front() && rest_.starts_with(token);
-  }
-
-  bool accept(std::string_view token) {
-    if (!sees(token)) return false;
-    const bool cuts_a_word = is_identifier_char(token.back()) && rest_.size() > token.size() &&
-                             is_identifier_char(rest_[token.size()]);
-    if (!cuts_a_word) rest_.remove_prefix(token.size());
-    return !cuts_a_word;
-  }
-
-  void expect(std::string_view token) {
-    if (!accept(token)) fail(fmt::format("expected '{}' {}", token, place()));
-  }
-
-  std::string place() {
-    return peek().empty() ? "at the end" : fmt::format("before '{}'", rest_.substr(0, 20));
-  }
-
-  template <class Rule>
-  int nested(Rule rule) {
-    if (++depth_ > max_depth) fail(fmt::format("it nests more than {} deep", max_depth));
-    const int node = (this->*rule)();
-    --depth_;
-    return node;
-  }
-
-  int conditional() {
-    const int value = disjunction();
-    if (!accept("if")) return value;
-    const int condition = disjunction();
-    expect("else");
-    return formulas_.add(Op::conditional, condition, value, nested(&Parser::conditional));
-  }
-
-  int disjunction() {
-    int node = conjunction();
-    while (accept("or")) node = formulas_.add(Op::logical_or, node, conjunction());
-    return node;
-  }
-
-  int conjunction() {
-    int node = negation();
-    while (accept("and")) node = formulas_.add(Op::logical_and, node, negation());
-    return node;
-  }
-
-  int negation() {
-    if (!accept("not")) return comparisons();
-    const int operand = nested(&Parser::negation);
-    return formulas_.add(Op::equal, operand, formulas_.add_constant(0));
-  }
-
-  const Operator* accept_operator(int lowest, int highest) {
-    if (sees("&&") || sees("||")) fail("write 'and' and 'or', as in Python");
-    const char next = rest_.empty() ? '\0' : rest_.front();
-    if (next == '?') fail("write 'a if condition else b', as in Python");
-    const auto* found = std::ranges::find_if(
-        operators, [&](const Operator& o) { return o.token.front() == next && rest_.starts_with(o.token); });
-    if (found == operators.end() || found->precedence < lowest || found->precedence > highest) return nullptr;
-    // --size reads 2^24 as a power, so taking it for Python's xor here would be a silent trap.
-    if (found->op == Op::bit_xor) fail("'^' is ambiguous: write '**' for a power, or xor(a, b)");
-    rest_.remove_prefix(found->token.size());
-    return found;
-  }
-
-  /// `a < b < c` means `a < b and b < c`.
-  int comparisons() {
-    int left = arithmetic(comparison + 1);
-    std::optional<int> chain;
-    while (const Operator* o = accept_operator(comparison, comparison)) {
-      const int right = arithmetic(comparison + 1);
-      const int link = o->swapped ? formulas_.add(o->op, right, left) : formulas_.add(o->op, left, right);
-      chain = chain ? formulas_.add(Op::logical_and, *chain, link) : link;
-      left = right;
+int Formulas::compile(const SyntaxNode& node) {
+  switch (node.kind) {
+    case SyntaxNode::Kind::constant: return add_constant(integer_in(node));
+    case SyntaxNode::Kind::name: return compile_variable(node.text);
+    case SyntaxNode::Kind::call: return compile_call(node);
+    case SyntaxNode::Kind::operation: return compile_operation(node);
+    case SyntaxNode::Kind::conditional: {
+      const int value = compile(node.operands[1]);
+      const int condition = compile(node.operands[0]);
+      return add(Op::conditional, condition, value, compile(node.operands[2]));
     }
-    return chain.value_or(left);
+    default: throw BadInput("expressions have no lists");
   }
+}
 
-  int arithmetic(int lowest) {
-    int node = unary();
-    while (const Operator* o = accept_operator(lowest, std::numeric_limits<int>::max())) {
-      node = formulas_.add(o->op, node, arithmetic(o->precedence + 1));
-    }
-    return node;
+int Formulas::compile_variable(const std::string& name) {
+  const auto found = std::ranges::find(scope_, name);
+  if (found == scope_.end()) {
+    std::vector<std::string> names = scope_;
+    std::erase(names, "");
+    throw BadInput("unknown name '{:.100}'; {}", name, suggest(name, names));
   }
+  const std::int64_t slot = found - scope_.begin();
+  return add({Op::variable, 0, 0, 0, slot}, {std::uint64_t{1} << slot, 1, 1});
+}
 
-  int unary() {
-    if (accept("+")) return nested(&Parser::unary);
-    if (accept("-")) return subtracted_from(0);
-    if (accept("~")) return subtracted_from(-1);
-    const int base = primary();
-    return accept("**") ? formulas_.add(Op::power, base, nested(&Parser::unary)) : base;
+int Formulas::compile_operation(const SyntaxNode& node) {
+  const int first = compile(node.operands[0]);
+  if (node.operands.size() == 1) {
+    if (node.text == "not") return add(Op::equal, first, add_constant(0));
+    return node.text == "+" ? first : add(Op::subtract, add_constant(node.text == "~" ? -1 : 0), first);
   }
+  // --size reads 2^24 as a power, so taking it for Python's xor here would be a silent trap.
+  if (node.text == "^") throw BadInput("'^' is ambiguous: write '**' for a power, or xor(a, b)");
+  const auto* const known = std::ranges::find(formula_operators, node.text, &FormulaOperator::token);
+  if (known == formula_operators.end()) throw BadInput("expressions have no '{}'", node.text);
+  const int second = compile(node.operands[1]);
+  return known->swaps_operands ? add(known->op, second, first) : add(known->op, first, second);
+}
 
-  int subtracted_from(int minuend) {
-    const int operand = nested(&Parser::unary);
-    return formulas_.add(Op::subtract, formulas_.add_constant(minuend), operand);
-  }
-
-  int primary() {
-    if (accept("(")) {
-      const int node = nested(&Parser::conditional);
-      expect(")");
-      return node;
-    }
-    std::size_t length = 0;
-    while (length < peek().size() && (is_identifier_char(rest_[length]) || rest_[length] == '.')) ++length;
-    if (length == 0) fail("expected a number or a name " + place());
-    const std::string_view word = rest_.substr(0, length);
-    rest_.remove_prefix(length);
-    if (word.front() >= '0' && word.front() <= '9') return number(word);
-    if (word == "True"sv || word == "true"sv) return formulas_.add_constant(1);
-    if (word == "False"sv || word == "false"sv) return formulas_.add_constant(0);
-    return accept("(") ? call(word) : variable(word);
-  }
-
-  int number(std::string_view word) {
-    if (word.starts_with("0x")) {
-      std::int64_t value = 0;
-      const auto [end, error] = std::from_chars(word.data() + 2, word.data() + word.size(), value, 16);
-      if (error == std::errc() && end == word.data() + word.size()) return formulas_.add_constant(value);
-    }
-    try {
-      return formulas_.add_constant(parse_count(word));
-    } catch (const BadInput&) {
-      fail(fmt::format("'{:.100}' is not a 64-bit integer; expressions have no fractions", word));
-    }
-  }
-
-  int variable(std::string_view name) {
-    const auto found = std::ranges::find(formulas_.scope_, name);
-    if (found == formulas_.scope_.end()) {
-      std::vector<std::string> names = formulas_.scope_;
-      std::erase(names, "");
-      fail(fmt::format("unknown name '{:.100}'; {}", name, suggest(name, names)));
-    }
-    const std::int64_t slot = found - formulas_.scope_.begin();
-    return formulas_.add({Op::variable, 0, 0, 0, slot}, {std::uint64_t{1} << slot, 1, 1});
-  }
-
-  int call(std::string_view name) {
-    std::vector<int> arguments{nested(&Parser::conditional)};
-    while (accept(",")) arguments.push_back(nested(&Parser::conditional));
-    expect(")");
-    const auto fold = [&](Op op, std::size_t least, std::size_t most) {
-      if (arguments.size() < least || arguments.size() > most) {
-        fail(fmt::format("{}() takes {}{} argument(s)", name, least < most ? "at least " : "", least));
-      }
-      int node = least == 1 ? formulas_.add(op, arguments[0], arguments[0]) : arguments[0];
-      for (std::size_t i = 1; i < arguments.size(); ++i) node = formulas_.add(op, node, arguments[i]);
-      return node;
-    };
-    if (name == "min") return fold(Op::min, 2, max_operations);
-    if (name == "max") return fold(Op::max, 2, max_operations);
-    if (name == "ceil_div") return fold(Op::ceil_div, 2, 2);
-    if (name == "xor") return fold(Op::bit_xor, 2, 2);
-    if (name == "next_pow2") return fold(Op::next_pow2, 1, 1);
-    fail(fmt::format("unknown function '{:.100}'; {}", name,
-                     suggest(name, {"min", "max", "ceil_div", "next_pow2", "xor"})));
-  }
-
-  Formulas& formulas_;
-  std::string_view text_;
-  std::string_view rest_;
-  int depth_ = 0;
-};
+int Formulas::compile_call(const SyntaxNode& node) {
+  const std::string& name = node.text;
+  const auto fold = [&](Op op, std::size_t least, std::size_t most) {
+    if (node.operands.size() < least || node.operands.size() > most)
+      throw BadInput("{}() takes {}{} argument(s)", name, least < most ? "at least " : "", least);
+    std::vector<int> arguments(node.operands.size());
+    std::ranges::transform(node.operands, arguments.begin(),
+                           [&](const SyntaxNode& operand) { return compile(operand); });
+    int result = least == 1 ? add(op, arguments[0], arguments[0]) : arguments[0];
+    for (std::size_t i = 1; i < arguments.size(); ++i) result = add(op, result, arguments[i]);
+    return result;
+  };
+  if (name == "min") return fold(Op::min, 2, max_operations);
+  if (name == "max") return fold(Op::max, 2, max_operations);
+  if (name == "ceil_div") return fold(Op::ceil_div, 2, 2);
+  if (name == "xor") return fold(Op::bit_xor, 2, 2);
+  if (name == "next_pow2") return fold(Op::next_pow2, 1, 1);
+  throw BadInput("unknown function '{:.100}'; {}", name,
+                 suggest(name, {"min", "max", "ceil_div", "next_pow2", "xor"}));
+}
 
 Formulas::Formulas(std::vector<std::string> scope) : scope_(std::move(scope)) {
   if (scope_.size() > detail::max_variables) {
@@ -245,10 +124,12 @@ Formulas::Formulas(std::vector<std::string> scope) : scope_(std::move(scope)) {
   }
 }
 
-int Formulas::add(std::string_view text) {
-  const int root = Parser(*this, text).parse();
+int Formulas::add(std::string_view text) try {
+  const int root = compile(parse_expression(text));
   texts_[root] = text;
   return root;
+} catch (const BadInput& error) {
+  throw BadInput("in \"{:.200}\": {}", text, error.what());
 }
 
 int Formulas::add(Op op, int a, int b, int c) {
@@ -259,8 +140,8 @@ int Formulas::add(Op op, int a, int b, int c) {
     summary.depth = std::max(summary.depth, summaries_[operand].depth + 1);
     summary.operations += summaries_[operand].operations;
   }
-  if (summary.depth > max_depth || summary.operations > max_operations) {
-    throw BadInput("an expression is too large: the limits are {} levels and {} terms", max_depth,
+  if (summary.depth > max_formula_depth || summary.operations > max_operations) {
+    throw BadInput("an expression is too large: the limits are {} levels and {} terms", max_formula_depth,
                    max_operations);
   }
   return add({op, a, b, c, 0}, summary);

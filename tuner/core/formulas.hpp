@@ -10,6 +10,8 @@
 
 namespace autotune {
 
+struct SyntaxNode;
+
 /// Expressions parsed against one scope, into one array of nodes.
 class Formulas {
  public:
@@ -31,8 +33,6 @@ class Formulas {
   [[nodiscard]] const std::vector<std::string>& scope() const { return scope_; }
 
  private:
-  class Parser;
-
   /// What is known of the tree under a node.
   struct Summary {
     std::uint64_t slots = 0;
@@ -40,6 +40,10 @@ class Formulas {
     int operations = 0;
   };
 
+  int compile(const SyntaxNode& node);
+  int compile_variable(const std::string& name);
+  int compile_operation(const SyntaxNode& node);
+  int compile_call(const SyntaxNode& node);
   int add(const detail::Node& node, const Summary& summary);
 
   std::vector<std::string> scope_;

@@ -11,6 +11,14 @@ namespace autotune {
 using detail::Op;
 namespace slot = detail::slot;
 
+bool LaunchRule::is_macro(const std::string& name) const { return std::ranges::count(macros, name) > 0; }
+
+Values LaunchRule::macros_of(const KernelConfig& config) const {
+  Values values = config.params;
+  std::erase_if(values, [&](const NamedValue& value) { return !is_macro(value.name); });
+  return values;
+}
+
 std::vector<std::string> LaunchRule::scope(const std::vector<std::string>& tuning_variables) const {
   std::vector<std::string> names{"block_x", "block_y", "block_z", "grid_x", "grid_y", "grid_z", "sm_count"};
   names.insert(names.end(), axes.begin(), axes.end());

@@ -45,6 +45,10 @@ struct LaunchRule {
 
   bool operator==(const LaunchRule&) const = default;
 
+  [[nodiscard]] bool is_macro(const std::string& name) const;
+  /// The config's values of the macros.
+  [[nodiscard]] Values macros_of(const KernelConfig& config) const;
+
   /// The names that expressions may use, by slot.
   [[nodiscard]] std::vector<std::string> scope(const std::vector<std::string>& tuning_variables = {}) const;
   /// The axes of `size`, in order. A lone value needs no name. Throws BadInput if one is missing.

@@ -9,7 +9,7 @@
 
 #include "core/element.hpp"
 #include "core/launch_rule.hpp"
-#include "core/space.hpp"
+#include "core/parameter.hpp"
 #include "core/trial.hpp"
 
 namespace autotune {
@@ -24,6 +24,8 @@ struct Data {
   double low = 0;
   double high = 0;
   std::string file;
+
+  bool operator==(const Data&) const = default;
 };
 
 struct Check {
@@ -31,6 +33,8 @@ struct Check {
   std::optional<double> atol;
   std::string expect;  // an .npy file
   bool by_sum = false;
+
+  bool operator==(const Check&) const = default;
 };
 
 /// Device memory: an argument's, or a `__constant__` or `__device__` variable.
@@ -49,6 +53,8 @@ struct Buffer {
 
   [[nodiscard]] bool is_written() const { return access != Access::in; }
   [[nodiscard]] bool is_compared() const { return access == Access::out || access == Access::inout; }
+
+  bool operator==(const Buffer&) const = default;
 };
 
 /// A parameter of the kernel, or a field of one.
@@ -108,7 +114,7 @@ struct Spec {
   std::vector<std::int64_t> waves;
   std::vector<std::int64_t> carveout;
   std::vector<std::int64_t> max_registers;
-  std::vector<Parameter> params;  // in the order of LaunchRule::params, then LaunchRule::macros
+  std::vector<Parameter> params;  // These are the spec's own "params" and "macros".
   std::vector<std::string> where;
   std::int64_t max_shared_bytes = 0;
   Budget budget;

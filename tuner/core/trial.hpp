@@ -13,9 +13,6 @@
 
 namespace autotune {
 
-/// A place in a search space: one value for each knob.
-using Point = std::vector<std::int64_t>;
-
 /// Everything that is chosen about a launch, whatever the problem size.
 struct KernelConfig {
   Dims block;
@@ -71,7 +68,6 @@ inline constexpr double least_other_cache_speedup = 1 / 1.02;
 
 /// What became of one config.
 struct Trial {
-  Point point;
   Launch launch;
   Status status = Status::ok;
   std::string reason;            // for any status but ok

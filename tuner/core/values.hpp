@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/counts.hpp"
+
 namespace autotune {
 
 struct NamedValue {
@@ -23,9 +25,6 @@ std::vector<std::string> names_of(const Values& values);
 
 /// "w=1920,h=1080".
 std::string to_string(const Values& values);
-
-/// Reads `1000000`, `1e6`, `16M` or `2^24`. Throws BadInput.
-std::int64_t parse_count(std::string_view text);
 
 /// Reads `16M` or `w=1920,h=1080`. A bare number gets an empty name. Throws BadInput.
 Values parse_size(std::string_view text);

@@ -12,14 +12,6 @@ namespace {
 
 std::uint64_t mask_of(Element element) { return ~std::uint64_t{0} >> (64 - 8 * info(element).bytes); }
 
-float half_to_float(std::uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10U & 31U);
-  const auto mantissa = static_cast<float>(bits & 1023U);
-  float magnitude = exponent == 0 ? std::ldexp(mantissa, -24) : std::ldexp(mantissa + 1024, exponent - 25);
-  if (exponent == 31) magnitude = mantissa == 0 ? INFINITY : NAN;
-  return (bits & 0x8000U) != 0 ? -magnitude : magnitude;
-}
-
 /// The geometric mean, because a few huge elements must not loosen the check on all the others.
 double typical_magnitude(unsigned long long exponents, unsigned long long count) {
   const auto sum = static_cast<double>(static_cast<std::int64_t>(exponents));
@@ -114,14 +106,8 @@ std::string compare_sums(const Buffer& buffer, const Summary& got, const Summary
 
 std::string format_element(Element element, std::uint64_t bits) {
   bits &= mask_of(element);
-  switch (element) {
-    case Element::float16: return fmt::format("{}", half_to_float(bits));
-    case Element::bfloat16:
-      return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16U)));
-    case Element::float32: return fmt::format("{}", std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
-    case Element::float64: return fmt::format("{}", std::bit_cast<double>(bits));
-    default: break;
-  }
+  if (element == Element::float64) return fmt::format("{}", float_value(element, bits));
+  if (info(element).is_float()) return fmt::format("{}", static_cast<float>(float_value(element, bits)));
   const bool negative = info(element).lowest < 0 && bits > mask_of(element) / 2;
   return negative ? std::to_string(static_cast<std::int64_t>(bits | ~mask_of(element)))
                   : std::to_string(bits);

@@ -17,9 +17,8 @@ namespace {
 
 /// One launch of a spec, as the tracer takes it.
 struct TracedCall {
-  TracedCall(const LaunchPlanner& planner, const analysis::KernelCode& code,
-             const LaunchPlanner::Candidate& candidate)
-      : tracer(code), call(planner.call(candidate)), launch{call.grid, call.block, {}, {}} {
+  TracedCall(const LaunchPlanner& planner, const analysis::KernelCode& code, const PlannedLaunch& candidate)
+      : tracer(code), call(planner.spec_formulas.call(candidate)), launch{call.grid, call.block, {}, {}} {
     for (const PackedArgument& parameter : call.parameters) {
       std::string& bytes = launch.arguments.emplace_back(parameter.bytes);
       for (const PackedArgument::Reference& reference : parameter.references) {
@@ -181,7 +180,7 @@ class BaselineCheck {
 }  // namespace
 
 void check_baseline_against_code(LaunchPlanner& planner, const Values& size) {
-  const LaunchPlanner::Candidate baseline = planner.candidate(planner.spec.baseline, size);
+  const PlannedLaunch baseline = planner.plan(planner.spec.baseline, size);
   const analysis::KernelCode* code = planner.code(*baseline.function);
   if (code == nullptr) return;
   const TracedCall traced(planner, *code, baseline);
@@ -191,8 +190,8 @@ void check_baseline_against_code(LaunchPlanner& planner, const Values& size) {
   for (int axis = 0; axis < planner.kernel().blocks.block_rank; ++axis) check.check_coverage(axis);
 }
 
-std::string find_memory_fault(LaunchPlanner& planner, const LaunchPlanner::Candidate& candidate,
-                              const LaunchPlanner::Candidate& baseline) {
+std::string find_memory_fault(LaunchPlanner& planner, const PlannedLaunch& candidate,
+                              const PlannedLaunch& baseline) {
   const analysis::KernelCode* code = planner.code(*candidate.function);
   const analysis::KernelCode* baseline_code = planner.code(*baseline.function);
   if (code == nullptr || baseline_code == nullptr) return {};

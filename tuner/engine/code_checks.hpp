@@ -15,7 +15,7 @@ void check_baseline_against_code(LaunchPlanner& planner, const Values& size);
 
 /// How a launch leaves its shared arrays or its buffers where the baseline does not. It is empty if no such
 /// access was found.
-std::string find_memory_fault(LaunchPlanner& planner, const LaunchPlanner::Candidate& candidate,
-                              const LaunchPlanner::Candidate& baseline);
+std::string find_memory_fault(LaunchPlanner& planner, const PlannedLaunch& candidate,
+                              const PlannedLaunch& baseline);
 
 }  // namespace autotune

@@ -41,13 +41,14 @@ std::vector<Parameter> parameters_of(const Spec& spec, const KernelInfo* baselin
     const std::string name = std::string("block_") + static_cast<char>('x' + axis);
     const List& given = spec.block.at(axis);
     parameters.push_back(
-        {name, given.empty() ? default_sides(axis, spec.block_rank) : given, mentions(spec.kernel, name)});
+        {name, given.empty() ? default_sides(axis, spec.block_rank) : given,
+         mentions(spec.kernel, name) ? Parameter::Kind::template_argument : Parameter::Kind::launch});
   }
   parameters.push_back({"waves", spec.waves.empty() ? default_waves(spec, baseline) : spec.waves});
   parameters.push_back({"carveout", spec.carveout.empty() ? List{spec.baseline.carveout} : spec.carveout});
   parameters.push_back({"max_registers",
                         spec.max_registers.empty() ? List{spec.baseline.max_registers} : spec.max_registers,
-                        true});
+                        Parameter::Kind::register_limit});
   parameters.insert(parameters.end(), spec.params.begin(), spec.params.end());
   return parameters;
 }
@@ -90,6 +91,10 @@ KernelConfig config_of(const Spec& spec, const Point& point) {
                       spec.baseline.params};
   for (std::size_t i = 0; i < config.params.size(); ++i) config.params[i].value = point[first_param + i];
   return config;
+}
+
+bool is_in_space(const Spec& spec, const Space& space, const KernelConfig& config) {
+  return names_of(config.params) == names_of(spec.baseline.params) && space.contains(point_of(config));
 }
 
 bool is_listed(const Spec& spec, const KernelConfig& config) {

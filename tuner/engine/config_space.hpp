@@ -4,13 +4,16 @@
 #include <optional>
 
 #include "core/compiled.hpp"
-#include "core/space.hpp"
 #include "engine/spec_formulas.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 
 Point point_of(const KernelConfig& config);
 KernelConfig config_of(const Spec& spec, const Point& point);
+
+/// The config may be a stored one, with other parameters than the spec has now.
+bool is_in_space(const Spec& spec, const Space& space, const KernelConfig& config);
 
 /// Whether each value is the baseline's or one that the spec lists, wherever it lists any.
 bool is_listed(const Spec& spec, const KernelConfig& config);

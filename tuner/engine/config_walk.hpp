@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "core/spec.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 

@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "engine/tune.hpp"
+#include "engine/launch_planner.hpp"
+#include "profile/size_report.hpp"
 
 namespace autotune {
 
@@ -14,7 +15,7 @@ class CounterReader {
 
   /// Fills in the counters of a finished report, or warns and leaves them empty. It puts the report's data on
   /// the lab's bench, whose options must name the folders that CUPTI is in.
-  void read(LaunchPlanner& planner, const TuningOptions& options, SizeReport& report);
+  void read(LaunchPlanner& planner, Cache cache, std::uint64_t seed, SizeReport& report);
 
  private:
   Warn warn_;

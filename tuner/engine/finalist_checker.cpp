@@ -57,13 +57,14 @@ std::int64_t largest_without_overflow(const LaunchRule& rule, const KernelConfig
 
 }  // namespace
 
-std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, double baseline_us) try {
+std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, double baseline_us,
+                                     Workload& workload) try {
   if (const auto known = baseline_failures_.find(probe); known != baseline_failures_.end())
     return known->second;
   if (ended_series_.contains(probe.series)) return "the baseline fails at a smaller value";
-  const LaunchPlanner::Candidate baseline = planner_.candidate(planner_.spec.baseline, probe.size);
-  if (baseline.trial.status != Status::ok) return baseline.trial.reason;
-  Workload workload = planner_.spec_formulas.workload(baseline.placed, baseline.kernel, tuned.seed);
+  const PlannedLaunch baseline = planner_.plan(planner_.spec.baseline, probe.size);
+  if (!baseline.ok()) return baseline.failure;
+  workload = planner_.spec_formulas.workload(baseline, tuned.seed);
   workload.is_probe = true;
   workload.data = probe.data;
   probe.change.apply(workload.buffers);
@@ -72,7 +73,7 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   if (probe.data.kind != TestData::Kind::usual || !probe.series.empty())
     workload.timeout_seconds = 2 + 1000 * baseline_us / 1e6;
   if (std::string why = obstacle(workload, tuned, free_bytes_); !why.empty()) return why;
-  const Outcome outcome = planner_.backend->prepare(workload);
+  const Outcome outcome = planner_.executor->reference(workload);
   if (!probe.series.empty() && (outcome.status == Status::fault || outcome.status == Status::timeout))
     ended_series_.insert(probe.series);
   if (outcome.status != Status::ok)
@@ -84,19 +85,21 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   return error.what();
 }
 
-std::optional<Outcome> FinalistChecker::verify(const Probe& probe, KernelConfig config) try {
+std::optional<Outcome> FinalistChecker::verify(const Probe& probe, const Workload& workload,
+                                               KernelConfig config) try {
   if (probe.doubles_grid) config.waves *= 2;
-  const LaunchPlanner::Candidate candidate = planner_.candidate(config, probe.size);
-  if (candidate.trial.status != Status::ok) return std::nullopt;
+  const PlannedLaunch candidate = planner_.plan(config, probe.size);
+  if (!candidate.ok()) return std::nullopt;
   std::optional<Outcome> result;
-  KernelCall call = planner_.call(candidate);
+  KernelCall call = planner_.spec_formulas.call(candidate);
   probe.change.apply(planner_.spec, call);
-  planner_.backend->screen({call}, std::nullopt, [&](const Outcome& outcome) { result = outcome; });
+  planner_.executor->screen(workload, {call}, std::nullopt,
+                            [&](const Outcome& outcome) { result = outcome; });
   if (result->status != Status::ok || probe.data.kind != TestData::Kind::usual ||
       probe.change != InputChange{})
     return result;
   const std::string fault =
-      find_memory_fault(planner_, candidate, planner_.candidate(planner_.spec.baseline, probe.size));
+      find_memory_fault(planner_, candidate, planner_.plan(planner_.spec.baseline, probe.size));
   return fault.empty() ? result : Outcome{Status::wrong, fault, {}};
 } catch (const BadInput&) {
   return std::nullopt;
@@ -172,10 +175,10 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
 
   // Probes are ordered by size, so the buffers of one size serve all its kinds of data.
   std::map<Probe, std::vector<std::size_t>> trials_by_probe;
-  const LaunchPlanner::Candidate baseline = planner_.candidate(planner_.spec.baseline, evaluator.size());
+  const PlannedLaunch baseline = planner_.plan(planner_.spec.baseline, evaluator.size());
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const std::string fault =
-        find_memory_fault(planner_, planner_.candidate(trials[i].launch.config, evaluator.size()), baseline);
+        find_memory_fault(planner_, planner_.plan(trials[i].launch.config, evaluator.size()), baseline);
     if (!fault.empty()) results[i].outcome = {Status::wrong, fault, {}};
     for (const Probe& probe : plan_probes(planner_, trials[i], evaluator.size(), baseline_us, free_bytes_))
       trials_by_probe[probe].push_back(i);
@@ -186,13 +189,14 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
   std::string last_obstacle = "the spec's conditions rule it out";
   for (auto& [probe, wanted] : trials_by_probe) {
     std::erase_if(wanted, [&](std::size_t i) { return results[i].outcome.status != Status::ok; });
-    const std::string why_not = wanted.empty() ? "" : prepare(probe, tuned, baseline_us);
+    Workload workload;
+    const std::string why_not = wanted.empty() ? "" : prepare(probe, tuned, baseline_us, workload);
     if (!why_not.empty()) {
       if (probe.size != evaluator.size()) last_obstacle = why_not;
       continue;
     }
     for (const std::size_t i : wanted) {
-      const std::optional<Outcome> outcome = verify(probe, trials[i].launch.config);
+      const std::optional<Outcome> outcome = verify(probe, workload, trials[i].launch.config);
       if (!outcome || outcome->status == Status::unlaunchable) continue;
       if (probe.doubles_grid) {
         passed_doubled_grid[i] = outcome->status == Status::ok;

@@ -25,7 +25,6 @@ struct CheckResult {
 ///
 ///     FinalistChecker checker(lab, free_bytes);
 ///     const CheckResult result = checker.check(sweep, {trial}, baseline_us).front();
-///     sweep.start();  // The bench has lost its workload.
 ///
 /// A probe at which the baseline itself fails is left out. This is testing, not proof.
 class FinalistChecker {
@@ -38,10 +37,10 @@ class FinalistChecker {
                                  double baseline_us);
 
  private:
-  /// Makes the baseline's output the reference. Says why not, if it cannot.
-  std::string prepare(const Probe& probe, const Workload& tuned, double baseline_us);
+  /// Makes the probe's `workload`, and runs its baseline. Says why not, if it cannot.
+  std::string prepare(const Probe& probe, const Workload& tuned, double baseline_us, Workload& workload);
   /// It is empty where a lookup would not give the setting.
-  std::optional<Outcome> verify(const Probe& probe, KernelConfig config);
+  std::optional<Outcome> verify(const Probe& probe, const Workload& workload, KernelConfig config);
   void note_outputs(const std::vector<WrittenRange>& written);
   [[nodiscard]] std::string why_unverifiable(const Workload& tuned) const;
   void set_limits(const Trial& trial, const std::vector<Values>& passed_sizes, bool passed_doubled_grid,

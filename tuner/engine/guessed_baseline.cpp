@@ -37,16 +37,15 @@ void confirm_guessed_baseline(LaunchPlanner& planner, SizeEvaluator& evaluator, 
   }
   if (has_result_for_each_block(planner.spec)) return;
 
-  const double baseline_us = evaluator.trials()[evaluator.index_of(baseline)].time_us();
+  const double baseline_us = evaluator.trials()[evaluator.screen(baseline)].time_us();
   std::string evidence = "no other block can be launched to confirm it";
   for (const unsigned side : {baseline.block.x / 2, baseline.block.x * 2}) {
     KernelConfig other = baseline;
     other.block.x = side;
     if (side == 0 || !planner.spec_formulas.violated(other, evaluator.size()).empty()) continue;
-    const std::size_t index = evaluator.index_of(other);
+    const std::size_t index = evaluator.screen(other);
     if (const Trial screened = evaluator.trials()[index]; screened.status == Status::ok) {
       const Outcome outcome = checker.check(evaluator, {screened}, baseline_us).front().outcome;
-      evaluator.start();
       if (outcome.status == Status::ok) return;
       evaluator.trials()[index].take(outcome);
     }

@@ -8,7 +8,7 @@ namespace autotune {
 /// output can show it. So a baseline that is only a guess needs evidence. The kernel's use of shared memory
 /// must be written for that block, or else half or twice the block must give the same output in every probe.
 ///
-/// Throws BadInput if there is no such evidence. The sweep must be started, and it is so afterwards.
+/// Throws BadInput if there is no such evidence.
 void confirm_guessed_baseline(LaunchPlanner& planner, SizeEvaluator& evaluator, FinalistChecker& checker);
 
 }  // namespace autotune

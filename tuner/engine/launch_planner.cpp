@@ -1,26 +1,25 @@
 #include "engine/launch_planner.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "compile/ptx.hpp"
 #include "core/occupancy.hpp"
 #include "engine/config_space.hpp"
-#include "jobs/spec_validation.hpp"
 #include "support/errors.hpp"
 
 namespace autotune {
 
 LaunchPlanner::LaunchPlanner(const Spec& the_spec, KernelProvider& the_provider, const Gpu& the_gpu,
-                             Backend* the_backend)
+                             Executor* the_executor)
     : spec(the_spec),
       gpu(the_gpu),
       provider(the_provider),
-      backend(the_backend),
+      executor(the_executor),
       spec_formulas(the_spec, the_gpu.model.sm_count) {}
 
 const analysis::KernelCode* LaunchPlanner::code(const Compiled& function) {
   const auto [place, is_new] = decoded_.try_emplace(&function);
-  if (is_new) place->second = code_of(function);
+  if (is_new) place->second = analysis::code_of(function);
   return place->second ? &*place->second : nullptr;
 }
 
@@ -35,89 +34,89 @@ int LaunchPlanner::load(const Compiled& compiled) {
       if (buffer.is_symbol && symbol.is_named(buffer.name)) image.symbols[buffer.name] = symbol.mangled;
     }
   }
-  return loaded_[&compiled] = backend->load(image);
+  return loaded_[&compiled] = executor->load(image);
 }
 
-LaunchPlanner::Candidate LaunchPlanner::before_occupancy(const KernelConfig& config, const Values& size,
-                                                         std::int64_t shared_allowance) {
-  Candidate candidate{{point_of(config)}, spec_formulas.place(config, size, 0)};
-  Trial& trial = candidate.trial;
-  trial.launch = candidate.placed.launch;
-  const auto fail = [&](Status status, std::string reason) {
-    trial.take({status, std::move(reason), {}});
-    return candidate;
-  };
-
+std::string LaunchPlanner::fit_on_sm(PlannedLaunch& planned, std::int64_t shared_allowance) {
+  const KernelConfig& config = planned.launch.config;
   const Compiled& compiled = provider.function(config);
-  candidate.function = &compiled;
-  if (!compiled.ok()) return fail(Status::compile_error, compiled.error);
+  planned.function = &compiled;
+  if (!compiled.ok()) return compiled.error;
   const KernelInfo& function = compiled.kernel;
-  trial.resources = function.resources;
   if (function.parameter_bytes != kernel().parameter_bytes)
-    return fail(Status::unlaunchable, "its parameters differ from the baseline's");
-  if (function.resources.cluster != spec.rule.cluster)
-    return fail(Status::unlaunchable, "its cluster differs from the baseline's");
-  if (std::string missing = missing_symbol(spec, function); !missing.empty())
-    return fail(Status::unlaunchable, missing);
+    return "its parameters differ from the baseline's";
+  if (function.resources.cluster != spec.rule.cluster) return "its cluster differs from the baseline's";
+  if (std::string missing = missing_symbol(spec, function); !missing.empty()) return missing;
   // Only the cap can rescue a grid that is too large, and that needs the occupancy first.
-  if (!candidate.placed.failure.empty() && config.waves == 0)
-    return fail(Status::unlaunchable, candidate.placed.failure);
+  if (!planned.ok() && config.waves == 0) return planned.failure;
 
-  const std::int64_t shared_bytes = std::max<std::int64_t>(trial.launch.shared_bytes, 0);
-  trial.occupancy = occupancy_of(gpu, function.resources, config.block, shared_bytes, config.carveout);
-  if (trial.occupancy.blocks_per_sm == 0) return fail(Status::unlaunchable, trial.occupancy.obstacle);
-  if (shared_bytes > 0 && shared_bytes + function.resources.static_shared_bytes > shared_allowance) {
-    return fail(
-        Status::unlaunchable,
-        fmt::format("it needs {} bytes of shared memory, and the spec allows {}; raise \"max_shared_bytes\"",
-                    shared_bytes + function.resources.static_shared_bytes, shared_allowance));
+  const std::int64_t dynamic_bytes = std::max<std::int64_t>(planned.launch.shared_bytes, 0);
+  const std::int64_t shared_bytes = dynamic_bytes + function.resources.static_shared_bytes;
+  planned.occupancy = occupancy_of(gpu, function.resources, config.block, dynamic_bytes, config.carveout);
+  if (planned.occupancy.blocks_per_sm == 0) return planned.occupancy.obstacle;
+  if (dynamic_bytes > 0 && shared_bytes > shared_allowance) {
+    return fmt::format(
+        "it needs {} bytes of shared memory, and the spec allows {}; raise \"max_shared_bytes\"",
+        shared_bytes, shared_allowance);
   }
-  if (backend != nullptr) candidate.kernel = load(compiled);
-  return candidate;
+  if (executor != nullptr) planned.kernel = load(compiled);
+  return {};
 }
 
-void LaunchPlanner::size_grid(Candidate& candidate, const Values& size) const {
-  Trial& trial = candidate.trial;
-  const int blocks_per_sm = trial.occupancy.blocks_per_sm;
-  const std::int64_t assumed_shared_bytes = trial.launch.shared_bytes;
-  candidate.placed = spec_formulas.place(trial.launch.config, size, blocks_per_sm);
-  trial.launch = candidate.placed.launch;
+void LaunchPlanner::size_grid(PlannedLaunch& planned, const Values& size) const {
+  const int blocks_per_sm = planned.occupancy.blocks_per_sm;
+  const std::int64_t assumed_shared_bytes = planned.launch.shared_bytes;
+  const PlannedLaunch capped = spec_formulas.place(planned.launch.config, size, blocks_per_sm);
+  planned.launch = capped.launch;
+  planned.variables = capped.variables;
+  planned.failure =
+      blocks_per_sm > 0 ? capped.failure : "the driver says that an SM cannot hold one such block";
 
-  std::string failure = candidate.placed.failure;
   const std::int64_t resident = std::int64_t{blocks_per_sm} * gpu.model.sm_count;
-  if (blocks_per_sm == 0) failure = "the driver says that an SM cannot hold one such block";
-  if (failure.empty() && trial.launch.shared_bytes > assumed_shared_bytes)
-    failure = "its shared memory grows when the grid is capped";
-  if (failure.empty() && spec.rule.cooperative && std::cmp_greater(trial.launch.grid.volume(), resident)) {
-    failure = fmt::format("a cooperative grid must be resident, and {} of its {} blocks can be", resident,
-                          trial.launch.grid.volume());
-  }
-  if (!failure.empty()) trial.take({Status::unlaunchable, failure, {}});
+  const std::uint64_t blocks = planned.launch.grid.volume();
+  if (planned.ok() && planned.launch.shared_bytes > assumed_shared_bytes)
+    planned.failure = "its shared memory grows when the grid is capped";
+  if (planned.ok() && spec.rule.cooperative && std::cmp_greater(blocks, resident))
+    planned.failure =
+        fmt::format("a cooperative grid must be resident, and {} of its {} blocks can be", resident, blocks);
 }
 
-std::vector<LaunchPlanner::Candidate> LaunchPlanner::candidates(std::span<const KernelConfig> configs,
-                                                                const Values& size) {
+std::vector<PlannedLaunch> LaunchPlanner::plan(std::span<const KernelConfig> configs, const Values& size) {
   const std::int64_t allowance = shared_allowance(spec, spec_formulas, size, kernel());
-  std::vector<Candidate> all;
+  std::vector<PlannedLaunch> all;
   all.reserve(configs.size());
-  std::vector<Candidate*> launchable;
+  std::vector<PlannedLaunch*> launchable;
   std::vector<KernelCall> questions;
   for (const KernelConfig& config : configs) {
-    Candidate& next = all.emplace_back(before_occupancy(config, size, allowance));
-    if (next.trial.status != Status::ok) continue;
+    PlannedLaunch& next = all.emplace_back(spec_formulas.place(config, size, 0));
+    next.failure = fit_on_sm(next, allowance);
+    if (!next.ok()) continue;
     launchable.push_back(&next);
-    questions.push_back({next.kernel, {}, config.block, next.trial.launch.shared_bytes, config.carveout});
+    questions.push_back({next.kernel, {}, config.block, next.launch.shared_bytes, config.carveout});
   }
-  // The description has named the limiter. The count that sizes grids is the driver's own.
-  if (backend != nullptr && !questions.empty()) {
-    const std::vector<int> answers = backend->blocks_per_sm(questions);
+  // The GPU's description has named the limiter, but only the driver's own count may size a grid.
+  if (executor != nullptr && !questions.empty()) {
+    const std::vector<int> answers = executor->blocks_per_sm(questions);
     for (std::size_t i = 0; i < launchable.size(); ++i) {
-      launchable[i]->trial.occupancy.blocks_per_sm = answers.at(i);
-      launchable[i]->trial.occupancy.fraction = warp_fraction(gpu, questions[i].block, answers[i]);
+      launchable[i]->occupancy.blocks_per_sm = answers.at(i);
+      launchable[i]->occupancy.fraction = warp_fraction(gpu, questions[i].block, answers[i]);
     }
   }
-  for (Candidate* next : launchable) size_grid(*next, size);
+  for (PlannedLaunch* next : launchable) size_grid(*next, size);
   return all;
+}
+
+std::string missing_symbol(const Spec& spec, const KernelInfo& kernel) {
+  for (const Symbol& symbol : kernel.symbols) {
+    const auto fills = [&](const Buffer& buffer) { return buffer.is_symbol && symbol.is_named(buffer.name); };
+    if (symbol.is_initialized || std::ranges::any_of(spec.buffers, fills)) continue;
+    return fmt::format(
+        "{0} uses the {1} variable '{2}', which nothing fills, so it would be checked on zeros; add it to "
+        "the spec, as in\n"
+        "  \"symbols\": [{{\"name\": \"{2}\", \"type\": \"float32\"}}]",
+        spec.kernel, symbol.is_constant ? "__constant__" : "__device__", symbol.name);
+  }
+  return {};
 }
 
 }  // namespace autotune

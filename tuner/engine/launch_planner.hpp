@@ -5,32 +5,28 @@
 #include <vector>
 
 #include "analysis/kernel_code.hpp"
-#include "compile/source_provider.hpp"
-#include "core/backend.hpp"
+#include "core/executor.hpp"
+#include "core/kernel_provider.hpp"
 #include "engine/spec_formulas.hpp"
 
 namespace autotune {
 
-/// Turns settings into launches: compiles, asks for the occupancy, sizes the grid and packs the arguments.
+/// Turns a config into a launch at one size. It gets the config's function, checks that an SM can hold its
+/// block, and sizes the grid, which may depend on the occupancy.
+///
+///     LaunchPlanner planner(spec, provider, gpu, &executor);
+///     const PlannedLaunch planned = planner.plan(config, size);
+///     if (planned.ok()) calls.push_back(planner.spec_formulas.call(planned));
+///
+/// With no executor, the occupancy comes from the GPU's description, and nothing can be launched.
 class LaunchPlanner {
  public:
-  /// With no `bench`, the occupancy comes from the GPU's description, and nothing can be launched.
-  LaunchPlanner(const Spec& spec, KernelProvider& provider, const Gpu& gpu, Backend* backend);
+  LaunchPlanner(const Spec& spec, KernelProvider& provider, const Gpu& gpu, Executor* executor);
 
-  struct Candidate {
-    Trial trial;  // ok, if it can be launched
-    SpecFormulas::Placed placed;
-    int kernel = 0;
-    const Compiled* function = nullptr;
-  };
-
-  std::vector<Candidate> candidates(std::span<const KernelConfig> configs, const Values& size);
-  Candidate candidate(const KernelConfig& config, const Values& size) {
-    return candidates({&config, 1}, size).front();
-  }
-
-  [[nodiscard]] KernelCall call(const Candidate& candidate) const {
-    return spec_formulas.call(candidate.placed, candidate.kernel);
+  /// Several configs cost one question to the GPU.
+  std::vector<PlannedLaunch> plan(std::span<const KernelConfig> configs, const Values& size);
+  PlannedLaunch plan(const KernelConfig& config, const Values& size) {
+    return plan({&config, 1}, size).front();
   }
 
   /// The baseline's function.
@@ -42,16 +38,20 @@ class LaunchPlanner {
   const Spec& spec;
   const Gpu& gpu;
   KernelProvider& provider;
-  Backend* const backend;
+  Executor* const executor;
   const SpecFormulas spec_formulas;
 
  private:
-  Candidate before_occupancy(const KernelConfig& config, const Values& size, std::int64_t shared_allowance);
-  void size_grid(Candidate& candidate, const Values& size) const;
+  /// Finds the function and its occupancy, and returns what stands in the way of the launch.
+  std::string fit_on_sm(PlannedLaunch& planned, std::int64_t shared_allowance);
+  void size_grid(PlannedLaunch& planned, const Values& size) const;
   int load(const Compiled& compiled);
 
   std::map<const Compiled*, int> loaded_;
   std::map<const Compiled*, std::optional<analysis::KernelCode>> decoded_;
 };
+
+/// Why the spec's symbols do not serve this function: one is read and not filled. Empty if they do.
+std::string missing_symbol(const Spec& spec, const KernelInfo& kernel);
 
 }  // namespace autotune

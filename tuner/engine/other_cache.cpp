@@ -22,12 +22,9 @@ void time_with_other_cache(SizeEvaluator& evaluator, std::size_t baseline, std::
   if (field.empty()) return;
   field.insert(field.begin(), baseline);
 
-  std::vector<Point> points;
-  points.reserve(field.size());
-  for (const std::size_t i : field) points.push_back(trials[i].point);
   const auto rounds =
       static_cast<int>(std::clamp(time_for_other_cache_us / total_time_us(trials, field), 3.0, 21.0));
-  const std::vector<Outcome> outcomes = evaluator.sample_with_other_cache(points, rounds);
+  const std::vector<Outcome> outcomes = evaluator.sample_with_other_cache(field, rounds);
   if (outcomes.front().status != Status::ok) {
     trials[baseline].take(outcomes.front());
     return;

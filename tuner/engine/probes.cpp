@@ -39,7 +39,7 @@ class Grids {
     return geometry_.place(config, size, 0).launch.grid;
   }
 
-  [[nodiscard]] SpecFormulas::Placed place(const KernelConfig& config, const Values& size) const {
+  [[nodiscard]] PlannedLaunch place(const KernelConfig& config, const Values& size) const {
     return geometry_.place(config, size, 0);
   }
 
@@ -141,10 +141,9 @@ class ProbePlanner {
 
   /// It is empty if the baseline cannot be launched there.
   [[nodiscard]] std::optional<std::uint64_t> memory_at(const Values& size) const try {
-    const SpecFormulas::Placed placed = planner_.spec_formulas.place(planner_.spec.baseline, size, 1);
-    return placed.failure.empty()
-               ? std::optional(memory_needed(planner_.spec_formulas.workload(placed, 0, 0)))
-               : std::nullopt;
+    const PlannedLaunch planned = planner_.spec_formulas.place(planner_.spec.baseline, size, 1);
+    return planned.failure.empty() ? std::optional(memory_needed(planner_.spec_formulas.workload(planned, 0)))
+                                   : std::nullopt;
   } catch (const BadInput&) {
     return std::nullopt;
   }
@@ -281,8 +280,8 @@ bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, cons
   Values huge = size;
   huge[axis].value = largest_probe;
   const Grids grids(planner);
-  const SpecFormulas::Placed placed = grids.place(config, huge);
-  return !placed.failure.empty() || placed.launch.grid != grids.at(config, size, axis, 2 * largest_probe);
+  const PlannedLaunch planned = grids.place(config, huge);
+  return !planned.failure.empty() || planned.launch.grid != grids.at(config, size, axis, 2 * largest_probe);
 }
 
 std::vector<Probe> plan_probes(LaunchPlanner& planner, const Trial& trial, const Values& tuned_size,

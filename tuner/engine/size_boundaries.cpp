@@ -84,21 +84,22 @@ std::map<std::size_t, std::vector<Values>> SizeBoundaries::drop_configs_slow_bet
       boundaries_of(evaluator.size(), sizes_, planner_.spec.rule.axes.size());
   if (field.size() == 1 || boundaries.empty()) return {};
 
-  std::vector<Point> points;
-  for (const std::size_t i : field) points.push_back(trials[i].point);
+  std::vector<KernelConfig> configs;
+  for (const std::size_t i : field) configs.push_back(trials[i].launch.config);
   std::map<std::size_t, std::vector<Values>> losses;
   for (const Values& boundary : boundaries) {
     try {
-      evaluators_.emplace_back(planner_, journal_, boundary, cache_, seed_).start();
+      (void)evaluators_.emplace_back(planner_, journal_, boundary, cache_, seed_)
+          .screen(planner_.spec.baseline);
     } catch (const Error&) {
-      continue;  // the baseline cannot run at this size, or its data comes from a file
+      continue;  // The baseline cannot run at this size, or its data comes from a file.
     }
-    const std::vector<Trial> there = evaluators_.back().screen(points);
+    const Indices screened = evaluators_.back().screen(configs);
+    const std::vector<Trial>& there = evaluators_.back().trials();
     for (std::size_t k = 1; k < field.size(); ++k) {
-      if (loses_to(there[k], there.front())) losses[field[k]].push_back(boundary);
+      if (loses_to(there[screened[k]], there[screened.front()])) losses[field[k]].push_back(boundary);
     }
   }
-  evaluator.start();
 
   for (std::size_t c = 0; c < contenders.size(); ++c) {
     Indices safe = contenders[c];

@@ -1,9 +1,8 @@
 #include "engine/size_evaluator.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <utility>
 
-#include "core/occupancy.hpp"
 #include "core/verdict.hpp"
 #include "engine/code_checks.hpp"
 #include "engine/config_space.hpp"
@@ -38,8 +37,8 @@ std::optional<Dims> several_blocks(const LaunchPlanner& planner, const Space& sp
   if (baseline.launch.grid.volume() > 1) return baseline.launch.grid;
   const auto splits = [&](const KernelConfig& config, const Values& at) -> std::optional<Dims> {
     try {
-      const SpecFormulas::Placed placed = planner.spec_formulas.place(config, at, 1);
-      if (placed.failure.empty() && placed.launch.grid.volume() > 1) return placed.launch.grid;
+      const PlannedLaunch planned = planner.spec_formulas.place(config, at, 1);
+      if (planned.failure.empty() && planned.launch.grid.volume() > 1) return planned.launch.grid;
       return std::nullopt;
     } catch (const BadInput&) {
       return std::nullopt;  // a condition that cannot be evaluated rules the launch out
@@ -87,9 +86,9 @@ SizeEvaluator::SizeEvaluator(LaunchPlanner& planner, const Journal& journal, Val
       size_(std::move(size)),
       space_(space_of(planner.spec, planner.spec_formulas, planner.gpu, size_, &planner.kernel())),
       method_{cache} {
-  const LaunchPlanner::Candidate baseline = planner.candidate(planner.spec.baseline, size_);
-  check_launch(planner, space_, baseline.trial, size_);
-  workload_ = planner.spec_formulas.workload(baseline.placed, baseline.kernel, seed);
+  const PlannedLaunch baseline = planner.plan(planner.spec.baseline, size_);
+  check_launch(planner, space_, baseline.untimed_trial(), size_);
+  workload_ = planner.spec_formulas.workload(baseline, seed);
 }
 
 void SizeEvaluator::check(std::uint64_t free_bytes) const {
@@ -130,27 +129,27 @@ void SizeEvaluator::refuse(const Outcome& baseline) const {
                 to_string(size_), baseline.reason, advice(planner_.spec, baseline));
 }
 
-void SizeEvaluator::start() {
-  const Outcome outcome = planner_.backend->prepare(workload_);
+void SizeEvaluator::run_baseline_once() {
+  if (has_run_baseline_) return;
+  const Outcome outcome = planner_.executor->reference(workload_);
   if (outcome.status != Status::ok) refuse(outcome);
   written_ = outcome.written;
-  if (const Outcome drift = drift_.empty() ? planner_.backend->check_drift() : Outcome{};
-      drift.status != Status::ok) {
+  if (const Outcome drift = planner_.executor->check_drift(workload_); drift.status != Status::ok) {
     drift_ = drift.reason;
     method_.restore_each_launch = true;
   }
-  screen_replaced_functions();
+  has_run_baseline_ = true;
 }
 
 void SizeEvaluator::screen_replaced_functions() {
   for (const Trial& trial : trials_) planner_.provider.prefetch(trial.launch.config);
-  std::vector<std::pair<std::size_t, LaunchPlanner::Candidate>> replaced;
+  std::vector<std::pair<std::size_t, PlannedLaunch>> replaced;
   for (std::size_t i = 0; i < trials_.size(); ++i) {
     const KernelConfig& config = trials_[i].launch.config;
     if (&planner_.provider.function(config) != functions_[i])
-      replaced.emplace_back(i, planner_.candidate(config, size_));
+      replaced.emplace_back(i, planner_.plan(config, size_));
   }
-  run(std::move(replaced));
+  run(replaced);
 }
 
 std::string SizeEvaluator::journal_key(std::size_t index) const {
@@ -160,140 +159,104 @@ std::string SizeEvaluator::journal_key(std::size_t index) const {
                      method_.restore_each_launch ? ", restored" : "");
 }
 
-void SizeEvaluator::screen_ready(std::span<const Point> points) {
-  std::vector<KernelConfig> configs;
-  for (const Point& point : points) configs.push_back(config_of(planner_.spec, point));
-
-  std::vector<std::pair<std::size_t, LaunchPlanner::Candidate>> added;
-  for (LaunchPlanner::Candidate& candidate : planner_.candidates(configs, size_)) {
-    Trial& trial = candidate.trial;
-    const Point asked = trial.point;
+void SizeEvaluator::screen_compiled(std::span<const KernelConfig> configs) {
+  std::vector<std::pair<std::size_t, PlannedLaunch>> added;
+  for (PlannedLaunch& planned : planner_.plan(configs, size_)) {
+    KernelConfig& config = planned.launch.config;
+    const std::string asked = to_string(config);
     // A cap that does not bind was never tested, so the launch counts as the uncapped one.
-    KernelConfig uncapped = trial.launch.config;
+    KernelConfig uncapped = config;
     uncapped.waves = 0;
-    if (trial.launch.config.waves > 0 && trial.launch.config != planner_.spec.baseline &&
-        space_.contains(point_of(uncapped)) &&
-        planner_.spec_formulas.place(uncapped, size_, 0).launch.grid == trial.launch.grid) {
-      trial.launch.config = uncapped;
-      trial.point = point_of(uncapped);
+    if (config.waves > 0 && config != planner_.spec.baseline && space_.contains(point_of(uncapped)) &&
+        planner_.spec_formulas.place(uncapped, size_, 0).launch.grid == planned.launch.grid) {
+      config = uncapped;
     }
-    const auto [known, is_new] = indices_.try_emplace(trial.point, trials_.size() + added.size());
+    const auto [known, is_new] = indices_.try_emplace(to_string(config), trials_.size() + added.size());
     indices_[asked] = known->second;
-    if (is_new) added.emplace_back(known->second, std::move(candidate));
+    if (is_new) added.emplace_back(known->second, std::move(planned));
   }
   trials_.resize(trials_.size() + added.size());
   calls_.resize(trials_.size());
   functions_.resize(trials_.size());
-  run(std::move(added));
+  run(added);
 }
 
-void SizeEvaluator::run(std::vector<std::pair<std::size_t, LaunchPlanner::Candidate>> candidates) {
+void SizeEvaluator::run(const std::vector<std::pair<std::size_t, PlannedLaunch>>& launches) {
   std::vector<std::size_t> pending;
   std::vector<KernelCall> calls;
-  for (auto& [index, candidate] : candidates) {
-    Trial& trial = trials_[index] = std::move(candidate.trial);
-    functions_[index] = candidate.function;
+  for (const auto& [index, planned] : launches) {
+    Trial& trial = trials_[index] = planned.untimed_trial();
+    functions_[index] = planned.function;
     try {
-      if (trial.status == Status::ok) calls_[index] = planner_.call(candidate);
+      if (planned.ok()) calls_[index] = planner_.spec_formulas.call(planned);
     } catch (const BadInput& error) {
       trial.take({Status::unlaunchable, error.what(), {}});
     }
-    if (trial.status == Status::ok) {
-      // One bad moment of the baseline must not refuse every later run.
-      const auto outcome = journal_.find(journal_key(index));
-      if (outcome && (outcome->status == Status::ok || trial.launch.config != planner_.spec.baseline)) {
-        trial.take(*outcome);
-        ++resumed_;
-      } else {
-        pending.push_back(index);
-        calls.push_back(calls_[index]);
-      }
+    if (trial.status != Status::ok) continue;
+    // One bad moment of the baseline must not refuse every later run.
+    const auto outcome = journal_.find(journal_key(index));
+    if (outcome && (outcome->status == Status::ok || trial.launch.config != planner_.spec.baseline)) {
+      trial.take(*outcome);
+      ++resumed_;
+    } else {
+      pending.push_back(index);
+      calls.push_back(calls_[index]);
     }
   }
   if (calls.empty()) return;
   auto next = pending.begin();
-  planner_.backend->screen(calls, method_, [&](const Outcome& outcome) {
+  planner_.executor->screen(workload_, calls, method_, [&](const Outcome& outcome) {
     trials_[*next].take(outcome);
     journal_.record(journal_key(*next++), outcome);
   });
 }
 
-std::vector<Trial> SizeEvaluator::screen(std::span<const Point> points) {
-  prefetch(points);
+std::vector<std::size_t> SizeEvaluator::screen(std::span<const KernelConfig> configs) {
+  run_baseline_once();
+  std::vector<KernelConfig> waiting;
+  for (const KernelConfig& config : configs) {
+    if (!indices_.contains(to_string(config))) planner_.provider.prefetch(waiting.emplace_back(config));
+  }
   // The GPU takes what is compiled while the rest compiles.
-  for (std::vector<Point> waiting(points.begin(), points.end()); !waiting.empty();) {
-    const auto is_ready = [&](const Point& point) {
-      return planner_.provider.is_ready(config_of(planner_.spec, point));
-    };
-    (void)planner_.provider.function(config_of(planner_.spec, waiting.front()));
+  while (!waiting.empty()) {
+    (void)planner_.provider.function(waiting.front());
+    const auto is_ready = [&](const KernelConfig& config) { return planner_.provider.is_ready(config); };
     const auto rest = std::ranges::stable_partition(waiting, is_ready).begin();
-    screen_ready({waiting.begin(), rest});
+    screen_compiled({waiting.begin(), rest});
     waiting.erase(waiting.begin(), rest);
   }
-  std::vector<Trial> screened;
-  for (const Point& point : points) {
-    screened.push_back(trials_[indices_.at(point)]);
-    screened.back().point = point;
-  }
-  return screened;
+  std::vector<std::size_t> indices(configs.size());
+  std::ranges::transform(configs, indices.begin(),
+                         [&](const KernelConfig& config) { return indices_.at(to_string(config)); });
+  return indices;
 }
 
-std::vector<Outcome> SizeEvaluator::sample(std::span<const Point> points, int rounds) {
-  return sample(points, method_, rounds);
+std::vector<Outcome> SizeEvaluator::sample(std::span<const std::size_t> indices, int rounds) {
+  return sample(indices, method_, rounds);
 }
 
-std::vector<Outcome> SizeEvaluator::sample_with_other_cache(std::span<const Point> points, int rounds) {
-  return sample(points, {opposite(method_.cache), method_.restore_each_launch}, rounds);
+std::vector<Outcome> SizeEvaluator::sample_with_other_cache(std::span<const std::size_t> indices,
+                                                            int rounds) {
+  return sample(indices, {opposite(method_.cache), method_.restore_each_launch}, rounds);
 }
 
-std::vector<Outcome> SizeEvaluator::sample(std::span<const Point> points, const TimingMethod& method,
+std::vector<Outcome> SizeEvaluator::sample(std::span<const std::size_t> indices, const TimingMethod& method,
                                            int rounds) {
   std::vector<KernelCall> calls;
-  for (const Point& point : points) calls.push_back(calls_[indices_.at(point)]);
-  std::vector<Outcome> outcomes = planner_.backend->sample(calls, method, rounds);
+  for (const std::size_t index : indices) calls.push_back(calls_[index]);
+  std::vector<Outcome> outcomes = planner_.executor->sample(workload_, calls, method, rounds);
   // A config that fails only now and then must not get another chance in the next run.
-  for (std::size_t i = 0; i < points.size(); ++i) {
-    if (outcomes.at(i).status != Status::ok)
-      journal_.record(journal_key(indices_.at(points[i])), outcomes[i]);
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (outcomes.at(i).status != Status::ok) journal_.record(journal_key(indices[i]), outcomes[i]);
   }
   return outcomes;
 }
 
-std::size_t SizeEvaluator::index_of(const KernelConfig& config) {
-  const Point point = point_of(config);
-  if (!indices_.contains(point)) screen({&point, 1});
-  return indices_.at(point);
-}
-
 const Trial* SizeEvaluator::failure_of(const KernelConfig& config) const {
-  const auto found = indices_.find(point_of(config));
+  const auto found = indices_.find(to_string(config));
   if (found == indices_.end()) return nullptr;
   const Trial& trial = trials_[found->second];
   return trial.status == Status::ok || trial.status == Status::unlaunchable ? nullptr : &trial;
-}
-
-void SizeEvaluator::prefetch(std::span<const Point> points) {
-  for (const Point& point : points) planner_.provider.prefetch(config_of(planner_.spec, point));
-}
-
-std::size_t SizeEvaluator::batch_size() const { return std::clamp(planner_.provider.parallelism(), 8U, 16U); }
-
-// The baseline's registers stand in for those of a function that is not compiled yet.
-std::vector<float> SizeEvaluator::features(const Point& point) const {
-  const KernelConfig config = config_of(planner_.spec, point);
-  const std::int64_t shared_bytes =
-      std::max<std::int64_t>(planner_.spec_formulas.place(config, size_, 0).launch.shared_bytes, 0);
-  Resources resources = planner_.kernel().resources;
-  resources.max_threads = max_threads_per_block;
-  const Occupancy occupancy =
-      occupancy_of(planner_.gpu, resources, config.block, shared_bytes, config.carveout);
-  const double blocks = static_cast<double>(
-      planner_.spec_formulas.place(config, size_, occupancy.blocks_per_sm).launch.grid.volume());
-  const auto scaled = [](double value, double bits) {
-    return static_cast<float>(std::min(std::log2(value) / bits, 1.0));
-  };
-  return {scaled(static_cast<double>(config.block.volume()), 10), static_cast<float>(occupancy.fraction),
-          scaled(1 + blocks / planner_.gpu.model.sm_count, 12)};
 }
 
 }  // namespace autotune

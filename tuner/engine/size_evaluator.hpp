@@ -1,38 +1,43 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <vector>
 
-#include "core/evaluator.hpp"
 #include "engine/launch_planner.hpp"
 #include "profile/journal.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 
-/// The runner of one kernel at one size. It keeps every trial, each launch once.
-class SizeEvaluator final : public Evaluator {
+/// Verifies and times the configs of one kernel at one size, and keeps a trial of each. The search, the race
+/// and the probes all work on these trials, which they name by index.
+///
+///     SizeEvaluator evaluator(planner, journal, size, Cache::warm, seed);
+///     evaluator.check(free_bytes);
+///     const double time_us = evaluator.trials()[evaluator.screen(config)].time_us();
+///
+/// Whatever uses the GPU first runs the baseline, and throws Refusal if that fails.
+class SizeEvaluator {
  public:
   SizeEvaluator(LaunchPlanner& planner, const Journal& journal, Values size, Cache cache, std::uint64_t seed);
 
-  /// Everything that can be refused without running: throws BadInput if the baseline cannot be launched, if
-  /// the kernel's code speaks against it, or if its buffers need more than `free_bytes`.
+  /// Refuses all that can be refused without running. It throws BadInput if the kernel's code speaks against
+  /// the baseline, or if the buffers need more than `free_bytes`.
   void check(std::uint64_t free_bytes) const;
 
-  /// Puts this size's data on the bench. Throws Refusal if the baseline fails.
-  /// Trials whose functions the program has replaced since are screened again.
-  void start();
+  /// Verifies and briefly times each config that has no trial yet. Returns the index of each config's trial.
+  std::vector<std::size_t> screen(std::span<const KernelConfig> configs);
+  std::size_t screen(const KernelConfig& config) { return screen({&config, 1}).front(); }
 
-  std::vector<Trial> screen(std::span<const Point> points) override;
-  std::vector<Outcome> sample(std::span<const Point> points, int rounds) override;
-  std::vector<Outcome> sample_with_other_cache(std::span<const Point> points, int rounds);
-  void prefetch(std::span<const Point> points) override;
-  [[nodiscard]] std::size_t batch_size() const override;
-  [[nodiscard]] std::vector<float> features(const Point& point) const override;
+  /// Screens again the trials whose functions the provider has replaced since they ran.
+  void screen_replaced_functions();
 
-  /// The index of this setting's trial. It is screened if it has none yet.
-  std::size_t index_of(const KernelConfig& config);
+  /// These are Samplers for the race.
+  std::vector<Outcome> sample(std::span<const std::size_t> indices, int rounds);
+  std::vector<Outcome> sample_with_other_cache(std::span<const std::size_t> indices, int rounds);
 
-  /// This setting's trial, if it was launched and failed.
+  /// The config's trial, if it was launched and failed.
   [[nodiscard]] const Trial* failure_of(const KernelConfig& config) const;
 
   /// Throws Refusal, explaining the baseline's failure.
@@ -41,19 +46,21 @@ class SizeEvaluator final : public Evaluator {
   [[nodiscard]] const Values& size() const { return size_; }
   [[nodiscard]] const Space& space() const { return space_; }
   [[nodiscard]] const Workload& workload() const { return workload_; }
-  /// What the baseline writes to each buffer.
-  [[nodiscard]] const std::vector<WrittenRange>& written() const { return written_; }
   [[nodiscard]] std::vector<Trial>& trials() { return trials_; }
+  /// How many trials came from the journal.
   [[nodiscard]] std::size_t resumed() const { return resumed_; }
-  /// How the baseline's time drifts on its own output, if it does.
+
+  /// What the baseline writes to each buffer. It is empty until something has been screened.
+  [[nodiscard]] const std::vector<WrittenRange>& written() const { return written_; }
+  /// How the baseline's time drifts when it runs on its own output, if it does.
   [[nodiscard]] const std::string& drift() const { return drift_; }
 
  private:
-  void screen_ready(std::span<const Point> points);
-  /// Makes these trials anew from their candidates, and runs those that the journal does not know.
-  void run(std::vector<std::pair<std::size_t, LaunchPlanner::Candidate>> candidates);
-  void screen_replaced_functions();
-  std::vector<Outcome> sample(std::span<const Point> points, const TimingMethod& method, int rounds);
+  void run_baseline_once();
+  void screen_compiled(std::span<const KernelConfig> configs);
+  /// Makes the trials with these indices anew, and runs those that the journal does not know.
+  void run(const std::vector<std::pair<std::size_t, PlannedLaunch>>& launches);
+  std::vector<Outcome> sample(std::span<const std::size_t> indices, const TimingMethod& method, int rounds);
   [[nodiscard]] std::string journal_key(std::size_t index) const;
 
   LaunchPlanner& planner_;
@@ -62,13 +69,14 @@ class SizeEvaluator final : public Evaluator {
   Space space_;
   TimingMethod method_;
   Workload workload_;
+  bool has_run_baseline_ = false;
   std::vector<WrittenRange> written_;
   std::string drift_;
 
   std::vector<Trial> trials_;
-  std::vector<KernelCall> calls_;           // by trial
-  std::vector<const Compiled*> functions_;  // likewise
-  std::map<Point, std::size_t> indices_;
+  std::vector<KernelCall> calls_;               // There is one for each trial.
+  std::vector<const Compiled*> functions_;      // There is one for each trial.
+  std::map<std::string, std::size_t> indices_;  // The key is a config's text.
   std::size_t resumed_ = 0;
 };
 

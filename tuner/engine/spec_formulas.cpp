@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "jobs/spec_validation.hpp"
 #include "support/errors.hpp"
 
 namespace autotune {
@@ -94,26 +93,24 @@ std::int64_t SpecFormulas::evaluate(const std::string& text, const detail::Varia
   return formulas_.evaluate(roots_.at(text), variables);
 }
 
-SpecFormulas::Placed SpecFormulas::place(const KernelConfig& config, const Values& size,
-                                         int blocks_per_sm) const {
-  Placed placed{{config}, variables_at(config, size)};
-  const detail::GridShape shape = detail::shape_of(rule_.view(), placed.variables,
+PlannedLaunch SpecFormulas::place(const KernelConfig& config, const Values& size, int blocks_per_sm) const {
+  PlannedLaunch planned{{config}, variables_at(config, size)};
+  const detail::GridShape shape = detail::shape_of(rule_.view(), planned.variables,
                                                    std::int64_t{config.waves} * blocks_per_sm * sm_count_);
-  placed.launch.grid = shape.grid;
-  placed.launch.shared_bytes = shape.shared_bytes;
-  placed.empty = shape.empty;
+  planned.launch.grid = shape.grid;
+  planned.launch.shared_bytes = shape.shared_bytes;
   if (shape.failure != nullptr) {
-    placed.failure = quote_failure(spec_.rule, placed.variables, shape.failure);
-    if (placed.failure.empty()) placed.failure = shape.failure;
+    planned.failure = quote_failure(spec_.rule, planned.variables, shape.failure);
+    if (planned.failure.empty()) planned.failure = shape.failure;
   }
-  if (shape.empty) placed.failure = "there is no work at this size";
+  if (shape.empty) planned.failure = "there is no work at this size";
   const bool grid_is_final = config.waves == 0 || blocks_per_sm > 0;
   for (const std::string& clause : spec_.where) {
-    if (grid_is_final && placed.failure.empty() && evaluate(clause, placed.variables) == 0) {
-      placed.failure = fmt::format("\"{}\" is false", clause);
+    if (grid_is_final && planned.failure.empty() && evaluate(clause, planned.variables) == 0) {
+      planned.failure = fmt::format("\"{}\" is false", clause);
     }
   }
-  return placed;
+  return planned;
 }
 
 std::string SpecFormulas::violated(const KernelConfig& config, const Values& size) const {
@@ -165,26 +162,22 @@ void SpecFormulas::pack(const Argument& argument, const detail::Variables& varia
   bytes.resize(start + size_of(argument));
 }
 
-KernelCall SpecFormulas::call(const Placed& placed, int kernel) const {
-  const Launch& launch = placed.launch;
-  KernelCall call{kernel,
-                  launch.grid,
-                  launch.config.block,
-                  launch.shared_bytes,
-                  launch.config.carveout,
-                  spec_.rule.cooperative};
+KernelCall SpecFormulas::call(const PlannedLaunch& planned) const {
+  const Launch& launch = planned.launch;
+  KernelCall call{planned.kernel,         launch.grid,           launch.config.block, launch.shared_bytes,
+                  launch.config.carveout, spec_.rule.cooperative};
   for (const Argument& argument : spec_.arguments)
-    pack(argument, placed.variables, call.parameters.emplace_back());
+    pack(argument, planned.variables, call.parameters.emplace_back());
   for (const Buffer& buffer : spec_.buffers) {
-    call.counts.push_back(evaluate(buffer.count, placed.variables));
+    call.counts.push_back(evaluate(buffer.count, planned.variables));
     if (call.counts.back() < 0)
       throw BadInput("the \"count\" of '{}' is {}; it cannot be negative", buffer.name, call.counts.back());
   }
   return call;
 }
 
-Workload SpecFormulas::workload(const Placed& baseline, int kernel, std::uint64_t seed) const {
-  Workload workload{spec_.buffers, seed, call(baseline, kernel)};
+Workload SpecFormulas::workload(const PlannedLaunch& baseline, std::uint64_t seed) const {
+  Workload workload{spec_.buffers, seed, call(baseline)};
   for (Buffer& buffer : workload.buffers) {
     Data& data = buffer.data;
     if (data.kind != Data::Kind::range) continue;
@@ -201,6 +194,23 @@ Workload SpecFormulas::workload(const Placed& baseline, int kernel, std::uint64_
     }
   }
   return workload;
+}
+
+std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,
+                          std::string_view failure) {
+  std::vector<std::string> texts = rule.extent;
+  texts.push_back(rule.shared_bytes);
+  texts.insert(texts.end(), rule.where.begin(), rule.where.end());
+  Formulas formulas(rule.scope());
+  for (const std::string& text : texts) {
+    try {
+      (void)formulas.evaluate(formulas.add(text), variables);
+    } catch (const BadInput& error) {
+      const std::string_view quoted = error.what();
+      if (failure.ends_with(quoted.substr(quoted.rfind(": ") + 2))) return std::string(quoted);
+    }
+  }
+  return {};
 }
 
 }  // namespace autotune

@@ -8,6 +8,7 @@
 #include "core/backend.hpp"
 #include "core/launch_rule.hpp"
 #include "core/spec.hpp"
+#include "engine/planned_launch.hpp"
 
 namespace autotune {
 
@@ -15,23 +16,16 @@ class SpecFormulas {
  public:
   SpecFormulas(const Spec& spec, int sm_count);
 
-  struct Placed {
-    Launch launch;
-    detail::Variables variables;
-    bool empty = false;
-    std::string failure;  // why there is no such launch
-  };
-
   /// `blocks_per_sm` sizes the cap. With 0, there is none.
-  [[nodiscard]] Placed place(const KernelConfig& config, const Values& size, int blocks_per_sm) const;
+  [[nodiscard]] PlannedLaunch place(const KernelConfig& config, const Values& size, int blocks_per_sm) const;
 
   /// The first clause of "where" that is false, or empty. Needs no compile, so with a cap it leaves out the
   /// clauses on the grid; `place` has those. Throws BadInput if one cannot be evaluated.
   [[nodiscard]] std::string violated(const KernelConfig& config, const Values& size) const;
 
   /// Throws BadInput for an argument that its type cannot hold.
-  [[nodiscard]] KernelCall call(const Placed& placed, int kernel) const;
-  [[nodiscard]] Workload workload(const Placed& baseline, int kernel, std::uint64_t seed) const;
+  [[nodiscard]] KernelCall call(const PlannedLaunch& planned) const;
+  [[nodiscard]] Workload workload(const PlannedLaunch& baseline, std::uint64_t seed) const;
 
  private:
   void add_formulas(const std::vector<Argument>& arguments);
@@ -58,5 +52,10 @@ struct PlacedField {
 
 /// The fields of a struct and of the structs within it. Any other argument is its own only field.
 std::vector<PlacedField> flatten(const Argument& argument);
+
+/// Where `failure` ends with why one of the rule's expressions has no value: that reason, after the
+/// expression and its variables. Otherwise empty.
+std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,
+                          std::string_view failure);
 
 }  // namespace autotune

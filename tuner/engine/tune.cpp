@@ -6,9 +6,10 @@
 #include <set>
 #include <utility>
 
-#include "cluster/shard_space.hpp"
 #include "core/verdict.hpp"
+#include "engine/config_search.hpp"
 #include "engine/config_space.hpp"
+#include "engine/counter_reader.hpp"
 #include "engine/finalist_checker.hpp"
 #include "engine/guessed_baseline.hpp"
 #include "engine/other_cache.hpp"
@@ -16,7 +17,6 @@
 #include "engine/size_evaluator.hpp"
 #include "profile/lookup/tables.hpp"
 #include "search/race.hpp"
-#include "search/search.hpp"
 
 namespace autotune {
 namespace {
@@ -60,152 +60,126 @@ Outcome failure_elsewhere(const Values& size, const Trial& trial) {
 
 class Tuning {
  public:
-  Tuning(LaunchPlanner& planner, const GpuSession& session, const Journal& journal, KernelProfile entry,
-         const TuningOptions& options, const TuningObserver& observer)
-      : planner_(planner),
-        spec_(planner.spec),
-        session_(session),
-        options_(options),
-        observer_(observer),
-        entry_(std::move(entry)),
-        hints_(options.hints),
-        boundaries_(planner, journal, options.sizes, options.cache, options.seed),
-        checker_(planner, session.free_bytes) {
-    entry_.block_freedom = planner.kernel().blocks.freedom;
-    for (const Values& size : options_.sizes) {
-      evaluators_.emplace_back(planner_, journal, size, options_.cache, options_.seed)
-          .check(session_.free_bytes);
-    }
+  Tuning(const Job& job, Executor& executor, Progress& progress)
+      : job_(job),
+        spec_(job.spec),
+        session_(executor.session()),
+        progress_(progress),
+        journal_(job.journal != nullptr ? *job.journal : no_journal_),
+        planner_(job.spec, *job.provider, session_.gpu, &executor),
+        profile_(job.profile),
+        hints_(job.hints),
+        boundaries_(planner_, journal_, job.sizes, job.cache, job.seed),
+        checker_(planner_, session_.free_bytes) {
+    profile_.block_freedom = planner_.kernel().blocks.freedom;
+    for (const Values& size : job.sizes)
+      evaluators_.emplace_back(planner_, journal_, size, job.cache, job.seed).check(session_.free_bytes);
   }
 
-  KernelProfile run() {
+  KernelResults run() {
+    std::vector<SizeReport> reports;
     for (SizeEvaluator& evaluator : evaluators_) {
-      const SizeReport report = tune_size(evaluator);
-      withdraw_failed_winners();
-      observer_.save(entry_);
-      observer_.finished(report);
+      reports.push_back(tune_size(evaluator));
+      publish_profile();
+      progress_.size_finished(reports.back());
     }
-    const auto is_usual = [&](const KernelConfig& best) {
+    const auto is_baselines_build = [&](const KernelConfig& best) {
       return same_build(spec_.rule, best, spec_.baseline);
     };
-    if (std::ranges::all_of(best_, is_usual)) return entry_;
-    if (const KernelConfig build = choose_build(); !is_usual(build)) tune_build(build);
-    withdraw_failed_winners();
-    observer_.save(entry_);
-    return entry_;
+    if (!std::ranges::all_of(best_, is_baselines_build)) {
+      if (const KernelConfig build = choose_build(); !is_baselines_build(build)) tune_build(build);
+      publish_profile();
+    }
+    // Reading counters disturbs the timers, so it waits until all timing is done.
+    for (SizeReport& report : reports) {
+      if (job_.counters != nullptr) job_.counters->read(planner_, job_.cache, job_.seed, report);
+    }
+    return {std::move(profile_), std::move(reports)};
   }
 
  private:
-  /// The block of cudaOccupancyMaxPotentialBlockSize, a warp wide if it has several dimensions.
-  std::optional<KernelConfig> suggestion(const SizeEvaluator& evaluator) const {
-    if (spec_.rule.block_is_compiled) return std::nullopt;
-    const auto threads =
-        static_cast<unsigned>(planner_.backend->suggested_block(evaluator.workload().baseline));
-    KernelConfig config = spec_.baseline;
-    config.block = spec_.block_rank == 1 ? Dims{threads} : Dims{warp_size, threads / warp_size};
-    Space space = evaluator.space();
-    const Point point = point_of(config);
-    // Only the block has to be one that the spec allows. The rest is the baseline's.
-    for (std::size_t parameter = 0; parameter < point.size(); ++parameter) {
-      if (parameter >= 3 || spec_.block.at(parameter).empty())
-        space.parameters[parameter].values = {point[parameter]};
-    }
-    return config.block.volume() > 0 && space.contains(point) ? std::optional(config) : std::nullopt;
+  void publish_profile() {
+    withdraw_failed_winners();
+    progress_.profile_changed(profile_);
   }
 
-  void explore(SizeEvaluator& evaluator, const std::optional<KernelConfig>& suggested) const {
-    const Space space = shard_space(evaluator.space(), spec_, options_.part);
-    SearchOptions search_options{options_.budget, options_.seed, {point_of(spec_.baseline)}};
-    if (suggested) search_options.first.push_back(point_of(*suggested));
-    for (const KernelConfig& hint : hints_) {
-      const bool fits =
-          names_of(hint.params) == names_of(spec_.baseline.params) && space.contains(point_of(hint));
-      if (fits && std::ranges::count(search_options.first, point_of(hint)) == 0)
-        search_options.first.push_back(point_of(hint));
-    }
-    search_options.on_progress = [&](const std::vector<Trial>& trials, std::size_t planned) {
-      observer_.progress(evaluator.size(), trials, planned);
-    };
-    (void)search(space, evaluator, search_options);
-  }
-
-  /// For a final: the finalists of the heats at this size, and their winners at every size.
-  [[nodiscard]] std::vector<Point> earlier_finalists(const SizeEvaluator& evaluator) const {
-    std::set<Point> points;
-    for (const KernelResults& earlier : options_.partial_results) {
-      for (const SizeResult& result : earlier.entry.sizes) {
+  /// The finalists of the partial results at this size, and their winners at every size, less those that
+  /// failed here.
+  [[nodiscard]] std::vector<KernelConfig> earlier_finalists(const SizeEvaluator& evaluator) const {
+    std::vector<KernelConfig> configs;
+    for (const KernelResults& part : job_.partial_results) {
+      for (const SizeResult& result : part.profile.sizes) {
         for (const Winner& winner : result.winners) {
-          if (evaluator.space().contains(point_of(winner.config))) points.insert(point_of(winner.config));
+          if (is_in_space(spec_, evaluator.space(), winner.config)) configs.push_back(winner.config);
         }
       }
-      if (const SizeReport* report = earlier.report_at(evaluator.size())) {
-        for (const std::size_t i : report->finalists)
-          points.insert(point_of(report->trials[i].launch.config));
+      if (const SizeReport* report = part.report_at(evaluator.size())) {
+        for (const std::size_t i : report->finalists) configs.push_back(report->trials[i].launch.config);
       }
     }
-    for (const KernelResults& earlier : options_.partial_results) {
-      if (const SizeReport* report = earlier.report_at(evaluator.size()))
-        std::erase_if(points,
-                      [&](const Point& point) { return failure_in(*report, config_of(spec_, point)); });
+    for (const KernelResults& part : job_.partial_results) {
+      if (const SizeReport* report = part.report_at(evaluator.size()))
+        std::erase_if(configs, [&](const KernelConfig& config) { return failure_in(*report, config); });
     }
-    return {points.begin(), points.end()};
+    return configs;
   }
 
   SizeReport tune_size(SizeEvaluator& evaluator) {
-    evaluator.start();
     SizeReport report{evaluator.size()};
-    report.baseline = evaluator.index_of(spec_.baseline);
+    report.baseline = evaluator.screen(spec_.baseline);
     const Trial baseline = evaluator.trials()[report.baseline];
     if (baseline.status != Status::ok) evaluator.refuse({baseline.status, baseline.reason});
-    entry_.baseline = {spec_.baseline, baseline.occupancy.blocks_per_sm};
-    if (spec_.baseline_is_guess && entry_.sizes.empty())
+    profile_.baseline = {spec_.baseline, baseline.occupancy.blocks_per_sm};
+    if (spec_.baseline_is_guess && profile_.sizes.empty())
       confirm_guessed_baseline(planner_, evaluator, checker_);
 
-    const std::optional<KernelConfig> suggested = suggestion(evaluator);
+    const std::optional<KernelConfig> suggested = occupancy_api_config(planner_, evaluator);
     const auto had_size = [&](const KernelResults& earlier) {
       return earlier.report_at(evaluator.size()) != nullptr;
     };
-    if (std::ranges::any_of(options_.partial_results, had_size)) {
+    if (std::ranges::any_of(job_.partial_results, had_size)) {
       (void)evaluator.screen(earlier_finalists(evaluator));
     } else {
-      explore(evaluator, suggested);
+      std::vector required{spec_.baseline};
+      if (suggested) required.push_back(*suggested);
+      search_configs(job_, planner_, evaluator, required, hints_, progress_);
     }
 
-    report.copy_gb_per_s = planner_.backend->copy_bandwidth();
+    report.copy_gb_per_s = planner_.executor->copy_bandwidth(evaluator.workload());
     Race race{report.baseline};
     const auto visited = std::ranges::find(evaluator.trials(), suggested,
                                            [](const Trial& trial) { return trial.launch.config; });
     if (visited != evaluator.trials().end())
       report.suggested = race.timed_for_comparison.emplace_back(visited - evaluator.trials().begin());
-    const Decision race_result =
+    const Decision decision =
         decide(evaluator, race, {in_any_build, by_lambda_form, by_c_interface, by_plain_form});
 
     report.trials = evaluator.trials();
-    report.best = race_result.winners.front().value_or(report.baseline);
-    if (race_result.winners.back() != race_result.winners.front()) report.plain = race_result.winners.back();
-    report.finalists = race_result.finalists;
+    report.best = decision.winners.front().value_or(report.baseline);
+    if (decision.winners.back() != decision.winners.front()) report.plain = decision.winners.back();
+    report.finalists = decision.finalists;
     report.resumed = evaluator.resumed();
     report.bytes_moved = bytes_moved(evaluator.workload());
-    report.block_freedom = entry_.block_freedom;
+    report.block_freedom = profile_.block_freedom;
     report.block_freedom_reason = planner_.kernel().blocks.reason;
-    report.unverifiable = race_result.unverifiable;
+    report.unverifiable = decision.unverifiable;
     report.drift = evaluator.drift();
-    report.other_cache = to_string(opposite(options_.cache));
-    for (const KernelResults& earlier : options_.partial_results) {
-      if (const SizeReport* earlier = earlier.report_at(evaluator.size())) add_trials(report, *earlier);
+    report.other_cache = to_string(opposite(job_.cache));
+    for (const KernelResults& earlier : job_.partial_results) {
+      if (const SizeReport* there = earlier.report_at(evaluator.size())) add_trials(report, *there);
     }
 
-    entry_.sizes.push_back({evaluator.size(), session_.gpu.driver, std::string(to_string(session_.timer)),
-                            std::string(to_string(options_.cache)), options_.seed,
-                            report.trials[report.baseline].timing.value()});
-    report.exact_only = record_winners(evaluator, race_result, entry_.sizes.back());
+    profile_.sizes.push_back({evaluator.size(), session_.gpu.driver, std::string(to_string(session_.timer)),
+                              std::string(to_string(job_.cache)), job_.seed,
+                              report.trials[report.baseline].timing.value()});
+    report.exact_only = record_winners(evaluator, decision, profile_.sizes.back());
     best_.push_back(report.trials[report.best].launch.config);
-    for (const Winner& winner : entry_.sizes.back().winners) hints_.insert(hints_.begin(), winner.config);
+    for (const Winner& winner : profile_.sizes.back().winners) hints_.insert(hints_.begin(), winner.config);
     return report;
   }
 
   /// Picks one winner for each kind of launch site. Each has passed with the code that the user's build
-  /// makes, with the cache in either state, and at all its probes. The bench loses its workload.
+  /// makes, with the cache in either state, and at all its probes.
   Decision decide(SizeEvaluator& evaluator, Race race, std::initializer_list<LaunchSiteFilter> site_filters) {
     std::vector<Trial>& trials = evaluator.trials();
     const auto enter_all = [&] {
@@ -228,7 +202,10 @@ class Tuning {
         if (i == race.baseline || trials[i].status != Status::ok) continue;
         if (const auto failure = known_failure(trials[i].launch.config)) trials[i].take(*failure);
       }
-      Decision decision{run_race(evaluator, trials, contenders), std::move(slow_sizes)};
+      const auto sample = [&](std::span<const std::size_t> indices, int rounds) {
+        return evaluator.sample(indices, rounds);
+      };
+      Decision decision{run_race(sample, trials, contenders), std::move(slow_sizes)};
       const Trial& baseline = trials[race.baseline];
       if (baseline.status != Status::ok) {
         if (baseline.launch.config == spec_.baseline) evaluator.refuse({baseline.status, baseline.reason});
@@ -239,7 +216,7 @@ class Tuning {
         if (index) winners.push_back(trials[*index].launch.config);
       }
       if (!planner_.provider.confirm(winners)) {
-        evaluator.start();
+        evaluator.screen_replaced_functions();
         enter_all();
         checks.clear();
       } else if (winners_hold_with_other_cache(evaluator, decision, race)) {
@@ -248,7 +225,6 @@ class Tuning {
           decision.unverifiable = std::move(unverifiable);
           return decision;
         }
-        evaluator.start();
       }
     }
   }
@@ -323,7 +299,7 @@ class Tuning {
                                 check.max_steps, check.max_size});
       if (!check.exact_only.empty()) continue;
       for (const Values& size : result.winners.back().slow_sizes) {
-        observer_.warn(fmt::format(
+        progress_.warn(fmt::format(
             "{} wins at {} ({}) and loses at {}, where a lookup gives the baseline; tune a size near there "
             "too",
             spec_.name, to_string(evaluator.size()), to_string(trial.launch.config), to_string(size)));
@@ -341,7 +317,7 @@ class Tuning {
           return failure_elsewhere(evaluator.size(), *trial);
       }
     }
-    for (const KernelResults& earlier : options_.partial_results) {
+    for (const KernelResults& earlier : job_.partial_results) {
       for (const SizeReport& report : earlier.reports) {
         if (const Trial* trial = failure_in(report, config)) return failure_elsewhere(report.size, *trial);
       }
@@ -351,23 +327,23 @@ class Tuning {
 
   /// A winner may fail after it is crowned, in a later race or at a later size. It then serves nowhere.
   void withdraw_failed_winners() {
-    entry_.failed.clear();
-    for (const KernelConfig& earlier : options_.earlier_winners) {
-      if (known_failure(earlier)) entry_.failed.push_back(earlier);
+    profile_.failed.clear();
+    for (const KernelConfig& earlier : job_.earlier_winners) {
+      if (known_failure(earlier)) profile_.failed.push_back(earlier);
     }
-    for (SizeResult& result : entry_.sizes) {
+    for (SizeResult& result : profile_.sizes) {
       std::erase_if(result.winners, [&](const Winner& winner) {
         const std::optional<Outcome> failure = known_failure(winner.config);
         if (!failure) return false;
         // It may be in the profile by now.
         withdrawn_.push_back(winner.config);
-        observer_.warn(fmt::format("the winner at {} ({}) is withdrawn, because it is {} {}",
+        progress_.warn(fmt::format("the winner at {} ({}) is withdrawn, because it is {} {}",
                                    to_string(result.size), to_string(winner.config),
                                    to_string(failure->status), failure->reason));
         return true;
       });
     }
-    entry_.failed.insert(entry_.failed.end(), withdrawn_.begin(), withdrawn_.end());
+    profile_.failed.insert(profile_.failed.end(), withdrawn_.begin(), withdrawn_.end());
   }
 
   /// A program has one value of each macro and one register limit. Of the builds that won at some size, this
@@ -377,10 +353,10 @@ class Tuning {
     builds.insert(builds.end(), best_.begin(), best_.end());
     std::vector<double> log_time(builds.size());
     for (SizeEvaluator& evaluator : evaluators_) {
-      evaluator.start();
+      evaluator.screen_replaced_functions();
       for (std::size_t b = 0; b < builds.size(); ++b) {
         if (planner_.spec_formulas.violated(builds[b], evaluator.size()).empty())
-          (void)evaluator.index_of(builds[b]);
+          (void)evaluator.screen(builds[b]);
         double least = INFINITY;
         for (const Trial& trial : evaluator.trials()) {
           if (same_build(spec_.rule, trial.launch.config, builds[b]))
@@ -396,27 +372,27 @@ class Tuning {
   std::optional<Fallback> fallback_in(const KernelConfig& build) {
     KernelConfig like_baseline = spec_.baseline;
     like_baseline.max_registers = build.max_registers;
-    for (std::size_t i = spec_.rule.params.size(); i < build.params.size(); ++i)
-      like_baseline.params[i] = build.params[i];
+    for (std::size_t i = 0; i < spec_.params.size(); ++i) {
+      if (spec_.params[i].kind == Parameter::Kind::macro) like_baseline.params[i] = build.params[i];
+    }
     KernelConfig with_own_block = like_baseline;  // for a macro that the block is tied to
     with_own_block.block = build.block;
 
     for (const KernelConfig& config : {like_baseline, with_own_block}) {
       if (!same_function(spec_.rule, config, like_baseline)) continue;
-      (void)planner_.provider.confirm({&config, 1});  // Each sweep takes up the right code when it starts.
+      (void)planner_.provider.confirm({&config, 1});
       const auto passes = [&](SizeEvaluator& evaluator) {
         if (!planner_.spec_formulas.violated(config, evaluator.size()).empty()) return false;
-        evaluator.start();
-        const std::size_t index = evaluator.index_of(config);
+        evaluator.screen_replaced_functions();
+        const std::size_t index = evaluator.screen(config);
         return evaluator.trials()[index].status == Status::ok;
       };
       if (!std::ranges::all_of(evaluators_, passes)) continue;
-      const Trial trial = planner_.candidate(config, evaluators_.front().size()).trial;
+      const Trial trial = planner_.plan(config, evaluators_.front().size()).untimed_trial();
       const auto passes_probes = [&](SizeEvaluator* evaluator) {
         const CheckResult check =
             checker_
-                .check(*evaluator, {trial},
-                       evaluator->trials()[evaluator->index_of(spec_.baseline)].time_us())
+                .check(*evaluator, {trial}, evaluator->trials()[evaluator->screen(spec_.baseline)].time_us())
                 .front();
         return check.outcome.status == Status::ok && check.unverifiable.empty() && check.exact_only.empty();
       };
@@ -430,25 +406,27 @@ class Tuning {
     std::optional<Fallback> fallback = fallback_in(build);
     for (std::size_t i = 0; i < evaluators_.size() && fallback; ++i) {
       SizeEvaluator& evaluator = evaluators_[i];
-      evaluator.start();
-      const std::size_t reference = evaluator.index_of(fallback->config);
-      const Decision race_result = decide(evaluator, {reference}, {by_lambda_form, by_plain_form});
+      evaluator.screen_replaced_functions();
+      const std::size_t reference = evaluator.screen(fallback->config);
+      const Decision decision = decide(evaluator, {reference}, {by_lambda_form, by_plain_form});
       if (evaluator.trials()[reference].status != Status::ok) fallback.reset();
-      (void)record_winners(evaluator, race_result, entry_.sizes[i]);
+      (void)record_winners(evaluator, decision, profile_.sizes[i]);
     }
-    entry_.tuned_build = fallback;
+    profile_.tuned_build = fallback;
     if (fallback) return;
-    observer_.warn(fmt::format(
+    progress_.warn(fmt::format(
         "the fastest build ({}) has no launch that passes at every size, so programs keep the baseline's",
         to_string(build)));
   }
 
-  LaunchPlanner& planner_;
+  const Job& job_;
   const Spec& spec_;
   const GpuSession& session_;
-  const TuningOptions& options_;
-  const TuningObserver& observer_;
-  KernelProfile entry_;
+  Progress& progress_;
+  const Journal no_journal_;
+  const Journal& journal_;
+  LaunchPlanner planner_;
+  KernelProfile profile_;
   std::vector<KernelConfig> hints_;
   SizeBoundaries boundaries_;
   FinalistChecker checker_;
@@ -459,9 +437,8 @@ class Tuning {
 
 }  // namespace
 
-KernelProfile tune_kernel(LaunchPlanner& planner, const GpuSession& session, const Journal& journal,
-                          KernelProfile entry, const TuningOptions& options, const TuningObserver& observer) {
-  return Tuning(planner, session, journal, std::move(entry), options, observer).run();
+KernelResults tune(const Job& job, Executor& executor, Progress& progress) {
+  return Tuning(job, executor, progress).run();
 }
 
 }  // namespace autotune

@@ -1,44 +1,68 @@
-// One kernel, from its sizes to its entry in a profile: sweep, race, probe.
+// The one call that does all tuning. The command line, shards and autotune::tune each make a Job, and call
+// this.
+//
+//     Progress quiet;
+//     const KernelResults results = tune(job, executor, quiet);
+//     save_entry(folder, gpu, job.spec.name, results.profile, warn);
+//
+// At each size it screens the configs that the search picks, races the fastest, and probes the winners. It
+// prints nothing, and writes nothing but the job's journal.
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "cluster/part.hpp"
-#include "engine/launch_planner.hpp"
+#include "core/executor.hpp"
+#include "core/kernel_provider.hpp"
 #include "profile/journal.hpp"
 #include "profile/kernel_results.hpp"
-#include "support/errors.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 
-struct TuningOptions {
+class CounterReader;
+
+/// A kernel to tune, and how. What it points to must outlive the call.
+struct Job {
+  Spec spec;  // It has been resolved against the compiled kernel.
+  KernelProvider* provider = nullptr;
+  KernelProfile profile;  // It has the build, the rule and the origin. Tuning adds the measurements.
+
   std::vector<Values> sizes;
   Budget budget;
   Cache cache = Cache::warm;
   std::uint64_t seed = 0;
-  std::vector<KernelConfig> hints;            // to try first
-  std::vector<KernelConfig> earlier_winners;  // of any size or GPU; see KernelProfile::failed
-  Part part;                                  // of the space to search
-  /// What the parts found, for a final. Their finalists take the place of a search, and what failed in one
+
+  std::vector<KernelConfig> hints;            // The search tries these first.
+  std::vector<KernelConfig> earlier_winners;  // The result lists those of them that are seen to fail.
+  const Journal* journal = nullptr;           // Trials that it holds are not screened again.
+  CounterReader* counters = nullptr;          // It reads the hardware counters, after the last size.
+
+  /// If this is set, only the part of the space that it returns is searched.
+  std::function<Space(Space)> narrow_space;
+  /// The results of searching such parts. Their finalists take the place of a search, and what failed in one
   /// stays failed.
   std::span<const KernelResults> partial_results;
 };
 
-struct TuningObserver {
-  std::function<void(const Values& size, const std::vector<Trial>& trials, std::size_t planned)> progress =
-      [](auto&&...) {};
-  std::function<void(const SizeReport&)> finished = [](auto&&) {};
-  /// After each size, with all that is decided so far.
-  std::function<void(const KernelProfile&)> save = [](auto&&) {};
-  Warn warn = [](auto&&) {};
+/// Hears how a job goes. Each call does nothing unless it is overridden.
+class Progress {
+ public:
+  virtual ~Progress() = default;
+
+  /// `planned` is 0 if it is not known, and `fastest_us` is infinite until a config has passed.
+  virtual void screened(const Values& /*size*/, std::size_t /*configs*/, std::size_t /*planned*/,
+                        double /*fastest_us*/) {}
+  /// It has all that is decided so far, so saving it keeps the finished sizes of a job that fails later.
+  virtual void profile_changed(const KernelProfile& /*profile*/) {}
+  virtual void size_finished(const SizeReport& /*report*/) {}
+  virtual void warn(const std::string& /*text*/) {}
 };
 
-/// Fills in the baseline and the sizes of `entry`. Throws Refusal if the baseline fails.
-KernelProfile tune_kernel(LaunchPlanner& planner, const GpuSession& session, const Journal& journal,
-                          KernelProfile entry, const TuningOptions& options, const TuningObserver& observer);
+/// Throws BadInput for a spec that cannot be tuned, Refusal if the baseline fails, and Unavailable if the GPU
+/// does.
+KernelResults tune(const Job& job, Executor& executor, Progress& progress);
 
 }  // namespace autotune

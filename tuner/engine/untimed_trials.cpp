@@ -13,8 +13,8 @@ std::vector<Trial> trials_of(LaunchPlanner& planner, const std::vector<KernelCon
                              const Values& size) {
   for (const KernelConfig& config : configs) planner.provider.prefetch(config);
   std::vector<Trial> trials;
-  for (LaunchPlanner::Candidate& candidate : planner.candidates(configs, size))
-    trials.push_back(std::move(candidate.trial));
+  trials.reserve(configs.size());
+  for (const PlannedLaunch& planned : planner.plan(configs, size)) trials.push_back(planned.untimed_trial());
   return trials;
 }
 
@@ -45,7 +45,7 @@ std::vector<KernelConfig> list_if_small(const Spec& spec, const Space& space, st
     if (!space.admits(point)) continue;
     configs.push_back(config_of(spec, point));
     for (std::size_t parameter = 0; parameter < point.size(); ++parameter)
-      point[parameter] *= space.parameters[parameter].compiled ? 1 : 0;
+      point[parameter] *= space.parameters[parameter].needs_compile() ? 1 : 0;
     functions.insert(std::move(point));
     if (functions.size() > most_compiles) return {};
   }

@@ -5,6 +5,7 @@
 
 #include "engine/launch_planner.hpp"
 #include "profile/size_report.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 

@@ -9,7 +9,7 @@
 namespace autotune {
 namespace {
 
-using Kind = PythonNode::Kind;
+using Kind = SyntaxNode::Kind;
 
 // How tightly an expression binds.
 enum Level : std::uint8_t {
@@ -128,14 +128,14 @@ class Translator {
  public:
   explicit Translator(const PythonScope& scope) : scope_(scope) {}
 
-  [[nodiscard]] std::optional<Json> known(const PythonNode& node) const {
+  [[nodiscard]] std::optional<Json> known(const SyntaxNode& node) const {
     const auto is_unknown = [&](const std::string& name) { return scope_.unknowns.contains(name); };
     if (std::ranges::any_of(node.free_names(), is_unknown)) return std::nullopt;
     return python_value(node, scope_.constants);
   }
 
   /// Where only its truth matters, a known operand of `and` and `or` can go.
-  [[nodiscard]] Text truth(const PythonNode& node) const {
+  [[nodiscard]] Text truth(const SyntaxNode& node) const {
     if (const auto value = known(node)) return literal(python_truth(*value) ? 1 : 0);
     if (node.kind != Kind::operation || (node.text != "and" && node.text != "or")) return number(node).over;
     const char* const decisive = node.text == "or" ? "1" : "0";
@@ -147,7 +147,7 @@ class Translator {
     return b.is(neutral) ? a : join(a, node.text, b);
   }
 
-  [[nodiscard]] Fraction number(const PythonNode& node) const {
+  [[nodiscard]] Fraction number(const SyntaxNode& node) const {
     if (const auto value = known(node)) return fraction_of(*value);
     if (node.kind == Kind::name) {
       const PythonScope::Unknown& unknown = scope_.unknowns.at(node.text);
@@ -164,7 +164,7 @@ class Translator {
   }
 
  private:
-  [[nodiscard]] Fraction operation(const PythonNode& node) const {
+  [[nodiscard]] Fraction operation(const SyntaxNode& node) const {
     const std::string& op = node.text;
     if (op == "not") return {prefix("not ", truth(node.operands[0]))};
     if (op == "in") return {membership(node.operands[0], node.operands[1])};
@@ -179,10 +179,10 @@ class Translator {
     return arithmetic(a, op, b);
   }
 
-  [[nodiscard]] Fraction call(const PythonNode& node) const {
+  [[nodiscard]] Fraction call(const SyntaxNode& node) const {
     const std::string& name = node.text;
     const bool takes_list = node.operands.size() == 1 && node.operands[0].kind == Kind::list;
-    const std::vector<PythonNode>& arguments = takes_list ? node.operands[0].operands : node.operands;
+    const std::vector<SyntaxNode>& arguments = takes_list ? node.operands[0].operands : node.operands;
     if (name == "min" || name == "max" || name == "sum") {
       Fraction result = number(arguments[0]);
       for (std::size_t i = 1; i < arguments.size(); ++i)
@@ -203,7 +203,7 @@ class Translator {
   }
 
   /// Also of tuples.
-  [[nodiscard]] Text equality(const PythonNode& a, const PythonNode& b) const {
+  [[nodiscard]] Text equality(const SyntaxNode& a, const SyntaxNode& b) const {
     if (a.kind != Kind::list || b.kind != Kind::list) return truth({Kind::operation, "==", {a, b}});
     if (a.operands.size() != b.operands.size()) return literal(0);
     Text all = literal(1);
@@ -214,10 +214,10 @@ class Translator {
     return all;
   }
 
-  [[nodiscard]] Text membership(const PythonNode& item, const PythonNode& list) const {
+  [[nodiscard]] Text membership(const SyntaxNode& item, const SyntaxNode& list) const {
     if (list.kind == Kind::call && list.text == "set" && list.operands.size() == 1)
       return membership(item, list.operands[0]);
-    std::vector<PythonNode> members = list.operands;
+    std::vector<SyntaxNode> members = list.operands;
     if (list.kind != Kind::list) {
       const auto values = known(list);
       if (!values || !values->is_array()) throw BadInput("'in' needs a list that is written out or constant");
@@ -226,7 +226,7 @@ class Translator {
       for (const Json& value : *values) members.push_back({Kind::constant, {}, {}, value});
     }
     Text any = literal(0);
-    for (const PythonNode& member : members) {
+    for (const SyntaxNode& member : members) {
       const Text same = equality(item, member);
       any = any.is("0") ? same : join(any, "or", same);
     }
@@ -234,7 +234,7 @@ class Translator {
   }
 
   /// A range, which may be too long to spell out.
-  [[nodiscard]] std::optional<Text> in_progression(const PythonNode& item, const Json& values) const {
+  [[nodiscard]] std::optional<Text> in_progression(const SyntaxNode& item, const Json& values) const {
     const auto is_small = [](const Json& value) {
       return value.is_number_integer() && std::abs(value.get<double>()) < 0x1p53;
     };
@@ -256,13 +256,13 @@ class Translator {
 
 }  // namespace
 
-std::string condition_formula(const PythonNode& node, const PythonScope& scope) {
+std::string condition_formula(const SyntaxNode& node, const PythonScope& scope) {
   return Translator(scope).truth(node).text;
 }
 
-std::string integer_formula(const PythonNode& node, const PythonScope& scope) {
+std::string integer_formula(const SyntaxNode& node, const PythonScope& scope) {
   const Translator translator(scope);
-  const PythonNode truncated{Kind::call, "int", {node}};
+  const SyntaxNode truncated{Kind::call, "int", {node}};
   return translator.number(truncated).over.text;
 }
 

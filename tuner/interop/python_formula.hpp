@@ -21,9 +21,9 @@ struct PythonScope {
 
 /// An expression that is 0 just where `node` is false: "0" or "1" if that depends on no unknown. `/` and
 /// floats become exact fractions. Throws BadInput.
-std::string condition_formula(const PythonNode& node, const PythonScope& scope);
+std::string condition_formula(const SyntaxNode& node, const PythonScope& scope);
 
 /// An expression for `int(node)`. Throws BadInput.
-std::string integer_formula(const PythonNode& node, const PythonScope& scope);
+std::string integer_formula(const SyntaxNode& node, const PythonScope& scope);
 
 }  // namespace autotune

@@ -13,7 +13,7 @@ namespace autotune {
 namespace {
 
 using detail::Op;
-using Kind = PythonNode::Kind;
+using Kind = SyntaxNode::Kind;
 using List = Json::array_t;
 
 constexpr std::size_t max_steps = 2000000;
@@ -195,7 +195,7 @@ class Walker {
  public:
   explicit Walker(const PythonVariables& variables) : variables_(variables) {}
 
-  Json operator()(const PythonNode& node) {
+  Json operator()(const SyntaxNode& node) {
     Json value = value_of(node);
     steps_ += 1 + value.size();
     if (steps_ > max_steps) throw BadInput("it takes more than {} steps", max_steps);
@@ -203,10 +203,12 @@ class Walker {
   }
 
  private:
-  Json value_of(const PythonNode& node) {
+  Json value_of(const SyntaxNode& node) {
     const auto operand = [&](std::size_t i) { return (*this)(node.operands[i]); };
     switch (node.kind) {
-      case Kind::constant: return node.value;
+      case Kind::constant:
+        if (node.value.is_null()) throw BadInput("'{:.30}' is not a number that fits in 64 bits", node.text);
+        return node.value;
       case Kind::name: return variable(node.text);
       case Kind::loop: return loop(node);
       case Kind::call: return call(node.text, operands(node));
@@ -226,10 +228,10 @@ class Walker {
     return python_truth(first) == (node.text == "or") ? first : operand(1);
   }
 
-  List operands(const PythonNode& node) {
+  List operands(const SyntaxNode& node) {
     List values;
     values.reserve(node.operands.size());
-    for (const PythonNode& operand : node.operands) values.push_back((*this)(operand));
+    for (const SyntaxNode& operand : node.operands) values.push_back((*this)(operand));
     return values;
   }
 
@@ -242,7 +244,7 @@ class Walker {
     return found->second;
   }
 
-  Json loop(const PythonNode& node) {
+  Json loop(const SyntaxNode& node) {
     const Json values = (*this)(node.operands[0]);
     List result;
     for (const Json& value : list_of(values)) {
@@ -268,7 +270,7 @@ class Walker {
 
 }  // namespace
 
-Json python_value(const PythonNode& node, const PythonVariables& variables) {
+Json python_value(const SyntaxNode& node, const PythonVariables& variables) {
   return Walker(variables)(node);
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "interop/python_syntax.hpp"
+#include "core/expression_syntax.hpp"
 
 namespace autotune {
 
@@ -14,7 +14,7 @@ inline constexpr std::size_t max_python_list = 65536;
 
 /// What Python would give: a 64-bit integer, a float, a bool, a string, or a list. Time and
 /// memory are bounded. Throws BadInput.
-Json python_value(const PythonNode& node, const PythonVariables& variables = {});
+Json python_value(const SyntaxNode& node, const PythonVariables& variables = {});
 
 /// As a condition.
 bool python_truth(const Json& value);

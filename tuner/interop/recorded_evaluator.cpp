@@ -9,7 +9,7 @@ namespace autotune {
 
 RecordedEvaluator::RecordedEvaluator(const RecordedSpace& recorded) : recorded_(&recorded) {
   for (std::size_t k = 0; k < recorded.parameters.size(); ++k) {
-    if (recorded.parameters[k].name.starts_with("block_size_")) block_knobs_.push_back(k);
+    if (recorded.parameters[k].name.starts_with("block_size_")) block_parameters_.push_back(k);
   }
 }
 
@@ -17,7 +17,7 @@ std::vector<Trial> RecordedEvaluator::screen(std::span<const Point> points) {
   std::vector<Trial> trials;
   for (const Point& point : points) {
     const Record& record = recorded_->records.at(point);
-    Trial& trial = trials.emplace_back(Trial{.point = point, .status = record.status});
+    Trial& trial = trials.emplace_back(Trial{.status = record.status});
     if (record.status == Status::ok) {
       trial.timing = Timing{record.time_us};
     } else {
@@ -27,27 +27,18 @@ std::vector<Trial> RecordedEvaluator::screen(std::span<const Point> points) {
   return trials;
 }
 
-std::vector<Outcome> RecordedEvaluator::sample(std::span<const Point> points, int rounds) {
-  std::vector<Outcome> outcomes;
-  for (const Trial& trial : screen(points)) {
-    const auto samples = static_cast<std::size_t>(trial.timing ? rounds : 0);
-    outcomes.push_back({trial.status, trial.reason, std::vector(samples, trial.time_us())});
-  }
-  return outcomes;
-}
-
 std::vector<float> RecordedEvaluator::features(const Point& point) const {
-  if (block_knobs_.empty()) return {};
+  if (block_parameters_.empty()) return {};
   float threads = 1;
-  for (const std::size_t k : block_knobs_) {
+  for (const std::size_t k : block_parameters_) {
     threads = std::clamp<float>(threads * static_cast<float>(point[k]), 1, max_threads_per_block);
   }
   const float warps = threads / warp_size;
   return {std::log2(threads) / std::log2(float{max_threads_per_block}), warps / std::ceil(warps)};
 }
 
-std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed,
-                          const Part& part) {
+std::vector<PointTrial> replay(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed,
+                               const Part& part) {
   std::vector<Point> points;
   points.reserve(recorded.records.size() / part.count + 1);
   for (std::uint64_t number = 0; const auto& [point, record] : recorded.records) {
@@ -56,10 +47,11 @@ std::vector<Trial> replay(const RecordedSpace& recorded, const Budget& budget, s
   if (points.empty()) return {};
 
   Space space{.admits = [&](const Point& point) { return std::ranges::binary_search(points, point); }};
-  for (const RecordedParameter& parameter : recorded.parameters) {
+  for (const RecordedParameter& given : recorded.parameters) {
     // The tuners that write these files compile every config.
-    Parameter& parameter = space.parameters.emplace_back(Parameter{.name = parameter.name, .compiled = true});
-    for (const auto& [value, text] : parameter.values) parameter.values.push_back(value);
+    Parameter& parameter =
+        space.parameters.emplace_back(Parameter{.name = given.name, .kind = Parameter::Kind::macro});
+    for (const auto& [value, text] : given.values) parameter.values.push_back(value);
   }
   RecordedEvaluator evaluator(recorded);
   return search(space, evaluator, {.budget = budget, .seed = seed, .listed = points});

@@ -8,10 +8,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "support/errors.hpp"
-#include "support/limits.hpp"
-#include "interop/recorded_formats.hpp"
 #include "interop/gzip.hpp"
+#include "interop/recorded_formats.hpp"
+#include "support/errors.hpp"
+#include "support/json_text.hpp"
+#include "support/limits.hpp"
 
 namespace autotune {
 namespace {
@@ -45,7 +46,7 @@ struct Ascending {
 
 /// Also appends each entry's value to its point.
 RecordedParameter parameter_of(const std::string& name, const RecordedEntries& found,
-                               std::vector<Point>& points) {
+                               std::vector<RecordedConfig>& points) {
   std::map<json, std::int64_t, Ascending> numbers;
   for (const auto& entry : found.entries) {
     const auto value = entry.config->find(name);
@@ -78,7 +79,7 @@ RecordedSpace space_of(const json& document) {
   };
   RecordedSpace space{text_at("kernel_name"), text_at("device_name")};
   if (const json size = value_at("problem_size"); !size.is_null()) space.problem_size = size.dump();
-  std::vector<Point> points(found.entries.size());
+  std::vector<RecordedConfig> points(found.entries.size());
   for (const std::string& name : std::set(found.parameters.begin(), found.parameters.end())) {
     space.parameters.push_back(parameter_of(name, found, points));
   }

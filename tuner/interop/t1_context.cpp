@@ -7,16 +7,16 @@
 namespace autotune {
 namespace {
 
-using Kind = PythonNode::Kind;
+using Kind = SyntaxNode::Kind;
 
-void resolve_lists(PythonNode& node, const T1Context& context) {
-  for (PythonNode& operand : node.operands) resolve_lists(operand, context);
+void resolve_lists(SyntaxNode& node, const T1Context& context) {
+  for (SyntaxNode& operand : node.operands) resolve_lists(operand, context);
   const bool takes_list =
       node.kind == Kind::subscript ||
       (node.kind == Kind::call && node.operands.size() == 1 &&
        (node.text == "min" || node.text == "max" || node.text == "len" || node.text == "sum"));
   if (!takes_list || node.operands[0].kind != Kind::name) return;
-  PythonNode& list = node.operands[0];
+  SyntaxNode& list = node.operands[0];
   if (const T1Parameter* parameter = context.parameter(list.text)) {
     // A name that Python could not spell.
     list.text = fmt::format("{}[:]", parameter->name);
@@ -46,8 +46,8 @@ const T1Parameter* T1Context::parameter(std::string_view name) const {
   return found == parameters.end() ? nullptr : &*found;
 }
 
-PythonNode T1Context::expression(const Json& value) const {
-  PythonNode node = parse_python(value.is_string() ? value.get<std::string>() : value.dump());
+SyntaxNode T1Context::expression(const Json& value) const {
+  SyntaxNode node = parse_expression(value.is_string() ? value.get<std::string>() : value.dump());
   resolve_lists(node, *this);
   return node;
 }

@@ -41,7 +41,7 @@ struct T1Context {
 
   /// A number or a string of Python. `ProblemSize[i]` is a size, and in `max(p)` or `p[i]` a parameter stands
   /// for the list of its values.
-  [[nodiscard]] PythonNode expression(const Json& value) const;
+  [[nodiscard]] SyntaxNode expression(const Json& value) const;
   [[nodiscard]] std::string formula(const Field& field) const;
 };
 

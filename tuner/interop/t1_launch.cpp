@@ -6,8 +6,8 @@
 
 #include "core/gpu.hpp"
 #include "core/launch_rule.hpp"
-#include "support/text.hpp"
 #include "interop/t1_context.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -41,7 +41,7 @@ void carry_sizes(T1Context& context) {
 }
 
 /// Each value of `side`, over the values of the parameters that it reads. The first is that of the defaults.
-std::vector<std::int64_t> values_of(const T1Context& context, const PythonNode& side) {
+std::vector<std::int64_t> values_of(const T1Context& context, const SyntaxNode& side) {
   PythonVariables variables = context.scope.constants;
   std::vector<const T1Parameter*> read;
   std::size_t count = 1;
@@ -53,7 +53,7 @@ std::vector<std::int64_t> values_of(const T1Context& context, const PythonNode& 
     if (count > max_python_list || count * side.terms > 16 * max_python_list)
       throw BadInput("it depends on too many values to list the blocks");
   }
-  const PythonNode truncated{PythonNode::Kind::call, "int", {side}};
+  const SyntaxNode truncated{SyntaxNode::Kind::call, "int", {side}};
   std::vector<std::int64_t> values;
   values.reserve(count);
   for (std::size_t combination = 0; combination < count; ++combination) {

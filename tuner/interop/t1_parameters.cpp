@@ -3,8 +3,8 @@
 #include <array>
 
 #include "core/formulas.hpp"
-#include "support/text.hpp"
 #include "interop/t1_context.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::size_t max_variants = 64;
 
 Json flat_list(const Field& field) {
   Json list = field.json();
-  if (list.is_string()) list = python_value(parse_python(field.text()));
+  if (list.is_string()) list = python_value(parse_expression(field.text()));
   if (!list.is_array()) list = Json::array({list});
   std::set<std::string> seen;
   Json values = Json::array();
@@ -128,7 +128,7 @@ void carry_others(T1Context& context, T1Parameter& parameter, bool is_reserved) 
 }
 
 /// A variant's value is text to a spec, so the condition is worked out for each one.
-void add_clauses(const T1Context& context, const PythonNode& condition, PythonScope& scope,
+void add_clauses(const T1Context& context, const SyntaxNode& condition, PythonScope& scope,
                  const std::string& unless, std::vector<std::string>& clauses) {
   for (const std::string& name : condition.free_names()) {
     const T1Parameter* parameter = context.parameter(name);

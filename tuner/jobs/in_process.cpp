@@ -74,7 +74,7 @@ Result detail::tune(const std::string& name, const TuneRequest& request, const I
   LoadedKernel provider(invocation.kernel,
                         device::resources_of(invocation.kernel, gpu, invocation.architectures));
   refuse_host_pointers(spec, request, invocation);
-  adopt_limits(spec, provider.function({}).kernel);
+  spec = with_kernel_limits(spec, provider.function({}).kernel);
   const fs::path folder = profile_folder(request.profiles);
   require_writable(folder, gpu.model);
 
@@ -89,18 +89,18 @@ Result detail::tune(const std::string& name, const TuneRequest& request, const I
       cache_folder("journals"),
       fmt::format("{} {} {} {}", name, binary_stamp(binary), gpu.model.name, to_string(spec.sizes.front())),
       false);
-  SizeReport report;
+  KernelResults results;
   {
     device::GpuBackend gpu_backend({ordinal});
     JournaledBackend backend(gpu_backend, fatal_launches);
-    const GpuLock turn(backend, warn_on_stderr);
-    LaunchPlanner planner(spec, provider, gpu, &backend);
-    TuningObserver observer;
-    observer.finished = [&](const SizeReport& finished) { report = finished; };
-    // Times are not reused: the next call may bring other data.
-    entry = tune_kernel(planner, turn.session(), Journal(), entry, {spec.sizes, spec.budget}, observer);
+    const GpuLock lock(backend, warn_on_stderr);
+    Executor executor(backend, lock.session());
+    Progress quiet;
+    // The job has no journal, because the next call may bring other data.
+    results = autotune::tune({spec, &provider, entry, spec.sizes, spec.budget}, executor, quiet);
   }
-  save_entry(folder, gpu.model, name, entry, warn_on_stderr);
+  const SizeReport& report = results.reports.front();
+  save_entry(folder, gpu.model, name, results.profile, warn_on_stderr);
   forget_profiles(folder);
 
   const Size size = spec.rule.axis_values(spec.sizes.front());

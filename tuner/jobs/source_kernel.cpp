@@ -28,17 +28,10 @@ void narrow_limits(KernelInfo& limits, const KernelInfo& kernel) {
 
 }  // namespace
 
-Compilers::Compilers(Installation its_installation, unsigned jobs)
-    : installation(std::move(its_installation)),
-      toolkit(Toolkit::find()),
-      pool(installation.provider, cache_folder("cubins"), jobs) {}
-
 SourceKernel::SourceKernel(Spec spec, Compilers& compilers)
-    : spec_(std::move(spec)),
+    : spec_(with_allowed_baseline(std::move(spec))),
       compilers_(compilers),
-      unit_(spec_, compilers.toolkit, compilers.installation.headers()) {
-  settle_baseline(spec_);
-}
+      unit_(spec_, compilers.toolkit, compilers.installation.headers()) {}
 
 SourceProvider& SourceKernel::provider(const Gpu& gpu) {
   return providers_
@@ -55,7 +48,7 @@ void SourceKernel::prefetch(const Gpu& gpu, const Values& size, const Budget& bu
   const SpecFormulas spec_formulas(spec_, gpu.model.sm_count);
   Space space = space_of(spec_, spec_formulas, gpu, size, nullptr);
   if (std::ranges::none_of(space.parameters, [](const Parameter& parameter) {
-        return parameter.compiled && parameter.values.size() > 1;
+        return parameter.needs_compile() && parameter.values.size() > 1;
       }))
     return;
   for (const KernelConfig& config : list_if_small(spec_, space, most_compiles)) compiler.prefetch(config);
@@ -67,18 +60,19 @@ const KernelInfo& SourceKernel::baseline_function(const Gpu& gpu) {
   return compiled.kernel;
 }
 
-void SourceKernel::settle(const Gpu& gpu) {
+Spec SourceKernel::resolve(const Gpu& gpu) {
   const KernelInfo& kernel = baseline_function(gpu);
+  Spec spec = spec_;
   // A stand-in for an open field would fail the checks, and such a spec is never launched.
-  if (spec_.open_fields.empty()) {
-    check_arguments(spec_, kernel);
-    if (std::ranges::count(spec_.arguments, Argument::Kind::structure, &Argument::kind) > 0)
-      place_struct_fields(spec_, kernel,
-                          unit_.parameter_fields(compilers_.pool, spec_.baseline, unit_.target(gpu.model)));
+  if (spec.open_fields.empty()) {
+    check_arguments(spec, kernel);
+    if (std::ranges::count(spec.arguments, Argument::Kind::structure, &Argument::kind) > 0)
+      spec = with_struct_layout(
+          spec, kernel, unit_.parameter_fields(compilers_.pool, spec.baseline, unit_.target(gpu.model)));
   }
-  settle_symbols(spec_, kernel, unit_.sources());
-  adopt_limits(spec_, kernel);
-  check_macros(spec_, unit_.sources(), provider(gpu));
+  spec = with_kernel_limits(with_symbol_counts(spec, kernel, unit_.sources()), kernel);
+  check_macros(spec, unit_.sources(), provider(gpu));
+  return spec;
 }
 
 std::vector<Gpu> SourceKernel::gpus_for_limits(const std::optional<Gpu>& gpu) const {
@@ -98,9 +92,9 @@ std::vector<Gpu> SourceKernel::gpus_for_limits(const std::optional<Gpu>& gpu) co
   return gpus;
 }
 
-void SourceKernel::settle_rule(const std::optional<Gpu>& gpu) {
+Spec SourceKernel::resolve_launch(const std::optional<Gpu>& gpu) {
   require_launch_filled(spec_);
-  if (!may_have_limits(unit_.sources())) return;
+  if (!may_have_limits(unit_.sources())) return spec_;
   const std::vector<Gpu> gpus = gpus_for_limits(gpu);
   for (const Gpu& each : gpus) provider(each).prefetch(spec_.baseline);
 
@@ -123,7 +117,7 @@ void SourceKernel::settle_rule(const std::optional<Gpu>& gpu) {
     narrow_limits(*limits, kernel);
   }
   if (!limits && !gpus.empty()) (void)baseline_function(gpus.back());  // It throws the compiler's error.
-  if (limits) adopt_limits(spec_, *limits);
+  return limits ? with_kernel_limits(spec_, *limits) : spec_;
 }
 
 Gpu SourceKernel::gpu_with_code(const Gpu& usual) const {
@@ -154,8 +148,8 @@ std::vector<std::string> SourceKernel::build_files() const {
   return files;
 }
 
-KernelProfile SourceKernel::entry(const GpuModel& gpu) const {
-  return {unit_.fingerprint(gpu, linked_sources(gpu)), spec_.rule, {spec_.baseline}};
+KernelProfile SourceKernel::untuned_profile(const Spec& resolved, const GpuModel& gpu) const {
+  return {unit_.fingerprint(gpu, linked_sources(gpu)), resolved.rule, {resolved.baseline}};
 }
 
 }  // namespace autotune

@@ -5,22 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "compile/compilers.hpp"
 #include "compile/source_provider.hpp"
 #include "profile/profile_folder.hpp"
 #include "support/errors.hpp"
 #include "support/folders.hpp"
 
 namespace autotune {
-
-/// The compilers, shared by the kernels of one command.
-struct Compilers {
-  /// Throws Unavailable if there is no toolkit.
-  Compilers(Installation its_installation, unsigned jobs);
-
-  Installation installation;
-  Toolkit toolkit;
-  CompilePool pool;
-};
 
 /// A spec with its source read, compiled only as far as someone asks.
 class SourceKernel {
@@ -29,6 +20,7 @@ class SourceKernel {
   SourceKernel(const SourceKernel&) = delete;
   SourceKernel& operator=(const SourceKernel&) = delete;
 
+  /// The spec as it was written, which may lack what only the compiled kernel shows.
   [[nodiscard]] const Spec& spec() const { return spec_; }
   [[nodiscard]] const SourceUnit& unit() const { return unit_; }
   /// Throws BadInput if the build has no code for this GPU.
@@ -37,11 +29,12 @@ class SourceKernel {
   /// Starts the compiles that tuning will need, as far as they are known: all those of a small space.
   void prefetch(const Gpu& gpu, const Values& size, const Budget& budget);
 
-  /// Compiles the baseline, holds the spec against it, and completes the spec. Throws BadInput.
-  void settle(const Gpu& gpu);
-  /// Completes only what a lookup needs, with a baseline that can launch on each architecture of the build.
+  /// Compiles the baseline, holds the spec against it, and returns the spec with all that the code adds to
+  /// it. Throws BadInput.
+  [[nodiscard]] Spec resolve(const Gpu& gpu);
+  /// Resolves only what a lookup needs, with a baseline that can launch on each architecture of the build.
   /// If the flags name none, that is `gpu`'s, or else any. It compiles only if the source may set limits.
-  void settle_rule(const std::optional<Gpu>& gpu = std::nullopt);
+  [[nodiscard]] Spec resolve_launch(const std::optional<Gpu>& gpu = std::nullopt);
 
   /// `usual` if the build has code for it, and otherwise the newest described GPU that it has code for.
   [[nodiscard]] Gpu gpu_with_code(const Gpu& usual) const;
@@ -54,7 +47,7 @@ class SourceKernel {
   [[nodiscard]] std::vector<std::string> build_files() const;
 
   /// What tuning now would store, less the measurements.
-  [[nodiscard]] KernelProfile entry(const GpuModel& gpu) const;
+  [[nodiscard]] KernelProfile untuned_profile(const Spec& resolved, const GpuModel& gpu) const;
 
   struct Stale {
     StoredProfile stored;
@@ -66,15 +59,16 @@ class SourceKernel {
     /// The fresh ones, and one with no sizes for each stale GPU, which must not borrow from a similar one.
     std::vector<StoredProfile> for_lookups;
   };
-  /// Its entries in the user's folder, then the installed ones. Needs settle_rule.
-  [[nodiscard]] Stored stored(const ProfileFolder& own, const ProfileFolder& installed) const;
+  /// Its entries in the user's folder, then the installed ones.
+  [[nodiscard]] Stored stored(const Spec& resolved, const ProfileFolder& own,
+                              const ProfileFolder& installed) const;
 
  private:
   const KernelInfo& baseline_function(const Gpu& gpu);
   /// One GPU for each virtual architecture whose launch bounds the baseline must obey.
   [[nodiscard]] std::vector<Gpu> gpus_for_limits(const std::optional<Gpu>& gpu) const;
 
-  Spec spec_;
+  const Spec spec_;
   Compilers& compilers_;
   SourceUnit unit_;
   std::map<int, SourceProvider> providers_;      // by compute capability

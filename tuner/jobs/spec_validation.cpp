@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/spec_formulas.hpp"
+#include "engine/launch_planner.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -84,20 +84,7 @@ void check_arguments(const Spec& spec, const KernelInfo& kernel) {
   }
 }
 
-std::string missing_symbol(const Spec& spec, const KernelInfo& kernel) {
-  for (const Symbol& symbol : kernel.symbols) {
-    const auto fills = [&](const Buffer& buffer) { return buffer.is_symbol && symbol.is_named(buffer.name); };
-    if (symbol.is_initialized || std::ranges::any_of(spec.buffers, fills)) continue;
-    return fmt::format(
-        "{0} uses the {1} variable '{2}', which nothing fills, so it would be checked on zeros; add it to "
-        "the spec, as in\n"
-        "  \"symbols\": [{{\"name\": \"{2}\", \"type\": \"float32\"}}]",
-        spec.kernel, symbol.is_constant ? "__constant__" : "__device__", symbol.name);
-  }
-  return {};
-}
-
-void settle_symbols(Spec& spec, const KernelInfo& kernel, const Sources& sources) {
+Spec with_symbol_counts(Spec spec, const KernelInfo& kernel, const Sources& sources) {
   for (Buffer& buffer : spec.buffers) {
     if (!buffer.is_symbol) continue;
     const auto symbol = std::ranges::find_if(
@@ -112,6 +99,7 @@ void settle_symbols(Spec& spec, const KernelInfo& kernel, const Sources& sources
   }
   if (const std::string missing = missing_symbol(spec, kernel); !missing.empty())
     throw BadInput("{}", missing);
+  return spec;
 }
 
 bool may_have_limits(const Sources& sources) {
@@ -120,7 +108,7 @@ bool may_have_limits(const Sources& sources) {
       [&](const char* token) { return sources.mentions(token); });
 }
 
-void adopt_limits(Spec& spec, const KernelInfo& kernel) {
+Spec with_kernel_limits(Spec spec, const KernelInfo& kernel) {
   spec.rule.cluster = kernel.resources.cluster;
   spec.rule.cooperative = spec.rule.cooperative || kernel.syncs_grid;
   if (!spec.baseline_block_given && !spec.rule.block_is_compiled) {
@@ -129,12 +117,12 @@ void adopt_limits(Spec& spec, const KernelInfo& kernel) {
            shrink(spec.baseline.block))
       continue;
   }
-  settle_baseline(spec);
+  return with_allowed_baseline(std::move(spec));
 }
 
-void settle_baseline(Spec& spec) {
+Spec with_allowed_baseline(Spec spec) {
   if (spec.rule.cooperative && spec.can_cap_grid()) spec.baseline.waves = 1;
-  if (spec.baseline_block_given) return;
+  if (spec.baseline_block_given) return spec;
   const SpecFormulas spec_formulas(spec, 1);
   const auto is_allowed = [&](const KernelConfig& config) {
     const std::string clause = spec_formulas.violated(config, spec.sizes.front());
@@ -143,6 +131,7 @@ void settle_baseline(Spec& spec) {
   for (KernelConfig smaller = spec.baseline; !is_allowed(spec.baseline) && shrink(smaller.block);) {
     if (is_allowed(smaller)) spec.baseline = smaller;
   }
+  return spec;
 }
 
 void check_macros(const Spec& spec, const Sources& sources, KernelProvider& provider) {
@@ -151,8 +140,9 @@ void check_macros(const Spec& spec, const Sources& sources, KernelProvider& prov
   for (std::size_t i = 0; i < spec.params.size(); ++i)
     far_corner.params[i].value = spec.params[i].values.back();
 
-  for (std::size_t i = spec.rule.params.size(); i < spec.params.size(); ++i) {
+  for (std::size_t i = 0; i < spec.params.size(); ++i) {
     const Parameter& macro = spec.params[i];
+    if (macro.kind != Parameter::Kind::macro) continue;
     const auto changes_code = [&](KernelConfig config) {
       const Compiled& first = provider.function(config);
       return std::ranges::any_of(macro.values, [&](std::int64_t value) {
@@ -182,23 +172,6 @@ std::vector<std::string> unused_parameters(const Spec& spec) {
     return std::ranges::any_of(texts, [&](const std::string& text) { return mentions(text, name); });
   });
   return unused;
-}
-
-std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,
-                          std::string_view failure) {
-  std::vector<std::string> texts = rule.extent;
-  texts.push_back(rule.shared_bytes);
-  texts.insert(texts.end(), rule.where.begin(), rule.where.end());
-  Formulas formulas(rule.scope());
-  for (const std::string& text : texts) {
-    try {
-      (void)formulas.evaluate(formulas.add(text), variables);
-    } catch (const BadInput& error) {
-      const std::string_view quoted = error.what();
-      if (failure.ends_with(quoted.substr(quoted.rfind(": ") + 2))) return std::string(quoted);
-    }
-  }
-  return {};
 }
 
 }  // namespace autotune

@@ -1,8 +1,9 @@
 // A spec held against the compiled kernel, before anything is launched. Failures throw BadInput.
 #pragma once
 
-#include "compile/source_provider.hpp"
+#include "compile/sources.hpp"
 #include "core/compiled.hpp"
+#include "core/kernel_provider.hpp"
 #include "core/spec.hpp"
 
 namespace autotune {
@@ -10,29 +11,22 @@ namespace autotune {
 /// The count, sizes and types of the arguments.
 void check_arguments(const Spec& spec, const KernelInfo& kernel);
 
-/// Why the spec's symbols do not serve this function: one is read and not filled. Empty if they do.
-std::string missing_symbol(const Spec& spec, const KernelInfo& kernel);
 /// Checks the symbols, and gives one with no "count" the whole variable.
-void settle_symbols(Spec& spec, const KernelInfo& kernel, const Sources& sources);
+Spec with_symbol_counts(Spec spec, const KernelInfo& kernel, const Sources& sources);
 
 /// Takes from the kernel what a spec does not say: its cluster, whether it is cooperative, and a smaller
 /// default baseline if __launch_bounds__ rules the usual one out.
-void adopt_limits(Spec& spec, const KernelInfo& kernel);
-/// Whether adopt_limits could change anything, as far as the text shows.
+Spec with_kernel_limits(Spec spec, const KernelInfo& kernel);
+/// Whether with_kernel_limits could change anything, as far as the text shows.
 bool may_have_limits(const Sources& sources);
 
 /// Shrinks a default baseline that "where" rules out, and caps a cooperative one.
-void settle_baseline(Spec& spec);
+Spec with_allowed_baseline(Spec spec);
 
 /// Each macro must change the code.
 void check_macros(const Spec& spec, const Sources& sources, KernelProvider& provider);
 
 /// The parameters that neither the kernel's name nor any expression uses.
 std::vector<std::string> unused_parameters(const Spec& spec);
-
-/// Where `failure` ends with why one of the rule's expressions has no value: that reason, after the
-/// expression and its variables. Otherwise empty.
-std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,
-                          std::string_view failure);
 
 }  // namespace autotune

@@ -77,22 +77,23 @@ std::vector<std::string> apply_shared_limit(const Spec& spec, StoredProfile& sto
 
 }  // namespace
 
-SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const ProfileFolder& installed) const {
+SourceKernel::Stored SourceKernel::stored(const Spec& resolved, const ProfileFolder& own,
+                                          const ProfileFolder& installed) const {
   // Another kernel may have a built-in's name. The built-in's entry is then not stale, only not its own.
   std::error_code missing;
   const bool is_built_in =
-      fs::equivalent(fs::path(spec_.source).parent_path(), compilers_.installation.kernels(), missing);
+      fs::equivalent(fs::path(resolved.source).parent_path(), compilers_.installation.kernels(), missing);
   Stored result;
   for (const ProfileFolder* folder : {&own, &installed}) {
-    for (StoredProfile& stored : folder->entries(spec_.name)) {
+    for (StoredProfile& stored : folder->entries(resolved.name)) {
       const auto same_gpu = [&](const Stale& other) { return other.stored.gpu == stored.gpu; };
       if (std::ranges::count(result.fresh, stored.gpu, &StoredProfile::gpu) > 0) continue;
-      std::vector<std::string> reasons = differences(stored.entry, entry(stored.gpu));
+      std::vector<std::string> reasons = differences(stored.entry, untuned_profile(resolved, stored.gpu));
       const bool is_this_build = reasons.empty();
-      if (reasons.empty()) reasons = withdrawn_winners(spec_, stored.entry);
-      if (reasons.empty()) reasons = forbidden_winners(spec_, stored);
+      if (reasons.empty()) reasons = withdrawn_winners(resolved, stored.entry);
+      if (reasons.empty()) reasons = forbidden_winners(resolved, stored);
       if (reasons.empty()) {
-        reasons = apply_shared_limit(spec_, stored, [&](const KernelConfig& config) {
+        reasons = apply_shared_limit(resolved, stored, [&](const KernelConfig& config) {
           return unit_.compile(compilers_.pool, config, unit_.target(stored.gpu)).get().kernel;
         });
       }
@@ -101,7 +102,7 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
         result.fresh.push_back(std::move(stored));
         continue;
       }
-      if (!is_built_in && (folder != &own || stored.entry.is_built_in(spec_.name))) continue;
+      if (!is_built_in && (folder != &own || stored.entry.is_built_in(resolved.name))) continue;
       // One stale build speaks for each GPU: the spec's own if it is there, or else the latest.
       if (is_this_build && folder == &own) std::erase_if(result.stale, same_gpu);
       if (std::ranges::none_of(result.stale, same_gpu))
@@ -110,7 +111,8 @@ SourceKernel::Stored SourceKernel::stored(const ProfileFolder& own, const Profil
   }
   result.for_lookups = result.fresh;
   for (const Stale& stale : result.stale) {
-    if (!result.fresh.empty()) result.for_lookups.push_back({stale.stored.gpu, entry(stale.stored.gpu)});
+    if (!result.fresh.empty())
+      result.for_lookups.push_back({stale.stored.gpu, untuned_profile(resolved, stale.stored.gpu)});
   }
   return result;
 }

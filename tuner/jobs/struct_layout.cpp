@@ -85,12 +85,13 @@ void place(const Spec& spec, Argument& argument, const std::vector<ScalarField>&
 
 }  // namespace
 
-void place_struct_fields(Spec& spec, const KernelInfo& kernel,
-                         const std::vector<std::vector<ScalarField>>& fields) {
+Spec with_struct_layout(Spec spec, const KernelInfo& kernel,
+                        const std::vector<std::vector<ScalarField>>& fields) {
   for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
     if (spec.arguments[i].kind == Argument::Kind::structure)
       place(spec, spec.arguments[i], fields.at(i), kernel.parameter_bytes.at(i));
   }
+  return spec;
 }
 
 }  // namespace autotune

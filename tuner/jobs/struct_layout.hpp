@@ -13,7 +13,7 @@ namespace autotune {
 ///
 /// A spec may also describe a struct in other pieces, as with padding of its own. Its layout must then be
 /// right as it is. Throws BadInput if it is not, or if a field has the wrong type.
-void place_struct_fields(Spec& spec, const KernelInfo& kernel,
-                         const std::vector<std::vector<ScalarField>>& fields);
+Spec with_struct_layout(Spec spec, const KernelInfo& kernel,
+                        const std::vector<std::vector<ScalarField>>& fields);
 
 }  // namespace autotune

@@ -92,7 +92,7 @@ std::size_t Replays::verify(const Launch& launch) {
   if (known != trials_.end()) return static_cast<std::size_t>(known - trials_.begin());
 
   const std::size_t index = trials_.size();
-  Trial trial{{static_cast<std::int64_t>(index)}, launch};  // the race hands this point back to `sample`
+  Trial trial{launch};
   trial.resources = launch_.resources;
   trial.occupancy = occupancy_of(launch_.gpu, launch_.resources, launch.config.block, launch.shared_bytes);
   const std::optional<Outcome> refused = objection(trial);
@@ -129,19 +129,17 @@ std::vector<Trial> Replays::screen(std::span<const Point> points) {
       trials_[index].take(timed);
     }
     screened.push_back(trials_[index]);
-    screened.back().point = point;
   }
   return screened;
 }
 
-std::vector<Outcome> Replays::sample(std::span<const Point> points, int rounds) {
-  const auto index_of = [&](std::size_t i) { return static_cast<std::size_t>(points[i].front()); };
-  std::vector<Outcome> outcomes(points.size());
-  for (std::size_t i = 0; i < points.size(); ++i) outcomes[i] = check(index_of(i));
+std::vector<Outcome> Replays::sample(std::span<const std::size_t> indices, int rounds) {
+  std::vector<Outcome> outcomes(indices.size());
+  for (std::size_t i = 0; i < indices.size(); ++i) outcomes[i] = check(indices[i]);
   for (std::size_t round = 0; std::cmp_less(round, rounds); ++round) {
-    for (std::size_t turn = 0; turn < points.size(); ++turn) {
-      const std::size_t i = (turn + round) % points.size();
-      if (outcomes[i].status == Status::ok) outcomes[i].samples_us.push_back(time_us(index_of(i)));
+    for (std::size_t turn = 0; turn < indices.size(); ++turn) {
+      const std::size_t i = (turn + round) % indices.size();
+      if (outcomes[i].status == Status::ok) outcomes[i].samples_us.push_back(time_us(indices[i]));
     }
   }
   return outcomes;

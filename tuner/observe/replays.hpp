@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
-#include "core/evaluator.hpp"
 #include "observe/reshaping.hpp"
 #include "profile/journal.hpp"
+#include "search/evaluator.hpp"
 
 namespace autotune {
 
@@ -49,7 +49,7 @@ class Replays final : public Evaluator {
   Outcome compare(const Launch& a, const Launch& b);
 
   std::vector<Trial> screen(std::span<const Point> points) override;
-  std::vector<Outcome> sample(std::span<const Point> points, int rounds) override;
+  std::vector<Outcome> sample(std::span<const std::size_t> indices, int rounds);
 
   [[nodiscard]] std::vector<Trial>& trials() { return trials_; }
   /// After a FatalLaunch: whose it was.

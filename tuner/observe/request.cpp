@@ -1,9 +1,9 @@
 #include "observe/request.hpp"
 
-#include "support/text.hpp"
+#include "core/gpu_wire.hpp"
 #include "observe/run_file.hpp"
 #include "support/files.hpp"
-#include "support/wire.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "observe/observed.hpp"
-#include "core/space.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 

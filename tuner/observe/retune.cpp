@@ -50,7 +50,8 @@ class Retuner {
     (void)search(space, replays_, options_);
     Race race{0, {std::vector<std::size_t>(trials().size() - 1)}};
     std::iota(race.classes[0].begin(), race.classes[0].end(), 1);
-    const std::optional<std::size_t> best = run_race(replays_, trials(), race).winners.front();
+    const std::optional<std::size_t> best =
+        run_race(std::bind_front(&Replays::sample, &replays_), trials(), race).winners.front();
     if (trials().front().status != Status::ok) return unverifiable();
     if (best) return result(Verdict::faster, reshaping.explain(trials()[*best].launch), best);
     return tie.empty() ? result(Verdict::kept, "no other shape is faster by more than the noise")
@@ -81,7 +82,7 @@ class Retuner {
 
   bool repeats() {
     for (int again = 0; again < 2 && trials().front().status == Status::ok; ++again)
-      trials().front().take(replays_.sample({&trials().front().point, 1}, again * 3).front());
+      trials().front().take(replays_.sample(std::array<std::size_t, 1>{0}, again * 3).front());
     return trials().front().status == Status::ok;
   }
 
@@ -180,7 +181,7 @@ Retuning retune(const Intercepted& launch, Replayer& replayer, const Journal& jo
 }
 
 Retuning untried(const Shape& own, Verdict verdict, std::string reason) {
-  return {verdict, std::move(reason), {Trial{{}, {{own.block}, own.grid, own.shared_bytes}}}};
+  return {verdict, std::move(reason), {Trial{{{own.block}, own.grid, own.shared_bytes}}}};
 }
 
 }  // namespace autotune

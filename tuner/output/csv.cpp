@@ -60,7 +60,7 @@ Cell recorded_value(const std::string& json) {
   return Cell::text(value.is_string() ? value.get<std::string>() : json);
 }
 
-void add_record(CsvTable& sheet, const RecordedSpace& recorded, const Point& point) {
+void add_record(CsvTable& sheet, const RecordedSpace& recorded, const RecordedConfig& point) {
   const Record& record = recorded.records.at(point);
   sheet.add_row();
   sheet.set("kernel", Cell::text(recorded.kernel));
@@ -90,9 +90,9 @@ std::string format_csv(const TrialsFolder& trials) {
   return sheet.csv();
 }
 
-std::string format_csv(const RecordedSpace& recorded, std::span<const Trial> tried) {
+std::string format_csv(const RecordedSpace& recorded, std::span<const RecordedConfig> tried) {
   CsvTable sheet = new_sheet();
-  for (const Trial& trial : tried) add_record(sheet, recorded, trial.point);
+  for (const RecordedConfig& config : tried) add_record(sheet, recorded, config);
   return sheet.csv();
 }
 

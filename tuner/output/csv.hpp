@@ -13,6 +13,6 @@ namespace autotune {
 std::string format_csv(const TrialsFolder& trials);
 
 /// The configs that a replay tried, in its order.
-std::string format_csv(const RecordedSpace& recorded, std::span<const Trial> tried);
+std::string format_csv(const RecordedSpace& recorded, std::span<const RecordedConfig> tried);
 
 }  // namespace autotune

@@ -6,7 +6,7 @@
 namespace autotune::page {
 namespace {
 
-using Config = std::pair<const Point, Record>;
+using Config = std::pair<const RecordedConfig, Record>;
 
 /// A column for each of the fastest configs, and a row for each parameter that has a choice.
 Html fastest_table(const RecordedSpace& space, const std::vector<const Config*>& timed) {

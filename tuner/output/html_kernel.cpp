@@ -51,7 +51,7 @@ Html winners(const Kernel& kernel, const std::vector<Size>& sizes) {
            valid_at_other_sizes ? "nearby sizes too" : "this size alone"});
     };
     if (size.result->winners.empty())
-      add(html("<span class=\"quiet\">the baseline</span>"), kernel.entry->baseline, size.result->baseline,
+      add(html("<span class=\"quiet\">the baseline</span>"), kernel.profile->baseline, size.result->baseline,
           true);
     for (const Winner& winner : size.result->winners)
       add(config_text(winner.config), {winner.config, winner.blocks_per_sm}, winner.timing,
@@ -61,7 +61,7 @@ Html winners(const Kernel& kernel, const std::vector<Size>& sizes) {
   const auto has_several = [](const SizeResult& result) { return result.winners.size() > 1; };
   return html(
       "<h3>Winners in the profile</h3>\n{}{}{}", table("lwrrrrrl", rows),
-      std::ranges::any_of(kernel.entry->sizes, has_several)
+      std::ranges::any_of(kernel.profile->sizes, has_several)
           ? html("<p class=\"quiet\">A size's further rows serve launch sites whose template arguments or "
                  "macros are fixed.</p>\n")
           : Html(),
@@ -78,10 +78,10 @@ double Size::extent() const {
 
 std::vector<Size> sizes_of(const Kernel& kernel) {
   std::vector<Size> sizes;
-  if (kernel.entry) {
-    for (const SizeResult& result : kernel.entry->sizes) {
+  if (kernel.profile) {
+    for (const SizeResult& result : kernel.profile->sizes) {
       const Winner best = result.winners.empty()
-                              ? Winner{kernel.entry->baseline.config, 0, 0, result.baseline}
+                              ? Winner{kernel.profile->baseline.config, 0, 0, result.baseline}
                               : result.winners.front();
       sizes.push_back(
           {result.size, &result, nullptr, best.config, best.timing.time_us, result.baseline.time_us});
@@ -111,7 +111,7 @@ Html kernel_section(const Kernel& kernel, const std::string& id, double copy_gb_
   const std::vector<Size> sizes = sizes_of(kernel);
   Html facts = describe(kernel.gpu);
   Html plots = speed_up_by_size(sizes) + bandwidth_by_size(sizes, copy_gb_per_s);
-  if (const auto& entry = kernel.entry) {
+  if (const auto& entry = kernel.profile) {
     facts += html(" · {} · baseline: {}", entry->build.compiler, config_text(entry->baseline.config));
     plots += html(R"(<figure class="rest"><h4>Lines to paste</h4>
 {}<figcaption><code>kernel</code> and <code>args...</code> are yours, as is the order of template arguments.</figcaption></figure>
@@ -119,7 +119,7 @@ Html kernel_section(const Kernel& kernel, const std::string& id, double copy_gb_
                   lookup_lines(kernel.name, *entry));
   }
   Html body = html("<div class=\"plots\">\n{}</div>\n", plots) +
-              tabs(sizes, id, kernel.entry && kernel.entry->rule.cooperative);
+              tabs(sizes, id, kernel.profile && kernel.profile->rule.cooperative);
   if (!sizes.empty()) body += winners(kernel, sizes);
   if (const auto untried = static_cast<std::size_t>(std::ranges::count(sizes, nullptr, &Size::trials));
       untried > 0)

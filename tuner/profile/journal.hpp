@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "core/evaluator.hpp"
+#include "core/trial.hpp"
 #include "support/descriptor.hpp"
 
 namespace autotune {

@@ -20,7 +20,7 @@ double speedup(const SizeResult& result) {
 
 /// What a program that is built as the entry advises would gain, summed over the sizes as a logarithm.
 double gain_of_build(const KernelResults& part) {
-  const KernelProfile& entry = part.entry;
+  const KernelProfile& entry = part.profile;
   const KernelConfig& build = entry.tuned_build.value_or(entry.baseline).config;
   double gain = 0;
   for (const SizeResult& result : entry.sizes) {
@@ -47,7 +47,7 @@ void withdraw_failed_winners(std::vector<KernelResults>& parts) {
       }
     }
   }
-  for (KernelResults& part : parts) remove_winners(part.entry, failed);
+  for (KernelResults& part : parts) remove_winners(part.profile, failed);
 }
 
 /// Makes the report name as best what the result still has as a winner.
@@ -118,7 +118,7 @@ const SizeReport* KernelResults::report_at(const Values& size) const {
 }
 
 const SizeReport* KernelResults::report_of(const SizeResult& result) const {
-  const auto index = static_cast<std::size_t>(&result - entry.sizes.data());
+  const auto index = static_cast<std::size_t>(&result - profile.sizes.data());
   return index < reports.size() && reports[index].size == result.size ? &reports[index]
                                                                       : report_at(result.size);
 }
@@ -149,16 +149,16 @@ KernelResults join_parts(std::vector<KernelResults> parts) {
 
   // A program has one build, so the part that found the best one leads at every size.
   const bool builds_differ = std::ranges::any_of(
-      parts, [](const KernelResults& part) { return part.entry.tuned_build.has_value(); });
+      parts, [](const KernelResults& part) { return part.profile.tuned_build.has_value(); });
   const KernelResults& builder = *std::ranges::max_element(parts, {}, gain_of_build);
-  KernelResults joined{builder.entry, {}};
-  for (std::size_t i = 0; i < joined.entry.sizes.size(); ++i) {
-    const auto lead_there = [&](const KernelResults& part) { return speedup(part.entry.sizes[i]); };
+  KernelResults joined{builder.profile, {}};
+  for (std::size_t i = 0; i < joined.profile.sizes.size(); ++i) {
+    const auto lead_there = [&](const KernelResults& part) { return speedup(part.profile.sizes[i]); };
     const KernelResults& leader = builds_differ ? builder : *std::ranges::max_element(parts, {}, lead_there);
-    const SizeResult& result = joined.entry.sizes[i] = leader.entry.sizes[i];
-    SizeReport& report = joined.reports.emplace_back(*leader.report_of(leader.entry.sizes[i]));
+    const SizeResult& result = joined.profile.sizes[i] = leader.profile.sizes[i];
+    SizeReport& report = joined.reports.emplace_back(*leader.report_of(leader.profile.sizes[i]));
     follow_winners(report, result);
-    for (const KernelResults& part : parts) add_trials(report, *part.report_of(part.entry.sizes[i]));
+    for (const KernelResults& part : parts) add_trials(report, *part.report_of(part.profile.sizes[i]));
   }
   return joined;
 }

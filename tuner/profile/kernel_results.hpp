@@ -11,7 +11,7 @@ namespace autotune {
 
 /// What one card found of one kernel, or of a part of its space.
 struct KernelResults {
-  KernelProfile entry;
+  KernelProfile profile;
   std::vector<SizeReport> reports;
 
   /// Null if that size was not tuned.

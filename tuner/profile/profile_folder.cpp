@@ -7,6 +7,7 @@
 #include "profile/profile_json.hpp"
 #include "profile/timestamp.hpp"
 #include "support/hash.hpp"
+#include "support/json_text.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
 

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <tuple>
 
-#include "support/text.hpp"
-#include "support/limits.hpp"
 #include "profile/trials_json.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/json_text.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -57,7 +58,7 @@ bool has_all_records(const RecordedSpace& whole, const RecordedSpace& part) {
     for (const auto& [key, value] : whole.parameters[k].values) keys[k][value] = key;
   }
   return std::ranges::all_of(part.records, [&](const auto& row) {
-    Point point = row.first;
+    RecordedConfig point = row.first;
     for (std::size_t k = 0; k < keys.size(); ++k) {
       const auto key = keys[k].find(part.parameters[k].values.at(point[k]));
       if (key == keys[k].end()) return false;

@@ -8,10 +8,10 @@
 #include <variant>
 #include <vector>
 
-#include "support/errors.hpp"
 #include "profile/profile.hpp"
+#include "profile/recorded_space.hpp"
 #include "profile/size_report.hpp"
-#include "interop/recorded_file.hpp"
+#include "support/errors.hpp"
 #include "support/files.hpp"
 
 namespace autotune {

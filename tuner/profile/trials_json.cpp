@@ -227,7 +227,7 @@ ImportedTrials read_imported_trials(const Field& root) {
   for_each_trial(root, [&](const Field& trial) {
     const std::vector<Field> keys = trial.at("keys").items();
     if (keys.size() != space.parameters.size()) trial.fail("expected one key for each parameter");
-    Point point;
+    RecordedConfig point;
     point.reserve(keys.size());
     for (const Field& key : keys) {
       if (!space.parameters[point.size()].values.contains(key.integer())) key.fail("no value has this key");

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "core/space.hpp"
 #include "search/point_sample.hpp"
 #include "search/points.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 

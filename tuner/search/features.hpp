@@ -5,10 +5,10 @@
 #include <span>
 #include <vector>
 
-#include "core/evaluator.hpp"
-#include "core/space.hpp"
+#include "search/evaluator.hpp"
 #include "search/matrix.hpp"
 #include "search/resource_model.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 

@@ -1,28 +1,30 @@
 #include "search/matrix.hpp"
 
-#include <numeric>
-#include <utility>
+#include <Eigen/Cholesky>
 
 namespace autotune {
+namespace {
 
-// Gauss-Jordan in place. A positive definite matrix needs no pivoting.
+using EigenMatrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+Eigen::Map<const EigenMatrix> view_of(const Matrix& matrix) {
+  return {matrix[0].data(), static_cast<Eigen::Index>(matrix.rows()),
+          static_cast<Eigen::Index>(matrix.columns())};
+}
+
+}  // namespace
+
 Matrix inverse(Matrix matrix) {
-  for (std::size_t p = 0; p < matrix.rows(); ++p) {
-    const std::span<float> pivot = matrix[p];
-    const float scale = 1 / std::exchange(pivot[p], 1.0F);
-    for (float& cell : pivot) cell *= scale;
-    for (std::size_t r = 0; r < matrix.rows(); ++r) {
-      if (r != p) add_scaled(matrix[r], -std::exchange(matrix[r][p], 0.0F), pivot);
-    }
-  }
+  const auto size = static_cast<Eigen::Index>(matrix.rows());
+  const Eigen::LLT<EigenMatrix> factors(view_of(matrix));
+  Eigen::Map<EigenMatrix>(matrix[0].data(), size, size) = factors.solve(EigenMatrix::Identity(size, size));
   return matrix;
 }
 
 std::vector<float> multiply(const Matrix& matrix, std::span<const float> vector) {
   std::vector<float> product(matrix.rows());
-  for (std::size_t r = 0; r < matrix.rows(); ++r) {
-    product[r] = std::inner_product(vector.begin(), vector.end(), matrix[r].begin(), 0.0F);
-  }
+  Eigen::Map<Eigen::VectorXf>(product.data(), std::ssize(product)) =
+      view_of(matrix) * Eigen::Map<const Eigen::VectorXf>(vector.data(), std::ssize(vector));
   return product;
 }
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/space.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 

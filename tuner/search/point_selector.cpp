@@ -33,7 +33,7 @@ void PointSelector::take(const Point& point) {
   builds_.insert(build_of(*space_, point));
 }
 
-std::vector<Point> PointSelector::choose(std::span<const Trial> trials, std::span<const Point> pending,
+std::vector<Point> PointSelector::choose(std::span<const PointTrial> trials, std::span<const Point> pending,
                                          std::size_t count) {
   if (trials.size() < trials_before_a_model) {
     std::vector<Point> random = candidates_.scattered(count);
@@ -57,8 +57,8 @@ std::vector<Point> PointSelector::choose(std::span<const Trial> trials, std::spa
   return pick(std::span(points).first(offered), posterior, count);
 }
 
-void PointSelector::learn(std::span<const Trial> trials, const ResourceModel& resource_model) {
-  for (const Trial& trial : trials) {
+void PointSelector::learn(std::span<const PointTrial> trials, const ResourceModel& resource_model) {
+  for (const PointTrial& trial : trials) {
     if (trial.status == Status::compile_error) broken_builds_.insert(build_of(*space_, trial.point));
   }
   if (!model_) {

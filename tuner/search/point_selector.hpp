@@ -6,14 +6,14 @@
 #include <span>
 #include <vector>
 
-#include "core/evaluator.hpp"
-#include "core/space.hpp"
 #include "search/candidates.hpp"
 #include "search/covariance.hpp"
+#include "search/evaluator.hpp"
 #include "search/features.hpp"
 #include "search/point_sample.hpp"
 #include "search/points.hpp"
 #include "search/posterior.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 
@@ -29,7 +29,8 @@ class PointSelector {
 
   /// Up to `count` new points. `pending` were chosen before, and have no trial yet. None, if the survey must
   /// find more first.
-  std::vector<Point> choose(std::span<const Trial> trials, std::span<const Point> pending, std::size_t count);
+  std::vector<Point> choose(std::span<const PointTrial> trials, std::span<const Point> pending,
+                            std::size_t count);
 
  private:
   struct Model {
@@ -38,7 +39,7 @@ class PointSelector {
     std::size_t learnt_from = 0;  // trials
   };
 
-  void learn(std::span<const Trial> trials, const ResourceModel& resource_model);
+  void learn(std::span<const PointTrial> trials, const ResourceModel& resource_model);
   /// The posterior's first points are those offered.
   std::vector<Point> pick(std::span<const Point> offered, Posterior& posterior, std::size_t count);
 

@@ -5,7 +5,7 @@
 #include <unordered_set>
 
 #include "core/random_bits.hpp"
-#include "core/space.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 
@@ -24,7 +24,7 @@ using PointSet = std::unordered_set<Point, PointHash>;
 inline Point build_of(const Space& space, const Point& point) {
   Point build;
   for (std::size_t k = 0; k < space.parameters.size(); ++k) {
-    if (space.parameters[k].compiled) build.push_back(point[k]);
+    if (space.parameters[k].needs_compile()) build.push_back(point[k]);
   }
   return build;
 }

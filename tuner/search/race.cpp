@@ -57,18 +57,14 @@ Indices qualify(std::vector<Indices>& classes, const std::vector<Trial>& trials,
   return others;
 }
 
-Samples run_stage(Evaluator& evaluator, std::vector<Trial>& trials, const Indices& field,
+Samples run_stage(const Sampler& sample, std::vector<Trial>& trials, const Indices& field,
                   const Stage& stage) {
   constexpr double stage_us = 300'000;
-  std::vector<Point> points;
   double round_us = 1;
-  for (const std::size_t i : field) {
-    points.push_back(trials[i].point);
-    round_us += trials[i].time_us();
-  }
+  for (const std::size_t i : field) round_us += trials[i].time_us();
   const auto rounds =
       static_cast<int>(std::clamp<double>(stage_us / round_us, stage.fewest_rounds, stage.most_rounds));
-  std::vector<Outcome> outcomes = evaluator.sample(points, rounds);
+  std::vector<Outcome> outcomes = sample(field, rounds);
 
   Samples samples;
   for (std::size_t k = 0; k < field.size(); ++k) {
@@ -78,16 +74,16 @@ Samples run_stage(Evaluator& evaluator, std::vector<Trial>& trials, const Indice
   return samples;
 }
 
-RaceResult race_once(Evaluator& evaluator, std::vector<Trial>& trials, const Race& race) {
+RaceResult race_once(const Sampler& sample, std::vector<Trial>& trials, const Race& race) {
   std::vector<Indices> classes = race.classes;
   const Stage& heat = trials[race.baseline].time_us() < short_launch_us ? short_launch_heat : usual_heat;
   if (const Indices field = qualify(classes, trials, heat, {}); field.size() > final_stage.places) {
-    run_stage(evaluator, trials, field, heat);
+    run_stage(sample, trials, field, heat);
   }
   Indices invited = race.timed_for_comparison;
   invited.push_back(race.baseline);
   RaceResult race_result{{}, qualify(classes, trials, final_stage, invited)};
-  Samples samples = run_stage(evaluator, trials, race_result.finalists, final_stage);
+  Samples samples = run_stage(sample, trials, race_result.finalists, final_stage);
   sort_by_time(race_result.finalists, trials);
 
   for (const Indices& members : race.classes) {
@@ -114,13 +110,13 @@ bool beats(std::span<const double> challenger_us, std::span<const double> baseli
          sign_test(wins, rounds) < significance;
 }
 
-RaceResult run_race(Evaluator& evaluator, std::vector<Trial>& trials, const Race& race) {
+RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, const Race& race) {
   // One that fails in the race may owe its time to its fault, and have cut sound ones out. They race again.
   constexpr int most_races = 4;
   const auto sound = [&] { return std::ranges::count(trials, Status::ok, &Trial::status); };
   for (int races = 1;; ++races) {
     const auto before = sound();
-    RaceResult race_result = race_once(evaluator, trials, race);
+    RaceResult race_result = race_once(sample, trials, race);
     if (sound() == before || races == most_races || trials[race.baseline].status != Status::ok)
       return race_result;
   }

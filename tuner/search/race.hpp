@@ -3,11 +3,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "core/evaluator.hpp"
+#include "core/trial.hpp"
 
 namespace autotune {
 
@@ -25,9 +26,12 @@ struct RaceResult {
   std::vector<std::size_t> finalists;               // fastest first
 };
 
+/// Verifies the trials with these indices again, and then takes `rounds` samples of each, in turns.
+using Sampler = std::function<std::vector<Outcome>(std::span<const std::size_t> indices, int rounds)>;
+
 /// A short heat drops the losers, then the finalists and the baseline are timed in turns. Each trial that
 /// ran gets its new time, or its new status if it failed to verify again.
-RaceResult run_race(Evaluator& evaluator, std::vector<Trial>& trials, const Race& race);
+RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, const Race& race);
 
 /// The least difference from `baseline_us` that counts: 1%, and 0.1 us. One smaller than that depends on how
 /// the kernel is launched, and can turn around between a graph and a stream.

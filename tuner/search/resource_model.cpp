@@ -10,7 +10,7 @@ namespace {
 
 float logarithm(double value) { return std::log(static_cast<float>(std::max(value, 0.5))); }
 
-std::array<float, ResourceModel::count> measures(const Trial& trial) {
+std::array<float, ResourceModel::count> measures(const PointTrial& trial) {
   const Resources& used = trial.resources;
   return {logarithm(used.registers + static_cast<double>(used.local_bytes) / 4),
           // Less than a kibibyte limits nothing.
@@ -21,9 +21,9 @@ std::array<float, ResourceModel::count> measures(const Trial& trial) {
 }  // namespace
 
 // Ridge regression on centred logarithms.
-ResourceModel::ResourceModel(std::span<const Trial> trials) {
-  std::vector<const Trial*> compiled;
-  for (const Trial& trial : trials) {
+ResourceModel::ResourceModel(std::span<const PointTrial> trials) {
+  std::vector<const PointTrial*> compiled;
+  for (const PointTrial& trial : trials) {
     if (trial.resources.registers > 0) compiled.push_back(&trial);
   }
   if (compiled.empty()) return;
@@ -48,7 +48,7 @@ ResourceModel::ResourceModel(std::span<const Trial> trials) {
   for (std::size_t m = 0; m < count; ++m) {
     std::vector<float> measured;
     measured.reserve(compiled.size());
-    for (const Trial* trial : compiled) measured.push_back(measures(*trial)[m]);
+    for (const PointTrial* trial : compiled) measured.push_back(measures(*trial)[m]);
     const auto [low, high] = std::ranges::minmax(measured);
     if (low == high) continue;
     for (float& value : measured) value = (value - low) / (high - low);

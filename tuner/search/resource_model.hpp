@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "core/trial.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 
@@ -17,7 +17,7 @@ class ResourceModel {
  public:
   static constexpr std::size_t count = 3;
 
-  explicit ResourceModel(std::span<const Trial> trials);
+  explicit ResourceModel(std::span<const PointTrial> trials);
 
   /// Registers with spills, shared memory, and occupancy. Each is near [0, 1] over the trials, or 0 where
   /// they do not differ in it.

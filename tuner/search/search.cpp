@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <iterator>
 #include <limits>
 #include <tuple>
 #include <utility>
@@ -36,7 +35,7 @@ class Search {
         batch_(std::max<std::size_t>(evaluator.batch_size(), 1)),
         sample_(space, options.seed, options.listed) {}
 
-  std::vector<Trial> run() && {
+  std::vector<PointTrial> run() && {
     const Budget& budget = options_.budget;
     if (budget.configs > 0) limit_ = static_cast<std::size_t>(budget.configs);
     enqueue(options_.first);  // they compile during the survey
@@ -88,14 +87,14 @@ class Search {
   }
 
   void follow_model() {
-    const auto has_knob = [&](bool compiled) {
+    const auto varies = [&](bool compiled) {
       return std::ranges::any_of(space_.parameters, [&](const Parameter& parameter) {
-        return parameter.compiled == compiled && parameter.values.size() > 1;
+        return parameter.needs_compile() == compiled && parameter.values.size() > 1;
       });
     };
     // Unless configs are what is counted, the cost is the compiles, and a point that needs none is nearly
     // free.
-    const bool thrifty = options_.budget.configs == 0 && has_knob(true) && has_knob(false);
+    const bool thrifty = options_.budget.configs == 0 && varies(true) && varies(false);
     PointSelector selector(space_, evaluator_, sample_, options_.seed, thrifty);
     for (const Point& point : queue_) selector.take(point);
 
@@ -103,7 +102,7 @@ class Search {
     const std::size_t batch = std::min(thrifty ? 2 * batch_ : batch_, std::max<std::size_t>(limit_ / 6, 8));
     // While the GPU screens half a batch, the compilers have a whole one to work on. Where nothing is
     // compiled, it is better to choose with every result in hand.
-    const std::size_t ahead = has_knob(true) ? batch : 0;
+    const std::size_t ahead = varies(true) ? batch : 0;
     do {
       // One more result changes the model less and less, so it is consulted less often.
       const std::size_t step = std::max(batch - ahead / 2, std::min(trials_.size() / 16, max_step));
@@ -137,8 +136,9 @@ class Search {
   }
 
   void screen(std::size_t count, std::size_t planned) {
-    std::ranges::move(evaluator_.screen(pending().first(std::min(count, pending().size()))),
-                      std::back_inserter(trials_));
+    const std::span<const Point> points = pending().first(std::min(count, pending().size()));
+    std::vector<Trial> screened = evaluator_.screen(points);
+    for (std::size_t i = 0; i < points.size(); ++i) trials_.push_back({std::move(screened.at(i)), points[i]});
     options_.on_progress(trials_, planned);
   }
 
@@ -158,12 +158,12 @@ class Search {
   PointSample sample_;
   std::vector<Point> queue_;  // every point chosen, in order; those beyond the trials are pending
   PointSet queued_;
-  std::vector<Trial> trials_;
+  std::vector<PointTrial> trials_;
 };
 
 }  // namespace
 
-std::vector<Trial> search(const Space& space, Evaluator& evaluator, const SearchOptions& options) {
+std::vector<PointTrial> search(const Space& space, Evaluator& evaluator, const SearchOptions& options) {
   return Search(space, evaluator, options).run();
 }
 

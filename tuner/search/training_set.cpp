@@ -7,7 +7,7 @@
 
 namespace autotune {
 
-TrainingSet training_set_of(std::span<const Trial> trials, std::size_t most) {
+TrainingSet training_set_of(std::span<const PointTrial> trials, std::size_t most) {
   using Timed = std::pair<double, std::size_t>;
   std::vector<Timed> order;
   order.reserve(trials.size());

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/trial.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 
@@ -18,6 +18,6 @@ struct TrainingSet {
 /// failure, and is not swayed by a config that is a hundred times too slow.
 ///
 /// Of more than `most` trials, half of those kept are the fastest, and the others are spread over the rest.
-TrainingSet training_set_of(std::span<const Trial> trials, std::size_t most);
+TrainingSet training_set_of(std::span<const PointTrial> trials, std::size_t most);
 
 }  // namespace autotune

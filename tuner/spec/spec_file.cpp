@@ -7,6 +7,7 @@
 
 #include "spec/open_fields.hpp"
 #include "spec/spec_context.hpp"
+#include "spec/spec_names.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -148,16 +149,6 @@ std::string signature_of(const Spec& spec) {
                         b.check.atol.value_or(-1), contents(b.check.expect), b.check.by_sum);
   }
   return text;
-}
-
-std::string read_name(const Field& root) {
-  if (const auto name = root.find("name")) return name->identifier();
-  const std::string kernel = root.at("kernel").text();
-  std::string name = unqualified_name(kernel);
-  if (!is_identifier(name))
-    root.at("kernel").fail("'{}' is not a kernel's name; write one such as saxpy or ops::scale<float, 4>",
-                           kernel);
-  return name;
 }
 
 /// What a variant puts in place of a key. "1e6" stays as it is written, since C++ reads that too.

@@ -99,9 +99,9 @@ void read_parameters(const Field& root, Spec& spec) {
     const auto group = root.find(key);
     for (const Field& field : group ? variables_in(*group) : std::vector<Field>()) {
       names->push_back(field.name());
-      // A parameter that only expressions use costs no compile.
-      spec.params.push_back({field.key(), read_choices(field),
-                             names == &spec.rule.macros || mentions(spec.kernel, field.key())});
+      using enum Parameter::Kind;
+      const Parameter::Kind kind = mentions(spec.kernel, field.key()) ? template_argument : launch;
+      spec.params.push_back({field.key(), read_choices(field), names == &spec.rule.macros ? macro : kind});
     }
   }
 }

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/text.hpp"
-#include "core/values.hpp"
-#include "support/limits.hpp"
+#include "support/counts.hpp"
 #include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

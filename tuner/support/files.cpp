@@ -4,14 +4,13 @@
 #include <poll.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
-#include <atomic>
+#include <cstring>
+#include <utility>
 
 #include "support/errors.hpp"
-#include "support/hash.hpp"
 
 namespace autotune {
 namespace {
@@ -32,42 +31,14 @@ fs::path behind_links(fs::path path) {
   return path;
 }
 
-struct Draft {
-  fs::path path;
-  Descriptor file;
-};
-
-bool is_at(const Descriptor& file, const fs::path& path) {
-  struct stat opened{};
-  struct stat named{};
-  return fstat(file.get(), &opened) == 0 && lstat(path.c_str(), &named) == 0 && opened.st_ino == named.st_ino;
-}
-
-/// An empty file that nobody else is writing. A writer locks its draft, so one that was killed leaves a draft
-/// that the next takes over, and they do not pile up.
-Draft open_draft(const fs::path& folder, const std::string& name) {
-  constexpr int flags = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW;
-  constexpr int most_writers = 64;
-  utsname system{};
-  uname(&system);
-  // Each machine has its own names: on some clusters, a lock does not reach the other nodes.
-  const std::string stem =
-      fmt::format(".{}.{:.8}", name, hash(fmt::format("{} {}", system.nodename, geteuid())));
-  for (int slot = 0; slot < most_writers; ++slot) {
-    const fs::path path = folder / fmt::format("{}-{}.tmp", stem, slot);
-    Descriptor file(open(path.c_str(), flags, 0666));
-    if (!file) break;
-    if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) {
-      // Its last writer may have renamed it since it was opened.
-      if (is_at(file, path) && ftruncate(file.get(), 0) == 0) return {path, std::move(file)};
-    } else if (errno != EWOULDBLOCK) {
-      unlink(path.c_str());  // this file system has no locks
-      break;
-    }
-  }
-  static std::atomic<unsigned> serial;
-  const fs::path path = folder / fmt::format("{}-{}-{}.tmp", stem, getpid(), serial++);
-  return {path, Descriptor(open(path.c_str(), flags | O_TRUNC, 0666))};
+/// The permissions that a new file gets. The umask can be read only by setting it, so that is done once.
+mode_t new_file_mode() {
+  static const mode_t mask = [] {
+    const mode_t old = umask(022);
+    umask(old);
+    return old;
+  }();
+  return 0666U & ~mask;
 }
 
 /// Waits for the lock. Returns false if the file system has no `flock`.
@@ -160,9 +131,10 @@ void replace_file(const fs::path& given, std::string_view text, Durability durab
   const fs::path path = behind_links(given);
   const fs::path folder = fs::absolute(path).parent_path();
   fs::create_directories(folder, ignored);
-  const auto [temporary, file] = open_draft(folder, path.filename());
+  std::string temporary = folder / fmt::format(".{}.XXXXXX.tmp", path.filename().string());
+  const Descriptor file(mkostemps(temporary.data(), static_cast<int>(std::strlen(".tmp")), O_CLOEXEC));
   struct stat old{};
-  if (file && stat(path.c_str(), &old) == 0) fchmod(file.get(), old.st_mode & 0777U);
+  if (file) fchmod(file.get(), stat(path.c_str(), &old) == 0 ? old.st_mode & 0777U : new_file_mode());
   const bool synced = durability == Durability::synced;
   if (!file || !write_all(file, text) || (synced && fsync(file.get()) != 0) ||
       rename(temporary.c_str(), path.c_str()) != 0) {

@@ -1,29 +1,24 @@
 #include "support/json.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 #include <vector>
 
 #include "support/errors.hpp"
+#include "support/files.hpp"
 #include "support/json_text.hpp"
 #include "support/limits.hpp"
-#include "support/files.hpp"
 
 namespace autotune {
 namespace {
 
-/// A key that is there twice, or `last`. Hashes keep this fast however much of their start the keys share.
+/// A key that is there twice, or `last`. Most objects are small, and for those a search is quicker than a
+/// set.
 auto repeated(std::vector<std::string>::iterator first, std::vector<std::string>::iterator last) {
-  if (last - first <= 16) {
-    return std::find_if(first, last,
-                        [&](const std::string& key) { return std::count(first, last, key) > 1; });
-  }
-  std::vector<std::pair<std::size_t, decltype(first)>> hashed;
-  hashed.reserve(static_cast<std::size_t>(last - first));
-  for (; first != last; ++first) hashed.emplace_back(std::hash<std::string>()(*first), first);
-  const auto order = [](const auto& item) { return std::tie(item.first, *item.second); };
-  std::ranges::sort(hashed, {}, order);
-  const auto twin = std::ranges::adjacent_find(hashed, {}, order);
-  return twin == hashed.end() ? last : twin->second;
+  std::unordered_set<std::string_view> seen;
+  return std::find_if(first, last, [&](const std::string& key) {
+    return last - first <= 16 ? std::count(first, last, key) > 1 : !seen.insert(key).second;
+  });
 }
 
 /// The library's own builder lets a repeated key win silently, and is quadratic in an ordered object's size.
@@ -140,9 +135,9 @@ std::string format(const Json& value, int indent) {
 }
 
 Json parse_within(std::string text, const std::string& origin, std::uint64_t max_bytes) {
-  text = to_utf8(std::move(text));
-  require_within_limits(text, origin, max_bytes);
-  blank_trailing_commas(text);
+  text = to_utf8(std::move(text), origin);
+  // Spaces take the place of trailing commas, so that errors keep their line and column.
+  for (const std::size_t comma : require_within_limits(text, origin, max_bytes)) text[comma] = ' ';
   Builder builder(origin);
   Json::sax_parse(text, &builder, Json::input_format_t::json, true, true);
   return builder.take();

@@ -2,19 +2,24 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace autotune {
 
-/// Converts UTF-16 of either byte order, with or without a mark. Anything else is left as it is.
-std::string to_utf8(std::string bytes);
+/// Converts JSON that was saved as UTF-16. Any other text is returned as it is. Throws BadInput, starting
+/// with `origin`.
+std::string to_utf8(std::string bytes, const std::string& origin);
 
-/// Overwrites them with spaces, so that errors keep their line and column.
-void blank_trailing_commas(std::string& text);
-
-/// The last character of the string or the comment that starts at `start`. Past the end if it is not closed.
-std::size_t end_of_string(std::string_view text, std::size_t start);
-std::size_t end_of_comment(std::string_view text, std::size_t start);
+/// Throws BadInput, starting with `origin`, if the JSON in `text` is too long, too deep, or has too many
+/// values. A parsed value takes far more memory than the two bytes of "0,", so a file may hold only one for
+/// each 8 of `max_bytes`.
+///
+/// It builds nothing, so a hostile file costs little. Returns where the trailing commas are, which the parser
+/// refuses.
+std::vector<std::size_t> require_within_limits(std::string_view text, const std::string& origin,
+                                               std::uint64_t max_bytes);
 
 }  // namespace autotune

@@ -3,8 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
-#include <string_view>
 
 namespace autotune {
 
@@ -23,10 +21,5 @@ inline constexpr std::uint64_t max_gzip_ratio = 200;
 
 /// Of one list or object, in any file.
 inline constexpr std::size_t max_json_members = std::size_t{1} << 20U;
-
-/// Throws BadInput, starting with `origin`, if the JSON in `text` is too long, too deep, or has too many
-/// values: a parsed value takes far more memory than the two bytes of "0,", so a file may hold only one for
-/// each 8 of `max_bytes`. This builds nothing, so it is many times faster than parsing.
-void require_within_limits(std::string_view text, const std::string& origin, std::uint64_t max_bytes);
 
 }  // namespace autotune

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <exception>
 #include <new>
+#include <utility>
 
 #include "support/errors.hpp"
 #include "support/process.hpp"
@@ -40,6 +41,9 @@ void exit_if_memory_is_short() {
 
 void exit_out_of_memory() {
   static std::atomic<bool> is_exiting;
+  thread_local bool is_cleaning_up = false;
+  if (std::exchange(is_cleaning_up, true))
+    throw std::bad_alloc();  // Removing the temporary folders needs memory too.
   if (is_exiting.exchange(true)) {
     while (true) pause();  // another thread is printing the message
   }

@@ -11,6 +11,7 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "support/c_strings.hpp"
 #include "support/errors.hpp"
@@ -22,7 +23,7 @@ namespace {
 
 constexpr int channel_fd = 3;
 
-// Shared with the signal handler.
+// The thread that waits for signals reads these.
 std::array<std::atomic<pid_t>, 1024> live_helpers;
 std::atomic<bool> is_exiting_at_once;
 
@@ -56,7 +57,10 @@ pid_t spawn(const Command& command, const Descriptor& file, const std::vector<in
   if (!command.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  if (own_group) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);  // This process blocks the signals that it waits for.
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | (own_group ? POSIX_SPAWN_SETPGROUP : 0));
 
   pid_t pid = 0;
   const int error = posix_spawnp(&pid, arguments.at(0).c_str(), &actions, &attributes,
@@ -71,6 +75,20 @@ int wait_for(pid_t pid) {
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/// Starts a thread that calls `react` when one of the signals comes. It must be called before any other
+/// thread starts.
+void on_signal(const std::vector<int>& signals, void (*react)(int signal)) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  std::thread([set, react] {
+    int signal = 0;
+    sigwait(&set, &signal);
+    react(signal);
+  }).detach();
 }
 
 }  // namespace
@@ -119,13 +137,10 @@ Channel attach_to_parent() {
   }
   has_attached_to_parent = true;
   // The whole group goes, so that a compiler that this helper started goes too.
-  (void)std::signal(SIGTERM, [](int) {
+  on_signal({SIGTERM}, [](int) {
     remove_temporary_folders();
     kill(0, SIGKILL);
   });
-  sigset_t none;
-  sigemptyset(&none);
-  pthread_sigmask(SIG_SETMASK, &none, nullptr);  // whoever started the parent may have blocked SIGTERM
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   fcntl(channel_fd, F_SETFD, FD_CLOEXEC);
   Channel channel{Descriptor(channel_fd)};
@@ -149,17 +164,14 @@ void exit_at_once(int status, std::string_view message) {
 }
 
 void exit_on_interrupt() {
-  struct sigaction action{};
-  action.sa_handler = [](int signal) {
+  std::vector signals{SIGINT, SIGTERM};
+  struct sigaction inherited{};
+  sigaction(SIGHUP, nullptr, &inherited);
+  if (inherited.sa_handler != SIG_IGN) signals.push_back(SIGHUP);  // Under nohup it stays ignored.
+  on_signal(signals, [](int signal) {
     exit_at_once(128 + signal,
                  "\nautotune: interrupted; finished trials are kept, and the next run resumes\n");
-  };
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    struct sigaction inherited{};
-    sigaction(signal, nullptr, &inherited);
-    if (signal != SIGHUP || inherited.sa_handler != SIG_IGN)
-      sigaction(signal, &action, nullptr);  // nohup stays nohup
-  }
+  });
 }
 
 }  // namespace autotune

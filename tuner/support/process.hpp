@@ -59,12 +59,13 @@ bool is_helper();
 
 inline constexpr int helper_out_of_memory_status = ENOMEM;
 
-/// Kills the helpers, removes the temporary folders, prints `message` to stderr and exits. Nothing is unwound
-/// or allocated, so a signal handler may call it.
+/// Kills the helpers, removes the temporary folders, prints `message` to stderr and exits. Nothing is
+/// unwound.
 [[noreturn]] void exit_at_once(int status, std::string_view message);
 
 /// Makes SIGINT, SIGTERM and SIGHUP kill the helpers, wait for them, and exit with 128 + the signal.
-/// Nothing needs unwinding, because whatever autotune writes survives a kill.
+/// Nothing needs unwinding, because whatever autotune writes survives a kill. Call it before any thread
+/// starts.
 void exit_on_interrupt();
 
 }  // namespace autotune

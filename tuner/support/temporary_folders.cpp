@@ -1,13 +1,7 @@
 #include "support/temporary_folders.hpp"
 
-#include <dirent.h>
-#include <fcntl.h>
-#include <sys/syscall.h>
-
-#include <array>
-#include <atomic>
 #include <cstdlib>
-#include <cstring>
+#include <list>
 #include <mutex>
 
 #include "support/errors.hpp"
@@ -16,44 +10,21 @@
 namespace autotune {
 namespace {
 
-// Whoever takes a path out of its slot owns it. The signal handler frees none, so it needs no lock.
-std::array<std::atomic<const std::string*>, 64> live_folders;
-std::mutex live_folders_mutex;
+struct LiveFolders {
+  std::mutex mutex;
+  std::list<fs::path> paths;
+};
 
-void remember(const std::string& path) {
-  const std::scoped_lock lock(live_folders_mutex);
-  for (auto& slot : live_folders) {
-    if (slot != nullptr) continue;
-    slot = new std::string(path);
-    return;
-  }
+/// It is never destroyed, because a signal may come while the process is exiting.
+LiveFolders& live_folders() {
+  static auto* const folders = new LiveFolders;
+  return *folders;
 }
 
-void forget(const std::string& path) {
-  const std::scoped_lock lock(live_folders_mutex);
-  for (auto& slot : live_folders) {
-    if (const std::string* held = slot; held != nullptr && *held == path) delete slot.exchange(nullptr);
-  }
-}
-
-/// fs::remove_all allocates, which a signal handler must not. Follows no link.
-void remove_tree(int parent, const char* name) {
-  if (unlinkat(parent, name, 0) == 0) return;
+void remove_tree(const fs::path& path) {
   // A compiler that has not died yet may add a file.
-  for (int attempt = 0; attempt < 3; ++attempt) {
-    const Descriptor folder(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (!folder) return;
-    alignas(dirent64) std::array<char, 1024> entries{};
-    for (long size = 0; (size = syscall(SYS_getdents64, folder.get(), entries.data(), entries.size())) > 0;) {
-      for (long at = 0; at < size;) {
-        const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
-        if (std::strcmp(entry->d_name, ".") != 0 && std::strcmp(entry->d_name, "..") != 0)
-          remove_tree(folder.get(), entry->d_name);
-        at += entry->d_reclen;
-      }
-    }
-    if (unlinkat(parent, name, AT_REMOVEDIR) == 0) return;
-  }
+  std::error_code error;
+  for (int attempt = 0; attempt == 0 || (error && attempt < 3); ++attempt) fs::remove_all(path, error);
 }
 
 }  // namespace
@@ -62,22 +33,26 @@ TemporaryFolder::TemporaryFolder() {
   std::error_code error;
   const fs::path parent = fs::temp_directory_path(error);
   std::string name = fs::absolute((error ? "/tmp" : parent) / "autotune-XXXXXX");
-  if (mkdtemp(name.data()) == nullptr) {
+  if (mkdtemp(name.data()) == nullptr)
     throw BadInput("cannot make {}: {}; point TMPDIR at a writable folder", name, error_text());
-  }
   path_ = name;
-  remember(name);
+  // Nothing is allocated under the lock, because running out of memory takes it too.
+  std::list<fs::path> own{path_};
+  const std::scoped_lock lock(live_folders().mutex);
+  live_folders().paths.splice(live_folders().paths.end(), own);
 }
 
 TemporaryFolder::~TemporaryFolder() {
-  remove_tree(AT_FDCWD, path_.c_str());
-  forget(path_.native());
+  remove_tree(path_);
+  const std::scoped_lock lock(live_folders().mutex);
+  live_folders().paths.remove(path_);
 }
 
-void remove_temporary_folders() {
-  for (auto& slot : live_folders) {
-    if (const std::string* path = slot.exchange(nullptr)) remove_tree(AT_FDCWD, path->c_str());
-  }
+void remove_temporary_folders() try {
+  const std::scoped_lock lock(live_folders().mutex);
+  for (const fs::path& path : live_folders().paths) remove_tree(path);
+} catch (const std::bad_alloc&) {
+  return;  // With no memory left, they stay.
 }
 
 }  // namespace autotune

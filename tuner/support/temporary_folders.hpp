@@ -2,7 +2,7 @@
 
 namespace autotune {
 
-/// Removes every TemporaryFolder of this process. For a signal handler that is about to end it.
+/// Removes every TemporaryFolder of this process. Call it just before the process is ended at once.
 void remove_temporary_folders();
 
 }  // namespace autotune

@@ -7,8 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include "core/gpu.hpp"
-
 namespace autotune::wire {
 
 using Value = nlohmann::json;
@@ -62,9 +60,3 @@ void unpack(const Value& array, Fields&... fields) {
   inline void from_json(const ::autotune::wire::Value& j, Type& v) { \
     ::autotune::wire::unpack(j, __VA_ARGS__);                        \
   }
-
-namespace autotune {
-AUTOTUNE_WIRE(Dims, v.x, v.y, v.z)
-AUTOTUNE_WIRE(Resources, v.registers, v.static_shared_bytes, v.local_bytes, v.barriers, v.max_threads,
-              v.cluster)
-}  // namespace autotune

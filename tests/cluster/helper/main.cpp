@@ -11,7 +11,7 @@
 #include "support/process.hpp"
 #include "support/text.hpp"
 
-// The linker takes these in place of device/query.cpp.
+// The linker takes these in place of gpu/query.cpp.
 namespace autotune::device {
 
 std::vector<Gpu> visible_gpus() {

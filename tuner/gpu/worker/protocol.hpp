@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/backend.hpp"
-#include "support/wire.hpp"
+#include "core/gpu_wire.hpp"
 
 namespace autotune {
 

@@ -56,8 +56,9 @@ std::string form_of(const Spec& spec, const KernelConfig& config, const std::str
   std::string text = fmt::format("struct {} : Config {{\n  static constexpr Dims block{{{}, {}, {}}};\n",
                                  name, block.x, block.y, block.z);
   Values constants{{"block_x", block.x}, {"block_y", block.y}, {"block_z", block.z}};
-  constants.insert(constants.end(), config.params.begin(),
-                   config.params.begin() + std::ssize(spec.rule.params));
+  for (const NamedValue& param : config.params) {
+    if (!spec.rule.is_macro(param.name)) constants.push_back(param);
+  }
   for (const auto& [constant, value] : constants)
     text += fmt::format("  static constexpr auto {} = {};\n", constant, integer_literal(value));
   return text + "};\n";
@@ -188,7 +189,7 @@ KernelConfig best_build(const std::vector<TunedVariant>& variants, const GpuMode
 }
 
 Values definitions_of(const Spec& spec, const KernelConfig& build) {
-  Values definitions(build.params.begin() + std::ssize(spec.rule.params), build.params.end());
+  Values definitions = spec.rule.macros_of(build);
   if (build.max_registers > 0) definitions.push_back({register_macro(spec), build.max_registers});
   return definitions;
 }

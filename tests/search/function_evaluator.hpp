@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "core/evaluator.hpp"
-#include "core/space.hpp"
+#include "search/evaluator.hpp"
+#include "search/space.hpp"
 
 namespace autotune::test {
 
@@ -23,13 +23,11 @@ class FunctionEvaluator : public Evaluator {
     std::vector<Trial> trials;
     for (const Point& point : points) {
       const double time_us = time_us_(point);
-      Trial& trial =
-          trials.emplace_back(Trial{.point = point, .status = time_us < 0 ? Status::fault : Status::ok});
+      Trial& trial = trials.emplace_back(Trial{.status = time_us < 0 ? Status::fault : Status::ok});
       if (time_us >= 0) trial.timing = Timing{time_us};
     }
     return trials;
   }
-  std::vector<Outcome> sample(std::span<const Point> /*points*/, int /*rounds*/) override { return {}; }
   void prefetch(std::span<const Point> points) override {
     prefetched.insert(prefetched.end(), points.begin(), points.end());
   }
@@ -47,16 +45,10 @@ class FunctionEvaluator : public Evaluator {
 
 /// A knob with the values 1 to `count`.
 inline Parameter parameter(std::size_t count, bool compiled = false) {
-  Parameter result{"knob", std::vector<std::int64_t>(count), compiled};
+  Parameter result{"knob", std::vector<std::int64_t>(count),
+                   compiled ? Parameter::Kind::macro : Parameter::Kind::launch};
   std::iota(result.values.begin(), result.values.end(), 1);
   return result;
-}
-
-inline std::vector<Point> points_of(const std::vector<Trial>& trials) {
-  std::vector<Point> points;
-  points.reserve(trials.size());
-  for (const Trial& trial : trials) points.push_back(trial.point);
-  return points;
 }
 
 /// A time of 1 where every knob is 3, and more away from there.

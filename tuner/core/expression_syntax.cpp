@@ -1,9 +1,10 @@
-#include "interop/python_syntax.hpp"
+#include "core/expression_syntax.hpp"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -11,9 +12,9 @@
 namespace autotune {
 namespace {
 
-using Kind = PythonNode::Kind;
+using Kind = SyntaxNode::Kind;
 
-constexpr std::size_t max_depth = 100;
+constexpr std::size_t max_depth = 200;
 constexpr std::size_t max_terms = 100000;
 constexpr std::size_t max_string_length = 256;
 
@@ -37,22 +38,22 @@ constexpr std::array<Operator, 22> operators{{
 
 [[noreturn]] void too_deep() { throw BadInput("it nests more than {} deep", max_depth); }
 
-void adopt(PythonNode& parent, PythonNode operand) {
+void adopt(SyntaxNode& parent, SyntaxNode operand) {
   parent.depth = std::max(parent.depth, operand.depth + 1);
   parent.terms += operand.terms;
   if (parent.depth > max_depth) too_deep();
-  if (parent.terms > max_terms) throw BadInput("it has more than {} terms", max_terms);
+  if (parent.terms > max_terms) throw BadInput("it is too large: it has more than {} terms", max_terms);
   parent.operands.push_back(std::move(operand));
 }
 
 template <class... Operands>
-PythonNode make(Kind kind, std::string_view text, Operands... operands) {
-  PythonNode node{kind, std::string(text)};
+SyntaxNode make(Kind kind, std::string_view text, Operands... operands) {
+  SyntaxNode node{kind, std::string(text)};
   (adopt(node, std::move(operands)), ...);
   return node;
 }
 
-PythonNode constant(Json value) { return {Kind::constant, {}, {}, std::move(value)}; }
+SyntaxNode constant(Json value) { return {Kind::constant, {}, {}, std::move(value)}; }
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -60,8 +61,8 @@ class Parser {
  public:
   explicit Parser(std::string_view text) : rest_(text) {}
 
-  PythonNode whole() {
-    PythonNode node = sequence("", true);
+  SyntaxNode whole() {
+    SyntaxNode node = sequence("", true);
     if (!peek().empty()) expected("the end");
     return node;
   }
@@ -70,6 +71,8 @@ class Parser {
   std::string_view peek() { return rest_ = trim(rest_); }
 
   [[noreturn]] void expected(std::string_view what) {
+    if (sees("&") || sees("|")) throw BadInput("write 'and' and 'or', as in Python");
+    if (sees("?")) throw BadInput("write 'a if condition else b', as in Python");
     if (peek().empty()) throw BadInput("expected {} at the end", what);
     throw BadInput("expected {} before '{:.20}'", what, rest_);
   }
@@ -94,18 +97,18 @@ class Parser {
   }
 
   template <class Rule>
-  PythonNode nested(Rule rule) {
+  SyntaxNode nested(Rule rule) {
     if (++depth_ > max_depth) too_deep();
-    PythonNode node = rule();
+    SyntaxNode node = rule();
     --depth_;
     return node;
   }
 
   /// Up to and with `close`. Where `groups`, a lone item with no comma is no list.
-  PythonNode sequence(std::string_view close, bool groups) {
-    PythonNode list{Kind::list};
+  SyntaxNode sequence(std::string_view close, bool groups) {
+    SyntaxNode list{Kind::list};
     while (!sees(close)) {
-      PythonNode item = expression();
+      SyntaxNode item = expression();
       const bool is_first = list.operands.empty();
       if (is_first && (sees("for") || (groups && !sees(",")))) {
         if (sees("for")) item = clauses(std::move(item));
@@ -119,53 +122,53 @@ class Parser {
     return list;
   }
 
-  PythonNode clauses(PythonNode item) {
+  SyntaxNode clauses(SyntaxNode item) {
     const auto inner = [&] { return clauses(std::move(item)); };
     if (accept("for")) {
       const std::string_view variable = word();
       expect("in");
-      PythonNode values = binary(1);
+      SyntaxNode values = binary(1);
       return make(Kind::loop, variable, std::move(values), nested(inner));
     }
     if (!accept("if")) return make(Kind::list, "", std::move(item));
-    PythonNode condition = binary(1);
+    SyntaxNode condition = binary(1);
     return make(Kind::conditional, "", std::move(condition), nested(inner), make(Kind::list, ""));
   }
 
-  PythonNode expression() {
-    PythonNode value = binary(1);
+  SyntaxNode expression() {
+    SyntaxNode value = binary(1);
     if (!accept("if")) return value;
-    PythonNode condition = binary(1);
+    SyntaxNode condition = binary(1);
     expect("else");
     return make(Kind::conditional, "", std::move(condition), std::move(value),
                 nested([&] { return expression(); }));
   }
 
-  PythonNode binary(int lowest) {
-    PythonNode node = nested([&] { return unary(lowest); });
-    std::optional<PythonNode> compared;  // the last operand of a chain of comparisons
+  SyntaxNode binary(int lowest) {
+    SyntaxNode node = nested([&] { return unary(lowest); });
+    std::optional<SyntaxNode> compared;  // the last operand of a chain of comparisons
     for (;;) {
       const auto* op = std::ranges::find_if(operators, [&](const Operator& o) { return sees(o.token); });
       if (op == operators.end() || op->precedence < lowest) return node;
       expect(op->token);
       if (op->token == "not") expect("in");
       const std::string_view text = op->token == "not" ? "not in" : op->token;
-      PythonNode right = nested([&] { return binary(text == "**" ? unary_sign : op->precedence + 1); });
-      if (op->precedence == relational && compared) {
-        node = make(Kind::operation, "and", std::move(node), make(Kind::operation, text, *compared, right));
-      } else {
-        node = make(Kind::operation, text, std::move(node), right);
-      }
-      compared = op->precedence == relational ? std::optional(std::move(right)) : std::nullopt;
+      SyntaxNode right = nested([&] { return binary(text == "**" ? unary_sign : op->precedence + 1); });
+      const bool is_comparison = op->precedence == relational;
+      const std::optional<SyntaxNode> chained =
+          std::exchange(compared, is_comparison ? std::optional(right) : std::nullopt);
+      node = is_comparison && chained ? make(Kind::operation, "and", std::move(node),
+                                             make(Kind::operation, text, *chained, std::move(right)))
+                                      : make(Kind::operation, text, std::move(node), std::move(right));
     }
   }
 
-  PythonNode unary(int lowest) {
+  SyntaxNode unary(int lowest) {
     if (lowest <= logical_not && accept("not")) return make(Kind::operation, "not", binary(logical_not));
     for (const std::string_view token : {"-", "+", "~"}) {
       if (accept(token)) return make(Kind::operation, token, binary(unary_sign));
     }
-    PythonNode node = atom();
+    SyntaxNode node = atom();
     while (accept("[")) {
       node = make(Kind::subscript, "", std::move(node), expression());
       expect("]");
@@ -173,7 +176,7 @@ class Parser {
     return node;
   }
 
-  PythonNode atom() {
+  SyntaxNode atom() {
     if (accept("(")) return sequence(")", true);
     if (accept("[")) return sequence("]", false);
     if (accept("{")) return make(Kind::call, "set", sequence("}", false));
@@ -184,7 +187,7 @@ class Parser {
     if (name == "False" || name == "false") return constant(false);
     if ((name == "math" || name == "np" || name == "numpy") && accept(".")) name = word();
     if (!accept("(")) return make(Kind::name, name);
-    PythonNode call = sequence(")", false);
+    SyntaxNode call = sequence(")", false);
     if (call.kind == Kind::loop) return make(Kind::call, name, std::move(call));
     call.kind = Kind::call;
     call.text = name;
@@ -195,12 +198,12 @@ class Parser {
     std::size_t length = 0;
     while (length < peek().size() && is_identifier_char(rest_[length])) ++length;
     const std::string_view name = rest_.substr(0, length);
-    if (!is_identifier(name)) expected("a value or a name");
+    if (!is_identifier(name)) expected("a number or a name");
     rest_.remove_prefix(length);
     return name;
   }
 
-  PythonNode string() {
+  SyntaxNode string() {
     const std::size_t end = rest_.find(rest_.front(), 1);
     const std::string text(rest_.substr(1, end - 1));
     if (end == std::string_view::npos || text.size() > max_string_length ||
@@ -211,7 +214,7 @@ class Parser {
     return constant(text);
   }
 
-  PythonNode number() {
+  SyntaxNode number() {
     const bool is_hex = rest_.starts_with("0x");
     std::string digits;
     for (; !rest_.empty(); rest_.remove_prefix(1)) {
@@ -225,13 +228,16 @@ class Parser {
     const auto is_all = [&](std::from_chars_result read) {
       return read.ec == std::errc() && read.ptr == end;
     };
+    SyntaxNode node{Kind::constant, digits};
     std::int64_t integer = 0;
-    if (is_all(std::from_chars(digits.data() + (is_hex ? 2 : 0), end, integer, is_hex ? 16 : 10)))
-      return constant(integer);
     double real = 0;
-    if (digits.find_first_of(".eE") != std::string::npos && is_all(std::from_chars(digits.data(), end, real)))
-      return constant(real);
-    throw BadInput("'{:.30}' is not a number that fits in 64 bits", digits);
+    if (is_all(std::from_chars(digits.data() + (is_hex ? 2 : 0), end, integer, is_hex ? 16 : 10))) {
+      node.value = integer;
+    } else if (digits.find_first_of(".eE") != std::string::npos &&
+               is_all(std::from_chars(digits.data(), end, real))) {
+      node.value = real;
+    }
+    return node;
   }
 
   std::string_view rest_;
@@ -240,10 +246,10 @@ class Parser {
 
 }  // namespace
 
-std::set<std::string> PythonNode::free_names() const {
+std::set<std::string> SyntaxNode::free_names() const {
   std::set<std::string> names;
   if (kind == Kind::name) names.insert(text);
-  for (const PythonNode& operand : operands) {
+  for (const SyntaxNode& operand : operands) {
     std::set<std::string> inner = operand.free_names();
     if (kind == Kind::loop && &operand == &operands.back()) inner.erase(text);
     names.merge(inner);
@@ -251,8 +257,8 @@ std::set<std::string> PythonNode::free_names() const {
   return names;
 }
 
-PythonNode parse_python(std::string_view text) {
-  if (trim(text).empty()) throw BadInput("it is empty");
+SyntaxNode parse_expression(std::string_view text) {
+  if (trim(text).empty()) throw BadInput("it is empty; expected a number or a name");
   return Parser(text).whole();
 }
 

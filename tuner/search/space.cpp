@@ -1,4 +1,4 @@
-#include "core/space.hpp"
+#include "search/space.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -7,6 +7,12 @@
 #include "support/errors.hpp"
 
 namespace autotune {
+
+std::vector<Point> points_of(const std::vector<PointTrial>& trials) {
+  std::vector<Point> points(trials.size());
+  std::ranges::transform(trials, points.begin(), &PointTrial::point);
+  return points;
+}
 
 std::uint64_t Space::size() const {
   std::int64_t product = 1;

@@ -6,15 +6,20 @@
 #include <string>
 #include <vector>
 
+#include "core/parameter.hpp"
 #include "core/trial.hpp"
 
 namespace autotune {
 
-struct Parameter {
-  std::string name;
-  std::vector<std::int64_t> values;
-  bool compiled = false;  // another value needs another compile
+/// A place in a search space: one value for each parameter.
+using Point = std::vector<std::int64_t>;
+
+/// A point that the search has tried.
+struct PointTrial : Trial {
+  Point point;
 };
+
+std::vector<Point> points_of(const std::vector<PointTrial>& trials);
 
 /// The product of some knobs, less the points that a predicate rules out. It is never listed in full.
 struct Space {

@@ -1,4 +1,5 @@
-// The part of Python's expressions that T1 descriptions use, as a tree. Nothing here can reach an
+// Parses the part of Python's expressions that specs and T1 descriptions use, into a tree. Formulas compiles
+// such a tree for a spec, and interop/ evaluates or translates it for T1. Nothing here can reach an
 // interpreter.
 #pragma once
 
@@ -13,9 +14,9 @@
 
 namespace autotune {
 
-struct PythonNode {
+struct SyntaxNode {
   enum class Kind : std::uint8_t {
-    constant,     // `value`
+    constant,     // `value`; a number also has its `text`, and only that if Python could not read it
     name,         // `text`
     list,         // of the operands; also a tuple or a set
     loop,         // the second operand's lists, joined, for each `text` in the first
@@ -27,7 +28,7 @@ struct PythonNode {
 
   Kind kind = Kind::constant;
   std::string text;
-  std::vector<PythonNode> operands;
+  std::vector<SyntaxNode> operands;
   Json value;
   std::size_t depth = 1;
   std::size_t terms = 1;
@@ -38,6 +39,6 @@ struct PythonNode {
 
 /// Chained comparisons become `and`, and comprehensions become loops. Throws BadInput, also for a tree that
 /// is too deep or too large to walk.
-PythonNode parse_python(std::string_view text);
+SyntaxNode parse_expression(std::string_view text);
 
 }  // namespace autotune

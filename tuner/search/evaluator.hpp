@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/trial.hpp"
+#include "search/space.hpp"
 
 namespace autotune {
 
@@ -16,9 +16,6 @@ class Evaluator {
 
   /// Compiles, verifies and briefly times each point. The trials come in the points' order.
   virtual std::vector<Trial> screen(std::span<const Point> points) = 0;
-
-  /// Verifies the points again, then takes `rounds` samples of each, interleaved.
-  virtual std::vector<Outcome> sample(std::span<const Point> points, int rounds) = 0;
 
   /// A hint that these points are next.
   virtual void prefetch(std::span<const Point> /*points*/) {}

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/backend.hpp"
+
+namespace autotune {
+
+/// Runs and verifies launches on one GPU. A launch is checked against the output of its workload's baseline,
+/// and a GPU has room for the buffers of only one workload. So each call names its workload, and the executor
+/// loads that when it changes.
+///
+///     Executor executor(backend, backend.open());
+///     if (executor.reference(workload).status == Status::ok) outcomes = executor.sample(workload, calls, {},
+///     7);
+///
+/// Loading takes about as long as two launches and a fill of the buffers, so keep the calls of one workload
+/// together. Every call but `reference` throws Refusal if the workload's baseline fails.
+class Executor {
+ public:
+  Executor(Backend& backend, GpuSession session) : backend_(backend), session_(std::move(session)) {}
+
+  [[nodiscard]] const GpuSession& session() const { return session_; }
+
+  /// Backend describes these.
+  int load(const KernelImage& image) { return backend_.load(image); }
+  std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) {
+    return backend_.blocks_per_sm(calls);
+  }
+  int suggested_block(const KernelCall& call) { return backend_.suggested_block(call); }
+
+  /// What became of the workload's baseline, whose output is the reference.
+  Outcome reference(const Workload& workload);
+
+  Outcome check_drift(const Workload& workload) { return holding(workload).check_drift(); }
+  double copy_bandwidth(const Workload& workload) { return holding(workload).copy_bandwidth(); }
+  void screen(const Workload& workload, const std::vector<KernelCall>& calls,
+              const std::optional<TimingMethod>& method, const Backend::Sink& sink) {
+    holding(workload).screen(calls, method, sink);
+  }
+  std::vector<Outcome> sample(const Workload& workload, const std::vector<KernelCall>& calls,
+                              const TimingMethod& method, int rounds) {
+    return holding(workload).sample(calls, method, rounds);
+  }
+  Counters count(const Workload& workload, const KernelCall& call, const TimingMethod& method) {
+    return holding(workload).count(call, method);
+  }
+
+ private:
+  Backend& holding(const Workload& workload);
+
+  Backend& backend_;
+  GpuSession session_;
+  std::optional<Workload> loaded_;
+  Outcome reference_;  // It is that of `loaded_`.
+};
+
+}  // namespace autotune

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace autotune {
+
+/// Something that tuning may vary, with the values to try.
+struct Parameter {
+  enum class Kind : std::uint8_t {
+    launch,             // It changes only the launch or its arguments, as the block and the waves do.
+    template_argument,  // It picks another instance of the kernel.
+    macro,              // It is defined with -D, so a program has one value of it.
+    register_limit,     // It applies to a whole file, so a program has one value of it too.
+  };
+  std::string name;
+  std::vector<std::int64_t> values;
+  Kind kind = Kind::launch;
+
+  [[nodiscard]] bool needs_compile() const { return kind != Kind::launch; }
+  [[nodiscard]] bool is_fixed_by_build() const { return kind == Kind::macro || kind == Kind::register_limit; }
+};
+
+}  // namespace autotune
