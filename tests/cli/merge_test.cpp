@@ -24,7 +24,7 @@ KernelResults findings_of(const std::vector<Raced>& races, const std::string& co
   KernelResults findings{{{compiler, "sm_90"}, {.axes = {"n"}, .extent = {"n"}}, {{{256}}, 8}}, {}};
   for (const auto& [n, block, time_us, baseline_us] : races) {
     const Values size{{"n", n}};
-    findings.entry.sizes.push_back(
+    findings.profile.sizes.push_back(
         {size, "1", "graph", "warm", 0, {baseline_us}, {{{{block}}, 8, 0, {time_us}, true}}});
     findings.reports.push_back({.size = size,
                                 .trials = {{.launch = {{{256}}}, .timing = Timing{baseline_us}},
@@ -52,9 +52,9 @@ class Merge : public Cli {
   /// A folder as `tune` leaves it.
   void write_profile(const std::string& name, const KernelResults& findings,
                      const std::string& kernel = "k") const {
-    save_entry(folder() / name, gpu, kernel, findings.entry, warn_on_stderr);
+    save_entry(folder() / name, gpu, kernel, findings.profile, warn_on_stderr);
     for (const SizeReport& report : findings.reports)
-      save_trials(folder() / name, stored_trials(kernel, gpu, findings.entry, report));
+      save_trials(folder() / name, stored_trials(kernel, gpu, findings.profile, report));
   }
 
   void write_tuned(const std::string& name, const Part& part, const Json& results,
@@ -79,7 +79,7 @@ class Merge : public Cli {
   [[nodiscard]] std::vector<unsigned> blocks(const std::string& name) const {
     std::vector<unsigned> blocks;
     for (const StoredProfile& stored : ProfileFolder(folder() / name, warn_on_stderr).entries("k")) {
-      for (const SizeResult& result : stored.entry.sizes)
+      for (const SizeResult& result : stored.profile.sizes)
         blocks.push_back(result.winners.at(0).config.block.x);
     }
     return blocks;
@@ -184,7 +184,7 @@ TEST_F(Merge, AFileThatIsNamedIsJoinedAndNeverLost) {
 
 TEST_F(Merge, TheNewerResultWinsHoweverSlowAndWhicheverIsThere) {
   KernelResults old = findings_of({{1000, 64, 1, 100}});
-  old.entry.tuned_build = Fallback{{.block = {256}, .max_registers = 32}, 8};
+  old.profile.tuned_build = Fallback{{.block = {256}, .max_registers = 32}, 8};
   write_profile("old", old);
   write_profile("new", findings_of({{1000, 128, 5, 6}}));
   const auto expected = contents("new");
@@ -196,7 +196,7 @@ TEST_F(Merge, TheNewerResultWinsHoweverSlowAndWhicheverIsThere) {
 
 TEST_F(Merge, AResultWithNoDateLosesToAnyOtherThatIsThere) {
   const auto write_undated = [&](const char* name, const Raced& race) {
-    const Json kernels{{"k", json_of(findings_of({race}).entry)}};
+    const Json kernels{{"k", json_of(findings_of({race}).profile)}};
     write(name, Json{{"format_version", 1}, {"gpu", json_of(gpu)}, {"kernels", kernels}}.dump());
   };
   write_undated("slow/p.json", {1000, 64, 5, 6});

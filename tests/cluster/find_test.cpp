@@ -136,7 +136,7 @@ TEST_F(Finding, AnExperimentChangesNothingAndOtherFlagsNeedAChoice) {
 TEST_F(Finding, ANewerToolkitOrSpecOnTheSameSourcesTakesOver) {
   write_project("a", 1, 64);
   tune("a");
-  KernelProfile entry = ProfileFolder(shared_folder(), warn_on_stderr).entries("k").at(0).entry;
+  KernelProfile entry = ProfileFolder(shared_folder(), warn_on_stderr).entries("k").at(0).profile;
   entry.build.compiler = "CUDA 99";
   entry.sizes = {at(1000, winner({160}))};
   save_entry(shared_folder(), h100, "k", entry, warn_on_stderr);

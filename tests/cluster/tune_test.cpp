@@ -32,8 +32,8 @@ class Tune : public Cli {
     const std::vector<StoredProfile> entries = ProfileFolder(profiles(), warn_on_stderr).entries("k");
     EXPECT_THAT(entries, SizeIs(models));
     for (const StoredProfile& stored : entries) {
-      EXPECT_THAT(stored.entry.sizes, SizeIs(2));
-      for (const SizeResult& result : stored.entry.sizes) {
+      EXPECT_THAT(stored.profile.sizes, SizeIs(2));
+      for (const SizeResult& result : stored.profile.sizes) {
         EXPECT_EQ(result.winners.at(0).config.block.x, 128);
         EXPECT_EQ(result.baseline.time_us, 2 * result.winners.at(0).timing.time_us);
       }

@@ -86,7 +86,7 @@ class Saving : public Scratch {
   [[nodiscard]] Journal journal() const { return {folder() / "journals", "conditions", false}; }
 
   std::vector<SizeResult> sizes_of(const std::string& kernel) {
-    return ProfileFolder(profiles(), warn).entries(kernel).at(0).entry.sizes;
+    return ProfileFolder(profiles(), warn).entries(kernel).at(0).profile.sizes;
   }
   [[nodiscard]] std::vector<fs::path> drafts() const {
     std::vector<fs::path> found = list_files(profiles(), ".tmp");

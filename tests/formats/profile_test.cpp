@@ -116,20 +116,20 @@ TEST_F(Profiles, RoundTrip) {
   const std::string text = read_file(file);
   const StoredProfile stored = load("k").at(0);
   EXPECT_EQ(stored.gpu, gpu);
-  EXPECT_EQ(stored.entry.build, entry.build);
-  EXPECT_EQ(stored.entry.rule, entry.rule);
-  EXPECT_EQ(stored.entry.sizes.at(0).winners.at(0).config, entry.sizes[0].winners[0].config);
-  EXPECT_EQ(json_of(stored.entry), json_of(entry));
-  EXPECT_EQ(stored.entry.origin.project, "/project");
+  EXPECT_EQ(stored.profile.build, entry.build);
+  EXPECT_EQ(stored.profile.rule, entry.rule);
+  EXPECT_EQ(stored.profile.sizes.at(0).winners.at(0).config, entry.sizes[0].winners[0].config);
+  EXPECT_EQ(json_of(stored.profile), json_of(entry));
+  EXPECT_EQ(stored.profile.origin.project, "/project");
   EXPECT_THAT(text, testing::Not(mentions("\"/project")));
-  EXPECT_EQ(read_file(save("k", stored.entry)), text);
+  EXPECT_EQ(read_file(save("k", stored.profile)), text);
 }
 
 TEST_F(Profiles, SizesMergeWithinABuildAndEveryBuildStays) {
   save("other", entry_at(1));
   for (const std::int64_t n : {300, 100, 200, 100}) save("k", entry_at(n));
   std::vector<std::int64_t> sizes;
-  const KernelProfile merged = load("k").at(0).entry;
+  const KernelProfile merged = load("k").at(0).profile;
   sizes.reserve(merged.sizes.size());
   for (const SizeResult& result : merged.sizes) sizes.push_back(result.size[0].value);
   EXPECT_THAT(sizes, ElementsAre(100, 200, 300));
@@ -137,11 +137,11 @@ TEST_F(Profiles, SizesMergeWithinABuildAndEveryBuildStays) {
   edited.build.files["k.cu"] = "03";
   save("k", edited);
   ASSERT_THAT(load("k"), SizeIs(2));
-  EXPECT_THAT(load("k")[0].entry.sizes, SizeIs(1));
-  EXPECT_THAT(load("k")[1].entry.sizes, SizeIs(3));
+  EXPECT_THAT(load("k")[0].profile.sizes, SizeIs(1));
+  EXPECT_THAT(load("k")[1].profile.sizes, SizeIs(3));
   save("k", entry_at(500));
   ASSERT_THAT(load("k"), SizeIs(2));
-  EXPECT_THAT(load("k")[0].entry.sizes, SizeIs(4)) << "the build that was saved last comes first";
+  EXPECT_THAT(load("k")[0].profile.sizes, SizeIs(4)) << "the build that was saved last comes first";
   EXPECT_THAT(load("other"), SizeIs(1));
   EXPECT_THAT(warnings, IsEmpty());
 }
@@ -197,7 +197,7 @@ TEST_F(Profiles, EveryEntryOfManyWritersSurvives) {
   }
   for (const pid_t child : children) EXPECT_EQ(wait_for(child), 0);
   EXPECT_THAT(ProfileFolder(profiles(), warn).names(), SizeIs(writers + 1));
-  EXPECT_THAT(load("shared").at(0).entry.sizes, SizeIs(writers));
+  EXPECT_THAT(load("shared").at(0).profile.sizes, SizeIs(writers));
 }
 
 TEST_F(Profiles, AKillWhileSavingLosesNothingAndBlocksNobody) {
@@ -209,7 +209,7 @@ TEST_F(Profiles, AKillWhileSavingLosesNothingAndBlocksNobody) {
     std::this_thread::sleep_for(std::chrono::microseconds(700 * round));
     kill(child, SIGKILL);
     wait_for(child);
-    ASSERT_THAT(load("kept").at(0).entry.sizes, SizeIs(round));
+    ASSERT_THAT(load("kept").at(0).profile.sizes, SizeIs(round));
   }
   EXPECT_THAT(warnings, IsEmpty());
 }

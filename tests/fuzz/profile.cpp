@@ -42,7 +42,7 @@ bool shard(const Json& document) try {
     return join_shards(shards);
   });
   if (!joined) return false;
-  for (const auto& [name, findings] : joined->kernels) require_sound(joined->gpu, findings.entry);
+  for (const auto& [name, findings] : joined->kernels) require_sound(joined->gpu, findings.profile);
   return true;
 } catch (const Refusal&) {
   return false;  // the job has other shards

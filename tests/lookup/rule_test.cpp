@@ -18,7 +18,7 @@ using testing::EndsWith;
 
 std::string ask(const std::vector<StoredProfile>& entries, const GpuModel& gpu, const detail::Size& size,
                 Reach reach = Reach::any) {
-  const KernelProfile& first = entries.front().entry;
+  const KernelProfile& first = entries.front().profile;
   const Tables tables("k", first.rule, first.baseline.config, entries, reach);
   return answer(detail::select(detail::target_for(tables.kernel(), gpu), size));
 }

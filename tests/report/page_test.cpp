@@ -70,9 +70,9 @@ TEST(Page, BandwidthIsAShareOfTheCopy) {
 
 TEST(Page, SaysWhenTheTrialsAreOfAnotherTuningThanTheProfile) {
   Kernel kernel = kernel_of(scripted_trials("k", 1 << 20));
-  kernel.entry->sizes[0].baseline.time_us += 1;
+  kernel.profile->sizes[0].baseline.time_us += 1;
   EXPECT_THAT(page_of(kernel), HasSubstr("does not hold"));
-  kernel.entry.reset();
+  kernel.profile.reset();
   EXPECT_THAT(page_of(kernel), HasSubstr("does not hold"));
 }
 
@@ -102,7 +102,7 @@ TEST(Page, DrawsWhateverNumbersAFileHolds) {
   for (const double number : {0.0, -1.0, 1e-300, 1e300}) {
     Kernel kernel = kernel_of(scripted_trials("k", 0, 2));
     kernel.gpu.compute_capability = kernel.trials[0].gpu.compute_capability = number > 0 ? 9999 : 90;
-    kernel.entry->sizes[0].winners[0].timing.time_us = number;
+    kernel.profile->sizes[0].winners[0].timing.time_us = number;
     SizeReport& report = kernel.trials[0].report;
     report.bytes_moved = report.copy_gb_per_s = number;
     report.trials[report.best].timing->time_us = number;

@@ -46,7 +46,7 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
     const std::string& name = options.kernel;
     const std::vector<StoredProfile> entries = entries_named(options, inputs);
     if (!entries.empty()) {
-      const KernelProfile& first = entries.front().entry;
+      const KernelProfile& first = entries.front().profile;
       return {name, first.rule, first.baseline.config, entries,
               first.sizes.empty() ? first.rule.axes : names_of(first.sizes.front().size)};
     }
@@ -97,7 +97,7 @@ int lookup(const Options& options) {
   if (detail::switched_on("AUTOTUNE_DISABLE")) known.entries.clear();
   const auto own = std::ranges::find(known.entries, model, &StoredProfile::gpu);
   if (!options.plain && own != known.entries.end())
-    known.baseline = own->entry.tuned_build.value_or(Fallback{known.baseline}).config;
+    known.baseline = own->profile.tuned_build.value_or(Fallback{known.baseline}).config;
   const Tables tables(known.name, known.rule, known.baseline, known.entries,
                       options.plain ? Reach::plain : Reach::any);
   const detail::DeviceTable target = detail::target_for(tables.kernel(), model);

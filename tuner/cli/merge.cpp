@@ -45,8 +45,8 @@ void join_builds(const std::string& name, const Arrivals& arrivals, Builds& buil
   for (const auto& [key, entries] : arrivals.builds) {
     auto held = find_build(builds, entries.front());
     KernelProfile joined = join_entries(entries, held != builds.end() ? &*held : nullptr);
-    if (arrivals.tuned && key == key_of(arrivals.tuned->entry))
-      remove_winners(joined, arrivals.tuned->entry.failed);
+    if (arrivals.tuned && key == key_of(arrivals.tuned->profile))
+      remove_winners(joined, arrivals.tuned->profile.failed);
     for (const KernelProfile& entry : entries) warn_of_undated_rivals(name, entry, joined);
     if (held == builds.end()) held = builds.emplace(held);
     *held = std::move(joined);
@@ -203,7 +203,7 @@ class Merger {
       for (const auto& [name, arrivals] : destination.kernels) {
         if (!arrivals.tuned) continue;
         for (const SizeReport& report : arrivals.tuned->reports)
-          save_if_kept(stored_trials(name, destination.gpu, arrivals.tuned->entry, report));
+          save_if_kept(stored_trials(name, destination.gpu, arrivals.tuned->profile, report));
       }
     }
   }

@@ -17,8 +17,8 @@ namespace {
 Json untimed_result(LaunchPlanner& planner, const SizeReport& report, const StoredProfile* stored) {
   Json json = json_of(planner.spec.name, report);
   if (stored == nullptr) return json;
-  const auto result = std::ranges::find(stored->entry.sizes, report.size, &SizeResult::size);
-  if (result == stored->entry.sizes.end() || result->winners.empty()) return json;
+  const auto result = std::ranges::find(stored->profile.sizes, report.size, &SizeResult::size);
+  if (result == stored->profile.sizes.end() || result->winners.empty()) return json;
   const Winner& winner = result->winners.front();
   json["best"] = json_of(planner.plan(winner.config, report.size).untimed_trial());
   json["stored"] = {{"time_us", winner.timing.time_us},

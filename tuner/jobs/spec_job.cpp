@@ -44,8 +44,8 @@ Job job_from_spec(SourceKernel& kernel, const Gpu& gpu, const Installation& inst
 }
 
 void use_stored_results(Job& job, const std::vector<StoredProfile>& stored) {
-  for (const StoredProfile& profile : stored) {
-    for (const SizeResult& result : profile.entry.sizes) {
+  for (const StoredProfile& earlier : stored) {
+    for (const SizeResult& result : earlier.profile.sizes) {
       for (const Winner& winner : result.winners) job.earlier_winners.push_back(winner.config);
     }
   }
@@ -53,9 +53,9 @@ void use_stored_results(Job& job, const std::vector<StoredProfile>& stored) {
 }
 
 void skip_stored_sizes(Job& job, const std::vector<StoredProfile>& stored, const GpuModel& gpu) {
-  for (const StoredProfile& profile : stored) {
-    for (const SizeResult& result : profile.entry.sizes) {
-      if (profile.gpu == gpu) std::erase(job.sizes, result.size);
+  for (const StoredProfile& earlier : stored) {
+    for (const SizeResult& result : earlier.profile.sizes) {
+      if (earlier.gpu == gpu) std::erase(job.sizes, result.size);
     }
   }
 }

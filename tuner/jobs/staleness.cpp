@@ -26,7 +26,7 @@ std::vector<std::string> forbidden_winners(const Spec& spec, const StoredProfile
   std::vector<std::string> reasons;
   if (spec.where == spec.rule.where) return reasons;
   const SpecFormulas spec_formulas(spec, stored.gpu.sm_count);
-  for (const SizeResult& result : stored.entry.sizes) {
+  for (const SizeResult& result : stored.profile.sizes) {
     Values size = spec.sizes.front();  // for a variable that is newer than the result
     for (auto& [name, value] : size) value = value_of(result.size, name).value_or(value);
     for (const Winner& winner : result.winners) {
@@ -43,7 +43,7 @@ std::vector<std::string> forbidden_winners(const Spec& spec, const StoredProfile
 /// some need more at their own sizes, and keeps the others from asking for more at any size.
 std::vector<std::string> apply_shared_limit(const Spec& spec, StoredProfile& stored,
                                             const std::function<KernelInfo(const KernelConfig&)>& compile) {
-  const CompiledRule rule(stored.entry.rule);
+  const CompiledRule rule(stored.profile.rule);
   const int sm_count = stored.gpu.sm_count;
   const auto dynamic_bytes = [&](const KernelConfig& config, int blocks_per_sm, const Values& size) {
     detail::Variables variables = variables_of(config);
@@ -54,7 +54,7 @@ std::vector<std::string> apply_shared_limit(const Spec& spec, StoredProfile& sto
   };
   const bool is_given = spec.max_shared_bytes > 0;
   std::vector<std::string> reasons;
-  for (SizeResult& result : stored.entry.sizes) {
+  for (SizeResult& result : stored.profile.sizes) {
     const std::int64_t of_baseline = dynamic_bytes(spec.baseline, 0, result.size);
     const std::int64_t allowed =
         std::max<std::int64_t>(is_given ? spec.max_shared_bytes : shared_bytes_without_opt_in, of_baseline);
@@ -88,9 +88,9 @@ SourceKernel::Stored SourceKernel::stored(const Spec& resolved, const ProfileFol
     for (StoredProfile& stored : folder->entries(resolved.name)) {
       const auto same_gpu = [&](const Stale& other) { return other.stored.gpu == stored.gpu; };
       if (std::ranges::count(result.fresh, stored.gpu, &StoredProfile::gpu) > 0) continue;
-      std::vector<std::string> reasons = differences(stored.entry, untuned_profile(resolved, stored.gpu));
+      std::vector<std::string> reasons = differences(stored.profile, untuned_profile(resolved, stored.gpu));
       const bool is_this_build = reasons.empty();
-      if (reasons.empty()) reasons = withdrawn_winners(resolved, stored.entry);
+      if (reasons.empty()) reasons = withdrawn_winners(resolved, stored.profile);
       if (reasons.empty()) reasons = forbidden_winners(resolved, stored);
       if (reasons.empty()) {
         reasons = apply_shared_limit(resolved, stored, [&](const KernelConfig& config) {
@@ -102,7 +102,7 @@ SourceKernel::Stored SourceKernel::stored(const Spec& resolved, const ProfileFol
         result.fresh.push_back(std::move(stored));
         continue;
       }
-      if (!is_built_in && (folder != &own || stored.entry.is_built_in(resolved.name))) continue;
+      if (!is_built_in && (folder != &own || stored.profile.is_built_in(resolved.name))) continue;
       // One stale build speaks for each GPU: the spec's own if it is there, or else the latest.
       if (is_this_build && folder == &own) std::erase_if(result.stale, same_gpu);
       if (std::ranges::none_of(result.stale, same_gpu))

@@ -15,7 +15,7 @@ namespace autotune::page {
 struct Kernel {
   std::string name;
   GpuModel gpu;
-  std::optional<KernelProfile> entry;
+  std::optional<KernelProfile> profile;
   std::vector<StoredTrials> trials;
   std::vector<std::string> earlier_builds;  // the ids of those that are kept and not shown, latest first
 };

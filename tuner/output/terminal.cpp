@@ -164,7 +164,7 @@ std::string describe_build(const KernelProfile& entry) {
 }
 
 std::string format_entry(const std::string& name, const StoredProfile& stored) {
-  const KernelProfile& entry = stored.entry;
+  const KernelProfile& entry = stored.profile;
   std::vector<Row> rows{{"size", "winner", "time", "noise", "baseline", "speed-up", ""}};
   for (const SizeResult& result : entry.sizes) {
     const auto add = [&](const std::string& config, const Timing& timing, bool valid_at_other_sizes) {

@@ -118,7 +118,7 @@ struct BuildKey {
 /// One build of a kernel in one GPU's profile.
 struct StoredProfile {
   GpuModel gpu;
-  KernelProfile entry;
+  KernelProfile profile;
   std::string file;
 };
 

@@ -22,10 +22,10 @@ std::vector<StoredBuilds> stored_builds(const ProfileFolder& folder, const std::
                                         const std::string& id) {
   std::vector<StoredBuilds> profiles;
   for (StoredProfile& stored : folder.entries(name)) {
-    if (!id.empty() && build_id(stored.entry) != id) continue;
+    if (!id.empty() && build_id(stored.profile) != id) continue;
     if (profiles.empty() || profiles.back().file != stored.file)
       profiles.push_back({stored.gpu, stored.file});
-    profiles.back().builds.push_back(std::move(stored.entry));
+    profiles.back().builds.push_back(std::move(stored.profile));
   }
   return profiles;
 }

@@ -129,7 +129,7 @@ std::string variant_source(const Spec& spec, const std::vector<StoredProfile>& e
   if (entries.empty() && spec.rule.macros.empty()) return branch(spec, spec.baseline, {});
   std::vector<KernelConfig> builds{spec.baseline};
   for (const StoredProfile& stored : entries) {
-    const auto& tuned = stored.entry.tuned_build;
+    const auto& tuned = stored.profile.tuned_build;
     if (tuned && std::ranges::none_of(builds, [&](const KernelConfig& build) {
           return same_build(spec.rule, build, tuned->config);
         })) {
@@ -180,8 +180,8 @@ KernelConfig best_build(const std::vector<TunedVariant>& variants, const GpuMode
   for (const auto& [spec, entries] : variants) {
     const auto stored =
         gpu != nullptr ? std::ranges::find(entries, *gpu, &StoredProfile::gpu) : entries.begin();
-    if (stored == entries.end() || !stored->entry.tuned_build) return first.baseline;
-    const KernelConfig& build = stored->entry.tuned_build.value().config;
+    if (stored == entries.end() || !stored->profile.tuned_build) return first.baseline;
+    const KernelConfig& build = stored->profile.tuned_build.value().config;
     if (!agreed) agreed = build;
     if (!same_build(spec->rule, *agreed, build)) return first.baseline;
   }

@@ -21,7 +21,7 @@ constexpr const char* how_to_state =
 template <class IsPreferred>
 void prefer(Entries& entries, IsPreferred is_preferred) {
   if (std::ranges::any_of(entries, is_preferred, &StoredProfile::entry))
-    std::erase_if(entries, [&](const StoredProfile& stored) { return !is_preferred(stored.entry); });
+    std::erase_if(entries, [&](const StoredProfile& stored) { return !is_preferred(stored.profile); });
 }
 
 /// The entries of each GPU, in their order.
@@ -47,7 +47,7 @@ bool give_same_launches(const KernelProfile& a, const KernelProfile& b) {
 }
 
 std::string candidate_line(const StoredProfile& stored) {
-  const KernelProfile& entry = stored.entry;
+  const KernelProfile& entry = stored.profile;
   std::string text = fmt::format("\n  build {} on {}", build_id(entry), stored.gpu.name);
   if (!entry.origin.kernel.empty()) text += fmt::format(", of {}", entry.origin.kernel);
   if (const fs::path source = tuned_source(entry.origin); !source.empty()) text += " in " + source.string();
@@ -75,7 +75,7 @@ Entries with_program_sources(const KernelQuery& query, const Entries& entries, S
   using Verdict = SourceCheck::Verdict;
   std::vector<SourceCheck> checks;
   for (const StoredProfile& stored : entries)
-    checks.push_back(check_sources(query.name, stored.entry, query.caller, query.is_shared, files));
+    checks.push_back(check_sources(query.name, stored.profile, query.caller, query.is_shared, files));
   const auto may_answer = [](const SourceCheck& check) {
     return check.verdict == Verdict::same || check.verdict == Verdict::unknown;
   };
@@ -115,7 +115,7 @@ Entries with_program_sources(const KernelQuery& query, const Entries& entries, S
     refuse_to_guess(query.name, kept);
   }
   const std::string built = time_modified(query.caller.binary);
-  if (was_edited && !built.empty() && modified > built && kept.front().entry.time() > built) {
+  if (was_edited && !built.empty() && modified > built && kept.front().profile.time() > built) {
     throw Refusal("'{}' was edited and tuned after {} was built; build the program again", query.name,
                   query.caller.binary.string());
   }
@@ -130,7 +130,7 @@ void prefer_spec_results(Entries& entries) {
       return std::pair(!e.origin.is_experiment, !e.time().empty());
     };
     return std::ranges::any_of(all, [&](const StoredProfile& other) {
-      return other.entry.build.files == stored.entry.build.files && rank(other.entry) > rank(stored.entry);
+      return other.profile.build.files == stored.profile.build.files && rank(other.profile) > rank(stored.profile);
     });
   };
   std::erase_if(entries, is_outranked);
@@ -141,7 +141,7 @@ Entries unambiguous(const std::string& name, const Entries& entries) {
   Entries chosen;
   for (Entries& rivals : by_gpu(entries)) {
     prefer_spec_results(rivals);
-    const KernelProfile& latest = rivals.front().entry;
+    const KernelProfile& latest = rivals.front().profile;
     for (const auto& [gpu, entry, file] : rivals) {
       const bool is_same_code = entry.build.files == latest.build.files &&
                                 entry.build.flags == latest.build.flags &&
@@ -161,10 +161,10 @@ Entries built_in_entries(const Entries& own, const Entries& shipped) {
     prefer(entries, [](const KernelProfile& entry) { return !entry.origin.is_experiment; });
     return entries;
   }
-  const BuildFingerprint& usual = shipped.front().entry.build;
+  const BuildFingerprint& usual = shipped.front().profile.build;
   std::erase_if(entries,
-                [&](const StoredProfile& stored) { return stored.entry.build.files != usual.files; });
-  const std::string id = build_id(shipped.front().entry);
+                [&](const StoredProfile& stored) { return stored.profile.build.files != usual.files; });
+  const std::string id = build_id(shipped.front().profile);
   Entries chosen;
   for (Entries& rivals : by_gpu(entries)) {
     prefer(rivals, [&](const KernelProfile& entry) { return build_id(entry) == id; });
@@ -181,7 +181,7 @@ Entries first_of_each_gpu(const Entries& entries) {
 
 Entries of_stated_build(const KernelQuery& query, Entries entries) {
   const Entries all = entries;
-  std::erase_if(entries, [&](const StoredProfile& stored) { return build_id(stored.entry) != query.build; });
+  std::erase_if(entries, [&](const StoredProfile& stored) { return build_id(stored.profile) != query.build; });
   if (entries.empty() && !all.empty()) {
     throw Refusal(
         "this program has build {} of '{}', which is not tuned; tune it, with the program's own flags. These "
@@ -208,26 +208,26 @@ std::vector<StoredProfile> choose_entries(const KernelQuery& query, const Profil
   const bool is_built_in = query.name.starts_with(built_in_prefix);
   const std::string key = query.name.substr(is_built_in ? built_in_prefix.size() : 0);
   Entries entries = own.entries(key);
-  std::ranges::stable_sort(entries, std::greater(), [](const StoredProfile& s) { return s.entry.time(); });
+  std::ranges::stable_sort(entries, std::greater(), [](const StoredProfile& s) { return s.profile.time(); });
   Entries installed = shipped.entries(key);
   if (!query.build.empty()) {
     entries.insert(entries.end(), installed.begin(), installed.end());
     return of_stated_build(query, entries);
   }
   for (Entries* list : {&entries, &installed})
-    std::erase_if(*list, [&](const StoredProfile& s) { return s.entry.is_built_in(key) != is_built_in; });
+    std::erase_if(*list, [&](const StoredProfile& s) { return s.profile.is_built_in(key) != is_built_in; });
   if (is_built_in) return first_of_each_gpu(built_in_entries(entries, installed));
 
   // A site may install profiles of its own kernels beside the shipped ones.
   if (entries.empty()) entries = installed;
   if (entries.empty()) return {};
   Entries chosen = unambiguous(query.name, with_program_sources(query, entries, files));
-  const BuildFingerprint latest = chosen.front().entry.build;
+  const BuildFingerprint latest = chosen.front().profile.build;
   if (!std::ranges::all_of(chosen,
-                           [&](const StoredProfile& s) { return s.entry.build.files == latest.files; }))
+                           [&](const StoredProfile& s) { return s.profile.build.files == latest.files; }))
     refuse_to_guess(query.name, chosen);
   std::ranges::copy_if(installed, std::back_inserter(chosen), [&](const StoredProfile& stored) {
-    return stored.entry.build.files == latest.files && stored.entry.build.spec == latest.spec;
+    return stored.profile.build.files == latest.files && stored.profile.build.spec == latest.spec;
   });
   return first_of_each_gpu(chosen);
 }
@@ -237,7 +237,7 @@ std::vector<std::string> names_for_find(const ProfileFolder& own, const ProfileF
   for (const ProfileFolder* folder : {&own, &shipped}) {
     for (const std::string& name : folder->names()) {
       for (const StoredProfile& stored : folder->entries(name))
-        names.insert(stored.entry.is_built_in(name) ? std::string(built_in_prefix) + name : name);
+        names.insert(stored.profile.is_built_in(name) ? std::string(built_in_prefix) + name : name);
     }
   }
   return {names.begin(), names.end()};

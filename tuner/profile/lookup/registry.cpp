@@ -57,7 +57,7 @@ SiteKind kind_of(const detail::CallSite& site, bool is_build_stated) {
 
 struct Found {
   Found(const std::string& name, const std::vector<StoredProfile>& entries, const SiteKind& site)
-      : tables(name, entries.front().entry.rule, entries.front().entry.baseline.config, entries, site.reach),
+      : tables(name, entries.front().profile.rule, entries.front().profile.baseline.config, entries, site.reach),
         selector(tables.kernel(),
                  {{site.architectures.data(), site.architectures.size()}, site.relocatable}) {}
 
@@ -145,7 +145,7 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
   // Callers that get the same entries share their tables, and AUTOTUNE_LOG explains each choice once.
   std::vector<std::pair<std::string, BuildKey>> builds;
   builds.reserve(entries.size());
-  for (const StoredProfile& stored : entries) builds.emplace_back(stored.file, key_of(stored.entry));
+  for (const StoredProfile& stored : entries) builds.emplace_back(stored.file, key_of(stored.profile));
   const Found*& found = all.tables[{own, query.name, builds, kind}];
   if (found == nullptr) found = &all.found.emplace_back(query.name, entries, kind);
   return (all.index[key] = found)->selector;
