@@ -55,8 +55,8 @@ target_link_libraries(autotune_commands PRIVATE autotune_tuner ZLIB::ZLIB)
 
 add_executable(autotune)
 autotune_add_folders(autotune cli)
-# The tests of several GPUs link the program with their own in place of these.
-set_source_files_properties(cli/main.cpp gpu/query.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The tests of several GPUs link their own in place of the first two, and the verifier's tests link only the last two.
+set_source_files_properties(cli/main.cpp gpu/query.cpp gpu/buffer.cpp gpu/verifier.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(autotune PRIVATE autotune_commands autotune_tuner CLI11::CLI11 CUDA::cudart_static)
 set_target_properties(autotune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>" CUDA_RUNTIME_LIBRARY None)
 add_executable(autotune::autotune ALIAS autotune)

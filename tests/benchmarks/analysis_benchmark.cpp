@@ -47,7 +47,7 @@ void analyze(benchmark::State& state, bool uses_shared_memory) {
 }
 
 void by_lines(benchmark::internal::Benchmark* benchmark) {
-  benchmark->RangeMultiplier(10)->Range(1000, 100'000)->SourceUnit(benchmark::kMillisecond);
+  benchmark->RangeMultiplier(10)->Range(1000, 100'000)->Unit(benchmark::kMillisecond);
 }
 
 BENCHMARK_CAPTURE(analyze, proved, false)->Apply(by_lines);

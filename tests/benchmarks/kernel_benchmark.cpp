@@ -76,7 +76,7 @@ void register_kernel(const std::string& kernel, const Json& sizes, const Workspa
       name += (axis == 0 ? '/' : 'x') + std::to_string(size[axis]);
     benchmark::RegisterBenchmark(name.c_str(), Race(contenders_for(kernel, size, memory), timer))
         ->UseManualTime()
-        ->SourceUnit(benchmark::kMicrosecond)
+        ->Unit(benchmark::kMicrosecond)
         ->Iterations(1)
         ->Repetitions(repetitions)
         ->ComputeStatistics("noise", noise)

@@ -142,7 +142,7 @@ void run() {
   benchmark::RegisterBenchmark("open/1000_kernels", open_profile)
       ->UseManualTime()
       ->Iterations(5)
-      ->SourceUnit(benchmark::kMillisecond);
+      ->Unit(benchmark::kMillisecond);
   RatioReporter reporter;
   benchmark::RunSpecifiedBenchmarks(&reporter);
   benchmark::Shutdown();

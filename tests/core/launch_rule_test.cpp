@@ -26,8 +26,8 @@ std::string look_up(const CompiledRule& rule, const KernelConfig& config, const 
   const detail::Table table{"gpu", 90, 100, &rule.view(), choice, {}};
   const detail::DeviceTable target{"k", &table, 100, true};
   try {
-    const Config config = detail::select(target, size);
-    return config.empty() ? "empty" : fmt::format("{} +{}", to_string(config.grid), config.shared_bytes);
+    const Config launch = detail::select(target, size);
+    return launch.empty() ? "empty" : fmt::format("{} +{}", to_string(launch.grid), launch.shared_bytes);
   } catch (const Error& error) {
     return error.what();
   }

@@ -160,13 +160,11 @@ class Cautious : public EngineFixture {
  protected:
   /// One run of a program that tunes itself. Returns the trial of `block`.
   Trial run_program(unsigned block) {
-    const Spec spec = spec_with("{}");
     const Journal journal(folder() / "journals", "k", false);
     JournaledBackend cautious(backend, journal);
-    LaunchPlanner planner(spec, provider, backend.session.gpu, &cautious);
-    TuningObserver observer;
-    observer.finished = [&](const SizeReport& report) { reports.push_back(report); };
-    tune_kernel(planner, backend.session, {}, {{}, spec.rule}, {spec.sizes}, observer);
+    Executor executor(cautious, backend.session);
+    Progress quiet;
+    reports = autotune::tune(job_with("{}"), executor, quiet).reports;
     return trial_of(block);
   }
 

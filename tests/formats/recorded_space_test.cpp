@@ -48,8 +48,8 @@ TEST_F(RecordedSpaceFile, ACacheGivesTimeAndNotTheMeanOfTimes) {
   const RecordedSpace space = read(open_cache + "}}");
   EXPECT_EQ(space.kernel, "k {\"NaN");
   EXPECT_EQ(space.parameters.at(0).name, "x");
-  EXPECT_THAT(space.records, ElementsAre(Pair(Point{32, 1}, Record{Status::ok, 2500}),
-                                         Pair(Point{64, 2}, Record{Status::ok, 1000})));
+  EXPECT_THAT(space.records, ElementsAre(Pair(RecordedConfig{32, 1}, Record{Status::ok, 2500}),
+                                         Pair(RecordedConfig{64, 2}, Record{Status::ok, 1000})));
 }
 
 TEST_F(RecordedSpaceFile, AnInterruptedOrGzippedCacheReadsLikeAWholeOne) {
@@ -135,7 +135,7 @@ TEST_F(RecordedSpaceFile, T4FailuresKeepTheirKind) {
 TEST_F(RecordedSpaceFile, ARepeatedConfigKeepsItsFirstRecord) {
   const RecordedSpace space = read(R"({"results": [{"configuration": {"x": 1}, "times": {"runtimes": [2]}},
                                                    {"configuration": {"x": 1}, "times": {"runtimes": [1]}}]})");
-  EXPECT_THAT(space.records, ElementsAre(Pair(Point{1}, Record{Status::ok, 2000})));
+  EXPECT_THAT(space.records, ElementsAre(Pair(RecordedConfig{1}, Record{Status::ok, 2000})));
 }
 
 TEST_F(RecordedSpaceFile, ABadFileIsNamedWithItsFault) {

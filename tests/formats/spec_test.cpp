@@ -175,9 +175,9 @@ TEST_F(SpecFile, ReadsEveryKeyOfTheLaunch) {
   EXPECT_THAT(spec.waves, ElementsAre(0, 2));
   EXPECT_THAT(spec.max_registers, ElementsAre(0, 32));
   EXPECT_THAT(spec.carveout, ElementsAre(-1, 50));
-  EXPECT_THAT(spec.params, ElementsAre(testing::Field(&Parameter::compiled, true),
-                                       testing::Field(&Parameter::compiled, false),
-                                       testing::Field(&Parameter::compiled, true)));
+  EXPECT_THAT(spec.params, ElementsAre(testing::Field(&Parameter::kind, Parameter::Kind::template_argument),
+                                       testing::Field(&Parameter::kind, Parameter::Kind::launch),
+                                       testing::Field(&Parameter::kind, Parameter::Kind::macro)));
   EXPECT_EQ(spec.baseline, (KernelConfig{{64}, 1, 25, 40, {{"ITEMS", 2}, {"STEP", 4}, {"FAST", 0}}}));
   EXPECT_EQ(spec.max_shared_bytes, 65536);
   EXPECT_EQ(spec.budget.seconds, 30);

@@ -66,10 +66,10 @@ TEST(SearchQuality, WhenCompilesAreTheCostHalfThePointsNeedNone) {
 TEST(SearchQuality, ABuildThatDidNotCompileIsNotChosenAgain) {
   struct EvenBuildsFail : FunctionEvaluator {
     using FunctionEvaluator::FunctionEvaluator;
-    std::vector<PointTrial> screen(std::span<const Point> points) override {
-      std::vector<PointTrial> trials = FunctionEvaluator::screen(points);
-      for (PointTrial& trial : trials) {
-        if (trial.point[0] % 2 == 0) trial = {.status = Status::compile_error};
+    std::vector<Trial> screen(std::span<const Point> points) override {
+      std::vector<Trial> trials = FunctionEvaluator::screen(points);
+      for (std::size_t i = 0; i < points.size(); ++i) {
+        if (points[i][0] % 2 == 0) trials[i] = {.status = Status::compile_error};
       }
       return trials;
     }

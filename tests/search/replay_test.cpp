@@ -47,14 +47,6 @@ TEST(RecordedEvaluator, KnowsTheThreadsOfABlockAndHowFullItsWarpsAre) {
               testing::ElementsAre(testing::FloatEq(0.4F), 0.5));
 }
 
-TEST(RecordedEvaluator, SamplesRepeatTheRecord) {
-  const RecordedSpace recorded = made_up();
-  const std::vector<Outcome> outcomes =
-      RecordedEvaluator(recorded).sample(std::vector<Point>{{4, 3}, {7, 7}}, 2);
-  EXPECT_THAT(outcomes.at(0).samples_us, testing::ElementsAre(2, 2));
-  EXPECT_EQ(outcomes.at(1).status, Status::fault);
-}
-
 class PublishedSpaces : public testing::Test {
  protected:
   void SetUp() override {

@@ -1,4 +1,5 @@
-#include "gpu/elements.cuh"
+#include "gpu/elements.hpp"
+#include "gpu/grid_stride.cuh"
 #include "gpu/kernels.hpp"
 
 namespace autotune::device {
@@ -30,17 +31,7 @@ Region region_of(const Comparison& comparison) {
 }
 
 __device__ void check_element(const Region& region, std::size_t i, Mismatch& found) {
-  const Codec& codec = region.codec;
-  const std::uint64_t got = codec.load(region.what.got, i);
-  const std::uint64_t want = codec.load(region.what.want, i);
-  if (got == want) return;
-  // Poison is a NaN, but an unwritten element must not pass for a NaN that was computed, nor the reverse.
-  const bool comparable = !region.what.exact && !codec.is_poison(got) && !codec.is_poison(want);
-  if (comparable && agrees(codec.value(got), codec.value(want), region.what.tolerance)) {
-    if (region.what.initial == nullptr) return;
-    const double initial = codec.value(codec.load(region.what.initial, i));
-    if (changes_alike(codec.value(got), codec.value(want), initial, region.what.change)) return;
-  }
+  if (element_agrees(region.what, region.codec, i)) return;
   ++found.count;
   found.inverted_first = max(found.inverted_first, ~static_cast<unsigned long long>(i));
 }
@@ -95,36 +86,11 @@ __device__ void maximize_across_warp(unsigned long long* total, unsigned long lo
   if (threadIdx.x % warpSize == 0 && value != 0) atomicMax(total, value);
 }
 
-__device__ unsigned long long exponent_of(double value) {
-  return static_cast<unsigned long long>(static_cast<long long>(ilogb(value)));
-}
-
 __global__ void summarize_kernel(const void* data, const void* initial, std::size_t count, Codec codec,
                                  Summary* total) {
   Summary mine;
-  for (std::size_t i = first_item(); i < count; i += item_stride()) {
-    const std::uint64_t bits = codec.load(data, i);
-    const std::uint64_t initial_bits = codec.load(initial, i);
-    const bool changed = bits != initial_bits;
-    if (!changed && codec.is_poison(bits) && codec.bytes > 1) continue;
-    const double value = codec.value(bits);
-    mine.integer_sum += bits;
-    mine.float_sum += value;
-    if (!changed) continue;
-    ++mine.changed;
-    if (!isnan(value)) ++mine.numbers;
-    if (!isfinite(value)) continue;
-    if (!is_small_count(value)) ++mine.inexact;
-    mine.highest_key = max(mine.highest_key, ordered_key(__double_as_longlong(value)));
-    mine.lowest_key = max(mine.lowest_key, ordered_key(__double_as_longlong(-value)));
-    if (const double change = value - codec.value(initial_bits); isfinite(change) && change != 0) {
-      ++mine.updates;
-      mine.update_exponents += exponent_of(change);
-    }
-    if (value == 0) continue;
-    ++mine.nonzero;
-    mine.exponents += exponent_of(value);
-  }
+  for (std::size_t i = first_item(); i < count; i += item_stride())
+    add_element(mine, codec, codec.load(data, i), codec.load(initial, i));
   add_across_warp(&total->changed, mine.changed);
   add_across_warp(&total->numbers, mine.numbers);
   add_across_warp(&total->nonzero, mine.nonzero);

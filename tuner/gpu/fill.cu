@@ -1,9 +1,19 @@
 #include "core/random_bits.hpp"
-#include "gpu/elements.cuh"
+#include "gpu/elements.hpp"
+#include "gpu/grid_stride.cuh"
 #include "gpu/kernels.hpp"
 
 namespace autotune::device {
 namespace {
+
+/// Rounds down to a floating-point type, so that a value below a range's end stays below it.
+__device__ std::uint64_t bits_below(Element element, double value) {
+  if (element == Element::float64) return static_cast<std::uint64_t>(__double_as_longlong(value));
+  const float single = __double2float_rd(value);
+  if (element == Element::float16) return __half_as_ushort(__float2half_rd(single));
+  const unsigned bits = __float_as_uint(single);
+  return element == Element::float32 ? bits : (bits + (single < 0 ? 0xffffU : 0)) >> 16U;
+}
 
 __device__ std::uint64_t element_at(std::size_t i, const Codec& codec, const Pattern& pattern) {
   if (const int mark = pattern.mark_of(i)) return mark == 1 ? pattern.first_mark : pattern.second_mark;
@@ -11,7 +21,7 @@ __device__ std::uint64_t element_at(std::size_t i, const Codec& codec, const Pat
   const std::uint64_t random = random_bits(pattern.bits, i);
   if (pattern.kind == Pattern::Kind::any_bits)
     return codec.element == Element::boolean ? random & 1U : random;
-  if (codec.is_float) return codec.bits_below(pattern.real_at(i));
+  if (codec.is_float) return bits_below(codec.element, pattern.real_at(i));
   if (pattern.kind == Pattern::Kind::magnitudes)
     return static_cast<std::uint64_t>(__double2ll_rn(pattern.real_at(i)));
   const auto span = static_cast<std::uint64_t>(pattern.high - pattern.low);

@@ -1,4 +1,4 @@
-#include "gpu/elements.cuh"
+#include "gpu/grid_stride.cuh"
 #include "gpu/kernels.hpp"
 
 namespace autotune::device {

@@ -1,49 +1,20 @@
-// The CUDA calls that matter to us, and what a launch call holds.
+// What the driver can tell of a launch that the program is making.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "inject/libraries.hpp"
-#include "observe/observed.hpp"
+#include "observe/cuda_calls.hpp"
 
 namespace autotune::inject {
 
 using Seconds = std::chrono::duration<double>;
 
-enum class Role : std::uint8_t {
-  none,
-  launch,
-  launch_ex,
-  launch_cooperative,
-  launch_graph,
-  begin_capture,
-  end_capture,
-  load_library,
-  load_module,
-  wait,
-  runtime_launch,
-  runtime_launch_ex,
-};
-
-/// By callback ID. Calls are known by name, which covers their per-thread-stream and later versions.
+/// The role of each call, by its callback ID.
 std::vector<Role> roles_in(CUpti_CallbackDomain domain);
-
-struct LaunchCall {
-  CUfunction handle = nullptr;  // or a CUkernel
-  std::string_view symbol;
-  Shape shape;
-  void** parameters = nullptr;
-  void** extra = nullptr;
-  bool is_cooperative = false;
-  bool has_clusters = false;
-};
-
-/// Of the runtime's calls, only the symbol and the shape.
-LaunchCall launch_of(Role role, const CUpti_CallbackData& data);
 
 /// The kernel as it is in the current context, loaded if it was not. Null if that fails.
 CUfunction function_of(const LaunchCall& call);

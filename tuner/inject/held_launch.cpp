@@ -10,13 +10,13 @@ namespace autotune::inject {
 using Verdict = Retuning::Verdict;
 
 std::optional<double> HeldLaunch::expected_us() const {
-  return recorder_.with_ledger([&](const LaunchStats& stats) {
+  return recorder_.with_stats([&](const LaunchStats& stats) {
     return autotune::expected_us(request_, stats.observation(), {gpu_.model, call_.symbol, call_.shape});
   });
 }
 
 bool HeldLaunch::is_worth(double time_us) const {
-  return recorder_.with_ledger([&](const LaunchStats& stats) {
+  return recorder_.with_stats([&](const LaunchStats& stats) {
     return is_worth_tuning(request_, stats.observation(), {gpu_.model, call_.symbol, call_.shape}, time_us);
   });
 }
@@ -101,7 +101,7 @@ void HeldLaunch::put_back(GpuReplayer& replayer) const try {
 }
 
 std::optional<Retuning> HeldLaunch::exchange(std::optional<Retuning> result) const {
-  return recorder_.with_ledger([&](LaunchStats& stats) {
+  return recorder_.with_stats([&](LaunchStats& stats) {
     return std::exchange(stats.kernel(gpu_.model, call_.symbol).tuning, std::move(result));
   });
 }
@@ -112,7 +112,7 @@ void HeldLaunch::conclude(Verdict verdict, std::string reason) const {
 
 void HeldLaunch::conclude(Retuning result) const {
   const bool is_fatal = result.verdict == Verdict::fatal;
-  recorder_.with_ledger([&](LaunchStats& stats) {
+  recorder_.with_stats([&](LaunchStats& stats) {
     std::optional<Retuning>& known = stats.kernel(gpu_.model, call_.symbol).tuning;
     const bool says_less = known && known->trials.size() > 1 && result.trials.size() == 1;
     if (is_fatal || !says_less) known = std::move(result);

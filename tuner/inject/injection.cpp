@@ -10,7 +10,7 @@ namespace {
 
 /// What a thread of the program is in the middle of.
 struct ThreadState {
-  int depth = 0;           // of driver calls; the outermost is inside the turnstile
+  int depth = 0;           // of driver calls; the outermost is inside the CudaCallGate
   bool is_direct = false;  // its launch goes straight to the GPU
   bool failure_is_noted = false;
 };

@@ -70,7 +70,7 @@ void Recorder::start() {
 
 void Recorder::begin_launch(std::uint32_t id, const LaunchCall* call) {
   const GpuModel& gpu = current_gpu().model;
-  const bool needs_record = call == nullptr || with_ledger([&](LaunchStats& stats) {
+  const bool needs_record = call == nullptr || with_stats([&](LaunchStats& stats) {
                               return stats.needs_timing(gpu, call->symbol, call->shape);
                             });
   launch_is_recorded = tracing_.begin(id, needs_record);
@@ -84,14 +84,14 @@ void Recorder::end_launch(std::uint32_t id, const LaunchCall* call, bool succeed
     ++expected_;
   } else {
     const GpuModel& gpu = current_gpu().model;
-    with_ledger([&](LaunchStats& stats) { stats.count_untimed(gpu, call->symbol, call->shape); });
+    with_stats([&](LaunchStats& stats) { stats.count_untimed(gpu, call->symbol, call->shape); });
   }
 }
 
 const std::vector<Gpu>& Recorder::gpus() {
   std::call_once(gpus_known_, [&] {
     std::vector<Gpu> found = device::visible_gpus();
-    const std::scoped_lock lock(ledger_mutex_);
+    const std::scoped_lock lock(stats_mutex_);
     gpus_ = std::move(found);
   });
   return gpus_;
@@ -108,7 +108,7 @@ void Recorder::read_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std:
                            std::size_t /*size*/, std::size_t used) {
   const std::unique_ptr<std::uint8_t[]> owned(buffer);  // NOLINT(*-avoid-c-arrays)
   const auto next = AUTOTUNE_IMPORT(cupti(), cuptiActivityGetNextRecord);
-  recorder->with_ledger([&](LaunchStats& stats) {
+  recorder->with_stats([&](LaunchStats& stats) {
     for (CUpti_Activity* any = nullptr; next(buffer, used, &any) == CUPTI_SUCCESS;) {
       if (any->kind != record_kind) continue;
       const auto& kernel = *reinterpret_cast<const KernelRecord*>(any);
@@ -122,7 +122,7 @@ void Recorder::read_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std:
 }
 
 void Recorder::warn(const std::string& text) {
-  if (with_ledger([&](LaunchStats& stats) { return stats.warn(text); })) publish();
+  if (with_stats([&](LaunchStats& stats) { return stats.warn(text); })) publish();
 }
 
 void Recorder::leave_journal_name(const std::string& name) const {
@@ -133,7 +133,7 @@ void Recorder::flush() { (void)AUTOTUNE_IMPORT(cupti(), cuptiActivityFlushAll)(0
 
 void Recorder::publish() try {
   const std::scoped_lock file_lock(file_mutex_);
-  std::unique_lock lock(ledger_mutex_);
+  std::unique_lock lock(stats_mutex_);
   const std::int64_t missing = expected_ - recorded_;
   const bool has_changed = std::exchange(published_missing_, missing) != missing;
   if (std::exchange(is_published_, true) && !has_changed) return;

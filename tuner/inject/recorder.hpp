@@ -16,7 +16,7 @@
 
 namespace autotune::inject {
 
-/// Adds CUPTI's kernel records to a ledger, and keeps a copy of that in the run's folder. The copy is written
+/// Adds CUPTI's kernel records to the launch statistics, and keeps a copy of those in the run's folder. The copy is written
 /// often, because a process can end at any moment without a word. It is never destroyed.
 class Recorder {
  public:
@@ -37,10 +37,10 @@ class Recorder {
   /// Of the calling thread's context, else the first.
   const Gpu& current_gpu();
 
-  /// Calls `step(ledger)` under the lock.
+  /// Calls `step(stats)` under the lock.
   template <class Step>
-  auto with_ledger(Step step) {
-    const std::scoped_lock lock(ledger_mutex_);
+  auto with_stats(Step step) {
+    const std::scoped_lock lock(stats_mutex_);
     is_published_ = false;
     return step(stats_);
   }
@@ -69,7 +69,7 @@ class Recorder {
   std::once_flag gpus_known_;
   std::vector<Gpu> gpus_;
 
-  std::mutex ledger_mutex_;
+  std::mutex stats_mutex_;
   LaunchStats stats_;
   std::int64_t recorded_ = 0;  // but for those of graphs
   std::atomic<std::int64_t> expected_ = 0;

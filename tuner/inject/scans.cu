@@ -1,4 +1,4 @@
-#include "gpu/elements.cuh"
+#include "gpu/grid_stride.cuh"
 #include "inject/scans.hpp"
 
 namespace autotune::inject {

@@ -1,7 +1,5 @@
 #include "inject/watcher.hpp"
 
-#include <bit>
-
 #include "gpu/cuda.hpp"
 #include "observe/findings.hpp"
 
@@ -16,13 +14,11 @@ void Watcher::before_load(const void* image) {
 void Watcher::note(std::string_view symbol, Finding finding) {
   const GpuModel& gpu = recorder_.current_gpu().model;
   // The program may be about to crash.
-  if (recorder_.with_ledger([&](LaunchStats& stats) { return stats.note(gpu, symbol, std::move(finding)); }))
+  if (recorder_.with_stats([&](LaunchStats& stats) { return stats.note(gpu, symbol, std::move(finding)); }))
     recorder_.publish();
 }
 
-// After the first few launches, arguments are looked at ever more rarely.
 void Watcher::before_launch(const LaunchCall& call) {
-  constexpr std::uint64_t first_few = 64;
   std::uint64_t launches = 0;
   {
     const std::scoped_lock lock(mutex_);
@@ -31,7 +27,7 @@ void Watcher::before_launch(const LaunchCall& call) {
     if (count == launches_.end()) count = launches_.emplace(call.symbol, 0).first;
     launches = ++count->second;
   }
-  if (launches > first_few && !std::has_single_bit(launches)) return;
+  if (!is_inspected(launches)) return;
   if (launches == 1) recorder_.expect_new_kernel();
   CUfunction function = function_of(call);
   if (function == nullptr) return;
@@ -46,7 +42,7 @@ void Watcher::launch_failed(const LaunchCall& call, int error) {
   if (device::ends_context(status)) return call_failed(error);  // an earlier kernel's doing
 
   const GpuModel& gpu = recorder_.current_gpu().model;
-  recorder_.with_ledger([&](LaunchStats& stats) { ++stats.kernel(gpu, call.symbol).failed_launches; });
+  recorder_.with_stats([&](LaunchStats& stats) { ++stats.kernel(gpu, call.symbol).failed_launches; });
   if (status != cudaErrorNoKernelImageForDevice)
     return note(call.symbol, failed_launch(call.shape, cudaGetErrorString(status)));
   std::unique_lock lock(mutex_);

@@ -20,7 +20,7 @@ constexpr const char* how_to_state =
 /// Drops the entries that are not preferred, if any is.
 template <class IsPreferred>
 void prefer(Entries& entries, IsPreferred is_preferred) {
-  if (std::ranges::any_of(entries, is_preferred, &StoredProfile::entry))
+  if (std::ranges::any_of(entries, is_preferred, &StoredProfile::profile))
     std::erase_if(entries, [&](const StoredProfile& stored) { return !is_preferred(stored.profile); });
 }
 
