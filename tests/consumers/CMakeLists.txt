@@ -1,4 +1,4 @@
-# The example projects, against the installed package. Building needs no GPU; running is skipped without one.
+# The projects in examples/, against the installed package. Building needs no GPU; running is skipped without one.
 if(NOT AUTOTUNE_INSTALL)
   return()
 elseif(AUTOTUNE_SANITIZERS OR CMAKE_CXX_FLAGS MATCHES "-fsanitize|--coverage")

@@ -4,7 +4,8 @@
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-url=file://$(git -C "$here" rev-parse --show-toplevel)
+root=$(git -C "$here" rev-parse --show-toplevel)
+url=file://$root
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -21,7 +22,7 @@ installed/bin/autotune --kernel add
 unpacked/bin/autotune --kernel add
 
 echo "== FetchContent"
-cmake -S "$here/subproject" -B parent -DAUTOTUNE_URL="$url" "$@"
+cmake -S "$root/examples/subproject" -B parent -DAUTOTUNE_URL="$url" "$@"
 cmake --build parent
 parent/ask
 parent/scale || (($? == 77))

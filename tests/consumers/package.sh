@@ -7,7 +7,8 @@ if [[ $# -ne 2 || ! $2 =~ ^(moved|compilers|libraries|completion|archives|subpro
   echo "usage: $0 BUILD moved|compilers|libraries|completion|archives|subproject" >&2
   exit 2
 fi
-here=$(dirname "$(realpath "$0")")
+root=$(realpath "$(dirname "$(realpath "$0")")/../..")
+examples=$root/examples
 build=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -38,8 +39,8 @@ expect_to_work() {
 moved() {
   install_and_move "the prefix"
   expect_to_work "the prefix"
-  if grep -rIlF -e "$work/first" -e "$build" -e "${here%/tests/*}/" "the prefix"/{lib,include}; then return 1; fi
-  cmake -S "$here/c_lookup" -B ask -DCMAKE_PREFIX_PATH="$work/the prefix"
+  if grep -rIlF -e "$work/first" -e "$build" -e "$root/" "the prefix"/{lib,include}; then return 1; fi
+  cmake -S "$examples/c_lookup" -B ask -DCMAKE_PREFIX_PATH="$work/the prefix"
   cmake --build ask
   expect 'blocks of' ask/ask
 }
@@ -50,18 +51,18 @@ compilers() {
   local flags libraries
   read -ra flags <<<"$(PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig pkg-config --cflags autotune-lookup)"
   read -ra libraries <<<"$(PKG_CONFIG_PATH=$work/prefix/lib/pkgconfig pkg-config --libs autotune-lookup)"
-  gcc -std=c99 -Wall -Wextra -Wpedantic -Werror "${flags[@]}" "$here/c_lookup/ask.c" "${libraries[@]}" -o in_c
-  g++ -std=c++17 -I prefix/include "$here/subproject/ask.cpp" -L prefix/lib -lautotune_lookup -ldl -pthread -o in_cpp
+  gcc -std=c99 -Wall -Wextra -Wpedantic -Werror "${flags[@]}" "$examples/c_lookup/ask.c" "${libraries[@]}" -o in_c
+  g++ -std=c++17 -I prefix/include "$examples/subproject/ask.cpp" -L prefix/lib -lautotune_lookup -ldl -pthread -o in_cpp
   # A linker may take any file of an archive, so each must link with no more than the docs name.
-  gcc "${flags[@]}" "$here/c_lookup/ask.c" -Wl,--whole-archive prefix/lib/libautotune_lookup.a -Wl,--no-whole-archive \
+  gcc "${flags[@]}" "$examples/c_lookup/ask.c" -Wl,--whole-archive prefix/lib/libautotune_lookup.a -Wl,--no-whole-archive \
     "${libraries[@]}" -o whole
   (cd / && expect 'blocks of' "$work/in_c" && expect 'blocks of' "$work/in_cpp")
   mv prefix later
   expect 'blocks of' env PATH="$work/later/bin" ./in_c
 
   read -ra libraries <<<"$(PKG_CONFIG_PATH=$work/later/lib/pkgconfig pkg-config --libs autotune-tuner)"
-  nvcc -std=c++17 -Wno-deprecated-gpu-targets -I later/include "$here/subproject/in_process.cu" "${libraries[@]}" -o in_process
-  nvcc -std=c++17 -Wno-deprecated-gpu-targets -I later/include "$here/subproject/in_process.cu" "${libraries[@]}" \
+  nvcc -std=c++17 -Wno-deprecated-gpu-targets -I later/include "$examples/subproject/in_process.cu" "${libraries[@]}" -o in_process
+  nvcc -std=c++17 -Wno-deprecated-gpu-targets -I later/include "$examples/subproject/in_process.cu" "${libraries[@]}" \
     -Xlinker --whole-archive,later/lib/libautotune_tuner.a,--no-whole-archive -o whole
   expect skipped bash -c './in_process; (($? == 77))'
   expect_no_cuda_library in_c in_cpp in_process
@@ -121,7 +122,7 @@ archives() {
 
 # Only configures: from_git.sh builds it.
 subproject() {
-  cmake -S "$here/subproject" -B parent -DFETCHCONTENT_SOURCE_DIR_AUTOTUNE="$here/../.." -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+  cmake -S "$examples/subproject" -B parent -DFETCHCONTENT_SOURCE_DIR_AUTOTUNE="$root" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
   expect '^CMAKE_BUILD_TYPE:STRING=$' grep CMAKE_BUILD_TYPE: parent/CMakeCache.txt
   grep '"command"' parent/compile_commands.json >commands
   if grep -E '_test\.cpp|/kernels/|-Werror' commands; then return 1; fi

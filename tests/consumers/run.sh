@@ -9,7 +9,7 @@ usage() {
   exit 2
 }
 
-here=$(dirname "$(realpath "$0")")
+examples=$(realpath "$(dirname "$(realpath "$0")")/../../examples")
 work=
 only=
 while [[ $# -ge 2 && $1 == --* ]]; do
@@ -69,7 +69,7 @@ try() (
   if [[ $only != run ]]; then
     rm -rf "${work:?}/$1"
     mkdir -p "$work"
-    cp -R "$here/$1" "$work"
+    cp -R "$examples/$1" "$work"
   fi
   cd "$work/$1"
   export AUTOTUNE_PROFILES=$PWD/profiles

@@ -17,7 +17,7 @@ from pathlib import Path
 from manual import PAGES, ROOT, blocks, prose
 
 PREFIX = Path(sys.argv.pop(1)).resolve()
-CONSUMERS = ROOT / "tests/consumers"
+EXAMPLES = ROOT / "examples"
 
 # What the fragments take for granted.
 SURROUNDINGS = """
@@ -84,7 +84,7 @@ class Examples(unittest.TestCase):
 
     def test_every_command_runs(self):
         for source in [
-            *CONSUMERS.glob("cmake_thrust/scale.*"),
+            *EXAMPLES.glob("cmake_thrust/scale.*"),
             *ROOT.glob("kernels/*.cuh"),
             ROOT / "kernels/matmul.tune.json",
         ]:
@@ -113,7 +113,7 @@ class Examples(unittest.TestCase):
 
     def test_every_fragment_compiles(self):
         self.run_line("autotune init saxpy.cu --kernel saxpy > saxpy.tune.json")
-        for spec in [self.home / "saxpy.tune.json", *CONSUMERS.glob("[cm]*/*.tune.json")]:
+        for spec in [self.home / "saxpy.tune.json", *EXAMPLES.glob("[cm]*/*.tune.json")]:
             self.run_line(f"autotune generate --spec '{spec}' --output tuned/{spec.name.split('.')[0]}.hpp")
         fragments = [
             block
@@ -131,7 +131,7 @@ class Examples(unittest.TestCase):
         self.run_line(f"nvcc -std=c++17 -c -I . -I '{PREFIX}/include' -I '{ROOT}/kernels/include' all.cu")
 
     def test_the_spec_is_accepted(self):
-        shutil.copy(CONSUMERS / "cmake_thrust/scale.cu", self.home)
+        shutil.copy(EXAMPLES / "cmake_thrust/scale.cu", self.home)
         (self.home / "scale.tune.json").write_text(blocks("docs/spec.md", "json")[0])
         result = json.loads(self.run_line("autotune --spec scale.tune.json --json"))
         self.assertEqual(len(result["results"]), 2)

@@ -14,7 +14,7 @@ install(DIRECTORY kernels profiles schemas DESTINATION share/autotune
 # What the docs link to.
 install(DIRECTORY schemas profiles DESTINATION share/doc/autotune
         FILES_MATCHING PATTERN "*.json" PATTERN trials EXCLUDE PATTERN runs EXCLUDE)
-install(DIRECTORY tests/consumers DESTINATION share/doc/autotune/tests USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY examples DESTINATION share/doc/autotune PATTERN __pycache__ EXCLUDE)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/autotune)
 install(DIRECTORY docs DESTINATION share/doc/autotune)
 install(FILES tuner/cli/completion.bash DESTINATION share/bash-completion/completions RENAME autotune)
