@@ -1,4 +1,4 @@
-// When an output counts as the reference's. The GPU's comparison runs this code, so it is C++17.
+// Decides whether an output matches the baseline's. nvcc compiles this for the GPU too, so it is C++17.
 #pragma once
 
 #include <cstdint>
@@ -34,9 +34,8 @@ AUTOTUNE_HOST_DEVICE constexpr bool agrees(double got, double want, Tolerance to
   return difference <= tolerance.most && difference <= tolerance.atol + tolerance.rtol * magnitude_of(want);
 }
 
-/// Whether an element that `agrees` in its value has also changed as the reference's did. Atomics round a
-/// small update differently on each run, so this only asks for the same amount within 5%. Skipped work is all
-/// of it.
+/// Whether an element whose value `agrees` has also changed by the same amount as the reference's. Atomics
+/// round a small update differently on each run, so 5% is allowed. Skipped work is off by 100%.
 AUTOTUNE_HOST_DEVICE constexpr bool changes_alike(double got, double want, double initial,
                                                   ChangeTolerance tolerance) {
   const double difference = magnitude_of(got - want);
@@ -50,7 +49,7 @@ AUTOTUNE_HOST_DEVICE constexpr bool changes_alike(double got, double want, doubl
   return !(difference > 0.05 * (magnitude_of(want - initial) + tolerance.typical_change));
 }
 
-/// One pass over an output.
+/// Statistics that the GPU gathers in one pass over an output buffer.
 struct Summary {
   unsigned long long changed = 0;      // elements that differ from what the buffer started with
   unsigned long long numbers = 0;      // those of them that are not NaN

@@ -17,13 +17,13 @@ struct DescribedGpu {
 /// At least one GPU of each architecture that the supported toolkits target.
 const std::vector<DescribedGpu>& described_gpus();
 
-/// Takes `h100`, a full name, `sm_86` or `8.6`. An architecture has no model name, and the SMs of its
-/// first described GPU. Throws BadInput.
+/// Takes `h100`, a full name, `sm_86` or `8.6`. A bare architecture gets no model name, and the SM count of
+/// its first described GPU. Throws BadInput.
 Gpu describe_gpu(std::string_view name);
 
 std::optional<Gpu> describe_architecture(int compute_capability);
 
-/// Whether `gpu` is the model that was described, or is of the architecture where only that was.
+/// Whether `gpu` is the described model. If only an architecture was described, any GPU of it matches.
 inline bool is_described_by(const GpuModel& gpu, const Gpu& described) {
   const bool is_architecture = described.model.name == described.architecture();
   return is_architecture ? gpu.compute_capability == described.model.compute_capability

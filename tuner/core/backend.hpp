@@ -1,4 +1,4 @@
-// The GPU, as the engine sees it: requests and answers are plain values, so they can cross to a worker.
+// The engine's interface to a GPU. Requests and answers are plain values, so they can cross processes.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,7 @@ struct KernelImage {
   const void* function = nullptr;
 };
 
-/// One parameter's bytes, and the places in them for addresses that only the bench knows.
+/// One kernel parameter's bytes, and the offsets at which the Backend fills in the addresses of buffers.
 struct PackedArgument {
   struct Reference {
     std::size_t at = 0;
@@ -80,7 +80,7 @@ struct TimingMethod {
   bool restore_each_launch = false;
 };
 
-/// The GPU, and how things stand on it.
+/// Describes an opened GPU: its timer, its free memory, and any warnings.
 struct GpuSession {
   Gpu gpu;
   Timer timer = Timer::graph;  // the one that could be started
@@ -88,7 +88,11 @@ struct GpuSession {
   std::vector<std::string> warnings;
 };
 
-/// Each Outcome reports a kernel's failure. A failure of the input or of the GPU itself throws.
+/// Launches, verifies and times kernels. It hides whether they run in this process, in a worker process that
+/// may crash, or on a test's fake GPU. Call `open`, `load` the kernels, `prepare` a workload, and then
+/// `screen` or `sample` calls. It holds one workload at a time, so the engine uses it through an Executor.
+///
+/// A kernel's failure comes back as an Outcome. Bad input and a failure of the GPU itself throw.
 class Backend {
  public:
   using Sink = std::function<void(const Outcome&)>;
@@ -108,11 +112,11 @@ class Backend {
   /// Fills the buffers and records the reference. Calls are checked against it until the next workload.
   virtual Outcome prepare(const Workload& workload) = 0;
 
-  /// `wrong` if the baseline's time changes when it runs again and again on its own output.
+  /// Returns `wrong` if the baseline's time changes when it runs repeatedly on its own output.
   virtual Outcome check_drift() = 0;
   /// The GB/s of a device-to-device copy, or 0 if the workload is too small to show it.
   virtual double copy_bandwidth() = 0;
-  /// Whether another process is taking turns on the GPU.
+  /// Whether another process is running kernels on the GPU.
   virtual bool is_contended() = 0;
 
   /// Verifies each call in order and, given a method, times it briefly.
@@ -122,8 +126,8 @@ class Backend {
   virtual std::vector<Outcome> sample(const std::vector<KernelCall>& calls, const TimingMethod& method,
                                       int rounds) = 0;
 
-  /// Reads the hardware counters of a verified call, from the data and the cache that `method` would time it
-  /// with. Throws Unavailable if they cannot be read, and the bench stays usable.
+  /// Reads the hardware counters of a verified call, with the data and the cache state that `method` would
+  /// time it with. Throws Unavailable if they cannot be read. The Backend stays usable.
   virtual Counters count(const KernelCall& /*call*/, const TimingMethod& /*method*/) {
     throw Unavailable("they are not available in this way of tuning");
   }

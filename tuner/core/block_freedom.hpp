@@ -11,8 +11,8 @@
 namespace autotune {
 
 enum class BlockFreedom : std::uint8_t {
-  tested,  // Nothing is known, so only tests can speak for another block.
-  fixed,   // The kernel is tied to its block.
+  tested,  // Nothing is proved, so another block size must be tested.
+  fixed,  // The kernel's code assumes one block size.
   any,     // It is proved that every launch with the same threads on each axis does the same.
 };
 
@@ -25,7 +25,7 @@ constexpr std::string_view to_string(BlockFreedom freedom) {
 struct BlockAnalysis {
   BlockFreedom freedom = BlockFreedom::tested;
   std::string reason = "there is no PTX to read";
-  /// A `tested` kernel may still be proved free of any one-dimensional block of whole warps.
+  /// Whether a `tested` kernel is proved to do the same with any one-dimensional block of whole warps.
   bool is_free_of_whole_warps = false;
 
   /// On each axis, the side that the kernel's indices assume, or 0 if they assume none.

@@ -1,4 +1,5 @@
-// How many launches make a sample. Every time here is a rough one, from a launch that was being verified.
+// One timing sample is a burst of launches between two events. These functions choose how many. Their input
+// times are rough, because they come from the launch that verified the config.
 #pragma once
 
 #include <algorithm>
@@ -18,19 +19,17 @@ inline int burst_length(const TimingMethod& method, double target_us, double typ
   return static_cast<int>(std::clamp(std::min(shared, 8 * target_us / own_us), 1.0, double{longest_burst}));
 }
 
-/// Below this, a rough time is mostly the events and a cold cache, and dozens of rivals are nanoseconds
-/// apart.
+/// Below this, a rough time is mostly event overhead and cold misses, and many configs are nanoseconds apart.
 inline constexpr double short_launch_us = 20;
 
 inline double screening_burst_us(double typical_us) { return typical_us < short_launch_us ? 160 : 50; }
 inline constexpr double racing_burst_us = 200;
 
-/// Beyond this, what the cache holds and a timer's cost no longer matter: no warm-up, and one sample to
-/// screen.
+/// Above this, the cache and the timer's cost are negligible, so screening takes one sample with no warm-up.
 inline constexpr double long_launch_us = 400;
 
-/// Of three samples, the first is the warm-up. A launch that is long, or clearly slower than one seen before,
-/// gets one. A burst always needs its warm-up, because a graph is slow the first time.
+/// Returns 3 samples, of which the first is a warm-up, or 1 for a launch that is long or clearly slower than
+/// the fastest so far. A burst always needs its warm-up, because a graph is slow the first time.
 inline int screening_samples(int burst, double own_us, double fastest_us) {
   return own_us > long_launch_us || (burst == 1 && own_us > 1.15 * fastest_us + 5) ? 1 : 3;
 }

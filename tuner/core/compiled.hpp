@@ -21,7 +21,7 @@ struct Symbol {
   bool is_constant = false;
   bool is_initialized = false;
 
-  /// With or without its namespaces.
+  /// Whether `other` is its name, with or without the namespaces.
   [[nodiscard]] bool is_named(const std::string& other) const {
     return name == other || name.ends_with("::" + other);
   }
@@ -33,8 +33,7 @@ struct ScalarField {
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
   bool is_pointer = false;
-  /// It is the type of a number. For a pointer, it is the one type that the target is made of, if there is
-  /// one.
+  /// The type of a number. For a pointer, it is the target's element type, if the target has only one.
   std::optional<Element> element;
   bool points_to_const = false;
 };
@@ -72,7 +71,7 @@ struct Compiled {
   KernelInfo kernel;
   const void* function = nullptr;  // in place of a cubin, for a kernel that this process has already
   std::string ptx;
-  std::vector<std::vector<ScalarField>> parameter_fields;  // They are all that a request for them returns.
+  std::vector<std::vector<ScalarField>> parameter_fields;  // Only a request for the fields fills this.
 
   [[nodiscard]] bool ok() const { return error.empty(); }
 };

@@ -8,12 +8,11 @@
 namespace autotune {
 
 /// Runs and verifies launches on one GPU. A launch is checked against the output of its workload's baseline,
-/// and a GPU has room for the buffers of only one workload. So each call names its workload, and the executor
-/// loads that when it changes.
+/// and a Backend holds only one workload. So each call names its workload, and the executor loads that when
+/// it changes.
 ///
 ///     Executor executor(backend, backend.open());
-///     if (executor.reference(workload).status == Status::ok) outcomes = executor.sample(workload, calls, {},
-///     7);
+///     const std::vector<Outcome> outcomes = executor.sample(workload, calls, method, rounds);
 ///
 /// Loading takes about as long as two launches and a fill of the buffers, so keep the calls of one workload
 /// together. Every call but `reference` throws Refusal if the workload's baseline fails.
@@ -23,14 +22,14 @@ class Executor {
 
   [[nodiscard]] const GpuSession& session() const { return session_; }
 
-  /// Backend describes these.
+  /// These forward to the Backend, which documents them.
   int load(const KernelImage& image) { return backend_.load(image); }
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) {
     return backend_.blocks_per_sm(calls);
   }
   int suggested_block(const KernelCall& call) { return backend_.suggested_block(call); }
 
-  /// What became of the workload's baseline, whose output is the reference.
+  /// Returns the outcome of the workload's baseline, whose output is the reference.
   Outcome reference(const Workload& workload);
 
   Outcome check_drift(const Workload& workload) { return holding(workload).check_drift(); }
@@ -53,7 +52,7 @@ class Executor {
   Backend& backend_;
   GpuSession session_;
   std::optional<Workload> loaded_;
-  Outcome reference_;  // It is that of `loaded_`.
+  Outcome reference_;  // of `loaded_`
 };
 
 }  // namespace autotune

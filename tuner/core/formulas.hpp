@@ -33,7 +33,7 @@ class Formulas {
   [[nodiscard]] const std::vector<std::string>& scope() const { return scope_; }
 
  private:
-  /// What is known of the tree under a node.
+  /// The variables, depth and size of the tree under a node.
   struct Summary {
     std::uint64_t slots = 0;
     int depth = 0;

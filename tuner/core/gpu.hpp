@@ -14,7 +14,7 @@ inline constexpr int max_block_z = 64;
 inline constexpr int max_waves = 65536;
 inline constexpr std::int64_t shared_bytes_without_opt_in = 49152;
 
-/// The block that people write without thinking, for one to three dimensions.
+/// The conventional block for one to three dimensions, which is the default baseline.
 constexpr Dims usual_block(int rank) {
   if (rank == 1) return {256};
   return rank == 2 ? Dims{16, 16} : Dims{8, 8, 4};
@@ -49,7 +49,7 @@ struct Gpu {
 struct Resources {
   int registers = 0;
   std::int64_t static_shared_bytes = 0;
-  std::int64_t local_bytes = 0;  // stack and spills, a thread
+  std::int64_t local_bytes = 0;  // stack and spills, per thread
   int barriers = 1;
   int max_threads = max_threads_per_block;  // from __launch_bounds__
   Dims cluster;

@@ -1,4 +1,5 @@
-// The part of a spec that a lookup needs too, as text and as formulas.
+// The part of a spec that a lookup needs to compute a launch. LaunchRule is its text, CompiledRule its
+// formulas.
 #pragma once
 
 #include <array>
@@ -65,7 +66,7 @@ class CompiledRule {
   [[nodiscard]] const detail::Rule& view() const { return view_; }
   [[nodiscard]] const Formulas& formulas() const { return formulas_; }
 
-  /// The rule reduced for one setting, if it is simple enough.
+  /// Simplifies the rule for one config. If the rule is too complex, the shortcut's limits are 0.
   [[nodiscard]] detail::Shortcut shortcut(const KernelConfig& config, std::int64_t max_shared_bytes) const;
 
  private:
@@ -92,7 +93,7 @@ class CompiledRule {
   detail::Rule view_{};
 };
 
-/// The variables that a setting fixes.
+/// Returns the variables whose values a config determines.
 detail::Variables variables_of(const KernelConfig& config);
 
 }  // namespace autotune

@@ -6,7 +6,9 @@
 
 namespace autotune {
 
-/// Something that tuning may vary, with the values to try.
+/// Something that tuning may vary, with the values to try, such as {"ITEMS", {1, 2, 4}, Kind::macro}. The
+/// kind tells the search whether a new value costs a compile, and tells the engine whether one program can
+/// use different values at different sizes.
 struct Parameter {
   enum class Kind : std::uint8_t {
     launch,             // It changes only the launch or its arguments, as the block and the waves do.

@@ -16,7 +16,7 @@ struct Pattern {
     magnitudes,  // The values run from `low` to `high`, which have one sign, with a uniform logarithm.
   };
   Kind kind = Kind::constant;
-  std::uint64_t bits = 0;  // It is the constant, or the seed.
+  std::uint64_t bits = 0;  // the constant, or the seed
   double low = 0;
   double high = 0;
 

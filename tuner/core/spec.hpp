@@ -1,4 +1,3 @@
-// A tuning spec as plain values, after variants are substituted and defaults filled in.
 #pragma once
 
 #include <array>
@@ -90,13 +89,18 @@ struct OtherSource {
   CompileOptions options;
 };
 
-/// A place where a spec says "?". The Spec holds a stand-in there, so it must not be tuned.
+/// A place where a spec says "?". The Spec holds a placeholder there, so it must not be tuned.
 struct OpenField {
   std::string what;  // such as "the count of 'x'"
-  std::string flag;  // It is what to type to fill it.
+  std::string flag;  // the command-line flag that fills it
   bool is_of_launch = false;
 };
 
+/// Says how to tune one kernel: its source, arguments, sizes, launch rule, search space and baseline. It is a
+/// plain value, with the variant substituted and the defaults filled in. parse_spec reads it from JSON.
+///
+/// A parsed spec lacks what only the compiled kernel shows, such as launch bounds and struct layouts.
+/// SourceKernel::resolve returns a copy that has them, and tuning needs that copy.
 struct Spec {
   std::string name;  // "scale", or "scale.half" for a variant
   std::string source;
@@ -109,7 +113,7 @@ struct Spec {
   std::vector<Buffer> buffers;
   LaunchRule rule;
 
-  // The space. An empty list takes the default.
+  // The search space. An empty list takes the default.
   std::array<std::vector<std::int64_t>, 3> block;
   std::vector<std::int64_t> waves;
   std::vector<std::int64_t> carveout;
@@ -122,13 +126,13 @@ struct Spec {
   int block_rank = 1;  // the dimensions of a block
   KernelConfig baseline;
   bool baseline_block_given = false;
-  bool baseline_is_guess = false;  // Nobody vouches for it, so it must agree with another block.
+  bool baseline_is_guess = false;  // The user has not confirmed it, so it must agree with another block.
   std::vector<OpenField> open_fields;
 
   /// The arguments, symbols and checks in a canonical form, for fingerprints.
   std::string signature;
 
-  /// A size from the command line, completed from the spec's first. Throws BadInput.
+  /// Completes a size from the command line with values from the spec's first size. Throws BadInput.
   [[nodiscard]] Values complete(const Values& size) const;
   [[nodiscard]] bool can_cap_grid() const { return rule.counts_threads && rule.extent.size() == 1; }
   /// The size variables that are not axes.

@@ -10,7 +10,7 @@
 
 namespace autotune {
 
-/// A buffer of at most this many elements that is updated in place is taken to gather a result.
+/// A buffer that is updated in place and has at most this many elements is treated as an accumulator.
 inline constexpr std::uint64_t most_accumulators = 16;
 
 struct TestData {
@@ -43,12 +43,12 @@ bool varies(const Buffer& buffer, TestData::Kind kind);
 /// The contents of a buffer of `count` elements whose data is neither a file nor borrowed.
 Pattern elements_pattern(const Buffer& buffer, std::uint64_t count, std::uint64_t seed, TestData data);
 
-/// What lies around the buffer. A stray read of NaN spoils a sum, but a comparison swallows it, so this
-/// varies.
+/// The contents of the guard bands around the buffer. They vary with the kind of data, because a stray read
+/// of NaN shows in a sum but not in a comparison.
 Pattern guard_pattern(const Buffer& buffer, std::uint64_t seed, TestData::Kind kind);
 
-/// What fills shared memory before a checked launch. It differs between even and odd turns, and so does the
-/// output of a kernel that reads an element which it has not written.
+/// The word that fills shared memory before a checked launch. It alternates from one `turn` to the next, so a
+/// kernel that reads an element which it has not written gives differing outputs.
 std::uint32_t stale_shared_word(std::uint64_t turn);
 
 }  // namespace autotune

@@ -13,18 +13,20 @@
 
 namespace autotune {
 
-/// Everything that is chosen about a launch, whatever the problem size.
+/// One choice of everything that tuning varies. It holds no problem size, so a winner can serve other sizes:
+/// LaunchPlanner turns it into a Launch at one size, and running that gives a Trial.
+/// `waves` caps the grid at that many times the blocks that the GPU holds at once. 0 is no cap.
 struct KernelConfig {
   Dims block;
   int waves = 0;
   int carveout = -1;      // -1: the driver's default
   int max_registers = 0;  // 0: the compiler's choice
-  Values params;          // template parameters, then macros
+  Values params;  // the spec's "params", then its "macros"
 
   bool operator==(const KernelConfig&) const = default;
 };
 
-/// A setting at one problem size.
+/// A config with its grid and dynamic shared memory at one problem size.
 struct Launch {
   KernelConfig config;
   Dims grid;
@@ -42,10 +44,10 @@ constexpr std::string_view to_string(Status status) {
 
 struct Timing {
   double time_us = 0;  // the median
-  double noise = 0;    // the samples' robust standard deviation, over the median
+  double noise = 0;  // the samples' robust standard deviation, divided by the median
 };
 
-/// Needs at least one sample.
+/// Computes the median and the noise. Needs at least one sample.
 Timing summarize(std::vector<double> samples_us);
 
 /// The lowest and the highest finite value that a launch wrote to a buffer. With none, `lowest` is the
@@ -55,7 +57,7 @@ struct WrittenRange {
   double highest = std::numeric_limits<double>::lowest();
 };
 
-/// What the GPU made of a launch.
+/// The result of running a launch on the GPU.
 struct Outcome {
   Status status = Status::ok;
   std::string reason;
@@ -66,20 +68,21 @@ struct Outcome {
 /// A winner may be at most 2% slower than the baseline with the cache in the state that it was not raced in.
 inline constexpr double least_other_cache_speedup = 1 / 1.02;
 
-/// What became of one config.
+/// The record of one config at one size: its launch, whether it passed, and its time. Searches, races and
+/// reports all work on trials. `take` updates one after each run, so a trial that passed may fail later.
 struct Trial {
   Launch launch;
   Status status = Status::ok;
   std::string reason;            // for any status but ok
-  std::optional<Timing> timing;  // only ever a measurement
+  std::optional<Timing> timing;  // measured, never predicted
   Resources resources;
   Occupancy occupancy;
   double other_cache_speedup = 0;  // over the baseline, with the cache in the other state; 0 if not measured
 
-  /// Takes its status, and its samples if it has any.
+  /// Copies the outcome's status, and its timing if it has samples.
   void take(const Outcome& outcome);
 
-  /// Infinite if it was not timed, so that such a trial sorts last.
+  /// Returns infinity if the trial was not timed, so that it sorts last.
   [[nodiscard]] double time_us() const;
 };
 

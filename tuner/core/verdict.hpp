@@ -1,4 +1,4 @@
-// What to make of the numbers that come back from a check on the GPU.
+// Interprets the statistics that a check on the GPU returns.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace autotune {
 
-/// The least that is watched on each side of a buffer.
+/// The smallest guard band on each side of a buffer.
 inline constexpr std::uint64_t guard_bytes = std::uint64_t{512} << 10U;
 
 /// The spec's tolerance, or one that scales with the type and with the reference's typical magnitude.
@@ -22,10 +22,10 @@ ChangeTolerance change_tolerance_for(const Buffer& buffer, const Summary& refere
 
 WrittenRange written_range(const Summary& summary);
 
-/// Why a reference with these summaries, one for each buffer, proves nothing. Empty if it is sound.
+/// Returns why the baseline's output is useless as a reference, or "". There is one summary per buffer.
 std::string weakness(const std::vector<Buffer>& buffers, const std::vector<Summary>& reference);
 
-/// For `compare: "sum"`: how the sums differ, or empty.
+/// For `compare: "sum"`: returns how the sums differ, or an empty string.
 std::string compare_sums(const Buffer& buffer, const Summary& got, const Summary& want,
                          TestData::Kind data = TestData::Kind::usual);
 

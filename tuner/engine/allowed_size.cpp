@@ -30,7 +30,7 @@ std::optional<Values> round_up_to_allowed(const Values& wanted, const Values& kn
                                           const std::function<bool(const Values&)>& is_allowed) {
   if (is_allowed(wanted)) return wanted;
 
-  // Each axis moves by itself, from a size that is allowed to another.
+  // First move one axis at a time, passing only through sizes that are allowed.
   Values size = known;
   bool is_large_enough = true;
   for (std::size_t axis = 0; axis < axes; ++axis) {

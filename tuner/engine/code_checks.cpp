@@ -117,8 +117,7 @@ class BaselineCheck {
     const std::int64_t side = sides_of(traced_.call.block).at(axis);
     const std::int64_t launched = side * sides_of(traced_.call.grid).at(axis);
     const auto follows = [&](const std::string& size) { return mentions(spec_.rule.extent[extent], size); };
-    // A grid that is sized for the GPU, and not for the problem, is meant to have idle threads on a small
-    // one.
+    // A grid that is sized for the GPU, not for the problem, is meant to have idle threads at small sizes.
     if (extent < spec_.rule.extent.size() && std::ranges::any_of(spec_.rule.axes, follows)) {
       if (const auto needed = analysis::find_surplus(traced_.tracer, traced_.launch, axis)) {
         refuse(fmt::format("launches {} threads along {}, and only {} have work", launched, axis_name(axis),

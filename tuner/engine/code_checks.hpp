@@ -1,5 +1,5 @@
-// A launch held against the kernel's code, with its real arguments and no GPU. These find faults that a
-// comparison of outputs can miss. With no PTX, they find nothing.
+// Traces a launch through the kernel's PTX, with its real arguments and no GPU. This finds faults that a
+// comparison of outputs can miss. With no PTX, it finds nothing.
 #pragma once
 
 #include <string>
@@ -8,13 +8,13 @@
 
 namespace autotune {
 
-/// Throws BadInput, with the launch that the code suggests, if the baseline is outside the kernel's tie to
-/// its block, leaves most of its threads idle, or leaves part of an output unwritten. It also refuses a
-/// texture or a surface that the spec does not give as the kernel reads it.
+/// Throws BadInput, with the launch that the code suggests, if the baseline's block is not the one that the
+/// kernel assumes, or if the baseline leaves most threads idle or part of an output unwritten. It also throws
+/// for a texture or a surface that the spec does not describe as the kernel reads it.
 void check_baseline_against_code(LaunchPlanner& planner, const Values& size);
 
-/// How a launch leaves its shared arrays or its buffers where the baseline does not. It is empty if no such
-/// access was found.
+/// Describes an out-of-bounds access, to a shared array or a buffer, that the candidate makes and the
+/// baseline does not. Returns an empty string if it finds none.
 std::string find_memory_fault(LaunchPlanner& planner, const PlannedLaunch& candidate,
                               const PlannedLaunch& baseline);
 

@@ -53,7 +53,8 @@ std::vector<Parameter> parameters_of(const Spec& spec, const KernelInfo* baselin
   return parameters;
 }
 
-/// A product of sides makes shapes that nobody asked for. A block that was asked for stays, to be explained.
+/// Rules out the absurd blocks that combining sides produces. A block that the spec asks for stays, so that
+/// the report can explain its failure.
 bool is_sensible(const Spec& spec, Dims block) {
   if (spec.block_rank == 1) return true;
   const bool has_default_side = std::any_of(spec.block.begin(), spec.block.begin() + spec.block_rank,
@@ -61,8 +62,8 @@ bool is_sensible(const Spec& spec, Dims block) {
   return block.volume() <= max_threads_per_block && (!has_default_side || block.volume() >= warp_size);
 }
 
-/// A side that the spec lists is tried whatever the ties. So is any block of another function, which has ties
-/// of its own.
+/// Whether the block has the sides that the kernel's code assumes. A side that the spec lists always passes.
+/// So does any block of another function, since the analysis is of the baseline's.
 bool is_within_ties(const Spec& spec, const BlockAnalysis& blocks, const KernelConfig& config) {
   if (!same_function(spec.rule, config, spec.baseline)) return true;
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -129,7 +130,7 @@ Space space_of(const Spec& spec, const SpecFormulas& spec_formulas, const Gpu& g
     if (baseline != nullptr && !is_within_ties(spec, baseline->blocks, config)) return false;
     if (config.waves == 0 || !has_uncapped || baseline == nullptr) return true;
 
-    // A cap that does not bind is the uncapped launch again.
+    // A cap that does not shrink the grid would repeat the uncapped launch.
     const Launch uncapped = spec_formulas.place(config, size, 0).launch;
     int blocks_per_sm = 1;
     if (same_function(spec.rule, config, spec.baseline)) {

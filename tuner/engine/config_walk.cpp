@@ -7,8 +7,8 @@
 namespace autotune {
 namespace {
 
-/// The space has the last word on each config. The walk only spares it those that a condition rules out by
-/// their first few knobs.
+/// Walks the space depth first, and skips a subtree as soon as a condition on the parameters so far is false.
+/// Space::admits still decides on each complete config.
 class Walk {
  public:
   Walk(const Spec& spec, const Space& space, const std::function<void(const Point&)>& visit)
@@ -53,8 +53,8 @@ class Walk {
 
  private:
   struct Level {
-    int slot;                     // -1: no expression can read this knob
-    std::vector<int> conditions;  // whose last knob it is
+    int slot;  // -1: no expression can read this parameter
+    std::vector<int> conditions;  // those that read no later parameter
     std::int64_t cost = 1;
   };
 

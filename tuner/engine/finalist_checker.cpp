@@ -42,9 +42,9 @@ Outcome failure_at(const Probe& probe, const Outcome& outcome) {
           {}};
 }
 
-/// The largest value of an axis at which no thread's index overflows the 32-bit argument that it is compared
-/// with. It is 0 if there is no such argument, or if a block that is a power of two ends just where the type
-/// does.
+/// Returns the largest value of an axis at which no thread's index overflows the 32-bit argument that it is
+/// compared with. Returns 0 if there is no such argument, or if the block is a power of two, whose last index
+/// then cannot pass the type's maximum.
 std::int64_t largest_without_overflow(const LaunchRule& rule, const KernelConfig& config,
                                       const KernelConfig& baseline, const std::string& axis) {
   constexpr std::int64_t widest_tile = 1 << 20;
@@ -117,7 +117,7 @@ std::string FinalistChecker::why_unverifiable(const Workload& tuned) const {
   for (std::size_t i = 0; i < written_.size(); ++i) {
     const auto [lowest, highest] = written_[i];
     if (!tuned.buffers[i].is_compared() || lowest < highest) continue;
-    // One result from the user's own data has had no chance to vary.
+    // A single result from the user's data file could not have varied, so a constant is not suspicious.
     if (lowest == highest && lowest != 0 && tuned.baseline.counts[i] == 1 &&
         std::ranges::any_of(tuned.buffers, is_from_file))
       continue;
@@ -147,7 +147,7 @@ void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& 
     const std::int64_t rounding = size == passed_sizes.front() ? capped - 1 : 0;
     result.max_steps = std::max({result.max_steps, std::int64_t{1}, (uncapped + rounding) / capped});
   }
-  // With the baseline's own threads, no thread has more work than it has there.
+  // If the config launches the same threads as the baseline, no thread has more work than there.
   const bool keeps_threads = is_reblocking(planner_, config) && rule.counts_threads && !is_capped && can_grow;
   for (std::size_t axis = 0; axis < rule.axes.size(); ++axis) {
     if (keeps_threads || (can_grow && grid_follows(planner_, config, passed_sizes.front(), axis))) {

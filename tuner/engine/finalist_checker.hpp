@@ -20,11 +20,12 @@ struct CheckResult {
   Values max_size;             // likewise
 };
 
-/// A config that matches the baseline on one random input may still be wrong. This holds the configs that are
-/// about to win against the baseline at other sizes and on other data, and finds out how far each may serve.
+/// A config that matches the baseline on one random input may still be wrong. This compares likely winners
+/// with the baseline at other sizes and on other data (the probes), and finds the largest size that each may
+/// serve.
 ///
-///     FinalistChecker checker(lab, free_bytes);
-///     const CheckResult result = checker.check(sweep, {trial}, baseline_us).front();
+///     FinalistChecker checker(planner, free_bytes);
+///     const CheckResult result = checker.check(evaluator, {trial}, baseline_us).front();
 ///
 /// A probe at which the baseline itself fails is left out. This is testing, not proof.
 class FinalistChecker {
@@ -32,14 +33,14 @@ class FinalistChecker {
   FinalistChecker(LaunchPlanner& planner, std::uint64_t free_bytes)
       : planner_(planner), free_bytes_(free_bytes) {}
 
-  /// The trials passed at the sweep's size. The result has an item for each.
+  /// Returns a result for each trial. The trials must have passed at the evaluator's size.
   std::vector<CheckResult> check(const SizeEvaluator& evaluator, const std::vector<Trial>& trials,
                                  double baseline_us);
 
  private:
-  /// Makes the probe's `workload`, and runs its baseline. Says why not, if it cannot.
+  /// Makes the probe's `workload` and runs its baseline. Returns why that failed, or an empty string.
   std::string prepare(const Probe& probe, const Workload& tuned, double baseline_us, Workload& workload);
-  /// It is empty where a lookup would not give the setting.
+  /// Runs the config on the probe. Returns nothing if it cannot launch there, as a lookup would then skip it.
   std::optional<Outcome> verify(const Probe& probe, const Workload& workload, KernelConfig config);
   void note_outputs(const std::vector<WrittenRange>& written);
   [[nodiscard]] std::string why_unverifiable(const Workload& tuned) const;
@@ -49,7 +50,7 @@ class FinalistChecker {
   LaunchPlanner& planner_;
   std::uint64_t free_bytes_;
   std::vector<WrittenRange> written_;               // by buffer: what the baseline wrote, over all probes
-  std::map<Probe, std::string> baseline_failures_;  // A fault or a hang is too slow to meet twice.
+  std::map<Probe, std::string> baseline_failures_;  // A fault or a hang is too slow to repeat.
   std::set<std::string> ended_series_;              // See Probe::series.
 };
 

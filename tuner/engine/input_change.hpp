@@ -39,10 +39,10 @@ struct InputChange {
 /// largest block, and the number before it.
 std::vector<std::int64_t> block_sized_values_above(std::int64_t value);
 
-/// Flips each flag, and raises each constant that steers the kernel.
+/// Returns changes that flip each flag, and raise each constant argument that steers the kernel.
 std::vector<InputChange> scalar_changes(LaunchPlanner& planner);
 
-/// The data that fills a thread's counters soonest.
+/// Returns the changes of data that are likeliest to overflow a thread's counters.
 std::vector<InputChange> data_changes(LaunchPlanner& planner);
 
 }  // namespace autotune

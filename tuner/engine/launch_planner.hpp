@@ -23,7 +23,7 @@ class LaunchPlanner {
  public:
   LaunchPlanner(const Spec& spec, KernelProvider& provider, const Gpu& gpu, Executor* executor);
 
-  /// Several configs cost one question to the GPU.
+  /// Plans several configs with one occupancy query to the GPU.
   std::vector<PlannedLaunch> plan(std::span<const KernelConfig> configs, const Values& size);
   PlannedLaunch plan(const KernelConfig& config, const Values& size) {
     return plan({&config, 1}, size).front();
@@ -42,7 +42,7 @@ class LaunchPlanner {
   const SpecFormulas spec_formulas;
 
  private:
-  /// Finds the function and its occupancy, and returns what stands in the way of the launch.
+  /// Finds the function and its occupancy. Returns why it cannot be launched, or an empty string.
   std::string fit_on_sm(PlannedLaunch& planned, std::int64_t shared_allowance);
   void size_grid(PlannedLaunch& planned, const Values& size) const;
   int load(const Compiled& compiled);
@@ -51,7 +51,7 @@ class LaunchPlanner {
   std::map<const Compiled*, std::optional<analysis::KernelCode>> decoded_;
 };
 
-/// Why the spec's symbols do not serve this function: one is read and not filled. Empty if they do.
+/// Returns an error message if the kernel uses a device variable that nothing fills, or else an empty string.
 std::string missing_symbol(const Spec& spec, const KernelInfo& kernel);
 
 }  // namespace autotune

@@ -7,9 +7,9 @@
 
 namespace autotune {
 
-/// Times the winners against the race's baseline with the cache in the other state, and notes the speed-ups
-/// in their trials. Returns false if one of them loses. The race's classes then hold only configs that do
-/// not, so the winners of another race will pass.
+/// Times the winners against the race's baseline with the cache in the other state, and records the speed-ups
+/// in their trials. If a winner loses, it keeps in `race` only the configs that do not, and returns false.
+/// The caller must then race again.
 bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& race_result, Race& race);
 
 }  // namespace autotune

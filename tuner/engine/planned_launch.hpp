@@ -17,7 +17,7 @@ struct PlannedLaunch {
   std::string failure;            // It is empty if the launch can start.
 
   const Compiled* function = nullptr;
-  int kernel = 0;  // It is the function's number in the executor.
+  int kernel = 0;  // the function's id, from Executor::load
   Occupancy occupancy;
 
   [[nodiscard]] bool ok() const { return failure.empty(); }

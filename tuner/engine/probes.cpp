@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::int64_t largest_probe = std::int64_t{1} << 40U;
 
-/// The least value in [1, largest_probe] for which `holds`, taken as monotonic, or 0.
+/// Returns the least value in [1, largest_probe] for which the monotonic `holds` is true, or 0.
 template <class Predicate>
 std::int64_t least_where(Predicate holds) {
   std::int64_t high = 1;
@@ -127,8 +127,8 @@ class ProbePlanner {
     return false;  // A condition that cannot be evaluated rules the size out.
   }
 
-  /// Rounds up to a size that "where" allows. If there is none, the report can then say what rules this one
-  /// out.
+  /// Builds a size and rounds it up to one that "where" allows. If there is none, it returns the size
+  /// unrounded, so that the report can say which condition rules it out.
   template <class ValueAt>
   [[nodiscard]] Values size_with(ValueAt value_at) const {
     Values size = tuned_;
@@ -139,7 +139,7 @@ class ProbePlanner {
         .value_or(size);
   }
 
-  /// It is empty if the baseline cannot be launched there.
+  /// Returns the device memory that a size needs, or nothing if the baseline cannot be launched there.
   [[nodiscard]] std::optional<std::uint64_t> memory_at(const Values& size) const try {
     const PlannedLaunch planned = planner_.spec_formulas.place(planner_.spec.baseline, size, 1);
     return planned.failure.empty() ? std::optional(memory_needed(planner_.spec_formulas.workload(planned, 0)))
@@ -148,7 +148,7 @@ class ProbePlanner {
     return std::nullopt;
   }
 
-  /// Adds the usual data, and those other kinds that change anything and that no proof makes needless.
+  /// Adds a probe with the usual data and, unless the config is proved safe, one for each kind that differs.
   void add(const Values& size, std::initializer_list<TestData::Kind> kinds = {}, double spike_at = 1) {
     probes_.insert({size, {}});
     for (const TestData::Kind kind : kinds) {
@@ -199,7 +199,7 @@ class ProbePlanner {
   /// A winner also serves larger sizes, where counters overflow and a capped grid loops more often.
   void add_large_sizes() {
     if (!grid_axes_.empty()) {
-      // It is the same size for every config, with several waves of any of them.
+      // The size is the same for every config, and large enough for several waves of any of them.
       const double resident_threads =
           static_cast<double>(planner_.gpu.model.sm_count) * planner_.gpu.max_threads_per_sm;
       const Launch usual = grids_.place(planner_.spec.baseline, tuned_).launch;
@@ -213,7 +213,8 @@ class ProbePlanner {
     if (!loop_axes_.empty()) add_grown(loop_axes_, std::min(16.0, most_growth_), small_grid);
   }
 
-  /// A maximum shows a dropped warp only if the spike is in it, so each warp of one block gets it in turn.
+  /// A maximum reveals a dropped warp only if the largest value lies there, so each warp of a block gets it
+  /// once.
   void add_spikes_across_a_block() {
     const Values size = size_with([&](std::size_t axis) { return own_tile_[axis]; });
     const bool threads_cooperate =

@@ -16,22 +16,21 @@ struct Probe {
   InputChange change;
   /// The config runs with twice its waves, because a lookup may give it a larger grid than it was timed with.
   bool doubles_grid = false;
-  /// The probes that raise one size or scalar step by step share its name here. A fault of the baseline ends
-  /// them.
+  /// Names the size or scalar that a series of probes raises step by step. If the baseline faults or hangs in
+  /// one, the rest are skipped.
   std::string series;
 
   auto operator<=>(const Probe&) const = default;
 };
 
-/// Whether a setting runs the same code as the baseline, in a block that the analysis proves it free of.
+/// Whether a config runs the baseline's code, with a block that the analysis proves to be equivalent.
 bool is_reblocking(const LaunchPlanner& planner, const KernelConfig& config);
 
 /// Whether the grid keeps growing with that axis of the size. If it does not, each thread gets more work.
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,
                   std::size_t axis);
 
-/// The probes for a trial at `tuned_size`. Large ones fit in `free_bytes`, and in a time that follows from
-/// the baseline's.
+/// Returns the probes for a trial at `tuned_size`. `free_bytes` and `baseline_us` limit how large they get.
 std::vector<Probe> plan_probes(LaunchPlanner& planner, const Trial& trial, const Values& tuned_size,
                                double baseline_us, std::uint64_t free_bytes);
 

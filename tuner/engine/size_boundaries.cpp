@@ -13,9 +13,9 @@ using Indices = std::vector<std::size_t>;
 
 constexpr double affordable = 1.03;
 constexpr std::size_t most_contenders = 32;
-constexpr double least_reach = 0.05;  // by log distance: a border that is closer says nothing new
+constexpr double least_reach = 0.05;  // a log distance; a closer boundary would show nothing new
 
-/// Rounded towards `own`, to keep the alignment that a kernel may need and both sizes have.
+/// Returns the geometric mean, rounded towards `own` to keep any alignment that both sizes have.
 std::int64_t halfway(std::int64_t own, std::int64_t other) {
   const double middle = std::sqrt(static_cast<double>(own) * static_cast<double>(other));
   const auto shared = static_cast<double>(
@@ -26,7 +26,7 @@ std::int64_t halfway(std::int64_t own, std::int64_t other) {
                             unit * (own < other ? std::floor(middle / unit) : std::ceil(middle / unit)));
 }
 
-/// Those of a class that could win, fastest first.
+/// Returns the members of a race class that could win, fastest first.
 Indices contenders_of(Indices members, const std::vector<Trial>& trials, double baseline_us) {
   const auto time_of = [&](std::size_t i) { return trials[i].time_us(); };
   std::ranges::stable_sort(members, {}, time_of);
@@ -37,7 +37,7 @@ Indices contenders_of(Indices members, const std::vector<Trial>& trials, double 
   return members;
 }
 
-/// One that cannot launch does not lose, because a lookup then gives the baseline.
+/// A config that cannot launch does not count as losing, because a lookup then gives the baseline.
 bool loses_to(const Trial& trial, const Trial& baseline) {
   return trial.status != Status::unlaunchable && baseline.timing &&
          trial.time_us() > baseline.time_us() + least_gain_us(baseline.time_us());

@@ -21,12 +21,13 @@ class SizeBoundaries {
                  std::uint64_t seed)
       : planner_(planner), journal_(journal), sizes_(std::move(sizes)), cache_(cache), seed_(seed) {}
 
-  /// Times the contenders at the borders of `sweep`. Those that lose to the baseline there leave the race,
-  /// unless that would cost more than 3% at the size itself. Returns where each loses, by trial.
+  /// Times the likely winners at the boundaries of the evaluator's size. Those that lose to the baseline
+  /// there leave the race, unless that would cost more than 3% at the size itself. Returns where each loses,
+  /// by trial.
   std::map<std::size_t, std::vector<Values>> drop_configs_slow_between_sizes(SizeEvaluator& evaluator,
                                                                              Race& race);
 
-  /// All that were run.
+  /// The evaluators of all the boundaries that have been timed.
   [[nodiscard]] const std::deque<SizeEvaluator>& evaluators() const { return evaluators_; }
 
  private:

@@ -66,7 +66,7 @@ void check_launch(const LaunchPlanner& planner, const Space& space, const Trial&
         "can.",
         spec.name, to_string(spec.baseline), to_string(size), baseline.reason);
   }
-  // Blocks that are counted by the SM take their work from a queue, and need no index.
+  // A grid that is sized by the SM count takes its work from a queue, and needs no blockIdx.
   const bool is_persistent = !spec.rule.counts_threads && mentions(spec.rule.extent.front(), "sm_count");
   if (planner.kernel().blocks.block_rank > 0 || is_persistent) return;
   if (const auto grid = several_blocks(planner, space, baseline, size)) {
@@ -164,7 +164,7 @@ void SizeEvaluator::screen_compiled(std::span<const KernelConfig> configs) {
   for (PlannedLaunch& planned : planner_.plan(configs, size_)) {
     KernelConfig& config = planned.launch.config;
     const std::string asked = to_string(config);
-    // A cap that does not bind was never tested, so the launch counts as the uncapped one.
+    // A cap that does not shrink the grid is not tested by this launch, so the trial counts as uncapped.
     KernelConfig uncapped = config;
     uncapped.waves = 0;
     if (config.waves > 0 && config != planner_.spec.baseline && space_.contains(point_of(uncapped)) &&
@@ -193,7 +193,7 @@ void SizeEvaluator::run(const std::vector<std::pair<std::size_t, PlannedLaunch>>
       trial.take({Status::unlaunchable, error.what(), {}});
     }
     if (trial.status != Status::ok) continue;
-    // One bad moment of the baseline must not refuse every later run.
+    // A journaled failure of the baseline is retried, or one glitch would block every later run.
     const auto outcome = journal_.find(journal_key(index));
     if (outcome && (outcome->status == Status::ok || trial.launch.config != planner_.spec.baseline)) {
       trial.take(*outcome);
@@ -217,7 +217,7 @@ std::vector<std::size_t> SizeEvaluator::screen(std::span<const KernelConfig> con
   for (const KernelConfig& config : configs) {
     if (!indices_.contains(to_string(config))) planner_.provider.prefetch(waiting.emplace_back(config));
   }
-  // The GPU takes what is compiled while the rest compiles.
+  // The GPU screens the configs that are compiled while the others are still compiling.
   while (!waiting.empty()) {
     (void)planner_.provider.function(waiting.front());
     const auto is_ready = [&](const KernelConfig& config) { return planner_.provider.is_ready(config); };

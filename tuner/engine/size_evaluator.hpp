@@ -22,8 +22,8 @@ class SizeEvaluator {
  public:
   SizeEvaluator(LaunchPlanner& planner, const Journal& journal, Values size, Cache cache, std::uint64_t seed);
 
-  /// Refuses all that can be refused without running. It throws BadInput if the kernel's code speaks against
-  /// the baseline, or if the buffers need more than `free_bytes`.
+  /// Makes the checks that need no launch. Throws BadInput if the baseline does not fit the kernel's code, or
+  /// if the buffers need more than `free_bytes`.
   void check(std::uint64_t free_bytes) const;
 
   /// Verifies and briefly times each config that has no trial yet. Returns the index of each config's trial.
@@ -58,7 +58,7 @@ class SizeEvaluator {
  private:
   void run_baseline_once();
   void screen_compiled(std::span<const KernelConfig> configs);
-  /// Makes the trials with these indices anew, and runs those that the journal does not know.
+  /// Resets the trials with these indices, and runs those that the journal has no outcome for.
   void run(const std::vector<std::pair<std::size_t, PlannedLaunch>>& launches);
   std::vector<Outcome> sample(std::span<const std::size_t> indices, const TimingMethod& method, int rounds);
   [[nodiscard]] std::string journal_key(std::size_t index) const;

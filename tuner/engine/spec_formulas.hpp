@@ -1,4 +1,4 @@
-// A spec's formulas: the grid, shared memory and arguments of a setting at a size.
+// Evaluates a spec's expressions: the grid, shared memory and arguments of a config at a size.
 #pragma once
 
 #include <map>
@@ -16,11 +16,12 @@ class SpecFormulas {
  public:
   SpecFormulas(const Spec& spec, int sm_count);
 
-  /// `blocks_per_sm` sizes the cap. With 0, there is none.
+  /// Computes the grid and the shared memory. `blocks_per_sm` sets the size of a wave; 0 leaves the grid
+  /// uncapped.
   [[nodiscard]] PlannedLaunch place(const KernelConfig& config, const Values& size, int blocks_per_sm) const;
 
-  /// The first clause of "where" that is false, or empty. Needs no compile, so with a cap it leaves out the
-  /// clauses on the grid; `place` has those. Throws BadInput if one cannot be evaluated.
+  /// Returns the first false clause of "where", or an empty string. It needs no compile, so for a capped grid
+  /// it leaves the clauses on the grid to `place`. Throws BadInput if a clause cannot be evaluated.
   [[nodiscard]] std::string violated(const KernelConfig& config, const Values& size) const;
 
   /// Throws BadInput for an argument that its type cannot hold.
@@ -53,8 +54,8 @@ struct PlacedField {
 /// The fields of a struct and of the structs within it. Any other argument is its own only field.
 std::vector<PlacedField> flatten(const Argument& argument);
 
-/// Where `failure` ends with why one of the rule's expressions has no value: that reason, after the
-/// expression and its variables. Otherwise empty.
+/// If `failure` comes from evaluating one of the rule's expressions, returns a fuller message with that
+/// expression and its variables. Otherwise returns an empty string.
 std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,
                           std::string_view failure);
 

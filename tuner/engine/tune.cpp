@@ -229,9 +229,9 @@ class Tuning {
     }
   }
 
-  /// Probes the winners. If one fails, the next fastest are probed too, since a config that skips work has
-  /// quick neighbours that skip it as well. The race then holds neither those nor any that no probe can
-  /// judge.
+  /// Probes the winners. If one fails, the next fastest are probed too, since a config that skips work often
+  /// has fast neighbours that do the same. Configs that fail, or that no probe can judge, then leave the
+  /// race.
   bool winners_pass_probes(SizeEvaluator& evaluator, const RaceResult& race_result, Race& race,
                            std::map<std::size_t, CheckResult>& checks, std::string& unverifiable) {
     std::vector<Trial>& trials = evaluator.trials();
@@ -309,7 +309,7 @@ class Tuning {
     return recorded.empty() ? "" : decision.checks.at(recorded.front()).exact_only;
   }
 
-  /// How `setting` failed at a tuned size, at a border or in a heat, if it did.
+  /// Returns how `config` failed at a tuned size, at a size boundary or in a partial result, if it did.
   [[nodiscard]] std::optional<Outcome> known_failure(const KernelConfig& config) const {
     for (const std::deque<SizeEvaluator>* evaluators : {&evaluators_, &boundaries_.evaluators()}) {
       for (const SizeEvaluator& evaluator : *evaluators) {
@@ -325,7 +325,7 @@ class Tuning {
     return std::nullopt;
   }
 
-  /// A winner may fail after it is crowned, in a later race or at a later size. It then serves nowhere.
+  /// Removes from every size the winners that have since failed, in a later race or at a later size.
   void withdraw_failed_winners() {
     profile_.failed.clear();
     for (const KernelConfig& earlier : job_.earlier_winners) {
@@ -335,7 +335,7 @@ class Tuning {
       std::erase_if(result.winners, [&](const Winner& winner) {
         const std::optional<Outcome> failure = known_failure(winner.config);
         if (!failure) return false;
-        // It may be in the profile by now.
+        // An earlier save may have stored it, so the next merge must remove it.
         withdrawn_.push_back(winner.config);
         progress_.warn(fmt::format("the winner at {} ({}) is withdrawn, because it is {} {}",
                                    to_string(result.size), to_string(winner.config),
@@ -368,7 +368,7 @@ class Tuning {
     return builds[static_cast<std::size_t>(std::ranges::min_element(log_time) - log_time.begin())];
   }
 
-  /// What takes the baseline's place in a build: it launches the same template, and passes at every size.
+  /// Finds the baseline's replacement in a build: it launches the same template, and passes at every size.
   std::optional<Fallback> fallback_in(const KernelConfig& build) {
     KernelConfig like_baseline = spec_.baseline;
     like_baseline.max_registers = build.max_registers;

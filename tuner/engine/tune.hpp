@@ -24,7 +24,8 @@ namespace autotune {
 
 class CounterReader;
 
-/// A kernel to tune, and how. What it points to must outlive the call.
+/// Says what to tune and how, with nothing of the command line in it. job_from_spec makes one from a source
+/// file. Only `spec`, `provider`, `profile` and `sizes` are required. What it points to must outlive `tune`.
 struct Job {
   Spec spec;  // It has been resolved against the compiled kernel.
   KernelProvider* provider = nullptr;
@@ -42,12 +43,13 @@ struct Job {
 
   /// If this is set, only the part of the space that it returns is searched.
   std::function<Space(Space)> narrow_space;
-  /// The results of searching such parts. Their finalists take the place of a search, and what failed in one
-  /// stays failed.
+  /// The results of searching such parts. `tune` races their finalists and does not search again. A config
+  /// that failed in any part stays failed.
   std::span<const KernelResults> partial_results;
 };
 
-/// Hears how a job goes. Each call does nothing unless it is overridden.
+/// Receives events while `tune` runs, so that the caller decides what to print and when to save. Override the
+/// calls that you need; the others do nothing. They run on the caller's thread, and tuning waits for them.
 class Progress {
  public:
   virtual ~Progress() = default;
@@ -55,14 +57,14 @@ class Progress {
   /// `planned` is 0 if it is not known, and `fastest_us` is infinite until a config has passed.
   virtual void screened(const Values& /*size*/, std::size_t /*configs*/, std::size_t /*planned*/,
                         double /*fastest_us*/) {}
-  /// It has all that is decided so far, so saving it keeps the finished sizes of a job that fails later.
+  /// `profile` has all results so far. Saving it keeps the finished sizes of a job that fails later.
   virtual void profile_changed(const KernelProfile& /*profile*/) {}
   virtual void size_finished(const SizeReport& /*report*/) {}
   virtual void warn(const std::string& /*text*/) {}
 };
 
 /// Throws BadInput for a spec that cannot be tuned, Refusal if the baseline fails, and Unavailable if the GPU
-/// does.
+/// cannot be used.
 KernelResults tune(const Job& job, Executor& executor, Progress& progress);
 
 }  // namespace autotune

@@ -1,4 +1,4 @@
-// What can be said of a space with no GPU: what compiles and what fits. Nothing here has a time.
+// Finds out, with no GPU, which configs of a space compile and fit on an SM. Nothing here is timed.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace autotune {
 
-/// The admitted settings of a space, if they are few and need at most `most_compiles`. Otherwise empty.
+/// Lists the admitted configs if they are few and need at most `most_compiles`. Otherwise the list is empty.
 std::vector<KernelConfig> list_if_small(const Spec& spec, const Space& space, std::size_t most_compiles);
 
 /// A trial for each block of the space, with all else as in the baseline.

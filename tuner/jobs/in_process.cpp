@@ -1,5 +1,4 @@
-// autotune::tune: the same engine, with the caller's function for a program and the caller's context for a
-// bench.
+// Implements autotune::tune. It runs the usual engine on the caller's function, in the caller's CUDA context.
 #include <cstring>
 
 #include <autotune/lookup.hpp>
@@ -29,7 +28,7 @@ class LoadedKernel final : public KernelProvider {
   LoadedKernel(const void* function, const Resources& resources) {
     compiled_.function = function;
     compiled_.kernel.resources = resources;
-    // Its code cannot be read, so verification alone shows what it copes with.
+    // Its PTX is not available, so assume that it handles any block and grid, and rely on verification.
     compiled_.kernel.blocks.block_rank = 3;
     compiled_.kernel.blocks.reads_grid_size = true;
   }

@@ -39,8 +39,7 @@ Outcome JournaledBackend::attempt(const std::string& key, const std::function<Ou
   }
 }
 
-// The baseline is the program's own launch. Its data may be mended without a rebuild, so it always gets a
-// try.
+// The baseline is the program's own launch. Its data may be fixed without a rebuild, so it is always tried.
 Outcome JournaledBackend::prepare(const Workload& workload) try {
   baseline_key_ = key_of(workload.baseline);
   return backend_.prepare(workload);
@@ -63,7 +62,7 @@ void JournaledBackend::screen(const std::vector<KernelCall>& calls, const std::o
   }
 }
 
-// Interleaving hides which call it was. After such an end, each runs alone, so that the blame is certain.
+// A crash among interleaved calls does not show which was at fault. After one, each call is sampled alone.
 std::vector<Outcome> JournaledBackend::sample(const std::vector<KernelCall>& calls,
                                               const TimingMethod& method, int rounds) {
   std::vector<Outcome> outcomes;

@@ -5,8 +5,8 @@
 
 namespace autotune {
 
-/// A bench in a process that a kernel can end. It notes each launch before trying it, and never tries one
-/// again that an earlier run did not come back from.
+/// Wraps a Backend that runs in the user's process, which a faulty kernel can end. It records each launch
+/// before trying it, and skips any launch that an earlier run started and never finished.
 class JournaledBackend final : public Backend {
  public:
   JournaledBackend(Backend& backend, const Journal& journal) : backend_(backend), journal_(journal) {}

@@ -16,7 +16,7 @@ namespace autotune {
 
 namespace {
 
-/// Makes `limits` ask of a launch all that `kernel`, which is the same one on another architecture, asks too.
+/// Tightens `limits` so that they also cover `kernel`, which is the same kernel on another architecture.
 void narrow_limits(KernelInfo& limits, const KernelInfo& kernel) {
   Resources& resources = limits.resources;
   const Dims& cluster = kernel.resources.cluster;
@@ -63,7 +63,7 @@ const KernelInfo& SourceKernel::baseline_function(const Gpu& gpu) {
 Spec SourceKernel::resolve(const Gpu& gpu) {
   const KernelInfo& kernel = baseline_function(gpu);
   Spec spec = spec_;
-  // A stand-in for an open field would fail the checks, and such a spec is never launched.
+  // The placeholder of an open field would fail the checks, and such a spec is never launched.
   if (spec.open_fields.empty()) {
     check_arguments(spec, kernel);
     if (std::ranges::count(spec.arguments, Argument::Kind::structure, &Argument::kind) > 0)
@@ -98,8 +98,8 @@ Spec SourceKernel::resolve_launch(const std::optional<Gpu>& gpu) {
   const std::vector<Gpu> gpus = gpus_for_limits(gpu);
   for (const Gpu& each : gpus) provider(each).prefetch(spec_.baseline);
 
-  // Where the architectures are only a guess, the program is not built for those that the kernel fails on.
-  // Nor does a build fail for PTX that a later GPU cannot run.
+  // A failed compile is skipped if the architectures are only a guess, since the program cannot be built for
+  // that one. It is also skipped for a GPU that would compile the PTX at run time, which fails no build.
   const bool are_named = unit_.flags().architectures.are_named();
   std::optional<KernelInfo> limits;
   for (const Gpu& each : gpus) {

@@ -13,7 +13,13 @@
 
 namespace autotune {
 
-/// A spec with its source read, compiled only as far as someone asks.
+/// Joins a spec to its CUDA source, for every command that starts from a spec file. It reads the source at
+/// once, but compiles only what a call needs, because some commands need no compile or have no GPU.
+///
+///     SourceKernel kernel(spec, compilers);
+///     const auto fresh = kernel.stored(kernel.resolve(gpu), own, installed).fresh;
+///
+/// `compilers` must outlive it, and it must outlive any Job that uses its provider.
 class SourceKernel {
  public:
   SourceKernel(Spec spec, Compilers& compilers);
@@ -29,8 +35,8 @@ class SourceKernel {
   /// Starts the compiles that tuning will need, as far as they are known: all those of a small space.
   void prefetch(const Gpu& gpu, const Values& size, const Budget& budget);
 
-  /// Compiles the baseline, holds the spec against it, and returns the spec with all that the code adds to
-  /// it. Throws BadInput.
+  /// Compiles the baseline, checks the spec against it, and returns the spec with what the code adds. Throws
+  /// BadInput.
   [[nodiscard]] Spec resolve(const Gpu& gpu);
   /// Resolves only what a lookup needs, with a baseline that can launch on each architecture of the build.
   /// If the flags name none, that is `gpu`'s, or else any. It compiles only if the source may set limits.
@@ -39,14 +45,14 @@ class SourceKernel {
   /// `usual` if the build has code for it, and otherwise the newest described GPU that it has code for.
   [[nodiscard]] Gpu gpu_with_code(const Gpu& usual) const;
 
-  /// The other files that the kernel is linked with for this GPU. It compiles the baseline, if there can be
-  /// any.
+  /// The other files that the kernel is linked with for this GPU. If it may have any, this compiles the
+  /// baseline.
   [[nodiscard]] LinkedSources linked_sources(const GpuModel& gpu) const;
 
   /// The files besides its own sources that its build depends on, as far as they are known by now.
   [[nodiscard]] std::vector<std::string> build_files() const;
 
-  /// What tuning now would store, less the measurements.
+  /// Returns the profile that tuning would store, without the measurements.
   [[nodiscard]] KernelProfile untuned_profile(const Spec& resolved, const GpuModel& gpu) const;
 
   struct Stale {
@@ -56,10 +62,12 @@ class SourceKernel {
   struct Stored {
     std::vector<StoredProfile> fresh;  // one for each GPU
     std::vector<Stale> stale;
-    /// The fresh ones, and one with no sizes for each stale GPU, which must not borrow from a similar one.
+    /// The fresh profiles, and an empty one for each stale GPU, so that it does not use a similar GPU's
+    /// winners.
     std::vector<StoredProfile> for_lookups;
   };
-  /// Its entries in the user's folder, then the installed ones.
+  /// Sorts the kernel's stored profiles into fresh and stale. The user's folder comes before the installed
+  /// one.
   [[nodiscard]] Stored stored(const Spec& resolved, const ProfileFolder& own,
                               const ProfileFolder& installed) const;
 

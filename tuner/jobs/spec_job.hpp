@@ -21,8 +21,8 @@ void use_stored_results(Job& job, const std::vector<StoredProfile>& stored);
 /// Leaves out the sizes that are stored for this GPU.
 void skip_stored_sizes(Job& job, const std::vector<StoredProfile>& stored, const GpuModel& gpu);
 
-/// The journal of earlier runs of this job under the same conditions. `other_conditions` has any that the job
-/// does not know of. With `starts_again`, what it held is dropped.
+/// Opens the journal of earlier runs of this job under the same conditions. `other_conditions` has any that
+/// the job does not hold. `starts_again` empties the journal.
 Journal open_journal(const Job& job, const GpuSession& session, const Json& other_conditions,
                      bool starts_again);
 

@@ -48,7 +48,7 @@ std::string mismatch(const Spec& spec, const Argument& argument, const std::stri
       size_of(argument));
 }
 
-/// Halves the longest side. False at one thread.
+/// Halves the longest side. Returns false if the block has only one thread.
 bool shrink(Dims& block) {
   unsigned& longest =
       *std::max({&block.z, &block.y, &block.x}, [](const unsigned* a, const unsigned* b) { return *a < *b; });
@@ -135,7 +135,7 @@ Spec with_allowed_baseline(Spec spec) {
 }
 
 void check_macros(const Spec& spec, const Sources& sources, KernelProvider& provider) {
-  // A macro may matter only where the others have other values, so their last ones are tried too.
+  // A macro may matter only when other parameters differ from the baseline, so try their last values too.
   KernelConfig far_corner = spec.baseline;
   for (std::size_t i = 0; i < spec.params.size(); ++i)
     far_corner.params[i].value = spec.params[i].values.back();

@@ -1,4 +1,4 @@
-// A spec held against the compiled kernel, before anything is launched. Failures throw BadInput.
+// Checks a spec against the compiled kernel, before anything is launched. Failures throw BadInput.
 #pragma once
 
 #include "compile/sources.hpp"
@@ -8,7 +8,7 @@
 
 namespace autotune {
 
-/// The count, sizes and types of the arguments.
+/// Checks the count, sizes and types of the arguments.
 void check_arguments(const Spec& spec, const KernelInfo& kernel);
 
 /// Checks the symbols, and gives one with no "count" the whole variable.
@@ -17,13 +17,13 @@ Spec with_symbol_counts(Spec spec, const KernelInfo& kernel, const Sources& sour
 /// Takes from the kernel what a spec does not say: its cluster, whether it is cooperative, and a smaller
 /// default baseline if __launch_bounds__ rules the usual one out.
 Spec with_kernel_limits(Spec spec, const KernelInfo& kernel);
-/// Whether with_kernel_limits could change anything, as far as the text shows.
+/// Whether with_kernel_limits could change anything, judging by the source text alone.
 bool may_have_limits(const Sources& sources);
 
 /// Shrinks a default baseline that "where" rules out, and caps a cooperative one.
 Spec with_allowed_baseline(Spec spec);
 
-/// Each macro must change the code.
+/// Checks that each macro changes the compiled code.
 void check_macros(const Spec& spec, const Sources& sources, KernelProvider& provider);
 
 /// The parameters that neither the kernel's name nor any expression uses.

@@ -39,8 +39,8 @@ std::vector<std::string> forbidden_winners(const Spec& spec, const StoredProfile
   return reasons;
 }
 
-/// Holds the winners to the shared memory that the spec allows now, which no fingerprint covers. Returns why
-/// some need more at their own sizes, and keeps the others from asking for more at any size.
+/// Applies the spec's present limit on shared memory, which no fingerprint covers. Returns a reason for each
+/// winner that exceeds it at its own size, and caps what the others may ask for at any size.
 std::vector<std::string> apply_shared_limit(const Spec& spec, StoredProfile& stored,
                                             const std::function<KernelInfo(const KernelConfig&)>& compile) {
   const CompiledRule rule(stored.profile.rule);
@@ -79,7 +79,7 @@ std::vector<std::string> apply_shared_limit(const Spec& spec, StoredProfile& sto
 
 SourceKernel::Stored SourceKernel::stored(const Spec& resolved, const ProfileFolder& own,
                                           const ProfileFolder& installed) const {
-  // Another kernel may have a built-in's name. The built-in's entry is then not stale, only not its own.
+  // Another kernel may have a built-in's name. The built-in's entry is then ignored, not reported as stale.
   std::error_code missing;
   const bool is_built_in =
       fs::equivalent(fs::path(resolved.source).parent_path(), compilers_.installation.kernels(), missing);
@@ -103,7 +103,7 @@ SourceKernel::Stored SourceKernel::stored(const Spec& resolved, const ProfileFol
         continue;
       }
       if (!is_built_in && (folder != &own || stored.profile.is_built_in(resolved.name))) continue;
-      // One stale build speaks for each GPU: the spec's own if it is there, or else the latest.
+      // Report one stale build for each GPU: the spec's own if it is there, or else the latest.
       if (is_this_build && folder == &own) std::erase_if(result.stale, same_gpu);
       if (std::ranges::none_of(result.stale, same_gpu))
         result.stale.push_back({std::move(stored), std::move(reasons)});

@@ -7,7 +7,7 @@
 
 namespace autotune {
 
-/// Digits beyond what was resolved would only clutter a diff.
+/// Rounds a measurement, because digits beyond its precision would only clutter a diff.
 inline double rounded(double value, int decimals) {
   return std::round(value * std::pow(10, decimals)) / std::pow(10, decimals);
 }

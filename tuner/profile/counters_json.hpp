@@ -5,7 +5,7 @@
 
 namespace autotune {
 
-/// What was not counted is null.
+/// Writes null for a counter that was not read.
 Json counters_json(const Counters& counters);
 
 Counters read_counters(const Field& field);

@@ -10,18 +10,20 @@
 
 namespace autotune {
 
-/// What became of each trial, a line each, written as it happens. It only ever saves time: a damaged line is
-/// skipped, and a file that cannot be written is no error.
+/// Lets an interrupted run resume. It appends each trial's outcome to a file as soon as that is known. Call
+/// `find` before running a trial, and `record` afterwards.
+///
+/// It only saves time, so a damaged line is skipped, and a file that cannot be written is no error.
 class Journal {
  public:
-  /// Remembers nothing.
+  /// Makes a journal that stores nothing.
   Journal() = default;
-  /// The journal of `conditions`, which is all that the outcomes depend on but their keys.
+  /// Opens the journal for `conditions`, which must hold all that the outcomes depend on besides their keys.
   Journal(const std::filesystem::path& folder, const std::string& conditions, bool start_afresh);
 
-  /// As of the start of this run.
+  /// Finds only the outcomes that were recorded before this journal was opened.
   [[nodiscard]] std::optional<Outcome> find(const std::string& key) const;
-  /// The last outcome of a key is the one that counts.
+  /// If a key is recorded several times, its last outcome counts.
   void record(const std::string& key, const Outcome& outcome) const;
 
  private:

@@ -1,5 +1,5 @@
-// Joining what different cards found. Their times are never compared: only how far each winner is ahead of
-// the baseline that it raced.
+// Joins results from different GPUs. It never compares their times, only each winner's speed-up over the
+// baseline on the same GPU.
 #pragma once
 
 #include <vector>
@@ -9,31 +9,31 @@
 
 namespace autotune {
 
-/// What one card found of one kernel, or of a part of its space.
+/// The results of tuning one kernel, or a part of its space, on one GPU.
 struct KernelResults {
   KernelProfile profile;
   std::vector<SizeReport> reports;
 
-  /// Null if that size was not tuned.
+  /// Returns null if that size was not tuned.
   [[nodiscard]] const SizeReport* report_at(const Values& size) const;
-  /// The same for one of the entry's own sizes, whose report usually has the same index.
+  /// Like report_at, for one of `profile.sizes`, whose report usually has the same index.
   [[nodiscard]] const SizeReport* report_of(const SizeResult& result) const;
 };
 
-/// Whether it counts against its config. One that cannot be launched does not: a lookup checks that itself.
+/// Whether the trial disqualifies its config. An unlaunchable one does not, as a lookup checks that itself.
 inline bool has_failed(const Trial& trial) {
   return trial.status != Status::ok && trial.status != Status::unlaunchable;
 }
 
-/// The trial of `setting`, if it has failed.
+/// Returns the trial of `config` if it has failed, or else null.
 const Trial* failure_in(const SizeReport& report, const KernelConfig& config);
 
-/// Adds the trials of `other` whose settings `report` lacks, and the failures of those that it has, unless
-/// they were its finalists.
+/// Adds the trials of `other` whose configs `report` lacks. For a config that both have, it copies a failure,
+/// unless the config was a finalist of `report`.
 void add_trials(SizeReport& report, const SizeReport& other);
 
-/// Joins the parts of one kernel, which have the same build and sizes. Each size's result is one part's,
-/// whole. Of equals, the first wins.
+/// Joins the parts of one kernel, which have the same build and sizes. Each size takes its whole result from
+/// one part. On a tie, the first part wins.
 KernelResults join_parts(std::vector<KernelResults> parts);
 
 /// Joins entries of one build that were tuned apart, with the one that a profile already `held`, if any.

@@ -14,7 +14,7 @@
 
 namespace autotune {
 
-/// What stands for the compiler of a kernel that autotune::tune measured.
+/// The compiler name in the fingerprint of a kernel that autotune::tune measured.
 inline constexpr const char* in_process_compiler = "in process";
 
 /// What a kernel was built and checked with. It holds no absolute path.
@@ -40,8 +40,8 @@ struct Winner {
   double other_cache_speedup = 0;
   /// The untuned sizes at which it was slower than the baseline. A lookup does not give it there.
   std::vector<Values> slow_sizes;
-  /// A block of its capped grid was checked with the work of this many blocks. Beyond that, a lookup adds
-  /// blocks.
+  /// The most blocks' worth of work that one block of its capped grid was checked with. Beyond that, a lookup
+  /// adds blocks.
   std::int64_t max_steps = 0;
   /// The largest value that was checked of each axis that gives a thread more work. Beyond that, a lookup
   /// gives the baseline.
@@ -63,7 +63,7 @@ struct SizeResult {
   std::string time;
 };
 
-/// A setting that serves every size.
+/// A config that serves every size.
 struct Fallback {
   KernelConfig config;
   int blocks_per_sm = 0;  // 0: not known
@@ -82,15 +82,19 @@ struct Origin {
   std::map<std::string, std::string> files;
 };
 
-/// The results of one build of one kernel on one GPU model.
+/// The results of one build of one kernel on one GPU model: all that a lookup needs, without the trials.
+/// `tune` returns one, save_entry stores it, and ProfileFolder reads it back. A profile file calls it an
+/// entry.
+///
+/// The results hold only for the build that was measured. `differences` tells whether they are stale.
 struct KernelProfile {
   BuildFingerprint build;
   LaunchRule rule;
   Fallback baseline;
-  /// Takes the baseline's place in a program built with this setting's macros and register limit.
+  /// Replaces the baseline in a program that is built with this config's macros and register limit.
   std::optional<Fallback> tuned_build;
   std::vector<SizeResult> sizes;
-  /// Not stored: winners of earlier runs that this one saw fail. Merging removes them.
+  /// Winners of earlier runs that failed in this one. They are not stored: `merge` removes them.
   std::vector<KernelConfig> failed;
   Origin origin;
   std::optional<BlockFreedom> block_freedom;  // It is that of the baseline's function. Format 1 has none.
@@ -122,20 +126,20 @@ struct StoredProfile {
   std::string file;
 };
 
-/// Whether two settings can come from one build: the same macros and register limit.
+/// Whether two configs can come from one build: they have the same macros and register limit.
 bool same_build(const LaunchRule& rule, const KernelConfig& a, const KernelConfig& b);
 
-/// Whether one launch site, with its template and kernel arguments written out, can take both settings. They
+/// Whether one launch site, with its template and kernel arguments written out, can take both configs. They
 /// have the same build, and differ in no parameter but the rule's `launch_params`.
 bool same_function(const LaunchRule& rule, const KernelConfig& a, const KernelConfig& b);
 
-/// Why results for `stored` do not hold for `current`. Empty if they do.
+/// Returns the reasons why results for `stored` do not hold for `current`. There are none if they hold.
 std::vector<std::string> differences(const KernelProfile& stored, const KernelProfile& current);
 
 /// Adds the sizes of `fresh` to `entry`, which is of the same build or empty. They replace those that it has.
 void merge(KernelProfile& entry, const KernelProfile& fresh);
 
-/// Removes the winners that have one of these settings, at every size.
+/// Removes the winners that have one of these configs, at every size.
 void remove_winners(KernelProfile& entry, const std::vector<KernelConfig>& failed);
 
 /// The entry of the same build as `wanted`, or the end.

@@ -1,4 +1,4 @@
-// A folder of profiles: one JSON file a GPU model.
+// Reads and writes a folder of profiles, which has one JSON file for each GPU model.
 #pragma once
 
 #include <deque>
@@ -15,7 +15,9 @@
 
 namespace autotune {
 
-/// The folder as it was when this was made. It never writes. What is damaged gives a warning and is left out.
+/// A read-only snapshot of a profile folder. The constructor reads the files, and `entries(name)` returns one
+/// kernel's results on every GPU. It does not see later writes, such as those of save_entry. A damaged file
+/// or entry gives a warning and is left out.
 class ProfileFolder {
  public:
   ProfileFolder(const std::filesystem::path& folder, Warn warn);
@@ -43,11 +45,11 @@ struct Profile {
   std::map<std::string, Builds> kernels;
 };
 
-/// `origin` is its file. Throws BadInput for any damage.
+/// `origin` names the document's file in messages. Throws BadInput for any damage.
 Profile read_profile(const Json& document, const std::string& origin);
 
-/// What every writer holds while it reads, changes and replaces a file of a profile folder. Makes the folder.
-/// Throws BadInput if it cannot be written.
+/// Takes the lock that every writer holds while it reads, changes and replaces a file of a profile folder.
+/// Makes the folder, and throws BadInput if it cannot be written.
 [[nodiscard]] FileLock lock_folder(const std::filesystem::path& folder);
 
 /// Throws BadInput unless save_entry would succeed, so that tuning can say so before it starts.

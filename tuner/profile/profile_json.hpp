@@ -27,7 +27,7 @@ BuildKey key_of(const KernelProfile& entry);
 
 BlockFreedom read_block_freedom(const Field& field);
 GpuModel read_gpu(const Field& field);
-/// Whatever it returns is safe to look up and to write into a header.
+/// Validates the entry, so that what it returns is safe to look up and to write into a header.
 KernelProfile read_entry(const Field& field, const std::filesystem::path& folder = {});
 /// A kernel's entry and its "earlier" ones. A damaged build goes to `on_damage`, and is left out.
 Builds read_builds(const Field& field, const std::filesystem::path& folder,

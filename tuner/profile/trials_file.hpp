@@ -18,7 +18,7 @@ namespace autotune {
 
 inline constexpr int trials_format_version = 2;
 
-/// One size of one kernel, as autotune measured it. A trial's `point` is not stored.
+/// The trials of one kernel at one size, as autotune measured them.
 struct StoredTrials {
   std::string kernel;
   GpuModel gpu;
@@ -37,7 +37,7 @@ struct ImportedTrials {
   RecordedSpace space;
 };
 
-/// What a writer holds while it replaces or removes a file of trials. Makes their folder. Throws BadInput.
+/// Takes the lock for replacing or removing a file of trials, and makes their folder. Throws BadInput.
 [[nodiscard]] FileLock lock_trials(const std::filesystem::path& profiles);
 
 /// Replaces the file for this kernel, build, GPU and size in the profile folder `profiles`, and returns it.
@@ -49,9 +49,8 @@ struct SavedImport {
   std::string source;  // what it is stored as
 };
 
-/// Stores an import, in one file for each kernel, device and source. It replaces only an import whose every
-/// record it has too, as a cache that has grown does. Beside any other, it gets a source name of its own.
-/// Throws BadInput.
+/// Stores an import, in one file for each kernel, device and source. It replaces an earlier import only if it
+/// has all of that one's records. Otherwise it gets a new source name. Throws BadInput.
 SavedImport save_import(const std::filesystem::path& profiles, ImportedTrials trials);
 inline std::filesystem::path save_trials(const std::filesystem::path& profiles,
                                          const ImportedTrials& trials) {

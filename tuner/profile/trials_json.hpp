@@ -10,7 +10,7 @@ namespace autotune {
 std::string format_trials(const StoredTrials& stored);
 std::string format_trials(const ImportedTrials& imported);
 
-/// Unlike read_dims, it takes a grid, and what no GPU can launch: such configs are trials too.
+/// Unlike read_dims, this accepts a grid, and a block that no GPU can launch, since failed trials have those.
 Dims read_any_dims(const Field& field);
 
 StoredTrials read_measured_trials(const Field& root);

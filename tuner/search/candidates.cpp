@@ -22,7 +22,7 @@ Candidates::Candidates(const Space& space, PointSample& sample, std::uint64_t se
 }
 
 std::vector<Point> Candidates::scattered(std::size_t count) {
-  // A sample of this size stands for any space, and bounds the memory of a long search.
+  // A sample of this size represents any space, and bounds the memory of a long search.
   const std::size_t enough = taken_.size() + 65536;
   sample_->extend(std::min(cursor_ + count, enough), draws_a_round);
   const std::vector<Point>& found = sample_->found();
@@ -53,7 +53,7 @@ std::vector<Point> Candidates::around(std::span<const Point> leaders, std::span<
   for (const Point& lead : leads) offer(lead);
   for (const Point& point : scattered(scattered_quota)) offer(point);
 
-  // Every change of one knob, for as many of the leaders as fit.
+  // Offer every change of one parameter, for as many of the leaders as fit.
   std::size_t quota = points.size() + neighbour_quota;
   for (const Point& leader : leaders) {
     if (points.size() >= quota) break;
@@ -67,7 +67,7 @@ std::vector<Point> Candidates::around(std::span<const Point> leaders, std::span<
     }
   }
 
-  // Changes of several knobs get past constraints that tie knobs together.
+  // Changing several parameters at once gets past constraints that tie them together.
   quota = points.size() + mutant_quota;
   for (std::uint64_t draw = 0; draw < draws_a_round / 2 && points.size() < quota; ++draw) {
     const std::span<const Point> parents = draw % 2 == 0 || leads.empty() ? leaders : leads;

@@ -22,8 +22,8 @@ class Candidates {
   /// Up to `count` points from all over the space, other ones each time.
   std::vector<Point> scattered(std::size_t count);
 
-  /// The `leads`, points near them and near the `leaders`, and scattered ones. Each once.
-  /// Both lists have their best first, and there is at least one leader.
+  /// Returns the `leads` (promising but untried), points near them and near the `leaders` (the fastest so
+  /// far), and scattered ones, without repeats. Both lists have their best first, and `leaders` is not empty.
   std::vector<Point> around(std::span<const Point> leaders, std::span<const Point> leads);
 
  private:
@@ -32,9 +32,9 @@ class Candidates {
   const Space* space_;
   PointSample* sample_;
   SeededRandom random_;
-  std::vector<std::size_t> free_knobs_;  // those with a choice
+  std::vector<std::size_t> free_knobs_;  // the parameters with more than one value
   PointSet taken_;
-  std::size_t cursor_ = 0;  // in the survey
+  std::size_t cursor_ = 0;  // into the sample
 };
 
 }  // namespace autotune

@@ -10,9 +10,9 @@ namespace {
 
 constexpr float prior_noise = 0.02F;
 constexpr float least_noise = 0.002F;  // keeps the covariance well conditioned in single precision
-// Of a weight's logarithm. A few dozen trials say little about as many weights, so the prior is firm.
+// The variance of a weight's logarithm. It is small, as a few dozen trials say little about as many weights.
 constexpr float prior_variance = 0.4F;
-// Each call goes on from where the last one ended.
+// Few iterations suffice, because each call of `learn` continues from the last.
 constexpr int iterations = 6;
 
 // Beyond this, points are unrelated. Stopping here keeps slow subnormal numbers out of the products.
@@ -41,7 +41,7 @@ void Covariance::between(const Matrix& points, std::size_t point, std::span<floa
   for (float& cell : out) cell = shared + std::exp(-std::min(cell, farthest));
 }
 
-// Of the log posterior, by the logarithm of each weight. The scores' own scale is profiled out.
+// Returns the gradient of the log posterior in the logarithms of the weights, with the scale profiled out.
 std::vector<float> Covariance::slopes(const Matrix& points, std::span<const float> scores) const {
   const std::size_t n = scores.size();
   Matrix covariance(n, n);

@@ -1,4 +1,4 @@
-// How alike two points' scores are expected to be, and how that is learnt.
+// The covariance function of the search's Gaussian process, and the fit of its weights.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,7 @@ class Covariance {
   /// The variance of the unknown mean, which all points share.
   static constexpr float shared = 1;
 
-  /// `weights`: what to believe until `learn` finds evidence.
+  /// `weights` are the prior: one for each feature, which `learn` then adjusts.
   explicit Covariance(std::vector<float> weights);
 
   /// Fills `out` with the covariance of one point and each of the first `out.size()`.

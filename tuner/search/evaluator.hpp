@@ -9,7 +9,9 @@
 
 namespace autotune {
 
-/// All that a search knows of where its times come from.
+/// Measures points for the search, which knows nothing else about GPUs or compilers. A subclass needs only
+/// `screen`, so the same search runs on a real GPU and on recorded times. A config that fails is returned as
+/// a Trial with that status.
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
@@ -17,10 +19,10 @@ class Evaluator {
   /// Compiles, verifies and briefly times each point. The trials come in the points' order.
   virtual std::vector<Trial> screen(std::span<const Point> points) = 0;
 
-  /// A hint that these points are next.
+  /// Hints that these points will be screened next.
   virtual void prefetch(std::span<const Point> /*points*/) {}
 
-  /// How many points it takes to keep the runner busy.
+  /// How many points a call of `screen` needs to keep the compilers and the GPU busy.
   [[nodiscard]] virtual std::size_t batch_size() const { return 8; }
 
   /// What is known of a point without compiling or running it, for a model to learn from. Each number is in

@@ -7,8 +7,8 @@
 namespace autotune {
 namespace {
 
-// Prior weights, for a space of one knob. They are divided among the knobs, so that two random points are
-// about as alike in any space.
+// The prior weights for a space of one parameter. They are divided by the number of parameters, so that two
+// random points are about as alike in any space.
 constexpr float place_weight = 0.75F;
 constexpr float identity_weight = 0.1F;
 constexpr float power_of_two_weight = 0.2F;
@@ -16,7 +16,7 @@ constexpr float alignment_weight = 0.3F;
 constexpr float runner_weight = 0.45F;
 constexpr float trend_weight = 0.9F;
 
-/// To [0, 1]. Empty if they are all the same.
+/// Scales the values to [0, 1]. Returns none if they are all the same.
 std::vector<float> normalized(std::vector<float> table) {
   const auto [low, high] = std::ranges::minmax(table);
   if (low == high) return {};
@@ -46,7 +46,7 @@ std::vector<Features::Aspect> Features::aspects_of(const std::vector<std::int64_
     }
   };
   add(place_weight, normalized(places));
-  // Distances stop at 1, so this says only whether two values differ: all there is to a choice of method.
+  // Distances stop at 1, so this feature says only whether two values differ. That suits a categorical one.
   add(identity_weight, places);
   if (values.size() > 2 && values.front() >= 0) {
     add(power_of_two_weight, normalized(powers_of_two));
@@ -82,7 +82,7 @@ Matrix Features::of(std::span<const Point> points, const ResourceModel& resource
   for (std::size_t p = 0; p < points.size(); ++p) {
     std::size_t row = 0;
     for (const Axis& axis : axes_) {
-      // A value that is not listed passes for the next one that is.
+      // A value that is not listed is treated as the next one that is.
       const auto next =
           std::lower_bound(axis.values.begin(), axis.values.end() - 1, points[p][axis.parameter]);
       const auto place = static_cast<std::size_t>(next - axis.values.begin());

@@ -1,4 +1,3 @@
-// Points as numbers for the model.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +11,14 @@
 
 namespace autotune {
 
-/// Describes a point by what GPUs care about in each knob's value, by what the runner knows of it, and by the
-/// resources that it is expected to take.
+/// Turns points into the model's inputs: each parameter's rank and alignment, the Evaluator's own features,
+/// and the predicted resources.
 class Features {
  public:
-  /// `example`: any point, to learn how much the runner knows.
+  /// `example` is any point. It shows how many features the Evaluator has.
   Features(const Space& space, const Evaluator& evaluator, const Point& example);
 
-  /// How much each feature is taken to matter before any evidence.
+  /// Returns the prior weight of each feature.
   [[nodiscard]] std::vector<float> prior_weights() const;
 
   /// A row for each feature and a column for each point. The points need not be in the space.
@@ -39,7 +38,7 @@ class Features {
   static std::vector<Aspect> aspects_of(const std::vector<std::int64_t>& values);
 
   const Evaluator* evaluator_;
-  std::vector<Axis> axes_;  // the knobs that have a choice
+  std::vector<Axis> axes_;  // the parameters with more than one value
   std::size_t from_runner_;
 };
 

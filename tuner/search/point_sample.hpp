@@ -13,17 +13,17 @@ namespace autotune {
 /// The admitted points found so far, in a seeded random order, so that any prefix is a fair sample.
 class PointSample {
  public:
-  /// `listed`: every admitted point, or empty to find them by drawing from the product.
+  /// `listed` has every admitted point. If it is empty, points are drawn at random from the space.
   PointSample(const Space& space, std::uint64_t seed, std::span<const Point> listed);
 
-  /// Looks on until `points` are found in all, or the predicate was asked `draws` more times.
+  /// Draws until the sample holds `points`, or for at most `draws` more calls of Space::admits.
   void extend(std::size_t points, std::uint64_t draws);
 
   [[nodiscard]] const std::vector<Point>& found() const { return found_; }
-  /// There are no others.
+  /// Whether the sample holds every admitted point.
   [[nodiscard]] bool complete() const { return undrawn_ == 0; }
   [[nodiscard]] std::uint64_t undrawn() const { return undrawn_; }
-  /// How many points the space admits, going by the share so far.
+  /// Estimates how many points the space admits, from the share of draws that it has admitted.
   [[nodiscard]] double estimate() const;
 
  private:

@@ -18,8 +18,8 @@ constexpr std::size_t most_to_predict_from = 256;
 constexpr std::size_t leaders = 16;
 constexpr std::size_t leads = 64;
 
-// Deviations added to a point's mean. Only the best trial counts, so a poor one loses nothing but its turn;
-// and the best of thousands of points lies about this far out.
+// The standard deviations added to a point's mean. It is high because only the best trial counts, so a poor
+// choice costs just one trial, and because the best of thousands of points lies about this far out.
 constexpr float optimism = 4;
 
 }  // namespace
@@ -99,7 +99,7 @@ std::vector<Point> PointSelector::pick(std::span<const Point> offered, Posterior
     for_free = thrifty_ && !for_free;
   }
 
-  // The next choice starts from these, so that the hunt for the most promising point goes on between choices.
+  // The next choice starts from these runners-up, so that it continues this one's local search.
   for_free = false;
   std::ranges::sort(options, std::greater{}, merit);
   leads_.clear();

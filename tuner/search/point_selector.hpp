@@ -20,15 +20,15 @@ namespace autotune {
 /// Chooses the next points from a model of the trials so far.
 class PointSelector {
  public:
-  /// `thrifty`: every other point is to be one that needs no compile of its own.
+  /// With `thrifty`, every second choice prefers a point that needs no new compile.
   PointSelector(const Space& space, const Evaluator& evaluator, PointSample& sample, std::uint64_t seed,
                 bool thrifty);
 
   /// Notes a point that was chosen elsewhere.
   void take(const Point& point);
 
-  /// Up to `count` new points. `pending` were chosen before, and have no trial yet. None, if the survey must
-  /// find more first.
+  /// Returns up to `count` new points, or none if the PointSample must be extended first. `pending` were
+  /// chosen before, and have no trial yet.
   std::vector<Point> choose(std::span<const PointTrial> trials, std::span<const Point> pending,
                             std::size_t count);
 

@@ -17,10 +17,10 @@ struct PointHash {
   }
 };
 
-/// Only ever asked what it holds. Its order must not reach a search.
+/// Use it only to test membership. Iterating over it would make a search depend on the standard library.
 using PointSet = std::unordered_set<Point, PointHash>;
 
-/// The values of the compiled knobs. Points that agree in them share one compile.
+/// Returns the values of the parameters that need a compile. Points that agree in them share one compile.
 inline Point build_of(const Space& space, const Point& point) {
   Point build;
   for (std::size_t k = 0; k < space.parameters.size(); ++k) {

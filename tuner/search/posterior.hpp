@@ -8,14 +8,15 @@
 
 namespace autotune {
 
-/// A Gaussian process over a fixed set of points, which is told of them one at a time.
+/// A Gaussian process over a fixed set of points, which takes observations one at a time.
 class Posterior {
  public:
   Posterior(const Covariance& covariance, Matrix points);
 
   void observe(std::size_t point, float score);
 
-  /// The point is to be tried. Its score is not known yet, but there is less left to learn near it.
+  /// Marks a point whose score is pending. That lowers the variance near it, and leaves the means as they
+  /// are.
   void expect(std::size_t point);
 
   [[nodiscard]] float mean(std::size_t point) const { return means_[point]; }
@@ -24,7 +25,7 @@ class Posterior {
  private:
   const Covariance* covariance_;
   Matrix points_;
-  Matrix factor_;  // of the covariance (Cholesky), with a row for each point told of
+  Matrix factor_;  // the Cholesky factor of the covariance, with a row for each observed or pending point
   std::vector<float> means_;
   std::vector<float> variances_;
   float squared_surprise_ = 0;

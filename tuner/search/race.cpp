@@ -111,7 +111,8 @@ bool beats(std::span<const double> challenger_us, std::span<const double> baseli
 }
 
 RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, const Race& race) {
-  // One that fails in the race may owe its time to its fault, and have cut sound ones out. They race again.
+  // A config that fails in the race may have been fast by being wrong, and have displaced correct ones. So
+  // the race is repeated without it.
   constexpr int most_races = 4;
   const auto sound = [&] { return std::ranges::count(trials, Status::ok, &Trial::status); };
   for (int races = 1;; ++races) {

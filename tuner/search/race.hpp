@@ -1,4 +1,6 @@
-// Decides among the screened trials. A screening time only says who gets to race.
+// Screening times are too noisy to pick a winner, so the fastest trials race: they are timed again in
+// interleaved rounds, where a change of clocks affects all alike. Fill in a Race and call run_race. A config
+// wins only if it `beats` the baseline, so a race may have no winner.
 #pragma once
 
 #include <algorithm>
@@ -12,12 +14,12 @@
 
 namespace autotune {
 
-/// Every index is into the trials.
+/// The entrants of a race. Every index is into the trials.
 struct Race {
   std::size_t baseline = 0;
-  /// Each class has its own winner. The first gets the most places in the final.
+  /// Groups of trials, each of which gets its own winner. The first gets the most places in the final.
   std::vector<std::vector<std::size_t>> classes;
-  /// In the final whatever their times, to be shown.
+  /// These run in the final however slow they are, so that the report can show their times.
   std::vector<std::size_t> timed_for_comparison;
 };
 
@@ -26,19 +28,19 @@ struct RaceResult {
   std::vector<std::size_t> finalists;               // fastest first
 };
 
-/// Verifies the trials with these indices again, and then takes `rounds` samples of each, in turns.
+/// Verifies the trials with these indices again, and then takes `rounds` interleaved samples of each.
 using Sampler = std::function<std::vector<Outcome>(std::span<const std::size_t> indices, int rounds)>;
 
-/// A short heat drops the losers, then the finalists and the baseline are timed in turns. Each trial that
-/// ran gets its new time, or its new status if it failed to verify again.
+/// Runs a short qualifying stage, and then a final that includes the baseline. Each trial that ran gets its
+/// new time, or its new status if it failed to verify again.
 RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, const Race& race);
 
 /// The least difference from `baseline_us` that counts: 1%, and 0.1 us. One smaller than that depends on how
 /// the kernel is launched, and can turn around between a graph and a stream.
 constexpr double least_gain_us(double baseline_us) { return std::max(0.01 * baseline_us, 0.1); }
 
-/// Whether `challenger` is faster by more than that and than the noise, and in too many rounds for chance.
-/// The samples are paired by round.
+/// Whether the challenger is faster by more than least_gain_us and the noise, and passes a sign test. The
+/// samples are paired by round.
 bool beats(std::span<const double> challenger_us, std::span<const double> baseline_us);
 
 }  // namespace autotune

@@ -9,10 +9,11 @@
 
 namespace autotune {
 
-/// Guesses a point's resources before it is compiled, from those of the points tried.
+/// Predicts a point's resources before it is compiled, from those of the points tried.
 ///
-/// Registers and shared memory follow products of tile sizes, so a power law in the knobs fits them from a
-/// few trials. Time has cliffs along them (a spill, one block fewer on an SM) that no single knob shows.
+/// Registers and shared memory follow products of tile sizes, so a power law in the parameters fits them from
+/// a few trials. They explain jumps in time (a spill, one block fewer on an SM) that no single parameter
+/// shows.
 class ResourceModel {
  public:
   static constexpr std::size_t count = 3;
@@ -24,7 +25,7 @@ class ResourceModel {
   [[nodiscard]] std::array<float, count> at(const Point& point) const;
 
  private:
-  std::vector<float> centre_;  // of the knobs' logarithms
+  std::vector<float> centre_;  // the mean logarithm of each parameter
   std::array<std::vector<float>, count> exponents_;
 };
 

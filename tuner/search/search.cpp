@@ -18,7 +18,7 @@ constexpr std::size_t cheap_points = 4096;
 constexpr std::size_t cheap_builds = 100;
 constexpr std::size_t default_configs = 256;
 
-// Calls of the predicate, which may take 10 microseconds each.
+// These limit the calls of Space::admits, which may take 10 microseconds each.
 constexpr std::uint64_t quick_look = std::uint64_t{1} << 16U;
 constexpr std::uint64_t long_look = std::uint64_t{1} << 22U;
 
@@ -38,9 +38,9 @@ class Search {
   std::vector<PointTrial> run() && {
     const Budget& budget = options_.budget;
     if (budget.configs > 0) limit_ = static_cast<std::size_t>(budget.configs);
-    enqueue(options_.first);  // they compile during the survey
+    enqueue(options_.first);  // They compile while the space is being sampled.
 
-    // What a time budget covers is not known. Given time the model tries every point too, and the best first.
+    // A time budget covers an unknown number of points, so it uses the model, which tries the best first.
     if (budget.seconds == 0 && can_try_all()) {
       try_all();
     } else {
@@ -92,7 +92,7 @@ class Search {
         return parameter.needs_compile() == compiled && parameter.values.size() > 1;
       });
     };
-    // Unless configs are what is counted, the cost is the compiles, and a point that needs none is nearly
+    // Unless the budget counts configs, compiles are the main cost, and a point that needs none is nearly
     // free.
     const bool thrifty = options_.budget.configs == 0 && varies(true) && varies(false);
     PointSelector selector(space_, evaluator_, sample_, options_.seed, thrifty);
@@ -116,7 +116,7 @@ class Search {
     } while (trials_.size() < limit_ && !out_of_time());
   }
 
-  /// For a space that admits so few points that the advisor came across none.
+  /// Extends the sample, for a space that admits so few points that the selector found none.
   bool find_more() {
     const std::size_t known = sample_.found().size();
     for (std::uint64_t drawn = 0; drawn < long_look && !sample_.complete() && !out_of_time();

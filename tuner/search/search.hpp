@@ -1,4 +1,3 @@
-// Which points of a space to try.
 #pragma once
 
 #include <cstdint>
@@ -14,19 +13,21 @@ namespace autotune {
 struct SearchOptions {
   Budget budget;
   std::uint64_t seed = 0;
-  /// Tried first, in order: the baseline, and winners from nearby sizes and GPUs. They count against the
-  /// budget, and the first is tried whatever the budget. They need not be in the space.
+  /// The points to try first, in order: the baseline, and winners from nearby sizes and GPUs. They count
+  /// against the budget, but the first is always tried. They need not be in the space.
   std::vector<Point> first;
-  /// Called after each batch with the trials so far, and how many are planned. 0: not known.
+  /// Is called after each batch with the trials so far, and the number planned (0 if that is not known).
   std::function<void(const std::vector<PointTrial>& trials, std::size_t planned)> on_progress =
       [](auto&&...) {};
   /// Every point that the space admits, if the caller has such a list. The product is then never walked.
   std::span<const Point> listed;
 };
 
-/// Tries every point where that is cheap or the budget allows it, and otherwise those that a model of the
-/// times so far finds promising. Returns the trials in the order tried, each point once. The same seed and
-/// measurements give the same search.
+/// Finds fast points in a space that may be too large to try in full. It tries every point if that is cheap
+/// or the budget allows it. Otherwise a Gaussian process, fitted to the times so far, picks each batch.
+///
+/// Returns the trials in the order tried, each point once. Their times are rough, so run_race picks the
+/// winner. The same seed and measurements give the same search.
 std::vector<PointTrial> search(const Space& space, Evaluator& evaluator, const SearchOptions& options);
 
 }  // namespace autotune

@@ -21,14 +21,14 @@ struct PointTrial : Trial {
 
 std::vector<Point> points_of(const std::vector<PointTrial>& trials);
 
-/// The product of some knobs, less the points that a predicate rules out. It is never listed in full.
+/// Every combination of the parameters' values that `admits` accepts. It is never listed in full.
 struct Space {
   std::vector<Parameter> parameters;
   std::function<bool(const Point&)> admits = [](const Point&) { return true; };
 
-  /// The size of the product, before the predicate. Throws BadInput beyond 2^63.
+  /// Counts the combinations, admitted or not. Throws BadInput beyond 2^63.
   [[nodiscard]] std::uint64_t size() const;
-  /// The first knob varies fastest.
+  /// Returns the combination with this index. The first parameter varies fastest.
   [[nodiscard]] Point at(std::uint64_t index) const;
   [[nodiscard]] bool contains(const Point& point) const;
 };
@@ -38,7 +38,7 @@ class Shuffle {
  public:
   Shuffle(const Space& space, std::uint64_t seed);
 
-  /// Empty when the space is spent, or when `patience` points in a row were ruled out.
+  /// Returns nothing once every point has been drawn, or if `patience` points in a row were not admitted.
   std::optional<Point> next(std::uint64_t patience);
   [[nodiscard]] bool spent() const { return drawn_ == size_; }
 

@@ -8,7 +8,7 @@
 
 namespace autotune {
 
-/// What the model is told of the trials.
+/// The trials in the form that the model learns from.
 struct TrainingSet {
   std::vector<Point> points;  // the fastest first
   std::vector<float> scores;  // higher is better; their mean is 0

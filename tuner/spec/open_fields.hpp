@@ -14,7 +14,7 @@ inline constexpr const char* open_mark = "?";
 
 inline bool is_open(const Json& value) { return value.is_string() && value == open_mark; }
 
-/// Lists a spec's open fields, and puts a stand-in in the place of each, so that the rest can be read.
+/// Lists a spec's open fields, and replaces each with a placeholder, so that the rest can be read.
 std::vector<OpenField> take_open_fields(Json& document);
 
 /// Throws BadInput if the spec has open fields, and names the flag that fills each.

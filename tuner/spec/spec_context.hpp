@@ -33,7 +33,7 @@ struct SpecContext {
   [[nodiscard]] std::string file(const Field& field) const;
   /// The same, of an .npy file.
   [[nodiscard]] std::string array_file(const Field& field, Element element) const;
-  /// Variants multiply a spec, so they count towards its limit.
+  /// Adds `bytes` to the spec's expanded size, which is limited because variants multiply it.
   void write_out(const Field& field, std::uint64_t bytes) const;
 };
 
@@ -46,9 +46,9 @@ std::vector<Field> variables_in(const Field& field);
 /// "args" and "symbols": fills in the spec's arguments, buffers and limits.
 void read_arguments(const Field& root, SpecContext& context, Spec& spec);
 
-/// "params" and "macros".
+/// Reads "params" and "macros".
 void read_parameters(const Field& root, Spec& spec);
-/// The other knobs, and "baseline". Needs the rule.
+/// Reads the rest of the search space, and "baseline". The spec's rule must have been read already.
 void read_space(const Field& root, Spec& spec);
 
 }  // namespace autotune

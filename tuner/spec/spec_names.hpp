@@ -10,7 +10,7 @@ namespace autotune {
 /// The kernel's name in profiles and headers. Throws BadInput.
 std::string read_name(const Field& root);
 
-/// The argument with which `autotune` does the following.
+/// The command-line argument that makes `autotune` call print_spec_names.
 inline constexpr std::string_view spec_names_command = "--spec-names";
 
 /// Prints the name of the spec in `file`, and then its macros, as a CMake list. Returns the exit status.

@@ -26,7 +26,7 @@ constexpr const char* to_string(Match match) {
 }
 
 namespace detail {
-/// Where a Config came from, which is what a fall-back to the baseline needs.
+/// Records which table entry a Config came from, so that Config::launch can fall back to the baseline.
 struct Origin {
   const DeviceTable* target;
   const Choice* choice;
@@ -35,7 +35,10 @@ struct Origin {
 };
 }  // namespace detail
 
-/// The launch for one problem size.
+/// The launch that a lookup returns for one problem size. No member throws: CUDA's errors are returned.
+///
+///     const autotune::Config config = autotune::find("scale")(n);
+///     const cudaError_t status = config.launch(scale, stream, data, factor, n);
 struct Config {
   Dims grid;
   Dims block;
@@ -43,7 +46,7 @@ struct Config {
   Match match;
   detail::Origin detail;
 
-  /// There is no work at this size. The grid is then 1.
+  /// Whether there is no work at this size. The grid is then 1.
   [[nodiscard]] constexpr bool empty() const { return detail.empty; }
 
 #ifdef AUTOTUNE_HAS_CUDA_RUNTIME

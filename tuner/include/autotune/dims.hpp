@@ -6,7 +6,8 @@ struct dim3;
 
 namespace autotune {
 
-/// A grid or a block. It converts to CUDA's dim3, and needs no CUDA header.
+/// A grid or a block, such as `Dims{16, 16}`. It converts to CUDA's dim3, needs no CUDA header, and never
+/// throws.
 struct Dims {
   unsigned x = 1;
   unsigned y = 1;

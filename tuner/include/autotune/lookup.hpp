@@ -1,4 +1,8 @@
-// Launch configurations from the JSON profiles, at run time. Link autotune::lookup.
+// Looks up launch configurations in the JSON profiles at run time. Link autotune::lookup.
+//
+//     static const autotune::Lookup tuned_scale = autotune::find("scale");
+//     const autotune::Config config = tuned_scale(n);
+//     if (!config.empty()) scale<<<config.grid, config.block, config.shared_bytes>>>(data, factor, n);
 #pragma once
 
 #include <autotune/build_ids.h>
@@ -17,7 +21,7 @@
 namespace autotune {
 
 namespace detail {
-/// What is known of the code that asks.
+/// Describes the code that calls `find`.
 struct CallSite {
   const char* file = "";
   DeviceBuild device_build;
@@ -28,19 +32,20 @@ const Selector& find_selector(std::string_view name, std::string_view profiles, 
                               std::string_view build, const CallSite& site);
 }  // namespace detail
 
-/// One kernel's winners. Cheap to copy, valid until the process ends, and safe to call from any thread.
+/// Holds one kernel's tuned configs. It is cheap to copy, valid until the process ends, and thread-safe.
 class Lookup {
  public:
   explicit Lookup(const detail::Selector& selector) : selector_(&selector) {}
 
-  /// The launch for these sizes, one for each of the spec's axes. Takes no lock and allocates nothing.
-  /// Throws Error for a negative size, or one that even the baseline cannot launch.
+  /// Returns the launch for these sizes, one for each of the spec's axes. Takes no lock and allocates
+  /// nothing. Throws Error for a wrong number of sizes, a negative size, a size that even the baseline cannot
+  /// launch, or a device that does not exist.
   template <class... Sizes>
   [[gnu::always_inline]] Config operator()(Sizes... sizes) const {
     return (*selector_)(device_, sizes...);
   }
 
-  /// Skips asking for the current device.
+  /// Returns a Lookup for `device`, which does not ask CUDA for the current device. Never throws.
   [[nodiscard]] Lookup on(int device) const {
     Lookup lookup = *this;
     lookup.device_ = device;

@@ -1,4 +1,8 @@
 // Tunes a kernel inside this process, with its real arguments. Link autotune::tuner.
+//
+//     const auto problem = autotune::threads(n).inout(data, n);
+//     const autotune::Result result = autotune::tune("scale", scale, problem, data, factor, n);
+//     result.config.launch(scale, stream, data, factor, n);
 #pragma once
 
 #include <cstddef>
@@ -14,53 +18,54 @@
 
 namespace autotune {
 
-/// The work of one launch, and the device memory that it writes. Each buffer ends as it began.
+/// Describes one launch: its threads, and the device memory that it writes. Tuning restores each buffer's
+/// contents. Counts are in elements. The setters check nothing and throw no Error; `tune` does.
 class Problem {
  public:
   explicit Problem(std::vector<std::int64_t> threads) { request_.threads = std::move(threads); }
 
-  /// The kernel writes it and never reads it. It is poisoned before each check, and compared.
+  /// Declares a buffer that is only written. It is filled with a marker before each check, and compared.
   template <class T>
   Problem& output(T* data, std::size_t count) {
     return add(detail::Use::output, data, count);
   }
-  /// The kernel reads and writes it. It is restored before each check, and compared.
+  /// Declares a buffer that is read and written. It is restored before each check, and compared.
   template <class T>
   Problem& inout(T* data, std::size_t count) {
     return add(detail::Use::inout, data, count);
   }
-  /// The kernel writes it, and what it holds afterwards does not matter.
+  /// Declares a buffer that is written, but whose final contents do not matter.
   template <class T>
   Problem& scratch(T* data, std::size_t count) {
     return add(detail::Use::scratch, data, count);
   }
-  /// Optional: a config that writes to it, or reads past it, is then caught.
+  /// Declares a read-only buffer. This is optional, and catches a config that writes to it or reads past it.
   template <class T>
   Problem& input(const T* data, std::size_t count) {
     return add(detail::Use::input, data, count);
   }
 
-  /// The block that is known to be right. By default 256, 16x16 or 8x8x4.
+  /// Sets the block that is known to give the right output. The default is 256, 16x16 or 8x8x4.
   Problem& baseline(Dims block) {
     request_.baseline = block;
     return *this;
   }
-  /// The dynamic shared memory, as an expression of a spec: "block_x * 4".
+  /// Sets the bytes of dynamic shared memory, as a spec expression such as "block_x * 4".
   Problem& shared_bytes(std::string expression) {
     request_.shared_bytes = std::move(expression);
     return *this;
   }
-  /// For the floating-point buffers, in place of the default that scales with the type.
+  /// Sets the tolerance for floating-point buffers, in place of the default that scales with the type.
   Problem& tolerance(double rtol, double atol) {
     request_.tolerance = {rtol, atol};
     return *this;
   }
-  /// The most configs to try.
+  /// Sets the most configs to try.
   Problem& budget(std::int64_t configs) {
     request_.budget = configs;
     return *this;
   }
-  /// Where the result is stored. By default, where autotune::find looks.
+  /// Sets the folder for the result. The default is where autotune::find looks.
   Problem& profiles(std::string folder) {
     request_.profiles = std::move(folder);
     return *this;
@@ -78,7 +83,7 @@ class Problem {
   detail::TuneRequest request_;
 };
 
-/// The threads that the kernel needs on each axis. They are also the sizes that autotune::find then takes.
+/// Starts a Problem from the number of threads on each axis. autotune::find later takes these as its sizes.
 template <class... Counts>
 Problem threads(Counts... counts) {
   static_assert(sizeof...(Counts) >= 1 && sizeof...(Counts) <= 3, "a grid has one to three axes");
@@ -96,11 +101,12 @@ namespace detail {
 Result tune(const std::string& name, const TuneRequest& request, const Invocation& invocation);
 }
 
-/// Sweeps, verifies and times `kernel` on the current device, and stores the winner as `name`, for this size
-/// alone. Waits for the device first. Throws Error.
+/// Verifies and times configs of `kernel` on the current device, and stores the winner as `name`, for this
+/// size alone. Waits for the device first. Throws Error for an invalid name or Problem, a host pointer, a
+/// baseline that fails, a profile folder that cannot be written, or a GPU that cannot be used.
 ///
 /// A config that faults ends this process's CUDA context, and one that hangs is not stopped. Each config is
-/// noted before it is tried, so a later run of the same program leaves out one that never came back.
+/// recorded before it is tried, so a later run of the same program skips one that never finished.
 template <class... Params, class... Args>
 Result tune(const std::string& name, void (*kernel)(Params...), const Problem& problem, Args&&... args) {
   static_assert(sizeof...(Params) == sizeof...(Args), "pass one argument for each parameter of the kernel");

@@ -1,4 +1,5 @@
-// Which of the entries that share a name is the kernel that a program means. docs/lookup.md has the rule.
+// Chooses, among the stored profiles of one name, the kernel that a program means. docs/lookup.md has the
+// rule.
 #pragma once
 
 #include <string>

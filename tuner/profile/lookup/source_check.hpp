@@ -11,7 +11,7 @@
 
 namespace autotune {
 
-/// Where the program that asks is. Each part may be empty.
+/// Locates the program that calls `find`. Each member may be empty.
 struct Caller {
   std::filesystem::path source;  // the file that calls `find`
   std::filesystem::path binary;  // the executable or library that was compiled from it
@@ -39,8 +39,8 @@ struct SourceCheck {
   std::string modified;          // for `same`: the timestamp of the latest change to a source
 };
 
-/// `name` is the entry's key. In a folder that all of a user's projects share, which `is_shared` says, an
-/// entry whose source exists but is not near the caller belongs to another project.
+/// `name` is the kernel's name in the profile. `is_shared` says that all of a user's projects share the
+/// profile folder. An entry whose source exists far from the caller then belongs to another project.
 SourceCheck check_sources(const std::string& name, const KernelProfile& entry, const Caller& caller,
                           bool is_shared, SourceFiles& files);
 

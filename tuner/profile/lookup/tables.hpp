@@ -1,4 +1,4 @@
-// From stored entries to what the selection rule reads.
+// Converts stored profiles into the tables that a lookup reads.
 #pragma once
 
 #include <deque>
@@ -13,7 +13,7 @@
 
 namespace autotune {
 
-/// What a launch site can launch.
+/// Which winners a launch site is able to use.
 enum class Reach : std::uint8_t {
   plain,     // only what the baseline's own `<<< >>>` can launch
   prepared,  // also what needs a carveout or an opt-in to more shared memory
@@ -39,7 +39,7 @@ class Tables {
 
   [[nodiscard]] const detail::Kernel& kernel() const { return kernel_; }
 
-  /// One setting for each distinct block and parameters, by Choice::form. The baseline comes first.
+  /// One config for each distinct block and parameters, indexed by Choice::form. The baseline comes first.
   [[nodiscard]] const std::deque<KernelConfig>& forms() const { return forms_; }
   [[nodiscard]] KernelConfig config_of(const detail::Choice& choice) const;
 

@@ -21,7 +21,7 @@ struct BuiltFor {
   static DeviceBuild build() { return {{architectures.data(), architectures.size()}, Relocatable}; }
 };
 
-/// How `build` differs from the one that `table` was measured with, or empty.
+/// Returns how `build` differs from the one that `table` was measured with, or an empty string.
 inline std::string mismatch(const Table& table, const DeviceBuild& build) {
   if (build.architectures.size == 0 || table.architecture == 0) return {};
   if (table.relocatable != build.relocatable)

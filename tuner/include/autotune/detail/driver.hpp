@@ -26,7 +26,7 @@ class Driver {
     return driver;
   }
 
-  /// By device ordinal. Empty with no driver or no GPU.
+  /// The GPUs by device ordinal. The list is empty if there is no driver or no GPU.
   [[nodiscard]] const std::vector<GpuModel>& gpus() const { return gpus_; }
 
   /// What cudaGetDevice answers: the current context's device, or 0.

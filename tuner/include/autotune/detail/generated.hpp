@@ -18,7 +18,7 @@ template <const Kernel& Tables, class Built>
   return selector;
 }
 
-/// One load, where a guarded static takes two.
+/// Caches the pointer in an atomic, which takes one load where a guarded static takes two.
 template <const Kernel& Tables, class Built>
 [[gnu::always_inline]] inline const Selector& selector_of() {
   static std::atomic<const Selector*> known{nullptr};
@@ -36,7 +36,7 @@ class Generated {
  public:
   constexpr Generated() = default;
 
-  /// Skips asking for the current device.
+  /// Returns a lookup for `device`, which does not ask CUDA for the current device.
   [[nodiscard]] constexpr Generated on(int device) const { return Generated(device); }
 
   /// `(sizes...)` returns a Config. `(sizes..., lambda)` calls the lambda with one whose parameters and block

@@ -10,8 +10,8 @@
 
 namespace autotune::detail {
 
-/// What the function, as it was built into this program, allows. Asking costs about as much as a launch,
-/// so each thread remembers the answers.
+/// The launch limits of a function as it was built into this program. Asking CUDA for them costs about as
+/// much as a launch, so each thread caches them.
 struct BuiltFunction {
   const void* kernel = nullptr;
   const DeviceTable* target = nullptr;
@@ -45,7 +45,7 @@ inline cudaError_t prepare(const void* kernel, const DeviceTable& target, const 
   BuiltFunction built;
   cudaError_t status = shared_bytes > 0 ? describe(kernel, target, built) : cudaSuccess;
   if (status == cudaSuccess && shared_bytes + built.static_shared_bytes > without_opt_in) {
-    // Always the maximum: a smaller limit could undo another thread's, between its prepare and its launch.
+    // A limit below the maximum could undo another thread's, between that thread's prepare and its launch.
     status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                   static_cast<int>(built.max_shared_bytes));
   }
@@ -64,7 +64,7 @@ inline cudaError_t launch(const void* kernel, const DeviceTable& target, const C
   if (status == cudaSuccess) status = prepare(kernel, target, choice, shared_bytes);
   if (status != cudaSuccess) return status;
 
-  // Decided before launching, because a refused launch would invalidate a stream capture.
+  // The fit is checked before launching, because a refused launch would invalidate a stream capture.
   bool fits = choice.block.volume() <= built.max_threads && shared_bytes <= built.max_shared_bytes;
   if (fits && cooperative) {
     int resident = 0;

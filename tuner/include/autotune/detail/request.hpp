@@ -60,7 +60,7 @@ ArgumentValue argument_value(const T& value) {
   return {std::string(reinterpret_cast<const char*>(&value), sizeof(T)), std::is_pointer_v<T>};
 }
 
-/// Any other type is compared byte for byte.
+/// Names the element type of a buffer. A type that is not listed is compared byte for byte.
 template <class T>
 constexpr const char* element_name() {
   if (std::is_same_v<T, float>) return "float32";

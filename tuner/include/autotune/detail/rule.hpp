@@ -15,7 +15,7 @@ inline constexpr int max_variables = 64;
 inline constexpr std::int64_t max_grid_x = 2147483647;
 inline constexpr std::int64_t max_grid_yz = 65535;
 
-/// Where each name of an expression lives. Sizes that are not axes follow the parameters.
+/// The index in Variables of each name that expressions use. Sizes that are not axes follow the parameters.
 namespace slot {
 inline constexpr int block = 0;
 inline constexpr int grid = 3;
@@ -70,8 +70,8 @@ constexpr std::int64_t grid_cap(const Rule& rule, std::int64_t resident_cap) {
   return cap;
 }
 
-/// The cap, raised as far as is needed for each block to do the work of at most `max_steps` of the `blocks`
-/// that an uncapped grid has. With 0 steps, it is never raised.
+/// Raises the cap until no block does the work of more than `max_steps` of the `blocks` in an uncapped grid.
+/// If `max_steps` is 0, the cap is never raised.
 constexpr std::int64_t grown_cap(std::int64_t resident_cap, std::int64_t blocks, std::int64_t max_steps) {
   if (resident_cap <= 0 || max_steps <= 0) return resident_cap;
   const std::int64_t needed = (blocks - 1) / max_steps + 1;

@@ -13,7 +13,7 @@
 
 namespace autotune::detail {
 
-/// Of the tables with this compute capability: the same name first, then the closest number of SMs.
+/// Picks a table with the GPU's compute capability. It prefers the same name, then the closest SM count.
 inline DeviceTable target_for(const Kernel& kernel, const GpuModel& gpu) {
   DeviceTable target{kernel.name, kernel.untuned, gpu.sm_count, false};
   int least = -1;
@@ -28,7 +28,7 @@ inline DeviceTable target_for(const Kernel& kernel, const GpuModel& gpu) {
   return target;
 }
 
-/// The sum of log distances is the log of this, so it orders sizes in the same way with no log.
+/// The logarithm of this ratio is the sum of log distances, so it ranks sizes alike and is cheaper.
 template <int Axes>
 double size_ratio(const Size& one, const Size& other) {
   double larger = 1;
@@ -42,7 +42,7 @@ double size_ratio(const Size& one, const Size& other) {
   return larger / smaller;
 }
 
-/// The least sum of log distances; ties go down. The table must have a size.
+/// Returns the tuned size with the least sum of log distances, the smaller on a tie. The table must have one.
 template <int Axes>
 const TunedSize& nearest(const Table& table, const Size& size) {
   std::size_t best = 0;

@@ -59,13 +59,13 @@ class Selector {
           return index.config(*step, size);
       }
     }
-    // Copied by member: if the call wrote the result in place, the path above would go through memory too.
+    // The result is copied by member. If the call wrote it in place, the fast path would use memory too.
     const Config c = checked(device, {static_cast<std::int64_t>(sizes)...}, axes);
     return {
         {c.grid.x, c.grid.y, c.grid.z}, {c.block.x, c.block.y, c.block.z}, c.shared_bytes, c.match, c.detail};
   }
 
-  /// The same answer, by the selection rule itself.
+  /// The slow path of operator(). It checks its arguments, and calls `select` without the index.
   [[nodiscard, gnu::noinline]] Config checked(int device, const Size& size, int axes) const {
     const Driver& driver = Driver::instance();
     if (device == current_device) device = one_model_ ? 0 : driver.current_device();

@@ -25,7 +25,7 @@ class SizeIndex {
     const Choice* choice;
   };
 
-  /// Answers nothing.
+  /// Makes an empty index, whose `find` always returns null.
   SizeIndex() = default;
 
   explicit SizeIndex(const DeviceTable& target) : target_(&target) {
@@ -50,7 +50,7 @@ class SizeIndex {
     }
   }
 
-  /// Null where `select` has to answer.
+  /// Returns null if the index does not cover `size`. The caller must then use `select`.
   [[nodiscard, gnu::always_inline]] const Step* find(std::int64_t size) const {
     const auto n = static_cast<std::uint64_t>(size);
     const Octave& octave = octaves_[octave_of(size)];
@@ -72,14 +72,15 @@ class SizeIndex {
   }
 
  private:
-  /// The sizes with one highest bit: `step` up to `up_to`, and the next step beyond.
+  /// Covers the sizes from one power of two to the next: `step` serves up to `up_to`, and the next step
+  /// beyond.
   struct Octave {
     std::uint32_t up_to = UINT32_MAX;
     std::uint32_t step = 0;
   };
 
-  /// The low bits of a double's exponent. x86's bsr would wait for its register's old value, and so chain
-  /// each lookup to the last. A size that no step's limit admits may get any octave.
+  /// Returns the low bits of the size's exponent as a double. x86's bsr would wait for its register's old
+  /// value, and so chain each lookup to the last. A size beyond every step's limit may get any octave.
   [[gnu::always_inline]] static std::size_t octave_of(std::int64_t size) {
     const auto real = static_cast<double>(size);
     std::uint64_t bits = 0;

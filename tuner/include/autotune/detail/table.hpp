@@ -12,8 +12,8 @@ namespace autotune::detail {
 /// changes.
 inline constexpr int table_layout = 3;
 
-/// A rule reduced, for one choice, to a division on each axis of the grid. It holds while every
-/// size[a] is within [1, limit[a]]. Limits of 0 send every size through the formulas.
+/// A launch rule simplified, for one Choice, to one division for each axis of the grid. It is valid while
+/// every size[a] is within [1, limit[a]]. Limits of 0 send every size through the formulas.
 struct Shortcut {
   std::array<std::uint32_t, max_axes> limit;
   std::array<int, 3> axis;  // -1: that dimension of the grid is `divisor` itself
@@ -21,6 +21,7 @@ struct Shortcut {
   std::uint32_t shared_bytes;
 };
 
+/// A tuned config or a baseline, in the form that a lookup reads.
 struct Choice {
   Dims block;
   int waves;
@@ -40,7 +41,7 @@ struct TunedSize {
   std::int64_t up_to;         // with one axis: the largest size that is nearest to this one
   bool valid_at_other_sizes;  // passed the probes, so it may serve other sizes
   Choice choice;
-  List<Size> slow_sizes;  // It lost there, so it serves no size that is nearer to one of them.
+  List<Size> slow_sizes;  // It was slower than the baseline at these, and serves no size nearer to one.
 };
 
 /// One kernel on one GPU model.
