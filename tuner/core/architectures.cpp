@@ -21,8 +21,8 @@ DescribedGpu described(std::string_view alias, const char* name, int compute_cap
 
 }  // namespace
 
-// Tests hold the thread limits against ptxas, and the shared memory against cuda_occupancy.h.
-// The SM count of a row with no alias is nominal: it only sizes the grids that are printed.
+// Tests check the thread limits against ptxas, and the shared memory against cuda_occupancy.h. The SM count
+// of a row with no alias is nominal: it only sizes the grids that are printed.
 const std::vector<DescribedGpu>& described_gpus() {
   static const std::vector<DescribedGpu> gpus{
       described("", "sm_50", 50, 5, 2048, 64),

@@ -12,7 +12,7 @@ namespace autotune {
 
 enum class BlockFreedom : std::uint8_t {
   tested,  // Nothing is proved, so another block size must be tested.
-  fixed,  // The kernel's code assumes one block size.
+  fixed,   // The kernel's code assumes one block size.
   any,     // It is proved that every launch with the same threads on each axis does the same.
 };
 

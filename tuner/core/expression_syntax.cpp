@@ -23,7 +23,7 @@ struct Operator {
   int precedence;
 };
 
-// A token comes before those that it begins with.
+// A token must come before any that is its prefix, as "**" does before "*".
 constexpr int logical_not = 3;
 constexpr int relational = 4;
 constexpr int unary_sign = 11;
@@ -104,7 +104,7 @@ class Parser {
     return node;
   }
 
-  /// Up to and with `close`. Where `groups`, a lone item with no comma is no list.
+  /// Parses items through `close`. With `groups`, a lone item with no comma is returned as itself.
   SyntaxNode sequence(std::string_view close, bool groups) {
     SyntaxNode list{Kind::list};
     while (!sees(close)) {

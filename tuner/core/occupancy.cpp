@@ -30,8 +30,8 @@ cudaOccDeviceProp properties_of(const Gpu& gpu) {
   return properties;
 }
 
-/// Where several limits give the same count, the one that a programmer cannot lift is the honest answer.
-/// `limitingFactors` will not do: it keeps the runner-up's bit when barriers are the limit.
+/// If several limits give the same count, this names the one that a programmer cannot lift. CUDA's
+/// `limitingFactors` is not used, because it keeps the next limit's bit when barriers are the limit.
 const char* limiter_of(const cudaOccResult& result) {
   const std::array<std::pair<int, const char*>, 4> limits{{{result.blockLimitWarps, "warps"},
                                                            {result.blockLimitBlocks, "blocks"},

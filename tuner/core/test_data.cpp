@@ -69,7 +69,7 @@ Pattern counting_pattern(const Buffer& buffer, std::uint64_t count, std::uint64_
   }
   Pattern pattern{Pattern::Kind::constant, allowed.bits(allowed.nearest_to(0))};
   pattern.first_mark = pattern.second_mark = allowed.bits(allowed.has(1) ? 1 : allowed.nearest_to(0.5));
-  // Every warp has a one, for as long as their count stays well within `is_small_count`.
+  // Each run of 32 elements gets a one. Large buffers get fewer, so that the sum passes `is_small_count`.
   pattern.period = std::max<std::uint64_t>(32, count >> 17U);
   pattern.first_mark_at = 0;
   pattern.second_mark_at = count - 1;
@@ -133,7 +133,7 @@ Pattern elements_pattern(const Buffer& buffer, std::uint64_t count, std::uint64_
   Pattern pattern = usual_pattern(buffer, seed);
   if (!varies(buffer, data.kind)) return pattern;
   const AllowedValues allowed(buffer);
-  // A few elements that are updated in place gather a result. Marks there would hide what the kernel adds.
+  // A small buffer that is updated in place is an accumulator. Marks there would hide what the kernel adds.
   const bool is_accumulator = buffer.is_compared() && count <= most_accumulators;
   if (is_accumulator && data.kind >= DataKind::spike) return pattern;
   switch (data.kind) {
@@ -154,8 +154,7 @@ Pattern elements_pattern(const Buffer& buffer, std::uint64_t count, std::uint64_
 }
 
 Pattern guard_pattern(const Buffer& buffer, std::uint64_t seed, TestData::Kind kind) {
-  // Around what is written lie values that differ from buffer to buffer, so that a stray copy or update
-  // shows.
+  // The guard bands of written buffers differ from buffer to buffer, so that a stray copy or update shows.
   if (!info(buffer.element).is_float()) {
     if (buffer.is_written() || kind != DataKind::zeros) return {Pattern::Kind::any_bits, ~seed};
     return {Pattern::Kind::constant, ~std::uint64_t{0}};

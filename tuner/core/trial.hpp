@@ -21,7 +21,7 @@ struct KernelConfig {
   int waves = 0;
   int carveout = -1;      // -1: the driver's default
   int max_registers = 0;  // 0: the compiler's choice
-  Values params;  // the spec's "params", then its "macros"
+  Values params;          // the spec's "params", then its "macros"
 
   bool operator==(const KernelConfig&) const = default;
 };
@@ -44,7 +44,7 @@ constexpr std::string_view to_string(Status status) {
 
 struct Timing {
   double time_us = 0;  // the median
-  double noise = 0;  // the samples' robust standard deviation, divided by the median
+  double noise = 0;    // the samples' robust standard deviation, divided by the median
 };
 
 /// Computes the median and the noise. Needs at least one sample.

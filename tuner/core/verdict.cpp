@@ -12,7 +12,7 @@ namespace {
 
 std::uint64_t mask_of(Element element) { return ~std::uint64_t{0} >> (64 - 8 * info(element).bytes); }
 
-/// The geometric mean, because a few huge elements must not loosen the check on all the others.
+/// This is the geometric mean, because a few huge elements must not loosen the check on all the others.
 double typical_magnitude(unsigned long long exponents, unsigned long long count) {
   const auto sum = static_cast<double>(static_cast<std::int64_t>(exponents));
   return count > 0 ? std::exp2(sum / static_cast<double>(count)) : 0;
@@ -35,8 +35,7 @@ Tolerance tolerance_for(const Buffer& buffer, const Summary& reference, TestData
   // The spec's tolerance was chosen for the usual data, and may be too tight for the magnitudes of another
   // kind.
   tolerance.rtol = std::max(tolerance.rtol, default_rtol);
-  // A tight tolerance on a double leaves no room for terms that are summed as floats, whose errors grow with
-  // the spread.
+  // A kernel may sum floats into a double. A double's tolerance is then too tight for widely spread data.
   if (data != TestData::Kind::counting)
     tolerance.rtol =
         std::max(tolerance.rtol, std::min(100 * tolerance.rtol, info(Element::float32).default_rtol));

@@ -53,7 +53,7 @@ class Walk {
 
  private:
   struct Level {
-    int slot;  // -1: no expression can read this parameter
+    int slot;                     // -1: no expression can read this parameter
     std::vector<int> conditions;  // those that read no later parameter
     std::int64_t cost = 1;
   };

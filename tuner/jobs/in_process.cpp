@@ -33,7 +33,7 @@ class LoadedKernel final : public KernelProvider {
     compiled_.kernel.blocks.reads_grid_size = true;
   }
 
-  const Compiled& function(const KernelConfig& /*setting*/) override { return compiled_; }
+  const Compiled& function(const KernelConfig& /*config*/) override { return compiled_; }
 
  private:
   Compiled compiled_;

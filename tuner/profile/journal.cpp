@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
 #include "support/field.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -31,7 +31,7 @@ std::optional<std::pair<std::string, Outcome>> read_line(std::string_view line) 
   return std::nullopt;
 }
 
-/// After a kill or a full disk, in this process or another.
+/// Whether the last line is unfinished, as after a kill or a full disk, in this process or another.
 bool ends_in_mid_line(const Descriptor& file) {
   const off_t size = lseek(file.get(), 0, SEEK_END);
   char last = '\n';

@@ -18,7 +18,7 @@ double speedup(const SizeResult& result) {
   return result.winners.empty() ? 1 : speedup(result.baseline.time_us, result.winners.front().timing.time_us);
 }
 
-/// What a program that is built as the entry advises would gain, summed over the sizes as a logarithm.
+/// Returns the sum over the sizes of the log speed-up, for a program that uses the build this part chose.
 double gain_of_build(const KernelResults& part) {
   const KernelProfile& entry = part.profile;
   const KernelConfig& build = entry.tuned_build.value_or(entry.baseline).config;
@@ -37,7 +37,7 @@ double gain_of_build(const KernelResults& part) {
   return gain;
 }
 
-/// Some configs are in every part. One that failed anywhere serves nowhere.
+/// Removes from every part the winners that failed in any part. Some configs are tried in all of them.
 void withdraw_failed_winners(std::vector<KernelResults>& parts) {
   std::vector<KernelConfig> failed;
   for (const KernelResults& part : parts) {
@@ -50,7 +50,7 @@ void withdraw_failed_winners(std::vector<KernelResults>& parts) {
   for (KernelResults& part : parts) remove_winners(part.profile, failed);
 }
 
-/// Makes the report name as best what the result still has as a winner.
+/// Updates the report's best and plain trials after winners have been removed from `result`.
 void follow_winners(SizeReport& report, const SizeResult& result) {
   const auto is_winner = [&](std::size_t index) {
     return std::ranges::count(result.winners, report.trials[index].launch.config, &Winner::config) > 0;
@@ -69,7 +69,7 @@ std::string spelling(const Fallback& fallback) {
   return fmt::format("{} {}", to_string(fallback.config), fallback.blocks_per_sm);
 }
 
-/// Everything in it, to order equals by.
+/// Writes the result as text, to break ties between results deterministically.
 std::string spelling(const SizeResult& result) {
   std::string text = fmt::format("{} {} {} {} {} {} {}", to_string(result.size), result.driver, result.timer,
                                  result.cache, result.seed, result.baseline.time_us, result.baseline.noise);
@@ -86,7 +86,7 @@ struct CandidateResult {
   const SizeResult* result;
 };
 
-/// A winner that a result which is just as new keeps to its own size serves no other.
+/// Restricts a winner of `kept` to its own size if a rival result with the same timestamp restricts it.
 SizeResult with_failures_of(const std::vector<CandidateResult>& rivals, SizeResult kept) {
   for (Winner& winner : kept.winners) {
     for (const CandidateResult& rival : rivals) {
@@ -99,7 +99,7 @@ SizeResult with_failures_of(const std::vector<CandidateResult>& rivals, SizeResu
   return kept;
 }
 
-/// A profile keeps its own record of where the sources are, as that of another folder may not hold there.
+/// Prefers the origin that the profile already held, as paths from another folder may not be valid here.
 Origin joined_origin(const std::vector<const KernelProfile*>& entries, const KernelProfile* held) {
   Origin origin = std::ranges::max(entries, {}, [&](const KernelProfile* entry) {
                     const Origin& o = entry->origin;
@@ -147,7 +147,7 @@ void add_trials(SizeReport& report, const SizeReport& other) {
 KernelResults join_parts(std::vector<KernelResults> parts) {
   withdraw_failed_winners(parts);
 
-  // A program has one build, so the part that found the best one leads at every size.
+  // A program has one build. If the builds differ, the part with the best build supplies every size.
   const bool builds_differ = std::ranges::any_of(
       parts, [](const KernelResults& part) { return part.profile.tuned_build.has_value(); });
   const KernelResults& builder = *std::ranges::max_element(parts, {}, gain_of_build);
@@ -178,7 +178,7 @@ KernelProfile join_entries(const std::vector<KernelProfile>& arrived, const Kern
       by_size[joined.rule.axis_values(result.size)].push_back({entry, &result});
   }
   joined.sizes.clear();
-  std::vector<Fallback> builds;  // An entry whose every size is outdated has no say in the tuned build.
+  std::vector<Fallback> builds;  // Only the entries that still supply a size can set the tuned build.
   for (const auto& [axes, rivals] : by_size) {
     const CandidateResult kept = std::ranges::max(rivals, {}, [&](const CandidateResult& rival) {
       return std::tuple(rival.result->time, rival.entry == held, speedup(*rival.result),

@@ -29,7 +29,7 @@ inline bool has_failed(const Trial& trial) {
 const Trial* failure_in(const SizeReport& report, const KernelConfig& config);
 
 /// Adds the trials of `other` whose configs `report` lacks. For a config that both have, it copies a failure,
-/// unless the config was a finalist of `report`.
+/// unless the config is the baseline or a finalist in `report`.
 void add_trials(SizeReport& report, const SizeReport& other);
 
 /// Joins the parts of one kernel, which have the same build and sizes. Each size takes its whole result from

@@ -75,7 +75,8 @@ void merge(KernelProfile& entry, const KernelProfile& fresh) {
   for (SizeResult& result : old.sizes) {
     if (!measured.contains(axes(result))) entry.sizes.push_back(std::move(result));
   }
-  // A run of every size has decided on the build. One of some sizes has only if it found a better one.
+  // A run of all sizes settles the tuned build. A run of only some keeps the old one unless it found a new
+  // one.
   if (!entry.tuned_build && entry.sizes.size() > fresh.sizes.size()) entry.tuned_build = old.tuned_build;
   std::ranges::sort(entry.sizes, {}, axes);
 }

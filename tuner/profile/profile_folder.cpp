@@ -23,7 +23,7 @@ GpuModel read_head(const Json& document, const std::string& origin) {
   return read_gpu(root.at("gpu"));
 }
 
-/// Apart from read_head, so that a stray key costs a save no entry.
+/// This is separate from read_head, so that a save does not lose every entry because of one stray key.
 void refuse_stray_keys(const Json& document, const std::string& origin) {
   Field(document, origin).allow({"$schema", "format_version", "gpu", "kernels"});
 }
@@ -101,7 +101,7 @@ void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu,
       kernels[name] = json_of(builds, folder_of(path));
     }
   }
-  // What no reader would take must not replace what they do.
+  // A profile that readers would reject must not replace one that they accept.
   const std::string edited = format_profile(gpu, std::move(kernels));
   try {
     if (most_sizes > Field::max_items)
@@ -125,7 +125,7 @@ ProfileFolder::ProfileFolder(const fs::path& folder, Warn warn) : warn_(std::mov
       Json document = read_json(path, max_profile_bytes);
       if (document.contains("kernel") || document.contains("shard") ||
           path.filename() == "compile_commands.json")
-        continue;  // a spec, say
+        continue;  // It is some other JSON file, such as a spec.
       GpuModel gpu = read_head(document, path);
       refuse_stray_keys(document, path);
       const File& file = files_.emplace_back(File{path, std::move(gpu), std::move(document)});
@@ -191,7 +191,7 @@ void require_writable(const fs::path& folder, const GpuModel& gpu) {
   } catch (const NewerFormat&) {
     throw;
   } catch (const BadInput&) {
-    return;  // saving will keep it aside
+    return;  // A save will move the damaged file aside.
   }
 }
 
@@ -220,7 +220,7 @@ fs::path edit_profile(const fs::path& folder, const GpuModel& gpu, const Edits& 
 
 void edit_profile_file(const fs::path& file, const GpuModel& gpu, const Edits& edits) {
   std::error_code ignored;
-  // It is the folder's lock, since a tuner may be saving to the same file.
+  // This takes the whole folder's lock, since a tuner may be saving to the same file.
   std::optional<FileLock> lock;
   if (!fs::is_other(file, ignored)) {
     const fs::path folder = folder_of(fs::weakly_canonical(file, ignored));

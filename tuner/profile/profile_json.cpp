@@ -158,7 +158,7 @@ LaunchRule read_rule(const Field& field) {
   return rule;
 }
 
-/// Of a fallback or a winner.
+/// Reads the fields that a fallback and a winner share.
 Fallback read_config(const Field& field, const LaunchRule& rule) {
   KernelConfig config;
   config.block = read_dims(field.at("block"));

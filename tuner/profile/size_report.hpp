@@ -16,7 +16,7 @@ struct SizeReport {
   Values size;
   std::vector<Trial> trials;
   std::size_t baseline = 0;
-  std::size_t best = 0;                  // the baseline, where nothing beat it
+  std::size_t best = 0;              // the baseline, where nothing beat it
   std::optional<std::size_t> plain;  // the winner that a plain `<<< >>>` can launch, if that is not `best`
   std::optional<std::size_t> suggested;  // by cudaOccupancyMaxPotentialBlockSize
   std::vector<std::size_t> finalists;    // fastest first

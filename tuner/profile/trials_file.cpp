@@ -13,7 +13,7 @@
 namespace autotune {
 namespace {
 
-/// How the names of a kernel's files start. It cannot leave the folder, whatever the kernel is called.
+/// Returns the prefix of a kernel's file names. No kernel name can make it point outside the folder.
 std::string prefix_of(std::string_view kernel) {
   std::string prefix(kernel.empty() ? "unnamed" : kernel.substr(0, 100));
   std::ranges::replace_if(prefix, std::not_fn(is_identifier_char), '_');
@@ -23,14 +23,14 @@ std::string prefix_of(std::string_view kernel) {
 void refuse_if_newer(const fs::path& path) {
   if (std::error_code ignored; !fs::exists(path, ignored)) return;
   const std::string text = read_file(path, max_trials_bytes);
-  // Tuning waits for this, so a file that starts as ours do is not parsed.
+  // Tuning waits for this check, so a file that starts with the current version is not parsed.
   if (text.starts_with(fmt::format("{{\"format_version\":{},", trials_format_version))) return;
   try {
     require_version(parse_json(text, path), path, trials_format_version);
   } catch (const NewerFormat&) {
     throw;
   } catch (const BadInput&) {
-    return;  // damaged, and about to be replaced with something later
+    return;  // The file is damaged, and about to be replaced.
   }
 }
 
@@ -127,8 +127,8 @@ fs::path save_trials(const fs::path& profiles, const StoredTrials& trials) {
 }
 
 SavedImport save_import(const fs::path& profiles, ImportedTrials trials) {
-  // Another tuner's file may hold what ours may not. Reading it back also gives it the form of those that are
-  // stored.
+  // Another tuner's file may hold values that our format forbids, so write it and read it back. That also
+  // gives it the same form as the stored imports.
   const std::string origin = fmt::format("cannot import {}", trials.source);
   const std::string text = format_trials(trials);
   require_within_limits(text, fmt::format("the file of the trials of {}", trials.source), max_trials_bytes);

@@ -23,7 +23,7 @@ std::string with_trials(const Json& head, const Rows& rows, ToJson to_json) {
   return text += "\n]}\n";
 }
 
-/// Field::items has a limit that a large space passes.
+/// This replaces Field::items, whose limit a large space exceeds.
 template <class Read>
 void for_each_trial(const Field& root, Read read) {
   const Field trials = root.at("trials");

@@ -1,8 +1,8 @@
 // The contents of a trials file, to and from JSON.
 #pragma once
 
-#include "support/field.hpp"
 #include "profile/trials_file.hpp"
+#include "support/field.hpp"
 
 namespace autotune {
 

@@ -85,7 +85,7 @@ std::string SpecContext::file(const Field& field) const {
 
 std::string SpecContext::array_file(const Field& field, Element element) const {
   std::string path = file(field);
-  // The fingerprint reads all of it, which is too slow a way to find that a large one is of no use.
+  // Check a large file's header now, since the fingerprint would read the whole file before any error showed.
   if (std::filesystem::file_size(path) > 16 * mebibyte) field.blame([&] { return count_npy(path, element); });
   return path;
 }

@@ -16,7 +16,7 @@ std::int64_t read_value(const Field& field, std::int64_t lowest = INT64_MIN,
   return field.integer(lowest, highest);
 }
 
-/// In the order written, each once.
+/// Returns the values in the order written, without repeats.
 std::vector<std::int64_t> read_choices(const Field& field, std::int64_t lowest = INT64_MIN,
                                        std::int64_t highest = INT64_MAX) {
   std::vector<std::int64_t> values;
@@ -30,7 +30,7 @@ std::vector<std::int64_t> read_choices(const Field& field, std::int64_t lowest =
 }
 
 void read_block(const Field& root, Spec& spec) {
-  // A block beyond the limit is let in, so that the sweep can say why it cannot launch.
+  // A block beyond CUDA's limit is accepted here, so that its trial can say why it cannot launch.
   constexpr std::int64_t longest_side = 1 << 20;
   const auto block = root.find("block");
   if (!block) return;

@@ -25,7 +25,7 @@ class Channel {
   /// Throws ChannelClosed.
   void send(std::string_view message);
 
-  /// Empty if no whole message came in time. Throws ChannelClosed.
+  /// Returns nothing if no whole message came in time. Throws ChannelClosed.
   std::optional<std::string> receive(Seconds patience);
   std::string receive();
 

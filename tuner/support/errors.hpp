@@ -21,14 +21,14 @@ struct Failure : Error {
       : Error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
-/// The question was sound and the answer is no: a baseline that faults, for one.
+/// The input was valid, but the work cannot be done, as when the baseline faults.
 using Refusal = Failure<1>;
 /// A flag, a spec, a source file or a folder is wrong.
 using BadInput = Failure<2>;
 /// There is no usable GPU or toolkit.
 using Unavailable = Failure<3>;
 
-/// Where to report what is wrong but stops nothing.
+/// Receives a message about a problem that does not stop the work.
 using Warn = std::function<void(const std::string&)>;
 
 inline void warn_on_stderr(const std::string& text) {

@@ -23,9 +23,9 @@ class Field {
       : value_(&document), root_(std::make_shared<Root>(Root{&document, std::move(origin)})) {}
 
   [[nodiscard]] const Json& json() const { return *value_; }
-  /// Of a member of an object.
+  /// Returns the key of this field, which must be a member of an object.
   [[nodiscard]] const std::string& key() const;
-  /// The key, where it must be an identifier.
+  /// Like `key`, but throws unless the key is an identifier.
   [[nodiscard]] const std::string& name() const;
 
   [[nodiscard]] std::optional<Field> find(const std::string& key) const;
@@ -56,7 +56,7 @@ class Field {
     refuse(fmt::format(format, std::forward<Args>(args)...));
   }
 
-  /// Runs `step`, and puts this place in front of its BadInput.
+  /// Runs `step`. If that throws BadInput, this rethrows it with the field's file and path in front.
   template <class Step>
   auto blame(Step step) const {
     try {
@@ -88,8 +88,8 @@ struct NewerFormat : BadInput {
 /// Throws NewerFormat for a document that a later autotune wrote.
 void require_version(const Json& document, const std::string& origin, int newest);
 
-/// For a file that an output is about to replace. Throws BadInput if it is newer, a profile, a spec, or
-/// a .json file too damaged to tell.
+/// Guards a file that an output is about to replace. Throws BadInput if it has a newer format, is a profile
+/// or a spec, or is a .json file too damaged to tell.
 void refuse_if_precious(const std::filesystem::path& file, int newest);
 
 }  // namespace autotune

@@ -15,14 +15,15 @@
 namespace autotune {
 namespace {
 
-/// Such as /dev/stdout, which may lead to a file that the shell has open.
+/// Whether the path names a descriptor, such as /dev/stdout, which may lead to a file that the shell has
+/// open.
 bool is_descriptor(const fs::path& path) {
   const fs::path folder = path.lexically_normal().parent_path();
   return (folder == "/dev" && path.filename().string().starts_with("std")) || folder == "/dev/fd" ||
          folder == "/proc/self/fd";
 }
 
-/// The target need not exist yet.
+/// Follows symbolic links. The target need not exist yet.
 fs::path behind_links(fs::path path) {
   constexpr int most_links = 40;
   std::error_code error;
@@ -67,7 +68,7 @@ std::string read_all(const Descriptor& file, std::uint64_t enough) {
   std::string text(std::max<std::uint64_t>(std::min(expected + 1, enough), 1U << 14U), '\0');
   std::size_t used = 0;
   while (used < enough) {
-    // A string never less than doubles, so a last small step would take twice the memory.
+    // A string grows by at least double, so a small last step would take twice the memory.
     if (used == text.size()) text.resize(used < enough / 4 ? 2 * used : enough);
     const ssize_t count = read(file.get(), text.data() + used, text.size() - used);
     if (count == 0) break;
@@ -95,7 +96,7 @@ std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
                    max_bytes);
   }
   if (S_ISFIFO(status.st_mode)) {
-    // A writer that is slow is waited for, but one that is not there gets only a moment to come.
+    // Wait as long as needed for a slow writer, but only briefly for a writer to appear.
     constexpr int patience_ms = 500;
     pollfd readable{file.get(), POLLIN, 0};
     poll(&readable, 1, patience_ms);

@@ -28,8 +28,8 @@ bool write_all(const Descriptor& file, std::string_view text);
 
 enum class Durability : std::uint8_t { cached, synced };
 
-/// Readers see the old contents or the new, whatever happens. Makes the folder if need be.
-/// A link is followed, and a device or a pipe is written to.
+/// Replaces a file atomically: readers see the old contents or the new. Makes the folder if need be. A link
+/// is followed, and a device or a pipe is written to.
 void replace_file(const fs::path& given, std::string_view text, Durability durability = Durability::cached);
 
 /// The files in `folder` whose names end in `suffix`, sorted. Empty if it cannot be read.

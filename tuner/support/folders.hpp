@@ -22,7 +22,7 @@ struct Installation {
   fs::path program;
   fs::path prefix;  // of share/autotune and include/autotune
 
-  /// Of the program at `program`, installed or in its build folder.
+  /// Finds the installation of the executable `program`, which may also be in its build folder.
   static Installation of(const fs::path& program);
 
   [[nodiscard]] fs::path kernels() const { return prefix / "share/autotune/kernels"; }

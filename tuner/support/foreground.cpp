@@ -14,7 +14,7 @@
 namespace autotune {
 namespace {
 
-/// Those for job control stop and continue the whole process group by themselves.
+/// The signals to forward. Job-control signals are left out, as they already reach the whole process group.
 sigset_t passed_on() {
   sigset_t signals;
   sigfillset(&signals);
@@ -22,7 +22,7 @@ sigset_t passed_on() {
   return signals;
 }
 
-/// In the child, which has one thread. Reports errno through `failure` if it returns at all.
+/// Runs in the forked child, which has one thread. If exec fails, it writes the error to `failure` and exits.
 [[noreturn]] void become(const Command& command, pid_t parent, const Descriptor& failure) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) _exit(1);

@@ -8,11 +8,11 @@ namespace autotune {
 struct ExitStatus {
   int status = 0;                // 128 + N after signal N
   int signal = 0;                // that ended it, if one did
-  bool was_interrupted = false;  // a signal that usually ends a program came for us meanwhile
+  bool was_interrupted = false;  // This process got a terminating signal while the program ran.
 };
 
-/// It gets our standard streams, and every signal that is sent to us. It does not outlive us. Throws BadInput
-/// if it cannot be started.
+/// Runs the program with this process's standard streams, and forwards signals to it. The program does not
+/// outlive this process. Throws BadInput if it cannot be started.
 ExitStatus run_in_foreground(const Command& command);
 
 /// Ends this process by `signal`, so that its parent sees what it would have seen of the program. Leaves no

@@ -12,8 +12,7 @@
 namespace autotune {
 namespace {
 
-/// A key that is there twice, or `last`. Most objects are small, and for those a search is quicker than a
-/// set.
+/// Finds a repeated key, or returns `last`. Most objects are small, so it searches those without a set.
 auto repeated(std::vector<std::string>::iterator first, std::vector<std::string>::iterator last) {
   std::unordered_set<std::string_view> seen;
   return std::find_if(first, last, [&](const std::string& key) {

@@ -16,10 +16,10 @@ inline constexpr std::uint64_t max_shard_bytes = 256 * mebibyte;
 inline constexpr std::uint64_t max_import_bytes = 512 * mebibyte;
 inline constexpr std::uint64_t max_npy_bytes = 65536 * mebibyte;
 
-/// Of what a large gzip file has given so far to what was read of it. Recorded times pack 4 to 10 to 1.
+/// The most that a large gzip file may expand, as a ratio. Recorded times compress by 4 to 10 times.
 inline constexpr std::uint64_t max_gzip_ratio = 200;
 
-/// Of one list or object, in any file.
+/// The most members of one list or object, in any file.
 inline constexpr std::size_t max_json_members = std::size_t{1} << 20U;
 
 }  // namespace autotune

@@ -24,7 +24,7 @@ std::string first_line(const fs::path& path) {
   return line;
 }
 
-/// The same for two processes only if each can see the other in /proc, under the same id.
+/// Two processes get the same value only if each can see the other in /proc, under the same id.
 std::string process_table_id() {
   utsname system{};
   uname(&system);

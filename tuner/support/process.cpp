@@ -121,7 +121,7 @@ HelperProcess::~HelperProcess() {
 void HelperProcess::kill() const { ::kill(-pid_, SIGKILL); }
 
 std::string HelperProcess::cause_of_death() {
-  while (is_exiting_at_once) pause();  // exit_at_once killed it, so nothing must take the blame
+  while (is_exiting_at_once) pause();  // exit_at_once killed the helper, so report no cause.
   kill();
   siginfo_t info{};
   while (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) < 0 && errno == EINTR) continue;
@@ -136,7 +136,7 @@ Channel attach_to_parent() {
     throw BadInput("this command is for autotune's own use");
   }
   has_attached_to_parent = true;
-  // The whole group goes, so that a compiler that this helper started goes too.
+  // Kill the whole group, which includes any compiler that this helper started.
   on_signal({SIGTERM}, [](int) {
     remove_temporary_folders();
     kill(0, SIGKILL);

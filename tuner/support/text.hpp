@@ -27,7 +27,7 @@ std::string replace_identifiers(std::string_view text,
 /// Whether `identifier` is a whole word of `text`.
 bool mentions(std::string_view text, std::string_view identifier);
 
-/// "scale", of "ops::scale<float, 4>(int, float*)".
+/// Returns "scale" for "ops::scale<float, 4>(int, float*)".
 std::string unqualified_name(std::string_view function);
 
 /// The `name` of each item.

@@ -52,7 +52,7 @@ void unpack(const Value& array, Fields&... fields) {
 
 }  // namespace autotune::wire
 
-/// Lets `Type` cross as an array of the listed fields of `v`.
+/// Serializes `Type` as an array of the listed fields of `v`.
 #define AUTOTUNE_WIRE(Type, ...)                                     \
   inline void to_json(::autotune::wire::Value& j, const Type& v) {   \
     j = ::autotune::wire::pack(__VA_ARGS__);                         \

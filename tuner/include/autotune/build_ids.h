@@ -1,6 +1,6 @@
 /* AUTOTUNE_BUILD_IDS says which build of each kernel a program holds, as "NAME=ID NAME=ID". A Makefile may
  * define it as what `autotune generate --build-id` prints. autotune_add_profile writes the header that is
- * sought here. */
+ * included here. By hand, it is -DAUTOTUNE_BUILD_IDS='"scale=ID"'. */
 #ifndef AUTOTUNE_BUILD_IDS_H
 #define AUTOTUNE_BUILD_IDS_H
 

@@ -1,4 +1,10 @@
-/* The lookup, for C and for foreign function interfaces. Link autotune::lookup. */
+/* The lookup, for C and for foreign function interfaces. Link autotune::lookup. No call throws.
+ *
+ *     const autotune_kernel* scale = autotune_find("scale", NULL);
+ *     const int64_t n = 1000000;
+ *     autotune_config config;
+ *     if (!scale || autotune_lookup(scale, -1, &n, 1, &config) != 0) puts(autotune_last_error());
+ */
 #ifndef AUTOTUNE_LOOKUP_H
 #define AUTOTUNE_LOOKUP_H
 

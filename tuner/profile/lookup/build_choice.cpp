@@ -70,7 +70,8 @@ std::string candidate_lines(const Entries& entries) {
       name, how_to_state, candidate_lines(rivals));
 }
 
-/// The entries whose sources are the program's, or of which nothing is known if no other is nearer.
+/// Keeps the entries whose sources match the program's. An entry whose sources cannot be found stays only if
+/// no other's are nearer. Throws Refusal if the kernel has changed or the choice is ambiguous.
 Entries with_program_sources(const KernelQuery& query, const Entries& entries, SourceFiles& files) {
   using Verdict = SourceCheck::Verdict;
   std::vector<SourceCheck> checks;
@@ -84,7 +85,7 @@ Entries with_program_sources(const KernelQuery& query, const Entries& entries, S
   };
   const SourceCheck& nearest = *std::ranges::min_element(checks, {}, rank);
 
-  // An entry of a file that is far off, or that was not found, says nothing of the file that changed here.
+  // A changed source counts as retuned only if a matching entry is for that same file.
   const auto is_retuned = [&](const SourceCheck& stale) {
     return std::ranges::any_of(
         checks, [&](const SourceCheck& check) { return may_answer(check) && check.source == stale.source; });
@@ -122,7 +123,7 @@ Entries with_program_sources(const KernelQuery& query, const Entries& entries, S
   return kept;
 }
 
-/// Of one GPU's builds of the same sources, drops those that a program would not mean.
+/// Among one GPU's builds of the same sources, prefers a spec's own results to experiments, then dated ones.
 void prefer_spec_results(Entries& entries) {
   const Entries all = entries;
   const auto is_outranked = [&](const StoredProfile& stored) {
@@ -130,13 +131,14 @@ void prefer_spec_results(Entries& entries) {
       return std::pair(!e.origin.is_experiment, !e.time().empty());
     };
     return std::ranges::any_of(all, [&](const StoredProfile& other) {
-      return other.profile.build.files == stored.profile.build.files && rank(other.profile) > rank(stored.profile);
+      return other.profile.build.files == stored.profile.build.files &&
+             rank(other.profile) > rank(stored.profile);
     });
   };
   std::erase_if(entries, is_outranked);
 }
 
-/// Of each GPU's builds, the latest. Throws unless they are one kernel, or it makes no difference which is.
+/// Returns each GPU's latest build. Throws if its builds are of different code and give different launches.
 Entries unambiguous(const std::string& name, const Entries& entries) {
   Entries chosen;
   for (Entries& rivals : by_gpu(entries)) {
@@ -181,7 +183,8 @@ Entries first_of_each_gpu(const Entries& entries) {
 
 Entries of_stated_build(const KernelQuery& query, Entries entries) {
   const Entries all = entries;
-  std::erase_if(entries, [&](const StoredProfile& stored) { return build_id(stored.profile) != query.build; });
+  std::erase_if(entries,
+                [&](const StoredProfile& stored) { return build_id(stored.profile) != query.build; });
   if (entries.empty() && !all.empty()) {
     throw Refusal(
         "this program has build {} of '{}', which is not tuned; tune it, with the program's own flags. These "

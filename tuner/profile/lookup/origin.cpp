@@ -4,10 +4,10 @@
 
 #include "profile/lookup/binary.hpp"
 #include "support/errors.hpp"
-#include "support/text.hpp"
 #include "support/files.hpp"
 #include "support/folders.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -35,8 +35,9 @@ bool is_top_of_project(const fs::path& folder) try {
   return false;
 }
 
-/// The nearest folder above `file` that is a checkout or has a build's top file. With none, it is the current
-/// folder if that holds the file, or else the file's own. The home folder holds many projects, and is none.
+/// Returns the nearest folder above `file` that is a checkout or has a top-level build file. Failing that, it
+/// is the current folder if that holds the file, or else the file's own. The home folder never counts,
+/// because it holds many projects.
 fs::path project_of(const fs::path& file) {
   const fs::path home = environment("HOME").empty() ? fs::path() : real_path(environment("HOME"));
   const fs::path current = real_path(".");

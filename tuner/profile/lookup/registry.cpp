@@ -47,7 +47,7 @@ struct SiteKind {
   auto operator<=>(const SiteKind&) const = default;
 };
 
-/// A build that the program states is exact, even where the calling file has other flags than the kernel's.
+/// If the program states its build, the calling file's flags are ignored: they may differ from the kernel's.
 SiteKind kind_of(const detail::CallSite& site, bool is_build_stated) {
   const detail::DeviceBuild build = is_build_stated ? detail::DeviceBuild{} : site.device_build;
   return {site.prepares ? Reach::prepared : Reach::plain,
@@ -57,7 +57,8 @@ SiteKind kind_of(const detail::CallSite& site, bool is_build_stated) {
 
 struct Found {
   Found(const std::string& name, const std::vector<StoredProfile>& entries, const SiteKind& site)
-      : tables(name, entries.front().profile.rule, entries.front().profile.baseline.config, entries, site.reach),
+      : tables(name, entries.front().profile.rule, entries.front().profile.baseline.config, entries,
+               site.reach),
         selector(tables.kernel(),
                  {{site.architectures.data(), site.architectures.size()}, site.relocatable}) {}
 

@@ -4,9 +4,9 @@
 
 #include "profile/lookup/binary.hpp"
 #include "support/errors.hpp"
-#include "support/text.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -33,8 +33,8 @@ std::string without_comments(std::string_view text) {
   return code;
 }
 
-/// Each word before a parenthesis, between __global__ and a function's body. Attributes come along
-/// harmlessly.
+/// Finds each word before a parenthesis, between __global__ and a function's body. That includes the names of
+/// attributes, which is harmless.
 std::set<std::string> defined_kernels(std::string_view text) {
   std::set<std::string> names;
   if (text.find("__global__") == std::string::npos) return names;

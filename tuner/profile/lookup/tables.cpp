@@ -19,7 +19,7 @@ std::int64_t midpoint(std::int64_t lower, std::int64_t upper) {
   return static_cast<std::int64_t>(std::min<Wide>(root, upper - 1));
 }
 
-/// 75, of "compute_75,sm_90". What autotune::tune stores names only the GPU's, so that gives 0.
+/// Returns 75 for "compute_75,sm_90". Returns 0 for autotune::tune's results, which record only the GPU's.
 int virtual_architecture(const BuildFingerprint& build) {
   const std::size_t digits = build.architecture.find('_') + 1;
   int version = 0;
