@@ -10,7 +10,7 @@
 namespace autotune {
 namespace {
 
-/// The work of the cards of one model. No card ever waits for another.
+/// The task queue that the GPUs of one model share. No GPU ever waits for another.
 class GpuGroup {
  public:
   GpuGroup(GpuModel its_model, std::size_t kernels, std::size_t cards)
@@ -37,7 +37,7 @@ class GpuGroup {
   const GpuModel model;
 
  private:
-  /// Returns how many are left.
+  /// Returns how many GPUs are left.
   std::size_t lose_card() {
     const std::scoped_lock lock(mutex_);
     return --cards_;
@@ -48,7 +48,7 @@ class GpuGroup {
     return taken_ < tasks_.size() ? std::optional(tasks_[taken_++]) : std::nullopt;
   }
 
-  /// Returns all the kernel's parts, in order, if this was the last.
+  /// Returns the results of all the kernel's parts, in order, if this part was the last to finish.
   std::vector<KernelResults> submit_part(const Task& task, KernelResults results) {
     const std::scoped_lock lock(mutex_);
     std::map<std::size_t, KernelResults>& parts = parts_[task.kernel];

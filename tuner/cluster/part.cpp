@@ -10,7 +10,7 @@
 namespace autotune {
 namespace {
 
-/// 0 if it is not a whole number.
+/// Returns 0 if the text is not a whole number.
 std::size_t read_number(const std::string& text) {
   std::size_t number = 0;
   const char* end = text.data() + text.size();

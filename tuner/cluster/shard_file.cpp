@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "support/text.hpp"
-#include "support/limits.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -20,7 +20,7 @@ void require_replaceable(const fs::path& path) {
   try {
     document = parse_json(text, path);
   } catch (const BadInput&) {
-    if (text.find("\"shard\"") < 100) return;  // a shard that was cut short
+    if (text.find("\"shard\"") < 100) return;  // It is a shard that was cut short.
   }
   if (!document.contains("shard"))
     throw BadInput("{} exists and is not a shard; name another file with -o", path.string());
@@ -37,7 +37,7 @@ void require_same_job(const Shard& a, const Shard& b) {
     const auto spelling = [&, &key = key](const Shard& shard) { return shard.job.value(key, Json()).dump(); };
     if (spelling(a) == spelling(b)) continue;
     differences.push_back(fmt::format("{} {:.100} and {:.100}", key, spelling(a), spelling(b)));
-    if (key == "command") break;  // the rest cannot be compared
+    if (key == "command") break;  // The other keys of two different commands cannot be compared.
   }
   if (differences.empty()) return;
   throw BadInput(

@@ -1,4 +1,3 @@
-// What one shard of a job leaves for `autotune merge`. docs/clusters.md has the format.
 #pragma once
 
 #include <filesystem>
@@ -12,11 +11,14 @@ namespace autotune {
 
 inline constexpr int shard_format_version = 2;
 
+/// The results of one share of a job that runs on several machines. Each `--shard I/N` run works alone and
+/// calls `write_shard`; `autotune merge` then calls `read_shard` on each file and `line_up` on them all.
+/// Shards merge only if all are present and their `job` is equal. docs/clusters.md has the format.
 struct Shard {
   Part part;
-  Json job;  // an object, with all that the shards of a job must agree on
+  Json job;  // everything that the shards of a job must agree on
   Json results;
-  std::string origin;  // its file
+  std::string origin;  // the path of its file
 
   [[nodiscard]] std::filesystem::path folder() const {
     return std::filesystem::absolute(origin).parent_path();
@@ -25,11 +27,11 @@ struct Shard {
   [[nodiscard]] Field results_field() const { return {results, origin + ": results"}; }
 };
 
-/// `given`, else a name in the current folder that no other shard or job has. Throws BadInput if it cannot be
-/// written, or holds something that must not be replaced, so that a shard can say so before it starts.
+/// Returns `given`, or else a name in the current folder that no other shard or job has. Throws BadInput if
+/// the file cannot be written or must not be replaced, so that a shard can fail before it starts work.
 std::filesystem::path shard_path(const std::filesystem::path& given, const Part& part, const Json& job);
 
-/// To `shard.origin`. The file is whole or absent, whatever happens.
+/// Writes the file `shard.origin` atomically.
 void write_shard(const Shard& shard);
 
 /// Throws BadInput.

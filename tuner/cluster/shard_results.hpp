@@ -1,4 +1,4 @@
-// The results in the shards of `tune`: for each kernel, its findings or why it has none.
+// Writes and joins the results in the shards of `tune`: for each kernel, its KernelResults or its error.
 #pragma once
 
 #include <map>
@@ -11,7 +11,7 @@
 
 namespace autotune {
 
-/// A report, with the conditions that the entry records for its size.
+/// Pairs a report with the driver, timer and cache state that `entry` records for its size.
 StoredTrials stored_trials(const std::string& kernel, const GpuModel& gpu, const KernelProfile& entry,
                            const SizeReport& report);
 
@@ -22,12 +22,12 @@ Json shard_failure(const std::string& why);
 
 struct JoinedShards {
   GpuModel gpu;
-  /// Each entry's `failed` has every config that failed in any shard.
+  /// Each profile's `failed` has every config that failed in any shard.
   std::map<std::string, KernelResults> kernels;
   std::vector<std::string> failures;  // a sentence for each kernel that is left out
 };
 
-/// `shards` are lined up, and not empty. Throws BadInput for damage.
+/// `shards` must have been through `line_up`, and not be empty. Throws BadInput if one is damaged.
 JoinedShards join_shards(const std::vector<Shard>& shards);
 
 }  // namespace autotune

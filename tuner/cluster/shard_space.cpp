@@ -7,7 +7,7 @@
 namespace autotune {
 namespace {
 
-/// The knobs that `is_chosen`, less those that have only the baseline's value.
+/// Returns the indices of the parameters that pass `is_chosen` and have a value besides the baseline's.
 template <class Predicate>
 std::vector<std::size_t> varied(const Space& space, const Point& baseline, Predicate is_chosen) {
   std::vector<std::size_t> parameters;
@@ -28,7 +28,8 @@ Space shard_space(Space space, const Spec& spec, const Part& part) {
   if (dealt.empty())
     dealt = varied(space, baseline, [](const Parameter& parameter) { return parameter.needs_compile(); });
   const bool has_common = !dealt.empty();
-  // A cap that does not bind counts as the uncapped launch, so the caps of a block stay together.
+  // A `waves` cap that does not shrink the grid gives the uncapped launch, so a block's caps stay in one
+  // part.
   if (dealt.empty())
     dealt = varied(space, baseline, [](const Parameter& parameter) { return parameter.name != "waves"; });
 

@@ -7,7 +7,7 @@
 namespace autotune {
 namespace {
 
-/// It covers the key too, so that a sound file under another's name is a miss.
+/// The checksum covers the key too, so that an intact file under the wrong name is a miss.
 std::string checksum(const std::string& key, std::string_view bytes) { return hash(key + hash(bytes)); }
 
 }  // namespace

@@ -16,11 +16,11 @@ struct CodeTarget {
   std::string machine_code;  // the real one, as in "sm_90"
   bool is_jit = false;       // the program holds only the PTX, and the driver compiles it
 
-  /// "sm_90" for compute_90 built for sm_90, "compute_75" for PTX alone, and otherwise "compute_75,sm_90".
+  /// Returns "sm_90" for compute_90 built for sm_90, "compute_75" for PTX alone, or else "compute_75,sm_90".
   [[nodiscard]] std::string name() const;
 };
 
-/// nvcc's -arch, -code and -gencode options.
+/// Collects nvcc's -arch, -code and -gencode options, and tells which code each GPU would run.
 class Architectures {
  public:
   /// If nothing names an architecture, a whole command line gets nvcc's default.
@@ -29,12 +29,12 @@ class Architectures {
   /// Throws BadInput for a name that is no architecture.
   void add(const CompilerOption& option);
 
-  /// Whether they are known. If not, each GPU is taken to get code of its own, as with -arch=native.
+  /// Whether the build's architectures are known. If not, -arch=native is assumed.
   [[nodiscard]] bool are_named() const;
   /// Whether any is compiled for link-time optimisation, as `lto_90` is.
   [[nodiscard]] bool use_lto() const;
 
-  /// Empty if the build has no code for such a GPU. `toolkit_major` decides what nvcc's default is.
+  /// Returns nothing if the build has no code for such a GPU. nvcc's default depends on `toolkit_major`.
   [[nodiscard]] std::optional<CodeTarget> target_for(int compute_capability, int toolkit_major) const;
 
   /// "sm_80, compute_80", for messages.

@@ -4,9 +4,9 @@
 
 #include "compile/flags.hpp"
 #include "compile/sources.hpp"
-#include "support/text.hpp"
 #include "support/field.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -64,7 +64,7 @@ const BuildCommand* command_for(const std::vector<BuildCommand>& commands, const
   return found != commands.end() ? &*found : nullptr;
 }
 
-/// The options of `chosen`, with the other files that its device code can be linked with.
+/// Returns the options of `chosen`, with the other files that its device code can be linked with.
 CompileOptions options_with_links(const BuildCommand& chosen, const std::vector<BuildCommand>& commands) {
   CompileOptions options = chosen.options();
   if (!Flags(options).is_relocatable) return options;

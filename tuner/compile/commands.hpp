@@ -1,4 +1,4 @@
-// A build system's flags for a source file.
+// Reads the flags that a build system compiles a source file with.
 #pragma once
 
 #include <filesystem>
@@ -16,7 +16,7 @@ std::vector<std::string> split_command(std::string_view command);
 /// The options of a command line that was run in `folder`, with its --options-file files read.
 CompileOptions options_of_words(const std::vector<std::string>& words, const std::filesystem::path& folder);
 
-/// From a compile_commands.json: the options that `source` is compiled with or, for a header, those of the
+/// Reads from a compile_commands.json the options that `source` is compiled with. A header gets those of the
 /// first CUDA file that includes it. Throws BadInput.
 CompileOptions options_from_database(const std::filesystem::path& database,
                                      const std::filesystem::path& source);

@@ -117,7 +117,7 @@ constexpr auto nvcc_options = std::to_array<NvccOption>({
 struct HostOption {
   std::string_view start;
   OptionRole role;
-  std::string_view nvcc_name = {};  // of the option of nvcc's that does the same
+  std::string_view nvcc_name = {};  // the equivalent nvcc option
   bool takes_value = false;         // either joined to it, or as the next word
 };
 
@@ -171,7 +171,7 @@ constexpr auto host_compiler_options = std::to_array<HostOption>({
     {"stdlib", ignored},
 });
 
-/// How a host option starts, and how the macros start that it predefines.
+/// Each row pairs a host option's prefix with the prefixes of the macros that it predefines.
 constexpr auto predefined_macros = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"-O", "__OPTIMIZE __NO_INLINE__"},
     {"-Ofast", "__FAST_MATH__ __FINITE_MATH_ONLY__"},
@@ -196,7 +196,7 @@ class OptionReader {
     }
   }
 
-  /// What is not known here is the host compiler's own business.
+  /// An option that is not in the table is taken to concern only the host compiler.
   void read_host_options() {
     while (next_ < words_.size()) (void)read_host_option(words_[next_++], true);
   }

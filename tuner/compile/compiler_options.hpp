@@ -29,14 +29,14 @@ struct CompilerOption {
   std::string value;
   bool is_for_host = false;  // nvcc hands it to the host compiler, ahead of its own options
 
-  /// The one spelling of this option, which parse_options reads back.
+  /// Returns the canonical spelling of this option, which parse_options reads back.
   [[nodiscard]] std::string spelling() const;
 };
 
-/// Lists of the host compiler's options are taken apart. Throws BadInput if a value is missing.
+/// A list of host compiler options is split into its items. Throws BadInput if a value is missing.
 std::vector<CompilerOption> parse_options(const std::vector<std::string>& arguments);
 
-/// How the names begin of the macros that an option with the role `host_macro` predefines.
+/// Returns the name prefixes of the macros that an option with the role `host_macro` predefines.
 std::vector<std::string> macros_set_by(const std::string& host_option);
 
 }  // namespace autotune

@@ -34,7 +34,7 @@ void read_cubin(std::string_view cubin, KernelInfo& kernel) {
                     if (attribute == barrier_count) resources.barriers = value;
                   });
 
-  // From sm_90 on, the section starts with the kilobyte that the driver reserves and counts apart.
+  // From sm_90 on, the section includes 1 KiB that the driver reserves and counts separately.
   const std::uint64_t shared_bytes = elf.section(".nv.shared." + kernel.entry).sh_size;
   if (shared_bytes > INT32_MAX)
     throw BadInput("the cubin gives {} more shared memory than any GPU has", kernel.entry);

@@ -1,4 +1,4 @@
-// Kernels as they are written. Only the text has their parameters' names; their types come from the compiler.
+// A kernel as the source declares it. Only the text has the parameters' names; the compiler gives the types.
 #pragma once
 
 #include <optional>
@@ -17,7 +17,7 @@ struct Declaration {
   };
 
   std::string name;  // with its named namespaces
-  /// Of a template: those of its parameters that have no default.
+  /// For a template, these are the template parameters that have no default.
   std::optional<std::vector<Parameter>> template_parameters;
   std::vector<Parameter> parameters;
 
@@ -37,7 +37,8 @@ struct KernelName {
 
 std::vector<Declaration> declared_kernels(const Sources& sources);
 
-/// Why the compiler could not resolve `kernel`, and what to write. Empty if the declarations do not show why.
+/// Explains why the compiler could not resolve `kernel`, and what to write instead. Returns an empty string
+/// if the declarations do not show why.
 std::string explain_unresolved(const KernelName& kernel, const std::vector<Declaration>& declarations);
 
 }  // namespace autotune

@@ -7,13 +7,13 @@
 #include "compile/ptx.hpp"
 #include "compile/stand_in.hpp"
 #include "support/errors.hpp"
-#include "support/text.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
 
-/// A quick test, by its text, of whether a file is worth compiling in search of `symbols`.
+/// Tests by its text alone whether a file may define one of `symbols`, and so is worth compiling.
 bool may_define(const Sources& sources, const std::set<std::string>& symbols) {
   return std::ranges::any_of(symbols, [&](const std::string& symbol) {
     const std::string name = unqualified_name(demangle(symbol));
@@ -28,8 +28,8 @@ bool includes_file(const Sources& sources, const fs::path& path) {
   });
 }
 
-/// The options by which nvlink optimises LTO-IR. It wants libnvvm and libdevice under one folder, where a
-/// toolkit that was installed from Python's wheels does not have them.
+/// Returns the options that make nvlink optimise LTO-IR. nvlink wants libnvvm and libdevice under one folder,
+/// which is not the layout of a toolkit installed from Python wheels.
 std::vector<std::string> lto_options(const Toolkit& toolkit, const Flags& flags, const fs::path& scratch) {
   const auto library = std::ranges::find_if(
       toolkit.library_dirs, [](const fs::path& folder) { return fs::exists(folder / "libnvvm.so"); });
@@ -83,7 +83,7 @@ LinkedSources link_device_code(const CompileRequest& request, Binary& binary) {
     for (const std::string& flag : fingerprint_flags(other->flags, sources))
       linked.flags.push_back(fmt::format("{}:{}", sources.files().front().name, flag));
     for (const SourceFile& file : sources.files()) linked.paths.push_back(file.path);
-    // What this file uses may be in one that was passed over.
+    // This file may need a symbol from one that was skipped, so the scan starts again.
     others.erase(other);
     other = others.begin();
   }
@@ -93,7 +93,7 @@ LinkedSources link_device_code(const CompileRequest& request, Binary& binary) {
         demangle(*missing.begin()));
   }
 
-  // The other kernels in these files may use what was not looked for.
+  // Other kernels in these files may need symbols that were never looked for, so only this one is linked.
   if (has_undefined_symbols(binary.ptx)) arguments.push_back("-kernels-used=" + read_ptx(binary.ptx).entry);
   if (flags.uses_lto)
     std::ranges::copy(lto_options(request.toolkit, flags, scratch.path()), std::back_inserter(arguments));

@@ -21,7 +21,7 @@ class DwarfCursor {
     return value;
   }
 
-  /// A number in LEB128: seven bits a byte, the low ones first.
+  /// Reads a number in LEB128, which has seven bits in each byte, the low ones first.
   std::uint64_t varying() {
     std::uint64_t value = 0;
     for (unsigned shift = 0;; shift += 7) {

@@ -8,8 +8,8 @@
 
 namespace autotune {
 
-/// The flags that can change the device code of `sources`, with no path in them. A profile is stale when they
-/// change.
+/// Returns the flags that can change the device code of `sources`, with paths removed. A profile is stale
+/// when they change.
 std::vector<std::string> fingerprint_flags(const Flags& flags, const Sources& sources);
 
 }  // namespace autotune

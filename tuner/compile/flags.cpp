@@ -29,7 +29,7 @@ std::vector<std::string> definitions_in(const std::string& list) {
   return definitions;
 }
 
-/// These tell autotune's own headers about the build.
+/// Whether the macro only tells autotune's own headers about the build.
 bool is_ours(std::string_view macro) {
   return macro == "AUTOTUNE_INSTALLED_PROFILES" || macro.starts_with("AUTOTUNE_MAX_REGISTERS_") ||
          macro.starts_with("AUTOTUNE_BUILD_");
@@ -39,7 +39,7 @@ void add_once(std::vector<std::string>& list, const std::string& item) {
   if (std::ranges::find(list, item) == list.end()) list.push_back(item);
 }
 
-/// One flag each, since NVRTC does not split the list. Those that only report are dropped.
+/// Adds a flag for each option, since NVRTC does not split the list. Diagnostic options are dropped.
 void add_ptxas_options(std::vector<std::string>& flags, std::string_view list) {
   for (const std::string& option : split(list, ',')) {
     const bool reports = option == "-v" || option == "--verbose" || option.find("-warn-") < 2;
@@ -52,12 +52,12 @@ void add_device_option(std::vector<std::string>& flags, const CompilerOption& op
     add_ptxas_options(flags, option.value);
     return;
   }
-  // Of the options with one name and several values, nvcc takes the last.
+  // If an option is given several times, nvcc takes the last value.
   if (!option.value.empty() && option.name != "--Xcicc")
     std::erase_if(flags, [&](const std::string& other) { return other.starts_with(option.name + '='); });
   const std::string flag = option.spelling();
   if (flag == "--std=c++17") return;                              // That is the default.
-  add_once(flags, flag == "--std=c++03" ? "--std=c++11" : flag);  // Naming the kernel takes decltype.
+  add_once(flags, flag == "--std=c++03" ? "--std=c++11" : flag);  // The entry marker needs decltype.
 }
 
 void add_linking_option(Flags& flags, const CompilerOption& option) {
@@ -98,7 +98,8 @@ Flags::Flags(const CompileOptions& options) : architectures(options.is_from_buil
       case OptionRole::include_dir: add_once(include_dirs, value); break;
       case OptionRole::system_include_dir: add_once(system_include_dirs, value); break;
       case OptionRole::pre_include:
-        // What autotune_add_profile adds is made from the profile, so it is not part of it.
+        // autotune_add_profile generates this header from the profile, so it must not be an input of the
+        // profile.
         if (!value.ends_with(".tuned-macros.h")) add_once(pre_includes, value);
         break;
       case OptionRole::architecture: architectures.add(option); break;

@@ -8,8 +8,8 @@
 
 namespace autotune {
 
-/// An nvcc command line, sorted by what each part does to device code. Parts that do nothing to it are gone,
-/// so a build system's flags and a spec's give the same fingerprint.
+/// An nvcc command line, grouped by what each option does to device code. Options with no effect on it are
+/// dropped, so a build system's flags and a spec's give the same fingerprint.
 struct Flags {
   std::vector<std::string> device;     // may change the code, in one spelling each
   std::vector<std::string> defines;    // NAME or NAME=VALUE, sorted

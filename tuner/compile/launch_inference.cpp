@@ -9,8 +9,8 @@
 
 #include "analysis/block_analysis.hpp"
 #include "core/launch_rule.hpp"
-#include "support/text.hpp"
 #include "spec/open_fields.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -32,8 +32,8 @@ void add_extent(const BlockAnalysis& blocks, const InferredShape& shape, Json& s
   if (extent.empty()) extent.push_back(1);
 }
 
-/// The variables that are sizes of the problem: those that set the grid, and those that both bound the
-/// threads and multiply into a buffer's count, as the length of a row does.
+/// Returns the variables that are problem sizes: those that set the grid, and those that both bound the
+/// threads and are a factor of a buffer's count, as the length of a row is.
 std::set<std::size_t> problem_sizes(const analysis::Signature& signature, const InferredShape& shape) {
   std::set<std::size_t> sizes;
   const auto is_bound = [&](std::size_t variable) {
@@ -50,8 +50,8 @@ std::set<std::size_t> problem_sizes(const analysis::Signature& signature, const 
   return sizes;
 }
 
-/// A side that makes a few million elements in all, or fewer if each thread loops or an open size multiplies
-/// them.
+/// Picks a value for each size so that there are a few million elements in all. It aims for fewer if each
+/// thread loops, or if an open size multiplies them.
 std::int64_t default_side(const InferredShape& shape, const std::set<std::size_t>& sizes) {
   std::vector<std::vector<std::size_t>> products(1);
   for (const InferredShape::Axis& axis : shape.axes) {
@@ -99,7 +99,7 @@ GuessedBlock guess_block(const KernelInfo& kernel, const analysis::KernelCode& c
     const Dims tied = with_side(guess.block, axis, side);
     if (side > 0) guess = {tied, true};
   }
-  // The sides that nothing ties give way to the limit on the threads.
+  // The sides that the code does not fix are halved until the block is within the thread limit.
   for (int axis = blocks.thread_rank - 1; axis >= 0; --axis) {
     for (unsigned side = sides_of(guess.block).at(axis);
          side > 1 && blocks.tied_sides.at(axis) == 0 &&
@@ -113,8 +113,8 @@ void add_launch(const KernelInfo& kernel, const InferredShape& shape, const Gues
                 const WrittenLaunch& written, Json& spec) {
   const BlockAnalysis& blocks = kernel.blocks;
   add_extent(blocks, shape, spec);
-  // A program that caps a stride loop's grid has most of that gain already. A grid that could fill no GPU is
-  // no such cap, and may grow.
+  // A program that caps the grid of a grid-stride loop already has most of that gain, so its cap is kept. A
+  // grid too small to fill any GPU is not taken as a cap, and may grow.
   constexpr unsigned fewest_blocks = 32;
   const bool is_capped =
       written.grid && written.grid->x >= fewest_blocks && blocks.reads_grid_size && blocks.block_rank == 1;

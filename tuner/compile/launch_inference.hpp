@@ -1,17 +1,17 @@
-// The launch in a guessed spec: its baseline, its grid and its sizes.
+// Infers the launch of a kernel that has no spec: its baseline, its grid and its sizes.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "analysis/shape_inference.hpp"
-#include "core/compiled.hpp"
 #include "compile/launch_site.hpp"
+#include "core/compiled.hpp"
 #include "support/json.hpp"
 
 namespace autotune {
 
-/// A formula as a spec has it. A constant is a number, and a formula that was not found is open.
+/// Writes a formula as a spec would. A constant becomes a number, and a missing formula an open field.
 Json json_of(const std::optional<analysis::FittedFormula>& formula);
 
 struct GuessedBlock {
@@ -26,9 +26,9 @@ GuessedBlock guess_block(const KernelInfo& kernel, const analysis::KernelCode& c
 void add_launch(const KernelInfo& kernel, const analysis::InferredShape& shape, const GuessedBlock& block,
                 const WrittenLaunch& written, Json& spec);
 
-/// Adds "sizes", and "axes" if some are no part of a lookup. An integer gets a default only where the code
-/// shows that it is a size of the problem. Any other that steers the kernel, such as a lag or a loop's
-/// length, is left open.
+/// Adds "sizes" to a spec, and "axes" if a lookup takes only some of them. An integer gets a default only
+/// where the code shows that it is a problem size. Any other that affects addresses or branches, such as a
+/// lag or a loop count, is left open for the user to fill in.
 void add_sizes(const analysis::Signature& signature, const analysis::InferredShape& shape,
                const std::vector<std::string>& named_sizes, Json& spec);
 

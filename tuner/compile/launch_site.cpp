@@ -5,8 +5,8 @@
 #include <span>
 
 #include "compile/tokens.hpp"
-#include "support/errors.hpp"
 #include "core/formulas.hpp"
+#include "support/errors.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -31,7 +31,8 @@ Tokens first_expression(Tokens tokens) {
   return tokens.first(length);
 }
 
-/// The tokens from a name's declaration or assignment on that give its value, if `rest` follows such a name.
+/// Returns the tokens of a name's value, if the name between `before` and `rest` is being defined or
+/// assigned.
 std::optional<Tokens> value_after(std::string_view before, Tokens rest) {
   if (before == "define" || (before == "dim3" && (starts_with(rest, {"("}) || starts_with(rest, {"{"}))))
     return first_expression(rest);
@@ -56,7 +57,7 @@ class ConstantReader {
 
   /// The value of a number, or of a `dim3` of numbers.
   std::optional<Dims> read(Tokens tokens) {
-    constexpr int most_steps = 200;  // A name may be defined by itself.
+    constexpr int most_steps = 200;  // This stops a name that is defined by itself.
     if (tokens.empty() || ++steps_ > most_steps) return std::nullopt;
     if (tokens.size() == 1 && is_identifier(tokens.front())) return value_of(tokens.front());
     if (tokens.front() == "dim3") tokens = tokens.subspan(1);
@@ -102,7 +103,7 @@ class ConstantReader {
     const std::int64_t value = formulas.evaluate(formulas.add(text), {});
     return value > 0 && value <= INT32_MAX ? std::optional(Dims{static_cast<unsigned>(value)}) : std::nullopt;
   } catch (const BadInput&) {
-    return std::nullopt;  // It is C++ that no spec could say.
+    return std::nullopt;  // A spec's expressions cannot express this C++.
   }
 
   /// Scopes and #if are not followed, so every definition of the name must give the same value.

@@ -1,5 +1,4 @@
-// What a source file's own `<<< >>>` says of a kernel's launch. It reads the text, and understands only
-// constants.
+// Reads a kernel's grid and block from a `<<< >>>` in the source text. It understands only constants.
 #pragma once
 
 #include <optional>
@@ -19,8 +18,8 @@ struct WrittenLaunch {
   std::optional<Dims> block;
 };
 
-/// The first launch of the kernel with that unqualified name whose block is constant. `defines` are the
-/// build's.
+/// Finds the first launch of `kernel`, an unqualified name, that has a constant block. `defines` are the
+/// build's -D definitions.
 WrittenLaunch find_written_launch(const Sources& sources, const std::vector<std::string>& defines,
                                   std::string_view kernel);
 

@@ -5,7 +5,7 @@
 namespace autotune {
 namespace {
 
-/// nvcc splits its options at commas and hands them to a shell, so other text must reach it another way.
+/// Whether `text` can be passed in an option. nvcc splits its options at commas and hands them to a shell.
 bool survives_nvcc(std::string_view text) {
   return text.find_first_of("\"'`$\\,;&|<>()*?!#\n") == std::string_view::npos;
 }

@@ -83,8 +83,8 @@ class FieldLister {
     return bytes;
   }
 
-  /// Adds the fields of a value of that type, which has the name and the offset of `place`. Returns its
-  /// bytes.
+  /// Adds the fields of a value of the type `reference`, with the name and offset of `place`. Returns its
+  /// size.
   std::uint64_t add(std::uint64_t reference, ScalarField place, int depth) {
     constexpr int deepest_type = 64;
     if (depth > deepest_type) throw BadInput("a parameter's type nests too deeply to describe");
@@ -108,7 +108,7 @@ class FieldLister {
       if (!member.member_offset || (member.tag != DwarfTag::member && member.tag != DwarfTag::inheritance))
         continue;
       const bool is_named =
-          !member.name.empty() && !member.name.starts_with("__b_");  // nvcc names a base class so.
+          !member.name.empty() && !member.name.starts_with("__b_");  // nvcc gives base classes this prefix.
       const std::string name = fmt::format("{}{}{}", place.name, is_named && !place.name.empty() ? "." : "",
                                            is_named ? member.name : "");
       add(member.type, {name, place.offset + *member.member_offset}, depth + 1);

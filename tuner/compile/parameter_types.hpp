@@ -11,8 +11,8 @@
 
 namespace autotune {
 
-/// The fields of each parameter, by offset. A union counts as its first member, and a bit-field as its
-/// storage. Throws BadInput if the cubin does not describe the kernel.
+/// Returns the fields of each parameter, by offset. A union counts as its first member, and a bit-field as
+/// its storage. Throws BadInput if the cubin does not describe the kernel.
 std::vector<std::vector<ScalarField>> read_parameter_fields(std::string_view cubin, const std::string& entry);
 
 }  // namespace autotune

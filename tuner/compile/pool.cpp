@@ -43,7 +43,7 @@ CompilePool::~CompilePool() {
 }
 
 std::shared_future<Compiled> CompilePool::submit(const CompileRequest& request, const std::string& contents) {
-  constexpr int cache_format = 4;  // raise it when Compiled, or what fills it, changes
+  constexpr int cache_format = 4;  // Raise this when Compiled, or the code that fills it, changes.
   Job job{encode(request), {}, {}};
   job.key = hash(fmt::format("{} {} {} {}", cache_format, AUTOTUNE_VERSION, contents, job.request));
   std::shared_future<Compiled> result = job.result.get_future();
@@ -70,7 +70,7 @@ Command CompilePool::helper_command() {
     if (!scratch_) scratch_.emplace();
     command.environment["TMPDIR"] = scratch_->path();
   } catch (const BadInput&) {
-    return command;  // The helper will say that it cannot make one.
+    return command;  // The helper will report that it cannot make a temporary folder.
   }
   return command;
 }
@@ -106,7 +106,7 @@ Compiled CompilePool::run(Lane& lane, const Job& job) {
     lane.helper->channel().send(job.request);
     if (const auto answer = lane.helper->channel().receive(longest_compile)) {
       Compiled compiled = decode_compiled(*answer);
-      // The key does not cover the text of the files that were linked.
+      // A linked kernel is not cached, since the key does not cover the text of the other files.
       if (compiled.ok() && compiled.linked.paths.empty()) cache_.store(job.key, *answer);
       return compiled;
     }

@@ -19,7 +19,12 @@
 
 namespace autotune {
 
-/// Compiles in helper processes, first come first served, behind the cache. Helpers start when first needed.
+/// Compiles kernels in parallel in helper processes, since a search may need hundreds of compiles. `submit`
+/// returns a future at once. It answers from the cache if it can, and otherwise queues the request. Helpers
+/// start when first needed, and any thread may submit.
+///
+/// A compiler that fails, crashes or hangs sets Compiled::error. Destroying the pool kills the helpers and
+/// abandons the queue.
 class CompilePool {
  public:
   /// `program` is the `autotune` executable. `jobs` of 0 takes the cores that this process may use.
@@ -28,7 +33,7 @@ class CompilePool {
   CompilePool& operator=(const CompilePool&) = delete;
   ~CompilePool();
 
-  /// `contents` stands for the text of the source and its headers in the cache's key.
+  /// `contents` goes into the cache key, and must change whenever the source or one of its headers does.
   std::shared_future<Compiled> submit(const CompileRequest& request, const std::string& contents);
 
   [[nodiscard]] unsigned jobs() const { return jobs_; }

@@ -29,18 +29,18 @@ void read_variable(const PtxDefinition& definition, KernelInfo& kernel) {
     kernel.uses_dynamic_shared = kernel.uses_dynamic_shared || definition.is_extern;
     return;
   }
-  // The compiler's own: strings, and tables such as the one behind sinf.
+  // The compiler's own variables are skipped: strings, and tables such as the one behind sinf.
   const std::string mangled(variable.name);
   const std::string cpp_name = demangle(mangled);
   if (mangled.find('$') != std::string::npos || (mangled.starts_with("__") && cpp_name == mangled)) return;
-  kernel.symbols.push_back({cpp_name, mangled, variable.bytes, variable.space == analysis::StateSpace::constant,
-                            !definition.body.empty()});
+  kernel.symbols.push_back({cpp_name, mangled, variable.bytes,
+                            variable.space == analysis::StateSpace::constant, !definition.body.empty()});
 }
 
 constexpr std::string_view marker_start = "void autotune_marker<";
 
-/// Finds the kernel and its parameter types by the marker's name, which is the like of
-/// "void autotune_marker<void (*)(int, float*), &(scale(int, float*))>()".
+/// Finds the kernel and its parameter types from the marker's name, which looks like "void
+/// autotune_marker<void (*)(int, float*), &(scale(int, float*))>()".
 void read_marker(std::string_view marker, const PtxModule& module, KernelInfo& kernel) {
   constexpr std::string_view type_start = "void (*)(";
   marker.remove_prefix(marker_start.size());
@@ -69,7 +69,7 @@ bool is_device_side_launch(std::string_view function) {
   return function.find("LaunchDevice") != std::string_view::npos || function == "cudaGraphLaunch";
 }
 
-/// Whether another of the program's files must define it. The rest is the driver's or the device runtime's.
+/// Whether another of the program's files must define the symbol, and not the driver or the device runtime.
 bool is_undefined(const PtxDefinition& definition) {
   if (!definition.is_extern || definition.variable.space == analysis::StateSpace::shared) return false;
   const std::string_view name = definition.name;

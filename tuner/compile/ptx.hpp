@@ -9,10 +9,10 @@
 
 namespace autotune {
 
-/// C++ that, after a source file, makes the compiler resolve `kernel`. It adds an empty kernel, the marker,
-/// whose mangled name holds the type and the name of the real one. So overloads, templates and unnamed
-/// namespaces need no code of ours. No device code takes the kernel's address, because that would change its
-/// machine code.
+/// Returns C++ that, appended to a source file, makes the compiler resolve `kernel`. It adds an empty kernel,
+/// the marker, whose mangled name holds the type and the name of the real one. So the compiler handles
+/// overloads, templates and unnamed namespaces for us. No device code takes the kernel's address, because
+/// that would change its machine code.
 std::string entry_marker(const KernelName& kernel);
 
 /// C++ expressions for the addresses of the kernel and its marker. NVRTC has no host code to take them in,
@@ -22,8 +22,8 @@ std::array<std::string, 2> kernel_addresses(const KernelName& kernel);
 /// The file name that the compiler reports errors in the marker under.
 inline constexpr std::string_view marker_file = "the kernel's name";
 
-/// Everything in KernelInfo but what only the cubin has. Throws BadInput if the marker names no kernel, or
-/// one that launches kernels itself. `ptx` may hold several modules, one after another.
+/// Fills in all of KernelInfo but what read_cubin adds. Throws BadInput if the marker names no kernel, or one
+/// that launches kernels itself. `ptx` may hold several modules, one after another.
 KernelInfo read_ptx(std::string_view ptx);
 
 /// Whether any function in `ptx` needs a symbol from another file.

@@ -33,16 +33,16 @@ struct CompileRequest {
   std::vector<TranslationUnit> other_units;
   std::string own_headers;  // the folder that holds autotune's public headers
 
-  /// From a path to a hash of its text. A compile fails if one has changed, or else its result would be
-  /// cached and recorded as that of the old text.
+  /// Maps each path to a hash of its text. A compile fails if a file has changed, since its result would
+  /// otherwise be cached and recorded as that of the old text.
   std::map<std::string, std::string> files;
 
   /// Asks for Compiled::parameter_fields in place of the code. That takes a compile with debug information.
   bool lists_parameter_fields = false;
 };
 
-/// The text that is compiled: `defines`, then the user's source, untouched, then what names `kernel`, if that
-/// is not empty.
+/// Returns the text to compile: `defines`, an #include of the user's source, and then the entry_marker of
+/// `kernel`, unless that is empty.
 std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::string>& defines,
                            const std::string& kernel);
 
@@ -53,7 +53,7 @@ struct Binary {
   std::string jit_image;  // a fatbin of the PTX and its options, if the target has the driver compile it
 };
 
-/// These throw BadInput with the compiler's words.
+/// These throw BadInput with the compiler's error message.
 Binary compile_with_nvrtc(const CompileRequest& request);
 Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& unit,
                          const std::string& kernel);

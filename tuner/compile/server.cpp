@@ -46,7 +46,7 @@ std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::s
     text += fmt::format("#include \"{}\"\n", file);
   }
   if (kernel.empty()) return text;
-  // So that a kernel can be named with a 16-bit float type that its own file does not include.
+  // A kernel's name may use a 16-bit float type whose header its own file does not include.
   for (std::string_view word : tokenize(kernel)) {
     if (word.starts_with("__")) word.remove_prefix(2);
     if (word == "half" || word == "half2") text += "#include <cuda_fp16.h>\n";

@@ -1,12 +1,12 @@
-// The helper process that compiles. NVRTC scales much better in processes than in threads, and a compiler
-// that crashes costs one config.
+// The helper process that CompilePool runs. NVRTC scales much better in processes than in threads, and a
+// compiler that crashes there loses only one config.
 #pragma once
 
 #include <string>
 #include <string_view>
 
-#include "core/compiled.hpp"
 #include "compile/request.hpp"
+#include "core/compiled.hpp"
 #include "support/channel.hpp"
 
 namespace autotune {
@@ -14,7 +14,7 @@ namespace autotune {
 /// The argument that makes the `autotune` program this helper.
 inline constexpr std::string_view compile_server_command = "internal-compile";
 
-/// A failure is in the result's `error`.
+/// Reports a failure in the result's `error` instead of throwing.
 Compiled compile(const CompileRequest& request);
 
 /// Answers requests until the channel closes.

@@ -41,7 +41,7 @@ void SourceProvider::prefetch(const KernelConfig& config) {
     (void)choice(config);
     return;
   }
-  // The two usually agree, so NVRTC starts while nvcc is still at the baseline.
+  // The two compilers usually agree, so NVRTC starts while nvcc is still compiling the baseline.
   const std::shared_future<Compiled>& first = submitted(baseline_, Compiler::nvrtc);
   if (has_finished(first) && !first.get().ok()) use_only_nvcc();
   (void)submitted(config, nvrtc_agrees_ ? Compiler::nvcc : Compiler::nvrtc);
@@ -63,7 +63,7 @@ const std::shared_future<Compiled>& SourceProvider::chosen(const KernelConfig& c
 }
 
 bool SourceProvider::is_ready(const KernelConfig& config) {
-  // NVRTC may fail between the first choice and its test, so that nvcc has yet to start.
+  // NVRTC may fail just after the first `choice`. The second then switches to nvcc, which has yet to run.
   return has_finished(choice(config)) && has_finished(choice(config));
 }
 

@@ -11,10 +11,12 @@
 
 namespace autotune {
 
-/// A spec's source, compiled for one target: once for each distinct function.
+/// Compiles a spec's source for one target, once for each distinct function. Call `prefetch` for the configs
+/// that will be needed, `function` to wait for one, and `confirm` on the winners.
 ///
 /// The baseline always comes from nvcc, as the user's program does. The other functions come from NVRTC,
-/// which is quicker, for as long as it has made the same code as nvcc wherever the two were compared.
+/// which is quicker, until a comparison shows that the two compilers make different code. A provider serves
+/// one thread, and `unit`, `baseline` and `pool` must outlive it.
 class SourceProvider final : public KernelProvider {
  public:
   SourceProvider(const SourceUnit& unit, const KernelConfig& baseline, CompilePool& pool, CodeTarget target);
@@ -25,14 +27,14 @@ class SourceProvider final : public KernelProvider {
   [[nodiscard]] unsigned parallelism() const override { return pool_.jobs(); }
   bool confirm(std::span<const KernelConfig> configs) override;
 
-  /// For results that are shown with no call to `confirm`.
+  /// Call this first if results will be shown without a call to `confirm`.
   void use_only_nvcc() { nvrtc_agrees_ = false; }
 
  private:
   const std::shared_future<Compiled>& submitted(const KernelConfig& config, Compiler compiler);
-  /// The compile whose result serves `setting`, as far as is known without waiting for that setting.
+  /// Returns the compile that serves `config`, without waiting for it. It may be an NVRTC one that will fail.
   const std::shared_future<Compiled>& choice(const KernelConfig& config);
-  /// The same, after waiting to see whether NVRTC can compile it.
+  /// Like `choice`, but waits to see whether NVRTC succeeds, and falls back to nvcc if not.
   const std::shared_future<Compiled>& chosen(const KernelConfig& config);
   bool compilers_agree(const KernelConfig& config);
   [[nodiscard]] bool is_baseline(const KernelConfig& config) const;

@@ -31,7 +31,7 @@ CompileOptions with_environment(const CompileOptions& options) {
 
 TranslationUnit unit_of(const Spec& spec, const std::string& source, const CompileOptions& options) {
   Flags flags(with_environment(options));
-  // The tuner sets these itself. In a program's own build they choose among the winners, and stale nothing.
+  // The tuner sets these macros itself. In a program's build they select a winner, and make no profile stale.
   std::erase_if(flags.defines, [&](const std::string& define) {
     return std::ranges::find(spec.rule.macros, define.substr(0, define.find('='))) != spec.rule.macros.end();
   });
@@ -85,7 +85,7 @@ SourceUnit::SourceUnit(const Spec& spec, const Toolkit& toolkit, const std::file
         "{2}\n  #endif",
         macro, definition, definition.substr(definition.rfind(": #define") + 2));
   }
-  // No earlier cubin can be trusted if a header may have changed unseen.
+  // A header that was not followed may have changed, so the time is added to make every cache lookup miss.
   if (!sources_.unfollowed_includes().empty())
     contents_ += std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
   for (const SourceFile& file : sources_.files()) request_.files[fs::absolute(file.path)] = hash(file.text);

@@ -12,7 +12,9 @@
 
 namespace autotune {
 
-/// A spec's source file, read and ready to compile for any setting.
+/// A spec's source file with its headers and flags. It reads them once, and then turns any config into a
+/// request for the CompilePool, or gives the fingerprint that shows whether a profile is stale. `spec` must
+/// outlive it, and a compile fails if a file has been edited since it was read.
 class SourceUnit {
  public:
   /// `own_headers` is the folder that holds autotune's public headers. Throws BadInput.
@@ -21,9 +23,9 @@ class SourceUnit {
   [[nodiscard]] const Sources& sources() const { return sources_; }
   [[nodiscard]] const Flags& flags() const { return request_.unit.flags; }
 
-  /// The code that the build gives a GPU with this compute capability. Empty if it gives it none.
+  /// Returns the code that the build has for a GPU of this compute capability, if it has any.
   [[nodiscard]] std::optional<CodeTarget> find_target(int compute_capability) const;
-  /// The same, but it throws BadInput if there is none.
+  /// Like `find_target`, but throws BadInput if there is none.
   [[nodiscard]] CodeTarget target(const GpuModel& gpu) const;
 
   /// Whether the kernel may be linked with other files. Only a compile tells which.
@@ -33,28 +35,27 @@ class SourceUnit {
 
   [[nodiscard]] BuildFingerprint fingerprint(const GpuModel& gpu, const LinkedSources& linked = {}) const;
 
-  /// The kernel's name with the setting's values in it.
+  /// Returns the kernel's name with the config's template arguments filled in.
   [[nodiscard]] std::string kernel_name(const KernelConfig& config) const;
 
-  /// The same for settings that compile to the same function.
+  /// Returns a key that is equal for configs that compile to the same function.
   [[nodiscard]] std::string identity(const KernelConfig& config) const;
 
   std::shared_future<Compiled> compile(CompilePool& pool, const KernelConfig& config,
                                        const CodeTarget& target, Compiler compiler = Compiler::nvcc) const;
 
-  /// The numbers and pointers in each of the kernel's parameters, where the compiler puts them. Throws
-  /// BadInput.
+  /// Returns the layout of the numbers and pointers in each of the kernel's parameters. Throws BadInput.
   std::vector<std::vector<ScalarField>> parameter_fields(CompilePool& pool, const KernelConfig& config,
                                                          const CodeTarget& target) const;
 
-  /// Throws BadInput, saying what to change, unless `compiled` is good.
+  /// Throws BadInput, saying what to change, if the compile failed.
   void require(const Compiled& compiled, const KernelConfig& config) const;
 
  private:
   [[nodiscard]] CompileRequest request_for(const KernelConfig& config, const CodeTarget& target) const;
 
   const Spec& spec_;
-  CompileRequest request_;  // all but the setting and the target
+  CompileRequest request_;  // complete but for the config and the target
   Sources sources_;
   std::map<std::string, std::string> hashes_;
   std::string contents_;

@@ -5,10 +5,10 @@
 
 #include "compile/tokens.hpp"
 #include "support/errors.hpp"
-#include "support/text.hpp"
 #include "support/files.hpp"
 #include "support/folders.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -41,7 +41,7 @@ std::string quote(const SourceFile& file, Tokens directive) {
   return fmt::format("{}:{}: #{}", file.path.string(), line, text_of(directive));
 }
 
-/// In the order in which nvcc's host compiler searches them.
+/// Lists the include folders in the order in which nvcc's host compiler searches them.
 std::vector<std::string> search_path(const Flags& flags) {
   std::vector<std::string> folders = flags.include_dirs;
   const auto add_from_environment = [&](const char* variable) {

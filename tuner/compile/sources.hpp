@@ -21,16 +21,16 @@ struct SourceFile {
   std::vector<std::string_view> tokens;
 };
 
-/// How a header that is made from a profile begins.
+/// Every header that autotune generates from a profile begins with this.
 inline constexpr std::string_view generated_mark = "// Made by `autotune generate`";
 
-/// Without carriage returns, so that a checkout's line endings do not matter. Throws BadInput.
+/// Reads a file and drops carriage returns, so that line endings do not matter. Throws BadInput.
 std::string read_source(const std::filesystem::path& path);
 
 class Sources {
  public:
-  /// Headers under `toolkit_dirs` are left out: the compiler's version stands for them. So are those that
-  /// `own_headers` has, which hold no device code.
+  /// Headers under `toolkit_dirs` are left out, since the compiler's version identifies them. So are those in
+  /// `own_headers`, which hold no device code.
   Sources(const std::filesystem::path& source, const Flags& flags,
           const std::vector<std::string>& toolkit_dirs = {}, std::filesystem::path own_headers = {});
   Sources(const Sources&) = delete;
@@ -42,21 +42,21 @@ class Sources {
   /// The `tuned/...` headers that are included. They are made from the profile, so they are not part of it.
   [[nodiscard]] const std::set<std::string>& generated_headers() const { return generated_; }
 
-  /// "file:line: the directive" of each #include whose file only a preprocessor could name.
+  /// Lists, as "file:line: directive", each #include whose file only a preprocessor could name.
   [[nodiscard]] const std::set<std::string>& unfollowed_includes() const { return unfollowed_; }
 
-  /// From a file's name to a hash of its text. A large library is one entry, such as "ATen/*".
+  /// Maps each file's name to a hash of its text. A large library is one entry, such as "ATen/*".
   [[nodiscard]] std::map<std::string, std::string> hashes() const;
 
   [[nodiscard]] bool mentions(std::string_view token) const;
 
-  /// "file:line: the directive" where `macro` is set with no #ifndef around it, or empty.
+  /// Returns "file:line: directive" where `macro` is defined with no #ifndef around it, or an empty string.
   [[nodiscard]] std::string unguarded_definition(std::string_view macro) const;
 
  private:
   void add(const std::filesystem::path& path, std::string name);
   void include(const SourceFile& from, std::string_view spelling);
-  /// False if the file includes through a macro, which a later header may still define.
+  /// Returns false if the file includes through a macro, which a later header may still define.
   bool follow_includes(const SourceFile& file);
 
   std::filesystem::path own_headers_;

@@ -80,7 +80,7 @@ std::string as_identifier(std::string path) {
   return path;
 }
 
-/// A name for a size that means nothing else in an expression.
+/// Returns a name for a size that does not clash with a keyword or a built-in variable of expressions.
 std::string size_name(const std::string& name) {
   constexpr std::string_view taken =
       "and or not if else min max xor ceil_div next_pow2 waves carveout max_registers sm_count block_x "
@@ -106,7 +106,7 @@ KernelParameter parameter_of(std::size_t index, const std::string& name,
   return parameter;
 }
 
-/// Lists what the tracer must be told of, and notes in each input where it stands there.
+/// Lists the integers and buffers for the tracer, and records each input's position in those lists.
 analysis::Signature signature_of(std::vector<KernelParameter>& parameters) {
   analysis::Signature signature;
   for (KernelParameter& parameter : parameters) {
@@ -164,7 +164,7 @@ class ArgumentWriter {
     return input.is_used || !is_understood_ ? json_of(formula) : Json(1);
   }
 
-  /// Tuning refuses any texture but a linear one, and says so. No count would help there.
+  /// Tuning refuses any texture but a linear one with its own message, so the others get a dummy count.
   [[nodiscard]] Json texture(const KernelInput& input) const {
     const analysis::Instruction& access = *input.use.texture_access;
     if (!analysis::is_tex1d_fetch(access)) return {{"type", "float32"}, {"count", 1}, {"texture", true}};
@@ -184,7 +184,8 @@ class ArgumentWriter {
     if (!input.field.element && !input.is_used && is_understood_)
       return {{"type", "uint8"}, {"count", 1}, {"access", "in"}};
     Json json{{"count", input.field.element ? count(input) : Json(open_mark)}, {"access", access(input)}};
-    // A few elements that are updated in place gather a result, and a random start may hide a maximum.
+    // A few elements that are updated in place are an accumulator. It starts at 0, as random data may hide a
+    // maximum.
     const bool is_accumulator =
         json["access"] == "inout" && json["count"].is_number() && json["count"] <= most_accumulators;
     if (is_accumulator && !(input.holds_integers() && input.needs_program_data())) json["fill"] = 0;
@@ -203,8 +204,7 @@ class ArgumentWriter {
 
   analysis::InferredShape& shape_;
   const std::vector<std::string>& named_sizes_;
-  bool is_understood_;  // If it is false, the kernel may use a pointer in an instruction that the analysis
-                        // skips.
+  bool is_understood_;  // If false, the kernel may use a pointer in an instruction that the analysis skips.
 };
 
 Json symbol_of(const Symbol& symbol, const Sources& sources) {
@@ -233,7 +233,7 @@ std::string only_kernel(const Sources& sources, const std::string& source) {
   throw BadInput("{} has several kernels; name one with --kernel: {}", source, fmt::join(names, ", "));
 }
 
-/// Only a type that is not plain costs the compile that shows its layout.
+/// Calls `compile` to learn the layout only if some parameter is not a plain number or a pointer to one.
 std::vector<std::vector<ScalarField>> fields_of(
     const KernelInfo& kernel, const std::function<std::vector<std::vector<ScalarField>>()>& compile) {
   std::vector<std::vector<ScalarField>> fields;

@@ -15,8 +15,8 @@ struct InferenceRequest {
   std::vector<std::string> named_sizes;  // The user says that these integers are sizes.
 };
 
-/// A spec that is inferred from the kernel's types and its code. Names play no part. What the code does not
-/// determine is left open: see open_fields.hpp. Throws BadInput if the kernel does not compile.
+/// Infers a spec from the kernel's types and code, never from its names. Whatever the code does not determine
+/// is left open: see spec/open_fields.hpp. Throws BadInput if the kernel does not compile.
 Json infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu& gpu);
 
 }  // namespace autotune

@@ -9,8 +9,8 @@
 namespace autotune {
 namespace {
 
-/// A file that holds both a kernel and its launch site includes a header that is made from the kernel's own
-/// profile. This one declares whatever the file uses from `tuned`, and instantiates no kernel.
+/// A file that holds both a kernel and its launch site includes a header generated from the kernel's own
+/// profile. This stub declares whatever the file uses from `tuned`, and instantiates no kernel.
 std::string stand_in_header(const Sources& sources) {
   std::set<std::string> declarations;
   for (const SourceFile& file : sources.files()) {

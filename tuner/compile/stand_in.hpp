@@ -7,8 +7,8 @@
 
 namespace autotune {
 
-/// Fits a unit to what its sources hold. Each `tuned/` header that they include gets a stand-in, since the
-/// real one is made from the profile, and host options are dropped if no source tests their macros.
+/// Prepares a unit for compiling. Each `tuned/` header that its sources include gets a stub, since the real
+/// one is generated from the profile. Host options are dropped if no source tests their macros.
 void adapt_to_sources(TranslationUnit& unit, const Sources& sources, const std::string& own_headers);
 
 }  // namespace autotune

@@ -13,7 +13,7 @@ namespace {
 
 bool is_word_char(char c) { return is_identifier_char(c) || c == '$'; }
 
-/// The length of `text` up to and with the first `end` from `start` on, or all of it.
+/// Returns the length of `text` through the first `end` at or after `start`, or its whole length.
 std::size_t through(std::string_view text, std::string_view end, std::size_t start) {
   const std::size_t at = text.find(end, start);
   return at == std::string_view::npos ? text.size() : at + end.size();
@@ -23,7 +23,8 @@ std::size_t literal_length(std::string_view text) {
   std::size_t i = 1;
   while (i < text.size() && text[i] != text.front() && text[i] != '\n') i += text[i] == '\\' ? 2 : 1;
   return i < text.size() && text[i] == text.front() ? i + 1
-                                                    : 1;  // a lone quote, as in `#error can't`, is a mark
+                                                    // A lone quote, as in `#error can't`, is punctuation.
+                                                    : 1;
 }
 
 std::size_t word_length(std::string_view text) {

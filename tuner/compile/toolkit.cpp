@@ -22,7 +22,7 @@ std::vector<fs::path> candidates() {
   return paths;
 }
 
-/// Those of `names` that exist, in NVIDIA's layout or conda's.
+/// Returns the folders among `names` that exist, in NVIDIA's layout or conda's.
 std::vector<std::string> folders_under(const fs::path& root, const std::vector<std::string>& names) {
   std::vector<std::string> folders;
   for (const char* target : {"targets/x86_64-linux", "targets/sbsa-linux", "targets/aarch64-linux", "."}) {

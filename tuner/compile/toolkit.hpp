@@ -13,7 +13,7 @@ struct Toolkit {
   std::vector<std::string> include_dirs;
   std::vector<std::string> library_dirs;
 
-  /// The first nvcc of: $CUDACXX, $CUDA_HOME, $CUDA_PATH, the one that built autotune, $PATH and
+  /// Takes the first nvcc among $CUDACXX, $CUDA_HOME, $CUDA_PATH, the one that built autotune, $PATH and
   /// /usr/local/cuda. Throws Unavailable.
   static Toolkit find();
 

@@ -35,7 +35,7 @@ void BoundCall::reset(bool with_poison) const {
     const Buffer& description = buffer.description();
     if (description.is_written() && (with_poison || description.data.kind != Data::Kind::poison))
       buffer.reset();
-    // Each loaded variant has its own copy of a symbol, and the checked launch before any timing fills it.
+    // Each loaded function has its own copy of a symbol, which the verified launch before any timing fills.
     void* symbol = description.is_symbol && (with_poison || description.is_written())
                        ? function_->symbol(description.name)
                        : nullptr;

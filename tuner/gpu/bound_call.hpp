@@ -12,7 +12,7 @@ namespace autotune::device {
 
 using Buffers = std::deque<DeviceBuffer>;
 
-/// A call with its function and the buffers' addresses. It is good until a buffer grows.
+/// A KernelCall bound to its loaded function and its buffers' addresses. It is valid until a buffer grows.
 class BoundCall {
  public:
   BoundCall(const KernelCall& call, Function& function, Buffers& buffers, cudaStream_t stream);
@@ -25,8 +25,8 @@ class BoundCall {
 
   [[nodiscard]] cudaError_t launch() const;
 
-  /// Queues what puts the kernel's data back as it began. Poisoned outputs are never read, so timing skips
-  /// them.
+  /// Queues a restore of the kernel's initial data. Outputs that start as poison are never read, so timing
+  /// passes `with_poison` false to skip them.
   void reset(bool with_poison) const;
 
   /// Queues copies of the kernel's symbols into their buffers, to be checked there.

@@ -4,29 +4,30 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/test_data.hpp"
 #include "gpu/cuda.hpp"
 #include "gpu/fenced_memory.hpp"
 #include "gpu/kernels.hpp"
-#include "core/test_data.hpp"
 
 namespace autotune::device {
 
-/// One of a spec's buffers on the GPU: what the kernel sees, between guard bands, and a copy of how all of
-/// that began.
+/// One of a spec's buffers on the GPU. Guard bands around the elements reveal writes out of bounds, and a
+/// second copy holds the initial contents, so that every launch can start from the same data. It therefore
+/// takes at least twice the buffer's size in device memory.
 class DeviceBuffer {
  public:
   DeviceBuffer(Buffer description, std::size_t count, std::uint64_t seed, TestData test_data,
                cudaStream_t stream);
   DeviceBuffer(const DeviceBuffer&) = delete;
   DeviceBuffer& operator=(const DeviceBuffer&) = delete;
-  /// Gives a borrowed buffer its contents back.
+  /// Restores the contents of a buffer that was borrowed from the caller.
   ~DeviceBuffer();
 
   /// Whether `refill` can turn it into that buffer, which is much quicker than making a new one.
   [[nodiscard]] bool can_become(const Buffer& description, std::size_t count) const;
   void refill(Buffer description, std::uint64_t seed, TestData test_data);
 
-  /// Grows for a config that needs more elements. That moves it.
+  /// Grows the buffer for a config that needs more elements, which changes its address.
   void reserve(std::size_t count);
 
   [[nodiscard]] const Buffer& description() const { return description_; }
@@ -38,12 +39,12 @@ class DeviceBuffer {
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   cudaTextureObject_t texture();
 
-  /// Puts the elements back as they began.
+  /// Restores the initial elements.
   void reset() const;
-  /// The same, and the guard bands too.
+  /// Restores the guard bands as well as the elements.
   void repair() const;
 
-  /// What a launch that may touch `count` elements must leave as it is: what comes before them, and after.
+  /// These give the regions before and after the first `count` elements, which a launch must not change.
   [[nodiscard]] Comparison before() const;
   [[nodiscard]] Comparison after(std::size_t count) const;
 

@@ -10,7 +10,7 @@
 namespace autotune::device {
 namespace {
 
-/// More than the one that is wanted, so that a stray kernel is noticed and not mistaken for it.
+/// Only one range is wanted. The spare ones let a stray kernel be noticed instead of being measured.
 constexpr std::uint32_t most_ranges = 4;
 
 CUcontext current_context() {
@@ -37,12 +37,12 @@ Blob counter_availability(const Cupti& cupti) {
         .counterAvailabilityImageSize;
   };
   Blob image;
-  image.resize(fill(image));  // given no room, it says how much it needs
+  image.resize(fill(image));  // With an empty image, `fill` returns the size that it needs.
   fill(image);
   return image;
 }
 
-/// Holds the counters for as long as it lives.
+/// Reserves the hardware counters for its lifetime.
 class Collection {
  public:
   explicit Collection(const Cupti& cupti)
@@ -80,7 +80,7 @@ class Collection {
                       .minNestingLevel = 1, .passIndex = 0, .targetNestingLevel = 1);
   }
 
-  /// Returns whether it was the last.
+  /// Returns whether this was the last pass.
   bool run_pass(const std::function<void()>& launch) {
     AUTOTUNE_PROFILER(cupti_, cuptiRangeProfilerStart, CUpti_RangeProfiler_Start_Params,
                       .pRangeProfilerObject = object_);
@@ -126,10 +126,10 @@ RangeProfiler::~RangeProfiler() = default;
 
 Counters RangeProfiler::count(const std::function<void()>& set_up,
                               const std::function<void()>& launch) const {
-  set_up();  // the first may allocate and load kernels, which a running collection does not survive
+  set_up();  // The first set-up may allocate and load kernels, which a running collection does not survive.
   Collection collection(*cupti_);
   collection.configure(*plan_);
-  // CUPTI says when it has had enough. The bound is only against its never saying so.
+  // CUPTI says which pass is the last. This bound only guards against an endless loop.
   const std::size_t most_passes = 4 * plan_->passes();
   for (std::size_t pass = 0; pass < most_passes; ++pass) {
     set_up();

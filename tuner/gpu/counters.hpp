@@ -12,7 +12,8 @@ namespace autotune::device {
 class CounterPlan;
 class Cupti;
 
-/// CUPTI's range profiler on the current context. It changes no clock. Failures throw Unavailable.
+/// Reads one launch's hardware counters with CUPTI's range profiler, on the current context. It leaves the
+/// GPU's clocks alone. Failures throw Unavailable.
 class RangeProfiler {
  public:
   explicit RangeProfiler(const std::vector<std::string>& library_dirs);

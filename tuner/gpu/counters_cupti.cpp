@@ -6,7 +6,7 @@ namespace autotune::device {
 namespace {
 
 SharedLibrary open_cupti(const std::vector<std::string>& library_dirs) try {
-  // CUPTI opens this one by its bare name, which finds a library that is open already wherever that lies.
+  // CUPTI opens this library by its bare name, which succeeds in any folder if it is already loaded.
   const SharedLibrary metrics("libnvperf_host.so", library_dirs);
   return {fmt::format("libcupti.so.{}", CUDA_VERSION / 1000), library_dirs};
 } catch (const Unavailable& error) {

@@ -1,4 +1,4 @@
-// CUPTI's profiling calls. Each takes one struct, and answers in it.
+// Wraps CUPTI's profiling calls. Each takes one struct, and writes its results into it.
 #pragma once
 
 #include <cupti_result.h>
@@ -11,7 +11,7 @@
 
 namespace autotune::device {
 
-/// What a person can do about a profiling call that gave `result`. May be empty.
+/// Says what the user can do about a profiling call that gave `result`. The text may be empty.
 std::string_view profiling_advice(CUptiResult result);
 
 class Cupti {
@@ -32,7 +32,7 @@ class Cupti {
   SharedLibrary library_;
 };
 
-/// Whether `calls` ran to its end.
+/// Returns false if `calls` throws Unavailable.
 template <class Calls>
 bool succeeds(Calls calls) try {
   calls();

@@ -15,7 +15,7 @@ struct Figure {
   double unit;
 };
 
-// The ones that Nsight Compute shows under the same headings.
+// These are the metrics that Nsight Compute shows under the same headings.
 constexpr std::array<Figure, 6> figures{{
     {"sm__warps_active.avg.pct_of_peak_sustained_active", &Counters::achieved_occupancy, 100},
     {"dram__bytes.sum.per_second", &Counters::dram_gb_per_s, 1e9},
@@ -30,7 +30,7 @@ constexpr double least_stall_share = 0.05;
 
 std::string_view base_of(std::string_view metric) { return metric.substr(0, metric.find('.')); }
 
-/// Empty for a metric that is not a stall. Each chip has its own reasons, so they are not listed.
+/// Returns an empty view for a metric that is not a stall. The reasons vary by chip, so there is no list.
 std::string_view stall_reason(std::string_view base) {
   constexpr std::string_view prefix = "smsp__warp_issue_stalled_";
   constexpr std::string_view suffix = "_per_warp_active";

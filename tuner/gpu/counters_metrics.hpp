@@ -10,10 +10,10 @@
 
 namespace autotune::device {
 
-/// The full names to collect on a chip that has these base metrics, such as "dram__bytes".
+/// Returns the full names of the metrics to collect, given a chip's base metrics such as "dram__bytes".
 std::vector<std::string> wanted_metrics(const std::set<std::string>& base_metrics);
 
-/// From full names and their values. A metric that is missing, or is no number, is left out.
+/// `values` is keyed by full metric name. A metric that is missing, or is not a number, is left out.
 Counters counters_of(const std::map<std::string, double>& values);
 
 }  // namespace autotune::device

@@ -63,12 +63,13 @@ void CounterPlan::choose_metrics() {
   if (metrics_.empty()) throw Unavailable("CUPTI knows none of the metrics on the chip {}", chip_);
   if (succeeds([&] { schedule(host_, metrics_); })) return;
 
-  // The chip has a metric that this context may not read, as a part of a partitioned GPU may not read DRAM's.
+  // This context may not read every metric of the chip. A partition of a GPU cannot read DRAM's, for example.
   std::vector<std::string> readable = metrics_;
   std::erase_if(readable, [&](const std::string& metric) {
     return !succeeds([&] { schedule(make_host(), {metric}); });
   });
-  if (!readable.empty()) metrics_ = std::move(readable);  // with none, the first failure is the one to report
+  // If none is readable, the first failure is the one to report.
+  if (!readable.empty()) metrics_ = std::move(readable);
   host_ = make_host();
   schedule(host_, metrics_);
 }

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "gpu/counters_cupti.hpp"
 #include "core/counters.hpp"
+#include "gpu/counters_cupti.hpp"
 
 struct CUpti_Profiler_Host_Object;
 
@@ -19,18 +19,18 @@ using Blob = std::vector<std::uint8_t>;
 /// mean. It needs no GPU. Failures throw Unavailable.
 class CounterPlan {
  public:
-  /// `availability` says which counters a context may read. Empty: all that `chip`, such as "GH100", has.
+  /// `availability` says which counters a context may read. If empty, all those of `chip` ("GH100") are used.
   CounterPlan(const Cupti& cupti, std::string chip, Blob availability);
   CounterPlan(const CounterPlan&) = delete;
   CounterPlan& operator=(const CounterPlan&) = delete;
 
   [[nodiscard]] const std::vector<std::string>& metrics() const { return metrics_; }
-  /// The same, as CUPTI takes them.
+  /// Returns `metrics` as the C strings that CUPTI takes.
   [[nodiscard]] std::vector<const char*> metric_names() const;
   [[nodiscard]] const Blob& config() const { return config_; }
   [[nodiscard]] std::size_t passes() const { return passes_; }
 
-  /// Of the first range in a counter data image.
+  /// Evaluates the first range in a counter data image.
   [[nodiscard]] Counters evaluate(const Blob& data) const;
 
  private:

@@ -21,7 +21,7 @@ bool ends_context(cudaError_t status) {
 
 void fail(cudaError_t status, const char* call) {
   if (ends_context(status)) throw KernelFault(cudaGetErrorString(status));
-  (void)cudaGetLastError();  // in a caller's process, our failure must not become theirs
+  (void)cudaGetLastError();  // The calling program must not see this error as its own.
   throw Unavailable("{} failed: {} ({})", call, cudaGetErrorString(status), cudaGetErrorName(status));
 }
 

@@ -11,7 +11,7 @@
 
 namespace autotune::device {
 
-/// A kernel ended the context. Every later CUDA call in this process fails.
+/// A kernel's fault has destroyed the CUDA context. Every later CUDA call in this process fails.
 class KernelFault : public Error {
  public:
   using Error::Error;
@@ -71,7 +71,7 @@ PinnedArray<T> make_pinned_array(std::size_t count) {
 /// Queues a copy in any direction.
 void copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream);
 
-/// A function of the driver, by way of the runtime, so that nothing links libcuda.
+/// Looks up a driver function through the runtime, so that nothing has to link libcuda.
 void* driver_function(const char* name);
 #define AUTOTUNE_DRIVER(name) reinterpret_cast<decltype(&(name))>(::autotune::device::driver_function(#name))
 

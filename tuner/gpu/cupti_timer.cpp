@@ -52,7 +52,7 @@ class CuptiTimer final : public BurstTimer {
   CuptiTimer(cudaStream_t stream, const std::vector<std::string>& library_dirs)
       : stream_(stream), cupti_(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000), library_dirs) {
     inbox().next_record = AUTOTUNE_IMPORT(cupti_, cuptiActivityGetNextRecord);
-    // Subscribing is how CUPTI says that a profiler or a debugger has it already.
+    // Subscribing fails if a profiler or a debugger is already using CUPTI.
     CUpti_SubscriberHandle subscriber = nullptr;
     check(AUTOTUNE_IMPORT(cupti_, cuptiSubscribe)(
         &subscriber, [](void*, CUpti_CallbackDomain, CUpti_CallbackId, const void*) {}, nullptr));

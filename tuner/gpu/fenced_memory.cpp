@@ -50,7 +50,7 @@ FencedMemory::FencedMemory(std::size_t at_least) : size_(at_least) {
   const CUdeviceptr start = base + fence_bytes;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers
   memory_.reset(reinterpret_cast<std::byte*>(start), [base, start, size = size_](std::byte*) {
-    (void)cudaDeviceSynchronize();  // unlike cudaFree, unmapping does not wait
+    (void)cudaDeviceSynchronize();  // Unlike cudaFree, unmapping does not wait for the GPU.
     (void)api.unmap(start, size);
     (void)api.unreserve(base, size + 2 * fence_bytes);
   });
@@ -58,7 +58,7 @@ FencedMemory::FencedMemory(std::size_t at_least) : size_(at_least) {
   CUmemGenericAllocationHandle pages = 0;
   AUTOTUNE_CU(api.create(&pages, size_, &properties, 0));
   const CUresult mapped = api.map(start, size_, 0, pages, 0);
-  (void)api.release(pages);  // the mapping keeps them
+  (void)api.release(pages);  // The mapping keeps the pages alive.
   AUTOTUNE_CU(mapped);
   const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   AUTOTUNE_CU(api.set_access(start, size_, &access, 1));

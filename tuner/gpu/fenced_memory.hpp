@@ -6,14 +6,14 @@
 namespace autotune::device {
 
 /// Device memory with a gigabyte of unmapped addresses on each side. A stray access faults there, where it
-/// would otherwise land unseen in a neighbouring allocation. Plain cudaMalloc on a GPU that cannot do this.
+/// would otherwise land unseen in a neighbouring allocation. A GPU without support gets plain cudaMalloc.
 class FencedMemory {
  public:
   FencedMemory() = default;
   explicit FencedMemory(std::size_t at_least);
 
   [[nodiscard]] std::byte* data() const { return memory_.get(); }
-  /// All that is mapped: whole pages.
+  /// Returns the mapped bytes, which are rounded up to whole pages.
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:

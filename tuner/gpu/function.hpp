@@ -14,7 +14,7 @@ class Function {
   explicit Function(const KernelImage& image);
   Function(const Function&) = delete;
   Function& operator=(const Function&) = delete;
-  /// Gives a caller's function its attributes back.
+  /// Restores the attributes of a function that belongs to the calling program.
   ~Function();
 
   /// Opts in to the call's shared memory and sets its carveout.
@@ -22,7 +22,7 @@ class Function {
 
   [[nodiscard]] bool has_static_shared_memory() const { return original_.sharedSizeBytes > 0; }
 
-  /// Null if this kernel does not use the symbol.
+  /// Returns the symbol's device address, or null if this kernel does not use it.
   [[nodiscard]] void* symbol(const std::string& name) const;
 
  private:

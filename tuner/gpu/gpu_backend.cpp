@@ -141,7 +141,8 @@ void GpuBackend::enqueue(const std::vector<Burst>& bursts, std::size_t index, Ca
   timer_->enqueue(index);
 }
 
-// Both are timed with L2 emptied, so that they differ in nothing but the data.
+// The baseline is timed on fresh data and on its own output. L2 is emptied for both, so only the data
+// differs.
 Outcome GpuBackend::check_drift() {
   const bool can_drift = std::ranges::any_of(buffers_, [](const DeviceBuffer& buffer) {
     return buffer.description().is_written() && buffer.description().data.kind != Data::Kind::poison;
@@ -163,7 +164,7 @@ Outcome GpuBackend::check_drift() {
   }
   const Timing drifted = autotune::summarize(timer_->collect());
 
-  // Drifted indices may also have sent it out of bounds.
+  // Indices that the kernel rewrote may also have sent it out of bounds.
   for (const DeviceBuffer& buffer : buffers_) buffer.repair();
   if (!differs_by_drift(fresh, drifted)) return {};
   return {
@@ -217,7 +218,7 @@ void GpuBackend::screen(const std::vector<KernelCall>& calls, const std::optiona
 
 std::vector<Outcome> GpuBackend::sample(const std::vector<KernelCall>& calls, const TimingMethod& method,
                                         int rounds) {
-  for (const KernelCall& call : calls) (void)bind(call);  // so that no buffer moves from here on
+  for (const KernelCall& call : calls) (void)bind(call);  // Buffers grow now, so none moves later.
   std::vector<Outcome> outcomes;
   std::deque<BoundCall> runners;
   std::vector<std::size_t> runner_outcome;
@@ -256,10 +257,10 @@ std::vector<Outcome> GpuBackend::sample(const std::vector<KernelCall>& calls, co
 }
 
 Counters GpuBackend::count(const KernelCall& call, const TimingMethod& method) {
-  constexpr double profiler_seconds = 5;  // for CUPTI's own work, which is not the kernel's to answer for
+  constexpr double profiler_seconds = 5;  // This allows for CUPTI's own work in the timeout.
   if (!profiler_) profiler_ = std::make_unique<RangeProfiler>(options_.library_dirs);
   const BoundCall bound = bind(call);
-  const Checked checked = verify(bound);  // which also loads the kernel and fills its symbols
+  const Checked checked = verify(bound);  // This also loads the kernel and fills its symbols.
   if (checked.outcome.status != Status::ok)
     throw Refusal("the launch failed this time: {}", checked.outcome.reason);
 
@@ -270,7 +271,7 @@ Counters GpuBackend::count(const KernelCall& call, const TimingMethod& method) {
     if (method.cache == Cache::cold) {
       evict_l2();
     } else if (!method.restore_each_launch) {
-      AUTOTUNE_CUDA(bound.launch());  // in a timed burst, the launch before has warmed the cache
+      AUTOTUNE_CUDA(bound.launch());  // In a timed burst, the previous launch warms the cache.
     }
     AUTOTUNE_CUDA(cudaStreamSynchronize(stream_.get()));
   };

@@ -13,7 +13,12 @@
 
 namespace autotune::device {
 
-/// The bench on a GPU of this process. A kernel that ends the context throws KernelFault.
+/// The Backend that runs, verifies and times kernels on a GPU, in this process. Call `open`, `load` the
+/// kernels and `prepare` a workload; then `screen` and `sample` check launches against its baseline and time
+/// them.
+///
+/// A kernel that faults destroys the context, which throws KernelFault, and one that hangs blocks the caller.
+/// To survive both, run the backend in a child process with `supervise` (worker/supervisor.hpp).
 class GpuBackend final : public Backend {
  public:
   struct Options {
@@ -22,7 +27,7 @@ class GpuBackend final : public Backend {
     std::vector<std::string> library_dirs;  // to find CUPTI in
   };
 
-  /// Called before a user's kernel runs, with the seconds that the work should take. 0: not known yet.
+  /// It is called before a user's kernel runs, with the seconds that the work should take, or 0 if unknown.
   using Watchdog = std::function<void(double expected_seconds)>;
 
   explicit GpuBackend(Options options, Watchdog watchdog = [](double) {});
@@ -48,8 +53,8 @@ class GpuBackend final : public Backend {
   };
 
   BoundCall bind(const KernelCall& call);
-  /// Launches once from the initial data, and asks `judge` what is wrong. `turn` picks the
-  /// `stale_shared_word`.
+  /// Launches once from the initial data. `judge` returns what is wrong with the output, if anything. `turn`
+  /// selects the `stale_shared_word` that shared memory is filled with beforehand.
   Checked run(const BoundCall& call, std::uint64_t turn, const std::function<std::string()>& judge);
   Checked verify(const BoundCall& call);
   void enqueue(const std::vector<Burst>& bursts, std::size_t index, Cache cache);

@@ -8,14 +8,18 @@
 
 namespace autotune {
 
-/// A bench, opened and held for this tuner alone: other tuners on the same GPU wait for their turn.
+/// Keeps two tuners from timing on one GPU at once, which would spoil both sets of times. The constructor
+/// opens the backend and waits for a lock file named after the GPU's UUID, which is held until destruction.
+///
+/// Only tuners that share /tmp take the lock. Other users of the GPU are detected once, at the start, and get
+/// a warning. If the file cannot be locked, tuning also goes on with a warning.
 class GpuLock {
  public:
   /// Throws Unavailable if there is no GPU.
   GpuLock(Backend& backend, const Warn& warn);
 
   [[nodiscard]] const GpuSession& session() const { return session_; }
-  /// Something other than a tuner is using the GPU.
+  /// Whether another process was using the GPU when the lock was taken.
   [[nodiscard]] bool is_contended() const { return is_contended_; }
 
  private:

@@ -19,7 +19,7 @@ class GraphTimer final : public BurstTimer {
     for (const Burst& burst : bursts) graphs_.push_back(burst.launches > 1 ? record(burst) : nullptr);
   }
 
-  // The gate holds the stream until the whole sample is queued, so the host's pace is never timed.
+  // The gate blocks the stream until the whole sample is queued, so that host latency is never timed.
   void enqueue(std::size_t index) override {
     const std::size_t start = 2 * queued_.size();
     while (events_.size() < start + 2) events_.push_back(make_event());

@@ -14,7 +14,7 @@ int idle_current_device();
 /// Throws Unavailable if the program has no code for `gpu`. `architectures` are those that it has, if known.
 Resources resources_of(const void* kernel, const Gpu& gpu, const std::vector<int>& architectures);
 
-/// False for host memory that CUDA knows nothing of.
+/// Returns false for host memory that is not registered with CUDA.
 bool is_reachable(const void* pointer);
 
 }  // namespace autotune::device

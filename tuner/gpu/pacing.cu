@@ -21,7 +21,7 @@ __global__ void evict_kernel(uint4* data, std::size_t count) {
     const uint4 value = data[i];
     seen |= value.x | value.y | value.z | value.w;
   }
-  if (seen != 0) data->x = 0;  // never, as the data is zero; it keeps the loads
+  if (seen != 0) data->x = 0;  // This never happens, but keeps the loads from being optimised away.
 }
 
 __global__ void preemption_kernel(unsigned long long* longest_gap_ns) {

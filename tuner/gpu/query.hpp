@@ -6,14 +6,13 @@
 
 namespace autotune::device {
 
-/// By ordinal. Starts no context. Throws Unavailable, saying why, if there is none.
+/// Lists the GPUs by ordinal, without creating a context. Throws Unavailable, saying why, if there is none.
 std::vector<Gpu> visible_gpus();
 
 /// Throws BadInput if there is no such ordinal.
 const Gpu& pick(const std::vector<Gpu>& gpus, int device);
 
-/// A guess from NVML, which starts much sooner than CUDA but may number the GPUs differently. 0 if it has
-/// none.
+/// Asks NVML, which starts much sooner than CUDA but may number the GPUs differently. Returns 0 if unknown.
 int likely_compute_capability(int device);
 
 }  // namespace autotune::device

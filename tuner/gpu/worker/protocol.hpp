@@ -1,5 +1,5 @@
-// What a supervisor and its worker say to each other. A request is [Request, arguments...]. It is answered by
-// any number of `running` and `item` replies, then one of the others.
+// The messages between a supervisor and its worker. A request is [WorkerRequest, arguments...]. The worker
+// answers with any number of `running` and `item` replies, and then with one of the others.
 #pragma once
 
 #include <cstdint>
@@ -24,10 +24,10 @@ enum class WorkerRequest : std::uint8_t {
 };
 
 enum class Reply : std::uint8_t {
-  running,  // a kernel is about to run; with the seconds that it should take
-  item,     // one Outcome of a screen
+  running,  // A kernel is about to run. The value is the seconds that it should take.
+  item,     // The value is one Outcome of a `screen`.
   done,
-  fault,  // a kernel ended the context
+  fault,  // A kernel destroyed the context.
   refusal,
   bad_input,
   unavailable,

@@ -10,17 +10,17 @@
 namespace autotune {
 namespace {
 
-/// For whatever is not a user's kernel: starting a context, loading, filling buffers.
+/// This is the timeout for all but a user's kernel: starting a context, loading, and filling buffers.
 constexpr Seconds housekeeping = std::chrono::minutes(5);
 
-/// The worker is gone, and this is what to say of the kernel that it was running.
+/// The worker crashed or hung. `outcome` is the result to report for the kernel that it was running.
 struct WorkerLost : std::exception {
   explicit WorkerLost(Status status, std::string reason) : outcome{status, std::move(reason), {}} {}
   Outcome outcome;
 };
 
-/// What a request needs of its worker. One that profiles never times, so nothing that the profiler leaves in
-/// a process can reach a measurement.
+/// What a request needs of its worker. A worker that has profiled is never used for timing, so that nothing
+/// which the profiler leaves behind can affect a measurement.
 enum class Need : std::uint8_t { context, workload, profiler };
 
 class Supervisor final : public Backend {
@@ -99,7 +99,7 @@ class Supervisor final : public Backend {
     } catch (const WorkerLost& lost) {
       if (calls.size() == 1) return {lost.outcome};
     }
-    // Interleaving hides which call it was, so each runs alone.
+    // The calls were interleaved, so the one that failed is unknown. Each now runs alone.
     std::vector<Outcome> outcomes;
     outcomes.reserve(calls.size());
     for (const KernelCall& call : calls) outcomes.push_back(sample({call}, method, rounds).front());
@@ -130,17 +130,17 @@ class Supervisor final : public Backend {
       worker_->channel().send(
           wire::encode(wire::pack(WorkerRequest::open, options_.device, timer, options_.library_dirs)));
     } catch (const ChannelClosed&) {
-      return;  // waiting for the answer says how it died
+      return;  // The wait for the reply will report how the worker died.
     }
   }
 
-  /// Makes sure that there is a worker, holding the workload if it is wanted.
+  /// Starts a worker if there is none, and loads the workload into it if `need` asks for that.
   Supervisor& revive(Need need) {
     const bool wants_profiler = need == Need::profiler;
     // CUPTI does not profile and trace at once, so a worker that times with it cannot turn to profiling.
     if (is_profiling_ != wants_profiler && (is_profiling_ || options_.timer == Timer::cupti)) worker_.reset();
     is_profiling_ = wants_profiler;
-    // One that died while idle must not get the next config blamed.
+    // A worker that died while idle is replaced now, so that the next config is not blamed.
     if (!worker_ || (is_open_ && worker_->channel().is_closed())) start();
     if (!is_open_) {
       auto session = exchange(nullptr, {}).get<GpuSession>();
@@ -164,7 +164,7 @@ class Supervisor final : public Backend {
     return outcome;
   }
 
-  /// The call as the present worker knows it.
+  /// Loads the call's kernel into the current worker if needed, and returns the call with that worker's id.
   KernelCall loaded(KernelCall call) {
     if (!worker_ids_.contains(call.kernel)) {
       const int id = ask(WorkerRequest::load, images_.at(call.kernel));
@@ -179,7 +179,8 @@ class Supervisor final : public Backend {
     return calls;
   }
 
-  /// Runs a step in which no config is on trial. If the worker dies in it, another gets one more try.
+  /// Runs a step whose failure is no config's fault. If the worker dies, the step is retried once in a new
+  /// one.
   template <class Step>
   std::invoke_result_t<Step> harmless(Step step) {
     for (int attempt = 0;; ++attempt) {
@@ -227,7 +228,7 @@ class Supervisor final : public Backend {
     worker_.reset();
     throw WorkerLost(Status::fault, "the worker process ended with " + cause);
   } catch (...) {
-    worker_.reset();  // it may be in the middle of a request
+    worker_.reset();  // The worker may be in the middle of a request.
     throw;
   }
 

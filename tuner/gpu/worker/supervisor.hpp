@@ -9,11 +9,12 @@
 
 namespace autotune {
 
-/// A bench whose work runs in a worker process. A kernel that faults or hangs costs that worker: the call
-/// gets the blame, and a new worker takes up the same kernels and workload.
+/// Returns a Backend that runs a GpuBackend in a worker process, so that tuning survives bad kernels. If a
+/// kernel faults or hangs, its call is reported as failed, and a new worker reloads the kernels and the
+/// workload. Each such failure costs the start of a CUDA context.
 ///
-/// The worker starts at once, so that its context comes up while the caller compiles.
-/// `program` is the `autotune` executable, and `timeout` is for one launch.
+/// The worker starts at once, so that its context comes up while the caller compiles. `program` is the
+/// `autotune` executable, and `timeout` is for one launch.
 std::unique_ptr<Backend> supervise(const std::filesystem::path& program,
                                    const device::GpuBackend::Options& options, Seconds timeout);
 

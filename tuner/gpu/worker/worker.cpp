@@ -11,7 +11,7 @@ class Server {
   Server(Channel& channel, const BackendFactory& make_backend)
       : channel_(channel), make_backend_(make_backend) {}
 
-  /// False once the context is gone.
+  /// Returns false once a kernel has destroyed the context.
   bool answer(const wire::Value& request) {
     try {
       reply(Reply::done, run(request));

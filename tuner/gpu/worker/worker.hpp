@@ -1,4 +1,4 @@
-// The child process that owns a CUDA context.
+// The worker is the child process that owns the CUDA context. supervisor.hpp starts it and replaces it.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@ inline constexpr std::string_view worker_command = "internal-worker";
 using BackendFactory =
     std::function<std::unique_ptr<Backend>(device::GpuBackend::Options, device::GpuBackend::Watchdog)>;
 
-/// Runs requests on the bench that `make_backend` gives, until the channel closes or a kernel faults.
+/// Runs requests on the backend that `make_backend` gives, until the channel closes or a kernel faults.
 void serve_backend(Channel& channel, const BackendFactory& make_backend);
 
 }  // namespace autotune
