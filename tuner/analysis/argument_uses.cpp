@@ -10,7 +10,7 @@
 namespace autotune::analysis {
 namespace {
 
-/// Later fields are not followed.
+/// Fields beyond this many are not followed.
 constexpr std::size_t most_fields = 128;
 using FieldSet = std::bitset<most_fields>;
 
@@ -210,7 +210,7 @@ class UseFinder {
 
   const KernelCode& code_;
   std::vector<Origins> origins_;           // by register
-  std::vector<std::vector<int>> readers_;  // likewise
+  std::vector<std::vector<int>> readers_;  // by register
   std::vector<std::size_t> place_in_order_;
   std::map<std::pair<std::size_t, std::uint64_t>, std::size_t> numbers_;  // of each field, in `uses_`
   std::vector<ArgumentUse> uses_;

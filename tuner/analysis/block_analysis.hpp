@@ -14,8 +14,8 @@ namespace autotune::analysis {
 /// search.
 BlockAnalysis analyze_blocks(const KernelCode& code);
 
-/// The block that a one-dimensional kernel's use of shared memory is written for, if there is just one. It
-/// traces whole blocks, so it is too slow to be part of every verdict.
+/// Finds the block that a one-dimensional kernel's use of shared memory is written for, if there is just one.
+/// It traces whole blocks, so it is too slow to be part of every analysis.
 std::optional<Dims> block_from_shared_use(const KernelCode& code, const BlockAnalysis& blocks);
 
 /// The C++ name of a shared array, where its mangled name shows that.

@@ -297,7 +297,7 @@ class Proof {
   const KernelCode& code_;
   bool is_for_warps_;
   std::vector<std::optional<SymbolicValue>> values_;  // by register
-  std::vector<int> assignments_;                      // likewise
+  std::vector<int> assignments_;                      // by register
   int next_invariant_ = first_invariant;
   std::string obstacle_;
 };

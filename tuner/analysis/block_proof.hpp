@@ -24,8 +24,8 @@ enum class ProvedBlocks : std::uint8_t {
   whole_warps,
 };
 
-/// What stands in the way of the proof, such as "it uses shared memory". It is empty if the proof holds.
-/// Anything that is not understood stands in the way.
+/// Returns what prevents the proof, such as "it uses shared memory", or an empty string if the proof holds.
+/// Anything that is not understood prevents it.
 std::string obstacle_to_proof(const KernelCode& code, ProvedBlocks blocks);
 
 }  // namespace autotune::analysis

@@ -15,8 +15,8 @@ struct IndexTie {
   bool is_certain = false;
 };
 
-/// The side at which a block runs into the elements of the next one, whatever blockDim says. It is 256 for
-/// `blockIdx.x * 256 + threadIdx.x`.
+/// Finds the block side at which a block's threads reach the elements of the next block, whatever blockDim
+/// is. It is 256 for `blockIdx.x * 256 + threadIdx.x`.
 std::optional<IndexTie> find_index_tie(const Tracer& tracer, TracedLaunch launch, int axis);
 
 struct SharedOverrun {

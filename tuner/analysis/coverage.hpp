@@ -30,7 +30,7 @@ struct WorkExtent {
 std::optional<WorkExtent> find_work_extent(const Tracer& tracer, const TracedLaunch& launch, int axis,
                                            IsWork is_work);
 
-/// The threads that an axis needs, if 40% of the launch's blocks along it would do.
+/// Returns the threads that an axis needs, if at most 40% of the launch's blocks along it would be enough.
 std::optional<std::int64_t> find_surplus(const Tracer& tracer, const TracedLaunch& launch, int axis);
 
 /// A buffer in which one more block along an axis would write elements that the launch leaves unwritten.

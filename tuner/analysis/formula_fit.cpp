@@ -8,7 +8,7 @@
 namespace autotune::analysis {
 namespace {
 
-/// A formula, and its value at each observation.
+/// A formula, and its value at each measurement.
 struct Candidate {
   FittedFormula formula;
   std::vector<double> values;
@@ -58,11 +58,11 @@ class Fitter {
       wanted_.push_back(static_cast<double>(observation.value));
   }
 
-  /// Offers `base` times or over the whole numbers that bring it closest.
+  /// Offers `base` multiplied or divided by the whole numbers that bring it closest.
   void offer_scaled(const Candidate& base, bool may_add_constant) {
     constexpr double largest_scale = 1 << 16;
     double ratio = 0;
-    double least_divisor = 1;  // With this divisor, the formula exceeds no observation.
+    double least_divisor = 1;  // With this divisor, the formula exceeds no measurement.
     for (std::size_t i = 0; i < wanted_.size(); ++i) {
       ratio = std::max(ratio, wanted_[i] / base.values[i]);
       least_divisor = std::max(least_divisor, std::ceil(base.values[i] / wanted_[i]));

@@ -204,7 +204,7 @@ void FunctionDecoder::read_operands(PtxLexer& lexer, Instruction& instruction) {
   }
 }
 
-// A call is the like of `call.uni (retval0), function, (param0, param1);`.
+// A call looks like `call.uni (retval0), function, (param0, param1);`.
 void FunctionDecoder::read_call(PtxLexer& lexer) {
   Call call{static_cast<int>(code_.instructions.size()) - 1};
   while (!lexer.at_end() && lexer.peek() != ";") {

@@ -15,7 +15,7 @@ enum class Op : std::uint8_t {
   convert,
   add,
   subtract,
-  multiply,  // A third input, if there is one, is added to the product. So it is for the next two.
+  multiply,  // A third input, if any, is added to the product. The same holds for the next two.
   multiply_wide,
   multiply_high,
   divide,

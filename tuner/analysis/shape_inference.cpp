@@ -17,9 +17,9 @@ struct Scale {
   std::int64_t other_unit;  // for any other; with 0, that is 1, 2 or 3
 };
 
-// Large sizes show tiles and halos for what they are. Small ones keep products from overflowing, and loops
-// short. The last three suit an integer that must be above the sizes, as a pitch is, or far below, as a
-// radius is.
+// Large sizes tell tiles and halos from the sizes themselves. Small ones keep products from overflowing, and
+// loops short. The last three suit an integer that is above the sizes, like a pitch, or far below, like a
+// radius.
 constexpr std::array<Scale, 6> scales{{{4096, 4096}, {256, 256}, {8, 8}, {8, 64}, {256, 0}, {8, 0}}};
 
 /// Which accesses show that a thread has work, from the surest criterion to the loosest.
@@ -33,7 +33,7 @@ std::int64_t blocks_for(std::int64_t threads, std::int64_t side) { return (threa
 /// How far the traced threads reached.
 struct Reach {
   std::vector<std::int64_t> bytes;  // by buffer; it is -1 where data decides an address
-  std::vector<bool> is_per_thread;  // likewise
+  std::vector<bool> is_per_thread;  // by buffer
   std::int64_t shared_bytes = 0;    // It is -1 if data decides an address there.
   std::uint64_t longest_trace = 0;
 };
@@ -249,7 +249,8 @@ class ShapeInference {
     shape_.thread_work_grows = longest->longest_trace > 2 * shortest->longest_trace;
 
     for (std::size_t buffer = 0; buffer < signature_.buffers.size(); ++buffer) {
-      // One result for each block is counted by the grid, since another block has another number of them.
+      // A buffer with one result for each block is sized by the grid, since their number changes with the
+      // block.
       const bool follows_grid =
           !reaches.front().is_per_thread[buffer] && shape_.axes.size() == 1 && shape_.axes[0].counts_threads;
       std::vector<Measurement> observations;

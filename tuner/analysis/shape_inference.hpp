@@ -24,7 +24,7 @@ struct Signature {
     int element_bytes = 1;  // It is 1 for a texture, whose offsets count elements.
     int index_bytes = 0;    // If its elements are integers that serve as indices, this is their width.
   };
-  std::vector<Integer> integers;  // These steer the kernel. All other scalars are left unknown.
+  std::vector<Integer> integers;  // These affect addresses or branches. All other scalars are left unknown.
   std::vector<Buffer> buffers;
 };
 

@@ -31,7 +31,7 @@ struct TracedAccess {
   bool is_per_block = false;    // It depends on blockIdx.
   bool follows_data = false;    // It depends on TracedLaunch::contents.
   bool is_after_guess = false;  // Some branch on the way here was guessed.
-  /// The thread may never get here, because a branch on the way compared its place with something unknown.
+  /// The thread may never get here, because a branch on the way compared its index with an unknown value.
   bool may_be_skipped = false;
 
   /// Whether this is the thread's own share of the problem, as `y[i]` is.

@@ -25,7 +25,7 @@ constexpr const char* examples = R"(Examples:
 `autotune COMMAND --help` lists a command's flags.
 Exit status: 0 done, 1 the answer is no, 2 bad input, 3 no usable GPU or toolkit, 130 interrupted.)";
 
-/// CLI::Range, whose own message differs from version to version.
+/// Wraps CLI::Range, whose own message differs from version to version.
 template <class T>
 CLI::Validator between(T low, T high) {
   const auto check = [=](std::string& text) {
@@ -46,7 +46,7 @@ class Flags {
   CLI::Option* value(const char* names, T& target, const char* placeholder, const char* help) {
     return app_.add_option(names, target, help)->option_text(placeholder);
   }
-  /// Each use takes one value, whole.
+  /// Adds a repeatable flag. Each use takes one value, which is not split.
   CLI::Option* list(const char* names, std::vector<std::string>& target, const char* placeholder,
                     const char* help) {
     return value(names, target, placeholder, help)->allow_extra_args(false);
@@ -345,7 +345,7 @@ Command parse_command_line(std::vector<std::string> arguments, Options& options)
     options.program.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }
-  std::ranges::reverse(arguments);  // as CLI11 takes them
+  std::ranges::reverse(arguments);  // CLI11 takes them in reverse.
   try {
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
@@ -361,7 +361,7 @@ Command parse_command_line(std::vector<std::string> arguments, Options& options)
   }
   if (is_cuda_file(options.kernel))
     throw BadInput("--kernel takes a name; for a file, write --source {}", options.kernel);
-  // Refused now, and not after a compile.
+  // Bad values are refused now, and not after a compile.
   const bool takes_imported_gpus = chosen->first->get_name() == "export";
   if (!options.gpu.empty() && !takes_imported_gpus) (void)describe_gpu(options.gpu);
   if (!options.budget.empty()) (void)parse_budget(options.budget);

@@ -3,17 +3,17 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "support/text.hpp"
 #include "output/comparison.hpp"
 #include "output/terminal.hpp"
-#include "support/limits.hpp"
 #include "profile/profile_builds.hpp"
 #include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
 
-/// A lookup leaves out what is damaged. Here that could hide a regression, so it is an error.
+/// A lookup skips damaged profiles. Here that could hide a regression, so damage is an error.
 std::vector<Profile> read_folder(const std::string& path) {
   const ProfileFolder folder(path, [](const std::string& damage) {
     throw BadInput("{}, so the comparison would have a gap; mend it, or name two files", damage);

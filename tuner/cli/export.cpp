@@ -3,16 +3,16 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "core/architectures.hpp"
-#include "support/text.hpp"
+#include "interop/t4_export.hpp"
 #include "profile/profile_builds.hpp"
 #include "profile/profile_json.hpp"
-#include "interop/t4_export.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
 
-/// A T4 file holds one kernel on one GPU at one size: one of these.
+/// One kernel on one GPU at one size, which is what a T4 file holds.
 struct Choice {
   const StoredTrials* measured = nullptr;
   const ImportedTrials* imported = nullptr;
@@ -37,7 +37,7 @@ std::string listing(const std::vector<Choice>& choices) {
   return text;
 }
 
-// Each of these says how well a choice fits a flag: 0 for not at all.
+// Each of these scores how well a choice matches a flag's value. 0 is no match.
 
 int fit_kernel(const Choice& choice, const std::string& name) {
   if (choice.kernel() == name) return 2;
@@ -72,7 +72,7 @@ int fit_size(const Choice& choice, const std::string& text) {
   return std::ranges::all_of(wanted, is_there) ? 1 : 0;
 }
 
-/// Keeps those that fit best.
+/// Keeps the choices that match best.
 void narrow(std::vector<Choice>& choices, std::string_view flag, const std::string& value,
             int (*fit)(const Choice&, const std::string&)) {
   if (value.empty()) return;

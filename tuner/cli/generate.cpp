@@ -13,7 +13,7 @@
 namespace autotune::cli {
 namespace {
 
-/// A file that keeps its time rebuilds nothing.
+/// An unchanged file keeps its modification time, so that it triggers no rebuild.
 void write_if_changed(const fs::path& path, const std::string& text) {
   if (!is_file(path) || fs::file_size(path) != text.size() || read_file(path) != text)
     replace_file(path, text);
@@ -43,7 +43,7 @@ std::set<fs::path> files_read(const Options& options, const std::deque<SourceKer
   return inputs;
 }
 
-/// A source may include the header of macros, so an input that this command made is no loss.
+/// A source may include the header of macros, so an input that this command generated may be replaced.
 void refuse_if_input(const fs::path& output, const std::set<fs::path>& inputs) {
   for (const fs::path& input : inputs) {
     if (std::error_code absent;
@@ -69,7 +69,7 @@ std::string macros_header(const Spec& spec, const KernelConfig& best) {
   return text;
 }
 
-/// "NAME=ID" for each variant, as AUTOTUNE_BUILD_IDS takes them.
+/// Returns "NAME=ID" for each variant, as AUTOTUNE_BUILD_IDS takes them.
 std::string build_ids(const std::deque<SourceKernel>& kernels, const std::deque<Spec>& specs) {
   std::vector<std::string> pairs;
   for (std::size_t i = 0; i < kernels.size(); ++i) {
@@ -79,7 +79,7 @@ std::string build_ids(const std::deque<SourceKernel>& kernels, const std::deque<
   return fmt::format("{}", fmt::join(pairs, " "));
 }
 
-/// The names are identifiers, so they need no escaping. The last space parts them from another spec's.
+/// The names are identifiers, so they need no escaping. The last space separates them from another spec's.
 std::string build_id_header(const Spec& spec, const std::string& ids) {
   return fmt::format(
       "/* Made by `autotune generate`: the build that this program holds. Do not edit. */\n"

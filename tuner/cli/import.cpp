@@ -13,7 +13,7 @@
 namespace autotune::cli {
 namespace {
 
-/// Nothing if `text` is some other kind of file.
+/// Returns nothing if `text` is some other kind of file.
 std::optional<Json> t1_description(const std::string& text, const fs::path& file) {
   const bool names_key = text.find("\"ConfigurationSpace\"") != std::string::npos;
   if (text.size() > max_spec_bytes) {
@@ -25,7 +25,7 @@ std::optional<Json> t1_description(const std::string& text, const fs::path& file
     Json document = parse_json(text, file.string());
     if (document.contains("ConfigurationSpace") || document.contains("KernelSpecification")) return document;
   } catch (const BadInput&) {
-    if (names_key) throw;  // a cache need not be JSON
+    if (names_key) throw;  // Otherwise it may be a Kernel Tuner cache, which need not be valid JSON.
   }
   return std::nullopt;
 }

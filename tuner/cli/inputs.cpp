@@ -33,7 +33,7 @@ void narrow(std::vector<Spec>& specs, const std::string& name) {
   if (specs.empty()) throw BadInput("the spec has no kernel or variant '{}'; {}", name, suggest(name, names));
 }
 
-/// --size in the variables of a guessed spec. What it does not name stays as it is, open or not.
+/// Reads --size in the variables of an inferred spec. A variable that it does not name is left as it is.
 Json guessed_sizes(const Json& guessed, const std::vector<std::string>& texts) {
   constexpr std::int64_t open = -1;
   Spec outline;
@@ -51,7 +51,7 @@ Json guessed_sizes(const Json& guessed, const std::vector<std::string>& texts) {
   return sizes;
 }
 
-/// A guess needs one function to look at: the one with the first value of each parameter that --set gives.
+/// Inference needs one function to look at, so this takes the first value of each parameter that --set gives.
 std::string first_instance(const std::string& kernel, const Json& spec_overrides) {
   const auto params = Field(spec_overrides, "--set").find("params");
   return replace_identifiers(kernel, [&](std::string_view word) {
@@ -63,7 +63,7 @@ std::string first_instance(const std::string& kernel, const Json& spec_overrides
   });
 }
 
-/// Such a parameter only multiplies the space. The usual cause is a macro that was listed as a parameter.
+/// An unused parameter only multiplies the space. The usual cause is a macro that was listed as a parameter.
 void warn_of_unused_parameters(const std::vector<Spec>& variants, const std::string& origin) {
   std::map<std::string, std::size_t> counts;
   for (const Spec& spec : variants) {

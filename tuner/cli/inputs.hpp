@@ -1,4 +1,3 @@
-// What the flags that several commands share come to: kernels, sizes, a GPU and profiles.
 #pragma once
 
 #include <deque>
@@ -12,28 +11,31 @@
 
 namespace autotune::cli {
 
+/// Turns the flags that several commands share into kernels, sizes, a GPU and profiles. A command makes one
+/// from its Options and asks for what it needs. Specs, compilers and profile folders are loaded on first use
+/// and then kept. It is not thread-safe.
 class Inputs {
  public:
   explicit Inputs(const Options& options) : options_(options) {}
 
-  /// One for each variant of --kernel, --source, --spec or --all. Only --source needs `gpu`, to compile for.
+  /// Returns a kernel for each variant of --kernel, --source, --spec or --all. Only --source uses `gpu`.
   std::deque<SourceKernel>& kernels(const Gpu& gpu);
-  /// The same, where a command takes only one.
+  /// Like `kernels`, for a command that takes only one.
   SourceKernel& kernel(const Gpu& gpu);
 
-  /// The spec that --source comes to, with --size, --arg and --set applied.
+  /// Returns the spec inferred from --source, with --size, --arg and --set applied.
   Json guessed_spec(const Gpu& gpu);
 
-  /// --size, else the spec's.
+  /// Returns the sizes from --size, or else the spec's.
   [[nodiscard]] std::vector<Values> sizes(const Spec& spec) const;
 
-  /// The kernel's entries, fresh and stale.
+  /// Returns the kernel's stored profiles, fresh and stale.
   SourceKernel::Stored stored(const SourceKernel& kernel, const Spec& resolved);
   const ProfileFolder& own_profiles();
   const ProfileFolder& installed_profiles();
-  /// Throws BadInput if a profile or an entry of the user's has been left out with a warning.
+  /// Throws BadInput if any of the user's profiles was skipped with a warning.
   void require_undamaged() const;
-  /// Makes the next question read the user's folder again.
+  /// Makes the next call read the user's profile folder again.
   void forget_profiles() { own_.reset(); }
 
   Compilers& compilers();
@@ -51,23 +53,23 @@ class Inputs {
   bool is_damaged_ = false;
 };
 
-/// The names of the built-in kernels, and the spec of one.
+/// These give the names of the built-in kernels, and the spec of one.
 std::vector<std::string> built_in_names(const Installation& installation);
 fs::path built_in_spec(const Installation& installation, const std::string& name);
 
-/// --budget, else the spec's.
+/// Returns the budget from --budget, or else the spec's.
 Budget budget_of(const Options& options, const Spec& spec);
 
-/// --gpu, else the GPU that is present as --device, else nothing.
+/// Returns the GPU that --gpu names, or else the one at --device, if it is present.
 std::optional<Gpu> chosen_gpu(const Options& options);
 
 /// Warns if --profiles names no folder. It is no error, since a project builds before its first tuning.
 void warn_of_missing_profiles(const Options& options);
 
-/// What is reasoned about when there is no GPU and none was named.
+/// Returns the GPU that is assumed when none is present and none was named.
 Gpu default_gpu();
 
-/// "saxpy on NVIDIA H200 is stale: saxpy.cu changed".
+/// Returns text such as "saxpy on NVIDIA H200 is stale: saxpy.cu changed".
 std::string describe_stale(const std::string& name, const SourceKernel::Stale& stale);
 
 }  // namespace autotune::cli

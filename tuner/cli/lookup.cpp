@@ -28,7 +28,8 @@ bool has_overrides(const Options& o) {
            o.flags_file.empty() && o.compile_commands.empty());
 }
 
-/// What `find` gives a program in the current folder. As for every --kernel, a built-in needs no prefix.
+/// Returns what `find` gives a program in the current folder. As for every --kernel, a built-in needs no
+/// prefix.
 std::vector<StoredProfile> entries_named(const Options& options, Inputs& inputs) {
   KernelQuery query{options.kernel, stated_build(options.build, options.kernel)};
   if (std::error_code gone; fs::exists(fs::current_path(gone), gone))

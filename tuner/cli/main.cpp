@@ -27,7 +27,7 @@ int run_program(const std::vector<std::string>& arguments) {
     return 0;
   }
   if (arguments.size() == 2 && arguments[0] == spec_names_command) return print_spec_names(arguments[1]);
-  if (arguments.empty() || arguments[0] != "run") exit_on_interrupt();  // `run` passes signals on
+  if (arguments.empty() || arguments[0] != "run") exit_on_interrupt();  // `run` forwards signals.
   Options options;
   options.installation = Installation::of("/proc/self/exe");
   return parse_command_line(arguments, options)(options);
@@ -47,7 +47,7 @@ int main(int argc, char** argv) try {
 } catch (const std::bad_alloc&) {
   autotune::exit_out_of_memory();
 } catch (const std::exception& error) {
-  // Only these two are sure of their cause.
+  // Any error but these two may really be a lack of memory.
   if (dynamic_cast<const autotune::BadInput*>(&error) == nullptr &&
       dynamic_cast<const autotune::Refusal*>(&error) == nullptr)
     autotune::exit_if_memory_is_short();

@@ -15,17 +15,17 @@
 namespace autotune::cli {
 namespace {
 
-/// What comes in for one kernel on one GPU.
+/// The incoming results for one kernel on one GPU.
 struct Arrivals {
   std::map<BuildKey, std::vector<KernelProfile>> builds;
-  std::optional<KernelResults> tuned;  // from shards; its entry is among the builds
+  std::optional<KernelResults> tuned;  // from shards; its profile is also in `builds`
 };
 
 bool same_winners(const SizeResult& a, const SizeResult& b) {
   return std::ranges::equal(a.winners, b.winners, {}, &Winner::config, &Winner::config);
 }
 
-/// Says where `entry` has a result that lost to a different one, although that is not known to be newer.
+/// Warns of each result in `entry` that lost to a different one which is not known to be newer.
 void warn_of_undated_rivals(const std::string& name, const KernelProfile& entry,
                             const KernelProfile& joined) {
   const auto axes = [&](const SizeResult& result) { return joined.rule.axis_values(result.size); };
@@ -40,7 +40,7 @@ void warn_of_undated_rivals(const std::string& name, const KernelProfile& entry,
   }
 }
 
-/// Joins each build that arrives with the one that is there. No build is lost, and the latest comes first.
+/// Joins each incoming build with the stored one. No build is lost, and the latest comes first.
 void join_builds(const std::string& name, const Arrivals& arrivals, Builds& builds) {
   for (const auto& [key, entries] : arrivals.builds) {
     auto held = find_build(builds, entries.front());
@@ -91,7 +91,7 @@ class Merger {
     folders_.push_back(path);
   }
 
-  /// False if it is some other kind of JSON.
+  /// Returns false if the file is some other kind of JSON.
   bool read_file_at(const fs::path& file) {
     const Json document = read_json(file, max_shard_bytes);
     if (document.contains("shard") && document.contains("job")) {
@@ -120,7 +120,7 @@ class Merger {
   }
 
   Arrivals& arrive(const GpuModel& gpu, const std::string& name, KernelProfile entry) {
-    // The path of a file that was copied or came from another machine leads nowhere.
+    // The project path in a file that was copied, or came from another machine, may not exist here.
     if (!is_file(tuned_source(entry.origin))) entry.origin.project.clear();
     Arrivals& arrivals = gpus_.try_emplace(describe(gpu), Destination{gpu, {}}).first->second.kernels[name];
     arrivals.builds[key_of(entry)].push_back(std::move(entry));
@@ -180,7 +180,7 @@ class Merger {
            (report.best == report.baseline || std::ranges::count(result->winners, best, &Winner::config) > 0);
   }
 
-  /// Saves trials that are behind a result that was kept. Those of format 1 learn their build here.
+  /// Saves the trials if their result was kept. Trials in format 1 name no build, and are given one here.
   void save_if_kept(StoredTrials trials) const {
     for (auto [item, last] = merged_.equal_range(trials.kernel); item != last; ++item) {
       for (const KernelProfile& entry : item->second.builds) {

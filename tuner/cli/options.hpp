@@ -29,7 +29,7 @@ struct Options {
   std::string compile_commands;
   unsigned jobs = 0;
 
-  // Where.
+  // Which profiles and which GPU.
   std::string profiles;
   std::string gpu;
   std::string build;  // an id
@@ -79,7 +79,7 @@ struct Options {
   bool csv = false;
 };
 
-/// Prints its results, and returns the exit status. Failures throw.
+/// A command prints its results, and returns the exit status. Failures throw.
 using Command = std::function<int(const Options&)>;
 
 int tune(const Options& options);

@@ -11,11 +11,11 @@ namespace autotune::cli {
 void print(std::string_view text);
 void print_json(const Json& value);
 
-/// A line on stderr.
+/// Prints a line on stderr.
 void note(std::string_view text);
 void warn(const std::string& text);
 
-/// A line that the next output overwrites. Only a terminal gets it.
+/// Prints a line that the next output overwrites, and only to a terminal.
 void show_progress(std::string_view text);
 
 }  // namespace autotune::cli

@@ -36,7 +36,7 @@ void assign(Json& object, std::span<const std::string> path, const Json& value) 
   }
 }
 
-/// Drops the keys that `key` takes the place of.
+/// Drops the keys that cannot be used together with `key`.
 void make_room(Json& object, const std::string& key) {
   for (const std::string_view rivals : {"threads grid", "fill range file", "value count alias null fields"}) {
     if (!mentions(rivals, key)) continue;
@@ -114,7 +114,7 @@ bool fill_open_size(Json& spec, const Json& argument, const Json& value) {
     for (Json* size : sizes) (*size)[variable] = value;
     return true;
   }
-  // A size is a number that is not negative, so anything else takes the variable's place.
+  // A size must be a non-negative number, so any other value replaces the variable in the formulas.
   for (Json* size : sizes) size->erase(variable);
   if (spec.contains("axes") && spec["axes"].is_array())
     std::erase(spec["axes"].get_ref<Json::array_t&>(), Json(variable));
@@ -140,7 +140,7 @@ void apply_argument(const std::string& text, Json& spec) {
 }  // namespace
 
 void apply_overrides(const Options& options, Json& spec) {
-  if (!spec.is_object()) return;  // the reader says so
+  if (!spec.is_object()) return;  // The spec reader will report this.
   for (const std::string& text : options.spec_overrides) {
     const auto [path, value] = parse_assignment(text, "--set", "block.x=[64,128]");
     if (path.size() > max_json_depth) throw BadInput("--set: a key nests at most {} deep", max_json_depth);

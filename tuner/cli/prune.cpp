@@ -25,7 +25,8 @@ struct Pruning {
   [[nodiscard]] bool drops(const KernelProfile& entry) const { return dropped.contains(key_of(entry)); }
 };
 
-/// Kernels of two projects may share a name, so each source keeps its own builds. Experiments go first.
+/// Kernels of two projects may share a name, so each source keeps its own builds. Experiments are dropped
+/// first.
 void drop_all_but_latest(Pruning& pruning, int keep) {
   Builds builds = pruning.stored.builds;
   std::ranges::stable_partition(builds,

@@ -36,7 +36,7 @@ Replayed judge(const RecordedSpace& recorded, const std::vector<PointTrial>& tri
   return replayed;
 }
 
-/// The same for a file that is renamed, gzipped or in another order.
+/// The description does not change if the file is renamed, gzipped or reordered.
 Json describe_job(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed) {
   std::string text = fmt::format("{}\n{}\n", recorded.kernel, recorded.device);
   for (const RecordedParameter& parameter : recorded.parameters)
@@ -73,9 +73,10 @@ int replay(const Options& options) {
   if (options.json) {
     print_json(replay_json(replayed));
   } else {
-    print(options.csv ? format_csv(recorded, points_of(trials)) : format_summary(replayed, options.files.front()));
+    print(options.csv ? format_csv(recorded, points_of(trials))
+                      : format_summary(replayed, options.files.front()));
   }
-  if (!is_shard) require_best(replayed);  // a share may well have nothing but failures
+  if (!is_shard) require_best(replayed);  // A shard may well have nothing but failures.
   return 0;
 }
 

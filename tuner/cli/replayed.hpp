@@ -6,19 +6,20 @@
 #include <vector>
 
 #include "cli/options.hpp"
-#include "core/trial.hpp"
 #include "cluster/shard_file.hpp"
+#include "core/trial.hpp"
 
 namespace autotune::cli {
 
-/// A search, and the answer that it was not shown.
+/// The trials of a search on a recorded space, and the true optimum to judge them by.
 struct Replayed {
   struct Config {
     Json params;
     Status status = Status::ok;
     double time_us = 0;  // if the status is ok
 
-    /// Failures come last. Equal times go by the parameters, so that the order of trying has no say.
+    /// Failures come last. Ties are broken by the parameters, so that the order of the trials does not
+    /// matter.
     [[nodiscard]] bool is_faster_than(const Config& other) const;
   };
 
@@ -29,18 +30,18 @@ struct Replayed {
   std::optional<Config> optimum;    // of the file; empty if all failed
   std::vector<Config> trials;
 
-  /// Of the trials; null if all failed.
+  /// Returns the fastest trial, or null if all failed.
   [[nodiscard]] const Config* best() const;
 };
 
-/// What --json prints.
+/// Returns what --json prints.
 Json replay_json(const Replayed& replayed);
 /// `title` stands in for a kernel with no name.
 std::string format_summary(const Replayed& replayed, const std::string& title);
 /// Throws Refusal if there is no best.
 void require_best(const Replayed& replayed);
 
-/// `autotune merge`, for the shards of a replay, which are lined up.
+/// Does `autotune merge` for the shards of a replay, which must have been through `line_up`.
 int merge_replays(const Options& options, const std::vector<Shard>& shards);
 
 }  // namespace autotune::cli

@@ -8,12 +8,12 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "core/architectures.hpp"
-#include "support/text.hpp"
+#include "observe/run_file.hpp"
 #include "output/html_page.hpp"
 #include "profile/profile_builds.hpp"
 #include "profile/profile_json.hpp"
-#include "observe/run_file.hpp"
 #include "support/files.hpp"
+#include "support/text.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -138,7 +138,7 @@ int report(const Options& options) {
     gatherer.add_trials(folder);
     if (options.build.empty()) gatherer.add_runs(folder);
   }
-  // The shipped profiles would bury a user's few kernels, so they only stand in.
+  // The shipped profiles would bury a user's few kernels, so they are shown only if there is nothing else.
   if (contents.empty()) {
     gatherer.add_profiles(options.installation.profiles());
     if (contents.empty()) gatherer.refuse_empty(folder);

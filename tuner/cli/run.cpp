@@ -48,8 +48,7 @@ std::optional<fs::path> code_named_by(const std::string& word) {
   return std::nullopt;
 }
 
-/// What is known of a command before it runs: its name, and a stamp of the programs and scripts that it
-/// names.
+/// Identifies a command before it runs, by its name and a stamp of the programs and scripts that it names.
 Observation identify(const std::vector<std::string>& command) {
   Observation run{fs::path(command.front()).filename().string()};
   std::string stamp = fs::current_path().string();
@@ -80,7 +79,7 @@ class ProgramRun {
       : options_(options),
         library_(injected_library(options.installation)),
         identity_(identify(options.program)) {
-    // Said now, and not after the program has run for an hour.
+    // This is checked now, and not after the program has run for an hour.
     if (!options.output.empty() && !can_write(options.output))
       throw BadInput("cannot write {}; give --output a file in a writable folder", options.output);
     if (const fs::path folder = profile_folder(options.profiles); !folder.empty())
@@ -100,7 +99,7 @@ class ProgramRun {
     try {
       request_.library_dirs = Toolkit::find().library_dirs;
     } catch (const Unavailable&) {
-      request_.library_dirs.clear();  // the loader may know CUPTI, and a process that finds none says so
+      request_.library_dirs.clear();  // The loader may still find CUPTI, and the process reports it if not.
     }
   }
 
@@ -166,8 +165,8 @@ class ProgramRun {
     return observation.was_ended_by_trial() && !ending_.was_interrupted;
   }
 
-  /// What to store. Of two runs of an unchanged program, the whole one has the costs, and neither loses a
-  /// winner.
+  /// Merges this run with the stored one of the same program. The costs come from this run unless it was cut
+  /// short, and the winners of both are kept.
   [[nodiscard]] Observation with_earlier(const Observation& latest) const {
     const Observation earlier = earlier_run();
     const bool is_cut_short =
@@ -219,7 +218,7 @@ class ProgramRun {
       warn(fmt::format("no kernel's name holds '{}'", options_.kernel));
   }
 
-  /// The program's exit status is not ours to change.
+  /// A failure only warns, since the exit status must stay the program's own.
   static bool save(const fs::path& file, const Observation& observation) try {
     refuse_if_precious(file, run_format_version);
     replace_file(file, format_json(json_of(observation)));

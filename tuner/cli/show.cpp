@@ -17,7 +17,7 @@
 namespace autotune::cli {
 namespace {
 
-/// What --kernel and --gpu let through. It remembers the names that it was shown, for a suggestion.
+/// Filters by --kernel and --gpu. It remembers the names that it has seen, to suggest one if none matches.
 class Filter {
  public:
   explicit Filter(const Options& options) : kernel_(options.kernel) {
@@ -51,7 +51,7 @@ struct Shown {
   Json json{{"entries", Json::array()}, {"runs", Json::array()}, {"imported", Json::array()}};
 };
 
-/// The latest build in full, and a line for each of the others.
+/// Shows the latest build in full, and a line for each of the others.
 std::string format_builds(const std::string& name, const StoredBuilds& stored) {
   const KernelProfile& latest = stored.builds.front();
   std::string text = latest.is_built_in(name) ? "Built-in kernel " : "";
@@ -88,7 +88,7 @@ void add_entries(Inputs& inputs, const std::string& id, Filter& filter, Shown& s
   }
 }
 
-// A run is shown whole, since its shares mean nothing apart.
+// A run is shown whole, since each kernel's share is of the run's total time.
 void add_runs(const fs::path& folder, Filter& filter, Shown& shown) {
   for (const Observation& run : stored_runs(folder, warn)) {
     const auto is_taken = [&](const ObservedKernel& kernel) {

@@ -60,7 +60,7 @@ int tune(const Options& options) {
   }
 
   std::unique_ptr<Backend> backend = run.start_worker(options.device);
-  // The worker's context takes longer to start than most kernels take to compile.
+  // Compiles start now, since the worker's context takes longer to start than most kernels take to compile.
   if (const auto likely = describe_architecture(device::likely_compute_capability(options.device)))
     start_compiles(options, inputs, shard, *likely);
 

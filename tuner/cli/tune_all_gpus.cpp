@@ -8,8 +8,8 @@ int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& g
   std::deque<SourceKernel>& kernels = inputs.kernels(gpus.front());
   Compilers& compilers = inputs.compilers();
   for (SourceKernel& kernel : kernels) {
-    (void)inputs.sizes(kernel.spec());  // refused now, and not by every card
-    // Into the cache, while the contexts start.
+    (void)inputs.sizes(kernel.spec());  // Bad sizes are refused once, and not by every GPU.
+    // The baselines are compiled into the cache while the contexts start.
     for (const Gpu& gpu : gpus) kernel.provider(gpu).prefetch(kernel.spec().baseline);
   }
 
@@ -17,7 +17,7 @@ int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& g
     const auto card = std::make_shared<LockedGpu>(run.start_worker(device));
     run.admit(card->lock.session());
     return [&, card](const Task& task, std::span<const KernelResults> partial_results) {
-      // A provider serves one thread, so each task has a kernel of its own. The compilers and their cache are
+      // A provider serves one thread, so each task has its own SourceKernel. The compilers and cache are
       // shared.
       SourceKernel kernel(kernels[task.kernel].spec(), compilers);
       return run.tune(kernel, *card, task.part, partial_results).results;
@@ -32,7 +32,7 @@ int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& g
   try {
     tune_on_gpus(cards, kernels.size(), warn);
   } catch (const Unavailable&) {
-    if (run.has_card()) run.finish();  // the other models have their results
+    if (run.has_card()) run.finish();  // The other GPU models still have results to print.
     throw;
   }
   return run.finish();

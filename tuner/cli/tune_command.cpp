@@ -53,7 +53,7 @@ class TuneCommand::KernelProgress final : public Progress {
     if (is_shown) cli::warn(text);
   }
 
-  /// Shows the sizes that have waited for their counters, with or without them.
+  /// Shows the sizes that were held back for their hardware counters, whether or not those were read.
   void finish() const {
     for (const SizeReport& report : results.reports) {
       if (waits_for_counters) publish(report, true);
@@ -125,7 +125,7 @@ Job TuneCommand::job_for(SourceKernel& kernel, const Gpu& gpu) {
   job.budget = budget_of(options_, job.spec);
   job.cache = options_.cache == "cold" ? Cache::cold : Cache::warm;
   job.seed = options_.seed;
-  // With --source there is no spec to depart from: these flags are how its guesses are put right.
+  // With --source, --arg and --set correct the inferred spec, so they do not make the run an experiment.
   job.profile.origin.is_experiment =
       options_.source.empty() && !(options_.arguments.empty() && options_.spec_overrides.empty());
 
@@ -150,7 +150,7 @@ KernelResults TuneCommand::measure(SourceKernel& kernel, LockedGpu& card, const 
   job.partial_results = partial_results;
 
   // Times from a shared GPU are not worth keeping. Each part has a journal of its own, and the race that
-  // joins the parts has none, so that no GPU takes up another's times.
+  // joins the parts has none, so that no GPU resumes from another's times.
   const bool keeps_journal = !card.lock.is_contended() && partial_results.empty();
   const Journal journal = keeps_journal ? open_journal(job, card.lock.session(),
                                                        {options_.timeout, to_string(part)}, options_.fresh)

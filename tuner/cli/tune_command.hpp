@@ -18,9 +18,9 @@
 
 namespace autotune::cli {
 
-/// A card that this tuner has to itself.
+/// A GPU that this tuner holds the GpuLock of, with the objects that run kernels on it.
 struct LockedGpu {
-  /// Waits for its turn. Throws Unavailable if there is no GPU.
+  /// Waits for the lock. Throws Unavailable if there is no GPU.
   explicit LockedGpu(std::unique_ptr<Backend> worker);
 
   [[nodiscard]] const Gpu& gpu() const { return lock.session().gpu; }
@@ -31,8 +31,9 @@ struct LockedGpu {
   CounterReader counters;
 };
 
-/// One `tune` command, on any number of cards: what it saves, what it prints and how it ends. Each card may
-/// call it from a thread of its own.
+/// The state of one `autotune tune` command: what it saves, what it prints and its exit status. For each GPU,
+/// call `start_worker`, wrap the result in a LockedGpu, `admit` it, and `tune` each kernel. Then call
+/// `finish` once. Each GPU may call from a thread of its own.
 class TuneCommand {
  public:
   TuneCommand(const Options& options, Inputs& inputs);
@@ -40,21 +41,23 @@ class TuneCommand {
   /// Starts a worker for the GPU with this ordinal.
   [[nodiscard]] std::unique_ptr<Backend> start_worker(int device) const;
 
-  /// Announces a card that is open. Throws BadInput if its results could not be saved.
+  /// Announces a GPU that has been opened. Throws BadInput if its results could not be saved.
   void admit(const GpuSession& session);
 
-  /// Whether any was admitted. For when no card is at work.
+  /// Whether any GPU was admitted. It takes no lock, so call it only when no GPU is at work.
   [[nodiscard]] bool has_card() const { return first_card_.has_value(); }
 
   struct Result {
     std::optional<KernelResults> results;
-    std::string failure;  // why there are none; it has been printed
+    std::string failure;  // why there are no results; it is already printed
   };
-  /// Only the whole of a kernel is saved, and never by a shard. A part is printed only by a shard.
+  /// Tunes a kernel, or a part of its space. Only a whole kernel is saved, and never by a shard. A part is
+  /// printed only by a shard.
   Result tune(SourceKernel& kernel, LockedGpu& card, const Part& part = {},
               std::span<const KernelResults> partial_results = {});
 
-  /// Prints what waits for the end, and returns the exit status. `shard` is the file that a shard wrote.
+  /// Prints the output that was held back, and returns the exit status. `shard` is the file that a shard
+  /// wrote.
   int finish(const fs::path& shard = {});
 
  private:
@@ -81,10 +84,10 @@ class TuneCommand {
   int status_ = 0;
 };
 
-/// --device all.
+/// Implements `tune --device all`.
 int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& gpus);
 
-/// --shard.
+/// Implements `tune --shard`.
 int tune_shard(const Options& options, Inputs& inputs, TuneCommand& run, LockedGpu& card);
 
 }  // namespace autotune::cli

@@ -13,7 +13,7 @@ Json space_json(const Spec& spec) {
   return space;
 }
 
-/// It holds no path, and needs no compile.
+/// Describes what all shards must agree on. The description holds no path, and needs no compile.
 Json describe_job(const Options& options, Inputs& inputs, const Gpu& gpu) {
   Json names;
   Json builds;

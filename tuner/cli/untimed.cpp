@@ -13,7 +13,8 @@
 namespace autotune::cli {
 namespace {
 
-/// `best` is the stored winner, if there is one. Its time was not measured now, so it stands apart.
+/// "best" is the stored winner, if there is one. It is kept apart from the trials, as it was not measured
+/// now.
 Json untimed_result(LaunchPlanner& planner, const SizeReport& report, const StoredProfile* stored) {
   Json json = json_of(planner.spec.name, report);
   if (stored == nullptr) return json;

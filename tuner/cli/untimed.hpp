@@ -6,7 +6,7 @@
 
 namespace autotune::cli {
 
-/// `tune` with no GPU: the occupancy sweep and any stored winner. It writes nothing.
+/// Implements `tune` with no GPU: it prints each block's occupancy and any stored winner, and writes no file.
 int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const std::string& why);
 
 }  // namespace autotune::cli

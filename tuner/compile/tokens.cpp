@@ -22,9 +22,7 @@ std::size_t through(std::string_view text, std::string_view end, std::size_t sta
 std::size_t literal_length(std::string_view text) {
   std::size_t i = 1;
   while (i < text.size() && text[i] != text.front() && text[i] != '\n') i += text[i] == '\\' ? 2 : 1;
-  return i < text.size() && text[i] == text.front() ? i + 1
-                                                    // A lone quote, as in `#error can't`, is punctuation.
-                                                    : 1;
+  return i < text.size() && text[i] == text.front() ? i + 1 : 1;  // A lone quote: `#error can't`.
 }
 
 std::size_t word_length(std::string_view text) {

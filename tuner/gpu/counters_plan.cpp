@@ -68,8 +68,7 @@ void CounterPlan::choose_metrics() {
   std::erase_if(readable, [&](const std::string& metric) {
     return !succeeds([&] { schedule(make_host(), {metric}); });
   });
-  // If none is readable, the first failure is the one to report.
-  if (!readable.empty()) metrics_ = std::move(readable);
+  if (!readable.empty()) metrics_ = std::move(readable);  // Otherwise the first failure is reported.
   host_ = make_host();
   schedule(host_, metrics_);
 }

@@ -19,7 +19,8 @@ class GraphTimer final : public BurstTimer {
     for (const Burst& burst : bursts) graphs_.push_back(burst.launches > 1 ? record(burst) : nullptr);
   }
 
-  // The gate blocks the stream until the whole sample is queued, so that host latency is never timed.
+  // The gate blocks the stream, for up to 2 ms, until the whole sample is queued. That keeps host latency out
+  // of the time.
   void enqueue(std::size_t index) override {
     const std::size_t start = 2 * queued_.size();
     while (events_.size() < start + 2) events_.push_back(make_event());

@@ -7,9 +7,9 @@
 #include <memory>
 
 #include "support/errors.hpp"
-#include "support/text.hpp"
-#include "support/limits.hpp"
 #include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -42,7 +42,7 @@ std::uint64_t inflate_into(std::string& text, std::uint64_t kept, std::string_vi
       throw BadInput("{} is packed tighter than the limit of {} to 1; if you trust it, gunzip it first",
                      path.string(), max_gzip_ratio);
     } else {
-      inflateValidate(&stream, 0);  // the checksum can wait for the pass that keeps the contents
+      inflateValidate(&stream, 0);  // Only the pass that keeps the contents verifies the checksum.
     }
     if (status != Z_STREAM_END || size > max_import_bytes) continue;
     if (!is_gzipped(packed.substr(packed.size() - stream.avail_in))) return size;
@@ -59,7 +59,7 @@ std::string read_plain_or_gzipped(const fs::path& path) {
     throw BadInput("cannot read {}: it is a directory; name a file in it", path.string());
   std::string bytes = read_file(path, max_import_bytes);
   if (!is_gzipped(bytes)) return bytes;
-  // What is large is only measured at first, so that a bomb takes no memory.
+  // A large file is only measured in the first pass, so that a decompression bomb takes no memory.
   std::string text;
   if (const std::uint64_t size = inflate_into(text, 32 * mebibyte, bytes, path); size > text.size()) {
     text.clear();

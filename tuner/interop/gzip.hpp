@@ -5,7 +5,7 @@
 
 namespace autotune {
 
-/// The contents of a file, inflated if it is gzipped, whatever its name. Throws BadInput.
+/// Reads a file, and inflates it if it is gzipped, whatever its name. Throws BadInput.
 std::string read_plain_or_gzipped(const std::filesystem::path& path);
 
 }  // namespace autotune

@@ -28,7 +28,7 @@ enum Level : std::uint8_t {
   atom
 };
 
-/// Of an integer.
+/// The text of an integer expression.
 struct Text {
   std::string text;
   Level level = atom;
@@ -99,7 +99,7 @@ Fraction fraction_of(const Json& value) {
   if (value.is_boolean()) return {literal(value.get<bool>() ? 1 : 0)};
   if (value.is_number_integer()) return {literal(value.get<std::int64_t>())};
   if (!value.is_number()) throw BadInput("a spec's expressions cannot hold {:.40}", value.dump());
-  // Powers of two are exact. The others are what someone meant by 0.1 or 1/3.
+  // Finds the smallest denominator that gives this float, which recovers what was meant by 0.1 or 1/3.
   const double real = value.get<double>();
   for (std::int64_t under = 1; under <= 1000000 && std::abs(real) * static_cast<double>(under) < 0x1p53;
        ++under) {
@@ -134,7 +134,7 @@ class Translator {
     return python_value(node, scope_.constants);
   }
 
-  /// Where only its truth matters, a known operand of `and` and `or` can go.
+  /// Translates `node` where only its truth matters, so a known operand of `and` or `or` can be dropped.
   [[nodiscard]] Text truth(const SyntaxNode& node) const {
     if (const auto value = known(node)) return literal(python_truth(*value) ? 1 : 0);
     if (node.kind != Kind::operation || (node.text != "and" && node.text != "or")) return number(node).over;
@@ -202,7 +202,7 @@ class Translator {
     throw BadInput("a spec has nothing like {:.40}() of a parameter", name);
   }
 
-  /// Also of tuples.
+  /// Translates `a == b`, for tuples too.
   [[nodiscard]] Text equality(const SyntaxNode& a, const SyntaxNode& b) const {
     if (a.kind != Kind::list || b.kind != Kind::list) return truth({Kind::operation, "==", {a, b}});
     if (a.operands.size() != b.operands.size()) return literal(0);
@@ -233,7 +233,7 @@ class Translator {
     return any;
   }
 
-  /// A range, which may be too long to spell out.
+  /// Translates `item in values` for evenly spaced values, since a range may be too long to spell out.
   [[nodiscard]] std::optional<Text> in_progression(const SyntaxNode& item, const Json& values) const {
     const auto is_small = [](const Json& value) {
       return value.is_number_integer() && std::abs(value.get<double>()) < 0x1p53;

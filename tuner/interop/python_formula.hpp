@@ -1,4 +1,4 @@
-// From an expression of Python to one of a spec, which has no lists, strings or fractions.
+// Translates a Python expression into a spec's expression, which has no lists, strings or fractions.
 #pragma once
 
 #include <map>
@@ -19,11 +19,11 @@ struct PythonScope {
   PythonVariables constants;
 };
 
-/// An expression that is 0 just where `node` is false: "0" or "1" if that depends on no unknown. `/` and
-/// floats become exact fractions. Throws BadInput.
+/// Returns an expression that is 0 exactly where `node` is false, or "0" or "1" if that depends on no
+/// unknown. `/` and floats become exact fractions. Throws BadInput.
 std::string condition_formula(const SyntaxNode& node, const PythonScope& scope);
 
-/// An expression for `int(node)`. Throws BadInput.
+/// Returns an expression for `int(node)`. Throws BadInput.
 std::string integer_formula(const SyntaxNode& node, const PythonScope& scope);
 
 }  // namespace autotune

@@ -50,7 +50,7 @@ void check_length(double length) {
   if (length > max_python_list) throw BadInput("a list has more than {} values", max_python_list);
 }
 
-/// With no more than short tuples in it, a list's length bounds its memory.
+/// An item may be at most a short tuple, so that a list's length bounds its memory.
 void check_item(const Json& item) {
   constexpr std::size_t max_tuple = 8;
   if (item.is_array() && (item.size() > max_tuple || std::ranges::any_of(list_of(item), &Json::is_array)))
@@ -76,7 +76,7 @@ bool is_equal(const Json& a, const Json& b) {
   return !a.is_array() && !b.is_array() && a.is_string() == b.is_string() && std::is_eq(order(a, b));
 }
 
-/// A spec's formulas already have Python's integers.
+/// The operators of a spec's formulas already follow Python's rules for integers.
 std::int64_t on_integers(const std::string& text, std::int64_t a, std::int64_t b) {
   static const std::map<std::string, Op> ops{
       {"+", Op::add},     {"-", Op::subtract}, {"*", Op::multiply},    {"//", Op::floor_divide},
@@ -149,7 +149,7 @@ Json range(const List& arguments) {
   return values;
 }
 
-/// Null if there is no such function.
+/// Calls the built-in `name` on a list. Returns null if there is no such function.
 Json on_list(const std::string& name, List list) {
   if (name == "list" || name == "tuple") return list;
   if (name == "len") return std::ssize(list);
@@ -166,7 +166,7 @@ Json on_list(const std::string& name, List list) {
   return name == "min" ? list.front() : list.back();
 }
 
-/// Likewise.
+/// Calls the built-in `name` on a number. Returns null if there is no such function.
 Json on_number(const std::string& name, const Json& x) {
   if (name == "abs") return is_less(x, 0) ? unary("-", x) : x;
   if (name == "float") return real_of(x);

@@ -12,11 +12,11 @@ using PythonVariables = std::map<std::string, Json>;
 
 inline constexpr std::size_t max_python_list = 65536;
 
-/// What Python would give: a 64-bit integer, a float, a bool, a string, or a list. Time and
+/// Evaluates `node` as Python would, to a 64-bit integer, a float, a bool, a string or a list. Time and
 /// memory are bounded. Throws BadInput.
 Json python_value(const SyntaxNode& node, const PythonVariables& variables = {});
 
-/// As a condition.
+/// Whether Python would take the value as true.
 bool python_truth(const Json& value);
 
 }  // namespace autotune

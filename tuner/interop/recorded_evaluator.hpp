@@ -12,14 +12,15 @@
 
 namespace autotune {
 
-/// Answers from a recorded space instead of a GPU.
+/// An Evaluator that looks times up in another tuner's recorded results instead of running on a GPU. It lets
+/// the search be tested against a known optimum; see `replay`. `recorded` must outlive it.
 class RecordedEvaluator : public Evaluator {
  public:
   explicit RecordedEvaluator(const RecordedSpace& recorded);
 
   std::vector<Trial> screen(std::span<const Point> points) override;
 
-  /// What the block's size says, where the parameters have Kernel Tuner's names for it.
+  /// Derives features from the block size, if the parameters have Kernel Tuner's names for it.
   [[nodiscard]] std::vector<float> features(const Point& point) const override;
 
  private:
@@ -27,8 +28,8 @@ class RecordedEvaluator : public Evaluator {
   std::vector<std::size_t> block_parameters_;
 };
 
-/// Runs `search` on a recorded space. It knows which configs there are, and learns only the times it asks
-/// for. The configs are dealt to the parts in the order of their values.
+/// Runs `search` on a recorded space. The search knows which configs exist, and learns only the times that it
+/// asks for. The configs are dealt to the parts in the order of their values.
 std::vector<PointTrial> replay(const RecordedSpace& recorded, const Budget& budget, std::uint64_t seed,
                                const Part& part = {});
 

@@ -44,7 +44,7 @@ struct Ascending {
   }
 };
 
-/// Also appends each entry's value to its point.
+/// Collects the values of the parameter `name`, and appends each entry's value to its point.
 RecordedParameter parameter_of(const std::string& name, const RecordedEntries& found,
                                std::vector<RecordedConfig>& points) {
   std::map<json, std::int64_t, Ascending> numbers;
@@ -68,7 +68,7 @@ RecordedSpace space_of(const json& document) {
   const RecordedEntries found = entries_of(document);
   if (found.entries.empty()) throw BadInput("it holds no configs");
   const auto value_at = [&](const char* key) {
-    // T4 has no place for these; `export` puts them in the metadata.
+    // T4 has no place for these keys, so `export` puts them in the metadata.
     const json& holder =
         document.contains(key) || !document.contains("metadata") ? document : document["metadata"];
     return holder.contains(key) ? holder[key] : json();

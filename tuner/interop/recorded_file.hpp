@@ -10,7 +10,7 @@ namespace autotune {
 
 /// The file may be gzipped. Throws BadInput.
 RecordedSpace read_recorded_space(const std::filesystem::path& path);
-/// The same, for the `text` that was read from `path`.
+/// Parses `text` that has already been read from `path`.
 RecordedSpace parse_recorded_space(std::string_view text, const std::filesystem::path& path);
 
 }  // namespace autotune

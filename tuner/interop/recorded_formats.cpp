@@ -25,7 +25,7 @@ Record record_of(const json& time, double unit_us) {
   return {time == "InvalidConfig" ? Status::unlaunchable : Status::fault};
 }
 
-/// How many microseconds `unit` has. Empty if it is not a unit of time.
+/// Returns the microseconds in `unit`, or nothing if it is not a unit of time.
 std::optional<double> find_time_unit(const std::string& unit) {
   static const std::vector<std::pair<double, std::set<std::string>>> spellings{
       {1e-6, {"ps", "psec", "picosecond"}},
@@ -71,7 +71,7 @@ bool is_objective(const json& result, const json& measurement) {
                              [&](const json& name) { return name == measurement.value("name", ""); });
 }
 
-/// How sure it is that a measurement is the kernel's time: 0 if it is not, such as a power or a compile time.
+/// Ranks how likely a measurement is to be the kernel's time. A power or a compile time, say, gets 0.
 int rank_as_time(const json& result, const json& measurement) {
   static const std::set<std::string> usual_names{"runtime", "duration", "totalduration", "kernelduration"};
   const std::string name = lower_case(measurement.value("name", ""));
@@ -120,7 +120,7 @@ Record t4_record(const json& result, const std::string& file_unit) {
                    runtimes_unit_us(result, measurements, file_unit));
 }
 
-/// Of the string that `text` starts with, quotes included.
+/// Returns the length of the string that `text` starts with, quotes included.
 std::size_t string_length(std::string_view text) {
   std::size_t end = 1;
   while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
@@ -133,7 +133,7 @@ std::string to_strict_json(std::string_view text) {
   constexpr std::array<std::string_view, 3> not_numbers{"NaN", "Infinity", "-Infinity"};
   std::string strict;
   strict.reserve(text.size());
-  std::string open;  // brackets
+  std::string open;  // the brackets that are still open
   std::size_t last_entry_end = 0;
   while (!text.empty()) {
     const char c = text.front();

@@ -1,5 +1,4 @@
-// What is particular to each format of recorded spaces. Failures throw BadInput, or one of the JSON library's
-// errors.
+// The readers for each format of recorded space. Failures throw BadInput, or an error of the JSON library.
 #pragma once
 
 #include <string>
@@ -23,8 +22,8 @@ struct RecordedEntries {
   std::vector<KernelProfile> entries;
 };
 
-/// Makes JSON of what Python writes: NaN and the infinities become null, and a cache whose tuning was
-/// interrupted is closed after its last whole entry.
+/// Turns what Python writes into strict JSON. NaN and the infinities become null, and a cache whose tuning
+/// was interrupted is closed after its last whole entry.
 std::string to_strict_json(std::string_view text);
 
 RecordedEntries kernel_tuner_entries(const nlohmann::json& document);

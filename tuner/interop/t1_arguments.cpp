@@ -1,9 +1,9 @@
-// Arguments and ReferenceArguments.
+// Carries a T1 description's Arguments and ReferenceArguments into the spec.
 #include <algorithm>
 
 #include "core/element.hpp"
-#include "support/text.hpp"
 #include "interop/t1_context.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -34,7 +34,7 @@ std::string text_at(const Field& object, const std::string& key) {
   return field ? field->text() : "";
 }
 
-/// Size, in units of which an element has `scale`.
+/// Returns the formula for the argument's Size times `scale`.
 std::string scaled_size(const T1Context& context, const Field& argument, std::int64_t scale) {
   const std::string size = context.formula(argument.at("Size"));
   return scale == 1 ? size : fmt::format("{} * {}", grouped(size), scale);
@@ -121,7 +121,7 @@ class T1Arguments {
 
   T1Context& context_;
   std::set<std::string> names_;
-  std::string name_;  // of the argument in hand
+  std::string name_;  // of the current argument
 };
 
 void carry_reference(T1Context& context, const Field& reference) {

@@ -18,7 +18,7 @@ void resolve_lists(SyntaxNode& node, const T1Context& context) {
   if (!takes_list || node.operands[0].kind != Kind::name) return;
   SyntaxNode& list = node.operands[0];
   if (const T1Parameter* parameter = context.parameter(list.text)) {
-    // A name that Python could not spell.
+    // No Python name can clash with this one.
     list.text = fmt::format("{}[:]", parameter->name);
   } else if (list.text == "ProblemSize" && node.kind == Kind::subscript) {
     node = {Kind::name, fmt::format("ProblemSize[{}]", python_value(node.operands[1]).dump())};

@@ -1,4 +1,4 @@
-// What the steps of spec_from_t1 share.
+// The state that the steps of spec_from_t1 share.
 #pragma once
 
 #include <set>
@@ -12,7 +12,7 @@ struct T1Parameter {
   std::string name;
   Json values;                // a list, with each value once
   std::size_t preferred = 0;  // the index of its Default
-  std::string index_name;     // where its values are variants: the key that numbers them
+  std::string index_name;     // If its values become variants, this is the key that numbers them.
 };
 
 struct T1Context {
@@ -25,36 +25,36 @@ struct T1Context {
   std::vector<T1Parameter> parameters;
   PythonScope scope;
   std::vector<std::string> sizes;  // the spec's expression for each item of ProblemSize
-  std::set<std::string> taken;     // names in the spec
+  std::set<std::string> taken;     // the names already used in the spec
 
   template <class... Args>
   void lose(fmt::format_string<Args...> format, Args&&... args) {
     lost.push_back(fmt::format(format, std::forward<Args>(args)...));
   }
-  /// Loses each other key of `object` that has a value.
+  /// Reports as lost each key of `object` that has a value and is not in `keys`.
   void lose_all_but(const Field& object, std::string_view place,
                     std::initializer_list<std::string_view> keys);
 
-  /// `name`, with underscores added until the spec has no other such name.
+  /// Reserves `name` in the spec, adding underscores until it is unique, and returns the result.
   std::string claim(std::string name);
   [[nodiscard]] const T1Parameter* parameter(std::string_view name) const;
 
-  /// A number or a string of Python. `ProblemSize[i]` is a size, and in `max(p)` or `p[i]` a parameter stands
-  /// for the list of its values.
+  /// Parses a number, or a string that holds Python. `ProblemSize[i]` is a size, and in `max(p)` or `p[i]` a
+  /// parameter stands for the list of its values.
   [[nodiscard]] SyntaxNode expression(const Json& value) const;
   [[nodiscard]] std::string formula(const Field& field) const;
 };
 
-/// A member that is there and not null.
+/// Returns the member `key`, unless it is missing or null.
 std::optional<Field> find_given(const Field& object, const std::string& key);
 
-/// In parentheses, unless it is one name or number.
+/// Puts a formula in parentheses, unless it is one name or number.
 std::string grouped(const std::string& formula);
 
-/// A formula as a spec would have it: a number where it is one.
+/// Writes a formula as a spec would, so a constant becomes a JSON number.
 Json formula_json(const std::string& formula);
 
-// In this order.
+// Each step carries one section of the description into the spec. They must run in this order.
 void carry_parameters(T1Context& context);
 void carry_launch(T1Context& context);
 void carry_conditions(T1Context& context);

@@ -13,7 +13,7 @@
 namespace autotune {
 namespace {
 
-/// Beside the description, else in the other places where Kernel Tuner looks.
+/// Looks for the source beside the description, and then in the other places where Kernel Tuner looks.
 fs::path find_source(const fs::path& file, const std::string& name) {
   const fs::path beside = fs::absolute(file).parent_path();
   for (const fs::path& folder : {beside, beside / "..", fs::current_path()}) {
@@ -22,7 +22,7 @@ fs::path find_source(const fs::path& file, const std::string& name) {
   return beside / name;
 }
 
-/// The reader wants a source that exists, and the kernel's may not be here yet.
+/// The spec reader requires the source to exist, and the kernel's may not yet, so an empty file stands in.
 std::vector<Spec> parse_draft(Json spec, const fs::path& file, bool with_baseline) {
   const TemporaryFolder folder;
   replace_file(folder.path() / "source.cu", "");
@@ -31,7 +31,7 @@ std::vector<Spec> parse_draft(Json spec, const fs::path& file, bool with_baselin
   return parse_spec(spec, folder.path(), fmt::format("the spec made from {}", file.string()));
 }
 
-/// Also drops the variants that the conditions leave empty.
+/// Counts the configs of all variants, and drops the variants that the conditions leave empty.
 std::optional<std::uint64_t> count_configs(Json& spec, std::vector<Spec>& variants) {
   std::uint64_t total = 0;
   for (auto variant = variants.begin(); variant != variants.end();) {
@@ -47,7 +47,7 @@ std::optional<std::uint64_t> count_configs(Json& spec, std::vector<Spec>& varian
   return total;
 }
 
-/// Where the defaults are not a config of every variant, takes the config that differs from them least.
+/// If the defaults are not a config of every variant, the baseline becomes the config that is nearest them.
 void settle_defaults(T1Import& result, const std::vector<Spec>& variants) {
   Json& baseline = result.spec["baseline"];
   const Spec& first = variants.front();

@@ -1,4 +1,4 @@
-// ProblemSize, LocalSize, GlobalSize and GridDiv.
+// Carries a T1 description's ProblemSize, LocalSize, GlobalSize and GridDiv into the spec.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -40,7 +40,7 @@ void carry_sizes(T1Context& context) {
   context.spec["sizes"] = Json::array({size});
 }
 
-/// Each value of `side`, over the values of the parameters that it reads. The first is that of the defaults.
+/// Evaluates `side` for all values of the parameters that it reads. The first result is for the defaults.
 std::vector<std::int64_t> values_of(const T1Context& context, const SyntaxNode& side) {
   PythonVariables variables = context.scope.constants;
   std::vector<const T1Parameter*> read;
@@ -93,7 +93,7 @@ void carry_block(T1Context& context) {
   }
 }
 
-/// As Kernel Tuner does it: the size over the product of its divisors, which default to the block.
+/// Follows Kernel Tuner: the grid is the size over the product of its divisors, which default to the block.
 std::string blocks_from_size(const T1Context& context, std::size_t axis) {
   if (axis >= context.sizes.size() || context.sizes[axis] == "1") return "1";
   std::vector<std::string> divisors;

@@ -1,4 +1,4 @@
-// TuningParameters and Conditions.
+// Carries a T1 description's TuningParameters and Conditions into the spec.
 #include <algorithm>
 #include <array>
 
@@ -58,7 +58,7 @@ T1Parameter read_parameter(T1Context& context, const Field& field) {
 
 std::string code_of(const Json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
-/// The one axis of the block that is this parameter and nothing else, as "block_x".
+/// Returns a name such as "block_x" if that side of the block is exactly this parameter.
 std::string block_side(const T1Context& context, const std::string& name) {
   for (const char axis : {'X', 'Y', 'Z'}) {
     const auto side = context.kernel.at("LocalSize").find({axis});
@@ -91,7 +91,7 @@ void carry_integers(T1Context& context, const T1Parameter& parameter, bool is_re
                                   std::all_of(parameter.values.begin(), parameter.values.end(), is_positive)};
 }
 
-/// Floats and strings: a definition, or a variant for each.
+/// Carries a parameter of floats or strings. One value becomes a definition, and several become variants.
 void carry_others(T1Context& context, T1Parameter& parameter, bool is_reserved) {
   const std::string& name = parameter.name;
   const Json earlier = context.spec.value("variants", Json{{"", Json::object()}});

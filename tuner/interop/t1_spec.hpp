@@ -1,4 +1,4 @@
-// A spec from a T1 problem description. docs/other-tuners.md says what becomes of each key.
+// Translates a T1 problem description into a spec. docs/other-tuners.md says what becomes of each key.
 #pragma once
 
 #include <functional>
@@ -10,7 +10,7 @@
 
 namespace autotune {
 
-/// Whether the kernel's source has this name in it. Empty if the source is not at hand.
+/// Tells whether the kernel's source has this name in it. The function is empty if the source was not found.
 using SourceMentions = std::function<bool(std::string_view)>;
 
 struct T1Spec {

@@ -1,8 +1,8 @@
-// Stored trials as T4 results, which read_recorded_space reads back.
+// Writes stored trials as T4 results, which read_recorded_space reads back.
 #pragma once
 
-#include "support/json.hpp"
 #include "profile/trials_file.hpp"
+#include "support/json.hpp"
 
 namespace autotune {
 

@@ -61,7 +61,7 @@ void add_driver_change(ComparedKernel& kernel) {
   }
 }
 
-/// Kernels of two projects may share a name, so the latest build of the same source as `other` comes first.
+/// Kernels of two projects may share a name, so the latest build of the same source as `other` is preferred.
 const KernelProfile& counterpart(const Builds& builds, const KernelProfile* other) {
   const auto found = std::ranges::find_if(builds, [&](const KernelProfile& entry) {
     return other != nullptr && entry.origin.source == other->origin.source &&
@@ -99,7 +99,8 @@ const Profile* profile_of(const std::vector<Profile>& profiles, const GpuModel& 
 
 }  // namespace
 
-// The floors stand for what no single run can see: another day's clocks, and where the buffers happen to lie.
+// The minimums of 2% and 0.1 us cover what one run's noise cannot show: another day's clocks, and other
+// buffer addresses.
 double margin_us(const Timing& a, const Timing& b) {
   return std::max({2 * std::hypot(a.noise * a.time_us, b.noise * b.time_us), 0.02 * a.time_us, 0.1});
 }

@@ -1,4 +1,4 @@
-// Two sets of profiles, A and B, lined up by GPU, kernel and size.
+// Compares two sets of profiles, A and B, by GPU, kernel and size.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace autotune {
 
-/// What B is to A. `unlike`: they were timed in different ways, so neither is called faster.
+/// How B compares with A. `unlike` means that they were timed in different ways, so neither is called faster.
 enum class Change : std::uint8_t { slower, faster, same, unlike, only_a, only_b };
 
 /// One size in one profile.
@@ -39,7 +39,7 @@ struct ComparedKernel {
 /// How far apart the medians of two separate runs must be to differ.
 double margin_us(const Timing& a, const Timing& b);
 
-/// Profiles are paired by GPU. If each side has only one, they are paired whatever their GPUs.
+/// Pairs the profiles by GPU. If each side has only one, they are paired whatever their GPUs.
 std::vector<ComparedKernel> compare_profiles(const std::vector<Profile>& a, const std::vector<Profile>& b);
 
 std::size_t count_of(const std::vector<ComparedKernel>& kernels, Change change);

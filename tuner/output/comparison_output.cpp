@@ -25,7 +25,7 @@ constexpr std::array<ChangeName, 6> change_names{{{Change::slower, "slower", "sl
 
 const ChangeName& name_of(Change change) { return change_names.at(static_cast<std::size_t>(change)); }
 
-/// B's time over A's, where that means something.
+/// Returns B's time over A's, if the two can be compared.
 std::optional<double> ratio_of(const ComparedSize& row) {
   if (!row.a || !row.b || row.change == Change::unlike || row.a->timing.time_us <= 0) return std::nullopt;
   return row.b->timing.time_us / row.a->timing.time_us;

@@ -1,5 +1,5 @@
-// Trials as RFC 4180 text, a row each, that is safe to open in a spreadsheet. docs/commands.md lists the
-// columns.
+// Writes trials as RFC 4180 CSV, one row each, that is safe to open in a spreadsheet. docs/commands.md lists
+// the columns.
 #pragma once
 
 #include <span>
@@ -9,10 +9,10 @@
 
 namespace autotune {
 
-/// Every trial of every report, then every imported config. A report with no `timer` is marked as untimed.
+/// Lists every trial of every report, then every imported config. A report with no `timer` is marked untimed.
 std::string format_csv(const TrialsFolder& trials);
 
-/// The configs that a replay tried, in its order.
+/// Lists the configs that a replay tried, in its order.
 std::string format_csv(const RecordedSpace& recorded, std::span<const RecordedConfig> tried);
 
 }  // namespace autotune

@@ -20,7 +20,7 @@ bool starts_formula(std::string_view text) {
 }  // namespace
 
 // A spreadsheet that splits at semicolons or tabs misreads our quotes, and starts a cell after each of those
-// and after each line break. So a sign is disarmed in all of these places, and not only at the start.
+// and after each line break. So a formula's sign is escaped in all these places, and not only at the start.
 Cell Cell::text(std::string_view text) {
   if (text.empty()) return {};
   const std::string plain = printable(text);

@@ -9,12 +9,12 @@
 
 namespace autotune {
 
-/// A value as it stands in a CSV file. Only a number can start like a formula.
+/// A value encoded for a CSV file. Text is escaped so that no spreadsheet runs it as a formula.
 class Cell {
  public:
   Cell() = default;
   static Cell text(std::string_view text);
-  /// Empty unless it is finite.
+  /// The cell is empty unless the value is finite.
   static Cell number(double value);
   static Cell number(std::integral auto value) { return Cell(std::to_string(value)); }
 
@@ -29,14 +29,14 @@ class Cell {
 /// Rows that need not have the same columns. A cell that was never set is empty.
 class CsvTable {
  public:
-  /// The columns that are always there. Others follow, in the order that they are first set.
+  /// `columns` are always present. Others follow, in the order in which they are first set.
   explicit CsvTable(const std::vector<std::string>& columns);
 
   void add_row() { rows_.emplace_back(); }
-  /// In the last row.
+  /// Sets a cell of the last row.
   void set(const std::string& column, Cell cell);
 
-  /// With a header, and CRLF after each row.
+  /// Returns the table with a header row, and CRLF after each row.
   [[nodiscard]] std::string csv() const;
 
  private:

@@ -52,7 +52,7 @@ class Html {
   std::string source_;
 };
 
-/// Like fmt::format. An argument that is not Html is text.
+/// Formats as fmt::format does, and escapes each argument that is not Html.
 template <class... Args>
 Html html(Html::Format<Args...> markup, const Args&... args) {
   Html result;
@@ -62,7 +62,7 @@ Html html(Html::Format<Args...> markup, const Args&... args) {
 
 using Cells = std::vector<Html>;
 
-/// The first row is the head. `alignment` has an 'l' or an 'r' for each column, or a 'w' for one that wraps.
+/// The first row is the header. `alignment` has a letter for each column: 'l', 'r', or 'w' to wrap.
 Html table(std::string_view alignment, const std::vector<Cells>& rows);
 Html tile(const Html& label, const Html& value, const Html& detail);
 /// A bar that fills `fraction` of its track, and a label.
@@ -70,26 +70,26 @@ Html meter(double fraction, const Html& label);
 Html badge(std::string_view kind, std::string_view text);
 Html remark(const Html& text);
 
-/// At most about `bytes` of the text, cut between characters.
+/// Cuts the text to about `bytes`, never inside a UTF-8 character.
 std::string shortened(std::string_view text, std::size_t bytes);
 
-// Each gives a dash for what is not a finite number.
+// Each of these gives a dash for a value that is not finite.
 std::string time_text(double time_us);
 std::string speed_up_text(double ratio);
 std::string percent_text(double fraction, int decimals = 0);
-/// "12,345".
+/// Returns text such as "12,345".
 std::string count_text(double count);
-/// "3 configs".
+/// Returns text such as "3 configs".
 std::string count_text(std::size_t count, std::string_view noun);
 
-/// With a space after every comma, so that a line can break there.
+/// Puts a space after every comma, so that a line can break there.
 std::string config_text(const KernelConfig& config);
 
-/// "16M" for 2^24, as --size takes it. Only exact multiples are shortened.
+/// Returns "16M" for 2^24, as --size takes it. Only exact multiples are shortened.
 std::string brief_text(std::int64_t count);
-/// "16M", or "1920×1080".
+/// Returns text such as "16M" or "1920×1080".
 std::string size_text(const Values& size);
-/// "n", or "width × height".
+/// Returns text such as "n" or "width × height".
 std::string variables_text(const Values& size);
 
 }  // namespace autotune::page

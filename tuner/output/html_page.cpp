@@ -20,7 +20,8 @@ std::vector<GpuModel> gpus_of(const std::vector<Kernel>& kernels) {
   return gpus;
 }
 
-/// The fastest copy that any tuning timed on this GPU. It serves kernels whose own sizes were too small.
+/// Returns the best copy bandwidth measured on this GPU, for kernels whose sizes were too small to measure
+/// it.
 double copy_gb_per_s(const std::vector<Kernel>& kernels, const GpuModel& gpu) {
   double fastest = 0;
   for (const Kernel& kernel : kernels) {

@@ -1,4 +1,6 @@
-// All that is stored, as one HTML page that has no script and loads nothing.
+// The page of `autotune report`, which shows stored profiles, trials and runs. Fill in a Contents and pass it
+// to `render`. The page is one file that has no script and loads nothing, so it can be mailed or opened
+// offline. Stored text is untrusted, so build every section (html_sections.hpp) with Html, which escapes it.
 #pragma once
 
 #include <optional>
@@ -11,7 +13,7 @@
 
 namespace autotune::page {
 
-/// What is stored of one kernel on one GPU: a profile's entry, trials, or both.
+/// What is stored for one kernel on one GPU: a profile, trials, or both.
 struct Kernel {
   std::string name;
   GpuModel gpu;

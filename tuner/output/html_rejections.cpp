@@ -6,13 +6,13 @@
 namespace autotune::page {
 namespace {
 
-/// The reason without its numbers, so that one cause at many block sizes is one row.
+/// Strips a reason of its numbers, so that one cause at many block sizes makes one row.
 std::string pattern_of(std::string reason) {
   std::erase_if(reason, [](char c) { return (c >= '0' && c <= '9') || c == '.' || c == '-'; });
   return reason;
 }
 
-/// From the line of a compiler's first error, if there is one.
+/// Shortens a reason, starting at the line of a compiler's first error if there is one.
 std::string gist(const std::string& reason) {
   const std::size_t error = reason.find("error");
   const std::size_t line = error == std::string::npos ? 0 : reason.rfind('\n', error) + 1;

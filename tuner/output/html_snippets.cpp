@@ -19,7 +19,7 @@ std::string string_literal(std::string_view text) {
   return literal + '"';
 }
 
-/// What fits a third of the page.
+/// This many characters fit in a third of the page.
 constexpr std::size_t line_width = 47;
 
 std::string templated_launch(std::vector<std::string> words) {

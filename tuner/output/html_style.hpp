@@ -4,8 +4,7 @@
 
 namespace autotune::page {
 
-// The marks are Okabe and Ito's colours and the heat map is viridis, so that both hold for colour-blind
-// readers.
+// The marks use Okabe and Ito's palette and the heat map uses viridis, which colour-blind readers can read.
 inline constexpr std::string_view style_sheet = R"css(
 :root { color-scheme: light dark;
   --page: #f3f5f8; --card: #fff; --well: #f5f7fa; --ink: #16202c; --quiet: #586576; --rule: #e3e7ed; --frame: #a9b3c0;

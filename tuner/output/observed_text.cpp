@@ -69,7 +69,7 @@ std::string format_kernels(const Observation& observation, const GpuModel& gpu) 
   return text;
 }
 
-/// The shape of a kernel too cheap for the table is not worth a line. A mistake always is.
+/// A finding about the launch shape is skipped for a kernel too cheap to be in the table. A mistake never is.
 std::string format_findings(const Observation& observation) {
   std::string text;
   for (const ObservedKernel& kernel : observation.kernels) {
@@ -135,7 +135,7 @@ std::string short_kernel_name(std::string_view name, std::size_t longest) {
   for (std::size_t at = text.find(unnamed); at != std::string::npos; at = text.find(unnamed, at))
     text.erase(at, unnamed.size());
   if (text.size() <= longest) return text;
-  // Namespaces say the least. After the name, a template's functor tells its instances apart.
+  // Namespaces are dropped first. Template arguments are worth more, as a functor tells instances apart.
   std::string bare;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text.compare(i, 2, "::") != 0) {

@@ -17,19 +17,19 @@ struct Axis {
   bool is_log = false;
   std::vector<Tick> ticks;
 
-  /// 0 at the low end and 1 at the high end. Anything else, NaN too, is put at an end.
+  /// Maps `low` to 0 and `high` to 1. A value outside them, or NaN, is put at one end.
   [[nodiscard]] double fraction(double value) const;
 };
 
-/// Round ticks, from at or below `low` to at or above `high`.
+/// Makes an axis with round ticks that covers `low` to `high`.
 Axis linear_axis(std::string title, double low, double high);
-/// From 0 to `high` exactly, with a tick every `step`.
+/// Makes an axis from 0 to exactly `high`, with a tick every `step`.
 Axis stepped_axis(std::string title, double high, double step);
-/// Ticks at powers of two, written as 64K or 16M.
+/// Makes an axis with ticks at powers of two, written as 64K or 16M.
 Axis binary_axis(std::string title, double low, double high);
-/// For values in microseconds. It is logarithmic where they are far apart.
+/// Makes an axis for microseconds, which is logarithmic if the ends are far apart.
 Axis time_axis(double low_us, double high_us);
-/// For percentages, with room for a mark at 100.
+/// Makes an axis for percentages, with room for a mark at 100.
 Axis occupancy_axis();
 
 }  // namespace autotune::page

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t most_sides = 32;
 constexpr std::size_t most_labelled_sides = 11;
 
-/// Shade N of the style sheet is for times up to bound N, over the fastest. The last shade is for the rest.
+/// Shade N of the style sheet is for times up to bound N times the fastest. The last shade is for the rest.
 constexpr std::array<double, 6> shade_bounds{1.03, 1.1, 1.25, 1.5, 2, 4};
 
 /// The sides along one axis, each with a cell from its index to the next.

@@ -73,7 +73,7 @@ Html computed_occupancy(const GpuModel& model, const Trial& trial) try {
                    stepped_axis("shared memory a block (KiB)", most_kib, most_kib > 100 ? 32 : 16), 0,
                    most_kib, 1, by_shared_kib, {shared_kib, now});
 } catch (const Error&) {
-  return {};  // an architecture that this toolkit does not know, or a launch that no GPU takes
+  return {};  // The toolkit does not know the architecture, or no GPU takes this launch.
 }
 
 }  // namespace autotune::page

@@ -15,7 +15,7 @@ struct Xy {
   double y = 0;
 };
 
-/// Each has a shape as well as a colour.
+/// What a mark stands for. Each role has its own shape as well as its own colour.
 enum class Role : std::uint8_t { best, baseline, suggested, curve, limit };
 
 /// The role's class in the style sheet.
@@ -31,10 +31,10 @@ class Plot {
   /// `left` is the room for the labels of the y axis.
   Plot(Axis x, Axis y, double left = 50);
 
-  /// From the axes' values to the picture's units.
+  /// Converts from the axes' values to the picture's units.
   [[nodiscard]] Xy place(Xy value) const;
 
-  /// Those that would cover each other are drawn once, so that the picture's size is bounded.
+  /// Dots that would cover each other are drawn once, so that the SVG's size is bounded.
   void dots(const std::vector<Xy>& values);
   void line(const std::vector<Xy>& values, Role role = Role::curve);
   void mark(Xy value, Role role, std::string_view tip);

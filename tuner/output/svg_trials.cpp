@@ -50,7 +50,8 @@ void mark_notables(Plot& plot, const SizeReport& report, const Placement& place)
     Role role;
     const char* name;
   };
-  // The best is the largest mark and comes first, so that it shows around another on the same spot.
+  // The best config has the largest mark and is drawn first, so that it shows around another on the same
+  // spot.
   for (const auto& [index, role, name] :
        {Notable{report.best, Role::best, "best"}, Notable{report.baseline, Role::baseline, "baseline"},
         Notable{report.suggested, Role::suggested, "occupancy API"}}) {

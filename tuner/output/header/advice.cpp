@@ -27,7 +27,7 @@ struct MissedGain {
   }
 };
 
-/// The size at which the first winner that `is_offered` is farthest ahead of the first that `is_served`.
+/// Finds the size where the first winner that `is_offered` is farthest ahead of the first that `is_served`.
 MissedGain largest_gain(const KernelProfile& entry, const WinnerTest& is_offered,
                         const WinnerTest& is_served) {
   MissedGain largest;
@@ -50,7 +50,7 @@ struct LaunchSite {
   bool has_lambda = false;
 };
 
-/// Where the sources look the kernel up or, failing that, launch it.
+/// Finds where the sources look the kernel up or, failing that, launch it.
 LaunchSite find_launch_site(const Spec& spec, const Sources& sources) {
   const std::string kernel = unqualified_name(spec.kernel);
   const std::string name = split(qualified_name(spec.name), ':').at(2);
@@ -75,7 +75,7 @@ LaunchSite find_launch_site(const Spec& spec, const Sources& sources) {
   return site;
 }
 
-/// The lambda form, with the kernel's name and arguments taken from the config.
+/// Writes a launch in the lambda form, with the kernel's name and arguments taken from the config.
 std::string lambda_form(const Spec& spec) {
   const auto from_config = [&](std::string_view text) {
     return replace_identifiers(text, [&](std::string_view word) {

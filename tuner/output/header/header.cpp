@@ -41,7 +41,7 @@ std::string register_macro(const Spec& spec) {
   return "AUTOTUNE_MAX_REGISTERS_" + split(spec.name, '.').front();
 }
 
-/// Whether this file is compiled as `build`.
+/// Returns the #if condition that holds in a file compiled as `build`.
 std::string condition_of(const Spec& spec, const KernelConfig& build) {
   std::vector<std::string> terms;
   for (const auto& [name, value] : definitions_of(spec, build))
@@ -74,8 +74,8 @@ std::string object_of(const Spec& spec, const std::string& inner) {
       name.substr(0, last), fmt::join(spec.rule.axes, ", "), inner, name.substr(last + 2));
 }
 
-/// The tables, and the object in `tuned`. Files that take different branches of one header must not define
-/// one name in two ways, so the namespace is named after its contents.
+/// Writes the tables and the object in `tuned` for one build. Files that take different branches of one
+/// header must not define one name in two ways, so the namespace is named after a hash of its contents.
 std::string branch(const Spec& spec, const KernelConfig& build, const std::vector<StoredProfile>& entries) {
   const Tables plain(spec.name, spec.rule, build, entries, Reach::plain);
   const Tables any(spec.name, spec.rule, build, entries, Reach::any);
@@ -84,7 +84,8 @@ std::string branch(const Spec& spec, const KernelConfig& build, const std::vecto
   std::vector<std::string> forms;
   for (const KernelConfig& form : any.forms())
     body += form_of(spec, form, forms.emplace_back(fmt::format("Form{}", forms.size())));
-  // The build system's own command is exact, also where the kernel and its launch site have different flags.
+  // Flags from the build system need no check, and may differ between the kernel's file and its launch
+  // site's.
   body += fmt::format("using Type = Generated<{}, {}, {}, any, {}>;\n",
                       spec.options.is_from_build ? "BuiltFor<>" : "AUTOTUNE_BUILT_FOR", spec.rule.axes.size(),
                       is_one ? "any" : "plain", fmt::join(forms, ", "));
@@ -93,9 +94,9 @@ std::string branch(const Spec& spec, const KernelConfig& build, const std::vecto
   return fmt::format("namespace autotune::detail::{} {{\n{}}}\n{}", inner, body, object_of(spec, inner));
 }
 
-/// For a file whose macros are those of no stored build. The grid may depend on them, so this is the
-/// baseline's block with the file's own values. They can differ from file to file, so nothing here has
-/// external linkage.
+/// Writes the branch for a file whose macros match no stored build. The grid may depend on them, so it has
+/// the baseline's block with the file's own values. Those can differ by file, so nothing has external
+/// linkage.
 std::string branch_for_other_macros(const Spec& spec) {
   std::string body;
   std::vector<std::string> values;
@@ -113,7 +114,7 @@ std::string branch_for_other_macros(const Spec& spec) {
                      object_of(spec, inner));
 }
 
-/// Whether this file sets a macro to something other than the baseline's value.
+/// Returns the #if condition that holds in a file that sets a macro to other than the baseline's value.
 std::string has_other_macros(const Spec& spec) {
   std::vector<std::string> terms;
   terms.reserve(spec.rule.macros.size());

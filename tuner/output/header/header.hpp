@@ -1,4 +1,9 @@
-// From a spec and its fresh entries to <tuned/NAME.hpp>.
+// Generates <tuned/NAME.hpp>, which compiles a kernel's winners into a program as constexpr tables, so that
+// the program need not find a profile at run time. Pass a TunedVariant for each variant of the spec to
+// generate_header.
+//
+// A winner is valid only for the macros and register limit that it was tuned with, so the header has an #if
+// branch for each stored build. A file compiled with other macros, or with -G, gets no winners.
 #pragma once
 
 #include <string>
@@ -11,20 +16,21 @@ namespace autotune {
 
 struct TunedVariant {
   const Spec* spec;
-  std::vector<StoredProfile> entries;  // fresh ones, and empty ones for stale GPUs
+  std::vector<StoredProfile> entries;  // fresh ones, and an empty one for each stale GPU
 };
 
-/// "tuned::scale::float_", of "scale.float".
+/// Turns "scale.float" into "tuned::scale::float_".
 std::string qualified_name(const std::string& kernel);
 
-/// Throws BadInput for a name that C++ cannot take.
+/// Throws BadInput if a kernel's name cannot be made a C++ name.
 std::string generate_header(const std::vector<TunedVariant>& variants);
 
-/// The setting whose macros and register limit a program should be built with: the one that is fastest across
-/// sizes on `gpu` (on the first stored GPU, if null), where every variant agrees. Otherwise the baseline.
+/// Returns the config whose macros and register limit a program should be built with. It is the fastest
+/// across sizes on `gpu` (or on the first stored GPU, if null) if all variants agree on it, and else the
+/// baseline.
 KernelConfig best_build(const std::vector<TunedVariant>& variants, const GpuModel* gpu);
 
-/// The definitions, as NAME and VALUE, by which the header knows that a file is compiled as `build`.
+/// Returns the macro definitions by which the header knows that a file is compiled as `build`.
 Values definitions_of(const Spec& spec, const KernelConfig& build);
 
 }  // namespace autotune

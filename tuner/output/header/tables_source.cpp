@@ -40,7 +40,7 @@ class Writer {
   }
 
  private:
-  /// The name of a constant with this value. Equal ones are defined once.
+  /// Defines a constant with this value, unless an equal one exists, and returns its name.
   std::string define(const std::string& type, const std::string& initializer, const char* brackets = "") {
     std::string& name = defined_[type + brackets + initializer];
     if (name.empty()) {

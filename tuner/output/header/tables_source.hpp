@@ -8,12 +8,12 @@
 
 namespace autotune {
 
-/// C++ that defines the constexpr detail::Kernel `name`, and all that it points to. `last_params` are
-/// C++ expressions that take the place of each choice's last parameters.
+/// Returns C++ that defines the constexpr detail::Kernel `name`, and all that it points to. `last_params` are
+/// C++ expressions that replace each choice's last parameters.
 std::string source_of(const Tables& tables, const std::string& name,
                       const std::vector<std::string>& last_params = {});
 
-/// A string literal that holds `text`, whatever is in it.
+/// Escapes any `text` as a C++ string literal.
 std::string string_literal(std::string_view text);
 
 std::string integer_literal(std::int64_t value);
