@@ -19,6 +19,7 @@ struct Launched {
   unsigned block = 0;
   Values params;
   TestData::Kind data = TestData::Kind::usual;
+  std::int64_t shared_bytes = 0;
   bool in_race = false;
   TimingMethod method;
 

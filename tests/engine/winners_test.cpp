@@ -112,6 +112,19 @@ TEST_F(Winners, ASmallSizeIsAlsoCheckedAtTheSizeOfEachBlock) {
   EXPECT_EQ(served(tune(R"({"sizes": [100]})"), 100), "block 256");
 }
 
+TEST_F(Winners, ABaselineThatFaultsAtALargeValueStillChecksLaterWinnersAtSmallerOnes) {
+  // The shared memory tells the script the radius. Block 64 is fastest only at the second size.
+  backend.time_us = [](const Launched& run) { return run.block == (run.n > n ? 64 : 512) ? 5.0 : 10.0; };
+  backend.status = [](const Launched& run) {
+    if (run.shared_bytes >= 512) return Status::fault;
+    return run.block == 64 && run.shared_bytes > 64 ? Status::wrong : Status::ok;
+  };
+  const KernelProfile profile = tune(R"({"sizes": [{"n": "1M", "radius": 3}, {"n": "16M", "radius": 3}],
+                                         "block": [64, 256, 512], "shared_bytes": "radius"})");
+  EXPECT_EQ(trial_of(64).status, Status::wrong);
+  EXPECT_THAT(profile.sizes.at(1).winners, testing::IsEmpty());
+}
+
 TEST_F(Winners, OnlyBlocksWithinAKernelsTieAreTriedUnlessTheSpecListsOthers) {
   provider.script = [](const KernelConfig&, Compiled& function) {
     function.kernel.blocks.longest_sides[0] = 256;

@@ -61,7 +61,7 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
                                      Workload& workload) try {
   if (const auto known = baseline_failures_.find(probe); known != baseline_failures_.end())
     return known->second;
-  if (ended_series_.contains(probe.series)) return "the baseline fails at a smaller value";
+  if (std::ranges::any_of(series_ends_, [&](const Probe& end) { return probe.is_beyond(end); })) return "the baseline fails at a smaller value";
   const PlannedLaunch baseline = planner_.plan(planner_.spec.baseline, probe.size);
   if (!baseline.ok()) return baseline.failure;
   workload = planner_.spec_formulas.workload(baseline, tuned.seed);
@@ -75,7 +75,7 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   if (std::string why = obstacle(workload, tuned, free_bytes_); !why.empty()) return why;
   const Outcome outcome = planner_.executor->reference(workload);
   if (!probe.series.empty() && (outcome.status == Status::fault || outcome.status == Status::timeout))
-    ended_series_.insert(probe.series);
+    series_ends_.push_back(probe);
   if (outcome.status != Status::ok)
     return baseline_failures_[probe] =
                fmt::format("the baseline is {}: {}", to_string(outcome.status), outcome.reason);

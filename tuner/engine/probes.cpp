@@ -266,6 +266,14 @@ class ProbePlanner {
 
 }  // namespace
 
+bool Probe::is_beyond(const Probe& other) const {
+  const auto is_same_or_raised = [&](const auto& own, const auto& others) {
+    return own.name == series ? own.value >= others.value : own.value == others.value;
+  };
+  return series == other.series && change.value >= other.change.value &&
+         std::ranges::equal(size, other.size, is_same_or_raised);
+}
+
 bool is_reblocking(const LaunchPlanner& planner, const KernelConfig& config) {
   const KernelConfig& baseline = planner.spec.baseline;
   return config.params == baseline.params && same_function(planner.spec.rule, config, baseline) &&

@@ -17,10 +17,13 @@ struct Probe {
   /// The config runs with twice its waves, because a lookup may give it a larger grid than it was timed with.
   bool doubles_grid = false;
   /// Names the size or scalar that a series of probes raises step by step. If the baseline faults or hangs in
-  /// one, the rest are skipped.
+  /// one, those beyond it are skipped.
   std::string series;
 
   auto operator<=>(const Probe&) const = default;
+
+  /// Whether this is a later step of the same series as `other`, with all else equal.
+  [[nodiscard]] bool is_beyond(const Probe& other) const;
 };
 
 /// Whether a config runs the baseline's code, with a block that the analysis proves to be equivalent.
