@@ -8,6 +8,7 @@
 #include "helpers/matchers.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/processes.hpp"
+#include "helpers/scratch.hpp"
 #include "support/errors.hpp"
 #include "support/process.hpp"
 #include "worker/script.hpp"
@@ -25,7 +26,7 @@ std::filesystem::path helper() { return test_folder() / "worker_helper"; }
 auto outcome(Status status, const char* reason) { return FieldsAre(status, mentions(reason), _, _); }
 auto passed() { return outcome(Status::ok, "second on 42"); }
 
-class Supervisor : public testing::Test {
+class Supervisor : public Scratch {
  protected:
   void SetUp() override {
     backend->load({.entry = "never used, so the worker's numbers are not the supervisor's"});
@@ -191,6 +192,14 @@ TEST_F(Supervisor, AWorkerThatProfiledNeverTimesWhicheverTheTimer) {
     EXPECT_THAT(backend->sample(calls({Act::pass}), {}, 1).at(0).samples_us, ElementsAre(2.5));
     EXPECT_EQ(backend->open().timer, timer);
   }
+}
+
+TEST_F(Supervisor, ANewWorkerNeverTimesWithAnotherTimer) {
+  backend = supervise(helper(), {0, Timer::cupti}, Seconds(timeout_seconds));
+  SetUp();
+  set_environment("WORKER_HAS_NO_CUPTI", "1");
+  kill_the_worker();
+  EXPECT_THAT([&] { screen({Act::pass}); }, fails_with<Unavailable>("--timer graph"));
 }
 
 TEST_F(Supervisor, GoesOnAfterCountersFail) {

@@ -137,7 +137,7 @@ void add_trials(SizeReport& report, const SizeReport& other) {
     const std::size_t index = place->second;
     if (is_new) {
       report.trials.push_back(trial);
-    } else if (trial.status != Status::ok && index != report.baseline && index != report.best &&
+    } else if (has_failed(trial) && index != report.baseline && index != report.best &&
                std::ranges::count(report.finalists, index) == 0) {
       report.trials[index] = trial;
     }

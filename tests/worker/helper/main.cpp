@@ -1,4 +1,4 @@
-// A worker whose bench follows a script. Run with no argument, it is a tuner that waits on a hung worker.
+// A worker whose backend follows a script. Run with no argument, it is a tuner that waits on a hung worker.
 #include <algorithm>
 #include <csignal>
 #include <thread>
@@ -6,6 +6,7 @@
 #include "gpu/worker/supervisor.hpp"
 #include "gpu/worker/worker.hpp"
 #include "support/errors.hpp"
+#include "support/folders.hpp"
 #include "support/process.hpp"
 #include "worker/script.hpp"
 
@@ -21,7 +22,7 @@ class ScriptedBackend final : public Backend {
     if (device_ == absent_device) throw Unavailable("there is no GPU {}", device_);
     if (device_ == crashing_device) _exit(5);
     return {.gpu = {.model = {"Scripted", 90, 4}},
-            .timer = timer_,
+            .timer = environment("WORKER_HAS_NO_CUPTI").empty() ? timer_ : Timer::graph,
             .free_bytes = UINT64_MAX,
             .warnings = {"a warning"}};
   }

@@ -144,7 +144,13 @@ class Supervisor final : public Backend {
     if (!worker_ || (is_open_ && worker_->channel().is_closed())) start();
     if (!is_open_) {
       auto session = exchange(nullptr, {}).get<GpuSession>();
-      if (!session_) session_ = std::move(session);
+      if (!session_) session_ = session;
+      // Times from two timers cannot be compared, so every later worker must use the first one's.
+      options_.timer = session_->timer;
+      if (!is_profiling_ && session.timer != options_.timer) {
+        worker_.reset();
+        throw Unavailable("a new GPU worker could not start the CUPTI timer; tune again with --timer graph");
+      }
     }
     is_open_ = true;
     if (need != Need::context && !is_prepared_) {
