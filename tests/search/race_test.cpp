@@ -103,7 +103,7 @@ TEST(Race, EachClassHasItsWinnerAndOfTheLosersOnlyThoseForComparisonRun) {
 TEST(Beats, NeedsEnoughRounds) {
   EXPECT_FALSE(beats({}, {}));
   EXPECT_FALSE(beats(std::vector(6, 1.0), std::vector(6, 2.0)));
-  EXPECT_TRUE(beats(std::vector(7, 1.0), std::vector(7, 2.0)));
+  EXPECT_TRUE(beats(std::vector(8, 1.0), std::vector(8, 2.0)));
 }
 
 TEST(Beats, AGainOfUnderATenthOfAMicrosecondDoesNotCount) {

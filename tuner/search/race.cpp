@@ -12,7 +12,9 @@ namespace {
 using Indices = std::vector<std::size_t>;
 using Samples = std::map<std::size_t, std::vector<double>>;
 
-constexpr double significance = 0.01;
+/// Each finalist has this chance of a lucky sign test. With the margins in `beats`, it keeps the chance that any
+/// of them wins by luck under 1%.
+constexpr double significance = 0.005;
 constexpr double screening_error = 0.10;
 
 struct Stage {
@@ -21,8 +23,9 @@ struct Stage {
   int most_rounds;
 };
 constexpr Stage usual_heat{24, 2, 5};
-constexpr Stage short_launch_heat{64, 2, 5};  // screening ranks them less well, and they are cheap to race
-constexpr Stage final_stage{6, 7, 15};        // seven wins of seven are the fewest that can be significant
+/// Screening ranks short launches less well, and they are cheap to race.
+constexpr Stage short_launch_heat{64, 2, 5};
+constexpr Stage final_stage{6, 8, 15};  // Eight wins of eight are the fewest that can be significant.
 
 /// The chance of at least `wins` heads in `rounds` tosses.
 double sign_test(std::size_t wins, std::size_t rounds) {
