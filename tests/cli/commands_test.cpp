@@ -145,7 +145,7 @@ class Profiled : public Cli {
     KernelProfile entry = source.untuned_profile(source.spec(), gpu);
     entry.baseline.blocks_per_sm = 8;
     entry.sizes = {{{{"n", 1000000}}, "580", "graph", "warm", 0, {4}, {{{{128}, 1}, 16, 49152, {2}, true}}}};
-    save_entry(profiles(), gpu, "k", entry, warn_on_stderr);
+    save_kernel_profile(profiles(), gpu, "k", entry, warn_on_stderr);
   }
 
   void expect_stale(const std::string& flags, const std::string& reason) const {

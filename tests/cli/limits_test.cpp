@@ -132,7 +132,7 @@ TEST_F(Limits, AProfileIsNeverSavedPastThem) {
   const std::string before = read_file(file);
   KernelProfile large = entry_of(folder() / "k.json", h200);
   large.build.flags = {std::string(max_profile_bytes, 'a')};
-  EXPECT_THAT([&] { save_entry(profiles(), h200, "large", large, warn_on_stderr); },
+  EXPECT_THAT([&] { save_kernel_profile(profiles(), h200, "large", large, warn_on_stderr); },
               fails_with<BadInput>("is unchanged", "16 MiB"));
   EXPECT_EQ(read_file(file), before);
 }
@@ -141,7 +141,7 @@ TEST_F(Limits, AStrayKeyCostsASaveNoEntry) {
   const fs::path file = store();
   write(file, replaced(read_file(file), "\"gpu\"", "\"note\": 1, \"gpu\""));
   std::string said;
-  save_entry(profiles(), h200, "other", entry_of(folder() / "k.json", h200),
+  save_kernel_profile(profiles(), h200, "other", entry_of(folder() / "k.json", h200),
              [&](const std::string& text) { said += text; });
   EXPECT_THAT(said, mentions("unknown key \"note\"", "kept as"));
   EXPECT_THAT(ProfileFolder(profiles(), warn_on_stderr).names(), testing::ElementsAre("k", "other"));
@@ -183,14 +183,10 @@ TEST_F(Limits, CMakeFindsTheNameHoweverTheSpecWasSaved) {
   std::string little;
   for (const char c : text) little += {c, '\0'};
   const std::string big = '\0' + little.substr(0, little.size() - 1);
-  const fs::path script =
-      write("name.cmake",
-            fmt::format("include([[{}]])\n_autotune_read_spec(s.json name macros)\nmessage(${{name}})",
-                        (source_root() / "tuner/cmake/autotune_add_profile.cmake").string()));
   for (const std::string& bytes :
        {"\xef\xbb\xbf" + text, little, big, "\xff\xfe" + little, "\xfe\xff" + big}) {
     write("s.json", bytes);
-    EXPECT_EQ(run_command({"cmake", "-P", script}, {folder()}).err, "k\n");
+    EXPECT_EQ(run_command({program_path(), "--spec-names", "s.json"}, {folder()}).out, "k");
   }
 }
 

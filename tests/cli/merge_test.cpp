@@ -52,7 +52,7 @@ class Merge : public Cli {
   /// A folder as `tune` leaves it.
   void write_profile(const std::string& name, const KernelResults& findings,
                      const std::string& kernel = "k") const {
-    save_entry(folder() / name, gpu, kernel, findings.profile, warn_on_stderr);
+    save_kernel_profile(folder() / name, gpu, kernel, findings.profile, warn_on_stderr);
     for (const SizeReport& report : findings.reports)
       save_trials(folder() / name, stored_trials(kernel, gpu, findings.profile, report));
   }

@@ -13,7 +13,7 @@ using testing::Not;
 class Report : public Cli {
  protected:
   void store(const StoredTrials& trials) const {
-    save_entry(profiles(), trials.gpu, trials.kernel, entry_of(trials), warn_on_stderr);
+    save_kernel_profile(profiles(), trials.gpu, trials.kernel, entry_of(trials), warn_on_stderr);
     save_trials(profiles(), trials);
   }
   void store(const Observation& observation) const {

@@ -219,7 +219,7 @@ TEST_F(Wrong, ANameLeavesNeitherTheFolderNorItsString) {
   const GpuModel odd{"../../x\"; system(\"a\"); /*\n#error ?\?/", 90, 132};
   KernelProfile entry = entry_of(folder() / "k.json", odd);
   entry.sizes = {at(1000000, winner({128}))};
-  EXPECT_EQ(save_entry(profiles(), odd, "k", entry, warn_on_stderr).parent_path(), profiles());
+  EXPECT_EQ(save_kernel_profile(profiles(), odd, "k", entry, warn_on_stderr).parent_path(), profiles());
   const std::string header = run("generate --spec k.json").out;
   EXPECT_THAT(header, mentions(R"("../../x\042; system(\042a\042); /*\012#error \077\077/")", R"(n\012> 0)"));
   for (const char* config : {"name=../k", "name=k;x", "variants={\"a{}\":{}}", "params={\"A=1;B\":[1]}",

@@ -32,7 +32,7 @@ class Stored : public Cli {
                  const Winner& best = winner({128})) const {  // NOLINT(modernize-use-nodiscard)
     KernelProfile entry = entry_of(folder() / spec, h200);
     entry.sizes = {at(1000000, best)};
-    return save_entry(profiles(), h200, "k", entry, warn_on_stderr);
+    return save_kernel_profile(profiles(), h200, "k", entry, warn_on_stderr);
   }
 };
 

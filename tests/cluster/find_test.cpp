@@ -139,11 +139,11 @@ TEST_F(Finding, ANewerToolkitOrSpecOnTheSameSourcesTakesOver) {
   KernelProfile entry = ProfileFolder(shared_folder(), warn_on_stderr).entries("k").at(0).profile;
   entry.build.compiler = "CUDA 99";
   entry.sizes = {at(1000, winner({160}))};
-  save_entry(shared_folder(), h100, "k", entry, warn_on_stderr);
+  save_kernel_profile(shared_folder(), h100, "k", entry, warn_on_stderr);
   EXPECT_THAT(ask("a"), gives(160));
   entry.build.spec = "edited";
   entry.sizes = {at(1000, winner({192}))};
-  save_entry(shared_folder(), h100, "k", entry, warn_on_stderr);
+  save_kernel_profile(shared_folder(), h100, "k", entry, warn_on_stderr);
   EXPECT_THAT(ask("a"), gives(192));
 }
 
@@ -184,7 +184,7 @@ TEST_F(Finding, AKernelTunedInAProgramOutlastsOnlyChangesToItsHostCode) {
   KernelProfile entry = elementwise({at(1000, winner({64}))});
   entry.origin = origin_in_binary(folder() / "a/tuner");
   entry.build = {in_process_compiler, "sm_90", {}, {{"program", device_code_hash(folder() / "a/tuner")}}};
-  save_entry(shared_folder(), h100, "k", entry, warn_on_stderr);
+  save_kernel_profile(shared_folder(), h100, "k", entry, warn_on_stderr);
   build("one", 2);
   EXPECT_THAT(ask("a"), gives(64));
   EXPECT_THAT(ask("b"), mentions("error:", "another project"));

@@ -85,7 +85,7 @@ class Parts : public EngineFixture {
       write_shard({{index, count}, job, {{"k", shard_result("k", gpu, results)}}, file});
       shards.push_back(read_shard(read_json(file, 1U << 24U), file));
     }
-    line_up(shards);
+    validate_and_sort_shards(shards);
     return join_shards(shards).kernels.at("k");
   }
 

@@ -77,7 +77,7 @@ class Saving : public Scratch {
     const KernelProfile entry{.rule = {.axes = {"n"}, .extent = {"n"}},
                               .baseline = {{{256}}, 8},
                               .sizes = {{.size = {{"n", n}}, .seed = mark, .baseline = {3.5, 0.01}}}};
-    return save_entry(profiles(), gpu, kernel, entry, warn);
+    return save_kernel_profile(profiles(), gpu, kernel, entry, warn);
   }
   fs::path save_some_trials(std::size_t count = 20) {
     return save_trials(profiles(),

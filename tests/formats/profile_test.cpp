@@ -71,7 +71,7 @@ int wait_for(pid_t child) {
 class Profiles : public Schema {
  protected:
   fs::path save(const std::string& name, const KernelProfile& entry) {
-    return save_entry(profiles(), gpu, name, entry, warn);
+    return save_kernel_profile(profiles(), gpu, name, entry, warn);
   }
   std::vector<StoredProfile> load(const std::string& name) {
     return ProfileFolder(profiles(), warn).entries(name);

@@ -79,8 +79,8 @@ TEST(PythonValues, TimeAndMemoryAreBounded) {
   expect_bounded("[i for i in range(999) for j in range(999)]", "65536 values");
   expect_bounded("[i for i in range(9999) for j in range(9999) if 0]", "steps");
   for (const char* unit : {"(", "[", "-", "not ", "1 + ", "2 ** ", "1 if 1 else ", "max(", "x["})
-    expect_bounded(repeat(unit, 50000) + "1", "100 deep");
-  expect_bounded("[1 " + repeat("for i in x ", 50000) + "]", "100 deep");
+    expect_bounded(repeat(unit, 50000) + "1", "200 deep");
+  expect_bounded("[1 " + repeat("for i in x ", 50000) + "]", "200 deep");
   expect_bounded(repeat("(0 < ", 20) + "1" + repeat(" < 2)", 20), "terms");
   EXPECT_EQ(value("[] * 10**18"), "[]");
   EXPECT_THAT([] { condition(repeat("abs(", 30) + "q" + repeat(")", 30)); },

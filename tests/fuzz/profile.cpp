@@ -37,7 +37,7 @@ bool whole_profile(const Json& document) {
 bool shard(const Json& document) try {
   const auto joined = accepted([&] {
     std::vector<Shard> shards{read_shard(document, "shard")};
-    line_up(shards);
+    validate_and_sort_shards(shards);
     shards.push_back(shards.front());  // as if it had run twice
     return join_shards(shards);
   });

@@ -203,7 +203,7 @@ TEST_P(AddProfile, FollowsTheWholeCommandAndTheLibrariesThatAreLinked) {
               testing::IsSupersetOf({"--ftz=true", "--relocatable-device-code=true", "half.cu:-DHALF=0.5f"}));
   entry.baseline.blocks_per_sm = 4;
   entry.sizes = {at(4096, winner({32}))};
-  save_entry(stored_in, h100, "first", entry, warn_on_stderr);
+  save_kernel_profile(stored_in, h100, "first", entry, warn_on_stderr);
   EXPECT_EQ(try_build("app_header_first").status, 0);
 
   ASSERT_EQ(configure("CUDA", rules, {"-Dmore=--fmad=false"}).status, 0);

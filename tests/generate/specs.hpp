@@ -37,7 +37,7 @@ class WithSpecs : public Scratch {
     entry.baseline.blocks_per_sm = 4;
     entry.sizes = sizes;
     if (tuned_build) entry.tuned_build = {*tuned_build, 4};
-    save_entry(stored_in, gpu, spec.name, entry, warn_on_stderr);
+    save_kernel_profile(stored_in, gpu, spec.name, entry, warn_on_stderr);
   }
 
   Compilers compilers{Installation::of(program_path()), 1};

@@ -25,7 +25,7 @@ class Launching : public Tuning {
     entry.rule.cooperative = cooperative;
     entry.baseline = {{{256}, cooperative ? 1 : 0}, 1};
     entry.sizes.push_back({.size = {{"n", items}}, .winners = {{winner, 1, 65536, {}, true}}});
-    save_entry(profiles(), device::visible_gpus().front().model, "k", entry, warn_on_stderr);
+    save_kernel_profile(profiles(), device::visible_gpus().front().model, "k", entry, warn_on_stderr);
     return find("k");
   }
 };

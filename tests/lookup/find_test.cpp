@@ -24,10 +24,10 @@ class Find : public Scratch {
  protected:
   Find() {
     KernelProfile entry = elementwise({at(1000, winner({64})), at(100'000, winner({512}, 1))});
-    save_entry(profiles(), h100, "blend", entry, warn_on_stderr);
+    save_kernel_profile(profiles(), h100, "blend", entry, warn_on_stderr);
     entry.rule.where = {"n + block_x > 0"};  // so that no shortcut applies
     entry.sizes = {at(1000, winner({128}))};
-    save_entry(profiles(), a100, "blend", entry, warn_on_stderr);
+    save_kernel_profile(profiles(), a100, "blend", entry, warn_on_stderr);
   }
 
   static std::string ask(const std::string& mode, const RunIn& in) {
@@ -101,7 +101,7 @@ TEST_F(Find, TheCInterfaceSaysHowToLaunch) {
   KernelProfile entry = elementwise({at(1000, best)});
   entry.rule.cooperative = true;
   entry.baseline.config.waves = 1;
-  save_entry(profiles(), h100, "together", entry, warn_on_stderr);
+  save_kernel_profile(profiles(), h100, "together", entry, warn_on_stderr);
   const auto how = [](const char* name, const char* size) {
     return std::string(trim(run_helper("c_launch", name, {size}, with_gpus({h100})).out));
   };

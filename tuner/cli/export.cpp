@@ -124,7 +124,7 @@ int export_trials(const Options& options) {
   if (options.output.empty()) {
     print_json(document);
   } else {
-    refuse_if_precious(options.output, profile_format_version);
+    require_safe_to_overwrite(options.output, profile_format_version);
     replace_file(options.output, format_json(document));
     if (options.json)
       print_json({{"file", options.output}, {"configs", count}, {"metadata", document["metadata"]}});

@@ -107,7 +107,7 @@ int generate(const Options& options) {
   const std::set<fs::path> read = files_read(options, kernels);
   for (const std::string& file :
        {options.output, options.macros_output, options.build_id_output, options.depfile}) {
-    refuse_if_precious(file, profile_format_version);
+    require_safe_to_overwrite(file, profile_format_version);
     refuse_if_input(file, read);
   }
   warn_of_missing_profiles(options);

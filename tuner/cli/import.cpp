@@ -42,7 +42,7 @@ void import_description(const Options& options, const Json& description, const f
       if (std::error_code absent; fs::equivalent(output, input, absent))
         throw BadInput("the spec would replace {}; give -o another file", output.string());
     }
-    refuse_if_precious(output, spec_format_version);
+    require_safe_to_overwrite(output, spec_format_version);
     replace_file(output, format_json(made.spec));
   }
 

@@ -16,7 +16,7 @@ namespace autotune::cli {
 namespace {
 
 /// The incoming results for one kernel on one GPU.
-struct Arrivals {
+struct IncomingResults {
   std::map<BuildKey, std::vector<KernelProfile>> builds;
   std::optional<KernelResults> tuned;  // from shards; its profile is also in `builds`
 };
@@ -41,7 +41,7 @@ void warn_of_undated_rivals(const std::string& name, const KernelProfile& entry,
 }
 
 /// Joins each incoming build with the stored one. No build is lost, and the latest comes first.
-void join_builds(const std::string& name, const Arrivals& arrivals, Builds& builds) {
+void join_builds(const std::string& name, const IncomingResults& arrivals, Builds& builds) {
   for (const auto& [key, entries] : arrivals.builds) {
     auto held = find_build(builds, entries.front());
     KernelProfile joined = join_entries(entries, held != builds.end() ? &*held : nullptr);
@@ -62,7 +62,7 @@ class Merger {
     std::vector<fs::path> paths(options_.files.begin(), options_.files.end());
     std::ranges::sort(paths);
     for (const fs::path& path : paths) read(path);
-    line_up(shards_);
+    validate_and_sort_shards(shards_);
     if (!shards_.empty() && shards_.front().job["command"] == "replay") {
       if (!gpus_.empty()) throw BadInput("the shards of a replay make no profile; merge them by themselves");
       return merge_replays(options_, shards_);
@@ -76,7 +76,7 @@ class Merger {
  private:
   struct Destination {
     GpuModel gpu;
-    std::map<std::string, Arrivals> kernels;
+    std::map<std::string, IncomingResults> kernels;
   };
 
   void read(const fs::path& path) {
@@ -113,16 +113,16 @@ class Merger {
   std::vector<std::string> take_shards() {
     JoinedShards joined = join_shards(shards_);
     for (auto& [name, findings] : joined.kernels) {
-      Arrivals& arrivals = arrive(joined.gpu, name, findings.profile);
+      IncomingResults& arrivals = arrive(joined.gpu, name, findings.profile);
       arrivals.tuned = std::move(findings);
     }
     return std::move(joined.failures);
   }
 
-  Arrivals& arrive(const GpuModel& gpu, const std::string& name, KernelProfile entry) {
+  IncomingResults& arrive(const GpuModel& gpu, const std::string& name, KernelProfile entry) {
     // The project path in a file that was copied, or came from another machine, may not exist here.
     if (!is_file(tuned_source(entry.origin))) entry.origin.project.clear();
-    Arrivals& arrivals = gpus_.try_emplace(describe(gpu), Destination{gpu, {}}).first->second.kernels[name];
+    IncomingResults& arrivals = gpus_.try_emplace(describe(gpu), Destination{gpu, {}}).first->second.kernels[name];
     arrivals.builds[key_of(entry)].push_back(std::move(entry));
     return arrivals;
   }

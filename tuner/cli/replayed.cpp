@@ -108,7 +108,7 @@ int merge_replays(const Options& options, const std::vector<Shard>& shards) {
       if (std::error_code missing; fs::equivalent(shard.origin, options.output, missing))
         throw BadInput("{} is one of the shards; name another file with -o", options.output);
     }
-    refuse_if_precious(options.output, shard_format_version);
+    require_safe_to_overwrite(options.output, shard_format_version);
     replace_file(options.output, format_json(replay_json(joined)), Durability::synced);
   }
   print(options.json ? format_json(replay_json(joined)) : format_summary(joined, "the shards"));

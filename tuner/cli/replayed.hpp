@@ -41,7 +41,7 @@ std::string format_summary(const Replayed& replayed, const std::string& title);
 /// Throws Refusal if there is no best.
 void require_best(const Replayed& replayed);
 
-/// Does `autotune merge` for the shards of a replay, which must have been through `line_up`.
+/// Does `autotune merge` for the shards of a replay, which must have been through `validate_and_sort_shards`.
 int merge_replays(const Options& options, const std::vector<Shard>& shards);
 
 }  // namespace autotune::cli

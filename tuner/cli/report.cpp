@@ -115,7 +115,7 @@ class Gatherer {
 
 /// Replacing a link, a pipe or /dev/stdout would not write to what it stands for.
 void write_page(const fs::path& file, const std::string& text) {
-  refuse_if_precious(file, profile_format_version);
+  require_safe_to_overwrite(file, profile_format_version);
   std::error_code ignored;
   if (!fs::is_symlink(file, ignored) && !fs::is_other(file, ignored)) return replace_file(file, text);
   const Descriptor output(open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));

@@ -220,7 +220,7 @@ class ProgramRun {
 
   /// A failure only warns, since the exit status must stay the program's own.
   static bool save(const fs::path& file, const Observation& observation) try {
-    refuse_if_precious(file, run_format_version);
+    require_safe_to_overwrite(file, run_format_version);
     replace_file(file, format_json(json_of(observation)));
     return true;
   } catch (const BadInput& error) {

@@ -32,7 +32,7 @@ int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& g
   try {
     tune_on_gpus(cards, kernels.size(), warn);
   } catch (const Unavailable&) {
-    if (run.has_card()) run.finish();  // The other GPU models still have results to print.
+    if (run.has_gpu()) run.finish();  // The other GPU models still have results to print.
     throw;
   }
   return run.finish();

@@ -40,7 +40,7 @@ class TuneCommand::KernelProgress final : public Progress {
   void profile_changed(const KernelProfile& profile) override {
     results.profile = dated(profile);
     if (!is_saved) return;
-    const fs::path file = save_entry(command_.folder_, gpu_, name_, results.profile, cli::warn);
+    const fs::path file = save_kernel_profile(command_.folder_, gpu_, name_, results.profile, cli::warn);
     const std::scoped_lock lock(command_.mutex_);
     command_.saved_[describe(gpu_)] = file;
   }
@@ -98,7 +98,7 @@ void TuneCommand::admit(const GpuSession& session) {
   note(fmt::format("{}, driver {}, {} timer, {} cache", describe(session.gpu.model), session.gpu.driver,
                    to_string(session.timer), options_.cache));
   const std::scoped_lock lock(mutex_);
-  if (!first_card_) first_card_ = session;
+  if (!first_session_) first_session_ = session;
 }
 
 TuneCommand::Result TuneCommand::tune(SourceKernel& kernel, LockedGpu& card, const Part& part,
@@ -210,7 +210,7 @@ int TuneCommand::finish(const fs::path& shard) {
   if (options_.csv) print(format_csv({results_, {}}));
   if (!options_.json) return status_;
 
-  const GpuSession& card = first_card_.value();
+  const GpuSession& card = first_session_.value();
   Json json{{"measured", true},
             {"gpu", json_of(card.gpu.model)},
             {"timer", to_string(card.timer)},

@@ -45,7 +45,7 @@ class TuneCommand {
   void admit(const GpuSession& session);
 
   /// Whether any GPU was admitted. It takes no lock, so call it only when no GPU is at work.
-  [[nodiscard]] bool has_card() const { return first_card_.has_value(); }
+  [[nodiscard]] bool has_gpu() const { return first_session_.has_value(); }
 
   struct Result {
     std::optional<KernelResults> results;
@@ -76,7 +76,7 @@ class TuneCommand {
 
   std::mutex mutex_;  // guards what follows
   Inputs& inputs_;
-  std::optional<GpuSession> first_card_;
+  std::optional<GpuSession> first_session_;
   std::map<std::string, fs::path> saved_;  // by GPU model
   std::set<std::string> failures_;
   std::vector<std::string> advice_;    // what to change for the gains that a program would not get

@@ -16,7 +16,7 @@ class GpuGroup {
   GpuGroup(GpuModel its_model, std::size_t kernels, std::size_t cards)
       : model(std::move(its_model)), tasks_(split_job(kernels, cards)), cards_(cards) {}
 
-  void work(const Card& card, const Warn& warn) {
+  void work(const GpuSlot& card, const Warn& warn) {
     TaskRunner run_task;
     try {
       run_task = card.open();
@@ -70,13 +70,13 @@ class GpuGroup {
 
 }  // namespace
 
-void tune_on_gpus(const std::vector<Card>& cards, std::size_t kernels, const Warn& warn) {
+void tune_on_gpus(const std::vector<GpuSlot>& cards, std::size_t kernels, const Warn& warn) {
   std::deque<GpuGroup> groups;
   std::vector<std::future<void>> threads;
   threads.reserve(cards.size());
-  for (const Card& card : cards) {
+  for (const GpuSlot& card : cards) {
     const auto found = std::ranges::find(groups, card.model, &GpuGroup::model);
-    const auto alike = static_cast<std::size_t>(std::ranges::count(cards, card.model, &Card::model));
+    const auto alike = static_cast<std::size_t>(std::ranges::count(cards, card.model, &GpuSlot::model));
     GpuGroup& group = found != groups.end() ? *found : groups.emplace_back(card.model, kernels, alike);
     threads.push_back(std::async(std::launch::async, [&group, &card, &warn] { group.work(card, warn); }));
   }

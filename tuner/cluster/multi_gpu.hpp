@@ -18,7 +18,7 @@ namespace autotune {
 using TaskRunner = std::function<std::optional<KernelResults>(
     const Task& task, std::span<const KernelResults> partial_results)>;
 
-struct Card {
+struct GpuSlot {
   std::string name;
   GpuModel model;
   /// This is called on the GPU's own thread, which also uses and destroys the result. Throws Unavailable.
@@ -30,6 +30,6 @@ struct Card {
 ///
 /// A GPU that cannot be opened is left out, with a warning, unless that leaves its model with none. Any other
 /// failure stops that GPU alone, and is thrown when the others have finished. `warn` must be thread-safe.
-void tune_on_gpus(const std::vector<Card>& cards, std::size_t kernels, const Warn& warn);
+void tune_on_gpus(const std::vector<GpuSlot>& cards, std::size_t kernels, const Warn& warn);
 
 }  // namespace autotune

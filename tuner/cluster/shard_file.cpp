@@ -103,7 +103,7 @@ Shard read_shard(const Json& document, const std::string& origin) {
           root.at("results").json(), origin};
 }
 
-void line_up(std::vector<Shard>& shards) {
+void validate_and_sort_shards(std::vector<Shard>& shards) {
   if (shards.empty()) return;
   for (const Shard& shard : shards) require_same_job(shards.front(), shard);
   require_all(shards);

@@ -12,8 +12,8 @@ namespace autotune {
 inline constexpr int shard_format_version = 2;
 
 /// The results of one share of a job that runs on several machines. Each `--shard I/N` run works alone and
-/// calls `write_shard`; `autotune merge` then calls `read_shard` on each file and `line_up` on them all.
-/// Shards merge only if all are present and their `job` is equal. docs/clusters.md has the format.
+/// calls `write_shard`; `autotune merge` then calls `read_shard` on each file and `validate_and_sort_shards` on them all.
+/// Shards merge only if all are present and their `job` is equal. docs/formats.md has the format.
 struct Shard {
   Part part;
   Json job;  // everything that the shards of a job must agree on
@@ -39,6 +39,6 @@ Shard read_shard(const Json& document, const std::string& origin);
 
 /// Puts shards in an order that depends only on their contents, and drops repeats. Throws BadInput unless
 /// they are of one job, and Refusal if one is missing.
-void line_up(std::vector<Shard>& shards);
+void validate_and_sort_shards(std::vector<Shard>& shards);
 
 }  // namespace autotune

@@ -9,7 +9,7 @@
 namespace autotune {
 namespace {
 
-KernelResults read_findings(const Field& field, const std::filesystem::path& folder) {
+KernelResults read_kernel_results(const Field& field, const std::filesystem::path& folder) {
   KernelResults results{read_entry(field.at("entry"), folder), {}};
   for (const Field& trials : field.at("trials").items())
     results.reports.push_back(read_measured_trials(trials).report);
@@ -25,7 +25,7 @@ bool same_work(const KernelProfile& a, const KernelProfile& b) {
          std::ranges::equal(a.sizes, b.sizes, {}, &SizeResult::size, &SizeResult::size);
 }
 
-std::vector<KernelConfig> failed_settings(const std::vector<KernelResults>& parts) {
+std::vector<KernelConfig> failed_configs(const std::vector<KernelResults>& parts) {
   std::vector<KernelConfig> failed;
   for (const KernelResults& part : parts) {
     for (const SizeReport& report : part.reports) {
@@ -74,7 +74,7 @@ JoinedShards join_shards(const std::vector<Shard>& shards) {
       }
       errors[name][shard.part.index].clear();
       std::vector<KernelResults>& own = parts[name];
-      own.push_back(read_findings(result, shard.folder()));
+      own.push_back(read_kernel_results(result, shard.folder()));
       if (!same_work(own.front().profile, own.back().profile))
         result.fail("its build or sizes are not those of the other shards; run this shard again");
     }
@@ -85,7 +85,7 @@ JoinedShards join_shards(const std::vector<Shard>& shards) {
       joined.failures.push_back(error->second);
       continue;
     }
-    std::vector<KernelConfig> failed = failed_settings(parts[name]);
+    std::vector<KernelConfig> failed = failed_configs(parts[name]);
     KernelResults& results = joined.kernels[name] = join_parts(std::move(parts[name]));
     results.profile.failed = std::move(failed);
   }

@@ -78,7 +78,7 @@ void Architectures::add(const CompilerOption& option) {
     std::erase(names, "code");
     for (const std::string& code : names) generated_.push_back({ptx, code});
   }
-  for (const KernelImage& image : images(90, 13)) (void)ArchitectureName(image.code);
+  for (const EmbeddedCode& image : images(90, 13)) (void)ArchitectureName(image.code);
 }
 
 bool Architectures::are_named() const {
@@ -88,10 +88,10 @@ bool Architectures::are_named() const {
 bool Architectures::use_lto() const {
   const auto is_lto = [](const std::string& code) { return code.starts_with("lto_"); };
   return is_lto(arch_) || std::ranges::any_of(codes_, is_lto) ||
-         std::ranges::any_of(generated_, is_lto, &KernelImage::code);
+         std::ranges::any_of(generated_, is_lto, &EmbeddedCode::code);
 }
 
-std::vector<Architectures::KernelImage> Architectures::images(int compute_capability,
+std::vector<Architectures::EmbeddedCode> Architectures::images(int compute_capability,
                                                               int toolkit_major) const {
   const int oldest = toolkit_major >= 13 ? 75 : 52;
   std::string arch = arch_;
@@ -102,7 +102,7 @@ std::vector<Architectures::KernelImage> Architectures::images(int compute_capabi
     arch = fmt::format("sm_{}", compute_capability);
   }
 
-  std::vector<KernelImage> all = generated_;
+  std::vector<EmbeddedCode> all = generated_;
   if (arch.empty()) return all;
   ArchitectureName name(arch);
   const std::string ptx = name.as("compute");
@@ -116,20 +116,20 @@ std::vector<Architectures::KernelImage> Architectures::images(int compute_capabi
 }
 
 std::optional<CodeTarget> Architectures::target_for(int compute_capability, int toolkit_major) const {
-  std::vector<KernelImage> usable = images(compute_capability, toolkit_major);
-  std::erase_if(usable, [&](const KernelImage& image) {
+  std::vector<EmbeddedCode> usable = images(compute_capability, toolkit_major);
+  std::erase_if(usable, [&](const EmbeddedCode& image) {
     return !ArchitectureName(image.code).runs_on(compute_capability);
   });
   if (usable.empty()) return std::nullopt;
-  const KernelImage& best = *std::ranges::max_element(
-      usable, {}, [](const KernelImage& image) { return ArchitectureName(image.code).preference(); });
+  const EmbeddedCode& best = *std::ranges::max_element(
+      usable, {}, [](const EmbeddedCode& image) { return ArchitectureName(image.code).preference(); });
   ArchitectureName code(best.code);
   if (code.is_ptx()) code.version = compute_capability;
   return CodeTarget{best.ptx, code.as("sm"), code.is_ptx()};
 }
 
 std::string Architectures::describe(int toolkit_major) const {
-  std::vector<std::string> codes = names_in(images(90, toolkit_major), &KernelImage::code);
+  std::vector<std::string> codes = names_in(images(90, toolkit_major), &EmbeddedCode::code);
   codes.erase(std::ranges::unique(codes).begin(), codes.end());
   return fmt::format("{}", fmt::join(codes, ", "));
 }

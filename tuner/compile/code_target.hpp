@@ -42,16 +42,16 @@ class Architectures {
 
  private:
   /// One piece of code in the program, and the virtual architecture that it is compiled from.
-  struct KernelImage {
+  struct EmbeddedCode {
     std::string ptx;
     std::string code;
   };
 
-  [[nodiscard]] std::vector<KernelImage> images(int compute_capability, int toolkit_major) const;
+  [[nodiscard]] std::vector<EmbeddedCode> images(int compute_capability, int toolkit_major) const;
 
   std::string arch_;
   std::vector<std::string> codes_;
-  std::vector<KernelImage> generated_;
+  std::vector<EmbeddedCode> generated_;
   bool takes_default_;
 };
 

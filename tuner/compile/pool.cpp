@@ -34,12 +34,12 @@ CompilePool::~CompilePool() {
   {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
-    for (const Lane& lane : lanes_) {
-      if (lane.helper) lane.helper->kill();
+    for (const HelperThread& helper_thread : helper_threads_) {
+      if (helper_thread.helper) helper_thread.helper->kill();
     }
   }
   wake_.notify_all();
-  for (Lane& lane : lanes_) lane.thread.join();
+  for (HelperThread& helper_thread : helper_threads_) helper_thread.thread.join();
 }
 
 std::shared_future<Compiled> CompilePool::submit(const CompileRequest& request, const std::string& contents) {
@@ -53,10 +53,10 @@ std::shared_future<Compiled> CompilePool::submit(const CompileRequest& request, 
   }
   const std::scoped_lock lock(mutex_);
   queue_.push_back(std::move(job));
-  if (queue_.size() > idle_ && lanes_.size() < jobs_) {
-    Lane& lane = lanes_.emplace_back();
+  if (queue_.size() > idle_ && helper_threads_.size() < jobs_) {
+    HelperThread& helper_thread = helper_threads_.emplace_back();
     ++idle_;
-    lane.thread = std::thread([this, &lane] { work(lane); });
+    helper_thread.thread = std::thread([this, &helper_thread] { work(helper_thread); });
   }
   wake_.notify_one();
   return result;
@@ -75,7 +75,7 @@ Command CompilePool::helper_command() {
   return command;
 }
 
-void CompilePool::work(Lane& lane) {
+void CompilePool::work(HelperThread& helper_thread) {
   std::unique_lock lock(mutex_);
   while (true) {
     wake_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
@@ -85,7 +85,7 @@ void CompilePool::work(Lane& lane) {
     --idle_;
     lock.unlock();
     try {
-      job.result.set_value(run(lane, job));
+      job.result.set_value(run(helper_thread, job));
     } catch (...) {
       job.result.set_exception(std::current_exception());
     }
@@ -94,17 +94,17 @@ void CompilePool::work(Lane& lane) {
   }
 }
 
-Compiled CompilePool::run(Lane& lane, const Job& job) {
-  if (!lane.helper) {
+Compiled CompilePool::run(HelperThread& helper_thread, const Job& job) {
+  if (!helper_thread.helper) {
     auto helper = std::make_unique<HelperProcess>(helper_command());
     const std::scoped_lock lock(mutex_);
     if (stopping_) helper->kill();
-    lane.helper = std::move(helper);
+    helper_thread.helper = std::move(helper);
   }
   std::string error;
   try {
-    lane.helper->channel().send(job.request);
-    if (const auto answer = lane.helper->channel().receive(longest_compile)) {
+    helper_thread.helper->channel().send(job.request);
+    if (const auto answer = helper_thread.helper->channel().receive(longest_compile)) {
       Compiled compiled = decode_compiled(*answer);
       // A linked kernel is not cached, since the key does not cover the text of the other files.
       if (compiled.ok() && compiled.linked.paths.empty()) cache_.store(job.key, *answer);
@@ -112,10 +112,10 @@ Compiled CompilePool::run(Lane& lane, const Job& job) {
     }
     error = fmt::format("the compiler did not finish in {} s", longest_compile.count());
   } catch (const ChannelClosed&) {
-    error = "the compiler crashed: " + lane.helper->cause_of_death();
+    error = "the compiler crashed: " + helper_thread.helper->cause_of_death();
   }
   const std::scoped_lock lock(mutex_);
-  lane.helper.reset();
+  helper_thread.helper.reset();
   return failure(error);
 }
 

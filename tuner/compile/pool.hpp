@@ -44,24 +44,24 @@ class CompilePool {
     std::string key;
     std::promise<Compiled> result;
   };
-  struct Lane {
+  struct HelperThread {
     std::unique_ptr<HelperProcess> helper;
     std::thread thread;
   };
 
   Command helper_command();
-  void work(Lane& lane);
-  Compiled run(Lane& lane, const Job& job);
+  void work(HelperThread& helper_thread);
+  Compiled run(HelperThread& helper_thread, const Job& job);
 
   std::filesystem::path program_;
   CubinCache cache_;
   unsigned jobs_;
 
-  std::mutex mutex_;  // guards what follows, and each lane's helper pointer
+  std::mutex mutex_;  // guards what follows, and each helper_thread's helper pointer
   std::condition_variable wake_;
   std::deque<Job> queue_;
   std::optional<TemporaryFolder> scratch_;
-  std::list<Lane> lanes_;
+  std::list<HelperThread> helper_threads_;
   std::size_t idle_ = 0;
   bool stopping_ = false;
 };

@@ -148,7 +148,7 @@ void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& 
     result.max_steps = std::max({result.max_steps, std::int64_t{1}, (uncapped + rounding) / capped});
   }
   // If the config launches the same threads as the baseline, no thread has more work than there.
-  const bool keeps_threads = is_reblocking(planner_, config) && rule.counts_threads && !is_capped && can_grow;
+  const bool keeps_threads = is_proved_block_change(planner_, config) && rule.counts_threads && !is_capped && can_grow;
   for (std::size_t axis = 0; axis < rule.axes.size(); ++axis) {
     if (keeps_threads || (can_grow && grid_follows(planner_, config, passed_sizes.front(), axis))) {
       const std::int64_t most =
@@ -211,7 +211,7 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
   const std::string unverifiable = why_unverifiable(tuned);
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const KernelConfig& config = trials[i].launch.config;
-    if (!is_reblocking(planner_, config)) results[i].unverifiable = unverifiable;
+    if (!is_proved_block_change(planner_, config)) results[i].unverifiable = unverifiable;
     if (passed_sizes[i].size() == 1)
       results[i].exact_only = "no other size could be probed: " + last_obstacle;
     if (may_outgrow_the_gpu(planner_.spec.rule, config))

@@ -32,15 +32,15 @@ std::int64_t least_where(Predicate holds) {
 class Grids {
  public:
   explicit Grids(const LaunchPlanner& planner)
-      : spec_(unconditional(planner.spec)), geometry_(spec_, planner.gpu.model.sm_count) {}
+      : spec_(unconditional(planner.spec)), spec_formulas_(spec_, planner.gpu.model.sm_count) {}
 
   [[nodiscard]] Dims at(const KernelConfig& config, Values size, std::size_t axis, std::int64_t value) const {
     size[axis].value = value;
-    return geometry_.place(config, size, 0).launch.grid;
+    return spec_formulas_.place(config, size, 0).launch.grid;
   }
 
   [[nodiscard]] PlannedLaunch place(const KernelConfig& config, const Values& size) const {
-    return geometry_.place(config, size, 0);
+    return spec_formulas_.place(config, size, 0);
   }
 
   /// How much of an axis one block covers. A kernel that loops over an axis by itself steps by its block.
@@ -59,7 +59,7 @@ class Grids {
   }
 
   Spec spec_;
-  SpecFormulas geometry_;
+  SpecFormulas spec_formulas_;
 };
 
 bool tells_kernel_its_launch(const std::vector<Argument>& arguments) {
@@ -90,11 +90,11 @@ class ProbePlanner {
     // A block that divides the baseline's adds no thread, so the proof covers all data.
     const Dims& usual = planner.spec.baseline.block;
     const Dims& block = config_.block;
-    is_proved_ = is_reblocking(planner, config_) && config_.waves == 0 && planner.spec.baseline.waves == 0 &&
+    is_proved_ = is_proved_block_change(planner, config_) && config_.waves == 0 && planner.spec.baseline.waves == 0 &&
                  planner.spec.rule.counts_threads && planner.spec.rule.max_grid == 0 &&
                  usual.x % block.x == 0 && usual.y % block.y == 0 && usual.z % block.z == 0;
     needs_other_inputs_ =
-        !is_reblocking(planner, config_) || config_.waves > 0 || planner.spec.rule.max_grid > 0;
+        !is_proved_block_change(planner, config_) || config_.waves > 0 || planner.spec.rule.max_grid > 0;
 
     constexpr double longest_probe_us = 500'000;
     constexpr std::uint64_t ample_bytes = std::uint64_t{8} << 30U;
@@ -274,7 +274,7 @@ bool Probe::is_beyond(const Probe& other) const {
          std::ranges::equal(size, other.size, is_same_or_raised);
 }
 
-bool is_reblocking(const LaunchPlanner& planner, const KernelConfig& config) {
+bool is_proved_block_change(const LaunchPlanner& planner, const KernelConfig& config) {
   const KernelConfig& baseline = planner.spec.baseline;
   return config.params == baseline.params && same_function(planner.spec.rule, config, baseline) &&
          planner.kernel().blocks.proves(config.block, baseline.block) &&

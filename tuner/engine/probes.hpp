@@ -27,7 +27,7 @@ struct Probe {
 };
 
 /// Whether a config runs the baseline's code, with a block that the analysis proves to be equivalent.
-bool is_reblocking(const LaunchPlanner& planner, const KernelConfig& config);
+bool is_proved_block_change(const LaunchPlanner& planner, const KernelConfig& config);
 
 /// Whether the grid keeps growing with that axis of the size. If it does not, each thread gets more work.
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,

@@ -13,7 +13,7 @@ using Indices = std::vector<std::size_t>;
 
 constexpr double affordable = 1.03;
 constexpr std::size_t most_contenders = 32;
-constexpr double least_reach = 0.05;  // a log distance; a closer boundary would show nothing new
+constexpr double least_boundary_distance = 0.05;  // a log distance; a closer boundary would show nothing new
 
 /// Returns the geometric mean, rounded towards `own` to keep any alignment that both sizes have.
 std::int64_t halfway(std::int64_t own, std::int64_t other) {
@@ -62,7 +62,7 @@ std::vector<Values> boundaries_of(const Values& size, std::vector<Values> sizes,
       boundary[axis].value = halfway(size[axis].value, neighbour[axis].value);
     const double reach = distance(size, boundary);
     const auto is_nearer = [&](const Values& other) { return distance(other, boundary) < reach - 1e-9; };
-    if (reach > least_reach && std::ranges::none_of(sizes, is_nearer))
+    if (reach > least_boundary_distance && std::ranges::none_of(sizes, is_nearer))
       boundaries.push_back(std::move(boundary));
     if (boundaries.size() == 2 * axes) break;
   }

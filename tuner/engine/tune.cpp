@@ -265,7 +265,7 @@ class Tuning {
     for (std::vector<std::size_t>& members : race.classes) {
       std::erase_if(members, [&](std::size_t i) {
         return trials[i].time_us() >= baseline_us ||
-               (!unverifiable.empty() && !is_reblocking(planner_, trials[i].launch.config));
+               (!unverifiable.empty() && !is_proved_block_change(planner_, trials[i].launch.config));
       });
       std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
       next.insert(members.begin(),

@@ -3,7 +3,7 @@
 //
 //     Progress quiet;
 //     const KernelResults results = tune(job, executor, quiet);
-//     save_entry(folder, gpu, job.spec.name, results.profile, warn);
+//     save_kernel_profile(folder, gpu, job.spec.name, results.profile, warn);
 //
 // At each size it screens the configs that the search picks, races the fastest, and probes the winners. It
 // prints nothing, and writes nothing but the job's journal.

@@ -220,25 +220,25 @@ std::vector<Outcome> GpuBackend::sample(const std::vector<KernelCall>& calls, co
                                         int rounds) {
   for (const KernelCall& call : calls) (void)bind(call);  // Buffers grow now, so none moves later.
   std::vector<Outcome> outcomes;
-  std::deque<BoundCall> runners;
-  std::vector<std::size_t> runner_outcome;
+  std::deque<BoundCall> ready_calls;
+  std::vector<std::size_t> outcome_index;
   std::vector<double> rough_us;
   for (const KernelCall& call : calls) {
     const BoundCall bound = bind(call);
     const Checked checked = verify(bound);
     outcomes.push_back(checked.outcome);
     if (checked.outcome.status != Status::ok) continue;
-    runners.push_back(bound);
-    runner_outcome.push_back(outcomes.size() - 1);
+    ready_calls.push_back(bound);
+    outcome_index.push_back(outcomes.size() - 1);
     rough_us.push_back(checked.rough_us);
   }
-  if (runners.empty()) return outcomes;
+  if (ready_calls.empty()) return outcomes;
 
   const double fastest_us = std::ranges::min(rough_us);
   std::vector<Burst> bursts;
   double round_seconds = 0;
-  for (std::size_t i = 0; i < runners.size(); ++i) {
-    bursts.push_back({&runners[i], burst_length(method, racing_burst_us, fastest_us, rough_us[i])});
+  for (std::size_t i = 0; i < ready_calls.size(); ++i) {
+    bursts.push_back({&ready_calls[i], burst_length(method, racing_burst_us, fastest_us, rough_us[i])});
     round_seconds += bursts[i].launches * rough_us[i] / 1e6;
   }
   timer_->begin(bursts);
@@ -251,7 +251,7 @@ std::vector<Outcome> GpuBackend::sample(const std::vector<KernelCall>& calls, co
     for (std::size_t i = 0; i < bursts.size(); ++i) enqueue(bursts, nth(i), method.cache);
     const std::vector<double> samples = timer_->collect();
     for (std::size_t i = 0; i < bursts.size() && round >= 0; ++i)
-      outcomes[runner_outcome[nth(i)]].samples_us.push_back(samples[i]);
+      outcomes[outcome_index[nth(i)]].samples_us.push_back(samples[i]);
   }
   return outcomes;
 }

@@ -13,13 +13,13 @@ namespace autotune {
 
 /// A file's configs, as they stand in its document.
 struct RecordedEntries {
-  struct KernelProfile {
+  struct Entry {
     const nlohmann::json* config;  // an object with at least the parameters
     Record record;
   };
 
   std::vector<std::string> parameters;
-  std::vector<KernelProfile> entries;
+  std::vector<Entry> entries;
 };
 
 /// Turns what Python writes into strict JSON. NaN and the infinities become null, and a cache whose tuning

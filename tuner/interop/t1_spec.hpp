@@ -1,4 +1,4 @@
-// Translates a T1 problem description into a spec. docs/other-tuners.md says what becomes of each key.
+// Translates a T1 problem description into a spec. docs/t1-t4.md says what becomes of each key.
 #pragma once
 
 #include <functional>

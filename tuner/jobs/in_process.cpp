@@ -99,7 +99,7 @@ Result detail::tune(const std::string& name, const TuneRequest& request, const I
     results = autotune::tune({spec, &provider, entry, spec.sizes, spec.budget}, executor, quiet);
   }
   const SizeReport& report = results.reports.front();
-  save_entry(folder, gpu.model, name, results.profile, warn_on_stderr);
+  save_kernel_profile(folder, gpu.model, name, results.profile, warn_on_stderr);
   forget_profiles(folder);
 
   const Size size = spec.rule.axis_values(spec.sizes.front());

@@ -1,4 +1,4 @@
-// The results of `autotune run`: one file a command, in runs/ of the profile folder. docs/run.md has the
+// The results of `autotune run`: one file a command, in runs/ of the profile folder. docs/formats.md has the
 // format.
 #pragma once
 

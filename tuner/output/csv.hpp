@@ -1,4 +1,4 @@
-// Writes trials as RFC 4180 CSV, one row each, that is safe to open in a spreadsheet. docs/commands.md lists
+// Writes trials as RFC 4180 CSV, one row each, that is safe to open in a spreadsheet. docs/formats.md lists
 // the columns.
 #pragma once
 

@@ -1,4 +1,4 @@
-// Turns results into the objects that --json prints. docs/commands.md lists the fields.
+// Turns results into the objects that --json prints. docs/formats.md lists the fields.
 #pragma once
 
 #include "profile/size_report.hpp"

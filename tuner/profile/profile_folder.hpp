@@ -16,7 +16,7 @@
 namespace autotune {
 
 /// A read-only snapshot of a profile folder. The constructor reads the files, and `entries(name)` returns one
-/// kernel's results on every GPU. It does not see later writes, such as those of save_entry. A damaged file
+/// kernel's results on every GPU. It does not see later writes, such as those of save_kernel_profile. A damaged file
 /// or entry gives a warning and is left out.
 class ProfileFolder {
  public:
@@ -52,19 +52,19 @@ Profile read_profile(const Json& document, const std::string& origin);
 /// Makes the folder, and throws BadInput if it cannot be written.
 [[nodiscard]] FileLock lock_folder(const std::filesystem::path& folder);
 
-/// Throws BadInput unless save_entry would succeed, so that tuning can say so before it starts.
+/// Throws BadInput unless save_kernel_profile would succeed, so that tuning can say so before it starts.
 void require_writable(const std::filesystem::path& folder, const GpuModel& gpu);
 
 /// Adds the sizes of `entry` to its build in the GPU's profile, and returns that file. Other builds stay, and
 /// sizes with no time get the present one. Safe against other writers and against a kill. A damaged profile
 /// is kept aside, with a warning; a newer one is refused.
-std::filesystem::path save_entry(const std::filesystem::path& folder, const GpuModel& gpu,
+std::filesystem::path save_kernel_profile(const std::filesystem::path& folder, const GpuModel& gpu,
                                  const std::string& name, const KernelProfile& entry, const Warn& warn);
 
 /// By kernel: what to do to its builds. A kernel that is left with none is taken out of the profile.
 using Edits = std::map<std::string, std::function<void(Builds&)>>;
 
-/// Like save_entry, for any change to any number of entries at once.
+/// Like save_kernel_profile, for any change to any number of entries at once.
 std::filesystem::path edit_profile(const std::filesystem::path& folder, const GpuModel& gpu,
                                    const Edits& edits, const Warn& warn);
 

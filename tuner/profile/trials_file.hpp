@@ -1,5 +1,5 @@
 // Every trial of the latest tuning of each kernel, build, GPU and size, and the spaces imported from other
-// tuners. They lie under `trials/` of a profile folder, where no lookup reads them. docs/report.md has the
+// tuners. They lie under `trials/` of a profile folder, where no lookup reads them. docs/formats.md has the
 // format.
 #pragma once
 

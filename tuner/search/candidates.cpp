@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t scattered_quota = 192;
 constexpr std::size_t neighbour_quota = 256;
 constexpr std::size_t mutant_quota = 384;
-constexpr std::size_t max_values_a_knob = 64;
+constexpr std::size_t max_values_per_parameter = 64;
 constexpr std::uint64_t draws_a_round = 4096;
 
 }  // namespace
@@ -17,7 +17,7 @@ constexpr std::uint64_t draws_a_round = 4096;
 Candidates::Candidates(const Space& space, PointSample& sample, std::uint64_t seed)
     : space_(&space), sample_(&sample), random_(seed) {
   for (std::size_t k = 0; k < space.parameters.size(); ++k) {
-    if (space.parameters[k].values.size() > 1) free_knobs_.push_back(k);
+    if (space.parameters[k].values.size() > 1) varying_parameters_.push_back(k);
   }
 }
 
@@ -35,8 +35,8 @@ std::vector<Point> Candidates::scattered(std::size_t count) {
 }
 
 Point Candidates::mutated(Point point, int changes) {
-  for (; changes > 0 && !free_knobs_.empty(); --changes) {
-    const std::size_t k = free_knobs_[random_.below(free_knobs_.size())];
+  for (; changes > 0 && !varying_parameters_.empty(); --changes) {
+    const std::size_t k = varying_parameters_[random_.below(varying_parameters_.size())];
     const std::vector<std::int64_t>& values = space_->parameters[k].values;
     point[k] = values[random_.below(values.size())];
   }
@@ -57,11 +57,11 @@ std::vector<Point> Candidates::around(std::span<const Point> leaders, std::span<
   std::size_t quota = points.size() + neighbour_quota;
   for (const Point& leader : leaders) {
     if (points.size() >= quota) break;
-    for (const std::size_t k : free_knobs_) {
+    for (const std::size_t k : varying_parameters_) {
       const std::vector<std::int64_t>& values = space_->parameters[k].values;
       Point point = leader;
-      for (std::size_t v = 0; v < std::min(values.size(), max_values_a_knob); ++v) {
-        point[k] = values[values.size() <= max_values_a_knob ? v : random_.below(values.size())];
+      for (std::size_t v = 0; v < std::min(values.size(), max_values_per_parameter); ++v) {
+        point[k] = values[values.size() <= max_values_per_parameter ? v : random_.below(values.size())];
         offer(point);
       }
     }

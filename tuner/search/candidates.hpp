@@ -32,7 +32,7 @@ class Candidates {
   const Space* space_;
   PointSample* sample_;
   SeededRandom random_;
-  std::vector<std::size_t> free_knobs_;  // the parameters with more than one value
+  std::vector<std::size_t> varying_parameters_;  // the parameters with more than one value
   PointSet taken_;
   std::size_t cursor_ = 0;  // into the sample
 };

@@ -13,7 +13,7 @@ constexpr float place_weight = 0.75F;
 constexpr float identity_weight = 0.1F;
 constexpr float power_of_two_weight = 0.2F;
 constexpr float alignment_weight = 0.3F;
-constexpr float runner_weight = 0.45F;
+constexpr float evaluator_feature_weight = 0.45F;
 constexpr float trend_weight = 0.9F;
 
 /// Scales the values to [0, 1]. Returns none if they are all the same.
@@ -56,7 +56,7 @@ std::vector<Features::Aspect> Features::aspects_of(const std::vector<std::int64_
 }
 
 Features::Features(const Space& space, const Evaluator& evaluator, const Point& example)
-    : evaluator_(&evaluator), from_runner_(evaluator.features(example).size()) {
+    : evaluator_(&evaluator), evaluator_feature_count_(evaluator.features(example).size()) {
   for (std::size_t k = 0; k < space.parameters.size(); ++k) {
     std::vector<std::int64_t> values = space.parameters[k].values;
     std::ranges::sort(values);
@@ -69,14 +69,14 @@ std::vector<float> Features::prior_weights() const {
   for (const Axis& axis : axes_) {
     for (const Aspect& aspect : axis.aspects) weights.push_back(aspect.weight);
   }
-  weights.insert(weights.end(), from_runner_, runner_weight);
+  weights.insert(weights.end(), evaluator_feature_count_, evaluator_feature_weight);
   weights.insert(weights.end(), ResourceModel::count, trend_weight);
   for (float& weight : weights) weight /= static_cast<float>(std::max<std::size_t>(axes_.size(), 1));
   return weights;
 }
 
 Matrix Features::of(std::span<const Point> points, const ResourceModel& resource_model) const {
-  std::size_t count = from_runner_ + ResourceModel::count;
+  std::size_t count = evaluator_feature_count_ + ResourceModel::count;
   for (const Axis& axis : axes_) count += axis.aspects.size();
   Matrix matrix(count, points.size());
   for (std::size_t p = 0; p < points.size(); ++p) {
@@ -89,7 +89,7 @@ Matrix Features::of(std::span<const Point> points, const ResourceModel& resource
       for (const Aspect& aspect : axis.aspects) matrix[row++][p] = aspect.by_value[place];
     }
     const std::vector<float> known = evaluator_->features(points[p]);
-    for (std::size_t f = 0; f < from_runner_; ++f) matrix[row++][p] = known.at(f);
+    for (std::size_t f = 0; f < evaluator_feature_count_; ++f) matrix[row++][p] = known.at(f);
     for (const float expected : resource_model.at(points[p])) matrix[row++][p] = expected;
   }
   return matrix;

@@ -39,7 +39,7 @@ class Features {
 
   const Evaluator* evaluator_;
   std::vector<Axis> axes_;  // the parameters with more than one value
-  std::size_t from_runner_;
+  std::size_t evaluator_feature_count_;
 };
 
 }  // namespace autotune

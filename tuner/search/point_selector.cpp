@@ -25,12 +25,12 @@ constexpr float optimism = 4;
 }  // namespace
 
 PointSelector::PointSelector(const Space& space, const Evaluator& evaluator, PointSample& sample,
-                             std::uint64_t seed, bool thrifty)
-    : space_(&space), evaluator_(&evaluator), candidates_(space, sample, seed), thrifty_(thrifty) {}
+                             std::uint64_t seed, bool saves_compiles)
+    : space_(&space), evaluator_(&evaluator), candidates_(space, sample, seed), saves_compiles_(saves_compiles) {}
 
 void PointSelector::take(const Point& point) {
   candidates_.take(point);
-  builds_.insert(build_of(*space_, point));
+  builds_.insert(compiled_part_of(*space_, point));
 }
 
 std::vector<Point> PointSelector::choose(std::span<const PointTrial> trials, std::span<const Point> pending,
@@ -45,7 +45,7 @@ std::vector<Point> PointSelector::choose(std::span<const PointTrial> trials, std
 
   const TrainingSet training_set = training_set_of(trials, most_to_predict_from);
   std::vector<Point> points = candidates_.around(
-      std::span(training_set.points).first(std::min(training_set.points.size(), leaders)), leads_);
+      std::span(training_set.points).first(std::min(training_set.points.size(), leaders)), promising_points_);
   const std::size_t offered = points.size();
   points.insert(points.end(), training_set.points.begin(), training_set.points.end());
   points.insert(points.end(), pending.begin(), pending.end());
@@ -59,7 +59,7 @@ std::vector<Point> PointSelector::choose(std::span<const PointTrial> trials, std
 
 void PointSelector::learn(std::span<const PointTrial> trials, const ResourceModel& resource_model) {
   for (const PointTrial& trial : trials) {
-    if (trial.status == Status::compile_error) broken_builds_.insert(build_of(*space_, trial.point));
+    if (trial.status == Status::compile_error) broken_builds_.insert(compiled_part_of(*space_, trial.point));
   }
   if (!model_) {
     const Features features(*space_, *evaluator_, trials.front().point);
@@ -80,7 +80,7 @@ std::vector<Point> PointSelector::pick(std::span<const Point> offered, Posterior
   };
   std::vector<Option> options;
   for (std::size_t i = 0; i < offered.size(); ++i) {
-    const Point build = build_of(*space_, offered[i]);
+    const Point build = compiled_part_of(*space_, offered[i]);
     options.push_back({i, build, !broken_builds_.contains(build)});
   }
 
@@ -96,15 +96,15 @@ std::vector<Point> PointSelector::pick(std::span<const Point> offered, Posterior
     take(chosen.emplace_back(offered[best->index]));
     posterior.expect(best->index);
     options.erase(best);
-    for_free = thrifty_ && !for_free;
+    for_free = saves_compiles_ && !for_free;
   }
 
   // The next choice starts from these runners-up, so that it continues this one's local search.
   for_free = false;
   std::ranges::sort(options, std::greater{}, merit);
-  leads_.clear();
+  promising_points_.clear();
   for (std::size_t i = 0; i < std::min(options.size(), leads); ++i)
-    leads_.push_back(offered[options[i].index]);
+    promising_points_.push_back(offered[options[i].index]);
   return chosen;
 }
 

@@ -20,9 +20,9 @@ namespace autotune {
 /// Chooses the next points from a model of the trials so far.
 class PointSelector {
  public:
-  /// With `thrifty`, every second choice prefers a point that needs no new compile.
+  /// With `saves_compiles`, every second choice prefers a point that needs no new compile.
   PointSelector(const Space& space, const Evaluator& evaluator, PointSample& sample, std::uint64_t seed,
-                bool thrifty);
+                bool saves_compiles);
 
   /// Notes a point that was chosen elsewhere.
   void take(const Point& point);
@@ -46,11 +46,11 @@ class PointSelector {
   const Space* space_;
   const Evaluator* evaluator_;
   Candidates candidates_;
-  bool thrifty_;
+  bool saves_compiles_;
   PointSet builds_;         // of the points taken
   PointSet broken_builds_;  // that did not compile
   std::optional<Model> model_;
-  std::vector<Point> leads_;  // the runners-up of the last choice
+  std::vector<Point> promising_points_;  // the runners-up of the last choice
 };
 
 }  // namespace autotune

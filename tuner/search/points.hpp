@@ -21,7 +21,7 @@ struct PointHash {
 using PointSet = std::unordered_set<Point, PointHash>;
 
 /// Returns the values of the parameters that need a compile. Points that agree in them share one compile.
-inline Point build_of(const Space& space, const Point& point) {
+inline Point compiled_part_of(const Space& space, const Point& point) {
   Point build;
   for (std::size_t k = 0; k < space.parameters.size(); ++k) {
     if (space.parameters[k].needs_compile()) build.push_back(point[k]);

@@ -22,9 +22,9 @@ struct Stage {
   int fewest_rounds;
   int most_rounds;
 };
-constexpr Stage usual_heat{24, 2, 5};
+constexpr Stage usual_qualifying{24, 2, 5};
 /// Screening ranks short launches less well, and they are cheap to race.
-constexpr Stage short_launch_heat{64, 2, 5};
+constexpr Stage short_launch_qualifying{64, 2, 5};
 constexpr Stage final_stage{6, 8, 15};  // Eight wins of eight are the fewest that can be significant.
 
 /// The chance of at least `wins` heads in `rounds` tosses.
@@ -79,9 +79,9 @@ Samples run_stage(const Sampler& sample, std::vector<Trial>& trials, const Indic
 
 RaceResult race_once(const Sampler& sample, std::vector<Trial>& trials, const Race& race) {
   std::vector<Indices> classes = race.classes;
-  const Stage& heat = trials[race.baseline].time_us() < short_launch_us ? short_launch_heat : usual_heat;
-  if (const Indices field = qualify(classes, trials, heat, {}); field.size() > final_stage.places) {
-    run_stage(sample, trials, field, heat);
+  const Stage& qualifying = trials[race.baseline].time_us() < short_launch_us ? short_launch_qualifying : usual_qualifying;
+  if (const Indices field = qualify(classes, trials, qualifying, {}); field.size() > final_stage.places) {
+    run_stage(sample, trials, field, qualifying);
   }
   Indices invited = race.timed_for_comparison;
   invited.push_back(race.baseline);

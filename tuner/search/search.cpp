@@ -64,7 +64,7 @@ class Search {
     PointSet builds;
     for (const Point& point : sample_.found()) {
       points += queued_.contains(point) ? 0 : 1;
-      builds.insert(build_of(space_, point));
+      builds.insert(compiled_part_of(space_, point));
     }
     return limit_ == unlimited ? builds.size() <= cheap_builds || points <= default_configs
                                : points <= limit_;
@@ -72,10 +72,10 @@ class Search {
 
   void try_all() {
     PointSet under_way;
-    for (const Point& point : queue_) under_way.insert(build_of(space_, point));
+    for (const Point& point : queue_) under_way.insert(compiled_part_of(space_, point));
     std::vector<std::tuple<bool, Point, Point>> order;
     for (const Point& point : sample_.found()) {
-      const Point build = build_of(space_, point);
+      const Point build = compiled_part_of(space_, point);
       order.emplace_back(!under_way.contains(build), build, point);
     }
     std::ranges::sort(order);
@@ -94,12 +94,12 @@ class Search {
     };
     // Unless the budget counts configs, compiles are the main cost, and a point that needs none is nearly
     // free.
-    const bool thrifty = options_.budget.configs == 0 && varies(true) && varies(false);
-    PointSelector selector(space_, evaluator_, sample_, options_.seed, thrifty);
+    const bool saves_compiles = options_.budget.configs == 0 && varies(true) && varies(false);
+    PointSelector selector(space_, evaluator_, sample_, options_.seed, saves_compiles);
     for (const Point& point : queue_) selector.take(point);
 
     // However many compilers there are, the model must see some results before the budget is spent.
-    const std::size_t batch = std::min(thrifty ? 2 * batch_ : batch_, std::max<std::size_t>(limit_ / 6, 8));
+    const std::size_t batch = std::min(saves_compiles ? 2 * batch_ : batch_, std::max<std::size_t>(limit_ / 6, 8));
     // While the GPU screens half a batch, the compilers have a whole one to work on. Where nothing is
     // compiled, it is better to choose with every result in hand.
     const std::size_t ahead = varies(true) ? batch : 0;

@@ -161,7 +161,7 @@ void require_version(const Json& document, const std::string& origin, int newest
   }
 }
 
-void refuse_if_precious(const std::filesystem::path& file, int newest) {
+void require_safe_to_overwrite(const std::filesystem::path& file, int newest) {
   if (!is_file(file)) return;
   Json document;
   const auto is_profile = [&] {

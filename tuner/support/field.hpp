@@ -90,6 +90,6 @@ void require_version(const Json& document, const std::string& origin, int newest
 
 /// Guards a file that an output is about to replace. Throws BadInput if it has a newer format, is a profile
 /// or a spec, or is a .json file too damaged to tell.
-void refuse_if_precious(const std::filesystem::path& file, int newest);
+void require_safe_to_overwrite(const std::filesystem::path& file, int newest);
 
 }  // namespace autotune

@@ -31,7 +31,7 @@ class Supervisor final : public Backend {
   }
 
   GpuSession open() override {
-    if (!session_) harmless([&] { revive(Need::context); });
+    if (!session_) retry_if_lost([&] { ensure_worker(Need::context); });
     return session_.value();
   }
 
@@ -41,31 +41,31 @@ class Supervisor final : public Backend {
   }
 
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override {
-    return harmless([&] { return revive(Need::context).ask(WorkerRequest::blocks_per_sm, loaded(calls)); });
+    return retry_if_lost([&] { return ensure_worker(Need::context).ask(WorkerRequest::blocks_per_sm, loaded(calls)); });
   }
 
   int suggested_block(const KernelCall& call) override {
-    return harmless([&] { return revive(Need::context).ask(WorkerRequest::suggested_block, loaded(call)); });
+    return retry_if_lost([&] { return ensure_worker(Need::context).ask(WorkerRequest::suggested_block, loaded(call)); });
   }
 
   double copy_bandwidth() override {
-    return harmless([&] { return revive(Need::workload).ask(WorkerRequest::copy_bandwidth); });
+    return retry_if_lost([&] { return ensure_worker(Need::workload).ask(WorkerRequest::copy_bandwidth); });
   }
 
   bool is_contended() override {
-    return harmless([&] { return revive(Need::context).ask(WorkerRequest::is_contended); });
+    return retry_if_lost([&] { return ensure_worker(Need::context).ask(WorkerRequest::is_contended); });
   }
 
   Outcome prepare(const Workload& workload) override try {
     workload_ = workload;
-    harmless([&] { revive(Need::context).loaded(workload.baseline); });
+    retry_if_lost([&] { ensure_worker(Need::context).loaded(workload.baseline); });
     return send_workload();
   } catch (const WorkerLost& lost) {
     return lost.outcome;
   }
 
   Outcome check_drift() override {
-    harmless([&] { revive(Need::workload); });
+    retry_if_lost([&] { ensure_worker(Need::workload); });
     try {
       return ask(WorkerRequest::check_drift);
     } catch (const WorkerLost& lost) {
@@ -77,7 +77,7 @@ class Supervisor final : public Backend {
               const Sink& sink) override {
     for (auto next = calls.begin(); next != calls.end();) {
       const std::vector<KernelCall> rest =
-          harmless([&] { return revive(Need::workload).loaded(std::vector(next, calls.end())); });
+          retry_if_lost([&] { return ensure_worker(Need::workload).loaded(std::vector(next, calls.end())); });
       try {
         exchange(wire::pack(WorkerRequest::screen, rest, method), [&](const Outcome& outcome) {
           ++next;
@@ -93,9 +93,9 @@ class Supervisor final : public Backend {
 
   std::vector<Outcome> sample(const std::vector<KernelCall>& calls, const TimingMethod& method,
                               int rounds) override {
-    const std::vector<KernelCall> runners = harmless([&] { return revive(Need::workload).loaded(calls); });
+    const std::vector<KernelCall> ready_calls = retry_if_lost([&] { return ensure_worker(Need::workload).loaded(calls); });
     try {
-      return ask(WorkerRequest::sample, runners, method, rounds);
+      return ask(WorkerRequest::sample, ready_calls, method, rounds);
     } catch (const WorkerLost& lost) {
       if (calls.size() == 1) return {lost.outcome};
     }
@@ -107,7 +107,7 @@ class Supervisor final : public Backend {
   }
 
   Counters count(const KernelCall& call, const TimingMethod& method) override {
-    const KernelCall counted = harmless([&] { return revive(Need::profiler).loaded(call); });
+    const KernelCall counted = retry_if_lost([&] { return ensure_worker(Need::profiler).loaded(call); });
     try {
       return ask(WorkerRequest::count, counted, method);
     } catch (const WorkerLost& lost) {
@@ -135,7 +135,7 @@ class Supervisor final : public Backend {
   }
 
   /// Starts a worker if there is none, and loads the workload into it if `need` asks for that.
-  Supervisor& revive(Need need) {
+  Supervisor& ensure_worker(Need need) {
     const bool wants_profiler = need == Need::profiler;
     // CUPTI does not profile and trace at once, so a worker that times with it cannot turn to profiling.
     if (is_profiling_ != wants_profiler && (is_profiling_ || options_.timer == Timer::cupti)) worker_.reset();
@@ -188,7 +188,7 @@ class Supervisor final : public Backend {
   /// Runs a step whose failure is no config's fault. If the worker dies, the step is retried once in a new
   /// one.
   template <class Step>
-  std::invoke_result_t<Step> harmless(Step step) {
+  std::invoke_result_t<Step> retry_if_lost(Step step) {
     for (int attempt = 0;; ++attempt) {
       try {
         return step();

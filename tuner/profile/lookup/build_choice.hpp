@@ -1,4 +1,4 @@
-// Chooses, among the stored profiles of one name, the kernel that a program means. docs/lookup.md has the
+// Chooses, among the stored profiles of one name, the kernel that a program means. docs/lookup-rules.md has the
 // rule.
 #pragma once
 
