@@ -7,18 +7,25 @@ from manual import PAGES, ROOT, prose
 
 
 class Structure(unittest.TestCase):
-    def test_a_folder_includes_only_those_above_it_in_the_architecture(self):
-        order = re.findall(r"^\| `(\w+)/(?:autotune/)?` \|", prose("docs/architecture.md"), re.MULTILINE)
-        self.assertCountEqual(order, [path.name for path in (ROOT / "tuner").iterdir() if path.is_dir()])
-        for rank, folder in enumerate(order):
+    def test_a_folder_includes_only_what_the_architecture_allows(self):
+        allowed = {}
+        rows = re.findall(r"^\| `([a-z]+)` \|.*\|([a-z, ]*)\|$", prose("docs/architecture.md"), re.MULTILINE)
+        for folder, used in rows:
+            allowed[folder] = {folder}.union(*(allowed[other] for other in re.findall(r"\w+", used)))
+        self.assertCountEqual(allowed, [path.name for path in (ROOT / "tuner").iterdir() if path.is_dir()])
+        for folder, may_use in allowed.items():
             for source in (ROOT / "tuner" / folder).rglob("*.[ch]*"):
                 included = set(re.findall(r'^#include "(\w+)/', source.read_text(), re.MULTILINE))
-                self.assertLessEqual(included, set(order[: rank + 1]), source)
+                self.assertLessEqual(included, may_use, source)
 
-    def test_the_model_knows_nothing_of_cuda_or_files(self):
-        for source in (ROOT / "tuner/model").iterdir():
+    def test_the_architecture_names_only_files_that_exist(self):
+        for name in re.findall(r"`(\w+/\w+\.[ch]pp)`", prose("docs/architecture.md")):
+            self.assertTrue((ROOT / "tuner" / name).exists(), name)
+
+    def test_the_core_calls_no_cuda_and_reads_no_files(self):
+        for source in (ROOT / "tuner/core").iterdir():
             self.assertNotRegex(
-                source.read_text(), r"#include <(cuda|cupti|nvrtc|fstream|filesystem)", source
+                source.read_text(), r"#include <(cuda(?!_fp16|_bf16)|cupti|nvrtc|fstream|filesystem)", source
             )
 
     def test_every_link_leads_somewhere(self):

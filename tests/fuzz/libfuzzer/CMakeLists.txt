@@ -1,7 +1,8 @@
-# The harnesses as libFuzzer programs. A project of its own, as it needs clang and nothing of CUDA.
+# The harnesses as libFuzzer programs. A project of its own, as it needs clang, and of CUDA only the headers.
 cmake_minimum_required(VERSION 3.25)
 project(autotune_fuzz LANGUAGES CXX)
 
+find_package(CUDAToolkit REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -14,6 +15,7 @@ add_compile_options(-O1 -gline-tables-only -fno-omit-frame-pointer ${sanitizers}
 add_compile_definitions(_GLIBCXX_ASSERTIONS AUTOTUNE_VERSION="fuzz")
 add_link_options(${sanitizers} -fsanitize=fuzzer)
 include_directories("${root}/tuner" "${root}/tuner/include" "${root}/tests")
+include_directories(SYSTEM ${CUDAToolkit_INCLUDE_DIRS})
 link_libraries(fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
 
 # parsers(<library> <pattern>...): the sources in tuner/ that match.
@@ -30,17 +32,17 @@ function(harness name)
   target_link_libraries(${name} PRIVATE ${ARGN} basics)
 endfunction()
 
-parsers(basics model/element model/formulas model/text model/values system/files system/hash
-               system/lock_claim system/temporary_folders)
-parsers(arrays store/npy)
+parsers(basics core/element core/expression_syntax core/float_bits core/formulas core/values support/counts support/files
+               support/hash support/lock_claim support/text)
+parsers(arrays spec/npy)
 parsers(binaries analysis/* compile/cubin compile/dwarf compile/parameter_types compile/ptx observe/binaries)
 parsers(sources compile/code_target compile/compiler_options compile/declarations compile/flags compile/launch_site
                 compile/sources compile/tokens)
-parsers(json store/field store/journal store/json* store/limits)
-parsers(documents generate/* lookup/tables model/architectures model/findings model/launch_rule model/observed
-                  model/part model/profile model/space model/spec model/trial store/counters_json store/open_fields
-                  store/profile_* store/python_* store/recorded/* store/run_file store/shard_* store/spec_*
-                  store/t1_* store/t4_* store/trials_*)
+parsers(json profile/journal support/field support/json*)
+parsers(documents cluster/part cluster/shard_file cluster/shard_results core/architectures core/launch_rule core/spec
+                  core/trial interop/gzip interop/python_* interop/recorded_f* interop/t1_* interop/t4_* observe/observed
+                  observe/run_file output/header/* profile/counters_json profile/kernel_results profile/lookup/tables
+                  profile/profile* profile/trials_* spec/open_fields spec/spec_*)
 target_link_libraries(documents PRIVATE arrays json)
 
 add_library(json_mutator OBJECT EXCLUDE_FROM_ALL json_mutator.cpp)
