@@ -6,8 +6,8 @@
 #include "analysis/block_proof.hpp"
 #include "analysis/coverage.hpp"
 #include "core/gpu.hpp"
-#include "support/text.hpp"
 #include "helpers/matchers.hpp"
+#include "support/text.hpp"
 
 namespace autotune::test {
 namespace {

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "compile/commands.hpp"
-#include "support/json.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/program.hpp"
 #include "helpers/scratch.hpp"
+#include "support/json.hpp"
 
 namespace autotune::test {
 

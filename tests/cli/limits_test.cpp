@@ -142,7 +142,7 @@ TEST_F(Limits, AStrayKeyCostsASaveNoEntry) {
   write(file, replaced(read_file(file), "\"gpu\"", "\"note\": 1, \"gpu\""));
   std::string said;
   save_kernel_profile(profiles(), h200, "other", entry_of(folder() / "k.json", h200),
-             [&](const std::string& text) { said += text; });
+                      [&](const std::string& text) { said += text; });
   EXPECT_THAT(said, mentions("unknown key \"note\"", "kept as"));
   EXPECT_THAT(ProfileFolder(profiles(), warn_on_stderr).names(), testing::ElementsAre("k", "other"));
 }

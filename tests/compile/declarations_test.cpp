@@ -2,10 +2,10 @@
 
 #include "compile/ptx.hpp"
 #include "compile/tokens.hpp"
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/property.hpp"
 #include "helpers/scratch.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::test {
 namespace {

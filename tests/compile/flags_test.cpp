@@ -1,7 +1,7 @@
 #include "compile/flags.hpp"
 
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::test {
 namespace {

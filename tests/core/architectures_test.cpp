@@ -4,12 +4,12 @@
 #include <cuda_occupancy.h>
 
 #include "compile/toolkit.hpp"
-#include "support/errors.hpp"
-#include "support/text.hpp"
 #include "core/occupancy.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/program.hpp"
 #include "helpers/scratch.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune::test {
 namespace {

@@ -1,9 +1,9 @@
 #include "core/formulas.hpp"
 
-#include "support/errors.hpp"
-#include "support/text.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/python.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune::test {
 namespace {

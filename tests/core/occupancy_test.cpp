@@ -1,9 +1,9 @@
 #include "core/occupancy.hpp"
 
 #include "core/architectures.hpp"
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/property.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::test {
 namespace {

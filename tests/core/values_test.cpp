@@ -1,10 +1,10 @@
 #include "core/values.hpp"
 
-#include "support/errors.hpp"
 #include "core/spec.hpp"
-#include "support/text.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/property.hpp"
+#include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune::test {
 namespace {

@@ -42,8 +42,12 @@ std::vector<int> FakeBackend::blocks_per_sm(const std::vector<KernelCall>& calls
 
 Launched FakeBackend::run_of(const KernelCall& call) const {
   EXPECT_EQ(call.counts.front(), n_) << "a launch was checked against another size's reference";
-  return {n_, call.grid, static_cast<unsigned>(call.block.volume()),
-          provider_.compiled.at(static_cast<std::size_t>(call.kernel)), data_, call.shared_bytes};
+  return {n_,
+          call.grid,
+          static_cast<unsigned>(call.block.volume()),
+          provider_.compiled.at(static_cast<std::size_t>(call.kernel)),
+          data_,
+          call.shared_bytes};
 }
 
 Outcome FakeBackend::launch(const Launched& run, int samples) const {

@@ -1,9 +1,9 @@
 #include "spec/npy.hpp"
 
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/property.hpp"
 #include "helpers/scratch.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::test {
 namespace {

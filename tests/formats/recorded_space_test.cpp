@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/scratch.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::test {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "support/json.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/python.hpp"
 #include "helpers/scratch.hpp"
+#include "support/json.hpp"
 
 namespace autotune::test {
 

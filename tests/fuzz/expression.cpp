@@ -1,5 +1,5 @@
-#include "fuzz/harnesses.hpp"
 #include "core/formulas.hpp"
+#include "fuzz/harnesses.hpp"
 
 namespace autotune {
 

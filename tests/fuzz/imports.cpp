@@ -1,10 +1,10 @@
 // Other tuners' files: a Kernel Tuner cache, T4 results, or a T1 description with its Python.
 #include "fuzz/harnesses.hpp"
 #include "interop/recorded_file.hpp"
-#include "spec/spec_file.hpp"
 #include "interop/t1_spec.hpp"
 #include "interop/t4_export.hpp"
 #include "profile/trials_file.hpp"
+#include "spec/spec_file.hpp"
 #include "support/files.hpp"
 
 namespace autotune {

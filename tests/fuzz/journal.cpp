@@ -3,9 +3,9 @@
 #include <fstream>
 
 #include "fuzz/harnesses.hpp"
-#include "support/text.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

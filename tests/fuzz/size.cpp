@@ -1,8 +1,8 @@
 // Sizes and budgets.
 #include <cmath>
 
-#include "fuzz/harnesses.hpp"
 #include "core/values.hpp"
+#include "fuzz/harnesses.hpp"
 
 namespace autotune {
 

@@ -3,9 +3,9 @@
 #include <autotune/lookup.hpp>
 #include <autotune/tune.hpp>
 
-#include "gpu/query.hpp"
 #include "gpu/device_vector.hpp"
 #include "gpu/own_kernels.hpp"
+#include "gpu/query.hpp"
 #include "gpu/tuning.hpp"
 
 namespace autotune::test {

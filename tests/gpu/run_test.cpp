@@ -4,13 +4,13 @@
 #include <sstream>
 
 #include "compile/toolkit.hpp"
-#include "observe/run_file.hpp"
 #include "helpers/gpu.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/program.hpp"
 #include "helpers/python.hpp"
 #include "helpers/scratch.hpp"
+#include "observe/run_file.hpp"
 
 namespace autotune::test {
 namespace {

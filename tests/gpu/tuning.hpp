@@ -3,11 +3,11 @@
 #include <string>
 #include <vector>
 
-#include "support/json.hpp"
 #include "helpers/gpu.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/program.hpp"
 #include "helpers/scratch.hpp"
+#include "support/json.hpp"
 
 namespace autotune::test {
 

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "lookup/entries.hpp"
-#include "support/text.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/program.hpp"
+#include "lookup/entries.hpp"
+#include "support/text.hpp"
 
 namespace autotune::test {
 

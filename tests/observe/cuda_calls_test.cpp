@@ -60,9 +60,12 @@ TEST(CudaCalls, PackedAndSeparateArgumentsGiveTheSameBytes) {
   std::size_t size = sizeof packed;
   std::array<void*, 2> separate{&packed.n, &packed.scale};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's markers are small numbers
-  std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size, nullptr};
-  for (const LaunchCall& call : {LaunchCall{.parameters = separate.data()}, LaunchCall{.extra = extra.data()}})
-    EXPECT_THAT(argument_bytes(call, {{0, 4}, {8, 8}}), ElementsAre(bytes_in(packed.n), bytes_in(packed.scale)));
+  std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER, &packed, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                             nullptr};
+  for (const LaunchCall& call :
+       {LaunchCall{.parameters = separate.data()}, LaunchCall{.extra = extra.data()}})
+    EXPECT_THAT(argument_bytes(call, {{0, 4}, {8, 8}}),
+                ElementsAre(bytes_in(packed.n), bytes_in(packed.scale)));
 }
 
 TEST(CudaCalls, SizesAreNotTakenForAddressesAndStructsAreReadOnlyOnRequest) {

@@ -1,7 +1,7 @@
+#include "helpers/matchers.hpp"
 #include "output/results_json.hpp"
 #include "output/table.hpp"
 #include "output/terminal.hpp"
-#include "helpers/matchers.hpp"
 
 namespace autotune::test {
 namespace {

@@ -5,9 +5,9 @@
 #include <atomic>
 #include <future>
 
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/scratch.hpp"
+#include "support/errors.hpp"
 #include "support/folders.hpp"
 #include "support/process.hpp"
 

@@ -11,10 +11,10 @@
 #include <csignal>
 #include <future>
 
-#include "support/errors.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/processes.hpp"
 #include "helpers/scratch.hpp"
+#include "support/errors.hpp"
 
 namespace {
 

@@ -1,14 +1,15 @@
-// The host stands in for the GPU: device memory is the heap, and each of the tuner's kernels is a loop over the
-// code that the GPU runs for one element. The real Verifier and DeviceBuffer are linked against this.
+// The host stands in for the GPU: device memory is the heap, and each of the tuner's kernels is a loop over
+// the code that the GPU runs for one element. The real Verifier and DeviceBuffer are linked against this.
 #include <algorithm>
 #include <cstring>
 
 #include "core/element.hpp"
+#include "gpu/cuda.hpp"
 #include "gpu/elements.hpp"
 #include "gpu/fenced_memory.hpp"
-#include "gpu/cuda.hpp"
 
-// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): CUDA's names
+// NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): CUDA's
+// names
 cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
   *memory = ::operator new(bytes);
   return cudaSuccess;
@@ -33,7 +34,8 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return cudaSuccess; }
 
 cudaError_t cudaCreateTextureObject(cudaTextureObject_t* /*texture*/, const cudaResourceDesc* /*resource*/,
-                                    const cudaTextureDesc* /*description*/, const cudaResourceViewDesc* /*view*/) {
+                                    const cudaTextureDesc* /*description*/,
+                                    const cudaResourceViewDesc* /*view*/) {
   return cudaErrorNotSupported;
 }
 
@@ -46,7 +48,9 @@ namespace autotune::device {
 
 void fail(cudaError_t /*status*/, const char* call) { throw Error(call); }
 
-void copy(void* to, const void* from, std::size_t bytes, cudaStream_t /*stream*/) { std::memcpy(to, from, bytes); }
+void copy(void* to, const void* from, std::size_t bytes, cudaStream_t /*stream*/) {
+  std::memcpy(to, from, bytes);
+}
 
 FencedMemory::FencedMemory(std::size_t at_least)
     : memory_(make_device_array<std::byte>(at_least)), size_(at_least) {}
@@ -57,7 +61,8 @@ void fill(void* data, std::size_t count, Element element, const Pattern& pattern
   for (std::size_t i = 0; i < count; ++i) codec.store(data, i, pattern.bits);
 }
 
-void compare(const Comparison* comparisons, std::size_t count, Mismatch* mismatches, cudaStream_t /*stream*/) {
+void compare(const Comparison* comparisons, std::size_t count, Mismatch* mismatches,
+             cudaStream_t /*stream*/) {
   for (std::size_t at = 0; at < count; ++at) {
     const Codec codec = Codec::of(comparisons[at].element);
     for (std::size_t i = 0; i < comparisons[at].count; ++i) {
@@ -71,7 +76,8 @@ void compare(const Comparison* comparisons, std::size_t count, Mismatch* mismatc
 void summarize(const void* data, const void* initial, std::size_t count, Element element, Summary* summary,
                cudaStream_t /*stream*/) {
   const Codec codec = Codec::of(element);
-  for (std::size_t i = 0; i < count; ++i) add_element(*summary, codec, codec.load(data, i), codec.load(initial, i));
+  for (std::size_t i = 0; i < count; ++i)
+    add_element(*summary, codec, codec.load(data, i), codec.load(initial, i));
 }
 
 }  // namespace autotune::device

@@ -48,7 +48,8 @@ class Verification : public testing::Test {
   static Data filled_with(float value) { return {Data::Kind::fill, std::bit_cast<std::uint32_t>(value)}; }
 
   Buffer input{.name = "x", .element = Element::float32, .access = Access::in, .data = filled_with(2)};
-  Buffer output{.name = "y", .element = Element::float32, .access = Access::out, .data = {Data::Kind::poison}};
+  Buffer output{
+      .name = "y", .element = Element::float32, .access = Access::out, .data = {Data::Kind::poison}};
 
  private:
   void launch(const Kernel& kernel) {
@@ -64,7 +65,8 @@ class Verification : public testing::Test {
 TEST_F(Verification, RoundingPassesAndTheFirstWrongElementIsNamed) {
   ASSERT_EQ(adopt(number_the_elements), "");
   EXPECT_EQ(check_with([](float*, float* y) { y[9] *= 1 + 0x1p-23F; }), "");
-  EXPECT_EQ(check_with([](float*, float* y) { y[40] = y[9] = 0; }), "y[9] is 0, expected 10 (2 of 64 differ)");
+  EXPECT_EQ(check_with([](float*, float* y) { y[40] = y[9] = 0; }),
+            "y[9] is 0, expected 10 (2 of 64 differ)");
   EXPECT_EQ(check(number_the_elements), "") << "one config's mistake is not held against the next";
 }
 
@@ -81,7 +83,8 @@ TEST_F(Verification, AnUnwrittenElementDoesNotPassForANaN) {
 TEST_F(Verification, AStrayWriteIsNamedAndRepaired) {
   ASSERT_EQ(adopt(number_the_elements), "");
   EXPECT_EQ(check_with([](float*, float* y) { y[-3] = 1; }), "it writes out of bounds at y[-3]");
-  EXPECT_EQ(check_with([](float*, float* y) { y[count] = 1; }), "it writes out of bounds at y[64]; \"count\" is 64");
+  EXPECT_EQ(check_with([](float*, float* y) { y[count] = 1; }),
+            "it writes out of bounds at y[64]; \"count\" is 64");
   EXPECT_EQ(check_with([](float* x, float*) { x[5] = 1; }), "it changes x[5], whose \"access\" is \"in\"");
   EXPECT_EQ(check(number_the_elements), "");
 }

@@ -2,8 +2,8 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "gpu/query.hpp"
 #include "core/architectures.hpp"
+#include "gpu/query.hpp"
 #include "output/table.hpp"
 #include "output/terminal.hpp"
 #include "profile/profile_json.hpp"

@@ -122,7 +122,8 @@ class Merger {
   IncomingResults& arrive(const GpuModel& gpu, const std::string& name, KernelProfile entry) {
     // The project path in a file that was copied, or came from another machine, may not exist here.
     if (!is_file(tuned_source(entry.origin))) entry.origin.project.clear();
-    IncomingResults& arrivals = gpus_.try_emplace(describe(gpu), Destination{gpu, {}}).first->second.kernels[name];
+    IncomingResults& arrivals =
+        gpus_.try_emplace(describe(gpu), Destination{gpu, {}}).first->second.kernels[name];
     arrivals.builds[key_of(entry)].push_back(std::move(entry));
     return arrivals;
   }

@@ -6,9 +6,9 @@
 #include <atomic>
 #include <cstdio>
 
-#include "support/errors.hpp"
 #include "output/table.hpp"
 #include "support/descriptor.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::cli {
 namespace {

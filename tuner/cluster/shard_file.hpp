@@ -12,8 +12,9 @@ namespace autotune {
 inline constexpr int shard_format_version = 2;
 
 /// The results of one share of a job that runs on several machines. Each `--shard I/N` run works alone and
-/// calls `write_shard`; `autotune merge` then calls `read_shard` on each file and `validate_and_sort_shards` on them all.
-/// Shards merge only if all are present and their `job` is equal. docs/formats.md has the format.
+/// calls `write_shard`; `autotune merge` then calls `read_shard` on each file and `validate_and_sort_shards`
+/// on them all. Shards merge only if all are present and their `job` is equal. docs/formats.md has the
+/// format.
 struct Shard {
   Part part;
   Json job;  // everything that the shards of a job must agree on

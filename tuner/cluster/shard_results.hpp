@@ -27,7 +27,8 @@ struct JoinedShards {
   std::vector<std::string> failures;  // a sentence for each kernel that is left out
 };
 
-/// `shards` must have been through `validate_and_sort_shards`, and not be empty. Throws BadInput if one is damaged.
+/// `shards` must have been through `validate_and_sort_shards`, and not be empty. Throws BadInput if one is
+/// damaged.
 JoinedShards join_shards(const std::vector<Shard>& shards);
 
 }  // namespace autotune

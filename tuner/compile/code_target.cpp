@@ -92,7 +92,7 @@ bool Architectures::use_lto() const {
 }
 
 std::vector<Architectures::EmbeddedCode> Architectures::images(int compute_capability,
-                                                              int toolkit_major) const {
+                                                               int toolkit_major) const {
   const int oldest = toolkit_major >= 13 ? 75 : 52;
   std::string arch = arch_;
   if (arch.empty() && generated_.empty()) arch = takes_default_ ? fmt::format("sm_{}", oldest) : "native";

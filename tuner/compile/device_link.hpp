@@ -1,8 +1,8 @@
 // With -rdc, a kernel's final code and register count come from the device linker.
 #pragma once
 
-#include "core/compiled.hpp"
 #include "compile/request.hpp"
+#include "core/compiled.hpp"
 
 namespace autotune {
 

@@ -61,7 +61,8 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
                                      Workload& workload) try {
   if (const auto known = baseline_failures_.find(probe); known != baseline_failures_.end())
     return known->second;
-  if (std::ranges::any_of(series_ends_, [&](const Probe& end) { return probe.is_beyond(end); })) return "the baseline fails at a smaller value";
+  if (std::ranges::any_of(series_ends_, [&](const Probe& end) { return probe.is_beyond(end); }))
+    return "the baseline fails at a smaller value";
   const PlannedLaunch baseline = planner_.plan(planner_.spec.baseline, probe.size);
   if (!baseline.ok()) return baseline.failure;
   workload = planner_.spec_formulas.workload(baseline, tuned.seed);
@@ -148,7 +149,8 @@ void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& 
     result.max_steps = std::max({result.max_steps, std::int64_t{1}, (uncapped + rounding) / capped});
   }
   // If the config launches the same threads as the baseline, no thread has more work than there.
-  const bool keeps_threads = is_proved_block_change(planner_, config) && rule.counts_threads && !is_capped && can_grow;
+  const bool keeps_threads =
+      is_proved_block_change(planner_, config) && rule.counts_threads && !is_capped && can_grow;
   for (std::size_t axis = 0; axis < rule.axes.size(); ++axis) {
     if (keeps_threads || (can_grow && grid_follows(planner_, config, passed_sizes.front(), axis))) {
       const std::int64_t most =

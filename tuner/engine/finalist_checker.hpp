@@ -50,7 +50,7 @@ class FinalistChecker {
   std::uint64_t free_bytes_;
   std::vector<WrittenRange> written_;               // by buffer: what the baseline wrote, over all probes
   std::map<Probe, std::string> baseline_failures_;  // A fault or a hang is too slow to repeat.
-  std::vector<Probe> series_ends_;              // See Probe::series.
+  std::vector<Probe> series_ends_;                  // See Probe::series.
 };
 
 }  // namespace autotune

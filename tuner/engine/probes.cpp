@@ -90,9 +90,10 @@ class ProbePlanner {
     // A block that divides the baseline's adds no thread, so the proof covers all data.
     const Dims& usual = planner.spec.baseline.block;
     const Dims& block = config_.block;
-    is_proved_ = is_proved_block_change(planner, config_) && config_.waves == 0 && planner.spec.baseline.waves == 0 &&
-                 planner.spec.rule.counts_threads && planner.spec.rule.max_grid == 0 &&
-                 usual.x % block.x == 0 && usual.y % block.y == 0 && usual.z % block.z == 0;
+    is_proved_ = is_proved_block_change(planner, config_) && config_.waves == 0 &&
+                 planner.spec.baseline.waves == 0 && planner.spec.rule.counts_threads &&
+                 planner.spec.rule.max_grid == 0 && usual.x % block.x == 0 && usual.y % block.y == 0 &&
+                 usual.z % block.z == 0;
     needs_other_inputs_ =
         !is_proved_block_change(planner, config_) || config_.waves > 0 || planner.spec.rule.max_grid > 0;
 

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "support/errors.hpp"
 #include "core/verdict.hpp"
 #include "spec/npy.hpp"
+#include "support/errors.hpp"
 
 namespace autotune::device {
 

@@ -1,5 +1,5 @@
-// What the GPU decides about one element, whose type is known only at run time. The host compiles this too, so
-// that those decisions are tested with no GPU.
+// What the GPU decides about one element, whose type is known only at run time. The host compiles this too,
+// so that those decisions are tested with no GPU.
 #pragma once
 
 #include <cuda_fp16.h>
@@ -70,7 +70,8 @@ struct Codec {
 };
 
 /// Whether element `i` passes the comparison.
-AUTOTUNE_HOST_DEVICE inline bool element_agrees(const Comparison& comparison, const Codec& codec, std::size_t i) {
+AUTOTUNE_HOST_DEVICE inline bool element_agrees(const Comparison& comparison, const Codec& codec,
+                                                std::size_t i) {
   const std::uint64_t got = codec.load(comparison.got, i);
   const std::uint64_t want = codec.load(comparison.want, i);
   if (got == want) return true;

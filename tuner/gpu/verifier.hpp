@@ -10,9 +10,9 @@ namespace autotune::device {
 
 /// Decides whether a config computes what the baseline does, without copying its output to the host.
 ///
-/// Launch the baseline and call `adopt`. Then, for each config, reset the buffers, launch it and call `check`.
-/// Both wait for the stream, and return a sentence that says what is wrong, or an empty string. A verifier
-/// serves one set of buffers with one kind of data, and the buffers must outlive it.
+/// Launch the baseline and call `adopt`. Then, for each config, reset the buffers, launch it and call
+/// `check`. Both wait for the stream, and return a sentence that says what is wrong, or an empty string. A
+/// verifier serves one set of buffers with one kind of data, and the buffers must outlive it.
 class Verifier {
  public:
   Verifier(const Buffers& buffers, TestData::Kind data, cudaStream_t stream);

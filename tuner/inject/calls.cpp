@@ -93,7 +93,8 @@ PointerFacts facts_of(std::uint64_t address) {
 std::vector<std::size_t> host_pointers(const std::vector<std::string_view>& arguments, bool into_structs) {
   return arguments_holding(arguments, into_structs, [](std::uint64_t address) {
     // The end of a range is just past its allocation.
-    return facts_of(address).memory_type == 0 && facts_of(address - 1).memory_type == 0 && is_readable(address);
+    return facts_of(address).memory_type == 0 && facts_of(address - 1).memory_type == 0 &&
+           is_readable(address);
   });
 }
 

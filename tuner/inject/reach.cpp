@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "inject/snapshot.hpp"
-#include "support/text.hpp"
 #include "observe/choice.hpp"
+#include "support/text.hpp"
 
 namespace autotune::inject {
 namespace {

@@ -16,8 +16,8 @@
 
 namespace autotune::inject {
 
-/// Adds CUPTI's kernel records to the launch statistics, and keeps a copy of those in the run's folder. The copy is written
-/// often, because a process can end at any moment without a word. It is never destroyed.
+/// Adds CUPTI's kernel records to the launch statistics, and keeps a copy of those in the run's folder. The
+/// copy is written often, because a process can end at any moment without a word. It is never destroyed.
 class Recorder {
  public:
   explicit Recorder(std::filesystem::path folder);

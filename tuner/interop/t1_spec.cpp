@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "support/text.hpp"
 #include "interop/t1_context.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

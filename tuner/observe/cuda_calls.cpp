@@ -98,7 +98,8 @@ LaunchCall launch_of(Role role, const CUpti_CallbackData& data) {
   return call;
 }
 
-std::vector<std::string_view> argument_bytes(const LaunchCall& call, const std::vector<ArgumentPlace>& places) {
+std::vector<std::string_view> argument_bytes(const LaunchCall& call,
+                                             const std::vector<ArgumentPlace>& places) {
   const std::string_view packed = packed_arguments(call.extra);
   std::vector<std::string_view> arguments;
   for (const auto& [offset, bytes] : places) {

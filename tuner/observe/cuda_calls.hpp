@@ -51,13 +51,15 @@ struct ArgumentPlace {
 };
 
 /// The bytes of each argument, whether the launch passes a pointer to each or packs all into one buffer.
-std::vector<std::string_view> argument_bytes(const LaunchCall& call, const std::vector<ArgumentPlace>& places);
+std::vector<std::string_view> argument_bytes(const LaunchCall& call,
+                                             const std::vector<ArgumentPlace>& places);
 
 /// The arguments, counted from 1, with a word that is too large for a size and that `is_wanted` accepts.
 std::vector<std::size_t> arguments_holding(const std::vector<std::string_view>& arguments, bool into_structs,
                                            const std::function<bool(std::uint64_t)>& is_wanted);
 
-/// Whether the arguments of a kernel's `number`th launch are inspected. After the first few, that gets ever rarer.
+/// Whether the arguments of a kernel's `number`th launch are inspected. After the first few, that gets ever
+/// rarer.
 bool is_inspected(std::uint64_t number);
 
 /// The name of the NVIDIA library in that file, such as "libcublas", or empty.

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "observe/observed.hpp"
 #include "observe/binaries.hpp"
+#include "observe/observed.hpp"
 
 namespace autotune {
 

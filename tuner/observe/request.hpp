@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <string>
 
-#include "support/errors.hpp"
 #include "observe/observed.hpp"
+#include "support/errors.hpp"
 
 namespace autotune {
 

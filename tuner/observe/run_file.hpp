@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "support/errors.hpp"
 #include "observe/observed.hpp"
+#include "support/errors.hpp"
 #include "support/field.hpp"
 
 namespace autotune {

@@ -83,8 +83,8 @@ struct Origin {
 };
 
 /// The results of one build of one kernel on one GPU model: all that a lookup needs, without the trials.
-/// `tune` returns one, save_kernel_profile stores it, and ProfileFolder reads it back. A profile file calls it an
-/// entry.
+/// `tune` returns one, save_kernel_profile stores it, and ProfileFolder reads it back. A profile file calls
+/// it an entry.
 ///
 /// The results hold only for the build that was measured. `differences` tells whether they are stale.
 struct KernelProfile {

@@ -196,7 +196,7 @@ void require_writable(const fs::path& folder, const GpuModel& gpu) {
 }
 
 fs::path save_kernel_profile(const fs::path& folder, const GpuModel& gpu, const std::string& name,
-                    const KernelProfile& entry, const Warn& warn) {
+                             const KernelProfile& entry, const Warn& warn) {
   const auto add = [&](Builds& builds) {
     auto own = find_build(builds, entry);
     if (own == builds.end()) own = builds.emplace(own);

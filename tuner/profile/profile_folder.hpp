@@ -16,8 +16,8 @@
 namespace autotune {
 
 /// A read-only snapshot of a profile folder. The constructor reads the files, and `entries(name)` returns one
-/// kernel's results on every GPU. It does not see later writes, such as those of save_kernel_profile. A damaged file
-/// or entry gives a warning and is left out.
+/// kernel's results on every GPU. It does not see later writes, such as those of save_kernel_profile. A
+/// damaged file or entry gives a warning and is left out.
 class ProfileFolder {
  public:
   ProfileFolder(const std::filesystem::path& folder, Warn warn);
@@ -59,7 +59,8 @@ void require_writable(const std::filesystem::path& folder, const GpuModel& gpu);
 /// sizes with no time get the present one. Safe against other writers and against a kill. A damaged profile
 /// is kept aside, with a warning; a newer one is refused.
 std::filesystem::path save_kernel_profile(const std::filesystem::path& folder, const GpuModel& gpu,
-                                 const std::string& name, const KernelProfile& entry, const Warn& warn);
+                                          const std::string& name, const KernelProfile& entry,
+                                          const Warn& warn);
 
 /// By kernel: what to do to its builds. A kernel that is left with none is taken out of the profile.
 using Edits = std::map<std::string, std::function<void(Builds&)>>;

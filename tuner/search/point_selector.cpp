@@ -26,7 +26,10 @@ constexpr float optimism = 4;
 
 PointSelector::PointSelector(const Space& space, const Evaluator& evaluator, PointSample& sample,
                              std::uint64_t seed, bool saves_compiles)
-    : space_(&space), evaluator_(&evaluator), candidates_(space, sample, seed), saves_compiles_(saves_compiles) {}
+    : space_(&space),
+      evaluator_(&evaluator),
+      candidates_(space, sample, seed),
+      saves_compiles_(saves_compiles) {}
 
 void PointSelector::take(const Point& point) {
   candidates_.take(point);

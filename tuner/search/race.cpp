@@ -12,8 +12,8 @@ namespace {
 using Indices = std::vector<std::size_t>;
 using Samples = std::map<std::size_t, std::vector<double>>;
 
-/// Each finalist has this chance of a lucky sign test. With the margins in `beats`, it keeps the chance that any
-/// of them wins by luck under 1%.
+/// Each finalist has this chance of a lucky sign test. With the margins in `beats`, it keeps the chance that
+/// any of them wins by luck under 1%.
 constexpr double significance = 0.005;
 constexpr double screening_error = 0.10;
 
@@ -79,7 +79,8 @@ Samples run_stage(const Sampler& sample, std::vector<Trial>& trials, const Indic
 
 RaceResult race_once(const Sampler& sample, std::vector<Trial>& trials, const Race& race) {
   std::vector<Indices> classes = race.classes;
-  const Stage& qualifying = trials[race.baseline].time_us() < short_launch_us ? short_launch_qualifying : usual_qualifying;
+  const Stage& qualifying =
+      trials[race.baseline].time_us() < short_launch_us ? short_launch_qualifying : usual_qualifying;
   if (const Indices field = qualify(classes, trials, qualifying, {}); field.size() > final_stage.places) {
     run_stage(sample, trials, field, qualifying);
   }

@@ -99,7 +99,8 @@ class Search {
     for (const Point& point : queue_) selector.take(point);
 
     // However many compilers there are, the model must see some results before the budget is spent.
-    const std::size_t batch = std::min(saves_compiles ? 2 * batch_ : batch_, std::max<std::size_t>(limit_ / 6, 8));
+    const std::size_t batch =
+        std::min(saves_compiles ? 2 * batch_ : batch_, std::max<std::size_t>(limit_ / 6, 8));
     // While the GPU screens half a batch, the compilers have a whole one to work on. Where nothing is
     // compiled, it is better to choose with every result in hand.
     const std::size_t ahead = varies(true) ? batch : 0;

@@ -6,11 +6,11 @@
 #include <cstring>
 #include <utility>
 
-#include "support/errors.hpp"
-#include "support/text.hpp"
 #include "core/values.hpp"
-#include "support/limits.hpp"
+#include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

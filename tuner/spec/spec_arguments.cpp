@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
-#include "support/text.hpp"
 #include "spec/spec_context.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {

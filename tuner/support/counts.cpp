@@ -64,7 +64,9 @@ Count count_of(std::string_view text) {
 
 }  // namespace
 
-std::optional<std::int64_t> try_parse_count(std::string_view text) { return count_of(lower_case(trim(text))); }
+std::optional<std::int64_t> try_parse_count(std::string_view text) {
+  return count_of(lower_case(trim(text)));
+}
 
 std::int64_t parse_count(std::string_view text) {
   if (const Count count = try_parse_count(text)) return *count;

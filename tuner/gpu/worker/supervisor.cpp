@@ -41,11 +41,13 @@ class Supervisor final : public Backend {
   }
 
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override {
-    return retry_if_lost([&] { return ensure_worker(Need::context).ask(WorkerRequest::blocks_per_sm, loaded(calls)); });
+    return retry_if_lost(
+        [&] { return ensure_worker(Need::context).ask(WorkerRequest::blocks_per_sm, loaded(calls)); });
   }
 
   int suggested_block(const KernelCall& call) override {
-    return retry_if_lost([&] { return ensure_worker(Need::context).ask(WorkerRequest::suggested_block, loaded(call)); });
+    return retry_if_lost(
+        [&] { return ensure_worker(Need::context).ask(WorkerRequest::suggested_block, loaded(call)); });
   }
 
   double copy_bandwidth() override {
@@ -93,7 +95,8 @@ class Supervisor final : public Backend {
 
   std::vector<Outcome> sample(const std::vector<KernelCall>& calls, const TimingMethod& method,
                               int rounds) override {
-    const std::vector<KernelCall> ready_calls = retry_if_lost([&] { return ensure_worker(Need::workload).loaded(calls); });
+    const std::vector<KernelCall> ready_calls =
+        retry_if_lost([&] { return ensure_worker(Need::workload).loaded(calls); });
     try {
       return ask(WorkerRequest::sample, ready_calls, method, rounds);
     } catch (const WorkerLost& lost) {

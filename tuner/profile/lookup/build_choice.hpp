@@ -1,5 +1,5 @@
-// Chooses, among the stored profiles of one name, the kernel that a program means. docs/lookup-rules.md has the
-// rule.
+// Chooses, among the stored profiles of one name, the kernel that a program means. docs/lookup-rules.md has
+// the rule.
 #pragma once
 
 #include <string>
