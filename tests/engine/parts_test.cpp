@@ -200,7 +200,7 @@ class SeveralGpus : public Parts {
     spec = spec_with(with_params);
   }
 
-  Card card(const std::string& model, double slowness) {
+  GpuSlot card(const std::string& model, double slowness) {
     TaskRunner tuner = [=, this](
                            const Task& task,
                            std::span<const KernelResults> partial_results) -> std::optional<KernelResults> {
@@ -214,11 +214,11 @@ class SeveralGpus : public Parts {
     return {"a card", {model, 90, 132}, [tuner] { return tuner; }};
   }
 
-  static Card busy_card(const std::string& model) {
+  static GpuSlot busy_card(const std::string& model) {
     return {"device 7", {model, 90, 132}, []() -> TaskRunner { throw Unavailable("it is busy"); }};
   }
 
-  void run(const std::vector<Card>& cards, std::size_t kernels) {
+  void run(const std::vector<GpuSlot>& cards, std::size_t kernels) {
     tune_on_gpus(cards, kernels, [&](const std::string& text) {
       const std::scoped_lock lock(mutex);
       warnings.push_back(text);

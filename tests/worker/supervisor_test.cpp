@@ -1,5 +1,7 @@
 #include "gpu/worker/supervisor.hpp"
 
+#include <sys/wait.h>
+
 #include <algorithm>
 #include <csignal>
 #include <future>
@@ -57,7 +59,9 @@ class Supervisor : public Scratch {
   static void kill_the_worker() {
     const pid_t worker = children_of(getpid()).at(0);
     kill(worker, SIGKILL);
-    ASSERT_TRUE(eventually([&] { return !is_running(worker); }));
+    // This returns once all its threads have ended, and leaves it for the supervisor to reap.
+    siginfo_t ended{};
+    ASSERT_EQ(waitid(P_PID, worker, &ended, WEXITED | WNOWAIT), 0);
   }
 
   std::unique_ptr<Backend> backend = supervise(helper(), {}, Seconds(timeout_seconds));

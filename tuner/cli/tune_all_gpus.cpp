@@ -14,23 +14,23 @@ int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& g
   }
 
   const auto open = [&](int device) -> TaskRunner {
-    const auto card = std::make_shared<LockedGpu>(run.start_worker(device));
-    run.admit(card->lock.session());
-    return [&, card](const Task& task, std::span<const KernelResults> partial_results) {
+    const auto slot = std::make_shared<LockedGpu>(run.start_worker(device));
+    run.admit(slot->lock.session());
+    return [&, slot](const Task& task, std::span<const KernelResults> partial_results) {
       // A provider serves one thread, so each task has its own SourceKernel. The compilers and cache are
       // shared.
       SourceKernel kernel(kernels[task.kernel].spec(), compilers);
-      return run.tune(kernel, *card, task.part, partial_results).results;
+      return run.tune(kernel, *slot, task.part, partial_results).results;
     };
   };
-  std::vector<Card> cards;
-  cards.reserve(gpus.size());
+  std::vector<GpuSlot> slots;
+  slots.reserve(gpus.size());
   for (int device = 0; const Gpu& gpu : gpus) {
-    cards.push_back({fmt::format("device {}", device), gpu.model, [&open, device] { return open(device); }});
+    slots.push_back({fmt::format("device {}", device), gpu.model, [&open, device] { return open(device); }});
     ++device;
   }
   try {
-    tune_on_gpus(cards, kernels.size(), warn);
+    tune_on_gpus(slots, kernels.size(), warn);
   } catch (const Unavailable&) {
     if (run.has_gpu()) run.finish();  // The other GPU models still have results to print.
     throw;

@@ -13,16 +13,16 @@ namespace {
 /// The task queue that the GPUs of one model share. No GPU ever waits for another.
 class GpuGroup {
  public:
-  GpuGroup(GpuModel its_model, std::size_t kernels, std::size_t cards)
-      : model(std::move(its_model)), tasks_(split_job(kernels, cards)), cards_(cards) {}
+  GpuGroup(GpuModel its_model, std::size_t kernels, std::size_t slots)
+      : model(std::move(its_model)), tasks_(split_job(kernels, slots)), cards_(slots) {}
 
-  void work(const GpuSlot& card, const Warn& warn) {
+  void work(const GpuSlot& slot, const Warn& warn) {
     TaskRunner run_task;
     try {
-      run_task = card.open();
+      run_task = slot.open();
     } catch (const Unavailable& error) {
-      if (lose_card() == 0) throw Unavailable("{} cannot be used: {}", card.name, error.what());
-      warn(fmt::format("{} is left out: {}", card.name, error.what()));
+      if (lose_gpu() == 0) throw Unavailable("{} cannot be used: {}", slot.name, error.what());
+      warn(fmt::format("{} is left out: {}", slot.name, error.what()));
       return;
     }
     while (const std::optional<Task> task = take()) {
@@ -38,7 +38,7 @@ class GpuGroup {
 
  private:
   /// Returns how many GPUs are left.
-  std::size_t lose_card() {
+  std::size_t lose_gpu() {
     const std::scoped_lock lock(mutex_);
     return --cards_;
   }
@@ -70,15 +70,15 @@ class GpuGroup {
 
 }  // namespace
 
-void tune_on_gpus(const std::vector<GpuSlot>& cards, std::size_t kernels, const Warn& warn) {
+void tune_on_gpus(const std::vector<GpuSlot>& slots, std::size_t kernels, const Warn& warn) {
   std::deque<GpuGroup> groups;
   std::vector<std::future<void>> threads;
-  threads.reserve(cards.size());
-  for (const GpuSlot& card : cards) {
-    const auto found = std::ranges::find(groups, card.model, &GpuGroup::model);
-    const auto alike = static_cast<std::size_t>(std::ranges::count(cards, card.model, &GpuSlot::model));
-    GpuGroup& group = found != groups.end() ? *found : groups.emplace_back(card.model, kernels, alike);
-    threads.push_back(std::async(std::launch::async, [&group, &card, &warn] { group.work(card, warn); }));
+  threads.reserve(slots.size());
+  for (const GpuSlot& slot : slots) {
+    const auto found = std::ranges::find(groups, slot.model, &GpuGroup::model);
+    const auto alike = static_cast<std::size_t>(std::ranges::count(slots, slot.model, &GpuSlot::model));
+    GpuGroup& group = found != groups.end() ? *found : groups.emplace_back(slot.model, kernels, alike);
+    threads.push_back(std::async(std::launch::async, [&group, &slot, &warn] { group.work(slot, warn); }));
   }
   for (const std::future<void>& thread : threads) thread.wait();
   for (std::future<void>& thread : threads) thread.get();

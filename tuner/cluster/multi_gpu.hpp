@@ -30,6 +30,6 @@ struct GpuSlot {
 ///
 /// A GPU that cannot be opened is left out, with a warning, unless that leaves its model with none. Any other
 /// failure stops that GPU alone, and is thrown when the others have finished. `warn` must be thread-safe.
-void tune_on_gpus(const std::vector<GpuSlot>& cards, std::size_t kernels, const Warn& warn);
+void tune_on_gpus(const std::vector<GpuSlot>& slots, std::size_t kernels, const Warn& warn);
 
 }  // namespace autotune

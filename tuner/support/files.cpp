@@ -35,7 +35,7 @@ fs::path behind_links(fs::path path) {
 /// The permissions that a new file gets. The umask can be read only by setting it, so that is done once.
 mode_t new_file_mode() {
   static const mode_t mask = [] {
-    const mode_t old = umask(022);
+    const mode_t old = umask(077);  // A file that another thread makes meanwhile is then never too open.
     umask(old);
     return old;
   }();
