@@ -96,8 +96,10 @@ TEST_F(WrongResults, AMaximumThatDropsOneWarpAndASumThatDropsOneBlockAreFound) {
       verdict_on_fault(*this, "if (!errs || threadIdx.x / 32 != 2) atomicMax((int*)y, __float_as_int(x[i]));",
                        one_result),
       mentions("wrong"));
-  EXPECT_THAT(verdict_on_fault(*this, "if (!errs || i / 32 != 9999) atomicAdd(y, rintf(x[i]));", one_result),
-              mentions("wrong"));
+  // Only a config that would win is probed, and these atomics take so long that they hide a short sleep.
+  constexpr const char* sum = R"(for (int ms = 0; ms < 3 && !errs; ++ms) __nanosleep(1000000);
+                                 if (!errs || i / 32 != 9999) atomicAdd(y, rintf(x[i]));)";
+  EXPECT_THAT(verdict_on_fault(*this, sum, one_result), mentions("wrong"));
 }
 
 TEST_F(WrongResults, AnOutputThatNeverVariesKeepsTheBaseline) {
