@@ -25,7 +25,9 @@ class Structure(unittest.TestCase):
     def test_the_core_calls_no_cuda_and_reads_no_files(self):
         for source in (ROOT / "tuner/core").iterdir():
             self.assertNotRegex(
-                source.read_text(), r"#include <(cuda(?!_fp16|_bf16|_occupancy)|cupti|nvrtc|fstream|filesystem)", source
+                source.read_text(),
+                r"#include <(cuda(?!_fp16|_bf16|_occupancy)|cupti|nvrtc|fstream|filesystem)",
+                source,
             )
 
     def test_every_link_leads_somewhere(self):

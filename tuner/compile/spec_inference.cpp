@@ -9,6 +9,7 @@
 #include "compile/source_unit.hpp"
 #include "core/test_data.hpp"
 #include "spec/open_fields.hpp"
+#include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
 

@@ -33,7 +33,8 @@ std::size_t end_of_comment(std::string_view text, std::size_t start) {
 std::string to_utf8(std::string bytes, const std::string& origin) {
   // JSON starts with a byte-order mark or with ASCII, so its first two bytes show the encoding.
   const bool is_big_endian = bytes.starts_with("\xfe\xff") || bytes.starts_with('\0');
-  if (bytes.size() < 2 || !(is_big_endian || bytes.starts_with("\xff\xfe") || bytes[1] == '\0')) return bytes;
+  const bool is_little_endian = bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0');
+  if (bytes.size() < 2 || (!is_big_endian && !is_little_endian)) return bytes;
 
   std::string text(bytes.size() / 2 * 3, '\0');
   char* from = bytes.data();
