@@ -40,8 +40,8 @@ function(autotune_add_tests name)
   add_executable(${name}_tests ${ARGN})
   autotune_test_target(${name}_tests)
   autotune_join_sources(${name}_tests ${name} ${ARGN})
-  # The public headers are compiled into the tests of lookup, so those are instrumented too.
-  if(NOT (AUTOTUNE_SANITIZERS AND name STREQUAL lookup))
+  # The tests of lookup and of the verifier compile the product's headers, so those are instrumented too.
+  if(NOT (AUTOTUNE_SANITIZERS AND name MATCHES "^(lookup|verifier)$"))
     autotune_precompile_headers(${name}_tests tests ${test_headers})
     autotune_sanitize_only_the_libraries(${name}_tests)
   endif()

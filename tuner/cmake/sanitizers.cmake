@@ -25,6 +25,6 @@ function(autotune_sanitize_only_the_libraries target)
   endif()
   set_target_properties(${target} PROPERTIES AUTOTUNE_NOT_SANITIZED ON)
   # The linker keeps the first copy of an inline function, which must be the libraries' instrumented one.
-  set(archives $<TARGET_FILE:autotune_recorded>,$<TARGET_FILE:autotune_tuner>,$<TARGET_FILE:autotune_lookup>)
+  set(archives $<TARGET_FILE:autotune_commands>,$<TARGET_FILE:autotune_tuner>,$<TARGET_FILE:autotune_lookup>)
   target_link_options(${target} PRIVATE -Wl,--whole-archive,${archives},--no-whole-archive)
 endfunction()
