@@ -52,6 +52,12 @@ TEST(TestData, AFillAndAFileNeverChange) {
   }
 }
 
+TEST(TestData, AnIntegerOutputAlsoStartsAsSomethingOtherThanPoison) {
+  const Buffer output{.element = Element::int32, .access = Access::out, .data = {Data::Kind::poison}};
+  EXPECT_THAT(contents(output, {usual}), testing::Each(static_cast<std::int32_t>(poison_bits)));
+  EXPECT_THAT(contents(output, {zero_start}), testing::Each(0));
+}
+
 TEST(TestData, ASpikeStandsAloneWhereItIsAskedFor) {
   for (const auto& [place, index] : {std::pair(0.0, 0), {0.5, 499}, {1.0, 999}}) {
     std::vector<double> values = contents({}, {spike, place});

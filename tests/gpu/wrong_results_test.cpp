@@ -79,6 +79,16 @@ TEST_F(WrongResults, ASkippedUpdateBelowTheToleranceIsFound) {
               mentions("wrong"));
 }
 
+TEST_F(WrongResults, ASkippedByteIsFoundThoughItsRightValueIsThatOfPoison) {
+  const Json result = tune(R"(__global__ void k(int n, signed char* y) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (blockDim.x == 256) __nanosleep(20000);
+        if (i < n && (i != 5 || blockDim.x == 256)) y[i] = i == 5 ? -91 : i % 7; })",
+                           R"({"block": {"x": [128]}, "args": [{"name": "n", "type": "int32", "value": "n"},
+        {"name": "y", "type": "int8", "count": "n", "access": "out"}]})");
+  EXPECT_THAT(verdict_of(result, 128), mentions("wrong", "y[5] is 0, expected -91"));
+}
+
 TEST_F(WrongResults, AFaultThatRandomDataHidesIsFound) {
   for (const char* condition : {"isnan(x[i])", "isinf(x[i])", "x[i] == 0 && x[i / 2] == 0", "x[i] > 500",
                                 "x[i] < -500", "n > 3000000"}) {

@@ -80,6 +80,17 @@ TEST_F(Verification, AnUnwrittenElementDoesNotPassForANaN) {
   EXPECT_THAT(check(all_but_the_last), HasSubstr("y[63] is unwritten"));
 }
 
+TEST_F(Verification, AnIntegerThatLooksLikePoisonPassesWithinTheTolerance) {
+  output.element = Element::int8;
+  output.check.atol = 1;
+  const auto write = [](std::int8_t value) {
+    return [=](float*, float* y) { std::fill_n(reinterpret_cast<std::int8_t*>(y), count, value); };
+  };
+  ASSERT_EQ(adopt(write(-90)), "");
+  EXPECT_EQ(check(write(static_cast<std::int8_t>(poison_bits))), "");
+  EXPECT_THAT(check(write(-92)), HasSubstr("y[0] is -92, expected -90"));
+}
+
 TEST_F(Verification, AStrayWriteIsNamedAndRepaired) {
   ASSERT_EQ(adopt(number_the_elements), "");
   EXPECT_EQ(check_with([](float*, float* y) { y[-3] = 1; }), "it writes out of bounds at y[-3]");

@@ -116,6 +116,9 @@ std::string_view describe(TestData::Kind kind) {
 }
 
 bool varies(const Buffer& buffer, TestData::Kind kind) {
+  // As an integer, poison may be the right result, and then only another start shows that it was skipped.
+  if (buffer.data.kind == Data::Kind::poison)
+    return kind == DataKind::zero_start && buffer.is_compared() && !info(buffer.element).is_float();
   const bool is_unbounded = buffer.data.kind == Data::Kind::random;
   if (!is_unbounded && buffer.data.kind != Data::Kind::range) return false;
   switch (kind) {

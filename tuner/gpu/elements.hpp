@@ -76,7 +76,7 @@ AUTOTUNE_HOST_DEVICE inline bool element_agrees(const Comparison& comparison, co
   const std::uint64_t want = codec.load(comparison.want, i);
   if (got == want) return true;
   // Poison is a NaN, but an unwritten element must not pass for a NaN that was computed, nor the reverse.
-  if (comparison.exact || codec.is_poison(got) || codec.is_poison(want)) return false;
+  if (comparison.exact || (codec.is_float && (codec.is_poison(got) || codec.is_poison(want)))) return false;
   if (!agrees(codec.value(got), codec.value(want), comparison.tolerance)) return false;
   if (comparison.initial == nullptr) return true;
   const double initial = codec.value(codec.load(comparison.initial, i));
