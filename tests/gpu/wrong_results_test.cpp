@@ -86,7 +86,7 @@ TEST_F(WrongResults, ASkippedByteIsFoundThoughItsRightValueIsThatOfPoison) {
         if (i < n && (i != 5 || blockDim.x == 256)) y[i] = i == 5 ? -91 : i % 7; })",
                            R"({"block": {"x": [128]}, "args": [{"name": "n", "type": "int32", "value": "n"},
         {"name": "y", "type": "int8", "count": "n", "access": "out"}]})");
-  EXPECT_THAT(verdict_of(result, 128), mentions("wrong", "y[5] is 0, expected -91"));
+  EXPECT_THAT(verdict_of(result, 128), mentions("wrong", "y[5] is unwritten, expected -91"));
 }
 
 TEST_F(WrongResults, AFaultThatRandomDataHidesIsFound) {

@@ -154,11 +154,15 @@ std::string Verifier::explain(const Question& question, const Mismatch& mismatch
   if (question.subject == Subject::input)
     return fmt::format("it changes {}[{}], whose \"access\" is \"in\"", name, index);
 
-  const auto element_at = [&](const std::byte* elements) {
+  const auto bits_at = [&](const std::byte* elements) {
     std::uint64_t bits = 0;
     fetch(&bits, elements + offset, buffer.bytes(1), stream_);
-    const bool unwritten = buffer.description().data.kind == Data::Kind::poison &&
-                           (bits ^ poison_bits) << (64 - 8 * buffer.bytes(1)) == 0;
+    return bits;
+  };
+  const auto element_at = [&](const std::byte* elements) {
+    const std::uint64_t bits = bits_at(elements);
+    const bool unwritten =
+        buffer.description().data.kind == Data::Kind::poison && bits == bits_at(buffer.initial());
     return unwritten ? std::string("unwritten") : format_element(comparison.element, bits);
   };
   const std::string before = comparison.initial != nullptr ? ", from " + element_at(comparison.initial) : "";
