@@ -33,7 +33,7 @@ function(harness name)
 endfunction()
 
 parsers(basics core/element core/expression_syntax core/float_bits core/formulas core/values support/counts support/files
-               support/hash support/lock_claim support/text)
+               support/folders support/hash support/lock_claim support/temporary_folders support/text)
 parsers(arrays spec/npy)
 parsers(binaries analysis/* compile/cubin compile/dwarf compile/parameter_types compile/ptx observe/binaries)
 parsers(sources compile/code_target compile/compiler_options compile/declarations compile/flags compile/launch_site
