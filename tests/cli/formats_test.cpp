@@ -2,7 +2,7 @@
 #include <set>
 
 #include "cli/stored.hpp"
-#include "observe/run_file.hpp"
+#include "capture/run/run_file.hpp"
 #include "profile/profile_json.hpp"
 #include "profile/trials_json.hpp"
 

@@ -1,7 +1,7 @@
 #include "cli/cli.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/scripted_trials.hpp"
-#include "observe/run_file.hpp"
+#include "capture/run/run_file.hpp"
 #include "profile/profile_folder.hpp"
 
 namespace autotune::test {

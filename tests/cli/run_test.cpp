@@ -4,9 +4,9 @@
 #include "core/architectures.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/processes.hpp"
-#include "observe/launch_stats.hpp"
-#include "observe/retune.hpp"
-#include "observe/run_file.hpp"
+#include "capture/run/launch_stats.hpp"
+#include "capture/run/retune.hpp"
+#include "capture/run/run_file.hpp"
 #include "support/folders.hpp"
 
 namespace autotune::test {

@@ -3,7 +3,7 @@
 
 #include "compile/parameter_types.hpp"
 #include "fuzz/harnesses.hpp"
-#include "observe/binaries.hpp"
+#include "capture/device_code.hpp"
 
 namespace autotune {
 

@@ -2,7 +2,7 @@
 #include "cluster/shard_results.hpp"
 #include "fuzz/lookups.hpp"
 #include "interop/t4_export.hpp"
-#include "observe/run_file.hpp"
+#include "capture/run/run_file.hpp"
 #include "profile/profile_folder.hpp"
 #include "profile/trials_json.hpp"
 

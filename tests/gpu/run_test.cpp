@@ -10,7 +10,7 @@
 #include "helpers/program.hpp"
 #include "helpers/python.hpp"
 #include "helpers/scratch.hpp"
-#include "observe/run_file.hpp"
+#include "capture/run/run_file.hpp"
 
 namespace autotune::test {
 namespace {

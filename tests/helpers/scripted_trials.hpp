@@ -7,7 +7,7 @@
 
 #include "core/architectures.hpp"
 #include "core/occupancy.hpp"
-#include "observe/observed.hpp"
+#include "capture/run/observed.hpp"
 #include "profile/profile.hpp"
 #include "profile/trials_file.hpp"
 

@@ -144,7 +144,10 @@ class UseFinder {
     mark(address.data, &ArgumentUse::holds_indices);
     mark(address.pointers, &ArgumentUse::is_address);
     if (access.op != Op::store) mark(address.pointers, &ArgumentUse::is_read);
-    if (access.op != Op::load) mark(address.pointers, &ArgumentUse::is_written);
+    for_each(access.op != Op::load ? address.pointers : FieldSet(), [&](ArgumentUse& use) {
+      use.is_written = true;
+      use.written_floats.insert(float_type_of(access));
+    });
     // An argument that is kept on the stack or in shared memory is lost from sight, and may do anything.
     if (access.space != StateSpace::local && access.space != StateSpace::shared) return;
     for (std::size_t i = 1; i < access.inputs.size(); ++i) {
@@ -232,9 +235,22 @@ ArgumentUse use_of(const std::vector<ArgumentUse>& uses, std::size_t parameter, 
       joined.*flag = joined.*flag || use.*flag;
     if (use.texture_access != nullptr) joined.texture_access = use.texture_access;
     joined.compared_with.insert(use.compared_with.begin(), use.compared_with.end());
+    joined.written_floats.insert(use.written_floats.begin(), use.written_floats.end());
     joined.texture_channels = std::max(joined.texture_channels, use.texture_channels);
   }
   return joined;
+}
+
+std::optional<Element> float_type_of(const Instruction& instruction) {
+  const std::string_view type = instruction.name.substr(instruction.name.rfind('.') + 1);
+  if (type.starts_with("f16")) return Element::float16;
+  if (type.starts_with("bf16")) return Element::bfloat16;
+  if (type == "f32") return Element::float32;
+  return type == "f64" ? std::optional(Element::float64) : std::nullopt;
+}
+
+bool is_understood(const KernelCode& code) {
+  return code.not_understood.empty() && std::ranges::count(code.instructions, Op::unknown, &Instruction::op) == 0;
 }
 
 bool is_tex1d_fetch(const Instruction& instruction) {

@@ -29,6 +29,7 @@ struct ArgumentUse {
   bool bounds_loops = false;       // What is read through it decides how often a loop runs.
   std::set<double> compared_with;  // What is read through it is compared with these constants.
 
+  std::set<std::optional<Element>> written_floats;  // It has the `float_type_of` each write through it.
   // Of a handle:
   const Instruction* texture_access = nullptr;  // It is the first that is not a tex1Dfetch, if there is one.
   int texture_channels = 0;
@@ -41,6 +42,12 @@ std::vector<ArgumentUse> find_argument_uses(const KernelCode& code);
 /// The joined uses of the bytes [offset, offset + bytes) of a parameter.
 ArgumentUse use_of(const std::vector<ArgumentUse>& uses, std::size_t parameter, std::uint64_t offset,
                    std::uint64_t bytes);
+
+/// The floating-point type that an instruction works on, if it names one.
+std::optional<Element> float_type_of(const Instruction& instruction);
+
+/// Whether every instruction is known, so that `find_argument_uses` misses no access.
+bool is_understood(const KernelCode& code);
 
 /// Whether a texture instruction reads linear memory by an integer index.
 bool is_tex1d_fetch(const Instruction& instruction);

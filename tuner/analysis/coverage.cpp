@@ -11,10 +11,7 @@ namespace {
 /// A thread that still has work this far along an axis is taken to have no bounds check.
 constexpr std::int64_t farthest_coordinate = std::int64_t{1} << 28U;
 
-Coordinates launched_threads(const TracedLaunch& launch) {
-  return {std::int64_t{launch.grid.x} * launch.block.x, std::int64_t{launch.grid.y} * launch.block.y,
-          std::int64_t{launch.grid.z} * launch.block.z};
-}
+Coordinates launched_threads(const TracedLaunch& launch) { return threads_of(launch.grid, launch.block); }
 
 Coordinates moved(Coordinates coordinates, int axis, std::int64_t value) {
   coordinates.at(axis) = value;

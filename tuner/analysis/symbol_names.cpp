@@ -7,6 +7,8 @@
 #include <memory>
 #include <string_view>
 
+#include "support/text.hpp"
+
 namespace autotune {
 
 std::string demangle(const std::string& name) {
@@ -25,6 +27,21 @@ std::string demangle(const std::string& name) {
   const std::unique_ptr<char, void (*)(void*)> text(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
   return text ? text.get() : name;
+}
+
+DemangledFunction::DemangledFunction(const std::string& symbol) : name(demangle(symbol)) {
+  if (name.starts_with("void ")) name.erase(0, 5);
+  int depth = 0;
+  for (std::size_t at = name.size(); name.ends_with(')') && at-- > 1;) {
+    depth += static_cast<int>(name[at] == ')') - static_cast<int>(name[at] == '(');
+    if (depth > 0) continue;
+    if (at + 2 < name.size()) parameter_types = split_arguments(name.substr(at + 1, name.size() - at - 2));
+    name.resize(at);
+    break;
+  }
+  constexpr std::string_view unnamed = "(anonymous namespace)::";
+  for (std::size_t at = name.find(unnamed); at != std::string::npos; at = name.find(unnamed, at))
+    name.erase(at, unnamed.size());
 }
 
 }  // namespace autotune

@@ -8,7 +8,7 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "core/architectures.hpp"
-#include "observe/run_file.hpp"
+#include "capture/run/run_file.hpp"
 #include "output/html_page.hpp"
 #include "profile/profile_builds.hpp"
 #include "profile/profile_json.hpp"

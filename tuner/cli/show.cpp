@@ -6,7 +6,7 @@
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
 #include "core/architectures.hpp"
-#include "observe/run_file.hpp"
+#include "capture/run/run_file.hpp"
 #include "output/csv.hpp"
 #include "output/observed_text.hpp"
 #include "output/terminal.hpp"

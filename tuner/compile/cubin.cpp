@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compile/elf.hpp"
+#include "analysis/elf.hpp"
 #include "support/errors.hpp"
 #include "support/hash.hpp"
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "compile/elf.hpp"
+#include "analysis/elf.hpp"
 
 namespace autotune {
 

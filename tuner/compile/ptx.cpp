@@ -78,6 +78,35 @@ bool is_undefined(const PtxDefinition& definition) {
   return std::ranges::count(from_the_driver, name) == 0 && !name.starts_with("__") && !is_of_runtime;
 }
 
+KernelInfo with_code(KernelInfo kernel, const PtxModule& module) {
+  const PtxDefinition* entry = module.find(kernel.entry);
+  if (entry == nullptr || entry->body.empty())
+    throw BadInput("it is not a __global__ function that this file defines");
+  read_entry(*entry, kernel);
+  kernel.parameter_types.resize(kernel.parameter_bytes.size());
+
+  for (const PtxDefinition* used : module.reachable_from(*entry)) {
+    if (is_undefined(*used)) kernel.undefined_symbols.emplace(used->name);
+    if (used->kind == PtxDefinition::Kind::variable) {
+      read_variable(*used, kernel);
+      continue;
+    }
+    if (used->body.empty() && is_device_side_launch(used->name)) {
+      throw BadInput(
+          "it makes a device-side launch (dynamic parallelism), which autotune cannot verify or time; tune "
+          "the kernel that it launches");
+    }
+    kernel.functions.emplace_back(used->name);
+    kernel.prints = kernel.prints || used->name == "vprintf";
+  }
+
+  const analysis::KernelCode code = analysis::decode_kernel(module, *entry);
+  kernel.blocks = analysis::analyze_blocks(code);
+  // This register holds the address of a cooperative launch's barrier.
+  kernel.syncs_grid = std::ranges::count(code.other_specials, "%envreg1") > 0;
+  return kernel;
+}
+
 }  // namespace
 
 std::array<std::string, 2> kernel_addresses(const KernelName& kernel) {
@@ -113,32 +142,11 @@ KernelInfo read_ptx(std::string_view ptx) {
     if (const std::string marker = demangle(std::string(definition.name)); marker.starts_with(marker_start))
       read_marker(marker, module, kernel);
   }
-  const PtxDefinition* entry = module.find(kernel.entry);
-  if (entry == nullptr || entry->body.empty())
-    throw BadInput("it is not a __global__ function that this file defines");
-  read_entry(*entry, kernel);
-  kernel.parameter_types.resize(kernel.parameter_bytes.size());
+  return with_code(std::move(kernel), module);
+}
 
-  for (const PtxDefinition* used : module.reachable_from(*entry)) {
-    if (is_undefined(*used)) kernel.undefined_symbols.emplace(used->name);
-    if (used->kind == PtxDefinition::Kind::variable) {
-      read_variable(*used, kernel);
-      continue;
-    }
-    if (used->body.empty() && is_device_side_launch(used->name)) {
-      throw BadInput(
-          "it makes a device-side launch (dynamic parallelism), which autotune cannot verify or time; tune "
-          "the kernel that it launches");
-    }
-    kernel.functions.emplace_back(used->name);
-    kernel.prints = kernel.prints || used->name == "vprintf";
-  }
-
-  const analysis::KernelCode code = analysis::decode_kernel(module, *entry);
-  kernel.blocks = analysis::analyze_blocks(code);
-  // This register holds the address of a cooperative launch's barrier.
-  kernel.syncs_grid = std::ranges::count(code.other_specials, "%envreg1") > 0;
-  return kernel;
+KernelInfo read_ptx(std::string_view ptx, const std::string& entry) {
+  return with_code({.entry = entry}, PtxModule(ptx));
 }
 
 }  // namespace autotune

@@ -26,6 +26,9 @@ inline constexpr std::string_view marker_file = "the kernel's name";
 /// that launches kernels itself. `ptx` may hold several modules, one after another.
 KernelInfo read_ptx(std::string_view ptx);
 
+/// The same for a kernel that is known by its mangled name. It leaves the parameters' types empty.
+KernelInfo read_ptx(std::string_view ptx, const std::string& entry);
+
 /// Whether any function in `ptx` needs a symbol from another file.
 bool has_undefined_symbols(std::string_view ptx);
 

@@ -247,11 +247,6 @@ std::vector<std::vector<ScalarField>> fields_of(
   return fields;
 }
 
-bool is_understood(const analysis::KernelCode& code) {
-  return code.not_understood.empty() &&
-         std::ranges::count(code.instructions, analysis::Op::unknown, &analysis::Instruction::op) == 0;
-}
-
 }  // namespace
 
 Json infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu& gpu) {
@@ -288,7 +283,7 @@ Json infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu
             {"sizes", nullptr},
             {"axes", Json::array()},
             {"args", Json::array()}};
-  ArgumentWriter writer(shape, request.named_sizes, is_understood(code));
+  ArgumentWriter writer(shape, request.named_sizes, analysis::is_understood(code));
   for (const KernelParameter& parameter : parameters) spec["args"].push_back(writer.argument(parameter));
   for (const Symbol& symbol : kernel.symbols) {
     if (!symbol.is_initialized) spec["symbols"].push_back(symbol_of(symbol, unit.sources()));

@@ -17,12 +17,11 @@
 
 namespace autotune {
 
-/// A kernel to load: an entry point in a cubin or a fatbin, or a function that the process already has.
+/// A kernel to load: an entry point in a cubin, a fatbin or PTX.
 struct KernelImage {
   std::string cubin;
   std::string entry;
   std::map<std::string, std::string> symbols;  // from a buffer's name to its name in the cubin
-  const void* function = nullptr;
 };
 
 /// One kernel parameter's bytes, and the offsets at which the Backend fills in the addresses of buffers.
@@ -50,6 +49,7 @@ struct KernelCall {
   bool cooperative = false;
   std::vector<PackedArgument> parameters;
   std::vector<std::int64_t> counts;  // the elements that it may touch, for each buffer
+  Dims cluster{};                    // The launch asks for it, as `cudaLaunchKernelEx` can.
 
   bool operator==(const KernelCall&) const = default;
 };
@@ -63,6 +63,8 @@ struct Workload {
       false;  // At an untuned size or on other data, the baseline may write nothing or miss `expect`.
   TestData data;
   double timeout_seconds = 0;  // If it is not 0, a launch is given up sooner than usual.
+  std::vector<TextureObject> textures{};
+  bool is_captured = false;  // as in Spec
 
   bool operator==(const Workload&) const = default;
 };
@@ -103,6 +105,9 @@ class Backend {
   virtual GpuSession open() = 0;
 
   virtual int load(const KernelImage& image) = 0;
+
+  /// What the driver reports of a loaded kernel.
+  virtual Resources resources(int kernel) = 0;
 
   /// cudaOccupancyMaxActiveBlocksPerMultiprocessor for each call's kernel, block, shared memory and carveout.
   virtual std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) = 0;

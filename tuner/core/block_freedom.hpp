@@ -49,6 +49,11 @@ struct BlockAnalysis {
 /// The sides of a block or a grid, so that a loop can go over the axes.
 constexpr std::array<unsigned, 3> sides_of(Dims dims) { return {dims.x, dims.y, dims.z}; }
 
+/// The threads that a launch has on each axis.
+constexpr std::array<std::int64_t, 3> threads_of(Dims grid, Dims block) {
+  return {std::int64_t{grid.x} * block.x, std::int64_t{grid.y} * block.y, std::int64_t{grid.z} * block.z};
+}
+
 constexpr Dims with_side(Dims dims, int axis, unsigned side) {
   return {axis == 0 ? side : dims.x, axis == 1 ? side : dims.y, axis == 2 ? side : dims.z};
 }

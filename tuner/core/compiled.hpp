@@ -69,7 +69,6 @@ struct Compiled {
   std::string jit_image;  // If the program holds only PTX for the GPU, this is loaded in place of the cubin.
   LinkedSources linked;
   KernelInfo kernel;
-  const void* function = nullptr;  // in place of a cubin, for a kernel that this process has already
   std::string ptx;
   std::vector<std::vector<ScalarField>> parameter_fields;  // Only a request for the fields fills this.
 

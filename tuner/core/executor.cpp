@@ -1,6 +1,15 @@
 #include "core/executor.hpp"
 
+#include "support/hash.hpp"
+
 namespace autotune {
+
+int Executor::load(const KernelImage& image) {
+  std::string key = hash(image.cubin) + image.entry;
+  for (const auto& [name, mangled] : image.symbols) key += fmt::format(" {} {}", name, mangled);
+  const auto found = kernels_.find(key);
+  return found != kernels_.end() ? found->second : kernels_[key] = backend_.load(image);
+}
 
 Outcome Executor::reference(const Workload& workload) {
   if (loaded_ == workload) return reference_;

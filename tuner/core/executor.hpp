@@ -22,8 +22,11 @@ class Executor {
 
   [[nodiscard]] const GpuSession& session() const { return session_; }
 
+  /// An image that was loaded before keeps its id.
+  int load(const KernelImage& image);
+
   /// These forward to the Backend, which documents them.
-  int load(const KernelImage& image) { return backend_.load(image); }
+  Resources resources(int kernel) { return backend_.resources(kernel); }
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) {
     return backend_.blocks_per_sm(calls);
   }
@@ -51,6 +54,7 @@ class Executor {
 
   Backend& backend_;
   GpuSession session_;
+  std::map<std::string, int> kernels_;  // The key is a hash of the image.
   std::optional<Workload> loaded_;
   Outcome reference_;  // of `loaded_`
 };

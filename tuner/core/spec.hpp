@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/captured_data.hpp"
 #include "core/element.hpp"
 #include "core/launch_rule.hpp"
 #include "core/parameter.hpp"
@@ -15,14 +16,16 @@ namespace autotune {
 
 enum class Access : std::uint8_t { in, inout, out, scratch };
 
-/// What a buffer holds before each launch.
+/// What a buffer holds before each launch. If `random` or `range` data also has a `file` or is `recorded`,
+/// that real data is the usual kind, and values are made up only for the other kinds and for other lengths.
 struct Data {
-  enum class Kind : std::uint8_t { random, poison, fill, range, file, borrowed };
+  enum class Kind : std::uint8_t { random, poison, fill, range, file };
   Kind kind = Kind::random;
   std::uint64_t bits = 0;  // of the fill
   double low = 0;
   double high = 0;
   std::string file;
+  StoredBytes recorded{};  // It takes the place of `file` in a capture.
 
   bool operator==(const Data&) const = default;
 };
@@ -32,6 +35,8 @@ struct Check {
   std::optional<double> atol;
   std::string expect;  // an .npy file
   bool by_sum = false;
+  bool is_exact = false;        // The element type is a guess, so only equal bits agree.
+  bool follows_spread = false;  // If the baseline's own outputs vary by more, the tolerance widens to fit them.
 
   bool operator==(const Check&) const = default;
 };
@@ -47,8 +52,7 @@ struct Buffer {
       range;  // expressions for Data::low and Data::high, where they depend on the size
   Check check;
   bool is_symbol = false;
-  std::uint64_t borrowed = 0;  // the address of a caller's buffer, which must end as it began
-  bool in_place = false;       // the kernel reaches the caller's buffer itself, not a guarded copy
+  std::optional<CapturedMemory> captured{};
 
   [[nodiscard]] bool is_written() const { return access != Access::in; }
   [[nodiscard]] bool is_compared() const { return access == Access::out || access == Access::inout; }
@@ -111,6 +115,7 @@ struct Spec {
   std::vector<Values> sizes;  // each with the same names, axes first
   std::vector<Argument> arguments;
   std::vector<Buffer> buffers;
+  std::vector<TextureObject> textures;  // Only a capture has any.
   LaunchRule rule;
 
   // The search space. An empty list takes the default.
@@ -128,6 +133,8 @@ struct Spec {
   bool baseline_block_given = false;
   bool baseline_is_guess = false;  // The user has not confirmed it, so it must agree with another block.
   std::vector<OpenField> open_fields;
+  /// It describes a real launch. The baseline is then a fact, and the arguments suit this one size alone.
+  bool is_captured = false;
 
   /// The arguments, symbols and checks in a canonical form, for fingerprints.
   std::string signature;

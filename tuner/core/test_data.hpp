@@ -40,7 +40,7 @@ std::string_view describe(TestData::Kind kind);
 /// and all values stay within a `range`.
 bool varies(const Buffer& buffer, TestData::Kind kind);
 
-/// The contents of a buffer of `count` elements whose data is neither a file nor borrowed.
+/// The contents of a buffer of `count` elements whose data is made up.
 Pattern elements_pattern(const Buffer& buffer, std::uint64_t count, std::uint64_t seed, TestData data);
 
 /// The contents of the guard bands around the buffer. They vary with the kind of data, because a stray read

@@ -26,6 +26,7 @@ double from_ordered_key(unsigned long long key) {
 
 Tolerance tolerance_for(const Buffer& buffer, const Summary& reference, TestData::Kind data) {
   const Check& check = buffer.check;
+  if (check.is_exact) return {};
   const double default_rtol = info(buffer.element).default_rtol;
   const double magnitude = typical_magnitude(reference.exponents, reference.nonzero);
   Tolerance tolerance{check.rtol.value_or(default_rtol)};
@@ -50,13 +51,23 @@ Tolerance tolerance_for(const Buffer& buffer, const Summary& reference, TestData
 
 ChangeTolerance change_tolerance_for(const Buffer& buffer, const Summary& reference) {
   const ElementInfo& type = info(buffer.element);
-  if (!type.is_float() || buffer.data.kind == Data::Kind::poison) return {};
+  if (!type.is_float() || buffer.data.kind == Data::Kind::poison || buffer.check.is_exact) return {};
   // It is a few units in the last place, unless the spec asks for a looser tolerance than the type's.
   double rounding = type.default_rtol / 2;
   if (type.bytes > 2) rounding = 4 * (type.bytes == 4 ? double{FLT_EPSILON} : DBL_EPSILON);
   if (buffer.check.rtol.value_or(0) > type.default_rtol) rounding = *buffer.check.rtol;
   const double typical_change = typical_magnitude(reference.update_exponents, reference.updates);
   return {rounding, buffer.check.atol.value_or(0) + type.default_rtol * typical_change, typical_change};
+}
+
+bool widen_tolerance(Buffer& buffer) {
+  const double default_rtol = info(buffer.element).default_rtol;
+  Check& check = buffer.check;
+  const double rtol = check.is_exact ? default_rtol : 4 * check.rtol.value_or(default_rtol);
+  if (!check.follows_spread || default_rtol == 0 || rtol > std::max(0.03, 16 * default_rtol)) return false;
+  check.rtol = rtol;
+  check.is_exact = false;
+  return true;
 }
 
 WrittenRange written_range(const Summary& summary) {
@@ -119,14 +130,25 @@ std::uint64_t memory_needed(const Workload& workload) {
     const Buffer& buffer = workload.buffers[i];
     const double bytes =
         static_cast<double>(workload.baseline.counts[i]) * static_cast<double>(info(buffer.element).bytes);
-    const int copies =
-        2 + (buffer.is_compared() ? 1 : 0) + (buffer.borrowed != 0 && buffer.is_written() ? 1 : 0);
+    const int copies = buffer.is_compared() ? 3 : 2;
     total += copies * std::ceil((bytes + 2 * guard_bytes) / page_bytes) * page_bytes;
   }
   return static_cast<std::uint64_t>(std::min(total, 1e19));
 }
 
+std::vector<AddressRange> kept_addresses(const Workload& workload) {
+  std::vector<AddressRange> ranges;
+  for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
+    const Buffer& buffer = workload.buffers[i];
+    if (!buffer.captured || !buffer.captured->keeps_address) continue;
+    const auto bytes = static_cast<std::uint64_t>(workload.baseline.counts[i]) * info(buffer.element).bytes;
+    ranges.push_back({buffer.captured->address, bytes + buffer.captured->guard_bytes});
+  }
+  return ranges;
+}
+
 double bytes_moved(const Workload& workload) {
+  if (workload.is_captured) return 0;  // A kernel may use only a little of each allocation.
   double total = 0;
   for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
     const Buffer& buffer = workload.buffers[i];

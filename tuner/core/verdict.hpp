@@ -20,6 +20,10 @@ Tolerance tolerance_for(const Buffer& buffer, const Summary& reference,
 /// How closely a buffer that starts with data must change as the reference did.
 ChangeTolerance change_tolerance_for(const Buffer& buffer, const Summary& reference);
 
+/// Loosens the check of a buffer that `follows_spread` by one step. Returns false if it has no floats, or if
+/// its outputs already may differ by more than rounding explains.
+bool widen_tolerance(Buffer& buffer);
+
 WrittenRange written_range(const Summary& summary);
 
 /// Returns why the baseline's output is useless as a reference, or "". There is one summary per buffer.
@@ -35,7 +39,10 @@ std::string format_element(Element element, std::uint64_t bits);
 /// The device memory that a workload takes, with its guard bands and copies. Saturates.
 std::uint64_t memory_needed(const Workload& workload);
 
-/// The bytes that a launch must move, if it touches each element of each buffer once.
+/// The memory, with its guard bands, that must lie where it did in the program.
+std::vector<AddressRange> kept_addresses(const Workload& workload);
+
+/// The bytes that a launch must move, if it touches each element of each buffer once. It is 0 if unknown.
 double bytes_moved(const Workload& workload);
 
 }  // namespace autotune

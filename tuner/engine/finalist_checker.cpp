@@ -5,6 +5,7 @@
 
 #include "core/verdict.hpp"
 #include "engine/code_checks.hpp"
+#include "engine/other_launches.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -63,6 +64,9 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
     return known->second;
   if (std::ranges::any_of(series_ends_, [&](const Probe& end) { return probe.is_beyond(end); }))
     return "the baseline fails at a smaller value";
+  // Each crash costs a new worker, which must read the whole capture again.
+  constexpr int most_crashes_of_capture = 3;
+  if (tuned.is_captured && crashes_ >= most_crashes_of_capture) return "the baseline keeps failing";
   const PlannedLaunch baseline = planner_.plan(planner_.spec.baseline, probe.size);
   if (!baseline.ok()) return baseline.failure;
   workload = planner_.spec_formulas.workload(baseline, tuned.seed);
@@ -75,8 +79,10 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
     workload.timeout_seconds = 2 + 1000 * baseline_us / 1e6;
   if (std::string why = obstacle(workload, tuned, free_bytes_); !why.empty()) return why;
   const Outcome outcome = planner_.executor->reference(workload);
-  if (!probe.series.empty() && (outcome.status == Status::fault || outcome.status == Status::timeout))
-    series_ends_.push_back(probe);
+  if (outcome.status == Status::fault || outcome.status == Status::timeout) {
+    ++crashes_;
+    if (!probe.series.empty()) series_ends_.push_back(probe);
+  }
   if (outcome.status != Status::ok)
     return baseline_failures_[probe] =
                fmt::format("the baseline is {}: {}", to_string(outcome.status), outcome.reason);
@@ -132,6 +138,20 @@ std::string FinalistChecker::why_unverifiable(const Workload& tuned) const {
   return {};
 }
 
+// Most of a capture's buffers only might be written, so they need not all vary.
+std::string FinalistChecker::why_capture_is_unverifiable(const Workload& tuned) const {
+  bool has_output = false;
+  for (std::size_t i = 0; i < written_.size(); ++i) {
+    const auto [lowest, highest] = written_[i];
+    const bool is_informative =
+        lowest < highest || (lowest == highest && lowest != 0 && tuned.baseline.counts[i] == 1);
+    has_output = has_output || is_informative;
+    if (!is_informative && tuned.buffers[i].captured.value().is_known_output)
+      return fmt::format("'{}' is the same on all the data that was tried", tuned.buffers[i].name);
+  }
+  return has_output ? "" : "it writes nothing that varies, on all the data that was tried";
+}
+
 void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& passed_sizes,
                                  bool passed_doubled_grid, CheckResult& result) const {
   const KernelConfig& config = trial.launch.config;
@@ -168,11 +188,6 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
                                                 const std::vector<Trial>& trials, double baseline_us) {
   const Workload& tuned = evaluator.workload();
   std::vector<CheckResult> results(trials.size());
-  if (std::ranges::any_of(tuned.buffers, [](const Buffer& buffer) { return buffer.borrowed != 0; })) {
-    for (CheckResult& result : results)
-      result.exact_only = "its arguments are fixed, so no other size can be probed";
-    return results;
-  }
   note_outputs(evaluator.written());
 
   // Probes are ordered by size, so the buffers of one size serve all its kinds of data.
@@ -210,7 +225,7 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
     }
   }
 
-  const std::string unverifiable = why_unverifiable(tuned);
+  const std::string unverifiable = tuned.is_captured ? why_capture_is_unverifiable(tuned) : why_unverifiable(tuned);
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const KernelConfig& config = trials[i].launch.config;
     if (!is_proved_block_change(planner_, config)) results[i].unverifiable = unverifiable;
@@ -218,8 +233,10 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
       results[i].exact_only = "no other size could be probed: " + last_obstacle;
     if (may_outgrow_the_gpu(planner_.spec.rule, config))
       results[i].exact_only = "at a larger size its cooperative grid might not be resident";
+    if (tuned.is_captured) results[i].exact_only = "its arguments are those of one launch";
     set_limits(trials[i], passed_sizes[i], passed_doubled_grid[i], results[i]);
   }
+  check_on_other_launches(planner_, other_launches_, trials, results);
   return results;
 }
 

@@ -6,6 +6,7 @@
 
 #include "engine/probes.hpp"
 #include "engine/size_evaluator.hpp"
+#include <span>
 
 namespace autotune {
 
@@ -29,8 +30,8 @@ struct CheckResult {
 /// A probe at which the baseline itself fails is left out. This is testing, not proof.
 class FinalistChecker {
  public:
-  FinalistChecker(LaunchPlanner& planner, std::uint64_t free_bytes)
-      : planner_(planner), free_bytes_(free_bytes) {}
+  FinalistChecker(LaunchPlanner& planner, std::uint64_t free_bytes, std::span<const Spec> other_launches = {})
+      : planner_(planner), free_bytes_(free_bytes), other_launches_(other_launches) {}
 
   /// Returns a result for each trial. The trials must have passed at the evaluator's size.
   std::vector<CheckResult> check(const SizeEvaluator& evaluator, const std::vector<Trial>& trials,
@@ -43,11 +44,14 @@ class FinalistChecker {
   std::optional<Outcome> verify(const Probe& probe, const Workload& workload, KernelConfig config);
   void note_outputs(const std::vector<WrittenRange>& written);
   [[nodiscard]] std::string why_unverifiable(const Workload& tuned) const;
+  [[nodiscard]] std::string why_capture_is_unverifiable(const Workload& tuned) const;
   void set_limits(const Trial& trial, const std::vector<Values>& passed_sizes, bool passed_doubled_grid,
                   CheckResult& result) const;
 
   LaunchPlanner& planner_;
   std::uint64_t free_bytes_;
+  std::span<const Spec> other_launches_;  // as in Job
+  int crashes_ = 0;  // It counts the probes at which the baseline faulted or hung.
   std::vector<WrittenRange> written_;               // by buffer: what the baseline wrote, over all probes
   std::map<Probe, std::string> baseline_failures_;  // A fault or a hang is too slow to repeat.
   std::vector<Probe> series_ends_;                  // See Probe::series.

@@ -123,6 +123,22 @@ std::vector<InputChange> scalar_changes(LaunchPlanner& planner) {
   return changes;
 }
 
+std::vector<InputChange> lowered_integers(const Spec& spec) {
+  constexpr std::size_t most_changes = 16;
+  constexpr std::int64_t widest_vector = 4;  // A size that vectors divide stays so.
+  std::vector<InputChange> changes;
+  for (const Argument& argument : spec.arguments) {
+    if (!argument.element || info(*argument.element).is_float() || changes.size() >= most_changes) continue;
+    std::int64_t value = 0;
+    std::memcpy(&value, argument.value.data(), std::min(argument.value.size(), sizeof value));
+    for (const std::int64_t step : std::set<std::int64_t>{widest_vector, spec.baseline.block.x}) {
+      if (value > std::max<std::int64_t>(step, warp_size) && value <= info(*argument.element).highest)
+        changes.push_back({ChangeKind::scalar, argument.name, static_cast<double>(value - step)});
+    }
+  }
+  return changes;
+}
+
 std::vector<InputChange> data_changes(LaunchPlanner& planner) {
   constexpr std::size_t most_constants = 4;
   const std::vector<Buffer>& buffers = planner.spec.buffers;

@@ -265,6 +265,20 @@ class ProbePlanner {
   std::set<Probe> probes_;
 };
 
+std::vector<Probe> probes_of_capture(LaunchPlanner& planner, const Trial& trial, const Values& size) {
+  using enum TestData::Kind;
+  if (runs_same_threads(planner, trial.launch, size)) return {};
+  std::vector<Probe> probes;
+  for (const TestData::Kind kind : {zero_start, zeros, counting, wide, negative, spike, infinities, nans}) {
+    if (std::ranges::any_of(planner.spec.buffers, [&](const Buffer& buffer) { return varies(buffer, kind); }))
+      probes.push_back({size, {kind}});
+  }
+  for (const InputChange& change : data_changes(planner)) probes.push_back({size, {uniform}, change});
+  // The usual data may hold the right output already, and then it would hide work that is skipped.
+  for (const InputChange& change : lowered_integers(planner.spec)) probes.push_back({size, {wide}, change});
+  return probes;
+}
+
 }  // namespace
 
 bool Probe::is_beyond(const Probe& other) const {
@@ -282,6 +296,12 @@ bool is_proved_block_change(const LaunchPlanner& planner, const KernelConfig& co
          !tells_kernel_its_launch(planner.spec.arguments);
 }
 
+bool runs_same_threads(const LaunchPlanner& planner, const Launch& launch, const Values& size) {
+  const Launch baseline = planner.spec_formulas.place(planner.spec.baseline, size, 0).launch;
+  return is_proved_block_change(planner, launch.config) &&
+         threads_of(launch.grid, launch.config.block) == threads_of(baseline.grid, baseline.config.block);
+}
+
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,
                   std::size_t axis) {
   const auto uses_axis = [&](const std::string& extent) { return mentions(extent, size[axis].name); };
@@ -296,6 +316,7 @@ bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, cons
 
 std::vector<Probe> plan_probes(LaunchPlanner& planner, const Trial& trial, const Values& tuned_size,
                                double baseline_us, std::uint64_t free_bytes) {
+  if (planner.spec.is_captured) return probes_of_capture(planner, trial, tuned_size);
   return ProbePlanner(planner, trial, tuned_size, baseline_us, free_bytes).plan();
 }
 

@@ -29,11 +29,16 @@ struct Probe {
 /// Whether a config runs the baseline's code, with a block that the analysis proves to be equivalent.
 bool is_proved_block_change(const LaunchPlanner& planner, const KernelConfig& config);
 
+/// Whether that holds of a launch at this size, and it also has the baseline's threads on each axis. Nothing
+/// about it then needs a test.
+bool runs_same_threads(const LaunchPlanner& planner, const Launch& launch, const Values& size);
+
 /// Whether the grid keeps growing with that axis of the size. If it does not, each thread gets more work.
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,
                   std::size_t axis);
 
 /// Returns the probes for a trial at `tuned_size`. `free_bytes` and `baseline_us` limit how large they get.
+/// A captured launch has memory for its own size alone, so its probes change only the data and the scalars.
 std::vector<Probe> plan_probes(LaunchPlanner& planner, const Trial& trial, const Values& tuned_size,
                                double baseline_us, std::uint64_t free_bytes);
 

@@ -15,7 +15,7 @@ namespace {
 std::string advice(const Spec& spec, const Outcome& outcome) {
   if (outcome.status == Status::timeout)
     return "\nRaise --timeout if it is only slow, or name another \"baseline\".";
-  if (outcome.status != Status::fault) return {};
+  if (outcome.status != Status::fault || spec.is_captured) return {};
   const auto indices = std::ranges::find_if(spec.buffers, [](const Buffer& buffer) {
     return !info(buffer.element).is_float() && buffer.data.kind == Data::Kind::random;
   });
@@ -68,7 +68,7 @@ void check_launch(const LaunchPlanner& planner, const Space& space, const Trial&
   }
   // A grid that is sized by the SM count takes its work from a queue, and needs no blockIdx.
   const bool is_persistent = !spec.rule.counts_threads && mentions(spec.rule.extent.front(), "sm_count");
-  if (planner.kernel().blocks.block_rank > 0 || is_persistent) return;
+  if (planner.kernel().blocks.block_rank > 0 || is_persistent || spec.is_captured) return;
   if (const auto grid = several_blocks(planner, space, baseline, size)) {
     throw BadInput(
         "{} ignores blockIdx, so a grid of {} blocks would do the same work in each; tune it as one block, "
@@ -118,7 +118,7 @@ void SizeEvaluator::check(std::uint64_t free_bytes) const {
         "'{}' has {} elements at {}, and the limit for a buffer is {}; use a smaller size or \"count\"",
         buffer.name, count, to_string(size_), format_bytes(max_buffer_bytes));
   }
-  check_baseline_against_code(planner_, size_);
+  if (!planner_.spec.is_captured) check_baseline_against_code(planner_, size_);
 }
 
 void SizeEvaluator::refuse(const Outcome& baseline) const {

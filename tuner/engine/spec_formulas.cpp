@@ -166,6 +166,7 @@ KernelCall SpecFormulas::call(const PlannedLaunch& planned) const {
   const Launch& launch = planned.launch;
   KernelCall call{planned.kernel,         launch.grid,           launch.config.block, launch.shared_bytes,
                   launch.config.carveout, spec_.rule.cooperative};
+  if (spec_.is_captured) call.cluster = spec_.rule.cluster;
   for (const Argument& argument : spec_.arguments)
     pack(argument, planned.variables, call.parameters.emplace_back());
   for (const Buffer& buffer : spec_.buffers) {
@@ -178,6 +179,8 @@ KernelCall SpecFormulas::call(const PlannedLaunch& planned) const {
 
 Workload SpecFormulas::workload(const PlannedLaunch& baseline, std::uint64_t seed) const {
   Workload workload{spec_.buffers, seed, call(baseline)};
+  workload.textures = spec_.textures;
+  workload.is_captured = spec_.is_captured;
   for (Buffer& buffer : workload.buffers) {
     Data& data = buffer.data;
     if (data.kind != Data::Kind::range) continue;

@@ -70,7 +70,7 @@ class Tuning {
         profile_(job.profile),
         hints_(job.hints),
         boundaries_(planner_, journal_, job.sizes, job.cache, job.seed),
-        checker_(planner_, session_.free_bytes) {
+        checker_(planner_, session_.free_bytes, job.other_launches) {
     profile_.block_freedom = planner_.kernel().blocks.freedom;
     for (const Values& size : job.sizes)
       evaluators_.emplace_back(planner_, journal_, size, job.cache, job.seed).check(session_.free_bytes);

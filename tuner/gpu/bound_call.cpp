@@ -1,20 +1,22 @@
 #include "gpu/bound_call.hpp"
 
 #include <cstring>
+#include <array>
 
 namespace autotune::device {
 
-BoundCall::BoundCall(const KernelCall& call, Function& function, Buffers& buffers, cudaStream_t stream)
-    : call_(&call), function_(&function), buffers_(&buffers), stream_(stream) {
+BoundCall::BoundCall(const KernelCall& call, Function& function, Buffers& buffers, const Textures& textures, cudaStream_t stream)
+    : call_(&call), function_(&function), buffers_(&buffers), textures_(&textures), stream_(stream) {
   for (std::size_t i = 0; i < buffers.size(); ++i)
     buffers[i].reserve(static_cast<std::size_t>(call.counts.at(i)));
   for (const PackedArgument& parameter : call.parameters) {
     std::string& bytes = parameters_.emplace_back(parameter.bytes);
     for (const PackedArgument::Reference& reference : parameter.references) {
       DeviceBuffer& buffer = buffers.at(reference.buffer);
-      const std::uint64_t word = reference.texture
-                                     ? buffer.texture()
-                                     : reinterpret_cast<std::uintptr_t>(buffer.data()) + reference.offset;
+      const Buffer& description = buffer.description();
+      const void* start = description.is_symbol ? function.symbol(description.name) : buffer.data();
+      const std::uint64_t word =
+          reference.texture ? buffer.texture() : reinterpret_cast<std::uintptr_t>(start) + reference.offset;
       std::memcpy(&bytes.at(reference.at), &word, sizeof word);
     }
   }
@@ -24,9 +26,23 @@ cudaError_t BoundCall::launch() const {
   std::vector<void*> addresses;
   addresses.reserve(parameters_.size());
   for (const std::string& bytes : parameters_) addresses.push_back(const_cast<char*>(bytes.data()));
+  if (call_->cluster != Dims{}) return launch_in_clusters(addresses.data());
   const auto launch = call_->cooperative ? cudaLaunchCooperativeKernel : cudaLaunchKernel;
   return launch(function_->configured_for(*call_), call_->grid, call_->block, addresses.data(),
                 static_cast<std::size_t>(call_->shared_bytes), stream_);
+}
+
+cudaError_t BoundCall::launch_in_clusters(void** parameters) const {
+  std::array<cudaLaunchAttribute, 2> attributes{};
+  // NOLINTBEGIN(cppcoreguidelines-pro-type-union-access): an attribute is a tagged union
+  attributes[0].id = cudaLaunchAttributeClusterDimension;
+  attributes[0].val.clusterDim = {call_->cluster.x, call_->cluster.y, call_->cluster.z};
+  attributes[1].id = cudaLaunchAttributeCooperative;
+  attributes[1].val.cooperative = call_->cooperative ? 1 : 0;
+  // NOLINTEND(cppcoreguidelines-pro-type-union-access)
+  const cudaLaunchConfig_t config{call_->grid, call_->block,      static_cast<std::size_t>(call_->shared_bytes),
+                                  stream_,     attributes.data(), attributes.size()};
+  return cudaLaunchKernelExC(&config, function_->configured_for(*call_), parameters);
 }
 
 void BoundCall::reset(bool with_poison) const {
@@ -35,6 +51,7 @@ void BoundCall::reset(bool with_poison) const {
     const Buffer& description = buffer.description();
     if (description.is_written() && (with_poison || description.data.kind != Data::Kind::poison))
       buffer.reset();
+    if (with_poison || description.is_written()) textures_->fill_array(i, buffer, stream_);
     // Each loaded function has its own copy of a symbol, which the verified launch before any timing fills.
     void* symbol = description.is_symbol && (with_poison || description.is_written())
                        ? function_->symbol(description.name)
@@ -44,9 +61,10 @@ void BoundCall::reset(bool with_poison) const {
   }
 }
 
-void BoundCall::fetch_symbols() const {
+void BoundCall::fetch_outputs() const {
   for (std::size_t i = 0; i < buffers_->size(); ++i) {
     const DeviceBuffer& buffer = (*buffers_)[i];
+    textures_->fetch_array(i, buffer, stream_);
     const void* symbol =
         buffer.description().is_symbol ? function_->symbol(buffer.description().name) : nullptr;
     if (symbol != nullptr)

@@ -7,6 +7,7 @@
 #include "core/backend.hpp"
 #include "gpu/buffer.hpp"
 #include "gpu/function.hpp"
+#include "gpu/textures.hpp"
 
 namespace autotune::device {
 
@@ -15,7 +16,7 @@ using Buffers = std::deque<DeviceBuffer>;
 /// A KernelCall bound to its loaded function and its buffers' addresses. It is valid until a buffer grows.
 class BoundCall {
  public:
-  BoundCall(const KernelCall& call, Function& function, Buffers& buffers, cudaStream_t stream);
+  BoundCall(const KernelCall& call, Function& function, Buffers& buffers, const Textures& textures, cudaStream_t stream);
 
   [[nodiscard]] const KernelCall& call() const { return *call_; }
 
@@ -29,13 +30,16 @@ class BoundCall {
   /// passes `with_poison` false to skip them.
   void reset(bool with_poison) const;
 
-  /// Queues copies of the kernel's symbols into their buffers, to be checked there.
-  void fetch_symbols() const;
+  /// Queues copies of the kernel's symbols and arrays into their buffers, to be checked there.
+  void fetch_outputs() const;
 
  private:
+  [[nodiscard]] cudaError_t launch_in_clusters(void** parameters) const;
+
   const KernelCall* call_;
   Function* function_;
   const Buffers* buffers_;
+  const Textures* textures_;
   cudaStream_t stream_;
   std::vector<std::string> parameters_;
 };

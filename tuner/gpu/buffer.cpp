@@ -5,8 +5,18 @@
 #include "core/verdict.hpp"
 #include "spec/npy.hpp"
 #include "support/errors.hpp"
+#include "support/files.hpp"
 
 namespace autotune::device {
+
+void upload(const StoredBytes& stored, std::byte* to, cudaStream_t stream) {
+  for (const FileSpan& span : stored) {
+    const std::string contents = read_span(span.file, span.offset, span.bytes);
+    copy(to, contents.data(), contents.size(), stream);
+    AUTOTUNE_CUDA(cudaStreamSynchronize(stream));
+    to += span.bytes;
+  }
+}
 
 DeviceBuffer::DeviceBuffer(Buffer description, std::size_t count, std::uint64_t seed, TestData test_data,
                            cudaStream_t stream)
@@ -15,38 +25,33 @@ DeviceBuffer::DeviceBuffer(Buffer description, std::size_t count, std::uint64_t 
       test_data_(test_data),
       baseline_count_(count),
       stream_(stream) {
-  if (borrowed() != nullptr && description_.is_written()) {
-    original_ = make_device_array<std::byte>(bytes(count));
-    copy(original_.get(), borrowed(), bytes(count), stream_);
-  }
   allocate(count);
 }
 
 DeviceBuffer::~DeviceBuffer() {
-  if (original_)
-    (void)cudaMemcpyAsync(borrowed(), original_.get(), bytes(capacity_), cudaMemcpyDefault, stream_);
-  if (description_.in_place && !original_)
-    (void)cudaMemcpyAsync(data_, initial(), bytes(capacity_), cudaMemcpyDefault, stream_);
   (void)cudaStreamSynchronize(stream_);
   if (texture_ != 0) (void)cudaDestroyTextureObject(texture_);
 }
 
-void* DeviceBuffer::borrowed() const {
-  return reinterpret_cast<void*>(description_.borrowed);  // NOLINT(performance-no-int-to-ptr)
-}
-
 bool DeviceBuffer::can_become(const Buffer& description, std::size_t count) const {
-  return description.borrowed == 0 && description_.borrowed == 0 &&
-         description.element == description_.element && count == capacity_;
+  const auto place = [](const Buffer& buffer) {
+    const CapturedMemory memory = buffer.captured.value_or(CapturedMemory{});
+    return std::tuple(memory.address, memory.keeps_address, memory.guard_bytes);
+  };
+  return place(description) == place(description_) && description.element == description_.element &&
+         count == capacity_;
 }
 
 void DeviceBuffer::refill(Buffer description, std::uint64_t seed, TestData test_data) {
+  // Recorded data is slow to read again, and many probes leave a buffer as it is.
+  const bool keeps_elements = !description.data.recorded.empty() && description.data == description_.data &&
+                              !varies(description, test_data.kind) && !varies(description_, test_data_.kind);
   description_ = std::move(description);
   seed_ = seed;
   test_data_ = test_data;
   baseline_count_ = capacity_;
   fill_guards();
-  fill_elements();
+  if (!keeps_elements) fill_elements();
   repair();
 }
 
@@ -59,12 +64,13 @@ void DeviceBuffer::allocate(std::size_t count) {
   live_ = {};
   initial_.reset();
   capacity_ = count;
-  if (description_.in_place) {
-    data_ = static_cast<std::byte*>(borrowed());
-    total_bytes_ = bytes(count);
+  const std::optional<CapturedMemory>& captured = description_.captured;
+  if (captured && captured->keeps_address) {
+    data_ = reinterpret_cast<std::byte*>(captured->address);  // NOLINT(performance-no-int-to-ptr)
+    total_bytes_ = bytes(count) + captured->guard_bytes;
   } else {
-    // A borrowed buffer's copy keeps its alignment, which decides how fast it is read and whether it can be.
-    front_guard_ = guard_bytes + description_.borrowed % 512;
+    // A captured buffer keeps its alignment, which decides how fast it is read and whether it can be.
+    front_guard_ = guard_bytes + (captured ? captured->address % 4096 : 0);
     live_ = FencedMemory(front_guard_ + bytes(count) + guard_bytes);
     data_ = live_.data() + front_guard_;
     total_bytes_ = live_.size();
@@ -88,16 +94,17 @@ void DeviceBuffer::fill_elements() const {
   std::byte* const elements = initial_.get() + front_guard_;
   const Element element = description_.element;
   const Data& data = description_.data;
-  if (data.kind == Data::Kind::borrowed) {
-    copy(elements, borrowed(), bytes(capacity_), stream_);
-  } else if (data.kind == Data::Kind::file) {
-    const std::string contents = read_npy(data.file, element, static_cast<std::int64_t>(capacity_));
-    copy(elements, contents.data(), contents.size(), stream_);
-    AUTOTUNE_CUDA(cudaStreamSynchronize(stream_));
-  } else {
+  const bool is_usual = !varies(description_, test_data_.kind);
+  if (is_usual && !data.recorded.empty()) return upload(data.recorded, elements, stream_);
+  const bool is_whole_file = data.kind == Data::Kind::file;
+  if (!is_whole_file)
     fill(elements, capacity_, element, elements_pattern(description_, baseline_count_, seed_, test_data_),
          stream_);
-  }
+  const auto count = static_cast<std::int64_t>(is_whole_file ? capacity_ : baseline_count_);
+  if (!is_whole_file && (!is_usual || data.file.empty() || count_npy(data.file, element) != count)) return;
+  const std::string contents = read_npy(data.file, element, count);
+  copy(elements, contents.data(), contents.size(), stream_);
+  AUTOTUNE_CUDA(cudaStreamSynchronize(stream_));
 }
 
 cudaTextureObject_t DeviceBuffer::texture() {

@@ -11,16 +11,19 @@
 
 namespace autotune::device {
 
+/// Copies bytes from their files to device memory, and waits for that.
+void upload(const StoredBytes& stored, std::byte* to, cudaStream_t stream);
+
 /// One of a spec's buffers on the GPU. Guard bands around the elements reveal writes out of bounds, and a
 /// second copy holds the initial contents, so that every launch can start from the same data. It therefore
-/// takes at least twice the buffer's size in device memory.
+/// takes at least twice the buffer's size in device memory. If it keeps a captured address, the caller must
+/// have mapped that.
 class DeviceBuffer {
  public:
   DeviceBuffer(Buffer description, std::size_t count, std::uint64_t seed, TestData test_data,
                cudaStream_t stream);
   DeviceBuffer(const DeviceBuffer&) = delete;
   DeviceBuffer& operator=(const DeviceBuffer&) = delete;
-  /// Restores the contents of a buffer that was borrowed from the caller.
   ~DeviceBuffer();
 
   /// Whether `refill` can turn it into that buffer, which is much quicker than making a new one.
@@ -52,7 +55,6 @@ class DeviceBuffer {
   void allocate(std::size_t count);
   void fill_guards() const;
   void fill_elements() const;
-  [[nodiscard]] void* borrowed() const;
 
   Buffer description_;
   std::uint64_t seed_;
@@ -62,7 +64,6 @@ class DeviceBuffer {
 
   FencedMemory live_;
   DeviceArray<std::byte> initial_;
-  DeviceArray<std::byte> original_;  // of a borrowed buffer
   std::byte* data_ = nullptr;
   std::size_t front_guard_ = 0;
   std::size_t total_bytes_ = 0;

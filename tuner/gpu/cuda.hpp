@@ -26,6 +26,9 @@ class KernelFault : public Error {
     if (status_ != cudaSuccess) ::autotune::device::fail(status_, #call); \
   } while (false)
 
+/// The same for a call of the driver, whose error numbers are the runtime's.
+#define AUTOTUNE_CU(call) AUTOTUNE_CUDA(static_cast<cudaError_t>(call))
+
 bool ends_context(cudaError_t status);
 
 template <auto Destroy>

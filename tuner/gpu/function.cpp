@@ -1,34 +1,33 @@
 #include "gpu/function.hpp"
+#include <algorithm>
+#include <utility>
 
 namespace autotune::device {
 
-Function::Function(const KernelImage& image) : cubin_(image.cubin), handle_(image.function) {
-  if (handle_ == nullptr) {
-    cudaLibrary_t library = nullptr;
-    AUTOTUNE_CUDA(cudaLibraryLoadData(&library, cubin_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
-    library_.reset(library);
-    cudaKernel_t kernel = nullptr;
-    AUTOTUNE_CUDA(cudaLibraryGetKernel(&kernel, library, image.entry.c_str()));
-    handle_ = kernel;
-    for (const auto& [name, mangled] : image.symbols) {
-      std::size_t bytes = 0;
-      AUTOTUNE_CUDA(cudaLibraryGetGlobal(&symbols_[name], &bytes, library, mangled.c_str()));
-    }
+Function::Function(const KernelImage& image) : cubin_(image.cubin) {
+  cudaLibrary_t library = nullptr;
+  AUTOTUNE_CUDA(cudaLibraryLoadData(&library, cubin_.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+  library_.reset(library);
+  cudaKernel_t kernel = nullptr;
+  AUTOTUNE_CUDA(cudaLibraryGetKernel(&kernel, library, image.entry.c_str()));
+  handle_ = kernel;
+  for (const auto& [name, mangled] : image.symbols) {
+    std::size_t bytes = 0;
+    AUTOTUNE_CUDA(cudaLibraryGetGlobal(&symbols_[name], &bytes, library, mangled.c_str()));
   }
   // This also defeats lazy loading, which would otherwise wait for the stream inside a timed launch.
   AUTOTUNE_CUDA(cudaFuncGetAttributes(&original_, handle_));
   carveout_ = original_.preferredShmemCarveout;
 }
 
-Function::~Function() {
-  if (library_) return;
-  if (opted_in_)
-    (void)cudaFuncSetAttribute(handle_, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               original_.maxDynamicSharedSizeBytes);
-  if (carveout_ != original_.preferredShmemCarveout) {
-    (void)cudaFuncSetAttribute(handle_, cudaFuncAttributePreferredSharedMemoryCarveout,
-                               original_.preferredShmemCarveout);
-  }
+Resources Function::resources() const {
+  const auto side = [](int blocks) { return static_cast<unsigned>(std::max(blocks, 1)); };
+  return {.registers = original_.numRegs,
+          .static_shared_bytes = static_cast<std::int64_t>(original_.sharedSizeBytes),
+          .local_bytes = static_cast<std::int64_t>(original_.localSizeBytes),
+          .max_threads = original_.maxThreadsPerBlock,
+          .cluster = {side(original_.requiredClusterWidth), side(original_.requiredClusterHeight),
+                      side(original_.requiredClusterDepth)}};
 }
 
 const void* Function::configured_for(const KernelCall& call) {
@@ -38,6 +37,9 @@ const void* Function::configured_for(const KernelCall& call) {
     AUTOTUNE_CUDA(cudaFuncSetAttribute(handle_, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
     opted_in_ = true;
   }
+  constexpr unsigned largest_portable_cluster = 8;
+  if (call.cluster.volume() > largest_portable_cluster && !std::exchange(allows_any_cluster_, true))
+    AUTOTUNE_CUDA(cudaFuncSetAttribute(handle_, cudaFuncAttributeNonPortableClusterSizeAllowed, 1));
   const int carveout = call.carveout >= 0 ? call.carveout : original_.preferredShmemCarveout;
   if (carveout != carveout_)
     AUTOTUNE_CUDA(cudaFuncSetAttribute(handle_, cudaFuncAttributePreferredSharedMemoryCarveout, carveout));

@@ -14,8 +14,8 @@ class Function {
   explicit Function(const KernelImage& image);
   Function(const Function&) = delete;
   Function& operator=(const Function&) = delete;
-  /// Restores the attributes of a function that belongs to the calling program.
-  ~Function();
+
+  [[nodiscard]] Resources resources() const;
 
   /// Opts in to the call's shared memory and sets its carveout.
   const void* configured_for(const KernelCall& call);
@@ -28,10 +28,11 @@ class Function {
  private:
   std::string cubin_;  // the driver may read it for as long as the library is loaded
   Library library_;
-  const void* handle_;
+  const void* handle_ = nullptr;
   std::map<std::string, void*> symbols_;
   cudaFuncAttributes original_{};
   bool opted_in_ = false;
+  bool allows_any_cluster_ = false;
   int carveout_ = -1;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/burst_length.hpp"
+#include "core/verdict.hpp"
 #include "gpu/query.hpp"
 #include "support/errors.hpp"
 
@@ -67,7 +68,7 @@ int GpuBackend::suggested_block(const KernelCall& call) {
 }
 
 BoundCall GpuBackend::bind(const KernelCall& call) {
-  return {call, functions_.at(call.kernel), buffers_, stream_.get()};
+  return {call, functions_.at(call.kernel), buffers_, textures_.value(), stream_.get()};
 }
 
 GpuBackend::Checked GpuBackend::run(const BoundCall& call, std::uint64_t turn,
@@ -82,7 +83,7 @@ GpuBackend::Checked GpuBackend::run(const BoundCall& call, std::uint64_t turn,
     return {{Status::unlaunchable, cudaGetErrorString(status), {}}};
   }
   AUTOTUNE_CUDA(cudaEventRecord(stop_.get(), stream_.get()));
-  call.fetch_symbols();
+  call.fetch_outputs();
   std::string wrong = judge();
   const Status status = wrong.empty() ? Status::ok : Status::wrong;
   return {{status, std::move(wrong), {}}, elapsed_us(start_, stop_)};
@@ -92,14 +93,17 @@ GpuBackend::Checked GpuBackend::verify(const BoundCall& call) {
   return run(call, random_bits(0, checked_launches_++), [&] { return verifier_.value().check(call.call()); });
 }
 
-Outcome GpuBackend::prepare(const Workload& workload) {
-  verifier_.reset();
-  baseline_ = workload.baseline;
+void GpuBackend::fill_buffers(const Workload& workload) {
+  textures_.reset();
   const auto count = [&](std::size_t i) { return static_cast<std::size_t>(baseline_.counts[i]); };
   bool can_refill = buffers_.size() == workload.buffers.size();
   for (std::size_t i = 0; i < buffers_.size() && can_refill; ++i)
     can_refill = buffers_[i].can_become(workload.buffers[i], count(i));
-  if (!can_refill) buffers_.clear();
+  if (!can_refill) {
+    buffers_.clear();
+    fixed_memory_ = {};
+    fixed_memory_ = FixedMemory(kept_addresses(workload));
+  }
   for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
     if (can_refill) {
       buffers_[i].refill(workload.buffers[i], random_bits(workload.seed, i), workload.data);
@@ -108,13 +112,36 @@ Outcome GpuBackend::prepare(const Workload& workload) {
                             stream_.get());
     }
   }
+  textures_.emplace(workload.textures, buffers_);
+}
+
+GpuBackend::Checked GpuBackend::confirm_replay(const BoundCall& baseline, bool is_probe) {
+  Verifier& verifier = verifier_.value();
+  Checked repeat;
+  for (std::uint64_t turn = 1; turn <= 2 && repeat.outcome.status == Status::ok; ++turn)
+    repeat = run(baseline, turn, [&] { return verifier.check_repeat(baseline_); });
+  if (repeat.outcome.status == Status::wrong) {
+    repeat.outcome.reason = fmt::format(
+        "its own launch does not repeat, as with a race or with an order that atomics decide: {}",
+        repeat.outcome.reason);
+  } else if (const std::string wrong = is_probe ? "" : verifier.check_captured_result(); !wrong.empty()) {
+    repeat.outcome = {Status::wrong, "its replay differs from what the program's own launch wrote: " + wrong};
+  }
+  return repeat;
+}
+
+Outcome GpuBackend::prepare(const Workload& workload) {
+  verifier_.reset();
+  baseline_ = workload.baseline;
+  fill_buffers(workload);
   Verifier& verifier = verifier_.emplace(buffers_, workload.data.kind, stream_.get());
 
   const BoundCall baseline = bind(baseline_);
-  const Checked first = run(baseline, 0, [&] { return verifier.adopt(baseline_, workload.is_probe); });
+  const Checked first = run(baseline, 0, [&] { return verifier.adopt(baseline_, workload.is_probe || workload.is_captured); });
   if (first.outcome.status != Status::ok) return first.outcome;
-  Checked second = run(baseline, 1, [&] { return verifier.check(baseline_); });
-  if (second.outcome.status == Status::wrong) {
+  Checked second = workload.is_captured ? confirm_replay(baseline, workload.is_probe)
+                                        : run(baseline, 1, [&] { return verifier.check(baseline_); });
+  if (second.outcome.status == Status::wrong && !workload.is_captured) {
     second.outcome.reason = fmt::format(
         "it does not repeat its own output: {}; if that is rounding in atomics, set \"rtol\" or \"atol\", "
         "and otherwise look for a race{}",

@@ -34,6 +34,7 @@ class GpuBackend final : public Backend {
 
   GpuSession open() override;
   int load(const KernelImage& image) override;
+  Resources resources(int kernel) override { return functions_.at(kernel).resources(); }
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override;
   int suggested_block(const KernelCall& call) override;
   Outcome prepare(const Workload& workload) override;
@@ -52,6 +53,9 @@ class GpuBackend final : public Backend {
     double rough_us = 0;
   };
 
+  void fill_buffers(const Workload& workload);
+  /// Runs a captured baseline again, to learn how far its outputs vary, and compares it with the program's.
+  Checked confirm_replay(const BoundCall& baseline, bool is_probe);
   BoundCall bind(const KernelCall& call);
   /// Launches once from the initial data. `judge` returns what is wrong with the output, if anything. `turn`
   /// selects the `stale_shared_word` that shared memory is filled with beforehand.
@@ -70,7 +74,9 @@ class GpuBackend final : public Backend {
   DeviceArray<std::byte> eviction_;
   std::deque<Function> functions_;
 
+  FixedMemory fixed_memory_;
   Buffers buffers_;
+  std::optional<Textures> textures_;
   std::optional<Verifier> verifier_;
   KernelCall baseline_;
   double baseline_us_ = 0;

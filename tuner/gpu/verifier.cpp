@@ -39,6 +39,7 @@ std::string Verifier::adopt(const KernelCall& baseline, bool is_probe) {
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const DeviceBuffer& buffer = buffers_[i];
     Reference& reference = references_[i];
+    reference.description = buffer.description();
     if (buffer.description().is_compared()) {
       reference.count = static_cast<std::size_t>(baseline.counts[i]);
       reference.elements = make_device_array<std::byte>(buffer.bytes(reference.count));
@@ -73,10 +74,7 @@ std::string Verifier::check(const KernelCall& call) {
     const Buffer& description = buffers_[i].description();
     if (!description.is_compared() || description.check.by_sum) continue;
     const std::size_t count = std::min(references_[i].count, static_cast<std::size_t>(call.counts[i]));
-    Comparison& comparison =
-        questions.emplace_back(output_question(i, references_[i].elements.get(), count)).comparison;
-    comparison.change = change_tolerance_for(description, references_[i].summary);
-    if (comparison.change.rounding > 0) comparison.initial = buffers_[i].initial();
+    questions.push_back(reference_question(i, count));
   }
   std::string wrong = ask(questions);
   for (std::size_t i = 0; i < buffers_.size() && wrong.empty(); ++i) {
@@ -86,6 +84,37 @@ std::string Verifier::check(const KernelCall& call) {
                          references_[i].summary, data_);
   }
   return wrong;
+}
+
+std::string Verifier::check_repeat(const KernelCall& baseline) {
+  if (std::string wrong = ask(bounds_questions(baseline)); !wrong.empty()) return wrong;
+  if (check(baseline).empty()) return {};
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    Reference& reference = references_[i];
+    const auto differs = [&] { return !ask({reference_question(i, reference.count)}).empty(); };
+    if (!reference.description.is_compared() || !differs()) continue;
+    while (widen_tolerance(reference.description) && differs()) continue;
+    // A few runs do not show the worst that rounding can do, so one more step gives a margin.
+    (void)widen_tolerance(reference.description);
+  }
+  return check(baseline);
+}
+
+std::string Verifier::check_captured_result() {
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    const Buffer& description = buffers_[i].description();
+    if (!description.captured || description.captured->result.empty() || !description.is_compared()) continue;
+    const std::size_t count = references_[i].count;
+    const std::byte* want = buffers_[i].initial();
+    DeviceArray<std::byte> result;
+    if (description.captured->result != description.data.recorded) {
+      result = make_device_array<std::byte>(buffers_[i].bytes(count));
+      upload(description.captured->result, result.get(), stream_);
+      want = result.get();
+    }
+    if (std::string wrong = ask({output_question(i, want, count)}); !wrong.empty()) return wrong;
+  }
+  return {};
 }
 
 std::vector<WrittenRange> Verifier::written() const {
@@ -111,11 +140,20 @@ std::vector<Verifier::Question> Verifier::bounds_questions(const KernelCall& cal
 
 Verifier::Question Verifier::output_question(std::size_t buffer, const std::byte* want,
                                              std::size_t count) const {
-  const Buffer& description = buffers_[buffer].description();
+  const Buffer& description = references_[buffer].description;
   const Tolerance tolerance = tolerance_for(description, references_[buffer].summary, data_);
-  const bool exact = !info(description.element).is_float() && tolerance.rtol == 0 && tolerance.atol == 0;
+  const bool exact = description.check.is_exact ||
+                     (!info(description.element).is_float() && tolerance.rtol == 0 && tolerance.atol == 0);
   return {
       buffer, Subject::output, {buffers_[buffer].data(), want, count, description.element, exact, tolerance}};
+}
+
+Verifier::Question Verifier::reference_question(std::size_t buffer, std::size_t count) const {
+  const Reference& reference = references_[buffer];
+  Question question = output_question(buffer, reference.elements.get(), count);
+  question.comparison.change = change_tolerance_for(reference.description, reference.summary);
+  if (question.comparison.change.rounding > 0) question.comparison.initial = buffers_[buffer].initial();
+  return question;
 }
 
 std::string Verifier::ask(const std::vector<Question>& questions) {

@@ -24,6 +24,12 @@ class Verifier {
   /// not.
   std::string check(const KernelCall& call);
 
+  /// Checks another run of the baseline. A tolerance that `follows_spread` first widens to fit it.
+  std::string check_repeat(const KernelCall& baseline);
+
+  /// Compares the outputs with what the program's own launch left, wherever a capture has that.
+  std::string check_captured_result();
+
   /// What the reference wrote to each buffer.
   [[nodiscard]] std::vector<WrittenRange> written() const;
 
@@ -32,6 +38,7 @@ class Verifier {
     DeviceArray<std::byte> elements;
     std::size_t count = 0;
     Summary summary;
+    Buffer description;  // It has the tolerance that is in use.
   };
   enum class Subject : std::uint8_t { before, after, input, output };
   struct Question {
@@ -42,6 +49,7 @@ class Verifier {
 
   [[nodiscard]] std::vector<Question> bounds_questions(const KernelCall& call) const;
   [[nodiscard]] Question output_question(std::size_t buffer, const std::byte* want, std::size_t count) const;
+  [[nodiscard]] Question reference_question(std::size_t buffer, std::size_t count) const;
   std::string ask(const std::vector<Question>& questions);
   [[nodiscard]] std::string explain(const Question& question, const Mismatch& mismatch) const;
   std::string check_expectation(std::size_t buffer);

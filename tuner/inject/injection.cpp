@@ -1,7 +1,7 @@
 // The entry point of the library that `autotune run` names in CUDA_INJECTION64_PATH, and its CUPTI callback.
 #include <optional>
 
-#include "inject/interceptor.hpp"
+#include "inject/capturer.hpp"
 #include "inject/watcher.hpp"
 #include "support/folders.hpp"
 
@@ -10,9 +10,11 @@ namespace {
 
 /// What a thread of the program is in the middle of.
 struct ThreadState {
-  int depth = 0;           // of driver calls; the outermost is inside the CudaCallGate
+  int depth = 0;           // of driver calls
   bool is_direct = false;  // its launch goes straight to the GPU
   bool failure_is_noted = false;
+  bool is_in_gate = false;
+  Capturer::HeldLaunch* held = nullptr;  // It owns this from the start of a launch to its end.
 };
 thread_local ThreadState thread_state;
 
@@ -27,7 +29,7 @@ class Injection {
   explicit Injection(const fs::path& folder) : recorder_(folder) {
     try {
       request_ = read_request(folder);
-      if (request_.tune) interceptor_.emplace(request_, recorder_, captures_);
+      if (!request_.capture_folder.empty()) capturer_.emplace(request_, recorder_, stream_captures_);
       open_cupti(request_.library_dirs);
       subscribe();
       recorder_.start();
@@ -49,12 +51,7 @@ class Injection {
       if (runtime_roles_[id] != Role::none)
         AUTOTUNE_CALL_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
     }
-    if (!interceptor_) return;
-    AUTOTUNE_CALL_CUPTI(cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
-    for (const CUpti_CallbackId id :
-         {CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-          CUPTI_CBID_RESOURCE_MODULE_LOADED})
-      AUTOTUNE_CALL_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, id);
+    if (capturer_) AUTOTUNE_CALL_CUPTI(cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
   }
 
   /// No exception may reach the driver.
@@ -70,7 +67,7 @@ class Injection {
   static void CUPTIAPI on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                    const void* data) {
     auto& injection = *static_cast<Injection*>(self);
-    if (domain != CUPTI_CB_DOMAIN_RESOURCE && OwnCalls::under_way()) return;
+    if (OwnCalls::under_way()) return;
     const OwnCalls own;
     const int program_errno = errno;
     injection.guarded([&] { injection.dispatch(domain, id, data); });
@@ -78,42 +75,44 @@ class Injection {
   }
 
   void dispatch(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-      if (interceptor_)
-        interceptor_->inventory.on_resource(id, *static_cast<const CUpti_ResourceData*>(data));
-      return;
-    }
     const auto& call = *static_cast<const CUpti_CallbackData*>(data);
     if (domain == CUPTI_CB_DOMAIN_RUNTIME_API) return around_runtime_launch(runtime_roles_.at(id), call);
 
     const Role role = id < driver_roles_.size() ? driver_roles_[id] : Role::none;
     if (call.callbackSite == CUPTI_API_ENTER) {
       if (thread_state.depth == 0) guarded([&] { before(role, call); });
-      if (thread_state.depth++ == 0 && interceptor_) interceptor_->gate.enter();
+      // A thread that holds a launch has closed the gate itself.
+      if (thread_state.depth++ == 0 && capturer_ && thread_state.held == nullptr) {
+        capturer_->gate.enter();
+        thread_state.is_in_gate = true;
+      }
       guarded([&] { count(role, call); });
     } else if (thread_state.depth > 0) {  // cuInit began before we did
       guarded([&] { count(role, call); });
-      guarded([&] { after(role, id, call); });
-      if (--thread_state.depth == 0 && interceptor_) interceptor_->gate.leave();
+      guarded([&] { after(role, call); });
+      if (--thread_state.depth == 0 && capturer_) leave_driver(call);
     }
   }
 
   void before(Role role, const CUpti_CallbackData& data) {
-    if (role == Role::load_library)
-      watcher_.before_load(static_cast<const cuLibraryLoadData_params*>(data.functionParams)->code);
-    if (role == Role::load_module)
-      watcher_.before_load(static_cast<const cuModuleLoadData_params*>(data.functionParams)->image);
+    if (const auto load = load_of(role, data.functionParams)) watcher_.before_load(load->image);
     if (!is_launch(role)) return;
     const LaunchCall call = launch_of(role, data);
-    if (interceptor_) interceptor_->before_launch(call);
-    if (captures_ == 0) watcher_.before_launch(call);
+    if (stream_captures_ == 0) watcher_.before_launch(call);
+    if (capturer_) thread_state.held = capturer_->before_launch(call).release();
+  }
+
+  void leave_driver(const CUpti_CallbackData& data) {
+    if (std::exchange(thread_state.is_in_gate, false)) capturer_->gate.leave();
+    const std::unique_ptr<Capturer::HeldLaunch> held(std::exchange(thread_state.held, nullptr));
+    if (held) capturer_->after_launch(*held, status_of(data) == CUDA_SUCCESS);
   }
 
   /// During a capture a launch may never run, so it is left to its record, as a graph's are.
   void count(Role role, const CUpti_CallbackData& data) {
     if (!is_launch(role) && role != Role::launch_graph) return;
     const bool is_entering = data.callbackSite == CUPTI_API_ENTER;
-    if (is_entering) thread_state.is_direct = is_launch(role) && captures_ == 0;
+    if (is_entering) thread_state.is_direct = is_launch(role) && stream_captures_ == 0;
     const LaunchCall call = thread_state.is_direct ? launch_of(role, data) : LaunchCall{};
     const LaunchCall* direct = thread_state.is_direct ? &call : nullptr;
     if (is_entering) {
@@ -123,9 +122,9 @@ class Injection {
     }
   }
 
-  void after(Role role, CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  void after(Role role, const CUpti_CallbackData& data) {
     const int status = status_of(data);
-    if (role == Role::end_capture && status != CUDA_ERROR_ILLEGAL_STATE && captures_ > 0) --captures_;
+    if (role == Role::end_capture && status != CUDA_ERROR_ILLEGAL_STATE && stream_captures_ > 0) --stream_captures_;
     if (status != CUDA_SUCCESS) {
       if (is_launch(role)) {
         thread_state.failure_is_noted = true;
@@ -135,9 +134,10 @@ class Injection {
       }
       return;
     }
-    if (role == Role::begin_capture) ++captures_;
+    if (role == Role::begin_capture) ++stream_captures_;
     if (role == Role::wait) recorder_.publish_if_due();
-    if (interceptor_) interceptor_->inventory.after_call(id, data, captures_ > 0);
+    if (const auto load = capturer_ ? load_of(role, data.functionParams) : std::nullopt)
+      capturer_->code.after_load(*load);
   }
 
   /// The runtime refuses some launches before the driver sees them.
@@ -152,8 +152,8 @@ class Injection {
   RunRequest request_;
   Recorder recorder_;
   Watcher watcher_{recorder_};
-  std::atomic<int> captures_ = 0;  // under way, in any thread
-  std::optional<Interceptor> interceptor_;
+  std::atomic<int> stream_captures_ = 0;  // under way, in any thread
+  std::optional<Capturer> capturer_;
   std::vector<Role> driver_roles_;
   std::vector<Role> runtime_roles_;
 };

@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "gpu/cuda.hpp"
 
 namespace autotune::inject {
 namespace {
@@ -11,11 +10,6 @@ std::optional<SharedLibrary> opened_cupti;
 
 }  // namespace
 
-const SharedLibrary& driver() {
-  static const SharedLibrary library("libcuda.so.1", {});
-  return library;
-}
-
 void open_cupti(const std::vector<std::string>& library_dirs) {
   const std::string name = fmt::format("libcupti.so.{}", CUDA_VERSION / 1000);
   const bool is_loaded = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
@@ -23,11 +17,6 @@ void open_cupti(const std::vector<std::string>& library_dirs) {
 }
 
 const SharedLibrary& cupti() { return opened_cupti.value(); }
-
-// The driver's and the runtime's error numbers are the same.
-void check(CUresult result, const char* call) {
-  if (result != CUDA_SUCCESS) device::fail(static_cast<cudaError_t>(result), call);
-}
 
 void check(CUptiResult result, const char* call) {
   if (result == CUPTI_SUCCESS) return;

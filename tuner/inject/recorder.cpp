@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "gpu/query.hpp"
-#include "observe/request.hpp"
+#include "capture/run/request.hpp"
 
 namespace autotune::inject {
 namespace {
@@ -125,10 +125,6 @@ void Recorder::warn(const std::string& text) {
   if (with_stats([&](LaunchStats& stats) { return stats.warn(text); })) publish();
 }
 
-void Recorder::leave_journal_name(const std::string& name) const {
-  autotune::leave_journal_name(folder_, name_, name);
-}
-
 void Recorder::flush() { (void)AUTOTUNE_IMPORT(cupti(), cuptiActivityFlushAll)(0); }
 
 void Recorder::publish() try {
@@ -139,7 +135,7 @@ void Recorder::publish() try {
   if (std::exchange(is_published_, true) && !has_changed) return;
   Observation observation = stats_.observation();
   lock.unlock();
-  if (missing > 0 && !observation.was_ended_by_trial()) {
+  if (missing > 0) {
     observation.warnings.push_back(fmt::format(
         "{} launch{} left no record: the process ended or faulted first, or it started a profiler of its own",
         missing, missing == 1 ? "" : "es"));

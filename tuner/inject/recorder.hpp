@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "inject/calls.hpp"
-#include "observe/allowance.hpp"
-#include "observe/launch_stats.hpp"
-#include "observe/tracing.hpp"
+#include "capture/run/allowance.hpp"
+#include "capture/run/launch_stats.hpp"
+#include "capture/run/tracing.hpp"
 
 namespace autotune::inject {
 
@@ -24,9 +24,6 @@ class Recorder {
 
   /// Throws Unavailable. There can be one.
   void start();
-  /// Before launches that are not the program's.
-  void suspend() { tracing_.turn(false); }
-
   /// Around a launch that goes to the GPU. `call` is null for a graph, whose kernels only their records tell
   /// of.
   void begin_launch(std::uint32_t id, const LaunchCall* call);
@@ -45,7 +42,8 @@ class Recorder {
     return step(stats_);
   }
   void warn(const std::string& text);
-  void leave_journal_name(const std::string& name) const;
+  /// Tells this process's files from those of the program's others.
+  [[nodiscard]] const std::string& name() const { return name_; }
 
   void expect_new_kernel() { has_new_kernel_ = true; }
 

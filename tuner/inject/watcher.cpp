@@ -1,12 +1,15 @@
 #include "inject/watcher.hpp"
 
 #include "gpu/cuda.hpp"
-#include "observe/findings.hpp"
+#include "capture/run/findings.hpp"
+#include "capture/call_site.hpp"
+#include "capture/run/choice.hpp"
 
 namespace autotune::inject {
 
 void Watcher::before_load(const void* image) {
-  std::vector<Target> targets = targets_of(image);
+  if (image == nullptr) return;
+  std::vector<Target> targets = targets_of(images_at(image).front());
   const std::scoped_lock lock(mutex_);
   binaries_.insert(std::move(targets));
 }
@@ -29,12 +32,17 @@ void Watcher::before_launch(const LaunchCall& call) {
   }
   if (!is_inspected(launches)) return;
   if (launches == 1) recorder_.expect_new_kernel();
+  const std::string_view library = launches == 1 ? library_of(call.symbol, current_stack()) : "";
+  const GpuModel& gpu = recorder_.current_gpu().model;
+  const bool is_of_library = recorder_.with_stats([&](LaunchStats& stats) {
+    return !(stats.kernel(gpu, call.symbol).library += library).empty();
+  });
+  // A library may pass a host address on purpose, as cuBLAS does for alpha.
+  if (is_of_library) return;
   CUfunction function = function_of(call);
   if (function == nullptr) return;
-  const std::vector<std::size_t> positions = host_pointers(arguments_of(call, function));
-  // cuBLAS passes the host address of alpha beside its value.
-  if (positions.empty() || !calling_library().empty()) return;
-  for (const std::size_t position : positions) note(call.symbol, host_pointer(position));
+  for (const std::size_t position : host_pointers(arguments_of(call, function)))
+    note(call.symbol, host_pointer(position));
 }
 
 void Watcher::launch_failed(const LaunchCall& call, int error) {

@@ -7,7 +7,7 @@
 
 #include "inject/calls.hpp"
 #include "inject/recorder.hpp"
-#include "observe/binaries.hpp"
+#include "capture/device_code.hpp"
 
 namespace autotune::inject {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "observe/observed.hpp"
+#include "capture/run/observed.hpp"
 #include "profile/profile.hpp"
 #include "profile/trials_file.hpp"
 

@@ -8,6 +8,7 @@
 #include "output/table.hpp"
 #include "output/terminal.hpp"
 #include "support/text.hpp"
+#include "analysis/symbol_names.hpp"
 
 namespace autotune {
 namespace {
@@ -122,18 +123,7 @@ std::string format_advice(const Observation& observation, const ObservedKernel& 
 }  // namespace
 
 std::string short_kernel_name(std::string_view name, std::size_t longest) {
-  if (name.starts_with("void ")) name.remove_prefix(5);
-  int depth = 0;
-  for (std::size_t end = name.size(); name.ends_with(')') && end-- > 1;) {
-    depth += static_cast<int>(name[end] == ')') - static_cast<int>(name[end] == '(');
-    if (depth > 0) continue;
-    name = name.substr(0, end);
-    break;
-  }
-  std::string text(name);
-  constexpr std::string_view unnamed = "(anonymous namespace)::";
-  for (std::size_t at = text.find(unnamed); at != std::string::npos; at = text.find(unnamed, at))
-    text.erase(at, unnamed.size());
+  std::string text = DemangledFunction(std::string(name)).name;
   if (text.size() <= longest) return text;
   // Namespaces are dropped first. Template arguments are worth more, as a functor tells instances apart.
   std::string bare;

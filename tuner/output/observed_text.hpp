@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "observe/observed.hpp"
+#include "capture/run/observed.hpp"
 
 namespace autotune {
 

@@ -128,7 +128,7 @@ std::string format_report(const std::string& name, const SizeReport& report) {
     rows.push_back({label, to_string(trial.launch.config), to_string(trial.launch.grid), format_time(time_us),
                     format_percent(noise, 1), fmt::format("{:.2f}x", baseline_us / time_us),
                     trial.other_cache_speedup > 0 ? fmt::format("{:.2f}x", trial.other_cache_speedup) : "",
-                    fmt::format("{:.0f}", report.bytes_moved / time_us / 1000),
+                    report.bytes_moved > 0 ? fmt::format("{:.0f}", report.bytes_moved / time_us / 1000) : "",
                     std::to_string(trial.resources.registers), format_percent(trial.occupancy.fraction, 0),
                     trial.occupancy.limiter});
   }

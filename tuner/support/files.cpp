@@ -60,6 +60,23 @@ bool is_on_lustre(const Descriptor& file) {
   return fstatfs(file.get(), &file_system) == 0 && file_system.f_type == lustre_magic;
 }
 
+void write_and_rename(const fs::path& path, std::string_view text, mode_t mode, Durability durability) {
+  std::error_code ignored;  // Opening the file says what is wrong.
+  const fs::path folder = fs::absolute(path).parent_path();
+  fs::create_directories(folder, ignored);
+  std::string temporary = folder / fmt::format(".{}.XXXXXX.tmp", path.filename().string());
+  const Descriptor file(mkostemps(temporary.data(), static_cast<int>(std::strlen(".tmp")), O_CLOEXEC));
+  if (file) fchmod(file.get(), mode);
+  const bool synced = durability == Durability::synced;
+  if (!file || !write_all(file, text) || (synced && fsync(file.get()) != 0) ||
+      rename(temporary.c_str(), path.c_str()) != 0) {
+    const std::string reason = error_text();
+    unlink(temporary.c_str());
+    throw BadInput("cannot write {}: {}", path.string(), reason);
+  }
+  if (synced) fsync(Descriptor(open(folder.c_str(), O_RDONLY | O_CLOEXEC)).get());
+}
+
 }  // namespace
 
 std::string read_all(const Descriptor& file, std::uint64_t enough) {
@@ -112,6 +129,16 @@ std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
   return text;
 }
 
+std::string read_span(const fs::path& path, std::uint64_t offset, std::uint64_t bytes) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file || lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0)
+    throw BadInput("cannot read {}: {}", path.string(), error_text());
+  std::string text = read_all(file, bytes);
+  if (text.size() < bytes) throw BadInput("{} is cut short", path.string());
+  text.resize(bytes);
+  return text;
+}
+
 bool write_all(const Descriptor& file, std::string_view text) {
   while (!text.empty()) {
     const ssize_t count = write(file.get(), text.data(), text.size());
@@ -122,7 +149,7 @@ bool write_all(const Descriptor& file, std::string_view text) {
 }
 
 void replace_file(const fs::path& given, std::string_view text, Durability durability) {
-  std::error_code ignored;  // opening the file says what is wrong
+  std::error_code ignored;
   if (fs::is_other(given, ignored) || is_descriptor(given)) {
     const Descriptor stream(open(given.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
     if (!stream || !write_all(stream, text))
@@ -130,20 +157,12 @@ void replace_file(const fs::path& given, std::string_view text, Durability durab
     return;
   }
   const fs::path path = behind_links(given);
-  const fs::path folder = fs::absolute(path).parent_path();
-  fs::create_directories(folder, ignored);
-  std::string temporary = folder / fmt::format(".{}.XXXXXX.tmp", path.filename().string());
-  const Descriptor file(mkostemps(temporary.data(), static_cast<int>(std::strlen(".tmp")), O_CLOEXEC));
   struct stat old{};
-  if (file) fchmod(file.get(), stat(path.c_str(), &old) == 0 ? old.st_mode & 0777U : new_file_mode());
-  const bool synced = durability == Durability::synced;
-  if (!file || !write_all(file, text) || (synced && fsync(file.get()) != 0) ||
-      rename(temporary.c_str(), path.c_str()) != 0) {
-    const std::string reason = error_text();
-    unlink(temporary.c_str());
-    throw BadInput("cannot write {}: {}", path.string(), reason);
-  }
-  if (synced) fsync(Descriptor(open(folder.c_str(), O_RDONLY | O_CLOEXEC)).get());
+  write_and_rename(path, text, stat(path.c_str(), &old) == 0 ? old.st_mode & 0777U : new_file_mode(), durability);
+}
+
+void replace_private_file(const fs::path& path, std::string_view text) {
+  write_and_rename(path, text, S_IRUSR | S_IWUSR, Durability::cached);
 }
 
 std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix) {

@@ -21,6 +21,9 @@ bool is_file(const fs::path& path);
 
 std::string read_file(const fs::path& path, std::uint64_t max_bytes = std::uint64_t{1} << 30U);
 
+/// Reads exactly `bytes` from that offset of a file.
+std::string read_span(const fs::path& path, std::uint64_t offset, std::uint64_t bytes);
+
 /// Reads to the end of a pipe or a file, or until it has at least `enough` bytes.
 std::string read_all(const Descriptor& file, std::uint64_t enough = UINT64_MAX);
 /// False on failure, with errno set.
@@ -31,6 +34,9 @@ enum class Durability : std::uint8_t { cached, synced };
 /// Replaces a file atomically: readers see the old contents or the new. Makes the folder if need be. A link
 /// is followed, and a device or a pipe is written to.
 void replace_file(const fs::path& given, std::string_view text, Durability durability = Durability::cached);
+
+/// The same, for a file that only its owner may read.
+void replace_private_file(const fs::path& path, std::string_view text);
 
 /// The files in `folder` whose names end in `suffix`, sorted. Empty if it cannot be read.
 std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix);
@@ -50,9 +56,12 @@ class FileLock {
   std::unique_ptr<LockClaim> claim_;
 };
 
+/// A folder that only its owner can read. It is removed with this object, or when the process is interrupted.
 class TemporaryFolder {
  public:
   TemporaryFolder();
+  /// Makes a hidden one in `parent`, from which files can be renamed to their places.
+  explicit TemporaryFolder(const fs::path& parent);
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
@@ -60,6 +69,8 @@ class TemporaryFolder {
   [[nodiscard]] const fs::path& path() const { return path_; }
 
  private:
+  void make(std::string name, std::string_view fix);
+
   fs::path path_;
 };
 

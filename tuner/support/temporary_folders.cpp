@@ -32,9 +32,17 @@ void remove_tree(const fs::path& path) {
 TemporaryFolder::TemporaryFolder() {
   std::error_code error;
   const fs::path parent = fs::temp_directory_path(error);
-  std::string name = fs::absolute((error ? "/tmp" : parent) / "autotune-XXXXXX");
-  if (mkdtemp(name.data()) == nullptr)
-    throw BadInput("cannot make {}: {}; point TMPDIR at a writable folder", name, error_text());
+  make(fs::absolute((error ? "/tmp" : parent) / "autotune-XXXXXX"), "point TMPDIR at a writable folder");
+}
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  std::error_code ignored;  // `make` says what is wrong.
+  fs::create_directories(parent, ignored);
+  make(fs::absolute(parent / ".autotune-XXXXXX"), "name a writable folder");
+}
+
+void TemporaryFolder::make(std::string name, std::string_view fix) {
+  if (mkdtemp(name.data()) == nullptr) throw BadInput("cannot make {}: {}; {}", name, error_text(), fix);
   path_ = name;
   // Nothing is allocated under the lock, because running out of memory takes it too.
   std::list<fs::path> own{path_};

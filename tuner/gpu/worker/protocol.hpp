@@ -12,6 +12,7 @@ namespace autotune {
 enum class WorkerRequest : std::uint8_t {
   open,
   load,
+  resources,
   blocks_per_sm,
   suggested_block,
   prepare,
@@ -28,6 +29,7 @@ enum class Reply : std::uint8_t {
   item,     // The value is one Outcome of a `screen`.
   done,
   fault,  // A kernel destroyed the context.
+  addresses_taken,  // Only a new worker can hold the workload.
   refusal,
   bad_input,
   unavailable,
@@ -43,12 +45,16 @@ AUTOTUNE_WIRE(KernelImage, v.cubin, v.entry, v.symbols)
 AUTOTUNE_WIRE(PackedArgument::Reference, v.at, v.buffer, v.offset, v.texture)
 AUTOTUNE_WIRE(PackedArgument, v.bytes, v.references)
 AUTOTUNE_WIRE(KernelCall, v.kernel, v.grid, v.block, v.shared_bytes, v.carveout, v.cooperative, v.parameters,
-              v.counts)
-AUTOTUNE_WIRE(Data, v.kind, v.bits, v.low, v.high, v.file)
-AUTOTUNE_WIRE(Check, v.rtol, v.atol, v.expect, v.by_sum)
-AUTOTUNE_WIRE(Buffer, v.name, v.element, v.access, v.data, v.check, v.is_symbol)
+              v.counts, v.cluster)
+AUTOTUNE_WIRE(FileSpan, v.file, v.offset, v.bytes)
+AUTOTUNE_WIRE(ArrayShape, v.width, v.height, v.depth, v.format, v.channels, v.flags)
+AUTOTUNE_WIRE(TextureObject, v.handle, v.is_surface, v.buffer, v.offset, v.resource, v.sampler, v.view)
+AUTOTUNE_WIRE(CapturedMemory, v.address, v.keeps_address, v.guard_bytes, v.array, v.result)
+AUTOTUNE_WIRE(Data, v.kind, v.bits, v.low, v.high, v.file, v.recorded)
+AUTOTUNE_WIRE(Check, v.rtol, v.atol, v.expect, v.by_sum, v.is_exact, v.follows_spread)
+AUTOTUNE_WIRE(Buffer, v.name, v.element, v.access, v.data, v.check, v.is_symbol, v.captured)
 AUTOTUNE_WIRE(TestData, v.kind, v.spike_at)
-AUTOTUNE_WIRE(Workload, v.buffers, v.seed, v.baseline, v.is_probe, v.data)
+AUTOTUNE_WIRE(Workload, v.buffers, v.seed, v.baseline, v.is_probe, v.data, v.textures, v.is_captured)
 AUTOTUNE_WIRE(TimingMethod, v.cache, v.restore_each_launch)
 AUTOTUNE_WIRE(WrittenRange, v.lowest, v.highest)
 AUTOTUNE_WIRE(Outcome, v.status, v.reason, v.samples_us, v.written)

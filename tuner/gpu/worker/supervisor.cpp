@@ -40,6 +40,12 @@ class Supervisor final : public Backend {
     return static_cast<int>(images_.size()) - 1;
   }
 
+  Resources resources(int kernel) override {
+    return retry_if_lost([&] {
+      return ensure_worker(Need::context).ask(WorkerRequest::resources, loaded(KernelCall{kernel}).kernel);
+    });
+  }
+
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override {
     return retry_if_lost(
         [&] { return ensure_worker(Need::context).ask(WorkerRequest::blocks_per_sm, loaded(calls)); });
@@ -143,6 +149,16 @@ class Supervisor final : public Backend {
     // CUPTI does not profile and trace at once, so a worker that times with it cannot turn to profiling.
     if (is_profiling_ != wants_profiler && (is_profiling_ || options_.timer == Timer::cupti)) worker_.reset();
     is_profiling_ = wants_profiler;
+    ensure_context();
+    if (need != Need::context && !is_prepared_) {
+      const Outcome outcome = send_workload();
+      if (outcome.status != Status::ok)
+        throw Refusal("the baseline passed once and then failed: {}", outcome.reason);
+    }
+    return *this;
+  }
+
+  void ensure_context() {
     // A worker that died while idle is replaced now, so that the next config is not blamed.
     if (!worker_ || (is_open_ && worker_->channel().is_closed())) start();
     if (!is_open_) {
@@ -156,21 +172,23 @@ class Supervisor final : public Backend {
       }
     }
     is_open_ = true;
-    if (need != Need::context && !is_prepared_) {
-      const Outcome outcome = send_workload();
-      if (outcome.status != Status::ok)
-        throw Refusal("the baseline passed once and then failed: {}", outcome.reason);
-    }
-    return *this;
   }
 
   Outcome send_workload() {
-    Workload workload = workload_.value();
-    workload.baseline = loaded(workload.baseline);
-    is_prepared_ = false;
-    Outcome outcome = ask(WorkerRequest::prepare, workload);
-    is_prepared_ = outcome.status == Status::ok;
-    return outcome;
+    constexpr int most_workers = 5;
+    for (int workers = 1;; ++workers) {
+      try {
+        Workload workload = workload_.value();
+        workload.baseline = loaded(workload.baseline);
+        is_prepared_ = false;
+        Outcome outcome = ask(WorkerRequest::prepare, workload);
+        is_prepared_ = outcome.status == Status::ok;
+        return outcome;
+      } catch (const device::AddressesTaken& error) {
+        if (workers == most_workers) return {Status::unlaunchable, error.what(), {}};
+        ensure_context();
+      }
+    }
   }
 
   /// Loads the call's kernel into the current worker if needed, and returns the call with that worker's id.
@@ -227,6 +245,7 @@ class Supervisor final : public Backend {
         case Reply::item: on_item(value); break;
         case Reply::done: return value;
         case Reply::fault: throw WorkerLost(Status::fault, value);
+        case Reply::addresses_taken: throw device::AddressesTaken(value.get<std::string>());
         case Reply::refusal: throw Refusal("{}", value.get<std::string>());
         case Reply::bad_input: throw BadInput("{}", value.get<std::string>());
         case Reply::unavailable: throw Unavailable("{}", value.get<std::string>());

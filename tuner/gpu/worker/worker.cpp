@@ -18,6 +18,8 @@ class Server {
     } catch (const device::KernelFault& fault) {
       reply(Reply::fault, fault.what());
       return false;
+    } catch (const device::AddressesTaken& error) {
+      reply(Reply::addresses_taken, error.what());
     } catch (const Refusal& error) {
       reply(Reply::refusal, error.what());
     } catch (const BadInput& error) {
@@ -42,6 +44,7 @@ class Server {
         return backend_->open();
       }
       case WorkerRequest::load: return backend_->load(request.at(1));
+      case WorkerRequest::resources: return backend_->resources(request.at(1));
       case WorkerRequest::blocks_per_sm: return backend_->blocks_per_sm(request.at(1));
       case WorkerRequest::suggested_block: return backend_->suggested_block(request.at(1));
       case WorkerRequest::prepare: return backend_->prepare(request.at(1));

@@ -1,0 +1,37 @@
+#include "capture/chunk_store.hpp"
+
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/hash.hpp"
+#include "support/limits.hpp"
+#include "support/text.hpp"
+
+namespace autotune {
+
+void ChunkStore::require_room(std::uint64_t bytes) const {
+  constexpr std::uint64_t left_for_the_program = 256 * mebibyte;
+  std::error_code error;
+  const std::uint64_t free = fs::space(data_.parent_path(), error).available;
+  if (error) throw Refusal("{} cannot be used: {}", data_.parent_path().string(), error.message());
+  if (free >= bytes + left_for_the_program) return;
+  throw Refusal("it needs {} in {}, which has {} free; make room, or use another folder",
+                format_bytes(bytes + left_for_the_program), data_.parent_path().string(), format_bytes(free));
+}
+
+std::string ChunkStore::add(std::string_view bytes) {
+  std::string name = hash(bytes);
+  if (hashes_.contains(name)) return name;
+  require_room(bytes.size());
+  replace_private_file(data_ / name, bytes);
+  hashes_.insert(name);
+  return name;
+}
+
+void ChunkStore::keep_only(const std::set<std::string>& hashes) {
+  std::erase_if(hashes_, [&](const std::string& name) {
+    std::error_code ignored;
+    return !hashes.contains(name) && fs::remove(data_ / name, ignored);
+  });
+}
+
+}  // namespace autotune

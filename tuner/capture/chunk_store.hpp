@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace autotune {
+
+/// Writes the `data/` of one or more captures. Each piece of data is a private file that is named by its hash.
+class ChunkStore {
+ public:
+  explicit ChunkStore(const std::filesystem::path& folder) : data_(folder / "data") {}
+
+  /// Throws Refusal unless the disk can take that many bytes and still leave the program some.
+  void require_room(std::uint64_t bytes) const;
+
+  /// Returns the hash. Throws BadInput if the file cannot be written.
+  std::string add(std::string_view bytes);
+
+  /// Deletes all other files.
+  void keep_only(const std::set<std::string>& hashes);
+
+ private:
+  std::filesystem::path data_;
+  std::set<std::string> hashes_;
+};
+
+}  // namespace autotune

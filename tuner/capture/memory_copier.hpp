@@ -1,0 +1,63 @@
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "capture/capture.hpp"
+#include "capture/chunk_store.hpp"
+
+namespace autotune {
+
+/// A program's memory, as a capture reads it. CudaProgram asks the driver, and tests use the heap.
+class ProgramMemory {
+ public:
+  virtual ~ProgramMemory() = default;
+
+  /// The allocation that holds `address`, if the GPU can reach one there.
+  virtual std::optional<CapturedRegion> allocation_at(std::uint64_t address) = 0;
+  /// Every allocation lies within one of these. They only spare `allocation_at` most questions.
+  virtual std::vector<AddressRange> mapped_ranges() = 0;
+  virtual void read(const CapturedRegion& region, std::uint64_t offset, std::span<char> to) = 0;
+};
+
+/// Copies all the memory that a launch can reach. No types are known, so any aligned word that holds the address
+/// of an allocation counts as a pointer. It keeps only one chunk in memory, and writes nothing to the GPU.
+///
+///     MemoryCopier copier(memory, store, launch);
+///     copier.copy_inputs();
+///     // The program's launch runs, and ends.
+///     copier.copy_results();
+///
+/// Both throw Refusal if the launch is past a limit, or the disk has no room. Nothing else may use the GPU.
+class MemoryCopier {
+ public:
+  /// The launch starts with its arguments, and with the regions that no pointer leads to, such as variables.
+  MemoryCopier(ProgramMemory& memory, ChunkStore& store, CapturedLaunch& launch);
+
+  /// Adds the allocation that holds `address` to the launch, and returns its index. Call it before `copy_inputs`.
+  std::optional<std::size_t> include(std::uint64_t address);
+
+  void copy_inputs();
+  void copy_results();
+
+ private:
+  static constexpr unsigned zone_bits = 32;
+
+  [[nodiscard]] std::optional<std::size_t> known_allocation(std::uint64_t address) const;
+  std::optional<std::size_t> follow(std::uint64_t word);
+  std::vector<std::string> copy(std::size_t region, bool may_add_regions);
+  void scan(std::size_t region, std::size_t bytes, bool may_add_regions);
+
+  ProgramMemory& memory_;
+  ChunkStore& store_;
+  CapturedLaunch& launch_;
+  std::vector<std::uint64_t> words_;                  // It holds the current chunk.
+  std::map<std::uint64_t, std::size_t> allocations_;  // It gives a region's index by its address.
+  std::bitset<1U << 16U> mapped_zones_;               // A zone is 4 GiB of addresses.
+  std::unordered_map<std::uint64_t, int> misses_;     // It counts, for each page, the words that led nowhere.
+};
+
+}  // namespace autotune

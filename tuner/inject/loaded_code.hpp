@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "inject/calls.hpp"
+
+namespace autotune::inject {
+
+/// The driver cannot say what code a function came from, so this notes each image as the program loads it. An
+/// image that the program may free, such as NVRTC's, is kept on disk.
+class LoadedCode {
+ public:
+  explicit LoadedCode(std::filesystem::path folder) : folder_(std::move(folder)) {}
+
+  void after_load(const LoadCall& call);
+
+  /// The images of a launch's kernel, as `images_at` gives them. They may point into `storage`. Throws Refusal if
+  /// its load was not seen.
+  std::vector<std::string_view> images_of(const LaunchCall& call, CUfunction function, std::string& storage);
+
+ private:
+  struct Image {
+    const void* in_memory = nullptr;
+    std::filesystem::path file;
+  };
+
+  std::filesystem::path folder_;
+  std::mutex mutex_;
+  std::map<const void*, Image> images_;  // The key is the handle of a library, a module or a function.
+};
+
+}  // namespace autotune::inject
