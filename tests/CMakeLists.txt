@@ -50,7 +50,7 @@ function(autotune_add_tests name)
                        TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600)
 endfunction()
 
-foreach(folder IN ITEMS support core analysis compile worker verifier formats search engine observe lookup generate report cli
+foreach(folder IN ITEMS support core analysis compile worker verifier formats search engine capture lookup generate report cli
                         cluster slurm fuzz gpu kernels benchmarks consumers docs)
   file(GLOB own_rules CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)

@@ -27,7 +27,8 @@ target_link_libraries(autotune_lookup PUBLIC autotune_headers PRIVATE pthread
 # autotune::tuner: the engine and autotune::tune. It takes the CUDA runtime of the program that links it, as
 # that is the one that knows the program's kernels. NVRTC, CUPTI and the driver are opened at run time.
 add_library(autotune_tuner STATIC)
-autotune_add_folders(autotune_tuner support core spec profile search analysis compile gpu gpu/worker engine jobs observe)
+autotune_add_folders(autotune_tuner support core spec profile search analysis compile gpu gpu/worker engine jobs
+                     capture capture/run)
 target_link_libraries(autotune_tuner PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 get_target_property(tuner_sources autotune_tuner SOURCES)
 list(REMOVE_ITEM tuner_sources ${profile_reader})
@@ -43,9 +44,10 @@ set_source_files_properties(compile/toolkit.cpp PROPERTIES
                             COMPILE_DEFINITIONS AUTOTUNE_BUILD_NVCC="${CMAKE_CUDA_COMPILER}")
 
 foreach(name IN ITEMS headers lookup tuner)
-  add_library(autotune::${name} ALIAS autotune_${name})
   set_target_properties(autotune_${name} PROPERTIES EXPORT_NAME ${name})
 endforeach()
+add_library(autotune::headers ALIAS autotune_headers)
+add_library(autotune::lookup ALIAS autotune_lookup)
 set_target_properties(autotune_lookup autotune_tuner PROPERTIES CXX_VISIBILITY_PRESET hidden)
 
 # What only the command needs is in no installed archive: other tuners' formats, with their zlib, shards and output.
@@ -61,6 +63,13 @@ target_link_libraries(autotune PRIVATE autotune_commands autotune_tuner CLI11::C
 set_target_properties(autotune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>" CUDA_RUNTIME_LIBRARY None)
 add_executable(autotune::autotune ALIAS autotune)
 
+# autotune::tune runs its trials in the `autotune` program, so a program that calls it needs that built too.
+add_library(autotune_tuner_with_program INTERFACE)
+target_link_libraries(autotune_tuner_with_program INTERFACE autotune_tuner)
+target_compile_definitions(autotune_tuner_with_program INTERFACE "AUTOTUNE_PROGRAM=\"${PROJECT_BINARY_DIR}/autotune\"")
+add_dependencies(autotune_tuner_with_program autotune)
+add_library(autotune::tuner ALIAS autotune_tuner_with_program)
+
 # What `autotune run` puts into a program. It brings its own C++ and CUDA runtimes and shows one symbol, so that it
 # neither needs nor disturbs the program's.
 add_library(autotune_inject MODULE)
@@ -68,8 +77,7 @@ autotune_add_folders(autotune_inject inject)
 target_link_libraries(autotune_inject PRIVATE autotune_tuner CUDA::cudart_static)
 target_link_options(autotune_inject PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed LINKER:-z,nodelete
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map")
-target_compile_options(autotune_inject PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>)
-set_target_properties(autotune_inject PROPERTIES CUDA_ARCHITECTURES all-major CUDA_RUNTIME_LIBRARY None
+set_target_properties(autotune_inject PROPERTIES CUDA_RUNTIME_LIBRARY None
                       LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib/autotune>")
 add_dependencies(autotune autotune_inject)
 

@@ -39,9 +39,10 @@ TEST(CudaCalls, ALaunchIsReadWithItsAttributes) {
   const LaunchCall call = read_call(Role::launch_ex, &parameters);
   EXPECT_EQ(call.shape, (Shape{{7, 6, 5}, {4, 3, 2}, 1024}));
   EXPECT_TRUE(call.is_cooperative);
-  EXPECT_FALSE(call.has_clusters);
+  EXPECT_EQ(call.cluster, Dims{});
+  attributes[1].value.clusterDim = {2, 1, 1};
   config.numAttrs = 2;
-  EXPECT_TRUE(read_call(Role::launch_ex, &parameters).has_clusters);
+  EXPECT_EQ(read_call(Role::launch_ex, &parameters).cluster, Dims{2});
 }
 
 TEST(CudaCalls, AProgramsBrokenLaunchIsReadWithoutACrash) {
@@ -68,26 +69,20 @@ TEST(CudaCalls, PackedAndSeparateArgumentsGiveTheSameBytes) {
                 ElementsAre(bytes_in(packed.n), bytes_in(packed.scale)));
 }
 
-TEST(CudaCalls, SizesAreNotTakenForAddressesAndStructsAreReadOnlyOnRequest) {
+TEST(CudaCalls, SizesAreNotTakenForAddressesAndStructsAreNotLookedInto) {
   const std::uint64_t size = 1 << 30;
   const std::uint64_t address = 0x7f0000000000;
   const std::uint64_t other_address = address + 8;
   const std::array<std::uint64_t, 3> view{size, address, address};
   const std::vector arguments{bytes_in(size), bytes_in(address), bytes_in(other_address), bytes_in(view)};
   const auto is_wanted = [&](std::uint64_t word) { return word != other_address; };
-  EXPECT_THAT(arguments_holding(arguments, false, is_wanted), ElementsAre(2));
-  EXPECT_THAT(arguments_holding(arguments, true, is_wanted), ElementsAre(2, 4));
+  EXPECT_THAT(arguments_holding(arguments, is_wanted), ElementsAre(2));
 }
 
 TEST(CudaCalls, FewOfAMillionLaunchesAreInspected) {
   int inspected = 0;
   for (std::uint64_t number = 1; number <= 1'000'000; ++number) inspected += is_inspected(number) ? 1 : 0;
   EXPECT_EQ(inspected, 64 + 13);
-}
-
-TEST(CudaCalls, ALibraryIsKnownByItsFileAndNotByItsFolder) {
-  EXPECT_EQ(nvidia_library_at("/opt/cuda/libcublasLt.so.12"), "libcublas");
-  EXPECT_EQ(nvidia_library_at("/src/libcublas_users/app"), "");
 }
 
 }  // namespace

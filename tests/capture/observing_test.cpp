@@ -5,12 +5,10 @@
 #include "helpers/matchers.hpp"
 #include "helpers/program.hpp"
 #include "helpers/scratch.hpp"
-#include "capture/run/address_map.hpp"
 #include "capture/run/choice.hpp"
 #include "capture/run/cuda_call_gate.hpp"
 #include "capture/run/findings.hpp"
 #include "capture/run/launch_stats.hpp"
-#include "capture/run/retune.hpp"
 #include "capture/run/tracing.hpp"
 #include "output/observed_text.hpp"
 
@@ -101,38 +99,37 @@ TEST(KernelResults, NameWhatIsWrongWithAShapeAndNothingElse) {
   EXPECT_THAT(of({{1056}, {256}}), IsEmpty());
   EXPECT_THAT(of({{100 * 1056 + 1}, {256}}), IsEmpty());
   EXPECT_THAT(of({{1}, {256}}), ElementsAre(Field(&Finding::text, mentions("1 of the GPU's 132 SMs"))));
-  EXPECT_THAT(of({{64}, {100}}), ElementsAre(Field(&Finding::text, mentions("28 lanes", "use 128"))));
+  EXPECT_THAT(of({{6400}, {100}}), ElementsAre(Field(&Finding::text, mentions("28 lanes"))));
+  EXPECT_THAT(of({{24}, {256}}), ElementsAre(Field(&Finding::text, mentions("108 of the GPU's 132 SMs idle"))));
   EXPECT_THAT(of({{1060}, {256}}), ElementsAre(Field(&Finding::text, mentions("4 of 1056 blocks"))));
   EXPECT_THAT(failed_launch({{0}, {256}}, "invalid").text, mentions("<<<0, 256>>>", "no work"));
 }
 
-TEST(Choice, TakesTheCostliestSoFarAndWhatAnEarlierRunKnew) {
-  RunRequest request{.tune = true, .top = 2};
-  const Observation so_far =
-      observed({{"a", usual, {16}, 100}, {"b", usual, {16}, 50}, {"c", usual, {16}, 20}});
-  const auto is_worth = [&](const char* name, double time_us, const Shape& shape = usual) {
-    return is_worth_tuning(request, so_far, {h100.model, name, shape}, time_us);
+TEST(Choice, TakesTheCostliestOfTheProgramsOwnKernelsUnlessOneIsNamed) {
+  Observation run = observed({{"gemm", usual, {16}, 1e6}, {"a", usual, {16}, 100}, {"b", usual, {16}, 50}, {"c", usual, {16}, 20}});
+  run.kernels[0].library = "cuBLAS";
+  const auto wanted = [&](const RunRequest& request) {
+    std::string names;
+    for (const ObservedKernel& kernel : run.kernels) names += is_wanted(request, run, kernel) ? kernel.name : "";
+    return names;
   };
-  EXPECT_TRUE(is_worth("b", 50));
-  EXPECT_FALSE(is_worth("c", 20));
-  EXPECT_TRUE(is_worth("new", 60));
-  EXPECT_FALSE(is_worth("a", 5, {{8}, {32}})) << "a minor shape";
-
-  request.earlier = observed({{"c", usual, {16}, 9000}, {"d", usual, {16}, 8000}});
-  EXPECT_TRUE(is_worth("c", 20));
-  EXPECT_FALSE(is_worth("a", 100));
-  EXPECT_EQ(expected_us(request, so_far, {h100.model, "d", usual}), 8000);
-  request.pattern = "a";
-  EXPECT_TRUE(is_worth("a", 100));
+  EXPECT_EQ(wanted({.top = 2}), "ab");
+  EXPECT_EQ(wanted({.pattern = "gemm"}), "gemm");
+  EXPECT_THAT(format_observation(run), mentions("In libraries", "cuBLAS: gemm"));
 }
 
-TEST(Choice, SaysWhyAWantedKernelWasNotTuned) {
-  Observation run = observed({{"a", usual, {16}, 100, true}, {"b", usual, {16}, 50}, {"c", usual, {16}, 20}});
-  run.kernels[2].tuning = untried(usual, Retuning::Verdict::skipped, "it is a cooperative launch");
-  conclude({.tune = true, .top = 2}, run);
-  EXPECT_THAT(format_observation(run),
-              mentions("a: skipped, as its launches are captured", "b: skipped", "run this again"));
-  EXPECT_FALSE(run.kernels[2].tuning);
+TEST(Choice, KnowsALibraryByItsNamespaceOrItsFileAndNotByItsTypesOrItsFolder) {
+  EXPECT_EQ(library_of("_ZN2at6native4fillEv", {}), "PyTorch");
+  EXPECT_EQ(library_of("_Z4minePN2at6TensorE", {{"/src/libcublas_users/app"}}), "");
+  EXPECT_EQ(library_of("k", {{"/opt/cuda/libcublasLt.so.12"}}), "cuBLAS");
+}
+
+TEST(Choice, TimesTheCostliestShapeAndSaysWhyAGraphIsNotCaptured) {
+  const Shape small{{8}, {32}};
+  const Observation run = observed({{"a", usual, {16}, 100, true}, {"a", small, {16}, 5, true}});
+  const Capture capture{.symbol = "a", .gpu = h100.model, .launches = {{.shape = small}, {.shape = usual}}};
+  EXPECT_EQ(choose_capture({capture}, run.kernels[0]).value().launches.front().shape, usual);
+  EXPECT_THAT(why_not_captured(run.kernels[0]), mentions("CUDA graph"));
 }
 
 TEST(Choice, PatternsAreTextButForStarAndQuestionMark) {
@@ -140,26 +137,6 @@ TEST(Choice, PatternsAreTextButForStarAndQuestionMark) {
   EXPECT_TRUE(matches("k(int (&) [4])", "[4]"));
   EXPECT_FALSE(matches("k4", "[4]"));
   EXPECT_FALSE(matches("scale", "s.ale"));
-}
-
-TEST(Memory, ManagedIsSavedOnlyIfReachedAndHostMemoryStopsAReplay) {
-  using Kind = Allocation::Kind;
-  AddressMap map;
-  for (const Allocation& allocation :
-       {Allocation{100, 10}, {200, 10}, {300, 10, Kind::managed}, {400, 10, Kind::host}, {500, 10}})
-    map.add(allocation);
-  map.remove(500);
-  EXPECT_EQ(map.find(209)->address, 200);
-  EXPECT_EQ(map.find(210), nullptr);
-
-  const auto scan = [](const Allocation& from) {
-    return from.address == 200 ? std::vector<std::size_t>{1, 2} : std::vector<std::size_t>{};
-  };
-  const auto from = [&](std::uint64_t root) { return memory_to_save(map.all(), {&root, 1}, scan); };
-  EXPECT_EQ(from(105).allocations.size(), 2);
-  EXPECT_EQ(from(205).allocations.size(), 3);
-  EXPECT_EQ(from(405).obstacle, "pinned host memory");
-  EXPECT_EQ(from(410).obstacle, "");
 }
 
 TEST(CudaCallGate, APauseWaitsForCallsUnderWayAndHoldsNewOnes) {
@@ -207,15 +184,19 @@ class Binaries : public Scratch {
   }
 };
 
-TEST_F(Binaries, ACubinNamesItsVariablesAndTheCallsThatLast) {
-  for (const char* architecture : {"-arch=sm_75", "-arch=sm_90", "-arch=sm_100"}) {
-    const auto kernels = kernels_in(compile({"-cubin", architecture}));
-    EXPECT_EQ(kernels.size(), 3) << architecture;
-    EXPECT_THAT(*kernels.at("quiet").globals, ElementsAre("counter")) << architecture;
-    EXPECT_THAT(*kernels.at("quiet").constants, ElementsAre("weight")) << architecture;
-    EXPECT_EQ(kernels.at("quiet").lasting_call, "") << architecture;
-    EXPECT_EQ(kernels.at("loud").lasting_call, "printf") << architecture;
-    EXPECT_EQ(kernels.at("heap").lasting_call, "malloc") << architecture;
+TEST_F(Binaries, GiveTheCodeThatTheDriverWouldRunAndItsVariables) {
+  for (const char* compression : {"-compress-mode=none", "-compress-mode=speed", "-compress-mode=size"}) {
+    const std::string image = compile({"-fatbin", "-Xfatbin=-compress-all", compression,
+                                       "-gencode=arch=compute_80,code=[sm_80,compute_80]", "-gencode=arch=compute_90,code=sm_90"});
+    const std::vector<std::string_view> images = images_at(image.data());
+    const GpuCode hopper = code_for(images, 90);
+    EXPECT_EQ(hopper.ptx, "") << "the PTX of another architecture proves nothing of this code";
+    EXPECT_THAT(hopper.kernels(), testing::UnorderedElementsAre("quiet", "loud", "heap")) << compression;
+    EXPECT_THAT(hopper.variables_of("quiet"), testing::UnorderedElementsAre("counter", "weight"));
+    EXPECT_THAT(code_for(images, 86).variables_of("heap"), IsEmpty());
+    EXPECT_EQ(code_for(images, 120).cubin, "");
+    EXPECT_THAT(code_for(images, 120).ptx, mentions(".target sm_80"));
+    EXPECT_THAT(code_for(images, 75).kernels(), IsEmpty());
   }
 }
 
@@ -223,7 +204,7 @@ TEST_F(Binaries, AFatBinaryWithNoCodeForTheGpuIsNamed) {
   const std::string image = compile(
       {"-fatbin", "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_100,code=compute_100"});
   EXPECT_THAT(targets_of(".version 8.0"), IsEmpty());
-  EXPECT_THAT(no_code(h100.model, {targets_of(image.data()), {{75, true}}}).text,
+  EXPECT_THAT(no_code(h100.model, {targets_of(image), {{75, true}}}).text,
               mentions("built for sm_80, compute_100 and", "is sm_90", "-DCMAKE_CUDA_ARCHITECTURES=90"));
 }
 

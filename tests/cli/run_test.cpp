@@ -5,9 +5,10 @@
 #include "helpers/paths.hpp"
 #include "helpers/processes.hpp"
 #include "capture/run/launch_stats.hpp"
-#include "capture/run/retune.hpp"
 #include "capture/run/run_file.hpp"
 #include "support/folders.hpp"
+#include "capture/capture_file.hpp"
+#include "helpers/made_up_program.hpp"
 
 namespace autotune::test {
 namespace {
@@ -38,6 +39,9 @@ class RunCommand : public Cli {
     tuning.trials[0].timing = {400, 0.01};
     tuning.trials.push_back({.launch = {{{256}}, {8192}}, .timing = Timing{100, 0.01}});
     tuning.best = 1;
+    tuning.site = "app.cu:12";
+    tuning.evidence = "proved";
+    tuning.needs = {"a multiple of 256"};
     return tuning;
   }
 
@@ -75,6 +79,13 @@ TEST_F(RunCommand, ASignalReachesTheProgramAndItsDeathReachesUs) {
   EXPECT_THAT(killed.err, mentions("scale"));
 }
 
+TEST_F(RunCommand, ASignalToTheProcessGroupArrivesOnce) {
+  // The program has time to handle the signal before a second could be sent on.
+  const std::string script = R"(trap 'echo caught' USR1; sh -c 'trap "" USR1; kill -USR1 0'; for i in 1 2 3 4 5; do sleep 0.1; done)";
+  const Ran ran = run_command({"setsid", "--wait", program_path(), "run", "--", "sh", "-c", script + ';' + script});
+  EXPECT_EQ(ran.out, "caught\ncaught\n") << ran;
+}
+
 TEST_F(RunCommand, TheProgramDoesNotOutliveUs) {
   set_environment("TMPDIR", folder().string());
   const Ran ran = run_script("echo $$ > pid; kill -KILL $PPID; exec sleep 60 >&- 2>&-");
@@ -87,8 +98,10 @@ TEST_F(RunCommand, BadInputIsRefusedBeforeTheProgramStarts) {
   expect_error("run", {"after `--`"});
   expect_error("run ./app", {"autotune run -- ./app"});
   expect_error("run -- ./missing", {"./missing", "No such file"});
+  expect_error("capture ./app", {"autotune capture -- ./app"});
+  expect_error("capture -o app/captures -- echo started", {"app/captures", "writable"});
   expect_error("run -- app", {"write ./app"});
-  expect_error("run --max-runs 2 -- echo started", {"--tune"});
+  expect_error("run --top 2 -- echo started", {"--tune"});
   expect_error("run --output app/out.json -- echo started", {"app/out.json", "writable"});
   expect_error("run --tune --profiles app/profiles -- echo started", {"--profiles"});
   set_environment("CUDA_INJECTION64_PATH", "/opt/nsys/libToolsInjection64.so");
@@ -97,11 +110,11 @@ TEST_F(RunCommand, BadInputIsRefusedBeforeTheProgramStarts) {
 
 TEST_F(RunCommand, AdviceIsGivenAndStoredForShowAndReport) {
   const Ran ran =
-      run_script(leaves("1") + leaves("2", faster()) + "echo secret", {"--tune", "--output", "out.json"});
+      run_script(leaves("1") + leaves("2", faster()) + "echo secret", {"--output", "out.json"});
   EXPECT_EQ(ran.out, "secret\n");
   EXPECT_THAT(ran.err,
               mentions("2 launches of 1 kernel", "use <<<8192, 256>>> in place of <<<65536, 32>>>", "4.00x",
-                       "100.0% of GPU time", "75.0%", "captured input only", "experimental"));
+                       "100.0% of GPU time", "75.0%", "at app.cu:12", "It is proved", "Needs: a multiple of 256"));
   const Json kernel = Json::parse(read_file(folder() / "out.json")).at("kernels").at(0);
   EXPECT_EQ(kernel.at("name"), "scale(float*)");
   EXPECT_EQ(kernel.at("launches"), 2);
@@ -115,7 +128,7 @@ TEST_F(RunCommand, AdviceIsGivenAndStoredForShowAndReport) {
 }
 
 TEST_F(RunCommand, MeasuringAgainKeepsTheStoredAdvice) {
-  ASSERT_EQ(run_script(leaves("1", faster()), {"--tune"}).status, 0);
+  ASSERT_EQ(run_script(leaves("1", faster())).status, 0);
   EXPECT_THAT(run_script(leaves("1")).err, testing::Not(mentions("in place of")));
   EXPECT_THAT(run("show scale").out, mentions("in place of"));
 }
@@ -127,7 +140,7 @@ TEST_F(RunCommand, ARebuiltProgramLosesItsAdviceHoweverItIsStarted) {
   set_environment("PATH", (folder() / "bin").string() + ':' + environment("PATH"));
   for (const std::string command : {"app", "env X=1 bin/app"}) {
     build(leaves("1", faster()));
-    ASSERT_EQ(run("run --tune -- " + command).status, 0);
+    ASSERT_EQ(run("run -- " + command).status, 0);
     build(leaves("1") + " # rebuilt");
     ASSERT_EQ(run("run -- " + command).status, 0);
     EXPECT_THAT(run("show scale").out, testing::Not(mentions("in place of"))) << command;
@@ -137,10 +150,11 @@ TEST_F(RunCommand, ARebuiltProgramLosesItsAdviceHoweverItIsStarted) {
 TEST_F(RunCommand, ARunThatIsCutShortKeepsTheWholeOne) {
   (void)leaves("1", faster());
   (void)leaves("2");
-  ASSERT_EQ(run_script("cp [12].json $AUTOTUNE_RUN; true", {"--tune"}).status, 0);
+  const std::string script = R"(cp [12].json $AUTOTUNE_RUN; test -f 2.json && exit; sh -c "kill $PPID"; exec sleep 30)";
+  ASSERT_EQ(run_script(script).status, 0);
   fs::remove(folder() / "2.json");
-  (void)leaves("1", untried(own, Verdict::fatal, "a trial ended it"));
-  EXPECT_THAT(run_script("cp [12].json $AUTOTUNE_RUN; true", {"--tune"}).err, mentions("a trial ended it"));
+  (void)leaves("1");
+  EXPECT_EQ(run_script(script).status, 128 + SIGTERM);
   EXPECT_THAT(run("show scale").out, mentions("2 launches", "in place of"));
 }
 
@@ -157,14 +171,38 @@ TEST_F(RunCommand, OutputGoesThroughALinkOrAPipeAndReplacesNeither) {
   EXPECT_THAT(read_file(folder() / "real.json"), mentions("format_version"));
 }
 
-TEST_F(RunCommand, TheProgramRunsAgainOnlyAfterAFatalTrialAndOnlyIfAllowed) {
-  const std::string fatal =
-      leaves("1", untried(own, Verdict::fatal, "a trial ended it")) + "echo ran; exit 1";
-  const Ran once = run_script(fatal, {"--tune"});
-  EXPECT_EQ(once.out, "ran\n");
-  EXPECT_THAT(once.err, mentions("a trial ended it", "--max-runs"));
-  EXPECT_EQ(run_script(fatal, {"--tune", "--max-runs", "3"}).out, "ran\nran\nran\n");
-  EXPECT_EQ(run_script(leaves("2") + "echo ran; exit 1", {"--tune", "--max-runs", "3"}).out, "ran\n");
+/// The script finds the staging folder as the only hidden one beside it, and leaves a capture there.
+class CaptureCommand : public RunCommand {
+ protected:
+  [[nodiscard]] std::string leaves_capture() const {
+    MadeUpProgram program(folder() / "process");
+    const Capture capture = program.capture("_Z5scalePf", {program.launch(own, {raw(program.allocate("data"))})});
+    write("process/1.json", format_json(json_of(capture)));
+    return leaves("1") + "for staging in out/.autotune-* out/autotune-*; do test -d $staging && cp -r process $staging; done;";
+  }
+};
+
+TEST_F(CaptureCommand, SavesEachKernelByNameAndKeepsTheProgramsOutput) {
+  const Ran ran = run_autotune({"capture", "-o", "out", "--", "sh", "-c", leaves_capture() + "echo hello; exit 4"}, {folder()});
+  EXPECT_EQ(ran.status, 4);
+  EXPECT_EQ(ran.out, "hello\n");
+  EXPECT_THAT(ran.err, mentions("Captured scale at app.cu:12", "out/scale"));
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder() / "out"), {}), 1);
+
+  expect_error("--capture out/scale", {"only on a GPU"}, 3);
+  expect_error("--capture out --kernel other", {"'other'"});
+  expect_error("--capture out --arg n=1", {"--arg", "--source"});
+  write("out/scale/capture.json", "{");
+  expect_error("--capture out/scale", {"out/scale", "damaged"});
+}
+
+TEST_F(CaptureCommand, TuningThatFailsKeepsTheStatusAndDeletesItsCaptures) {
+  fs::create_directory(folder() / "out");
+  set_environment("TMPDIR", (folder() / "out").string());
+  const Ran ran = run_script(leaves_capture() + "exit 4", {"--tune"});
+  EXPECT_EQ(ran.status, 4);
+  EXPECT_THAT(ran.err, mentions("scale, at app.cu:12: skipped"));
+  EXPECT_TRUE(fs::is_empty(folder() / "out"));
 }
 
 TEST_F(RunCommand, ANewerResultIsNotOverwrittenAndADamagedOneIsKept) {

@@ -4,17 +4,14 @@
 
 #include "engine/engine_fixture.hpp"
 #include "engine/spec_formulas.hpp"
-#include "gpu/cuda.hpp"
 #include "helpers/matchers.hpp"
 #include "jobs/invocation.hpp"
-#include "jobs/journaled_backend.hpp"
 #include "jobs/spec_validation.hpp"
 
 namespace autotune::test {
 namespace {
 
 using testing::ElementsAre;
-using testing::SizeIs;
 
 template <class T>
 T read_as(const PackedArgument& parameter) {
@@ -108,96 +105,13 @@ TEST_F(Arguments, AreHeldAgainstTheCompiledKernel) {
   EXPECT_THAT(checking(R"([{"null": true},)" + buffer + "]"), fails_with<BadInput>("4 bytes", "describes 8"));
 }
 
-class Invocations : public testing::Test {
- protected:
-  void declare(detail::Use use, std::size_t first, std::size_t count) {
-    request.regions.push_back({use, &memory.at(first), count * sizeof(float), "float32"});
-  }
-  template <class... Args>
-  Spec spec_for(const Args&... args) {
-    return spec_of("k", request, {nullptr, {detail::argument_value(args)...}, {}});
-  }
-
+TEST(Invocations, RefuseBuffersThatOverlapAndALaunchOfNoThreads) {
   std::array<float, 64> memory{};
-  detail::TuneRequest request{{16}};
-};
-
-TEST_F(Invocations, AnAddressInsideADeclaredBufferGoesToItsGuardedCopy) {
-  struct View {
-    std::int64_t length;
-    float* data;
-  };
-  declare(detail::Use::output, 0, 16);
-  declare(detail::Use::input, 32, 16);
-  const Spec spec = spec_for(7, View{16, &memory[2]});
-  const SpecFormulas spec_formulas(spec, 1);
-  const KernelCall call = spec_formulas.call(spec_formulas.place(spec.baseline, spec.sizes.front(), 0));
-  EXPECT_EQ(read_as<int>(call.parameters.at(0)), 7);
-  EXPECT_EQ(read_as<View>(call.parameters.at(1)).length, 16);
-  const PackedArgument::Reference& reference = call.parameters[1].references.at(0);
-  EXPECT_EQ(std::tuple(reference.at, reference.buffer, reference.offset), std::tuple(8U, 0U, 8U));
-  EXPECT_FALSE(spec.buffers[0].in_place);
-  EXPECT_TRUE(spec.buffers[1].in_place);
-}
-
-TEST_F(Invocations, ABufferWhoseEndIsPassedStaysWhereItIs) {
-  declare(detail::Use::inout, 0, 16);
-  const Spec spec = spec_for(memory.data(), &memory[16]);
-  EXPECT_TRUE(spec.buffers[0].in_place);
-  EXPECT_EQ(spec.arguments[0].fields.at(0).kind, Argument::Kind::bytes);
-}
-
-TEST_F(Invocations, RefuseWhatCannotBeVerified) {
-  declare(detail::Use::input, 0, 16);
-  EXPECT_THAT([&] { spec_for(); }, fails_with<BadInput>("output() or inout()"));
-  declare(detail::Use::output, 15, 16);
-  EXPECT_THAT([&] { spec_for(); }, fails_with<BadInput>("input1 and output2 overlap"));
-  request.threads = {0};
-  EXPECT_THAT([&] { spec_for(); }, fails_with<BadInput>("0 threads"));
-}
-
-class Cautious : public EngineFixture {
- protected:
-  /// One run of a program that tunes itself. Returns the trial of `block`.
-  Trial run_program(unsigned block) {
-    const Journal journal(folder() / "journals", "k", false);
-    JournaledBackend cautious(backend, journal);
-    Executor executor(cautious, backend.session);
-    Progress quiet;
-    reports = autotune::tune(job_with("{}"), executor, quiet).reports;
-    return trial_of(block);
-  }
-
-  void fatal_where(const std::function<bool(const Launched&)>& is_fatal) {
-    backend.status = [this, is_fatal](const Launched& run) {
-      if (!is_fatal(run)) return Status::ok;
-      fatal.push_back(run);
-      throw device::KernelFault("an illegal address");
-    };
-  }
-
-  std::vector<Launched> fatal;
-};
-
-TEST_F(Cautious, AFatalConfigIsNeverTriedTwice) {
-  fatal_where([](const Launched& run) { return run.block == 128; });
-  EXPECT_THAT([&] { run_program(128); }, fails_with<Refusal>("block 128", "run the program again"));
-  EXPECT_EQ(run_program(128).status, Status::fault);
-  EXPECT_THAT(fatal, SizeIs(1));
-}
-
-TEST_F(Cautious, OneThatEndsARaceIsFoundByRacingEachAlone) {
-  fatal_where([](const Launched& run) { return run.block == 128 && run.in_race; });
-  EXPECT_THAT([&] { run_program(128); }, fails_with<Refusal>("a race"));
-  EXPECT_THAT([&] { run_program(128); }, fails_with<Refusal>("block 128"));
-  EXPECT_EQ(run_program(128).status, Status::fault);
-  EXPECT_EQ(trial_of(64).status, Status::ok);
-}
-
-TEST_F(Cautious, TheBaselineAlwaysGetsAnotherTry) {
-  fatal_where([&](const Launched&) { return backend.screened.size() == 1 && fatal.empty(); });
-  EXPECT_THAT([&] { run_program(256); }, fails_with<Refusal>("block 256"));
-  EXPECT_EQ(run_program(256).status, Status::ok);
+  const detail::TuneRequest request{{0},
+                                    {{detail::Use::input, memory.data(), 64, "float32"},
+                                     {detail::Use::output, &memory[15], 64, "float32"}}};
+  EXPECT_THAT([&] { declared_buffers(request); }, fails_with<BadInput>("input1 and output2 overlap"));
+  EXPECT_THAT([&] { launch_spec("k", request); }, fails_with<BadInput>("0 threads"));
 }
 
 }  // namespace

@@ -49,6 +49,7 @@ class FakeBackend final : public Backend {
 
   GpuSession open() override { return session; }
   int load(const KernelImage& image) override { return std::stoi(image.cubin); }
+  Resources resources(int /*kernel*/) override { return {.registers = 16}; }
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override;
   int suggested_block(const KernelCall& /*call*/) override { return max_threads_per_block; }
   Outcome prepare(const Workload& workload) override;

@@ -1,4 +1,4 @@
-// A cubin, with or without debug information.
+// A cubin, with or without debug information, or a fat binary.
 #include "compile/cubin.hpp"
 
 #include "compile/parameter_types.hpp"
@@ -23,8 +23,15 @@ bool fuzz::cubin(std::string_view input) {
   };
   read("kernel");
   (void)accepted([&] { return read_parameter_fields(input, "kernel"); });
-  if (const auto kernels = accepted([&] { return kernels_in(input); }); kernels && !kernels->empty())
-    read(kernels->rbegin()->first);
+  (void)targets_of(input);
+  (void)accepted([&] {
+    const GpuCode code = code_for({&input, 1}, 90);
+    const std::vector<std::string> kernels = code.kernels();
+    if (kernels.empty()) return kernels;
+    read(kernels.back());
+    has_kernel = has_kernel || (!code.cubin.empty() && code.cubin != input);
+    return code.variables_of(kernels.back());
+  });
   return has_kernel;
 }
 

@@ -15,7 +15,7 @@ namespace autotune::fuzz {
 /// Whether the input was accepted.
 using Harness = bool(std::string_view input);
 
-Harness cubin, expression, imports, journal, npy, profile, ptx, size, source, spec;
+Harness capture, cubin, expression, imports, journal, npy, profile, ptx, size, source, spec;
 
 inline void require(bool holds, const char* property) {
   if (!holds) throw std::logic_error(std::string("it does not hold that ") + property);

@@ -7,11 +7,17 @@
 #include "gpu/own_kernels.hpp"
 #include "gpu/query.hpp"
 #include "gpu/tuning.hpp"
+#include "helpers/paths.hpp"
+#include "support/folders.hpp"
 
 namespace autotune::test {
 namespace {
 
-using InProcess = Tuning;
+class InProcess : public Tuning {
+ protected:
+  InProcess() { set_environment("PATH", fs::path(program_path()).parent_path().string() + ':' + environment("PATH")); }
+};
+
 using testing::Each;
 
 constexpr int n = 300'007;
@@ -102,31 +108,24 @@ TEST_F(InProcess, OtherLoadOnTheGpuGivesAWarning) {
   EXPECT_THAT(ran.err, mentions("another process is using this GPU"));
 }
 
-[[noreturn]] void tune_the_kernel_that_traps(const std::string& folder) {
-  setenv("XDG_CACHE_HOME", folder.c_str(), 1);
-  try {
-    const DeviceFloats y(counting());
-    autotune::tune("traps", own_kernels().traps, threads(1024).output(y.get(), 1024).profiles(folder), 1024,
-                   y.get());
-  } catch (const Error& error) {
-    (void)std::fputs(error.what(), stderr);
-    std::_Exit(1);
-  }
-  std::_Exit(0);
+TEST_F(InProcess, AConfigThatFaultsCostsTheCallerNothingAndBuffersNeedNoDeclaration) {
+  const DeviceFloats y(counting());
+  EXPECT_NE(autotune::tune("traps", own_kernels().traps, threads(n), n, y.get()).config.block.x, 64U);
+  EXPECT_EQ(y.read(), counting());
 }
 
-TEST(InProcessDeathTest, AFatalConfigIsNeverTriedTwice) {
-  SKIP_WITHOUT_GPU();
-  testing::FLAGS_gtest_death_test_style = "threadsafe";
-  // Each run is a new process that comes through here again, so the first one's folder is handed down.
-  std::optional<TemporaryFolder> own;
-  if (std::getenv("FATAL_CONFIG_FOLDER") == nullptr)
-    setenv("FATAL_CONFIG_FOLDER", own.emplace().path().c_str(), 1);
-  const std::string folder = std::getenv("FATAL_CONFIG_FOLDER");
-  EXPECT_EXIT(tune_the_kernel_that_traps(folder), testing::ExitedWithCode(1),
-              "block 64 .* run the program again");
-  EXPECT_EXIT(tune_the_kernel_that_traps(folder), testing::ExitedWithCode(0), "");
-  unsetenv("FATAL_CONFIG_FOLDER");
+TEST_F(InProcess, DuringAStreamCaptureItRefusesAndTheCaptureStaysValid) {
+  const DeviceFloats y(counting());
+  for (const unsigned flags : {cudaStreamDefault, cudaStreamNonBlocking}) {
+    cudaStream_t stream = nullptr;
+    cudaGraph_t graph = nullptr;
+    ASSERT_EQ(cudaStreamCreateWithFlags(&stream, flags), cudaSuccess);
+    ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+    EXPECT_THAT([&] { autotune::tune("traps", own_kernels().traps, threads(n), n, y.get()); }, fails_with<Error>("captured"));
+    EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess) << flags;
+    cudaGraphDestroy(graph);
+    cudaStreamDestroy(stream);
+  }
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ struct OwnKernels {
   void (*accumulate)(int n, const float* x, float* y);
   /// out = 2 * texture, one element a thread. Slow at block 256.
   void (*gather)(cudaTextureObject_t texture, Accessor out);
-  /// table[0] = 1, but only at block 256, which is slow, and at 512.
+  /// table[0][i] = i, but only at block 256, which is slow, and at 512.
   void (*through_table)(int n, float* const* table);
   /// y = 1, and a trap at block 64.
   void (*traps)(int n, float* y);

@@ -136,8 +136,8 @@ TEST_F(RealRun, AnInPlaceKernelGetsAWinnerAndKeepsItsOutput) {
   EXPECT_EQ(winner("in_place").block.x * winner("in_place").grid.x, 1 << 24);
   EXPECT_EQ(kernel("in_place").launches, 3);
   EXPECT_EQ(kernel("in_place").shapes.size(), 1);
-  EXPECT_THAT(ran.err, mentions("in place of <<<524288, 32>>>", "captured input only"));
-  EXPECT_THAT(run_autotune({"show"}).out, mentions("in_place: use <<<"));
+  EXPECT_THAT(ran.err, mentions("in place of <<<524288, 32>>>", "at any size, write <<<(grid"));
+  EXPECT_THAT(run_autotune({"show"}).out, mentions("use <<<"));
 }
 
 TEST_F(RealRun, TheGridFollowsHowTheKernelDividesItsWork) {
@@ -159,21 +159,42 @@ TEST_F(RealRun, AHardCodedBlockGetsNoWinner) {
   EXPECT_THAT(tuning("hard_coded", Verdict::tied).reason, mentions("tied to its block of 256"));
 }
 
-TEST_F(RealRun, AFatalTrialIsReportedAndNotRepeated) {
-  run({"--tune"}, scenes({"trap"}));
-  EXPECT_EQ(ran.status, 1) << ran;
-  EXPECT_EQ(ran.out, "");
-  EXPECT_THAT(tuning("traps_at", Verdict::fatal).reason, mentions(", 128>>>"));
-
-  run_unchanged({"--tune"}, scenes({"trap"}));
+TEST_F(RealRun, ATrialThatFaultsOrHangsCostsTheProgramNothing) {
+  run_unchanged({"--tune", "--timeout", "1"}, scenes({"trap", "hang"}));
   EXPECT_NE(winner("traps_at").block.x, 128);
-  EXPECT_THAT(ran.err, mentions("was not tried again"));
+  EXPECT_NE(winner("stalls_at").block.x, 128);
 }
 
-TEST_F(RealRun, AHangingTrialCostsOneMoreRunIfThatIsAllowed) {
-  run_unchanged({"--tune", "--max-runs", "2", "--timeout", "0.5"}, scenes({"hang"}));
-  EXPECT_NE(winner("stalls_at").block.x, 128);
-  EXPECT_THAT(ran.err, mentions("running it again", "(timeout)"));
+TEST_F(RealRun, ALateLaunchWithOtherDataVetoesAWinner) {
+  run_unchanged({"--tune"}, scenes({"late_mode"}));
+  EXPECT_LE(winner("has_mode").block.x, 64);
+}
+
+TEST_F(RealRun, FloatAtomicsTexturesSurfacesAndClustersAreTuned) {
+  run_unchanged({"--tune", "--kernel", "*"}, scenes({"float_sum", "pictures", "clusters"}));
+  EXPECT_GT(tuning("add_up", Verdict::faster).trials.size(), 2);
+  EXPECT_GT(winner("shade").block.volume(), 32);
+  if (kernel("shade").gpu.compute_capability >= 90) {
+    EXPECT_GT(winner("in_place").block.x, 32);
+  }
+}
+
+TEST_F(RealRun, ACaptureIsTunedLaterAndGivesASpec) {
+  const Ran alone = run_command(scenes({"narrow"}));
+  ran = run_autotune({"capture", "--", scenes({}).front(), "narrow"}, {folder()});
+  EXPECT_EQ(ran.out, alone.out) << ran;
+  ran = run_autotune({"--capture", "captures/in_place", "--json"}, {folder()});
+  ASSERT_EQ(ran.status, 0) << ran;
+  EXPECT_EQ(Json::parse(ran.out)["results"][0]["advice"]["verdict"], "faster");
+  EXPECT_THAT(run_autotune({"report", "-o", "-"}).out, mentions("in_place.capture"));
+
+  write("k.cu", "#include \"" + (source_root() / "tests/gpu/program/kernels.cuh").string() + "\"\n");
+  write("k.json", run_autotune({"init", "k.cu", "--capture", "captures/in_place"}, {folder()}).out);
+  ran = run_autotune({"--spec", "k.json", "--json"}, {folder()});
+  ASSERT_EQ(ran.status, 0) << ran;
+  const Json result = Json::parse(ran.out)["results"][0];
+  EXPECT_EQ(result["baseline"]["block"][0], 32);
+  EXPECT_GT(result["best"]["block"][0], 32);
 }
 
 TEST_F(RealRun, EveryKindOfMemoryIsPutBack) {
@@ -187,24 +208,23 @@ TEST_F(RealRun, OtherThreadsLoseNothing) {
   EXPECT_GT(winner("in_place").block.x, 32);
 }
 
-TEST_F(RealRun, WhatCannotBeReplayedSaysWhy) {
+TEST_F(RealRun, AnUnusualLaunchIsReplayedOrSaysWhyNot) {
   run_unchanged({"--tune", "--kernel", "*"}, scenes({"unrepeatable", "graph"}));
-  EXPECT_THAT(tuning("count_up", Verdict::skipped).reason, mentions("pinned host memory"));
-  EXPECT_THAT(tuning("talkative", Verdict::skipped).reason, mentions("printf"));
-  EXPECT_THAT(tuning("together", Verdict::skipped).reason, mentions("cooperative"));
-  EXPECT_THAT(tuning("strided", Verdict::skipped).reason, mentions("captured"));
-  EXPECT_THAT(tuning("take_tickets", Verdict::unverifiable).reason, mentions("bit for bit"));
+  for (const char* name : {"count_up", "talkative", "together"})
+    EXPECT_TRUE(kernel(name).tuning.value().baseline().timing) << name << ran;
+  EXPECT_THAT(tuning("strided", Verdict::skipped).reason, mentions("CUDA graph"));
+  EXPECT_THAT(tuning("take_tickets", Verdict::unverifiable).reason, mentions("does not repeat"));
 }
 
 TEST_F(RealRun, PyTorchIsMeasuredAndKeepsItsResults) {
   const std::string python = python_with("torch");
   if (python.empty()) GTEST_SKIP() << "needs PyTorch";
   const Words script{python, (source_root() / "tests/gpu/program/train.py").string()};
-  run_unchanged({"--tune", "--kernel", "*"}, script);
+  run_unchanged({"--tune", "--kernel", "Gelu"}, script);
   EXPECT_GT(seen.kernels.size(), 10);
   EXPECT_THAT(ran.err, testing::Not(mentions("host pointer")));
   EXPECT_TRUE(std::ranges::any_of(seen.kernels, [](const ObservedKernel& one) {
-    return one.tuning && one.tuning->trials.size() > 1;
+    return one.tuning && one.tuning->baseline().timing && one.tuning->site.starts_with("train.py:");
   })) << ran;
 }
 

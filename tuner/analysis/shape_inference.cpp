@@ -153,6 +153,7 @@ class ShapeInference {
                  scale_.bound_unit);
     for (std::size_t i = 0; i < sizes_.size(); ++i)
       threads_[i].at(axis) = sizes_[i].back() * (result.counts_threads ? 1 : side);
+    result.is_checked = false;
     result.extent = {shape_.variables.back(), {shape_.variables.size() - 1}};
     return result;
   }

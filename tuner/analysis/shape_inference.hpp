@@ -33,6 +33,7 @@ struct InferredShape {
   struct Axis {
     std::optional<FittedFormula> extent;
     bool counts_threads = true;  // If not, the extent counts blocks.
+    bool is_checked = true;      // If not, the kernel has no bounds check, and the extent is a made-up size.
   };
   /// The names of the signature's integers, and then of a made-up size for each axis that has no bounds
   /// check.

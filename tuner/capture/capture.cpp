@@ -9,14 +9,11 @@
 #include "support/text.hpp"
 
 namespace autotune {
-namespace {
 
 std::string as_code(const Dims& dims) {
   if (dims.z > 1) return fmt::format("dim3({}, {}, {})", dims.x, dims.y, dims.z);
   return dims.y > 1 ? fmt::format("dim3({}, {})", dims.x, dims.y) : std::to_string(dims.x);
 }
-
-}  // namespace
 
 Shape shape_of(const Launch& launch) { return {launch.grid, launch.config.block, launch.shared_bytes}; }
 

@@ -28,6 +28,9 @@ struct Shape {
 
 Shape shape_of(const Launch& launch);
 
+/// "256", or "dim3(16, 16)".
+std::string as_code(const Dims& dims);
+
 /// "<<<4096, 256>>>", or "<<<dim3(8, 8), dim3(16, 16), 1024>>>".
 std::string to_string(const Shape& shape);
 

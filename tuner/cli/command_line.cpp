@@ -14,11 +14,13 @@ namespace autotune::cli {
 namespace {
 
 constexpr const char* examples = R"(Examples:
+  autotune run --tune -- ./app                             a program as it is: no source, no rebuild
+  autotune capture -o captures -- ./app                    keep its costliest launches
+  autotune --capture captures/saxpy                        tune one, here or on another machine
   autotune --kernel add                                    a built-in kernel
   autotune --source saxpy.cu --kernel saxpy --size 16M     yours, with its arguments guessed
   autotune init saxpy.cu --kernel saxpy > saxpy.tune.json  the same guesses, as a spec to edit
   autotune --spec saxpy.tune.json --profiles profiles
-  autotune run -- ./app                                    a program as it is: no source, no rebuild
   autotune lookup --kernel add --size 1e6 --gpu h100
   autotune occupancy --registers 64 --shared-bytes 16K --gpu a100
 
@@ -128,6 +130,20 @@ class Flags {
     return *this;
   }
 
+  /// The flags that choose the kernels of a program.
+  Flags& program() {
+    auto* kernel = value("--kernel", o_.kernel, "PATTERN", "Take the kernels whose names hold this; * and ? are wild");
+    value("--top", o_.top, "N", "Take the N kernels that cost the most; by default 8")
+        ->check(between(1, 1000))
+        ->excludes(kernel);
+    app_.footer(fmt::format("The program and its arguments follow `--`, as in `autotune {} -- ./app --steps 10`.",
+                            app_.get_name()));
+    app_.final_callback([&o = o_, &app = app_] {
+      if (app.count("--timeout") > 0) o.patience = o.timeout;
+    });
+    return profiles().timeout();
+  }
+
   Flags& csv() {
     flag("--csv", o_.csv, "Print every trial as CSV")->excludes("--json");
     return *this;
@@ -161,6 +177,7 @@ void add_tune(Flags f, CLI::App& app, Options& o) {
   f.flag("--counters", o.counters, "Read hardware counters for the winner and the baseline");
   auto* fresh = f.flag("--fresh", o.fresh, "Use nothing that earlier runs measured");
   f.flag("--if-needed", o.if_needed, "Only the sizes that are missing or stale")->excludes(fresh);
+  f.value("--capture", o.capture, "DIR", "A capture, or a folder of them")->excludes("--spec", "--all", "--size");
 }
 
 void add_generate(Flags f, Options& o) {
@@ -187,20 +204,10 @@ void add_prune(Flags f, Options& o) {
 }
 
 void add_run(Flags f, CLI::App& app, Options& o) {
-  f.profiles().searching().timeout();
+  f.program().searching();
   f.value("-o,--output", o.output, "FILE", "Write the result here too, as JSON");
-  auto* tune = f.flag("--tune", o.tune_launches, "Experimental: try other blocks and grids at real launches");
-  auto* kernel =
-      f.value("--kernel", o.kernel, "PATTERN", "Tune the kernels whose names hold this; * and ? are wild");
-  f.value("--top", o.top, "N", "Tune the N kernels that cost the most; by default 3")
-      ->check(between(1, 1000))
-      ->needs(tune)
-      ->excludes(kernel);
-  f.value("--max-runs", o.max_runs, "N", "Allow N runs of the program, as a trial can end it; by default 1")
-      ->check(between(1, 1000))
-      ->needs(tune);
-  for (const char* name : {"--kernel", "--budget", "--seed", "--timeout"}) app.get_option(name)->needs(tune);
-  app.footer("The program and its arguments follow `--`, as in `autotune run -- ./app --steps 10`.");
+  auto* tune = f.flag("--tune", o.tune_launches, "Capture the costliest kernels, and tune them afterwards");
+  for (const char* name : {"--kernel", "--top", "--budget", "--seed", "--timeout"}) app.get_option(name)->needs(tune);
 }
 
 using Commands = std::vector<std::pair<CLI::App*, Command>>;
@@ -224,6 +231,9 @@ Commands add_commands(CLI::App& app, Options& o) {
       add("init", init, "A spec, guessed from a kernel's code").compiling().sizes().gpu().device();
   init_flags.value("--source,source", o.source, "FILE", "A .cu file");
   init_flags.value("--kernel", o.kernel, "NAME", "The kernel's C++ name, if the file has several");
+
+  init_flags.value("--capture", o.capture, "DIR", "Take the launch, the scalars and the data from this capture")
+      ->excludes("--size");
 
   Flags occupancy_flags =
       add("occupancy", occupancy, "The sweep without timing; needs no GPU").kernels().sizes().gpu().device();
@@ -250,6 +260,9 @@ Commands add_commands(CLI::App& app, Options& o) {
       .gpu();
   const Flags run_flags = add("run", run, "Measure, or tune, the launches of a program as it is");
   add_run(run_flags, *commands.back().first, o);
+  add("capture", capture, "Save real launches of a program, to tune them later")
+      .program()
+      .value("-o,--output", o.output, "DIR", "Each kernel gets a folder in this one; by default captures");
 
   Flags report_flags = add("report", report, "One HTML page of what is stored").profiles().gpu().build();
   report_flags.value("--kernel,kernel", o.kernel, "NAME", "Only this kernel");
@@ -292,7 +305,8 @@ Commands add_commands(CLI::App& app, Options& o) {
 
 [[noreturn]] void refuse_extra(const CLI::App& command, const std::string& extra) {
   if (!extra.starts_with('-')) {
-    if (command.get_name() == "run") throw BadInput("the program goes after `--`: autotune run -- {}", extra);
+    if (takes_program(command.get_name()))
+      throw BadInput("the program goes after `--`: autotune {} -- {}", command.get_name(), extra);
     throw BadInput("unexpected '{}'; a value goes after its flag, and `autotune {} --help` lists them", extra,
                    command.get_name());
   }
@@ -341,7 +355,7 @@ Command parse_command_line(std::vector<std::string> arguments, Options& options)
   }
 
   if (const auto dashes = std::ranges::find(arguments, "--");
-      arguments[0] == "run" && dashes != arguments.end()) {
+      takes_program(arguments[0]) && dashes != arguments.end()) {
     options.program.assign(dashes + 1, arguments.end());
     arguments.erase(dashes, arguments.end());
   }

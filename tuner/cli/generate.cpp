@@ -9,6 +9,7 @@
 #include "profile/profile_json.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "spec/captured_files.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -40,6 +41,7 @@ std::set<fs::path> files_read(const Options& options, const std::deque<SourceKer
   }
   for (const fs::path& file : list_files(profile_folder(options.profiles), ".json")) inputs.insert(file);
   inputs.erase(fs::path());
+  std::erase_if(inputs, is_captured_file);  // The spec holds its hash, and the file may be absent.
   return inputs;
 }
 

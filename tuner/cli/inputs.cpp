@@ -18,6 +18,8 @@
 #include "spec/spec_file.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
+#include "capture/capture_file.hpp"
+#include "jobs/captured_spec.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -61,6 +63,13 @@ std::string first_instance(const std::string& kernel, const Json& spec_overrides
     const Field& first = values.front();
     return first.json().is_boolean() ? first.json().dump() : std::to_string(first.integer());
   });
+}
+
+Capture only_capture(const fs::path& folder) {
+  std::vector<Capture> captures = open_captures(folder);
+  if (captures.size() == 1) return std::move(captures.front());
+  throw BadInput("{} holds {} captures; name one, such as {}", folder.string(), captures.size(),
+                 (folder / captures.front().folder.filename()).string());
 }
 
 /// An unused parameter only multiplies the space. The usual cause is a macro that was listed as a parameter.
@@ -112,8 +121,9 @@ Json Inputs::guessed_spec(const Gpu& gpu) {
   std::vector<std::string> named_sizes;
   for (const std::string& text : options_.sizes)
     std::ranges::copy(names_of(parse_size(text)), std::back_inserter(named_sizes));
-  Json spec = infer_spec(
-      compilers(), {options_.source, first_instance(kernel, spec_overrides), options, named_sizes}, gpu);
+  const InferenceRequest request{options_.source, first_instance(kernel, spec_overrides), options, named_sizes};
+  Json spec = options_.capture.empty() ? infer_spec(compilers(), request, gpu).json
+                                       : spec_from_capture(compilers(), request, only_capture(options_.capture), gpu);
   if (!kernel.empty()) spec["kernel"] = kernel;
   if (!options_.sizes.empty()) spec["sizes"] = guessed_sizes(spec, options_.sizes);
   if (!options.flags.empty()) spec["flags"] = options.flags;

@@ -27,7 +27,7 @@ int run_program(const std::vector<std::string>& arguments) {
     return 0;
   }
   if (arguments.size() == 2 && arguments[0] == spec_names_command) return print_spec_names(arguments[1]);
-  if (arguments.empty() || arguments[0] != "run") exit_on_interrupt();  // `run` forwards signals.
+  if (arguments.empty() || !takes_program(arguments[0])) exit_on_interrupt();
   Options options;
   options.installation = Installation::of("/proc/self/exe");
   return parse_command_line(arguments, options)(options);

@@ -17,6 +17,7 @@ struct Options {
   std::string kernel;
   std::string source;
   std::vector<std::string> specs;
+  std::string capture;  // a folder
   bool all = false;
   std::vector<std::string> sizes;
   std::vector<std::string> arguments;       // --arg
@@ -48,11 +49,11 @@ struct Options {
   bool counters = false;
   std::string shard;  // I/N
 
-  // run
+  // run, capture
   std::vector<std::string> program;  // and its arguments
   bool tune_launches = false;
-  int top = 3;
-  int max_runs = 1;
+  int top = 8;
+  double patience = 2;  // The program is held at most this many seconds for a kernel, unless --timeout is given.
 
   // occupancy
   int registers = 0;
@@ -91,6 +92,7 @@ int lookup(const Options& options);
 int generate(const Options& options);
 int check(const Options& options);
 int run(const Options& options);
+int capture(const Options& options);
 int report(const Options& options);
 int compare(const Options& options);
 int merge(const Options& options);

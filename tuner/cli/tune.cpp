@@ -42,6 +42,7 @@ int tune_without_gpu(const Options& options, Inputs& inputs, const Unavailable& 
 }  // namespace
 
 int tune(const Options& options) {
+  if (!options.capture.empty() && options.source.empty()) return tune_captures(options);
   check_flags(options);
   const Part shard = options.shard.empty() ? Part{} : parse_part(options.shard);
   Inputs inputs(options);

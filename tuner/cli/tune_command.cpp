@@ -16,6 +16,9 @@
 #include "profile/profile_json.hpp"
 #include "profile/timestamp.hpp"
 #include "support/text.hpp"
+#include "jobs/capture_job.hpp"
+#include "output/observed_text.hpp"
+#include "capture/run/run_file.hpp"
 
 namespace autotune::cli {
 
@@ -113,6 +116,17 @@ TuneCommand::Result TuneCommand::tune(SourceKernel& kernel, LockedGpu& card, con
   }
 }
 
+void TuneCommand::tune(const Capture& capture, LockedGpu& card) try {
+  show_progress(fmt::format("{}: replaying", capture.name()));
+  CaptureJob captured(capture, card.executor);
+  apply_flags(captured.job);
+  const Retuning advice = captured.advice(run_job(captured.job, card).reports.front());
+  if (options_.json) capture_advice_[results_.size() - 1] = advice;
+  if (!options_.json && !options_.csv) print(format_advice(capture.name(), advice) + '\n');
+} catch (const Refusal& refusal) {
+  (void)fail(refusal.what(), Refusal::exit_status);
+}
+
 TuneCommand::Result TuneCommand::fail(const std::string& why, int status) {
   const std::scoped_lock lock(mutex_);
   if (failures_.insert(why).second) note(fmt::format("autotune: {}", why));
@@ -120,11 +134,15 @@ TuneCommand::Result TuneCommand::fail(const std::string& why, int status) {
   return {std::nullopt, why};
 }
 
-Job TuneCommand::job_for(SourceKernel& kernel, const Gpu& gpu) {
-  Job job = job_from_spec(kernel, gpu, options_.installation);
+void TuneCommand::apply_flags(Job& job) const {
   job.budget = budget_of(options_, job.spec);
   job.cache = options_.cache == "cold" ? Cache::cold : Cache::warm;
   job.seed = options_.seed;
+}
+
+Job TuneCommand::job_for(SourceKernel& kernel, const Gpu& gpu) {
+  Job job = job_from_spec(kernel, gpu, options_.installation);
+  apply_flags(job);
   // With --source, --arg and --set correct the inferred spec, so they do not make the run an experiment.
   job.profile.origin.is_experiment =
       options_.source.empty() && !(options_.arguments.empty() && options_.spec_overrides.empty());
@@ -149,15 +167,30 @@ KernelResults TuneCommand::measure(SourceKernel& kernel, LockedGpu& card, const 
   job.narrow_space = [&](Space space) { return shard_space(std::move(space), job.spec, part); };
   job.partial_results = partial_results;
 
+  KernelResults results = run_job(job, card, part);
+
+  // Nobody can change the launch site of a built-in kernel.
+  const KernelProfile& profile = results.profile;
+  if (options_.shard.empty() && part.is_whole() && !profile.is_built_in(name)) {
+    const std::scoped_lock lock(mutex_);
+    for (std::string& advice : advice_for(job.spec, kernel.unit().sources(), profile, gpu.sm_count)) {
+      if (std::ranges::count(advice_, advice) == 0) advice_.push_back(std::move(advice));
+    }
+  }
+  return results;
+}
+
+KernelResults TuneCommand::run_job(Job& job, LockedGpu& card, const Part& part) {
+  const std::string& name = job.spec.name;
   // Times from a shared GPU are not worth keeping. Each part has a journal of its own, and the race that
   // joins the parts has none, so that no GPU resumes from another's times.
-  const bool keeps_journal = !card.lock.is_contended() && partial_results.empty();
+  const bool keeps_journal = !card.lock.is_contended() && job.partial_results.empty();
   const Journal journal = keeps_journal ? open_journal(job, card.lock.session(),
                                                        {options_.timeout, to_string(part)}, options_.fresh)
                                         : Journal();
   job.journal = &journal;
 
-  KernelProgress progress(*this, name, gpu, part);
+  KernelProgress progress(*this, name, card.gpu().model, part);
   if (progress.waits_for_counters) job.counters = &card.counters;
   if (job.provider->function(job.spec.baseline).kernel.prints)
     progress.warn(
@@ -169,15 +202,6 @@ KernelResults TuneCommand::measure(SourceKernel& kernel, LockedGpu& card, const 
     throw;
   }
   progress.finish();
-
-  // Nobody can change the launch site of a built-in kernel.
-  const KernelProfile& profile = progress.results.profile;
-  if (progress.is_saved && !profile.is_built_in(name)) {
-    const std::scoped_lock lock(mutex_);
-    for (std::string& advice : advice_for(job.spec, kernel.unit().sources(), profile, gpu.sm_count)) {
-      if (std::ranges::count(advice_, advice) == 0) advice_.push_back(std::move(advice));
-    }
-  }
   return progress.results;
 }
 
@@ -220,6 +244,8 @@ int TuneCommand::finish(const fs::path& shard) {
   json["results"] = Json::array();
   for (const StoredTrials& result : results_) {
     Json& item = json["results"].emplace_back(json_of(result.kernel, result.report));
+    if (const auto advice = capture_advice_.find(json["results"].size() - 1); advice != capture_advice_.end())
+      item["advice"] = advice_json(advice->second);
     if (!options_.all_devices) continue;
     item["gpu"] = json_of(result.gpu);
     item["profile"] = saved_[describe(result.gpu)].string();

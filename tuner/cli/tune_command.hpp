@@ -15,6 +15,7 @@
 #include "gpu/gpu_backend.hpp"
 #include "gpu/gpu_lock.hpp"
 #include "profile/trials_file.hpp"
+#include "capture/run/observed.hpp"
 
 namespace autotune::cli {
 
@@ -56,6 +57,9 @@ class TuneCommand {
   Result tune(SourceKernel& kernel, LockedGpu& card, const Part& part = {},
               std::span<const KernelResults> partial_results = {});
 
+  /// Tunes a capture, and says what to change in its program. A refusal sets the exit status.
+  void tune(const Capture& capture, LockedGpu& card);
+
   /// Prints the output that was held back, and returns the exit status. `shard` is the file that a shard
   /// wrote.
   int finish(const fs::path& shard = {});
@@ -66,6 +70,8 @@ class TuneCommand {
   Job job_for(SourceKernel& kernel, const Gpu& gpu);
   KernelResults measure(SourceKernel& kernel, LockedGpu& card, const Part& part,
                         std::span<const KernelResults> partial_results);
+  void apply_flags(Job& job) const;
+  KernelResults run_job(Job& job, LockedGpu& card, const Part& part = {});
   void keep_trials(const StoredTrials& trials) const;
   void show(StoredTrials trials);
   Result fail(const std::string& why, int status);
@@ -81,8 +87,12 @@ class TuneCommand {
   std::set<std::string> failures_;
   std::vector<std::string> advice_;    // what to change for the gains that a program would not get
   std::vector<StoredTrials> results_;  // for --json and --csv
+  std::map<std::size_t, Retuning> capture_advice_;  // The key indexes `results_`.
   int status_ = 0;
 };
+
+/// Implements `tune --capture`.
+int tune_captures(const Options& options);
 
 /// Implements `tune --device all`.
 int tune_on_all_gpus(Inputs& inputs, TuneCommand& run, const std::vector<Gpu>& gpus);

@@ -20,6 +20,9 @@ find_package(fmt 9 QUIET)
 find_package(CLI11 2.1 QUIET)
 find_package(Eigen3 QUIET NO_MODULE)
 find_path(AUTOTUNE_XXHASH_INCLUDE_DIR xxhash.h)
+# nvcc compresses device code with one of these two. Their libraries are opened only to read a capture's code.
+find_path(AUTOTUNE_ZSTD_INCLUDE_DIR zstd.h)
+find_path(AUTOTUNE_LZ4_INCLUDE_DIR lz4.h)
 find_path(AUTOTUNE_CUPTI_INCLUDE_DIR cupti.h
           HINTS ${CUDAToolkit_INCLUDE_DIRS} "${CUDAToolkit_LIBRARY_ROOT}/extras/CUPTI/include")
 
@@ -29,7 +32,7 @@ foreach(package IN ITEMS ZLIB nlohmann_json fmt CLI11 Eigen3)
     list(APPEND missing ${package})
   endif()
 endforeach()
-foreach(package IN ITEMS XXHASH CUPTI)
+foreach(package IN ITEMS XXHASH ZSTD LZ4 CUPTI)
   if(NOT AUTOTUNE_${package}_INCLUDE_DIR)
     list(APPEND missing ${package})
   endif()

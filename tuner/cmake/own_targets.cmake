@@ -5,7 +5,8 @@
 add_library(autotune_internals INTERFACE)
 target_include_directories(autotune_internals INTERFACE "${PROJECT_SOURCE_DIR}/tuner" "${PROJECT_SOURCE_DIR}/tuner/include")
 target_include_directories(autotune_internals SYSTEM INTERFACE
-                           ${CUDAToolkit_INCLUDE_DIRS} "${AUTOTUNE_CUPTI_INCLUDE_DIR}" "${AUTOTUNE_XXHASH_INCLUDE_DIR}"
+                           ${CUDAToolkit_INCLUDE_DIRS} "${AUTOTUNE_CUPTI_INCLUDE_DIR}" "${AUTOTUNE_XXHASH_INCLUDE_DIR}" "${AUTOTUNE_ZSTD_INCLUDE_DIR}"
+                           "${AUTOTUNE_LZ4_INCLUDE_DIR}"
                            $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(autotune_internals INTERFACE nlohmann_json::nlohmann_json)
 target_compile_definitions(autotune_internals INTERFACE AUTOTUNE_VERSION="${PROJECT_VERSION}"

@@ -31,7 +31,7 @@ std::vector<std::string> definitions_in(const std::string& list) {
 
 /// Whether the macro only tells autotune's own headers about the build.
 bool is_ours(std::string_view macro) {
-  return macro == "AUTOTUNE_INSTALLED_PROFILES" || macro.starts_with("AUTOTUNE_MAX_REGISTERS_") ||
+  return macro == "AUTOTUNE_INSTALLED_PROFILES" || macro == "AUTOTUNE_PROGRAM" || macro.starts_with("AUTOTUNE_MAX_REGISTERS_") ||
          macro.starts_with("AUTOTUNE_BUILD_");
 }
 

@@ -23,7 +23,7 @@ void add_extent(const BlockAnalysis& blocks, const InferredShape& shape, Json& s
                               std::ranges::all_of(shape.axes, &InferredShape::Axis::counts_threads);
   Json& extent = spec[counts_threads ? "threads" : "grid"] = Json::array();
   for (std::size_t axis = 0; axis < shape.axes.size(); ++axis) {
-    const auto& [formula, is_in_threads] = shape.axes[axis];
+    const auto& [formula, is_in_threads, is_checked] = shape.axes[axis];
     const bool needs_division = formula && is_in_threads && !counts_threads;
     extent.push_back(needs_division
                          ? Json(fmt::format("ceil_div({}, {})", formula->text, block_names.at(axis)))

@@ -16,30 +16,6 @@
 namespace autotune {
 namespace {
 
-/// A number, a pointer or a handle that the kernel takes, by itself or in a struct.
-struct KernelInput {
-  std::string name;
-  ScalarField field;
-  analysis::ArgumentUse use;
-  bool is_used = false;
-  std::optional<std::size_t> position;  // It indexes Signature::integers or Signature::buffers.
-
-  /// Offsets, lengths and the counters that hand out places need values that only the program knows.
-  [[nodiscard]] bool needs_program_data() const {
-    return use.bounds_loops || (use.holds_indices && use.is_written);
-  }
-  [[nodiscard]] bool is_texture() const { return use.texture_access != nullptr; }
-  [[nodiscard]] bool holds_integers() const {
-    return field.element && !info(*field.element).is_float() && field.element != Element::boolean;
-  }
-};
-
-struct KernelParameter {
-  std::string name;
-  std::vector<KernelInput> inputs;
-  bool is_struct = false;
-};
-
 /// The field of a parameter that is a plain number or points to one, from the demangler's spelling of its
 /// type.
 std::optional<ScalarField> plain_field(std::string_view type, std::uint64_t bytes) {
@@ -234,6 +210,11 @@ std::string only_kernel(const Sources& sources, const std::string& source) {
   throw BadInput("{} has several kernels; name one with --kernel: {}", source, fmt::join(names, ", "));
 }
 
+bool is_overloaded(const Sources& sources, const std::string& kernel) {
+  return std::ranges::count(declared_kernels(sources), unqualified_name(kernel),
+                            [](const Declaration& declaration) { return unqualified_name(declaration.name); }) > 1;
+}
+
 /// Calls `compile` to learn the layout only if some parameter is not a plain number or a pointer to one.
 std::vector<std::vector<ScalarField>> fields_of(
     const KernelInfo& kernel, const std::function<std::vector<std::vector<ScalarField>>()>& compile) {
@@ -249,18 +230,20 @@ std::vector<std::vector<ScalarField>> fields_of(
 
 }  // namespace
 
-Json infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu& gpu) {
+InferredSpec infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu& gpu) {
   Spec bare;
   bare.source = fs::absolute(request.source);
   bare.options = request.options;
   bare.baseline.block = usual_block(1);
   const SourceUnit unit(bare, compilers.toolkit, compilers.installation.headers());
   bare.kernel = request.kernel.empty() ? only_kernel(unit.sources(), request.source) : request.kernel;
+  if (!request.parameter_types.empty() && is_overloaded(unit.sources(), bare.kernel))
+    bare.kernel += fmt::format("({})", fmt::join(request.parameter_types, ", "));
   const CodeTarget target = unit.target(gpu.model);
-  const Compiled compiled = unit.compile(compilers.pool, bare.baseline, target).get();
-  unit.require(compiled, bare.baseline);
-  const KernelInfo& kernel = compiled.kernel;
-  const analysis::KernelCode code = analysis::code_of(compiled).value();
+  auto compiled = std::make_unique<const Compiled>(unit.compile(compilers.pool, bare.baseline, target).get());
+  unit.require(*compiled, bare.baseline);
+  const KernelInfo& kernel = compiled->kernel;
+  analysis::KernelCode code = analysis::code_of(*compiled).value();
 
   const auto fields =
       fields_of(kernel, [&] { return unit.parameter_fields(compilers.pool, bare.baseline, target); });
@@ -271,7 +254,7 @@ Json infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu
   for (std::size_t i = 0; i < names.size(); ++i)
     parameters.push_back(parameter_of(i, names[i], fields.at(i), uses));
 
-  const WrittenLaunch written =
+  const WrittenLaunch written = request.block ? WrittenLaunch{.block = request.block} :
       find_written_launch(unit.sources(), unit.flags().defines, unqualified_name(bare.kernel));
   const GuessedBlock block = guess_block(kernel, code, written);
   const analysis::Signature signature = signature_of(parameters);
@@ -290,7 +273,7 @@ Json infer_spec(Compilers& compilers, const InferenceRequest& request, const Gpu
   }
   add_launch(kernel, shape, block, written, spec);
   add_sizes(signature, shape, request.named_sizes, spec);
-  return spec;
+  return {std::move(spec), std::move(compiled), std::move(code), std::move(parameters), std::move(shape)};
 }
 
 }  // namespace autotune

@@ -12,6 +12,11 @@ namespace autotune::device {
 int idle_current_device() {
   int device = 0;
   AUTOTUNE_CUDA(cudaGetDevice(&device));
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(cudaStreamLegacy, &status) == cudaErrorStreamCaptureImplicit) {
+    (void)cudaGetLastError();
+    throw Refusal("a stream is being captured into a graph; tune before the capture begins");
+  }
   AUTOTUNE_CUDA(cudaDeviceSynchronize());
   return device;
 }
@@ -40,6 +45,12 @@ Resources resources_of(const void* kernel, const Gpu& gpu, const std::vector<int
   resources.cluster = {side(attributes.requiredClusterWidth), side(attributes.requiredClusterHeight),
                        side(attributes.requiredClusterDepth)};
   return resources;
+}
+
+cudaFunction_t function_of(const void* kernel) {
+  cudaFunction_t function = nullptr;
+  AUTOTUNE_CUDA(cudaGetFuncBySymbol(&function, kernel));
+  return function;
 }
 
 bool is_reachable(const void* pointer) {

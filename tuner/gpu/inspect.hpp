@@ -1,6 +1,8 @@
 // Questions about the calling program's own kernels and pointers.
 #pragma once
 
+#include <cuda_runtime_api.h>
+
 #include <string>
 #include <vector>
 
@@ -8,11 +10,15 @@
 
 namespace autotune::device {
 
-/// Waits for the current device's work, and returns its ordinal. Throws Unavailable.
+/// Waits for the current device's work, and returns its ordinal. Throws Unavailable, or Refusal if a stream is being
+/// captured into a graph.
 int idle_current_device();
 
 /// Throws Unavailable if the program has no code for `gpu`. `architectures` are those that it has, if known.
 Resources resources_of(const void* kernel, const Gpu& gpu, const std::vector<int>& architectures);
+
+/// The driver's handle of a kernel, in the current context.
+cudaFunction_t function_of(const void* kernel);
 
 /// Returns false for host memory that is not registered with CUDA.
 bool is_reachable(const void* pointer);

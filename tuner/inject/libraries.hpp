@@ -20,3 +20,5 @@ void check(CUptiResult result, const char* call);
 
 #define AUTOTUNE_CALL_CUPTI(name, ...) \
   ::autotune::inject::check(::autotune::inject::cupti().get<decltype(name)>(#name)(__VA_ARGS__), #name)
+
+}  // namespace autotune::inject

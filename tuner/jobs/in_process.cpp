@@ -1,16 +1,17 @@
-// Implements autotune::tune. It runs the usual engine on the caller's function, in the caller's CUDA context.
+// Implements autotune::tune. It captures the call, and runs the usual engine on that, with the trials in a worker.
 #include <cstring>
 
 #include <autotune/lookup.hpp>
 #include <autotune/tune.hpp>
 
 #include "engine/tune.hpp"
-#include "gpu/gpu_backend.hpp"
+#include "engine/spec_formulas.hpp"
+#include "gpu/worker/supervisor.hpp"
 #include "gpu/gpu_lock.hpp"
 #include "gpu/inspect.hpp"
 #include "gpu/query.hpp"
 #include "jobs/invocation.hpp"
-#include "jobs/journaled_backend.hpp"
+#include "jobs/launch_replay.hpp"
 #include "jobs/spec_validation.hpp"
 #include "profile/lookup/binary.hpp"
 #include "profile/lookup/origin.hpp"
@@ -19,28 +20,28 @@
 #include "profile/profile_json.hpp"
 #include "support/folders.hpp"
 #include "support/hash.hpp"
+#include "support/process.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
 
-class LoadedKernel final : public KernelProvider {
- public:
-  LoadedKernel(const void* function, const Resources& resources) {
-    compiled_.function = function;
-    compiled_.kernel.resources = resources;
-    // Its PTX is not available, so assume that it handles any block and grid, and rely on verification.
-    compiled_.kernel.blocks.block_rank = 3;
-    compiled_.kernel.blocks.reads_grid_size = true;
+/// Finds the `autotune` program that runs the trials: the one that came with the library, or else the one on PATH.
+fs::path worker_program(const char* installed) {
+  fs::path program = fs::path(installed).lexically_normal();
+  if (!is_file(program)) program = "autotune";
+  std::string found;
+  try {
+    found = trim(run({{program, "--version"}}).output);
+  } catch (const Unavailable& error) {
+    found = error.what();
   }
+  if (found == "autotune " AUTOTUNE_VERSION) return program;
+  throw Unavailable("autotune::tune runs its trials in the program `autotune`, of version {}, and found: {}; put "
+                    "that version on PATH", AUTOTUNE_VERSION, found);
+}
 
-  const Compiled& function(const KernelConfig& /*config*/) override { return compiled_; }
-
- private:
-  Compiled compiled_;
-};
-
-void refuse_host_pointers(const Spec& spec, const detail::TuneRequest& request,
-                          const detail::Invocation& invocation) {
+void refuse_host_pointers(const std::string& name, const detail::Invocation& invocation) {
   constexpr const char* fix = "pass memory from cudaMalloc or cudaMallocManaged";
   for (std::size_t i = 0; i < invocation.arguments.size(); ++i) {
     const void* pointer = nullptr;
@@ -50,30 +51,40 @@ void refuse_host_pointers(const Spec& spec, const detail::TuneRequest& request,
     if (pointer == nullptr || device::is_reachable(pointer) ||
         device::is_reachable(static_cast<const char*>(pointer) - 1))
       continue;
-    throw BadInput("argument {} of {} is a host pointer ({}); {}", i + 1, spec.name, pointer, fix);
+    throw BadInput("argument {} of {} is a host pointer ({}); {}", i + 1, name, pointer, fix);
   }
-  for (std::size_t i = 0; i < request.regions.size(); ++i) {
-    const auto* first = static_cast<const char*>(request.regions[i].data);
-    if (!device::is_reachable(first))
-      throw BadInput("the buffer {} of {} is a host pointer; {}", spec.buffers[i].name, spec.name, fix);
-    if (!device::is_reachable(first + request.regions[i].bytes - 1)) {
-      throw BadInput("the buffer {} of {} ends outside its allocation; its count is in elements",
-                     spec.buffers[i].name, spec.name);
-    }
   }
+
+Shape baseline_shape(const Spec& spec, const Gpu& gpu) {
+  const PlannedLaunch baseline = SpecFormulas(spec, gpu.model.sm_count).place(spec.baseline, spec.sizes.front(), 0);
+  if (baseline.failure.empty()) return shape_of(baseline.launch);
+  throw BadInput("the baseline of {} ({}) cannot be launched: {}", spec.name, to_string(spec.baseline), baseline.failure);
+}
+
+KernelResults tune_call(Spec spec, const Capture& capture, const std::vector<DeclaredBuffer>& declared,
+                        const KernelProfile& entry, Executor& executor) {
+  LaunchReplay replay(capture, executor, declared);
+  Spec replayed = replay.spec_of(capture.launches.front());
+  spec.arguments = std::move(replayed.arguments);
+  spec.buffers = std::move(replayed.buffers);
+  spec.textures = std::move(replayed.textures);
+  spec.is_captured = true;
+  if (may_overrun_shared_array(replay.kernel(), spec.baseline.block))
+    spec.where.push_back(fmt::format("block_x * block_y * block_z <= {}", spec.baseline.block.volume()));
+  Progress quiet;
+  return tune({spec, &replay, entry, spec.sizes, spec.budget}, executor, quiet);
 }
 
 }  // namespace
 
 Result detail::tune(const std::string& name, const TuneRequest& request, const Invocation& invocation) {
-  Spec spec = spec_of(name, request, invocation);
+  Spec spec = launch_spec(name, request);
+  const std::vector<DeclaredBuffer> declared = declared_buffers(request);
   const std::vector<Gpu> gpus = device::visible_gpus();
   const int ordinal = device::idle_current_device();
   const Gpu& gpu = gpus.at(static_cast<std::size_t>(ordinal));
-  LoadedKernel provider(invocation.kernel,
-                        device::resources_of(invocation.kernel, gpu, invocation.architectures));
-  refuse_host_pointers(spec, request, invocation);
-  spec = with_kernel_limits(spec, provider.function({}).kernel);
+  spec = with_kernel_limits(spec, {.resources = device::resources_of(invocation.kernel, gpu, invocation.architectures)});
+  refuse_host_pointers(name, invocation);
   const fs::path folder = profile_folder(request.profiles);
   require_writable(folder, gpu.model);
 
@@ -84,20 +95,14 @@ Result detail::tune(const std::string& name, const TuneRequest& request, const I
                  {},
                  {{"program", entry.origin.files.begin()->second}},
                  hash(to_string(spec.baseline))};
-  const Journal fatal_launches(
-      cache_folder("journals"),
-      fmt::format("{} {} {} {}", name, binary_stamp(binary), gpu.model.name, to_string(spec.sizes.front())),
-      false);
-  KernelResults results;
-  {
-    device::GpuBackend gpu_backend({ordinal});
-    JournaledBackend backend(gpu_backend, fatal_launches);
-    const GpuLock lock(backend, warn_on_stderr);
-    Executor executor(backend, lock.session());
-    Progress quiet;
-    // The job has no journal, because the next call may bring other data.
-    results = autotune::tune({spec, &provider, entry, spec.sizes, spec.budget}, executor, quiet);
-  }
+  constexpr Seconds launch_timeout(10);
+  const TemporaryFolder data;
+  // The worker's context starts while the memory is copied.
+  const std::unique_ptr<Backend> worker = supervise(worker_program(invocation.program), {ordinal}, launch_timeout);
+  const Capture capture = capture_call(invocation, baseline_shape(spec, gpu), declared, gpu.model, data.path());
+  const GpuLock lock(*worker, warn_on_stderr);
+  Executor executor(*worker, lock.session());
+  const KernelResults results = tune_call(spec, capture, declared, entry, executor);
   const SizeReport& report = results.reports.front();
   save_kernel_profile(folder, gpu.model, name, results.profile, warn_on_stderr);
   forget_profiles(folder);

@@ -1,49 +1,74 @@
 #include "jobs/invocation.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <set>
 
+#include "analysis/elf.hpp"
+#include "analysis/symbol_names.hpp"
+#include "capture/cuda_program.hpp"
+#include "capture/device_code.hpp"
+#include "gpu/inspect.hpp"
+#include "profile/lookup/binary.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
 namespace {
 
-Buffer buffer_of(const detail::Region& region, std::size_t position, const detail::TuneRequest& request) {
-  constexpr std::array names{"input", "inout", "output", "scratch"};
-  constexpr std::array accesses{Access::in, Access::inout, Access::out, Access::scratch};
-  const auto use = static_cast<std::size_t>(region.use);
-  Buffer buffer;
-  buffer.name = fmt::format("{}{}", names.at(use), position + 1);
-  if (region.data == nullptr || region.bytes == 0)
-    throw BadInput("the buffer {} is null or empty; leave it out", buffer.name);
-  buffer.element = parse_element(region.element).value();
-  buffer.count = std::to_string(region.bytes / info(buffer.element).bytes);
-  buffer.access = accesses.at(use);
-  buffer.data.kind = buffer.access == Access::out ? Data::Kind::poison : Data::Kind::borrowed;
-  if (request.tolerance && info(buffer.element).is_float())
-    buffer.check = {request.tolerance->first, request.tolerance->second};
-  buffer.borrowed = reinterpret_cast<std::uintptr_t>(region.data);
-  buffer.in_place = true;
-  return buffer;
+std::set<std::string> kernels_beside(CUfunction function) {
+  CUmodule module = nullptr;
+  unsigned count = 0;
+  AUTOTUNE_CALL_DRIVER(cuFuncGetModule, &module, function);
+  AUTOTUNE_CALL_DRIVER(cuModuleGetFunctionCount, &count, module);
+  std::vector<CUfunction> functions(count);
+  AUTOTUNE_CALL_DRIVER(cuModuleEnumerateFunctions, functions.data(), count, module);
+  std::set<std::string> names;
+  for (CUfunction other : functions) {
+    const char* name = nullptr;
+    AUTOTUNE_CALL_DRIVER(cuFuncGetName, &name, other);
+    names.insert(name);
+  }
+  return names;
 }
 
-/// The buffer that holds `address`, or else the one that ends there, as the end of a range does.
-std::optional<std::size_t> buffer_at(std::uint64_t address, const Spec& spec,
-                                     const detail::TuneRequest& request) {
-  std::optional<std::size_t> ending;
-  for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
-    const std::uint64_t offset = address - spec.buffers[i].borrowed;
-    if (offset < request.regions[i].bytes) return i;
-    if (offset == request.regions[i].bytes) ending = i;
+struct CallerCode {
+  std::vector<std::string_view> images;
+  GpuCode code;
+};
+
+/// The driver cannot say what code a function came from. nvcc lists each source file's code in a section of the
+/// binary, and the right one has the kernel's name.
+CallerCode find_caller_code(const void* kernel, CUfunction function, const std::string& symbol, const GpuModel& gpu) {
+  std::vector<CallerCode> found;
+  const std::string_view records = loaded_section(kernel, ".nvFatBinSegment");
+  for (std::size_t at = 0; at < records.size(); at += sizeof(void*)) {
+    if (!is_wrapped_image(&records[at])) continue;
+    CallerCode candidate{images_at(&records[at])};
+    candidate.code = code_for(candidate.images, gpu.compute_capability);
+    if (std::ranges::count(candidate.code.kernels(), symbol) == 0) continue;
+    if (candidate.images.size() > 1) return candidate;  // It is the result of -rdc's link.
+    found.push_back(std::move(candidate));
   }
-  return ending;
+  if (found.size() > 1) {
+    // Several files have a static kernel or a template of this name. Their other kernels tell them apart.
+    const std::set<std::string> beside = kernels_beside(function);
+    std::erase_if(found, [&](const CallerCode& other) { return !std::ranges::is_permutation(other.code.kernels(), beside); });
+  }
+  const auto is_like_first = [&](const CallerCode& other) {
+    const auto text = [&](const GpuCode& code) {
+      return code.cubin.empty() ? std::string_view(code.ptx) : Elf(code.cubin).contents(".text." + symbol);
+    };
+    return text(other.code) == text(found.front().code);
+  };
+  if (found.empty()) throw Refusal("the code of {} is not in {}", demangle(symbol), binary_at(kernel).string());
+  if (!std::ranges::all_of(found, is_like_first))
+    throw BadInput("several source files have a kernel {}, with different code; rename this one", demangle(symbol));
+  return std::move(found.front());
 }
 
 }  // namespace
 
-Spec spec_of(const std::string& name, const detail::TuneRequest& request,
-             const detail::Invocation& invocation) {
+Spec launch_spec(const std::string& name, const detail::TuneRequest& request) {
   if (const auto parts = split(name, '.'); parts.size() > 2 || !std::ranges::all_of(parts, is_identifier)) {
     throw BadInput(
         "'{}' cannot name a kernel; write NAME or NAME.VARIANT, in letters, digits and underscores", name);
@@ -65,51 +90,63 @@ Spec spec_of(const std::string& name, const detail::TuneRequest& request,
   if (spec.baseline.block.volume() == 0) throw BadInput("the baseline of {} has no threads", name);
   spec.budget.configs = request.budget;
 
-  for (const detail::Region& region : request.regions) {
-    Buffer buffer = buffer_of(region, spec.buffers.size(), request);
-    for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
-      const std::uint64_t other = spec.buffers[i].borrowed;
-      if (buffer.borrowed >= other + request.regions[i].bytes || other >= buffer.borrowed + region.bytes)
-        continue;
-      throw BadInput("the buffers {} and {} overlap; declare that memory once, with inout()",
-                     spec.buffers[i].name, buffer.name);
-    }
-    spec.buffers.push_back(std::move(buffer));
-  }
-  if (std::ranges::none_of(spec.buffers, &Buffer::is_compared)) {
-    throw BadInput("nothing of {} could be verified; declare what it writes with output() or inout()", name);
-  }
-
-  // An address just past one buffer may be the start of another that was not declared. That one must not
-  // move, so a buffer with such an address stays where it is.
-  std::vector<bool> pinned(spec.buffers.size());
-  const auto for_each_word = [&](auto visit) {
-    for (std::size_t position = 0; position < invocation.arguments.size(); ++position) {
-      const std::string& bytes = invocation.arguments[position].bytes;
-      for (std::size_t at = 0; at < bytes.size(); at += sizeof(void*)) {
-        const std::string word = bytes.substr(at, sizeof(void*));
-        std::uint64_t address = 0;
-        if (word.size() == sizeof address) std::memcpy(&address, word.data(), sizeof address);
-        visit(position, word, address, buffer_at(address, spec, request));
-      }
-    }
-  };
-  for_each_word(
-      [&](std::size_t, const std::string&, std::uint64_t address, std::optional<std::size_t> buffer) {
-        if (buffer && address - spec.buffers[*buffer].borrowed == request.regions[*buffer].bytes)
-          pinned[*buffer] = true;
-      });
-  spec.arguments.resize(invocation.arguments.size(), {.kind = Argument::Kind::structure, .packed = true});
-  for_each_word([&](std::size_t position, const std::string& word, std::uint64_t address,
-                    std::optional<std::size_t> buffer) {
-    Argument& field = spec.arguments[position].fields.emplace_back(Argument{.value = word});
-    if (!buffer || pinned[*buffer]) return;
-    field = {.kind = Argument::Kind::pointer,
-             .buffer = *buffer,
-             .offset = address - spec.buffers[*buffer].borrowed};
-    spec.buffers[*buffer].in_place = false;
-  });
   return spec;
+}
+
+std::vector<DeclaredBuffer> declared_buffers(const detail::TuneRequest& request) {
+  constexpr std::array names{"input", "inout", "output", "scratch"};
+  constexpr std::array accesses{Access::in, Access::inout, Access::out, Access::scratch};
+  std::vector<DeclaredBuffer> declared;
+  for (const detail::Region& region : request.regions) {
+    const auto use = static_cast<std::size_t>(region.use);
+    const AddressRange range{reinterpret_cast<std::uintptr_t>(region.data), region.bytes};
+    Buffer buffer{.name = fmt::format("{}{}", names.at(use), declared.size() + 1),
+                  .element = parse_element(region.element).value(),
+                  .access = accesses.at(use),
+                  .check = {.follows_spread = true}};
+    if (request.tolerance && info(buffer.element).is_float())
+      buffer.check = {request.tolerance->first, request.tolerance->second};
+    if (range.address == 0 || range.bytes == 0)
+      throw BadInput("the buffer {} is null or empty; leave it out", buffer.name);
+    for (const DeclaredBuffer& other : declared) {
+      if (!other.range.holds(range.address) && !range.holds(other.range.address)) continue;
+      throw BadInput("the buffers {} and {} overlap; declare that memory once, with inout()", other.buffer.name,
+                     buffer.name);
+    }
+    declared.push_back({range, std::move(buffer)});
+  }
+  return declared;
+}
+
+Capture capture_call(const detail::Invocation& invocation, const Shape& shape,
+                     const std::vector<DeclaredBuffer>& declared, const GpuModel& gpu,
+                     const std::filesystem::path& folder) {
+  CUfunction function = device::function_of(invocation.kernel);
+  const char* symbol = nullptr;
+  AUTOTUNE_CALL_DRIVER(cuFuncGetName, &symbol, function);
+  const auto [images, code] = find_caller_code(invocation.kernel, function, symbol, gpu);
+  ChunkStore store(folder);
+  Capture capture{.folder = folder, .symbol = symbol, .gpu = gpu};
+  for (const std::string_view image : images) capture.code.push_back(store.add(image));
+
+  CapturedLaunch& launch = capture.launches.emplace_back(
+      CapturedLaunch{.shape = shape, .arguments = names_in(invocation.arguments, &detail::ArgumentValue::bytes)});
+  CudaProgram program;
+  program.add_function_state(function, code.variables_of(symbol), launch);
+  launch.carveout = -1;  // The winner is launched as the caller's function is, so a config names none.
+  MemoryCopier copier(program, store, launch);
+  for (const auto& [range, buffer] : declared) {
+    const std::optional<std::size_t> known = launch.region_at(range.address);
+    const bool is_known = known && launch.regions[*known].range.holds(range.address);
+    const std::optional<std::size_t> region = is_known ? known : copier.include(range.address);
+    if (!region)
+      throw BadInput("the buffer {} is a host pointer; pass memory from cudaMalloc or cudaMallocManaged", buffer.name);
+    if (range.end() > launch.regions[*region].range.end())
+      throw BadInput("the buffer {} ends outside its allocation; its count is in elements", buffer.name);
+  }
+  program.add_textures(copier, launch);
+  copier.copy_inputs();
+  return capture;
 }
 
 }  // namespace autotune

@@ -4,6 +4,7 @@
 #include "profile/profile_json.hpp"
 #include "spec/open_fields.hpp"
 #include "support/text.hpp"
+#include "spec/captured_files.hpp"
 
 namespace autotune {
 namespace {
@@ -37,6 +38,7 @@ Origin origin_of(const SourceKernel& kernel, const GpuModel& gpu, const Installa
 
 Job job_from_spec(SourceKernel& kernel, const Gpu& gpu, const Installation& installation) {
   require_filled(kernel.spec());
+  require_captured_files(kernel.spec());
   const Spec spec = kernel.resolve(gpu);
   Job job{spec, &kernel.provider(gpu), kernel.untuned_profile(spec, gpu.model), spec.sizes, spec.budget};
   job.profile.origin = origin_of(kernel, gpu.model, installation);

@@ -113,6 +113,9 @@ Html kernel_section(const Kernel& kernel, const std::string& id, double copy_gb_
   Html plots = speed_up_by_size(sizes) + bandwidth_by_size(sizes, copy_gb_per_s);
   if (const auto& entry = kernel.profile) {
     facts += html(" · {} · baseline: {}", entry->build.compiler, config_text(entry->baseline.config));
+  }
+  // No lookup gives the results of a capture.
+  if (const auto& entry = kernel.profile; entry && entry->build.compiler != captured_compiler) {
     plots += html(R"(<figure class="rest"><h4>Lines to paste</h4>
 {}<figcaption><code>kernel</code> and <code>args...</code> are yours, as is the order of template arguments.</figcaption></figure>
 )",

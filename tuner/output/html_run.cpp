@@ -14,6 +14,8 @@ Html name_of(const ObservedKernel& kernel, std::size_t bytes) {
 }
 
 Html verdict_of(const ObservedKernel& kernel) {
+  if (!kernel.tuning && !kernel.library.empty())
+    return html("<span class=\"quiet\">in {}</span>", shortened(kernel.library, 30));
   if (!kernel.tuning) return html("<span class=\"quiet\">not tried</span>");
   const Retuning& tuning = *kernel.tuning;
   return tuning.best ? html("<b>{}</b> faster", speed_up_text(tuning.speedup())) : to_string(tuning.verdict);
@@ -38,9 +40,13 @@ Html retuning(const Retuning& tuning) {
   // These trials can share a block and differ in the grid alone.
   const Html rejected =
       rejections(tuning.trials, [](const Launch& launch) { return to_string(shape_of(launch)); });
+  Html notes;
+  if (!tuning.site.empty()) notes += remark(html("The launch is at <code>{}</code>.", shortened(tuning.site, 200)));
+  if (!tuning.evidence.empty()) notes += remark(html("It is {}.", shortened(tuning.evidence, 500)));
+  for (std::size_t i = 0; i < std::min(most_remarks, tuning.needs.size()); ++i)
+    notes += remark(html("{} {}", badge("bad", "needs"), shortened(tuning.needs[i], 500)));
   if (!tuning.best) {
-    return remark(html("{} {}", badge("plain", to_string(tuning.verdict)), shortened(tuning.reason, 500))) +
-           rejected;
+    return remark(html("{} {}", badge("plain", to_string(tuning.verdict)), shortened(tuning.reason, 500))) + notes + rejected;
   }
   const Trial& best = tuning.trials[*tuning.best];
   const SizeReport report{.trials = tuning.trials, .best = *tuning.best};
@@ -51,7 +57,7 @@ Html retuning(const Retuning& tuning) {
 {})",
               time_by_block(report), occupancy_by_block(report), launch_lines(best),
               time_text(best.time_us()), time_text(tuning.baseline().time_us()),
-              to_string(shape_of(tuning.baseline().launch)), shortened(tuning.reason, 500), rejected);
+              to_string(shape_of(tuning.baseline().launch)), shortened(tuning.reason, 500), notes + rejected);
 }
 
 Html details(const ObservedKernel& kernel) {

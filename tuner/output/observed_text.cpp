@@ -36,12 +36,13 @@ Row row_of(const Observation& observation, const ObservedKernel& kernel) {
           fmt::format("{:.0f}%", 100 * seen.occupancy.fraction),
           seen.occupancy.limiter,
           fmt::format("{:.2f}", seen.waves(kernel.gpu)),
-          name_of(kernel)};
+          kernel.library.empty() ? name_of(kernel) : fmt::format("{}: {}", kernel.library, name_of(kernel))};
 }
 
 std::string format_kernels(const Observation& observation, const GpuModel& gpu) {
   std::vector<Row> rows{{"share", "time", "launches", "grid", "block", "regs", "shared", "occupancy",
                          "limiter", "waves", "kernel"}};
+  std::vector<Row> library_rows{rows.front()};
   std::int64_t launches = 0;
   std::int64_t untimed = 0;
   std::int64_t kernels = 0;
@@ -53,13 +54,15 @@ std::string format_kernels(const Observation& observation, const GpuModel& gpu) 
     untimed += kernel.untimed_launches;
     total_us += kernel.total_us;
     if (std::cmp_greater(++kernels, max_rows)) continue;
-    rows.push_back(row_of(observation, kernel));
+    (kernel.library.empty() ? rows : library_rows).push_back(row_of(observation, kernel));
     has_several_shapes |= kernel.shapes.size() > 1;
   }
   std::string text = fmt::format("{} on {}: {} of {}, {} in all\n", observation.program, describe(gpu),
                                  counted(launches, "launch", "launches"),
                                  counted(kernels, "kernel", "kernels"), format_time(total_us));
-  if (kernels > 0) text += format_table("rrrrrrrrlrl", rows);
+  if (rows.size() > 1) text += format_table("rrrrrrrrlrl", rows);
+  if (library_rows.size() > 1)
+    text += "In libraries, which choose their own launches\n" + format_table("rrrrrrrrlrl", library_rows);
   if (untimed > 0)
     text += fmt::format("  {} launches were timed; the rest count at the mean of their shape\n",
                         launches - untimed);
@@ -76,7 +79,7 @@ std::string format_findings(const Observation& observation) {
   for (const ObservedKernel& kernel : observation.kernels) {
     for (const Finding& finding : kernel.findings) {
       const bool is_of_shape =
-          finding.kind == "single_block" || finding.kind == "partial_warp" || finding.kind == "last_wave";
+          finding.kind == "single_block" || finding.kind == "small_grid" || finding.kind == "partial_warp" || finding.kind == "last_wave";
       const bool is_listed = std::cmp_less(&kernel - observation.kernels.data(), max_rows);
       if (!is_of_shape || is_listed) text += fmt::format("  {}: {}\n", name_of(kernel), finding.text);
     }
@@ -84,43 +87,31 @@ std::string format_findings(const Observation& observation) {
   return text.empty() ? text : fmt::format("\nTo fix\n{}", text);
 }
 
-std::string format_advice(const Observation& observation, const ObservedKernel& kernel,
-                          const Retuning& tuning) {
-  const Shape own = shape_of(tuning.baseline().launch);
-  std::string text;
-  if (tuning.best) {
-    const Trial& best = tuning.trials[*tuning.best];
-    const ObservedShape* seen = kernel.find(own);
-    const double share = observation.share(seen != nullptr ? seen->total_us : 0);
-    text = fmt::format(
-        "  {}: use {} in place of {}; {}\n"
-        "    {:.2f}x faster ({} against {}). These launches are {} of GPU time, so that saves about {}.\n",
-        name_of(kernel), to_string(shape_of(best.launch)), to_string(own), tuning.reason, tuning.speedup(),
-        format_time(best.time_us()), format_time(tuning.baseline().time_us()), percent(share),
-        percent(share * (1 - 1 / tuning.speedup())));
-  } else if (tuning.verdict == Retuning::Verdict::kept) {
-    text = fmt::format("  {}: keep {}; {}\n", name_of(kernel), to_string(own), tuning.reason);
-  } else {
-    const bool names_itself =
-        tuning.verdict == Retuning::Verdict::tied || tuning.verdict == Retuning::Verdict::fatal;
-    text = fmt::format("  {}: {}{}\n", name_of(kernel),
-                       names_itself ? "" : fmt::format("{}, as ", to_string(tuning.verdict)), tuning.reason);
-  }
-  if (tuning.verdict == Retuning::Verdict::fatal) return text;
-  std::vector<Dims> told;
-  for (const Trial& trial : tuning.trials) {
-    const Dims block = trial.launch.config.block;
-    if ((trial.status != Status::fault && trial.status != Status::timeout) ||
-        std::ranges::count(told, block) > 0)
-      continue;
-    told.push_back(block);
-    text += fmt::format("    {} ({}) was not tried again: {}\n", to_string(shape_of(trial.launch)),
-                        to_string(trial.status), trial.reason);
-  }
-  return text;
+std::string format_result(const Observation& observation, const ObservedKernel& kernel, const Retuning& tuning) {
+  std::string text = format_advice(name_of(kernel), tuning);
+  if (!tuning.best) return text;
+  if (!kernel.library.empty()) text += fmt::format("    Needs: a change to {}, which makes this launch.\n", kernel.library);
+  const ObservedShape* seen = kernel.find(shape_of(tuning.baseline().launch));
+  const double share = observation.share(seen != nullptr ? seen->total_us : 0);
+  return text + fmt::format("    These launches are {} of GPU time, so that saves about {}.\n", percent(share),
+                            percent(share * (1 - 1 / tuning.speedup())));
 }
 
 }  // namespace
+
+std::string format_advice(const std::string& name, const Retuning& tuning) {
+  const std::string place = tuning.site.empty() ? name : fmt::format("{}, at {}", name, tuning.site);
+  const std::string own = to_string(shape_of(tuning.baseline().launch));
+  if (tuning.verdict == Retuning::Verdict::kept) return fmt::format("  {}: keep {}; {}\n", place, own, tuning.reason);
+  if (!tuning.best) return fmt::format("  {}: {}: {}\n", place, to_string(tuning.verdict), tuning.reason);
+  const Trial& best = tuning.trials[*tuning.best];
+  std::string text = fmt::format("  {}: use {} in place of {}, {:.2f}x faster ({} against {})\n    Type: {}.\n", place,
+                                 to_string(shape_of(best.launch)), own, tuning.speedup(), format_time(best.time_us()),
+                                 format_time(tuning.baseline().time_us()), tuning.reason);
+  text += fmt::format("    It is {}.\n", tuning.evidence.empty() ? "tested on one input only" : tuning.evidence);
+  for (const std::string& need : tuning.needs) text += fmt::format("    Needs: {}.\n", need);
+  return text;
+}
 
 std::string short_kernel_name(std::string_view name, std::size_t longest) {
   std::string text = DemangledFunction(std::string(name)).name;
@@ -142,19 +133,13 @@ std::string format_observation(const Observation& observation) {
   std::string text;
   std::vector<GpuModel> gpus;
   std::string advice;
-  bool has_winner = false;
   for (const ObservedKernel& kernel : observation.kernels) {
     if (std::ranges::count(gpus, kernel.gpu) == 0)
       text += format_kernels(observation, gpus.emplace_back(kernel.gpu));
-    if (kernel.tuning) advice += format_advice(observation, kernel, *kernel.tuning);
-    has_winner |= kernel.tuning && kernel.tuning->best;
+    if (kernel.tuning) advice += format_result(observation, kernel, *kernel.tuning);
   }
   text += format_findings(observation);
-  if (!advice.empty()) text += fmt::format("\nTuning (experimental)\n{}", advice);
-  if (has_winner)
-    text +=
-        "  A faster shape wrote the same bytes as the program's own. That was checked on the captured input "
-        "only.\n";
+  if (!advice.empty()) text += fmt::format("\nTuning\n{}", advice);
   return text;
 }
 

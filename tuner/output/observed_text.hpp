@@ -12,4 +12,7 @@ std::string format_observation(const Observation& observation);
 /// Drops a demangled name's return type and parameters, and cuts it to `longest`.
 std::string short_kernel_name(std::string_view name, std::size_t longest);
 
+/// What came of tuning the kernel `name`, in indented lines.
+std::string format_advice(const std::string& name, const Retuning& tuning);
+
 }  // namespace autotune

@@ -17,6 +17,9 @@ namespace autotune {
 /// The compiler name in the fingerprint of a kernel that autotune::tune measured.
 inline constexpr const char* in_process_compiler = "in process";
 
+/// The same for a kernel that was tuned from a capture.
+inline constexpr const char* captured_compiler = "captured";
+
 /// What a kernel was built and checked with. It holds no absolute path.
 struct BuildFingerprint {
   std::string compiler;

@@ -102,6 +102,14 @@ std::string parse_npy(std::string bytes, Element element) {
   return bytes;
 }
 
+std::string format_npy(std::string_view bytes, Element element) {
+  constexpr std::string_view start{"\x93NUMPY\x01\x00\x76\x00", 10};  // It says that 118 bytes of header follow.
+  const std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({},)}}",
+                                         type_code(element == Element::bfloat16 ? Element::uint16 : element),
+                                         bytes.size() / info(element).bytes);
+  return fmt::format("{}{:<117}\n", start, header).append(bytes);
+}
+
 std::int64_t count_npy(const fs::path& path, Element element) {
   std::error_code error;
   const std::uint64_t size = fs::file_size(path, error);

@@ -13,6 +13,9 @@ namespace autotune {
 /// but float16. Throws BadInput unless the array holds `element`s.
 std::string parse_npy(std::string bytes, Element element);
 
+/// The contents of a file that holds these elements, as an array of one axis.
+std::string format_npy(std::string_view bytes, Element element);
+
 /// The elements in a file, from its header and its size alone. Throws what read_npy would.
 std::int64_t count_npy(const std::filesystem::path& path, Element element);
 

@@ -52,7 +52,7 @@ class Reader {
 
   void symbol(const Field& field) {
     field.allow(
-        {"name", "type", "count", "access", "fill", "range", "file", "rtol", "atol", "expect", "compare"});
+        {"name", "type", "count", "access", "fill", "range", "file", "sample", "rtol", "atol", "expect", "compare"});
     const std::size_t index = buffer(field, field.at("name").text(), Access::in);
     spec_.buffers[index].is_symbol = true;
   }
@@ -97,7 +97,7 @@ class Reader {
       field.allow({"name", "type", "value"});
       scalar(*value, context_.element(field.at("type")), argument);
     } else {
-      field.allow({"name", "type", "value", "count", "access", "fill", "range", "file", "rtol", "atol",
+      field.allow({"name", "type", "value", "count", "access", "fill", "range", "file", "sample", "rtol", "atol",
                    "expect", "compare", "texture", "alias", "null", "fields"});
       if (!field.find("count")) field.fail("give a scalar its \"value\", or a buffer its \"count\"");
       argument.kind = field.flag("texture") ? Argument::Kind::texture : Argument::Kind::pointer;
@@ -140,6 +140,11 @@ class Reader {
       buffer.access = static_cast<Access>(found - names.begin());
     }
     data(field, buffer);
+    if (const auto sample = field.find("sample")) {
+      if (buffer.data.kind != Data::Kind::random && buffer.data.kind != Data::Kind::range)
+        sample->fail("it stands in for random data, so it cannot go with \"fill\", \"file\" or the access \"out\"");
+      buffer.data.file = context_.array_file(*sample, buffer.element);
+    }
     check(field, buffer);
     spec_.buffers.push_back(std::move(buffer));
     return spec_.buffers.size() - 1;

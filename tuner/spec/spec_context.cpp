@@ -4,6 +4,7 @@
 #include "support/files.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
+#include "spec/captured_files.hpp"
 
 namespace autotune {
 
@@ -84,6 +85,7 @@ std::string SpecContext::file(const Field& field) const {
 }
 
 std::string SpecContext::array_file(const Field& field, Element element) const {
+  if (std::optional<std::string> captured = captured_file(field.text())) return std::move(*captured);
   std::string path = file(field);
   // Check a large file's header now, since the fingerprint would read the whole file before any error showed.
   if (std::filesystem::file_size(path) > 16 * mebibyte) field.blame([&] { return count_npy(path, element); });

@@ -9,8 +9,8 @@
 #include "spec/spec_context.hpp"
 #include "spec/spec_names.hpp"
 #include "support/files.hpp"
-#include "support/hash.hpp"
 #include "support/text.hpp"
+#include "spec/captured_files.hpp"
 
 namespace autotune {
 namespace {
@@ -135,7 +135,7 @@ std::string signature_of(const std::vector<Argument>& arguments) {
 // Stored profiles hold its hash, so a change here makes them all stale.
 std::string signature_of(const Spec& spec) {
   const auto contents = [](const std::string& file) {
-    return file.empty() ? "" : hash(read_file(file, max_npy_bytes));
+    return file.empty() ? "" : hash_of_data_file(file);
   };
   const KernelConfig& base = spec.baseline;
   std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", spec.kernel, base.block.x, base.block.y,

@@ -22,8 +22,12 @@ std::string environment(const char* variable) {
 fs::path profile_folder(const fs::path& given) {
   const fs::path chosen = given.empty() ? fs::path(environment("AUTOTUNE_PROFILES")) : given;
   if (!chosen.empty()) return fs::absolute(chosen);
+  return data_folder("profiles");
+}
+
+fs::path data_folder(const std::string& name) {
   const fs::path data = xdg_folder("XDG_DATA_HOME", ".local/share");
-  return data.empty() ? data : data / "profiles";
+  return data.empty() ? data : data / name;
 }
 
 fs::path cache_folder(const std::string& name) {

@@ -14,6 +14,9 @@ std::string environment(const char* variable);
 /// `given`, else $AUTOTUNE_PROFILES, else $XDG_DATA_HOME/autotune/profiles. Empty if there is no home.
 fs::path profile_folder(const fs::path& given);
 
+/// $XDG_DATA_HOME/autotune/`name`. Empty if there is no home.
+fs::path data_folder(const std::string& name);
+
 /// $XDG_CACHE_HOME/autotune/`name`. Empty if there is no home.
 fs::path cache_folder(const std::string& name);
 

@@ -1,7 +1,10 @@
 #include "support/foreground.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -34,7 +37,53 @@ sigset_t passed_on() {
   _exit(1);
 }
 
-ExitStatus wait_passing_on(pid_t child, const sigset_t& signals) {
+/// A signal does not say whether it was sent to this process or to its whole group. So this keeps an idle process
+/// in the group, which such a signal ends. It runs `cat`, so that a `pkill` of autotune does not hit it.
+class GroupWitness {
+ public:
+  GroupWitness() {
+    std::array<int, 2> ends{-1, -1};
+    (void)socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
+    socket_ = Descriptor(ends[0]);
+    const Descriptor other_end(ends[1]);
+    pid_ = fork();
+    if (pid_ != 0) return;
+    for (int signal = 1; signal < NSIG; ++signal) (void)std::signal(signal, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(other_end.get(), stream);
+    execlp("cat", "cat", nullptr);
+    _exit(1);
+  }
+  GroupWitness(const GroupWitness&) = delete;
+  GroupWitness& operator=(const GroupWitness&) = delete;
+  ~GroupWitness() { (void)finish(); }
+
+  /// Ends the witness, and returns whether `signal` had ended it.
+  bool got(int signal) {
+    constexpr int patience_ms = 20;  // The sender may not have reached the witness yet.
+    pollfd hang_up{socket_.get(), POLLIN, 0};
+    poll(&hang_up, 1, patience_ms);
+    const int status = finish();
+    return WIFSIGNALED(status) && WTERMSIG(status) == signal;
+  }
+
+ private:
+  int finish() {
+    int status = 0;
+    if (pid_ > 0 && kill(pid_, SIGKILL) == 0) waitpid(pid_, &status, 0);
+    pid_ = 0;
+    return status;
+  }
+
+  Descriptor socket_;
+  pid_t pid_ = 0;
+};
+
+ExitStatus wait_passing_on(pid_t child, const sigset_t& signals, std::optional<GroupWitness>& witness) {
   ExitStatus ending;
   int status = 0;
   while (waitpid(child, &status, WNOHANG) == 0) {
@@ -42,10 +91,11 @@ ExitStatus wait_passing_on(pid_t child, const sigset_t& signals) {
     const int signal = sigwaitinfo(&signals, &info);
     if (signal < 0 || signal == SIGCHLD) continue;
     ending.was_interrupted |= signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
-    // The terminal has sent its signals to the program too, and so has a program that signals its own group.
-    const bool is_ours_alone =
-        signal == SIGHUP && getsid(0) == getpid();  // a hang-up goes to the session's leader
-    if (is_ours_alone || (info.si_code != SI_KERNEL && info.si_pid != child)) kill(child, signal);
+    // The terminal has sent its signals to the program too, and so has whoever signals the group.
+    const bool was_sent_to_group = witness.value().got(signal) && getpgid(child) == getpgrp();
+    witness.emplace();
+    const bool is_ours_alone = signal == SIGHUP && getsid(0) == getpid();  // A hang-up goes to the session's leader.
+    if (!was_sent_to_group && (is_ours_alone || (info.si_code != SI_KERNEL && info.si_pid != child))) kill(child, signal);
   }
   ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   ending.status = ending.signal != 0 ? 128 + ending.signal : WEXITSTATUS(status);
@@ -67,6 +117,7 @@ ExitStatus run_in_foreground(const Command& command) {
     pthread_sigmask(SIG_SETMASK, &original, nullptr);
   };
 
+  std::optional<GroupWitness> witness(std::in_place);
   const pid_t parent = getpid();
   pid_t child = 0;
   std::string error;
@@ -80,7 +131,8 @@ ExitStatus run_in_foreground(const Command& command) {
     }
   }
   error += read_all(failure);
-  const ExitStatus ending = child > 0 ? wait_passing_on(child, signals) : ExitStatus{};
+  const ExitStatus ending = child > 0 ? wait_passing_on(child, signals, witness) : ExitStatus{};
+  witness.reset();
   as_before();
   if (error.empty()) return ending;
   const std::string& program = command.arguments.front();

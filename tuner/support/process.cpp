@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 #include <thread>
+#include <functional>
 
 #include "support/c_strings.hpp"
 #include "support/errors.hpp"
@@ -79,7 +80,7 @@ int wait_for(pid_t pid) {
 
 /// Starts a thread that calls `react` when one of the signals comes. It must be called before any other
 /// thread starts.
-void on_signal(const std::vector<int>& signals, void (*react)(int signal)) {
+void on_signal(const std::vector<int>& signals, const std::function<void(int signal)>& react) {
   sigset_t set;
   sigemptyset(&set);
   for (const int signal : signals) sigaddset(&set, signal);
@@ -163,14 +164,13 @@ void exit_at_once(int status, std::string_view message) {
   _exit(status);
 }
 
-void exit_on_interrupt() {
+void exit_on_interrupt(std::string_view message) {
   std::vector signals{SIGINT, SIGTERM};
   struct sigaction inherited{};
   sigaction(SIGHUP, nullptr, &inherited);
   if (inherited.sa_handler != SIG_IGN) signals.push_back(SIGHUP);  // Under nohup it stays ignored.
-  on_signal(signals, [](int signal) {
-    exit_at_once(128 + signal,
-                 "\nautotune: interrupted; finished trials are kept, and the next run resumes\n");
+  on_signal(signals, [text = fmt::format("\nautotune: interrupted; {}\n", message)](int signal) {
+    exit_at_once(128 + signal, text);
   });
 }
 

@@ -66,6 +66,6 @@ inline constexpr int helper_out_of_memory_status = ENOMEM;
 /// Makes SIGINT, SIGTERM and SIGHUP kill the helpers, wait for them, and exit with 128 + the signal.
 /// Nothing needs unwinding, because whatever autotune writes survives a kill. Call it before any thread
 /// starts.
-void exit_on_interrupt();
+void exit_on_interrupt(std::string_view message = "finished trials are kept, and the next run resumes");
 
 }  // namespace autotune

@@ -39,6 +39,7 @@ class ScriptedBackend final : public Backend {
     if (environment("BUSY_GPU") == std::to_string(device_)) throw Unavailable("it is busy");
     return {.gpu = device::visible_gpus().at(device_), .free_bytes = UINT64_MAX};
   }
+  Resources resources(int /*kernel*/) override { return {.registers = 16}; }
   int load(const KernelImage& /*image*/) override { return 0; }
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override {
     return std::vector(calls.size(), 2);

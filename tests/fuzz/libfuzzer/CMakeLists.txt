@@ -35,19 +35,21 @@ endfunction()
 parsers(basics core/element core/expression_syntax core/float_bits core/formulas core/values support/counts support/files
                support/folders support/hash support/lock_claim support/temporary_folders support/text)
 parsers(arrays spec/npy)
-parsers(binaries analysis/* compile/cubin compile/dwarf compile/parameter_types compile/ptx observe/binaries)
+parsers(binaries analysis/* compile/cubin compile/dwarf compile/parameter_types compile/ptx capture/device_code)
 parsers(sources compile/code_target compile/compiler_options compile/declarations compile/flags compile/launch_site
                 compile/sources compile/tokens)
 parsers(json profile/journal support/field support/json*)
 parsers(documents cluster/part cluster/shard_file cluster/shard_results core/architectures core/launch_rule core/spec
-                  core/trial interop/gzip interop/python_* interop/recorded_f* interop/t1_* interop/t4_* observe/observed
-                  observe/run_file output/header/* profile/counters_json profile/kernel_results profile/lookup/tables
+                  core/trial interop/gzip interop/python_* interop/recorded_f* interop/t1_* interop/t4_* capture/capture
+                  capture/capture_file capture/run/observed capture/run/run_file core/captured_data analysis/symbol_names
+                  spec/captured_files output/header/* profile/counters_json profile/kernel_results profile/lookup/tables
                   profile/profile* profile/trials_* spec/open_fields spec/spec_*)
 target_link_libraries(documents PRIVATE arrays json)
 
 add_library(json_mutator OBJECT EXCLUDE_FROM_ALL json_mutator.cpp)
 target_compile_options(json_mutator PRIVATE -O2 -fno-sanitize=fuzzer-no-link,undefined)
 
+harness(capture documents json_mutator)
 harness(cubin binaries)
 harness(expression)
 harness(imports documents json_mutator)

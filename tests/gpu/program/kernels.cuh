@@ -24,6 +24,8 @@ __global__ void in_place(int count, unsigned* data) {
   if (thread_index() < count) step(data[thread_index()]);
 }
 
+__global__ void number(unsigned* data) { data[thread_index()] = thread_index(); }
+
 __global__ void strided(int count, unsigned* data) {
   for (int i = thread_index(); i < count; i += static_cast<int>(gridDim.x * blockDim.x)) step(data[i]);
 }
@@ -61,6 +63,29 @@ __global__ void indirect(int count, unsigned* const* table, unsigned* other) {
   step(other[thread_index()]);
   step(far_away[thread_index()]);
   if (thread_index() == 0) other[0] += ++launches_so_far * 100 + ++own_count;
+}
+
+/// In one of its modes, it leaves out the threads beyond 64.
+__global__ void has_mode(unsigned* data, bool is_limited) {
+  if (!is_limited || threadIdx.x < 64) step(data[thread_index()]);
+}
+
+__global__ void add_up(int count, const unsigned* data, float* total) {
+  float sum = thread_index() < count ? 1.0F / static_cast<float>(data[thread_index()] % 97 + 1) : 0;
+  for (int distance = 16; distance > 0; distance /= 2) sum += __shfl_down_sync(~0U, sum, distance);
+  __shared__ float of_block;
+  if (threadIdx.x == 0) of_block = 0;
+  __syncthreads();
+  if (threadIdx.x % 32 == 0) atomicAdd(&of_block, sum);
+  __syncthreads();
+  if (threadIdx.x == 0) atomicAdd(total + blockIdx.x * blockDim.x / 65536, of_block);
+}
+
+__global__ void shade(cudaTextureObject_t from, cudaSurfaceObject_t to, int side) {
+  const auto y = static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y);
+  if (thread_index() >= side || y >= side) return;
+  const auto value = tex2D<unsigned>(from, static_cast<float>(y), static_cast<float>(thread_index()));
+  surf2Dwrite(value * 3, to, thread_index() * 4, y);
 }
 
 __global__ void count_up(unsigned* counter) { ++*counter; }

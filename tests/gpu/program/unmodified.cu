@@ -47,6 +47,12 @@ void print_digest(const unsigned* data, int count = n) {
   std::printf("%llx\n", digest);
 }
 
+long peak_kib() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;  // NOLINT(*-union-access)
+}
+
 /// Launches three times on fresh numbers, and prints what became of them.
 template <class Launch>
 std::function<void()> thrice(Launch launch) {
@@ -143,6 +149,66 @@ void all_memory() {
   print_digest(also_managed, count);
 }
 
+void late_mode() {
+  unsigned* data = numbers();
+  for (int i = 0; i < 20; ++i) has_mode<<<n / 32, 32>>>(data, i >= 12);
+  print_digest(data);
+}
+
+void float_sum() {
+  float* total = nullptr;
+  must(cudaMalloc(&total, n / 65536 * sizeof(float)));
+  must(cudaMemset(total, 0, n / 65536 * sizeof(float)));
+  add_up<<<n / 32, 32>>>(n, numbers(), total);
+  must(cudaDeviceSynchronize());
+}
+
+void pictures() {
+  constexpr int side = 4096;
+  constexpr std::size_t row_bytes = side * sizeof(unsigned);
+  unsigned* data = numbers();
+  const cudaChannelFormatDesc format = cudaCreateChannelDesc<unsigned>();
+  const auto make_picture = [&] {
+    cudaResourceDesc resource{};
+    resource.resType = cudaResourceTypeArray;
+    must(cudaMallocArray(&resource.res.array.array, &format, side, side, cudaArraySurfaceLoadStore));
+    must(cudaMemcpy2DToArray(resource.res.array.array, 0, 0, data, row_bytes, row_bytes, side, cudaMemcpyDefault));
+    return resource;
+  };
+  const cudaResourceDesc from = make_picture();
+  const cudaResourceDesc to = make_picture();
+  const cudaTextureDesc sampler{};
+  cudaTextureObject_t texture = 0;
+  cudaSurfaceObject_t surface = 0;
+  must(cudaCreateTextureObject(&texture, &from, &sampler, nullptr));
+  must(cudaCreateSurfaceObject(&surface, &to));
+  shade<<<dim3(side / 4, side / 2), dim3(4, 2)>>>(texture, surface, side);
+  must(cudaMemcpy2DFromArray(data, row_bytes, to.res.array.array, 0, 0, row_bytes, side, cudaMemcpyDefault));
+  print_digest(data);
+}
+
+void in_clusters(unsigned* data) {
+  cudaLaunchAttribute attribute{};
+  attribute.id = cudaLaunchAttributeClusterDimension;
+  attribute.val.clusterDim = {2, 1, 1};
+  const cudaLaunchConfig_t config{n / 32, 32, 0, nullptr, &attribute, 1};
+  (void)cudaLaunchKernelEx(&config, in_place, n, data);  // It fails before Hopper.
+}
+
+/// Prints the seconds that a launch on 1 GiB takes, and the peak memory in KiB that it adds.
+void gibibyte() {
+  constexpr int count = 1 << 28;
+  unsigned* data = nullptr;
+  must(cudaMalloc(&data, count * sizeof(unsigned)));
+  number<<<count / 256, 256>>>(data);
+  must(cudaDeviceSynchronize());
+  const long before = peak_kib();
+  const auto start = std::chrono::steady_clock::now();
+  in_place<<<count / 256, 256>>>(count, data);
+  must(cudaDeviceSynchronize());
+  std::printf("%f %ld\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), peak_kib() - before);
+}
+
 void four_threads() {
   std::vector<std::thread> threads(4);
   for (std::thread& thread : threads) {
@@ -205,11 +271,6 @@ void handshake() {
 
 /// Prints the seconds that `launches` take, and the peak memory in KiB after a tenth of them and after all.
 void many(int launches, int microseconds, int blocks) {
-  const auto peak = [] {
-    rusage usage{};
-    getrusage(RUSAGE_SELF, &usage);
-    return usage.ru_maxrss;  // NOLINT(*-union-access)
-  };
   spin<<<1, 32>>>(1);
   must(cudaDeviceSynchronize());
   const auto start = std::chrono::steady_clock::now();
@@ -217,11 +278,11 @@ void many(int launches, int microseconds, int blocks) {
   for (int i = 1; i < launches; ++i) {
     const int grid = blocks != 0 ? blocks : 1 + i % 1000;
     spin<<<grid, 128>>>(microseconds);
-    if (i == launches / 10) early = peak();
+    if (i == launches / 10) early = peak_kib();
   }
   must(cudaDeviceSynchronize());
   std::printf("%f %ld %ld\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-              early, peak());
+              early, peak_kib());
 }
 
 /// About 100 us a launch on an H100, in many short blocks, with a wait after each or only at the end.
@@ -261,6 +322,11 @@ int main(int argc, char** argv) {
       {"hang", thrice([](unsigned* data) { stalls_at<<<n / 32, 32>>>(n, data, 128); })},
       {"every_way", every_way},
       {"graph", graph},
+      {"late_mode", late_mode},
+      {"float_sum", float_sum},
+      {"pictures", pictures},
+      {"clusters", thrice(in_clusters)},
+      {"gibibyte", gibibyte},
       {"child", child},
       {"mistakes", mistakes},
       {"all_memory", all_memory},

@@ -27,6 +27,7 @@ class ScriptedBackend final : public Backend {
             .warnings = {"a warning"}};
   }
 
+  Resources resources(int /*kernel*/) override { return {.registers = 16}; }
   int load(const KernelImage& image) override {
     entries_.push_back(image.entry);
     return static_cast<int>(entries_.size()) - 1;

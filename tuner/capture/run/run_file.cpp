@@ -43,12 +43,9 @@ Json trial_json(const Trial& trial) {
 }
 
 Json tuning_json(const Retuning& tuning) {
-  Json json{{"verdict", to_string(tuning.verdict)}, {"reason", tuning.reason}, {"trials", Json::array()}};
+  Json json = advice_json(tuning);
   for (const Trial& trial : tuning.trials) json["trials"].push_back(trial_json(trial));
-  if (!tuning.site.empty()) json["site"] = tuning.site;
-  if (tuning.best) json.update({{"best", *tuning.best}, {"speedup", tuning.speedup()}});
-  if (!tuning.evidence.empty())
-    json.update({{"proved", tuning.is_proved}, {"evidence", tuning.evidence}, {"needs", tuning.needs}});
+  if (tuning.best) json["best"] = *tuning.best;
   return json;
 }
 
@@ -157,6 +154,15 @@ ObservedKernel read_kernel(const Field& field) {
 }
 
 }  // namespace
+
+Json advice_json(const Retuning& tuning) {
+  Json json{{"verdict", to_string(tuning.verdict)}, {"reason", tuning.reason}};
+  if (!tuning.site.empty()) json["site"] = tuning.site;
+  if (tuning.best) json["speedup"] = tuning.speedup();
+  if (!tuning.evidence.empty())
+    json.update({{"proved", tuning.is_proved}, {"evidence", tuning.evidence}, {"needs", tuning.needs}});
+  return json;
+}
 
 Json json_of(const Observation& observation) {
   const double all_us = observation.total_us();

@@ -14,6 +14,8 @@ namespace autotune {
 inline constexpr int run_format_version = 1;
 
 Json json_of(const Observation& observation);
+/// A result without its trials.
+Json advice_json(const Retuning& tuning);
 Observation read_observation(const Field& root);
 /// Throws BadInput, or NewerFormat.
 Observation read_run(const std::filesystem::path& file);

@@ -126,11 +126,13 @@ class Supervisor final : public Backend {
 
  private:
   void start() {
-    // One hardware queue is all that one stream needs, and a context with fewer starts sooner.
+    // One hardware queue is all that one stream needs, and a context with fewer starts sooner. A program
+    // that calls autotune::tune may be under `autotune run`, which must not count the trials as its launches.
     worker_ = std::make_unique<HelperProcess>(
         Command{{program_, std::string(worker_command)},
                 {},
-                {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"}}});
+                {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"},
+ {"AUTOTUNE_RUN", ""}}});
     is_open_ = false;
     is_prepared_ = false;
     worker_ids_.clear();

@@ -1,4 +1,4 @@
-// Tunes a kernel inside this process, with its real arguments. Link autotune::tuner.
+// Tunes a kernel from inside a program, on a copy of its real arguments. Link autotune::tuner.
 //
 //     const auto problem = autotune::threads(n).inout(data, n);
 //     const autotune::Result result = autotune::tune("scale", scale, problem, data, factor, n);
@@ -18,8 +18,8 @@
 
 namespace autotune {
 
-/// Describes one launch: its threads, and the device memory that it writes. Tuning restores each buffer's
-/// contents. Counts are in elements. The setters check nothing and throw no Error; `tune` does.
+/// Describes one launch by its threads. Declaring a buffer is optional, and makes its check stricter or looser.
+/// Counts are in elements. The setters check nothing and throw no Error; `tune` does.
 class Problem {
  public:
   explicit Problem(std::vector<std::int64_t> threads) { request_.threads = std::move(threads); }
@@ -39,7 +39,7 @@ class Problem {
   Problem& scratch(T* data, std::size_t count) {
     return add(detail::Use::scratch, data, count);
   }
-  /// Declares a read-only buffer. This is optional, and catches a config that writes to it or reads past it.
+  /// Declares a read-only buffer. It catches a config that writes to it or reads past it.
   template <class T>
   Problem& input(const T* data, std::size_t count) {
     return add(detail::Use::input, data, count);
@@ -105,8 +105,8 @@ Result tune(const std::string& name, const TuneRequest& request, const Invocatio
 /// size alone. Waits for the device first. Throws Error for an invalid name or Problem, a host pointer, a
 /// baseline that fails, a profile folder that cannot be written, or a GPU that cannot be used.
 ///
-/// A config that faults ends this process's CUDA context, and one that hangs is not stopped. Each config is
-/// recorded before it is tried, so a later run of the same program skips one that never finished.
+/// The trials run in another process, on a copy of the memory that the arguments reach. So no buffer changes, and a
+/// config that faults or hangs costs the caller nothing. During a stream capture, it throws.
 template <class... Params, class... Args>
 Result tune(const std::string& name, void (*kernel)(Params...), const Problem& problem, Args&&... args) {
   static_assert(sizeof...(Params) == sizeof...(Args), "pass one argument for each parameter of the kernel");

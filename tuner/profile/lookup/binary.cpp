@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <optional>
 
@@ -22,8 +21,7 @@ bool read_at(const Descriptor& file, std::uint64_t offset, void* data, std::size
   return pread(file.get(), data, bytes, static_cast<off_t>(offset)) == static_cast<ssize_t>(bytes);
 }
 
-/// The section in which nvcc puts the code of every kernel.
-std::optional<Elf64_Shdr> device_section(const Descriptor& file) {
+std::optional<Elf64_Shdr> find_section(const Descriptor& file, std::string wanted) {
   Elf64_Ehdr header{};
   Elf64_Shdr names{};
   const auto read_section = [&](std::size_t index, Elf64_Shdr& section) {
@@ -32,10 +30,10 @@ std::optional<Elf64_Shdr> device_section(const Descriptor& file) {
   if (!read_at(file, 0, &header, sizeof header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 ||
       !read_section(header.e_shstrndx, names))
     return std::nullopt;
-  constexpr auto wanted = std::to_array(".nv_fatbin");
+  wanted += '\0';
   Elf64_Shdr section{};
   for (std::size_t i = 0; i < header.e_shnum && read_section(i, section); ++i) {
-    std::array<char, wanted.size()> name{};
+    std::string name(wanted.size(), '\0');
     if (read_at(file, names.sh_offset + section.sh_name, name.data(), name.size()) && name == wanted)
       return section;
   }
@@ -55,6 +53,16 @@ fs::path binary_at(const void* address) {
   return fs::read_symlink("/proc/self/exe", ignored);
 }
 
+std::string_view loaded_section(const void* address, const std::string& name) {
+  Dl_info info{};
+  void* module = nullptr;
+  const Descriptor file(open(binary_at(address).c_str(), O_RDONLY | O_CLOEXEC));
+  const std::optional<Elf64_Shdr> section = find_section(file, name);
+  if (!section || dladdr1(address, &info, &module, RTLD_DL_LINKMAP) == 0) return {};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
+  return {reinterpret_cast<const char*>(static_cast<link_map*>(module)->l_addr + section->sh_addr), section->sh_size};
+}
+
 std::string binary_stamp(const fs::path& binary) {
   std::error_code missing;
   return hash(fmt::format("{} {}", fs::file_size(binary, missing),
@@ -63,7 +71,7 @@ std::string binary_stamp(const fs::path& binary) {
 
 std::string device_code_hash(const fs::path& binary) {
   const Descriptor file(open(binary.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  const std::optional<Elf64_Shdr> section = device_section(file);
+  const std::optional<Elf64_Shdr> section = find_section(file, ".nv_fatbin");
   if (!section) return binary_stamp(binary);
   std::string hashes;
   std::string piece;

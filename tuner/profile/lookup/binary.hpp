@@ -3,11 +3,15 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 namespace autotune {
 
 /// The file that `address` was loaded from. It is the executable for any address that is in no library.
 std::filesystem::path binary_at(const void* address);
+
+/// A section of that file, as it lies in this process's memory. It is empty if there is none.
+std::string_view loaded_section(const void* address, const std::string& name);
 
 /// Changes whenever the file is built again.
 std::string binary_stamp(const std::filesystem::path& binary);

@@ -22,6 +22,11 @@ struct __nv_bfloat16;
 #define AUTOTUNE_ARCHITECTURES
 #endif
 
+// The CMake target says where the `autotune` program is. Otherwise it is found from this header's path.
+#ifndef AUTOTUNE_PROGRAM
+#define AUTOTUNE_PROGRAM __FILE__ "/../../../../bin/autotune"
+#endif
+
 namespace autotune::detail {
 
 enum class Use : std::uint8_t { input, inout, output, scratch };
@@ -52,6 +57,7 @@ struct Invocation {
   const void* kernel;
   std::vector<ArgumentValue> arguments;
   std::vector<int> architectures;  // that the caller's file was compiled for, as 900 for sm_90
+  const char* program = AUTOTUNE_PROGRAM;
 };
 
 template <class T>

@@ -1,0 +1,88 @@
+#include <numeric>
+
+#include "capture/capture_file.hpp"
+#include "cli/cli.hpp"
+#include "helpers/made_up_program.hpp"
+#include "spec/captured_files.hpp"
+#include "spec/npy.hpp"
+#include "spec/spec_file.hpp"
+
+namespace autotune::test {
+namespace {
+
+class InitFromCapture : public Cli {
+ protected:
+  /// Writes k.json for a kernel `k` that may use the global index `i`, and returns it.
+  Json init(const std::string& parameters, const std::string& body, const Shape& shape, std::vector<std::string> arguments) {
+    write("k.cu", fmt::format("extern \"C\" __global__ void k({}) {{ int i = blockIdx.x * blockDim.x + threadIdx.x; {} }}",
+                              parameters, body));
+    save_capture(program.capture("k", {program.launch(shape, std::move(arguments))}), folder() / "captures");
+    const Ran ran = run("init k.cu --capture captures/k");
+    EXPECT_EQ(ran.status, 0) << ran;
+    write("k.json", ran.out);
+    return Json::parse(ran.out);
+  }
+
+  [[nodiscard]] Json grid_at(const std::string& size) const { return json("lookup --spec k.json --gpu h100 --size " + size)["grid"][0]; }
+  std::string floats(std::size_t count) { return raw(program.allocate(raw(std::vector(count, 2.5F)))); }
+
+  MadeUpProgram program{folder() / "staged"};
+};
+
+TEST_F(InitFromCapture, HasTheRealLaunchScalarsAndDataAndTheRuleForOtherSizes) {
+  const Json spec = init("int n, float a, const float* x, float* y, float* unused", "if (i < n / 2) y[i] += a * x[2 * i];",
+                         {{40}, {128}}, {raw(10000), raw(0.1F), floats(10000), floats(5000), raw(0L)});
+  EXPECT_EQ(spec["sizes"], Json::parse(R"([{"n": 10000}])"));
+  EXPECT_EQ(spec["baseline"]["block_x"], 128);
+  EXPECT_EQ(spec["args"][1]["value"], 0.1);
+  EXPECT_EQ(spec["args"][4]["null"], true);
+  const std::string file = captured_file(spec["args"][2]["sample"].get<std::string>()).value();
+  EXPECT_EQ(read_npy(file, Element::float32, 10000), raw(std::vector(10000, 2.5F)));
+  EXPECT_EQ(fs::status(file).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  EXPECT_EQ(grid_at("1024000"), 4000);
+}
+
+TEST_F(InitFromCapture, TheBuildIsTheSameWhereTheDataIsAbsent) {
+  const Json spec = init("int n, float* y", "if (i < n) y[i] += 1;", {{4}, {256}}, {raw(1000), floats(1000)});
+  const Ran present = run("generate --spec k.json --build-id");
+  fs::remove(captured_file(spec["args"][1]["sample"].get<std::string>()).value());
+  const Ran absent = run("generate --spec k.json --build-id");
+  EXPECT_EQ(absent.status, 0) << absent;
+  EXPECT_EQ(absent.out, present.out);
+  EXPECT_THAT([&] { require_captured_files(parse_spec(spec, folder(), "k").front()); },
+              fails_with<BadInput>("'y'", "not on this machine", "init --capture"));
+}
+
+TEST_F(InitFromCapture, ALoopOverTheGridNeverGivesAThreadMoreWorkThanTheProgramDid) {
+  init("int n, float* y", "for (; i < n; i += gridDim.x * blockDim.x) y[i] += 1;", {{10}, {100}}, {raw(8000), floats(8000)});
+  EXPECT_EQ(grid_at("8000"), 10);
+  EXPECT_EQ(grid_at("80000"), 100);
+}
+
+TEST_F(InitFromCapture, WithNoBoundsCheckOnlyWholeBlocksAreLaunched) {
+  init("float* y", "y[i] += 1;", {{8}, {64}}, {floats(512)});
+  EXPECT_EQ(grid_at("640"), 10);
+  EXPECT_NE(run("lookup --spec k.json --gpu h100 --size 641").status, 0);
+}
+
+TEST_F(InitFromCapture, ARuleThatTheLaunchContradictsIsNotServed) {
+  const Json spec = init("int n, float* y", "if (i < n) y[i] += 1;", {{8}, {64}}, {raw(5000), floats(5000)});
+  EXPECT_EQ(spec["sizes"], Json::parse(R"([{"threads_x": 512}])"));
+  EXPECT_EQ(spec["args"][0]["value"], 5000);
+}
+
+TEST_F(InitFromCapture, IndicesStayWithinWhatTheProgramAllocated) {
+  const Json spec = init("int n, const int* from, const float* x, float* y", "if (i < n) y[i] = x[from[i]];", {{1}, {32}},
+                         {raw(4), raw(program.allocate(raw(std::vector{9, 700, 3, 3}))), floats(800), floats(4)});
+  EXPECT_EQ(spec["args"][1]["range"], Json::parse("[3, 701]"));
+  EXPECT_EQ(spec["args"][2]["count"], "max(n, 800)");
+}
+
+TEST_F(InitFromCapture, AnotherKernelsCaptureIsRefused) {
+  init("float* y", "y[i] += 1;", {{8}, {64}}, {floats(512)});
+  write("k.cu", kernel());
+  expect_error("init k.cu --capture captures/k", {"the capture is of k", "k(int, float*)"});
+}
+
+}  // namespace
+}  // namespace autotune::test

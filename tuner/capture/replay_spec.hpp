@@ -1,0 +1,35 @@
+// Describes a captured launch as a spec, so that the engine tunes it as it tunes any other.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "capture/capture.hpp"
+#include "core/compiled.hpp"
+#include "core/spec.hpp"
+
+namespace autotune {
+
+/// Memory whose type and use the caller of autotune::tune has stated.
+struct DeclaredBuffer {
+  AddressRange range;
+  Buffer buffer;  // Only its name, element, access and check are used.
+};
+
+/// The buffers that probes may fill with other data, from the most to the fewest. Made-up indices can break a
+/// kernel, and nothing but a trial tells which buffers hold those.
+enum class Variation : std::uint8_t { everything, floats, outputs, nothing };
+
+struct ReplayOptions {
+  std::vector<DeclaredBuffer> declared;
+  /// An allocation usually moves between guard bands, unless memory points to it. With this, none moves.
+  bool keeps_addresses = false;
+  Variation variation = Variation::everything;
+};
+
+/// Returns a spec with the launch's arguments, memory and textures. Its rule gives only the launch's own grid,
+/// and its baseline is the launch's own block. Throws BadInput if the data cannot be read.
+Spec replay_spec(const Capture& capture, const CapturedLaunch& launch, const Compiled& function,
+                 const ReplayOptions& options);
+
+}  // namespace autotune

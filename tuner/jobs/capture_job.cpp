@@ -1,0 +1,36 @@
+#include "jobs/capture_job.hpp"
+
+#include <span>
+
+#include "analysis/symbol_names.hpp"
+#include "capture/capture_file.hpp"
+#include "support/hash.hpp"
+
+namespace autotune {
+
+CaptureJob::CaptureJob(const Capture& capture, Executor& executor)
+    : capture_(capture), replay_(capture, executor),
+      division_(find_work_division(capture.launches.front().shape, replay_.kernel(), executor.session().gpu, replay_)) {
+  const Gpu& gpu = executor.session().gpu;
+  job.spec = spec_with_rule(capture.launches.front(), gpu);
+  // Its sizes count threads, so it must never answer a lookup that is meant for the kernel's own spec.
+  job.spec.name += ".capture";
+  job.provider = &replay_;
+  job.sizes = job.spec.sizes;
+  job.profile = {.build = {captured_compiler, gpu.architecture(), {}, {{"code", capture.code.front()}},
+                           hash(format_json(json_of(capture)))},
+                 .rule = job.spec.rule,
+                 .origin = {.kernel = DemangledFunction(capture.symbol).name, .is_experiment = true}};
+  for (const CapturedLaunch& other : std::span(capture.launches).subspan(1)) {
+    job.other_launches.emplace_back(spec_with_rule(other, gpu)).name =
+        fmt::format("the program's launch {}, {}", other.number, to_string(other.shape));
+  }
+}
+
+Spec CaptureJob::spec_with_rule(const CapturedLaunch& launch, const Gpu& gpu) const {
+  Spec spec = replay_.spec_of(launch);
+  set_launch_rule(launch.shape, division_, gpu, spec);
+  return spec;
+}
+
+}  // namespace autotune
