@@ -99,7 +99,7 @@ TEST(KernelResults, NameWhatIsWrongWithAShapeAndNothingElse) {
   EXPECT_THAT(of({{1056}, {256}}), IsEmpty());
   EXPECT_THAT(of({{100 * 1056 + 1}, {256}}), IsEmpty());
   EXPECT_THAT(of({{1}, {256}}), ElementsAre(Field(&Finding::text, mentions("1 of the GPU's 132 SMs"))));
-  EXPECT_THAT(of({{6400}, {100}}), ElementsAre(Field(&Finding::text, mentions("28 lanes"))));
+  EXPECT_THAT(of({{64000}, {100}}), ElementsAre(Field(&Finding::text, mentions("28 lanes"))));
   EXPECT_THAT(of({{24}, {256}}), ElementsAre(Field(&Finding::text, mentions("108 of the GPU's 132 SMs idle"))));
   EXPECT_THAT(of({{1060}, {256}}), ElementsAre(Field(&Finding::text, mentions("4 of 1056 blocks"))));
   EXPECT_THAT(failed_launch({{0}, {256}}, "invalid").text, mentions("<<<0, 256>>>", "no work"));

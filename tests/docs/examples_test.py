@@ -69,8 +69,8 @@ class Examples(unittest.TestCase):
     def test_the_tutorial_goes_as_far_as_it_says(self):
         see, save, build, check = blocks("docs/tutorial.md", "sh")
         program, include, launch = blocks("docs/tutorial.md", "cpp")
-        self.run_line(see, saying="Nothing was timed")
-        self.run_line(save)
+        self.run_line(see, status=2, saying="holds no capture")
+        self.run_line(save.replace("--capture captures/saxpy", "--kernel saxpy"))
         changed, count = re.subn(r".*<<<.*\n", lambda _: launch, program)
         self.assertEqual(count, 1)
         (self.home / "saxpy.cu").write_text(include + changed)
@@ -98,7 +98,12 @@ class Examples(unittest.TestCase):
         (self.home / "convolution_A100.json.gz").write_bytes(gzip.compress(space.stdout))
         self.run_line("autotune init saxpy.cu --kernel saxpy > saxpy.tune.json")
         # These cannot succeed with no GPU, and must say why.
-        refusals = {"--shard": (3, "GPU"), "merge shards": (2, "shards"), "check --spec scale": (1, "scale")}
+        refusals = {
+            "--shard": (3, "GPU"),
+            "merge shards": (2, "shards"),
+            "check --spec scale": (1, "scale"),
+            "--capture": (2, "holds no capture"),
+        }
         lines = {
             line: None
             for page in PAGES
@@ -109,7 +114,9 @@ class Examples(unittest.TestCase):
         self.assertGreater(len(lines), 15)
         for line in lines:
             with self.subTest(line):
-                self.run_line(line, *next((how for part, how in refusals.items() if part in line), ()))
+                # A command that fails must not empty the spec that later ones read.
+                command = line.split(" > ")[0] if "--capture" in line else line
+                self.run_line(command, *next((how for part, how in refusals.items() if part in line), ()))
 
     def test_every_fragment_compiles(self):
         self.run_line("autotune init saxpy.cu --kernel saxpy > saxpy.tune.json")

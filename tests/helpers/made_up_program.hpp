@@ -22,7 +22,9 @@ std::string raw(const std::vector<T>& values) {
 
 class MadeUpProgram final : public ProgramMemory {
  public:
-  explicit MadeUpProgram(const std::filesystem::path& folder) : folder_(folder), store_(folder) {}
+  explicit MadeUpProgram(const std::filesystem::path& folder) : folder_(folder), store_(folder) {
+    std::filesystem::create_directories(folder);
+  }
 
   /// Returns the address. Allocations start at multiples of 512, as the driver's do.
   std::uint64_t allocate(std::string bytes) {
