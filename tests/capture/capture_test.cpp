@@ -17,7 +17,8 @@ class Captures : public Scratch {
   static constexpr Shape shape{{4}, {256}};
 
   Spec spec_of(const Capture& capture, const ReplayOptions& options = {}) const {
-    return replay_spec(capture, capture.launches.front(), captured_function(capture, describe_gpu("h100")), options);
+    return replay_spec(capture, capture.launches.front(), captured_function(capture, describe_gpu("h100")),
+                       options);
   }
 
   MadeUpProgram program{folder() / "staged"};
@@ -28,7 +29,8 @@ TEST_F(Captures, HoldAllThatPointersReachAndNothingElse) {
   const std::uint64_t row = program.allocate(floats);
   (void)program.allocate(floats);
   const std::uint64_t table = program.allocate(raw(std::uint64_t{7}) + raw(row + 40));
-  const CapturedLaunch launch = program.launch(shape, {raw(5), raw(5L) + raw(table)}, [&] { program.memory[row][0] = 1; });
+  const CapturedLaunch launch =
+      program.launch(shape, {raw(5), raw(5L) + raw(table)}, [&] { program.memory[row][0] = 1; });
   ASSERT_EQ(launch.regions.size(), 2);
   EXPECT_TRUE(launch.regions[0].holds_pointers && !launch.regions[0].has_changed());
   EXPECT_TRUE(launch.regions[1].is_pointed_to && launch.regions[1].has_changed());
@@ -44,19 +46,22 @@ TEST_F(Captures, ALargeAllocationIsStoredInChunksAndWhatIsUnchangedOnlyOnce) {
   std::vector<std::uint32_t> words(2 * chunk_bytes / 4 + 3);
   std::iota(words.begin(), words.end(), 0);
   const std::uint64_t address = program.allocate(raw(words));
-  const Capture capture = program.capture("k", {program.launch(shape, {raw(address)}, [&] { program.memory[address][0] = 9; })});
+  const Capture capture =
+      program.capture("k", {program.launch(shape, {raw(address)}, [&] { program.memory[address][0] = 9; })});
   EXPECT_EQ(capture.chunks().size(), 1 + 3 + 1);
   EXPECT_EQ(read_sample(capture.stored(capture.launches[0].regions[0].before, chunk_bytes - 8, 16)),
             raw(words).substr(chunk_bytes - 8, 16));
 }
 
 TEST_F(Captures, AreSavedPrivatelyAndOpenAfterACopy) {
-  const Capture capture = program.capture("_ZN3ops5scaleIfEEvPT_", {program.launch(shape, {raw(program.allocate(floats))})});
+  const Capture capture =
+      program.capture("_ZN3ops5scaleIfEEvPT_", {program.launch(shape, {raw(program.allocate(floats))})});
   const fs::path saved = save_capture(capture, folder() / "out");
   EXPECT_EQ(saved, folder() / "out/scale");
   EXPECT_EQ(save_capture(capture, folder() / "out"), saved) << "the same kernel replaces its capture";
   for (const auto& entry : fs::recursive_directory_iterator(folder() / "out"))
-    EXPECT_EQ(entry.status().permissions() & (fs::perms::group_all | fs::perms::others_all), fs::perms::none) << entry;
+    EXPECT_EQ(entry.status().permissions() & (fs::perms::group_all | fs::perms::others_all), fs::perms::none)
+        << entry;
   fs::copy(saved, folder() / "elsewhere", fs::copy_options::recursive);
   EXPECT_EQ(json_of(open_captures(folder() / "elsewhere").at(0)), json_of(capture));
 
@@ -81,7 +86,8 @@ TEST_F(Captures, ADamagedOneIsRefusedByName) {
 TEST_F(Captures, TakeTypesFromTheSignatureAndCompareAGuessExactly) {
   const std::uint64_t in = program.allocate(floats);
   const std::uint64_t out = program.allocate(floats);
-  const CapturedLaunch launch = program.launch(shape, {raw(in), raw(out), raw(1024)}, [&] { program.memory[out][0] = 1; });
+  const CapturedLaunch launch =
+      program.launch(shape, {raw(in), raw(out), raw(1024)}, [&] { program.memory[out][0] = 1; });
   const Spec typed = spec_of(program.capture("_Z1kPK6float4Pdi", {launch}));
   EXPECT_EQ(typed.buffers[0].element, Element::float32);
   EXPECT_EQ(typed.buffers[0].access, Access::in);
@@ -98,7 +104,8 @@ TEST_F(Captures, APoolIsCutAtItsArraysAndStaysInPlace) {
   std::vector<int> offsets(1024);
   std::iota(offsets.begin(), offsets.end(), 0);
   const std::uint64_t pool = program.allocate(floats + raw(offsets) + raw(std::vector{5, 90, 7, 20}));
-  const Spec spec = spec_of(program.capture("_Z1kPfPiS0_", {program.launch(shape, {raw(pool), raw(pool + 4096), raw(pool + 8192)})}));
+  const Spec spec = spec_of(program.capture(
+      "_Z1kPfPiS0_", {program.launch(shape, {raw(pool), raw(pool + 4096), raw(pool + 8192)})}));
   ASSERT_EQ(spec.buffers.size(), 3);
   EXPECT_TRUE(spec.buffers[1].captured->keeps_address);
   EXPECT_EQ(spec.buffers[1].captured->guard_bytes, 0);
@@ -151,10 +158,11 @@ TEST(LaunchSampler, TakesFewOfManyLaunchesWithALateOneAndEachNewSize) {
 }
 
 TEST(CallSite, IsTheScriptsLineAndNotThePackages) {
-  EXPECT_EQ(line_in_traceback("Stack (most recent call first):\n"
-                              "  File \"/env/lib/python3.12/site-packages/torch/nn/linear.py\", line 125 in forward\n"
-                              "  File \"/home/me/train.py\", line 40 in step\n"
-                              "  File \"/home/me/train.py\", line 90 in <module>\n"),
+  EXPECT_EQ(line_in_traceback(
+                "Stack (most recent call first):\n"
+                "  File \"/env/lib/python3.12/site-packages/torch/nn/linear.py\", line 125 in forward\n"
+                "  File \"/home/me/train.py\", line 40 in step\n"
+                "  File \"/home/me/train.py\", line 90 in <module>\n"),
             "train.py:40");
 }
 

@@ -1,15 +1,15 @@
 #include <thread>
 
-#include "compile/toolkit.hpp"
-#include "core/architectures.hpp"
-#include "helpers/matchers.hpp"
-#include "helpers/program.hpp"
-#include "helpers/scratch.hpp"
 #include "capture/run/choice.hpp"
 #include "capture/run/cuda_call_gate.hpp"
 #include "capture/run/findings.hpp"
 #include "capture/run/launch_stats.hpp"
 #include "capture/run/tracing.hpp"
+#include "compile/toolkit.hpp"
+#include "core/architectures.hpp"
+#include "helpers/matchers.hpp"
+#include "helpers/program.hpp"
+#include "helpers/scratch.hpp"
 #include "output/observed_text.hpp"
 
 namespace autotune::test {
@@ -100,17 +100,20 @@ TEST(KernelResults, NameWhatIsWrongWithAShapeAndNothingElse) {
   EXPECT_THAT(of({{100 * 1056 + 1}, {256}}), IsEmpty());
   EXPECT_THAT(of({{1}, {256}}), ElementsAre(Field(&Finding::text, mentions("1 of the GPU's 132 SMs"))));
   EXPECT_THAT(of({{64000}, {100}}), ElementsAre(Field(&Finding::text, mentions("28 lanes"))));
-  EXPECT_THAT(of({{24}, {256}}), ElementsAre(Field(&Finding::text, mentions("108 of the GPU's 132 SMs idle"))));
+  EXPECT_THAT(of({{24}, {256}}),
+              ElementsAre(Field(&Finding::text, mentions("108 of the GPU's 132 SMs idle"))));
   EXPECT_THAT(of({{1060}, {256}}), ElementsAre(Field(&Finding::text, mentions("4 of 1056 blocks"))));
   EXPECT_THAT(failed_launch({{0}, {256}}, "invalid").text, mentions("<<<0, 256>>>", "no work"));
 }
 
 TEST(Choice, TakesTheCostliestOfTheProgramsOwnKernelsUnlessOneIsNamed) {
-  Observation run = observed({{"gemm", usual, {16}, 1e6}, {"a", usual, {16}, 100}, {"b", usual, {16}, 50}, {"c", usual, {16}, 20}});
+  Observation run = observed(
+      {{"gemm", usual, {16}, 1e6}, {"a", usual, {16}, 100}, {"b", usual, {16}, 50}, {"c", usual, {16}, 20}});
   run.kernels[0].library = "cuBLAS";
   const auto wanted = [&](const RunRequest& request) {
     std::string names;
-    for (const ObservedKernel& kernel : run.kernels) names += is_wanted(request, run, kernel) ? kernel.name : "";
+    for (const ObservedKernel& kernel : run.kernels)
+      names += is_wanted(request, run, kernel) ? kernel.name : "";
     return names;
   };
   EXPECT_EQ(wanted({.top = 2}), "ab");
@@ -186,8 +189,9 @@ class Binaries : public Scratch {
 
 TEST_F(Binaries, GiveTheCodeThatTheDriverWouldRunAndItsVariables) {
   for (const char* compression : {"-compress-mode=none", "-compress-mode=speed", "-compress-mode=size"}) {
-    const std::string image = compile({"-fatbin", "-Xfatbin=-compress-all", compression,
-                                       "-gencode=arch=compute_80,code=[sm_80,compute_80]", "-gencode=arch=compute_90,code=sm_90"});
+    const std::string image =
+        compile({"-fatbin", "-Xfatbin=-compress-all", compression,
+                 "-gencode=arch=compute_80,code=[sm_80,compute_80]", "-gencode=arch=compute_90,code=sm_90"});
     const std::vector<std::string_view> images = images_at(image.data());
     const GpuCode hopper = code_for(images, 90);
     EXPECT_EQ(hopper.ptx, "") << "the PTX of another architecture proves nothing of this code";

@@ -36,7 +36,8 @@ class Division : public testing::Test, public ShapeTester {
   }
 
   [[nodiscard]] Retuning advice_for(Dims block, std::int64_t doublings = 0) const {
-    const SizeReport report{.trials = {Trial{place(block, doublings).launch}, Trial{place(own.block).launch}}, .baseline = 1};
+    const SizeReport report{.trials = {Trial{place(block, doublings).launch}, Trial{place(own.block).launch}},
+                            .baseline = 1};
     return advise({.launches = {{.shape = own, .site = "app.cu:12"}}}, kernel.blocks, division, report);
   }
 
@@ -64,13 +65,16 @@ TEST_F(Division, AThreadForEachItemKeepsItsThreadsAndMayRoundUp) {
 
 TEST_F(Division, WithNoBoundsCheckTheAdviceNamesTheMultiple) {
   kernel.blocks = {.freedom = BlockFreedom::any, .block_rank = 2};
-  is_right = [](const Shape& shape) { return threads_of(shape.grid, shape.block) == threads_of({1536, 64}, {}); };
+  is_right = [](const Shape& shape) {
+    return threads_of(shape.grid, shape.block) == threads_of({1536, 64}, {});
+  };
   divide({{96, 4}, {16, 16}});
   EXPECT_FALSE(place({1024}).failure.empty());
   const Retuning advice = advice_for({512, 1});
   EXPECT_TRUE(advice.is_proved);
   EXPECT_THAT(advice.reason, mentions("<<<dim3(grid.x / 32, grid.y * 16), 512>>>"));
-  EXPECT_THAT(advice.needs, testing::ElementsAre(mentions("grid.x * 16", "a multiple of 512"), mentions("65535")));
+  EXPECT_THAT(advice.needs,
+              testing::ElementsAre(mentions("grid.x * 16", "a multiple of 512"), mentions("65535")));
 }
 
 TEST_F(Division, ABlockForEachRowKeepsItsGridAndNarrowsOnlyIfItLoops) {
@@ -96,7 +100,9 @@ TEST_F(Division, IdleThreadsAreNotTakenForALoop) {
 
 TEST_F(Division, ALoopOverTheGridScalesItsThreadsBothWays) {
   is_right = [](const Shape&) { return true; };
-  time = [](const Shape& shape) { return 1e7 / static_cast<double>(std::min<std::int64_t>(threads(shape), 270'000)); };
+  time = [](const Shape& shape) {
+    return 1e7 / static_cast<double>(std::min<std::int64_t>(threads(shape), 270'000));
+  };
   EXPECT_TRUE(divide({{1}, {256}}).loops_over_grid);
   EXPECT_THAT(advice_for({512}, 10).reason, mentions("<<<grid * 512, 512>>>"));
   EXPECT_TRUE(divide({{65536}, {256}}).loops_over_grid);

@@ -1,8 +1,8 @@
 // The frozen files of each format version.
 #include <set>
 
-#include "cli/stored.hpp"
 #include "capture/run/run_file.hpp"
+#include "cli/stored.hpp"
 #include "profile/profile_json.hpp"
 #include "profile/trials_json.hpp"
 

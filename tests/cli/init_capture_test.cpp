@@ -13,9 +13,12 @@ namespace {
 class InitFromCapture : public Cli {
  protected:
   /// Writes k.json for a kernel `k` that may use the global index `i`, and returns it.
-  Json init(const std::string& parameters, const std::string& body, const Shape& shape, std::vector<std::string> arguments) {
-    write("k.cu", fmt::format("extern \"C\" __global__ void k({}) {{ int i = blockIdx.x * blockDim.x + threadIdx.x; {} }}",
-                              parameters, body));
+  Json init(const std::string& parameters, const std::string& body, const Shape& shape,
+            std::vector<std::string> arguments) {
+    write("k.cu",
+          fmt::format(
+              "extern \"C\" __global__ void k({}) {{ int i = blockIdx.x * blockDim.x + threadIdx.x; {} }}",
+              parameters, body));
     save_capture(program.capture("k", {program.launch(shape, std::move(arguments))}), folder() / "captures");
     const Ran ran = run("init k.cu --capture captures/k");
     EXPECT_EQ(ran.status, 0) << ran;
@@ -23,15 +26,18 @@ class InitFromCapture : public Cli {
     return Json::parse(ran.out);
   }
 
-  [[nodiscard]] Json grid_at(const std::string& size) const { return json("lookup --spec k.json --gpu h100 --size " + size)["grid"][0]; }
+  [[nodiscard]] Json grid_at(const std::string& size) const {
+    return json("lookup --spec k.json --gpu h100 --size " + size)["grid"][0];
+  }
   std::string floats(std::size_t count) { return raw(program.allocate(raw(std::vector(count, 2.5F)))); }
 
   MadeUpProgram program{folder() / "staged"};
 };
 
 TEST_F(InitFromCapture, HasTheRealLaunchScalarsAndDataAndTheRuleForOtherSizes) {
-  const Json spec = init("int n, float a, const float* x, float* y, float* unused", "if (i < n / 2) y[i] += a * x[2 * i];",
-                         {{40}, {128}}, {raw(10000), raw(0.1F), floats(10000), floats(5000), raw(0L)});
+  const Json spec =
+      init("int n, float a, const float* x, float* y, float* unused", "if (i < n / 2) y[i] += a * x[2 * i];",
+           {{40}, {128}}, {raw(10000), raw(0.1F), floats(10000), floats(5000), raw(0L)});
   EXPECT_EQ(spec["sizes"], Json::parse(R"([{"n": 10000}])"));
   EXPECT_EQ(spec["baseline"]["block_x"], 128);
   EXPECT_EQ(spec["args"][1]["value"], 0.1);
@@ -54,7 +60,8 @@ TEST_F(InitFromCapture, TheBuildIsTheSameWhereTheDataIsAbsent) {
 }
 
 TEST_F(InitFromCapture, ALoopOverTheGridNeverGivesAThreadMoreWorkThanTheProgramDid) {
-  init("int n, float* y", "for (; i < n; i += gridDim.x * blockDim.x) y[i] += 1;", {{10}, {100}}, {raw(8000), floats(8000)});
+  init("int n, float* y", "for (; i < n; i += gridDim.x * blockDim.x) y[i] += 1;", {{10}, {100}},
+       {raw(8000), floats(8000)});
   EXPECT_EQ(grid_at("8000"), 10);
   EXPECT_EQ(grid_at("80000"), 100);
 }
@@ -72,8 +79,9 @@ TEST_F(InitFromCapture, ARuleThatTheLaunchContradictsIsNotServed) {
 }
 
 TEST_F(InitFromCapture, IndicesStayWithinWhatTheProgramAllocated) {
-  const Json spec = init("int n, const int* from, const float* x, float* y", "if (i < n) y[i] = x[from[i]];", {{1}, {32}},
-                         {raw(4), raw(program.allocate(raw(std::vector{9, 700, 3, 3}))), floats(800), floats(4)});
+  const Json spec =
+      init("int n, const int* from, const float* x, float* y", "if (i < n) y[i] = x[from[i]];", {{1}, {32}},
+           {raw(4), raw(program.allocate(raw(std::vector{9, 700, 3, 3}))), floats(800), floats(4)});
   EXPECT_EQ(spec["args"][1]["range"], Json::parse("[3, 701]"));
   EXPECT_EQ(spec["args"][2]["count"], "max(n, 800)");
 }

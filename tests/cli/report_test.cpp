@@ -1,7 +1,7 @@
+#include "capture/run/run_file.hpp"
 #include "cli/cli.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/scripted_trials.hpp"
-#include "capture/run/run_file.hpp"
 #include "profile/profile_folder.hpp"
 
 namespace autotune::test {

@@ -1,14 +1,14 @@
 #include <csignal>
 
-#include "cli/cli.hpp"
-#include "core/architectures.hpp"
-#include "helpers/paths.hpp"
-#include "helpers/processes.hpp"
+#include "capture/capture_file.hpp"
 #include "capture/run/launch_stats.hpp"
 #include "capture/run/run_file.hpp"
-#include "support/folders.hpp"
-#include "capture/capture_file.hpp"
+#include "cli/cli.hpp"
+#include "core/architectures.hpp"
 #include "helpers/made_up_program.hpp"
+#include "helpers/paths.hpp"
+#include "helpers/processes.hpp"
+#include "support/folders.hpp"
 
 namespace autotune::test {
 namespace {
@@ -81,8 +81,10 @@ TEST_F(RunCommand, ASignalReachesTheProgramAndItsDeathReachesUs) {
 
 TEST_F(RunCommand, ASignalToTheProcessGroupArrivesOnce) {
   // The program has time to handle the signal before a second could be sent on.
-  const std::string script = R"(trap 'echo caught' USR1; sh -c 'trap "" USR1; kill -USR1 0'; for i in 1 2 3 4 5; do sleep 0.1; done)";
-  const Ran ran = run_command({"setsid", "--wait", program_path(), "run", "--", "sh", "-c", script + ';' + script});
+  const std::string script =
+      R"(trap 'echo caught' USR1; sh -c 'trap "" USR1; kill -USR1 0'; for i in 1 2 3 4 5; do sleep 0.1; done)";
+  const Ran ran =
+      run_command({"setsid", "--wait", program_path(), "run", "--", "sh", "-c", script + ';' + script});
   EXPECT_EQ(ran.out, "caught\ncaught\n") << ran;
 }
 
@@ -109,12 +111,11 @@ TEST_F(RunCommand, BadInputIsRefusedBeforeTheProgramStarts) {
 }
 
 TEST_F(RunCommand, AdviceIsGivenAndStoredForShowAndReport) {
-  const Ran ran =
-      run_script(leaves("1") + leaves("2", faster()) + "echo secret", {"--output", "out.json"});
+  const Ran ran = run_script(leaves("1") + leaves("2", faster()) + "echo secret", {"--output", "out.json"});
   EXPECT_EQ(ran.out, "secret\n");
-  EXPECT_THAT(ran.err,
-              mentions("2 launches of 1 kernel", "use <<<8192, 256>>> in place of <<<65536, 32>>>", "4.00x",
-                       "100.0% of GPU time", "75.0%", "at app.cu:12", "It is proved", "Needs: a multiple of 256"));
+  EXPECT_THAT(ran.err, mentions("2 launches of 1 kernel", "use <<<8192, 256>>> in place of <<<65536, 32>>>",
+                                "4.00x", "100.0% of GPU time", "75.0%", "at app.cu:12", "It is proved",
+                                "Needs: a multiple of 256"));
   const Json kernel = Json::parse(read_file(folder() / "out.json")).at("kernels").at(0);
   EXPECT_EQ(kernel.at("name"), "scale(float*)");
   EXPECT_EQ(kernel.at("launches"), 2);
@@ -150,7 +151,8 @@ TEST_F(RunCommand, ARebuiltProgramLosesItsAdviceHoweverItIsStarted) {
 TEST_F(RunCommand, ARunThatIsCutShortKeepsTheWholeOne) {
   (void)leaves("1", faster());
   (void)leaves("2");
-  const std::string script = R"(cp [12].json $AUTOTUNE_RUN; test -f 2.json && exit; sh -c "kill $PPID"; exec sleep 30)";
+  const std::string script =
+      R"(cp [12].json $AUTOTUNE_RUN; test -f 2.json && exit; sh -c "kill $PPID"; exec sleep 30)";
   ASSERT_EQ(run_script(script).status, 0);
   fs::remove(folder() / "2.json");
   (void)leaves("1");
@@ -176,14 +178,18 @@ class CaptureCommand : public RunCommand {
  protected:
   [[nodiscard]] std::string leaves_capture() const {
     MadeUpProgram program(folder() / "process");
-    const Capture capture = program.capture("_Z5scalePf", {program.launch(own, {raw(program.allocate("data"))})});
+    const Capture capture =
+        program.capture("_Z5scalePf", {program.launch(own, {raw(program.allocate("data"))})});
     write("process/1.json", format_json(json_of(capture)));
-    return leaves("1") + "for staging in out/.autotune-* out/autotune-*; do test -d $staging && cp -r process $staging; done;";
+    return leaves("1") +
+           "for staging in out/.autotune-* out/autotune-*; do test -d $staging && cp -r process $staging; "
+           "done;";
   }
 };
 
 TEST_F(CaptureCommand, SavesEachKernelByNameAndKeepsTheProgramsOutput) {
-  const Ran ran = run_autotune({"capture", "-o", "out", "--", "sh", "-c", leaves_capture() + "echo hello; exit 4"}, {folder()});
+  const Ran ran = run_autotune(
+      {"capture", "-o", "out", "--", "sh", "-c", leaves_capture() + "echo hello; exit 4"}, {folder()});
   EXPECT_EQ(ran.status, 4);
   EXPECT_EQ(ran.out, "hello\n");
   EXPECT_THAT(ran.err, mentions("Captured scale at app.cu:12", "out/scale"));

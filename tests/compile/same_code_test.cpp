@@ -1,7 +1,7 @@
 // The tuner's machine code is the code that nvcc gives a program.
+#include "analysis/elf.hpp"
 #include "analysis/symbol_names.hpp"
 #include "compile/compiling.hpp"
-#include "analysis/elf.hpp"
 #include "compile/ptx.hpp"
 #include "compile/source_provider.hpp"
 #include "helpers/program.hpp"

@@ -13,7 +13,8 @@ bool fuzz::capture(std::string_view input) {
   for (const CapturedLaunch& launch : parsed->launches) {
     for (const CapturedRegion& region : launch.regions)
       require(!parsed->stored(region.before, 0, region.range.bytes).empty(), "a region has its bytes");
-    for (const ArgumentPointer& pointer : possible_pointers(launch.arguments)) (void)launch.region_at(pointer.address);
+    for (const ArgumentPointer& pointer : possible_pointers(launch.arguments))
+      (void)launch.region_at(pointer.address);
   }
   return true;
 }

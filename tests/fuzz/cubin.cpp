@@ -1,9 +1,9 @@
 // A cubin, with or without debug information, or a fat binary.
 #include "compile/cubin.hpp"
 
+#include "capture/device_code.hpp"
 #include "compile/parameter_types.hpp"
 #include "fuzz/harnesses.hpp"
-#include "capture/device_code.hpp"
 
 namespace autotune {
 

@@ -1,6 +1,6 @@
 // What fuzzing found, and what writing its harnesses did, each reduced to its cause.
-#include "compile/cubin.hpp"
 #include "analysis/elf.hpp"
+#include "compile/cubin.hpp"
 #include "compile/ptx.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/paths.hpp"

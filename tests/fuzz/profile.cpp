@@ -1,8 +1,8 @@
 // A profile, or one of the files that go with it: a shard, stored trials, or a run.
+#include "capture/run/run_file.hpp"
 #include "cluster/shard_results.hpp"
 #include "fuzz/lookups.hpp"
 #include "interop/t4_export.hpp"
-#include "capture/run/run_file.hpp"
 #include "profile/profile_folder.hpp"
 #include "profile/trials_json.hpp"
 

@@ -29,7 +29,8 @@ TEST_P(Replay, TheSeedsAreAcceptedAndCuttingThemBreaksNothing) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Harnesses, Replay,
-                         testing::Values(Named{"capture", fuzz::capture}, Named{"cubin", fuzz::cubin}, Named{"expression", fuzz::expression},
+                         testing::Values(Named{"capture", fuzz::capture}, Named{"cubin", fuzz::cubin},
+                                         Named{"expression", fuzz::expression},
                                          Named{"imports", fuzz::imports}, Named{"journal", fuzz::journal},
                                          Named{"npy", fuzz::npy}, Named{"profile", fuzz::profile},
                                          Named{"ptx", fuzz::ptx}, Named{"size", fuzz::size},

@@ -15,7 +15,9 @@ namespace {
 
 class InProcess : public Tuning {
  protected:
-  InProcess() { set_environment("PATH", fs::path(program_path()).parent_path().string() + ':' + environment("PATH")); }
+  InProcess() {
+    set_environment("PATH", fs::path(program_path()).parent_path().string() + ':' + environment("PATH"));
+  }
 };
 
 using testing::Each;
@@ -121,7 +123,8 @@ TEST_F(InProcess, DuringAStreamCaptureItRefusesAndTheCaptureStaysValid) {
     cudaGraph_t graph = nullptr;
     ASSERT_EQ(cudaStreamCreateWithFlags(&stream, flags), cudaSuccess);
     ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
-    EXPECT_THAT([&] { autotune::tune("traps", own_kernels().traps, threads(n), n, y.get()); }, fails_with<Error>("captured"));
+    EXPECT_THAT([&] { autotune::tune("traps", own_kernels().traps, threads(n), n, y.get()); },
+                fails_with<Error>("captured"));
     EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess) << flags;
     cudaGraphDestroy(graph);
     cudaStreamDestroy(stream);

@@ -19,7 +19,8 @@ __global__ void gather(cudaTextureObject_t texture, Accessor out) {
 
 __global__ void through_table(int n, float* const* table) {
   if (blockDim.x == 256) __nanosleep(20000);
-  if (first() < n) table[0][first()] = blockDim.x == 256 || blockDim.x == 512 ? static_cast<float>(first()) : 2;
+  if (first() < n)
+    table[0][first()] = blockDim.x == 256 || blockDim.x == 512 ? static_cast<float>(first()) : 2;
 }
 
 __global__ void traps(int n, float* y) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "capture/run/run_file.hpp"
 #include "compile/toolkit.hpp"
 #include "helpers/gpu.hpp"
 #include "helpers/matchers.hpp"
@@ -10,7 +11,6 @@
 #include "helpers/program.hpp"
 #include "helpers/python.hpp"
 #include "helpers/scratch.hpp"
-#include "capture/run/run_file.hpp"
 
 namespace autotune::test {
 namespace {

@@ -35,9 +35,10 @@ class MadeUpProgram final : public ProgramMemory {
   }
 
   /// `effect` plays the launch.
-  CapturedLaunch launch(const Shape& shape, std::vector<std::string> arguments,
-                        const std::function<void()>& effect = [] {}) {
-    CapturedLaunch captured{.shape = shape, .arguments = std::move(arguments), .time_us = 10, .site = "app.cu:12"};
+  CapturedLaunch launch(
+      const Shape& shape, std::vector<std::string> arguments, const std::function<void()>& effect = [] {}) {
+    CapturedLaunch captured{
+        .shape = shape, .arguments = std::move(arguments), .time_us = 10, .site = "app.cu:12"};
     MemoryCopier copier(*this, store_, captured);
     copier.copy_inputs();
     effect();
@@ -45,7 +46,8 @@ class MadeUpProgram final : public ProgramMemory {
     return captured;
   }
 
-  Capture capture(const std::string& symbol, std::vector<CapturedLaunch> launches, std::string_view code = "no PTX") {
+  Capture capture(const std::string& symbol, std::vector<CapturedLaunch> launches,
+                  std::string_view code = "no PTX") {
     return {folder_, symbol, describe_gpu("h100").model, "app", {store_.add(code)}, std::move(launches)};
   }
 

@@ -5,9 +5,9 @@
 #include <numeric>
 #include <string>
 
+#include "capture/run/observed.hpp"
 #include "core/architectures.hpp"
 #include "core/occupancy.hpp"
-#include "capture/run/observed.hpp"
 #include "profile/profile.hpp"
 #include "profile/trials_file.hpp"
 

@@ -250,7 +250,8 @@ std::optional<Element> float_type_of(const Instruction& instruction) {
 }
 
 bool is_understood(const KernelCode& code) {
-  return code.not_understood.empty() && std::ranges::count(code.instructions, Op::unknown, &Instruction::op) == 0;
+  return code.not_understood.empty() &&
+         std::ranges::count(code.instructions, Op::unknown, &Instruction::op) == 0;
 }
 
 bool is_tex1d_fetch(const Instruction& instruction) {

@@ -18,7 +18,8 @@ struct Ratio {
   [[nodiscard]] std::string applied_to(const std::string& name, bool rounds_up) const {
     std::string product = times == 1 ? name : fmt::format("{} * {}", name, times);
     if (over == 1) return product;
-    return rounds_up ? fmt::format("({} + {}) / {}", product, over - 1, over) : fmt::format("{} / {}", product, over);
+    return rounds_up ? fmt::format("({} + {}) / {}", product, over - 1, over)
+                     : fmt::format("{} / {}", product, over);
   }
 
   std::uint64_t times;
@@ -28,8 +29,12 @@ struct Ratio {
 class AdviceWriter {
  public:
   AdviceWriter(const Capture& capture, const WorkDivision& division, const Launch& winner, Retuning& advice)
-      : capture_(capture), own_(capture.launches.front().shape), division_(division), winner_(winner),
-        doublings_(value_of(winner.config.params, grid_doublings).value_or(0)), advice_(advice) {}
+      : capture_(capture),
+        own_(capture.launches.front().shape),
+        division_(division),
+        winner_(winner),
+        doublings_(value_of(winner.config.params, grid_doublings).value_or(0)),
+        advice_(advice) {}
 
   void write(const BlockAnalysis& blocks) {
     const Dims& block = winner_.config.block;
@@ -59,10 +64,11 @@ class AdviceWriter {
       sides.push_back(ratio.applied_to(name, may_round));
       adds_threads_ = adds_threads_ || (ratio.over > 1 && may_round);
       if (ratio.over > 1 && !may_round) {
-        advice_.needs.push_back(fmt::format("the threads along {}, {} * {}, must be a multiple of {}", axis_name(axis),
-                                            name, before, after));
+        advice_.needs.push_back(fmt::format("the threads along {}, {} * {}, must be a multiple of {}",
+                                            axis_name(axis), name, before, after));
       }
-      if (axis > 0 && ratio.times > ratio.over) advice_.needs.push_back(sides.back() + " must be at most 65535");
+      if (axis > 0 && ratio.times > ratio.over)
+        advice_.needs.push_back(sides.back() + " must be at most 65535");
     }
     return rank == 1 ? sides.front() : fmt::format("dim3({})", fmt::join(sides, ", "));
   }
@@ -70,37 +76,48 @@ class AdviceWriter {
   std::string shared_code() {
     if (own_.shared_bytes == 0) return {};
     if (winner_.shared_bytes == own_.shared_bytes) return ", shared";
-    const std::string code = Ratio(winner_.config.block.volume(), own_.block.volume()).applied_to("shared", true);
-    advice_.needs.push_back(code + " must be within the kernel's cudaFuncAttributeMaxDynamicSharedMemorySize");
+    const std::string code =
+        Ratio(winner_.config.block.volume(), own_.block.volume()).applied_to("shared", true);
+    advice_.needs.push_back(code +
+                            " must be within the kernel's cudaFuncAttributeMaxDynamicSharedMemorySize");
     return ", " + code;
   }
 
   [[nodiscard]] std::string proof(const BlockAnalysis& blocks) const {
-    return fmt::format("proved for launches that keep their threads, because {}{}",
-                       blocks.freedom == BlockFreedom::any ? blocks.reason : "its threads work together only within warps",
-                       adds_threads_ ? "; where the grid is rounded up, the extra threads were tested to do nothing" : "");
+    return fmt::format(
+        "proved for launches that keep their threads, because {}{}",
+        blocks.freedom == BlockFreedom::any ? blocks.reason : "its threads work together only within warps",
+        adds_threads_ ? "; where the grid is rounded up, the extra threads were tested to do nothing" : "");
   }
 
   [[nodiscard]] std::string tests(const BlockAnalysis& blocks) const {
     const std::size_t launches = capture_.launches.size();
-    return fmt::format("tested on {} and on made-up data, with floats equal to within rounding; it is not proved, because {}",
-                       launches == 1 ? "the captured launch" : fmt::format("{} captured launches", launches),
-                       blocks.proves(winner_.config.block, own_.block) ? "it changes the number of threads" : blocks.reason);
+    return fmt::format(
+        "tested on {} and on made-up data, with floats equal to within rounding; it is not proved, because "
+        "{}",
+        launches == 1 ? "the captured launch" : fmt::format("{} captured launches", launches),
+        blocks.proves(winner_.config.block, own_.block) ? "it changes the number of threads" : blocks.reason);
   }
 
   void add_other_needs() {
     const CapturedLaunch& timed = capture_.launches.front();
     if (doublings_ < 0) {
-      advice_.needs.push_back(fmt::format("a thread does {} times as much, which its counters and sums must hold",
-                                          1U << static_cast<unsigned>(-doublings_)));
+      advice_.needs.push_back(
+          fmt::format("a thread does {} times as much, which its counters and sums must hold",
+                      1U << static_cast<unsigned>(-doublings_)));
     }
-    if (std::ranges::any_of(capture_.launches, [&](const CapturedLaunch& other) { return other.shape.block != own_.block; }))
-      advice_.needs.push_back(fmt::format("it replaces only launches whose block is {}", to_string(own_.block)));
-    if (timed.is_cooperative) advice_.needs.emplace_back("all blocks of a cooperative grid must fit on the GPU at once");
+    if (std::ranges::any_of(capture_.launches,
+                            [&](const CapturedLaunch& other) { return other.shape.block != own_.block; }))
+      advice_.needs.push_back(
+          fmt::format("it replaces only launches whose block is {}", to_string(own_.block)));
+    if (timed.is_cooperative)
+      advice_.needs.emplace_back("all blocks of a cooperative grid must fit on the GPU at once");
     if (timed.cluster != Dims{})
-      advice_.needs.push_back(fmt::format("the grid must be a multiple of the cluster, {}", to_string(timed.cluster)));
+      advice_.needs.push_back(
+          fmt::format("the grid must be a multiple of the cluster, {}", to_string(timed.cluster)));
     if (std::ranges::any_of(timed.regions, &CapturedRegion::is_on_host))
-      advice_.needs.emplace_back("time it in the program, since its pinned host memory was on the GPU in the replay");
+      advice_.needs.emplace_back(
+          "time it in the program, since its pinned host memory was on the GPU in the replay");
   }
 
   const Capture& capture_;
@@ -125,13 +142,15 @@ Retuning advise(const Capture& capture, const BlockAnalysis& blocks, const WorkD
     AdviceWriter(capture, division, report.trials[report.best].launch, advice).write(blocks);
   } else if (division.kind == WorkDivision::Kind::unclear || !report.unverifiable.empty()) {
     advice.verdict = unverifiable;
-    advice.reason = !report.unverifiable.empty()
-                        ? report.unverifiable
-                        : "half of its grid gives the same results, so no test could show that work is skipped";
+    advice.reason =
+        !report.unverifiable.empty()
+            ? report.unverifiable
+            : "half of its grid gives the same results, so no test could show that work is skipped";
   } else if (passing == 1) {
     advice.verdict = tied;
-    advice.reason = fmt::format("it is tied to its block of {}, as no other was seen to give the same results",
-                                to_string(advice.baseline().launch.config.block));
+    advice.reason =
+        fmt::format("it is tied to its block of {}, as no other was seen to give the same results",
+                    to_string(advice.baseline().launch.config.block));
   } else {
     advice.verdict = kept;
     advice.reason = fmt::format("none of {} other launches is faster by more than the noise", passing - 1);

@@ -26,11 +26,13 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 bool is_launch_plumbing(const std::string& function, const std::string& symbol) {
   const std::string name = unqualified_name(DemangledFunction(function).name);
   return function == symbol || name == unqualified_name(DemangledFunction(symbol).name) ||
-         starts_with_any(name, {"cudaLaunch", "__cuda", "libcudart_static", "__device_stub", "__wrapper__device_stub"}) ||
+         starts_with_any(
+             name, {"cudaLaunch", "__cuda", "libcudart_static", "__device_stub", "__wrapper__device_stub"}) ||
          function.find("cudaLaunch") != std::string::npos;
 }
 
-/// Lines of addr2line's output: a function and then its "file:line", for each frame and each call inlined there.
+/// Lines of addr2line's output: a function and then its "file:line", for each frame and each call inlined
+/// there.
 std::vector<std::string> look_up(std::span<const StackFrame> frames) try {
   Command command{{"addr2line", "--functions", "--inlines", "--basenames", "--exe", frames.front().binary}};
   // A return address is that of the instruction after the call, which may be on the next line.
@@ -54,16 +56,19 @@ std::vector<StackFrame> current_stack() {
     void* loaded = nullptr;
     if (dladdr1(frame, &where, &loaded, RTLD_DL_LINKMAP) == 0) continue;
     const fs::path binary = binary_at(frame);
-    if (starts_with_any(binary.filename().string(), {"libcuda.", "libcupti.", "libcudart.", "libautotune_inject."}))
+    if (starts_with_any(binary.filename().string(),
+                        {"libcuda.", "libcupti.", "libcudart.", "libautotune_inject."}))
       continue;
-    stack.push_back({binary, reinterpret_cast<std::uint64_t>(frame) - static_cast<link_map*>(loaded)->l_addr});
+    stack.push_back(
+        {binary, reinterpret_cast<std::uint64_t>(frame) - static_cast<link_map*>(loaded)->l_addr});
   }
   return stack;
 }
 
 // Taking Python's lock here could deadlock the program. The function that `faulthandler` uses needs no lock.
 std::string current_python_line() {
-  static const auto thread_state = reinterpret_cast<void* (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
+  static const auto thread_state =
+      reinterpret_cast<void* (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState"));
   static const auto dump = reinterpret_cast<void (*)(int, void*)>(dlsym(RTLD_DEFAULT, "_Py_DumpTraceback"));
   void* const state = thread_state != nullptr && dump != nullptr ? thread_state() : nullptr;
   if (state == nullptr) return {};
@@ -81,7 +86,8 @@ std::string line_in_traceback(std::string_view traceback) {
     const std::size_t end = line.rfind(middle);
     if (!line.starts_with(start) || end == std::string::npos || end < start.size()) continue;
     const std::string file = line.substr(start.size(), end - start.size());
-    if (file.find("-packages/") != std::string::npos || file.find("/lib/python") != std::string::npos) continue;
+    if (file.find("-packages/") != std::string::npos || file.find("/lib/python") != std::string::npos)
+      continue;
     return fmt::format("{}:{}", fs::path(file).filename().string(),
                        split(line.substr(end + middle.size()), ' ').front());
   }
@@ -91,7 +97,8 @@ std::string line_in_traceback(std::string_view traceback) {
 std::string site_in_stack(const std::vector<StackFrame>& stack, const std::string& symbol) {
   if (stack.empty()) return {};
   const std::string& binary = stack.front().binary;
-  const auto end = std::ranges::find_if(stack, [&](const StackFrame& frame) { return frame.binary != binary; });
+  const auto end =
+      std::ranges::find_if(stack, [&](const StackFrame& frame) { return frame.binary != binary; });
   const std::vector<std::string> lines = look_up({stack.begin(), end});
   for (std::size_t i = 0; i + 1 < lines.size(); i += 2) {
     const std::string place = lines[i + 1].substr(0, lines[i + 1].find(" (discriminator"));

@@ -1,5 +1,5 @@
-// Finds the line of a program that launches a kernel. The program only notes its stack, and the slow search of
-// debug information happens after it has ended.
+// Finds the line of a program that launches a kernel. The program only notes its stack, and the slow search
+// of debug information happens after it has ended.
 #pragma once
 
 #include <string>
@@ -10,7 +10,8 @@
 
 namespace autotune {
 
-/// The calling thread's stack, without the frames of the driver, CUPTI, the CUDA runtime's library and autotune.
+/// The calling thread's stack, without the frames of the driver, CUPTI, the CUDA runtime's library and
+/// autotune.
 std::vector<StackFrame> current_stack();
 
 /// The script's line, such as "train.py:40", if the calling thread is running Python. Otherwise it is empty.
@@ -19,8 +20,9 @@ std::string current_python_line();
 /// The innermost line of a traceback, as `faulthandler` prints one, that is not in an installed package.
 std::string line_in_traceback(std::string_view traceback);
 
-/// Returns "app.cu:12", or "main" where there is no debug information, or "app+0x4a10" where there are no symbols
-/// or `addr2line` is missing. It skips the code that nvcc puts between a `<<< >>>` of `symbol` and the driver.
+/// Returns "app.cu:12", or "main" where there is no debug information, or "app+0x4a10" where there are no
+/// symbols or `addr2line` is missing. It skips the code that nvcc puts between a `<<< >>>` of `symbol` and
+/// the driver.
 std::string site_in_stack(const std::vector<StackFrame>& stack, const std::string& symbol);
 
 }  // namespace autotune

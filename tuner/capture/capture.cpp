@@ -28,7 +28,9 @@ std::uint64_t CapturedLaunch::bytes() const {
   return total;
 }
 
-bool CapturedLaunch::changes_memory() const { return std::ranges::any_of(regions, &CapturedRegion::has_changed); }
+bool CapturedLaunch::changes_memory() const {
+  return std::ranges::any_of(regions, &CapturedRegion::has_changed);
+}
 
 std::optional<std::size_t> CapturedLaunch::region_at(std::uint64_t address) const {
   for (const std::uint64_t within : {address, address - 1}) {
@@ -72,7 +74,8 @@ std::set<std::string> Capture::chunks() const {
 StoredBytes Capture::stored(const std::vector<std::string>& chunks, std::uint64_t offset,
                             std::uint64_t bytes) const {
   StoredBytes spans;
-  for (const std::uint64_t end = offset + bytes; offset < end && !chunks.empty(); offset += spans.back().bytes) {
+  for (const std::uint64_t end = offset + bytes; offset < end && !chunks.empty();
+       offset += spans.back().bytes) {
     const std::uint64_t within = offset % chunk_bytes;
     spans.push_back(
         {file_of(chunks.at(offset / chunk_bytes)), within, std::min(chunk_bytes - within, end - offset)});

@@ -91,8 +91,8 @@ struct Capture {
   std::string symbol;  // mangled
   GpuModel gpu;
   std::string program;
-  /// The hashes of the code as the program gave it to the driver. The first is what runs. With -rdc, the others
-  /// are the files that it was linked from, which have the PTX.
+  /// The hashes of the code as the program gave it to the driver. The first is what runs. With -rdc, the
+  /// others are the files that it was linked from, which have the PTX.
   std::vector<std::string> code;
   std::vector<CapturedLaunch> launches;  // The first is timed, and the others are checked.
 
@@ -100,7 +100,9 @@ struct Capture {
   [[nodiscard]] std::string name() const;
   /// The hashes of all the files that it uses.
   [[nodiscard]] std::set<std::string> chunks() const;
-  [[nodiscard]] std::filesystem::path file_of(const std::string& chunk) const { return folder / "data" / chunk; }
+  [[nodiscard]] std::filesystem::path file_of(const std::string& chunk) const {
+    return folder / "data" / chunk;
+  }
   /// Says where part of a region's `before` or `after` is stored.
   [[nodiscard]] StoredBytes stored(const std::vector<std::string>& chunks, std::uint64_t offset,
                                    std::uint64_t bytes) const;

@@ -73,14 +73,17 @@ std::vector<std::string> read_hashes(const Field& parent, const std::string& key
 
 ArrayShape read_array(const Field& field, std::uint64_t bytes) {
   constexpr std::uint64_t longest_side = 1 << 18;
-  const auto small = [&](const char* key) { return static_cast<unsigned>(field.at(key).small_integer(0, 4096)); };
+  const auto small = [&](const char* key) {
+    return static_cast<unsigned>(field.at(key).small_integer(0, 4096));
+  };
   const ArrayShape shape{read_unsigned(field.at("width"), 1, longest_side),
                          read_unsigned(field.at("height"), 0, longest_side),
                          read_unsigned(field.at("depth"), 0, longest_side),
                          small("format"),
                          static_cast<unsigned>(field.at("channels").small_integer(1, 4)),
                          small("flags")};
-  if (shape.row_bytes() * shape.rows() * shape.slices() != bytes) field.fail("it does not have {} bytes", bytes);
+  if (shape.row_bytes() * shape.rows() * shape.slices() != bytes)
+    field.fail("it does not have {} bytes", bytes);
   return shape;
 }
 
@@ -123,15 +126,15 @@ Dims read_sides(const Field& field, Dims most) {
 
 CapturedLaunch read_launch(const Field& field) {
   constexpr Dims largest_block{max_threads_per_block, max_threads_per_block, max_block_z};
-  CapturedLaunch launch{.shape = {read_sides(field.at("grid"), {INT32_MAX, UINT16_MAX, UINT16_MAX}),
-                                  read_sides(field.at("block"), largest_block),
-                                  field.at("shared_bytes").integer(0, INT32_MAX)},
-                        .cluster = read_sides(field.at("cluster"), largest_block),
-                        .is_cooperative = field.flag("cooperative"),
-                        .carveout = field.at("carveout").small_integer(-1, 100),
-                        .number = field.at("number").integer(1),
-                        .time_us = std::clamp(field.at("time_us").number(), 0.0, 1e12),
-                        .site = field.at("site").text()};
+  CapturedLaunch launch{
+      .shape = {read_sides(field.at("grid"), {INT32_MAX, UINT16_MAX, UINT16_MAX}),
+                read_sides(field.at("block"), largest_block), field.at("shared_bytes").integer(0, INT32_MAX)},
+      .cluster = read_sides(field.at("cluster"), largest_block),
+      .is_cooperative = field.flag("cooperative"),
+      .carveout = field.at("carveout").small_integer(-1, 100),
+      .number = field.at("number").integer(1),
+      .time_us = std::clamp(field.at("time_us").number(), 0.0, 1e12),
+      .site = field.at("site").text()};
   for (const Field& argument : field.items("arguments")) launch.arguments.push_back(read_hex(argument));
   for (const Field& region : field.items("regions")) launch.regions.push_back(read_region(region));
   for (const Field& object : field.items("textures"))
@@ -151,8 +154,8 @@ Capture checked_capture(const fs::path& folder) try {
 } catch (const NewerFormat&) {
   throw;
 } catch (const BadInput& error) {
-  throw BadInput("the capture {} is damaged: {}; copy it again, or capture the program again", folder.string(),
-                 error.what());
+  throw BadInput("the capture {} is damaged: {}; copy it again, or capture the program again",
+                 folder.string(), error.what());
 }
 
 /// The first of NAME, NAME-2 and so on that is free, or that holds a capture of this kernel.

@@ -1,5 +1,5 @@
-// A capture's folder: `capture.json` describes it, and `data/` has its code and its memory. docs/formats.md has
-// the format.
+// A capture's folder: `capture.json` describes it, and `data/` has its code and its memory. docs/formats.md
+// has the format.
 #pragma once
 
 #include <filesystem>
@@ -20,8 +20,8 @@ Capture parse_capture(const Json& document, const std::string& origin);
 /// Reads a description whose data lies beside it. Throws BadInput.
 Capture read_capture(const std::filesystem::path& file);
 
-/// Reads the capture in a folder, or else those in its subfolders, and checks every byte of their data. Throws
-/// BadInput, naming the file, if one is missing or damaged.
+/// Reads the capture in a folder, or else those in its subfolders, and checks every byte of their data.
+/// Throws BadInput, naming the file, if one is missing or damaged.
 std::vector<Capture> open_captures(const std::filesystem::path& folder);
 
 /// Makes the capture a folder of its own in `parent`, which only its owner can read, and returns that. The

@@ -8,7 +8,8 @@
 
 namespace autotune {
 
-/// Writes the `data/` of one or more captures. Each piece of data is a private file that is named by its hash.
+/// Writes the `data/` of one or more captures. Each piece of data is a private file that is named by its
+/// hash.
 class ChunkStore {
  public:
   explicit ChunkStore(const std::filesystem::path& folder) : data_(folder / "data") {}

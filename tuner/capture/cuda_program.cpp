@@ -57,13 +57,16 @@ std::optional<std::size_t> CudaProgram::add_array(CUarray array, CapturedLaunch&
   if (known != launch.regions.end()) return known - launch.regions.begin();
   CUDA_ARRAY3D_DESCRIPTOR layout{};
   if (describe_array_(&layout, array) != CUDA_SUCCESS) return std::nullopt;
-  const ArrayShape shape{layout.Width, layout.Height, layout.Depth, layout.Format, layout.NumChannels, layout.Flags};
+  const ArrayShape shape{layout.Width,  layout.Height,      layout.Depth,
+                         layout.Format, layout.NumChannels, layout.Flags};
   if (shape.row_bytes() == 0) return std::nullopt;
-  launch.regions.push_back({.range = {handle, shape.row_bytes() * shape.rows() * shape.slices()}, .array = shape});
+  launch.regions.push_back(
+      {.range = {handle, shape.row_bytes() * shape.rows() * shape.slices()}, .array = shape});
   return launch.regions.size() - 1;
 }
 
-// The driver cannot list the objects. It numbers them from 1 and uses a freed number again, so they are few apart.
+// The driver cannot list the objects. It numbers them from 1 and uses a freed number again, so they are few
+// apart.
 void CudaProgram::add_textures(MemoryCopier& copier, CapturedLaunch& launch) const {
   constexpr std::uint64_t widest_gap = 256;
   for (std::uint64_t handle = 1, last_found = 0; handle <= last_found + widest_gap; ++handle) {
@@ -73,8 +76,8 @@ void CudaProgram::add_textures(MemoryCopier& copier, CapturedLaunch& launch) con
     last_found = handle;
     if (resource.resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY) continue;
     const bool has_array = resource.resType == CU_RESOURCE_TYPE_ARRAY;
-    const CUdeviceptr address =
-        resource.resType == CU_RESOURCE_TYPE_PITCH2D ? resource.res.pitch2D.devPtr : resource.res.linear.devPtr;
+    const CUdeviceptr address = resource.resType == CU_RESOURCE_TYPE_PITCH2D ? resource.res.pitch2D.devPtr
+                                                                             : resource.res.linear.devPtr;
     const auto region = has_array ? add_array(resource.res.array.hArray, launch) : copier.include(address);
     if (!region) continue;
     CUDA_TEXTURE_DESC sampler{};
@@ -101,10 +104,12 @@ std::optional<CapturedRegion> CudaProgram::allocation_at(std::uint64_t address) 
                    CU_POINTER_ATTRIBUTE_RANGE_SIZE};
   std::array<void*, 3> answers{&memory_type, &reserved.address, &reserved.bytes};
   (void)pointer_attributes_(which.size(), which.data(), answers.data(), address);
-  // A program that maps pages itself may put one array across several mappings, within a range that it reserved.
+  // A program that maps pages itself may put one array across several mappings, within a range that it
+  // reserved.
   for (AddressRange next; reserved.holds(range.end()) && (next = mapping_at(range.end())).bytes > 0;)
     range.bytes += next.bytes;
-  for (AddressRange next; reserved.holds(range.address - 1) && (next = mapping_at(range.address - 1)).bytes > 0;)
+  for (AddressRange next;
+       reserved.holds(range.address - 1) && (next = mapping_at(range.address - 1)).bytes > 0;)
     range = {next.address, range.end() - next.address};
   return CapturedRegion{.range = range, .is_on_host = memory_type == CU_MEMORYTYPE_HOST};
 }
@@ -124,7 +129,8 @@ std::vector<AddressRange> CudaProgram::mapped_ranges() {
 void CudaProgram::read(const CapturedRegion& region, std::uint64_t offset, std::span<char> to) {
   if (!region.array) {
     return require_success(
-        copy_(reinterpret_cast<CUdeviceptr>(to.data()), region.range.address + offset, to.size()), "cuMemcpy");
+        copy_(reinterpret_cast<CUdeviceptr>(to.data()), region.range.address + offset, to.size()),
+        "cuMemcpy");
   }
   // Each copy takes part of one row, or whole rows of one slice.
   const std::uint64_t row_bytes = region.array->row_bytes();

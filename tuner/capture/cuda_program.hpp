@@ -9,11 +9,11 @@
 
 namespace autotune {
 
-/// Reads what this process has on the current GPU. It changes nothing there, and launches nothing. Failures of
-/// the driver throw Unavailable.
+/// Reads what this process has on the current GPU. It changes nothing there, and launches nothing. Failures
+/// of the driver throw Unavailable.
 ///
-/// The constructor looks up all the driver's functions. That takes the loader's lock, which a paused thread may
-/// hold, so make one before pausing any.
+/// The constructor looks up all the driver's functions. That takes the loader's lock, which a paused thread
+/// may hold, so make one before pausing any.
 class CudaProgram final : public ProgramMemory {
  public:
   /// Whether all the work in the current context ends within `patience`.

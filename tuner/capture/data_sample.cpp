@@ -9,7 +9,8 @@
 namespace autotune {
 namespace {
 
-/// Whether some of the elements at every `stride` bytes are not zero, and nine in ten of those are of everyday size.
+/// Whether some of the elements at every `stride` bytes are not zero, and nine in ten of those are of
+/// everyday size.
 bool holds_everyday_numbers(std::string_view sample, Element element, std::size_t stride) {
   int nonzero = 0;
   int everyday = 0;
@@ -44,7 +45,8 @@ std::string read_sample(const StoredBytes& stored) {
 
 std::optional<Element> guess_float_type(std::string_view sample) {
   // The upper half of a double looks like a float too, so only the lower halves are looked at.
-  if (holds_everyday_numbers(sample, Element::float32, std::min(sizeof(double), std::max(sample.size(), sizeof(float)))))
+  if (holds_everyday_numbers(sample, Element::float32,
+                             std::min(sizeof(double), std::max(sample.size(), sizeof(float)))))
     return Element::float32;
   if (holds_everyday_numbers(sample, Element::float64, sizeof(double))) return Element::float64;
   return std::nullopt;

@@ -11,11 +11,12 @@
 
 namespace autotune {
 
-/// Reads a few runs that are spread over the bytes, or all of them if they are few. Each run starts at a multiple of
-/// eight bytes. Throws BadInput if a file cannot be read.
+/// Reads a few runs that are spread over the bytes, or all of them if they are few. Each run starts at a
+/// multiple of eight bytes. Throws BadInput if a file cannot be read.
 std::string read_sample(const StoredBytes& stored);
 
-/// Returns float32 or float64 if nearly all of the words that are not zero look like everyday numbers of that type.
+/// Returns float32 or float64 if nearly all of the words that are not zero look like everyday numbers of that
+/// type.
 std::optional<Element> guess_float_type(std::string_view sample);
 
 /// The values of a buffer's finite elements.

@@ -66,7 +66,8 @@ struct Piece {
 
   /// The driver prefers the piece for which this is greatest.
   [[nodiscard]] std::pair<int, std::uint64_t> architecture() const {
-    return {header.compute_capability, header.flags & (PieceHeader::one_architecture | PieceHeader::one_family)};
+    return {header.compute_capability,
+            header.flags & (PieceHeader::one_architecture | PieceHeader::one_family)};
   }
 
   [[nodiscard]] bool runs_on(int gpu) const {
@@ -86,7 +87,8 @@ struct Piece {
     std::size_t bytes = 0;
     if ((header.flags & PieceHeader::zstd) != 0) {
       static const SharedLibrary library("libzstd.so.1", {});
-      bytes = AUTOTUNE_IMPORT(library, ZSTD_decompress)(plain.data(), plain.size(), packed.data(), packed.size());
+      bytes =
+          AUTOTUNE_IMPORT(library, ZSTD_decompress)(plain.data(), plain.size(), packed.data(), packed.size());
     } else {
       static const SharedLibrary library("liblz4.so.1", {});
       bytes = static_cast<std::size_t>(AUTOTUNE_IMPORT(library, LZ4_decompress_safe)(
@@ -105,7 +107,8 @@ std::vector<Piece> pieces_of(std::string_view image) {
     const auto header = read_at<PieceHeader>(rest, 0);
     const std::uint64_t header_bytes = std::max<std::uint64_t>(header.header_bytes, sizeof header);
     const std::string_view payload = slice(rest, header_bytes, header.padded_bytes);
-    if (header.kind == PieceHeader::ptx || header.kind == PieceHeader::cubin) pieces.push_back({header, payload});
+    if (header.kind == PieceHeader::ptx || header.kind == PieceHeader::cubin)
+      pieces.push_back({header, payload});
     rest.remove_prefix(header_bytes + payload.size());
   }
   return pieces;
@@ -138,7 +141,8 @@ void for_each_symbol(const Elf& elf, Visit visit) {
 
 /// Whether the loader writes an address into the variable.
 bool is_relocated(const Elf& elf, const Elf64_Sym& variable) {
-  for (const auto& [prefix, entry_bytes] : {std::pair(".rel", sizeof(Elf64_Rel)), {".rela", sizeof(Elf64_Rela)}}) {
+  for (const auto& [prefix, entry_bytes] :
+       {std::pair(".rel", sizeof(Elf64_Rel)), {".rela", sizeof(Elf64_Rela)}}) {
     const std::string_view table = elf.contents(prefix + std::string(elf.section_name(variable.st_shndx)));
     for (std::size_t at = 0; at + entry_bytes <= table.size(); at += entry_bytes) {
       if (read_at<Elf64_Addr>(table, at) - variable.st_value < variable.st_size) return true;
@@ -159,7 +163,9 @@ bool Target::runs_on(int gpu_compute_capability) const {
          (is_ptx || compute_capability / 10 == gpu_compute_capability / 10);
 }
 
-std::string Target::name() const { return fmt::format("{}_{}", is_ptx ? "compute" : "sm", compute_capability); }
+std::string Target::name() const {
+  return fmt::format("{}_{}", is_ptx ? "compute" : "sm", compute_capability);
+}
 
 bool is_wrapped_image(const void* image) { return has_magic(image, wrapper_magic); }
 
@@ -214,7 +220,8 @@ std::vector<std::string> GpuCode::kernels() const {
   }
   constexpr unsigned char is_entry = 0x10;  // It is a bit of st_other.
   for_each_symbol(Elf(cubin), [&](const Elf64_Sym& symbol, std::string_view name) {
-    if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & is_entry) != 0) names.emplace_back(name);
+    if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & is_entry) != 0)
+      names.emplace_back(name);
   });
   return names;
 }

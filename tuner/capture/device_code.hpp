@@ -1,5 +1,5 @@
-// Reads the device code that a program gives to the driver. Such an image is a cubin, PTX, or a fat binary that
-// holds several of each.
+// Reads the device code that a program gives to the driver. Such an image is a cubin, PTX, or a fat binary
+// that holds several of each.
 #pragma once
 
 #include <span>
@@ -21,7 +21,8 @@ struct Target {
   [[nodiscard]] std::string name() const;
 };
 
-/// Whether `image` is the record in which nvcc wraps a fat binary. Those stay in memory while they are loaded.
+/// Whether `image` is the record in which nvcc wraps a fat binary. Those stay in memory while they are
+/// loaded.
 bool is_wrapped_image(const void* image);
 
 /// Measures an image in this process. With -rdc, the images that it was linked from follow it.
@@ -36,13 +37,13 @@ struct GpuCode {
   std::string ptx;    // It is what the machine code is made from. PTX for any other architecture is left out.
 
   [[nodiscard]] std::vector<std::string> kernels() const;
-  /// The mangled names of the variables that the kernel may use. The loader's own, such as strings and tables of
-  /// addresses, are left out.
+  /// The mangled names of the variables that the kernel may use. The loader's own, such as strings and tables
+  /// of addresses, are left out.
   [[nodiscard]] std::vector<std::string> variables_of(const std::string& kernel) const;
 };
 
-/// `images` are as `images_at` returns them. Throws BadInput if they are damaged, and Unavailable if the library
-/// that decompresses them is missing.
+/// `images` are as `images_at` returns them. Throws BadInput if they are damaged, and Unavailable if the
+/// library that decompresses them is missing.
 GpuCode code_for(std::span<const std::string_view> images, int compute_capability);
 
 }  // namespace autotune

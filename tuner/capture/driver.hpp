@@ -15,6 +15,7 @@ void require_success(CUresult result, const char* call);
 
 // These make a call by the exact name of its symbol: `cuMemGetAddressRange_v2`, and not the macro for it.
 #define AUTOTUNE_TRY_DRIVER(name, ...) ::autotune::driver().get<decltype(name)>(#name)(__VA_ARGS__)
-#define AUTOTUNE_CALL_DRIVER(name, ...) ::autotune::require_success(AUTOTUNE_TRY_DRIVER(name, __VA_ARGS__), #name)
+#define AUTOTUNE_CALL_DRIVER(name, ...) \
+  ::autotune::require_success(AUTOTUNE_TRY_DRIVER(name, __VA_ARGS__), #name)
 
 }  // namespace autotune

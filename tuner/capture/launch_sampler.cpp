@@ -16,7 +16,9 @@ double thread_count(const Shape& shape) {
 
 }  // namespace
 
-bool LaunchSampler::wants_arguments() const { return launches_ < 64 && arguments_.size() < most_argument_lists; }
+bool LaunchSampler::wants_arguments() const {
+  return launches_ < 64 && arguments_.size() < most_argument_lists;
+}
 
 bool LaunchSampler::is_due(const Shape& shape, const std::vector<std::string>& arguments) {
   const bool has_new_arguments = wants_arguments() && arguments_.insert(arguments).second;
@@ -36,7 +38,8 @@ void LaunchSampler::charge(double seconds) {
 
 void add_launch(std::vector<CapturedLaunch>& launches, CapturedLaunch latest) {
   const auto is_repeat = [&](const CapturedLaunch& other) {
-    return other.shape == latest.shape && other.arguments == latest.arguments && other.regions == latest.regions;
+    return other.shape == latest.shape && other.arguments == latest.arguments &&
+           other.regions == latest.regions;
   };
   if (std::ranges::any_of(launches, is_repeat)) return;
   const std::size_t most = latest.bytes() > 256 * mebibyte ? 3 : 6;
@@ -44,7 +47,8 @@ void add_launch(std::vector<CapturedLaunch>& launches, CapturedLaunch latest) {
   // A launch says more if no other has its shape, or failing that its arguments, and then the longer it ran.
   const auto worth = [&](const CapturedLaunch& launch) {
     const bool has_own_shape = std::ranges::count(launches, launch.shape, &CapturedLaunch::shape) == 1;
-    const bool has_own_arguments = std::ranges::count(launches, launch.arguments, &CapturedLaunch::arguments) == 1;
+    const bool has_own_arguments =
+        std::ranges::count(launches, launch.arguments, &CapturedLaunch::arguments) == 1;
     return std::tuple(has_own_shape, has_own_arguments, launch.time_us);
   };
   while (launches.size() > most)

@@ -9,9 +9,9 @@
 
 namespace autotune {
 
-/// Chooses which launches of one kernel to capture. A program runs once and never says which launch is its last,
-/// so this takes the first, those that differ from it, and then ever fewer. Call `is_due` for each launch,
-/// `charge` after a capture, and `add_launch` to keep only a varied few.
+/// Chooses which launches of one kernel to capture. A program runs once and never says which launch is its
+/// last, so this takes the first, those that differ from it, and then ever fewer. Call `is_due` for each
+/// launch, `charge` after a capture, and `add_launch` to keep only a varied few.
 class LaunchSampler {
  public:
   /// Whether the next launch's arguments matter. Reading them takes time, so only early launches' do.
@@ -33,8 +33,8 @@ class LaunchSampler {
   std::set<std::vector<std::string>> arguments_;
 };
 
-/// Adds a launch. If there are then too many, it drops the one that says least, which is never the first or the
-/// latest.
+/// Adds a launch. If there are then too many, it drops the one that says least, which is never the first or
+/// the latest.
 void add_launch(std::vector<CapturedLaunch>& launches, CapturedLaunch latest);
 
 }  // namespace autotune

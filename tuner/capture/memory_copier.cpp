@@ -2,17 +2,18 @@
 
 #include <algorithm>
 
+#include <utility>
 #include "support/errors.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
-#include <utility>
 
 namespace autotune {
 
 MemoryCopier::MemoryCopier(ProgramMemory& memory, ChunkStore& store, CapturedLaunch& launch)
     : memory_(memory), store_(store), launch_(launch) {
   for (const AddressRange& range : memory.mapped_ranges()) {
-    const std::uint64_t last = std::min<std::uint64_t>((range.end() - 1) >> zone_bits, mapped_zones_.size() - 1);
+    const std::uint64_t last =
+        std::min<std::uint64_t>((range.end() - 1) >> zone_bits, mapped_zones_.size() - 1);
     for (std::uint64_t zone = range.address >> zone_bits; zone <= last; ++zone) mapped_zones_.set(zone);
   }
   mapped_zones_.reset(0);  // Words that small are numbers.
@@ -36,8 +37,8 @@ std::optional<std::size_t> MemoryCopier::include(std::uint64_t address) {
   return launch_.regions.size() - 1;
 }
 
-// A pair of small integers looks like a low address, and there may be millions of them. So the driver is asked
-// about a page only until it has said no a few times.
+// A pair of small integers looks like a low address, and there may be millions of them. So the driver is
+// asked about a page only until it has said no a few times.
 std::optional<std::size_t> MemoryCopier::follow(std::uint64_t word) {
   constexpr unsigned page_bits = 21;
   constexpr int most_misses = 16;
@@ -93,8 +94,8 @@ void MemoryCopier::copy_inputs() {
     if (std::exchange(counted, launch_.regions.size()) < launch_.regions.size()) {
       const std::uint64_t bytes = launch_.bytes();
       if (bytes > max_captured_bytes) {
-        throw Refusal("it can reach {} of memory, and the limit is {}; use a smaller input", format_bytes(bytes),
-                      format_bytes(max_captured_bytes));
+        throw Refusal("it can reach {} of memory, and the limit is {}; use a smaller input",
+                      format_bytes(bytes), format_bytes(max_captured_bytes));
       }
       store_.require_room(bytes - std::exchange(bytes_allowed, bytes));
     }

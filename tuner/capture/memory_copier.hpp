@@ -23,8 +23,9 @@ class ProgramMemory {
   virtual void read(const CapturedRegion& region, std::uint64_t offset, std::span<char> to) = 0;
 };
 
-/// Copies all the memory that a launch can reach. No types are known, so any aligned word that holds the address
-/// of an allocation counts as a pointer. It keeps only one chunk in memory, and writes nothing to the GPU.
+/// Copies all the memory that a launch can reach. No types are known, so any aligned word that holds the
+/// address of an allocation counts as a pointer. It keeps only one chunk in memory, and writes nothing to the
+/// GPU.
 ///
 ///     MemoryCopier copier(memory, store, launch);
 ///     copier.copy_inputs();
@@ -37,7 +38,8 @@ class MemoryCopier {
   /// The launch starts with its arguments, and with the regions that no pointer leads to, such as variables.
   MemoryCopier(ProgramMemory& memory, ChunkStore& store, CapturedLaunch& launch);
 
-  /// Adds the allocation that holds `address` to the launch, and returns its index. Call it before `copy_inputs`.
+  /// Adds the allocation that holds `address` to the launch, and returns its index. Call it before
+  /// `copy_inputs`.
   std::optional<std::size_t> include(std::uint64_t address);
 
   void copy_inputs();

@@ -6,7 +6,8 @@
 namespace autotune {
 namespace {
 
-/// The element type of a number or of a CUDA vector, as the demangler spells a pointer to it: "float4 const*".
+/// The element type of a number or of a CUDA vector, as the demangler spells a pointer to it: "float4
+/// const*".
 std::optional<Element> pointee_of(std::string_view type) {
   for (const std::string_view suffix : {" restrict", "*", " volatile", " const"}) {
     if (type.ends_with(suffix)) type.remove_suffix(suffix.size());

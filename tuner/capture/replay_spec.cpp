@@ -19,7 +19,8 @@ bool fits(Element element, const AddressRange& range) {
 /// Returns data that stays among the integers which the buffer held, since they may be indices.
 Data integers_like(const ValueSummary& values, Element element) {
   constexpr double exact_in_a_double = 0x1p53;
-  if (values.is_ascending || std::max(-values.lowest, values.highest) >= exact_in_a_double) return {Data::Kind::file};
+  if (values.is_ascending || std::max(-values.lowest, values.highest) >= exact_in_a_double)
+    return {Data::Kind::file};
   // A constant would hide work that is skipped, so it gets some neighbours.
   const double low = values.lowest == values.highest && values.lowest > 0 ? 0 : values.lowest;
   const double high = std::min(std::max(values.highest, low + 3), static_cast<double>(info(element).highest));
@@ -30,14 +31,18 @@ class ReplaySpecWriter {
  public:
   ReplaySpecWriter(const Capture& capture, const CapturedLaunch& launch, const Compiled& function,
                    const ReplayOptions& options)
-      : capture_(capture), launch_(launch), kernel_(function.kernel), options_(options),
+      : capture_(capture),
+        launch_(launch),
+        kernel_(function.kernel),
+        options_(options),
         pointers_(find_pointer_uses(launch, function)) {}
 
   Spec write() {
     for (std::size_t region = 0; region < launch_.regions.size(); ++region) add_buffers(region);
     for (std::size_t i = 0; i < launch_.arguments.size(); ++i) spec_.arguments.push_back(argument(i));
     for (TextureObject object : launch_.textures) {
-      const Argument place = pointer_to(object.buffer, launch_.regions[object.buffer].range.address + object.offset);
+      const Argument place =
+          pointer_to(object.buffer, launch_.regions[object.buffer].range.address + object.offset);
       object.buffer = place.buffer;
       object.offset = place.offset;
       spec_.textures.push_back(std::move(object));
@@ -60,7 +65,8 @@ class ReplaySpecWriter {
     return found;
   }
 
-  /// A pool such as PyTorch's puts arrays of several types into one allocation. That is cut where each begins.
+  /// A pool such as PyTorch's puts arrays of several types into one allocation. That is cut where each
+  /// begins.
   [[nodiscard]] std::set<std::uint64_t> cuts_in(std::size_t region) const {
     const AddressRange& range = launch_.regions[region].range;
     std::set cuts{range.address, range.end()};
@@ -100,15 +106,17 @@ class ReplaySpecWriter {
   void add_buffers(std::size_t index) {
     const CapturedRegion& region = launch_.regions[index];
     const std::set<std::uint64_t> cuts = cuts_in(index);
-    const bool keeps_address = region.is_allocation() && (options_.keeps_addresses || region.is_pointed_to ||
-                                                          cuts.size() > 2 || has_ambiguous_pointer(region.range));
+    const bool keeps_address =
+        region.is_allocation() && (options_.keeps_addresses || region.is_pointed_to || cuts.size() > 2 ||
+                                   has_ambiguous_pointer(region.range));
     for (auto start = cuts.begin(), end = std::next(start); end != cuts.end(); start = end++) {
       const Part& part = parts_.emplace_back(Part{index, {*start, *end - *start}});
       const std::uint64_t offset = *start - region.range.address;
-      Buffer buffer{.data = {.recorded = capture_.stored(region.before, offset, part.range.bytes)},
-                    .is_symbol = !region.variable.empty(),
-                    .captured = CapturedMemory{*start, keeps_address, keeps_address ? room_after(part.range) : 0,
-                                               region.array, capture_.stored(region.after, offset, part.range.bytes)}};
+      Buffer buffer;
+      buffer.data.recorded = capture_.stored(region.before, offset, part.range.bytes);
+      buffer.is_symbol = !region.variable.empty();
+      buffer.captured = CapturedMemory{*start, keeps_address, keeps_address ? room_after(part.range) : 0,
+                                       region.array, capture_.stored(region.after, offset, part.range.bytes)};
       describe(part, buffer);
       spec_.buffers.push_back(std::move(buffer));
     }
@@ -127,7 +135,8 @@ class ReplaySpecWriter {
 
     std::optional<Element> known = uses.empty() ? std::nullopt : uses.front().element;
     if (is_declared) known = declared->buffer.element;
-    buffer.element = known ? *known : guess_float_type(after.empty() ? before : after).value_or(Element::int32);
+    buffer.element =
+        known ? *known : guess_float_type(after.empty() ? before : after).value_or(Element::int32);
     if (!fits(buffer.element, part.range)) buffer.element = Element::uint8;
     buffer.count = std::to_string(part.range.bytes / info(buffer.element).bytes);
     buffer.check = {.is_exact = buffer.element != known, .follows_spread = true};
@@ -137,11 +146,12 @@ class ReplaySpecWriter {
       buffer.name = buffer.is_symbol ? region.variable : fmt::format("{}_{}", buffer.name, parts_.size());
 
     // A kernel may cast `const` away, so that is believed only where the program's own launch bears it out.
-    const bool is_input = !uses.empty() && part.range == region.range && !region.is_pointed_to && !has_changed &&
-                          std::ranges::all_of(uses, [&](const PointerUse& use) {
-                            return !use.is_written && (region.after.empty() ? use.is_const && use.is_only_read
-                                                                            : use.is_const || use.is_only_read);
-                          });
+    const bool is_input =
+        !uses.empty() && part.range == region.range && !region.is_pointed_to && !has_changed &&
+        std::ranges::all_of(uses, [&](const PointerUse& use) {
+          return !use.is_written &&
+                 (region.after.empty() ? use.is_const && use.is_only_read : use.is_const || use.is_only_read);
+        });
     buffer.access = is_input ? Access::in : Access::inout;
     memory.is_known_output = has_changed || std::ranges::any_of(uses, &PointerUse::is_written);
     if (is_declared) {
@@ -153,14 +163,16 @@ class ReplaySpecWriter {
     choose_data(region, summarize_values(before + after, buffer.element), before, buffer);
   }
 
-  void choose_data(const CapturedRegion& region, ValueSummary values, std::string_view before, Buffer& buffer) const {
+  void choose_data(const CapturedRegion& region, ValueSummary values, std::string_view before,
+                   Buffer& buffer) const {
     if (buffer.access == Access::out) {
       buffer.data = {Data::Kind::poison};
       return;
     }
     const bool is_float = info(buffer.element).is_float();
     const bool is_output = buffer.captured.value().is_known_output;
-    // A variable that is only read usually holds settings, such as a size, which the memory must go on fitting.
+    // A variable that is only read usually holds settings, such as a size, which the memory must go on
+    // fitting.
     const bool may_vary = !region.holds_pointers && (is_output || !buffer.is_symbol) &&
                           (options_.variation == Variation::everything ||
                            (options_.variation == Variation::floats && is_float) ||
@@ -179,16 +191,19 @@ class ReplaySpecWriter {
     for (std::size_t i = 0; i < parts_.size(); ++i) {
       if (parts_[i].region == region && parts_[i].range.address <= address) buffer = i;
     }
-    return {.kind = Argument::Kind::pointer, .buffer = buffer, .offset = address - parts_[buffer].range.address};
+    return {
+        .kind = Argument::Kind::pointer, .buffer = buffer, .offset = address - parts_[buffer].range.address};
   }
 
   [[nodiscard]] Argument argument(std::size_t index) const {
     const std::string& bytes = launch_.arguments[index];
-    Argument whole{.kind = Argument::Kind::structure, .name = fmt::format("arg{}", index + 1), .packed = true};
+    Argument whole{
+        .kind = Argument::Kind::structure, .name = fmt::format("arg{}", index + 1), .packed = true};
     std::size_t done = 0;
     for (const PointerUse& use : pointers_) {
       if (use.pointer.argument != index) continue;
-      if (use.pointer.offset > done) whole.fields.push_back({.value = bytes.substr(done, use.pointer.offset - done)});
+      if (use.pointer.offset > done)
+        whole.fields.push_back({.value = bytes.substr(done, use.pointer.offset - done)});
       whole.fields.push_back(pointer_to(use.region, use.pointer.address));
       done = use.pointer.offset + sizeof(void*);
     }

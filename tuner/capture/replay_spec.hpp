@@ -27,8 +27,8 @@ struct ReplayOptions {
   Variation variation = Variation::everything;
 };
 
-/// Returns a spec with the launch's arguments, memory and textures. Its rule gives only the launch's own grid,
-/// and its baseline is the launch's own block. Throws BadInput if the data cannot be read.
+/// Returns a spec with the launch's arguments, memory and textures. Its rule gives only the launch's own
+/// grid, and its baseline is the launch's own block. Throws BadInput if the data cannot be read.
 Spec replay_spec(const Capture& capture, const CapturedLaunch& launch, const Compiled& function,
                  const ReplayOptions& options);
 

@@ -53,7 +53,8 @@ class DivisionFinder {
   }
 
   [[nodiscard]] Shape with_width(unsigned width, bool keeps_threads) const {
-    Shape shape = keeps_threads ? with_blocks(0, divide_up(std::int64_t{own_.grid.x} * own_.block.x, width)) : own_;
+    Shape shape =
+        keeps_threads ? with_blocks(0, divide_up(std::int64_t{own_.grid.x} * own_.block.x, width)) : own_;
     shape.block.x = width;
     shape.shared_bytes *= divide_up(width, own_.block.x);
     return shape;
@@ -98,11 +99,13 @@ class DivisionFinder {
     return can_double && tester_.passes(with_width(2 * width, false)) ? Division::by_block : Division::tied;
   }
 
-  /// A row may just happen to be short enough for a narrower block. Only a loop makes that right for longer rows.
+  /// A row may just happen to be short enough for a narrower block. Only a loop makes that right for longer
+  /// rows.
   bool loops_over_block() {
-    return own_.block.volume() == own_.block.x && std::ranges::any_of(std::array{32U, 2U}, [&](unsigned width) {
-      return width < own_.block.x && passes_and_is_slower(with_width(width, false));
-    });
+    return own_.block.volume() == own_.block.x &&
+           std::ranges::any_of(std::array{32U, 2U}, [&](unsigned width) {
+             return width < own_.block.x && passes_and_is_slower(with_width(width, false));
+           });
   }
 
   const Shape& own_;
@@ -111,14 +114,17 @@ class DivisionFinder {
   ShapeTester& tester_;
 };
 
-/// The doublings run from half of the threads that the GPU holds to sixteen times as many, or to the launch's own.
+/// The doublings run from half of the threads that the GPU holds to sixteen times as many, or to the launch's
+/// own.
 void add_grid_doublings(const Shape& own, const Gpu& gpu, Spec& spec) {
   constexpr int most = 12;
-  const double fill = std::log2(static_cast<double>(gpu.model.sm_count) * gpu.max_threads_per_sm /
-                                static_cast<double>(own.grid.volume()) / static_cast<double>(own.block.volume()));
+  const double fill =
+      std::log2(static_cast<double>(gpu.model.sm_count) * gpu.max_threads_per_sm /
+                static_cast<double>(own.grid.volume()) / static_cast<double>(own.block.volume()));
   Parameter& doublings = spec.params.emplace_back(Parameter{.name = grid_doublings, .values = {0}});
   for (int value = -most; value <= most; ++value) {
-    if (value != 0 && value >= std::min(fill - 2, double{most}) && value <= fill + 4) doublings.values.push_back(value);
+    if (value != 0 && value >= std::min(fill - 2, double{most}) && value <= fill + 4)
+      doublings.values.push_back(value);
   }
   std::ranges::sort(doublings.values);
   spec.baseline.params = {{grid_doublings, 0}};
@@ -128,12 +134,14 @@ void add_grid_doublings(const Shape& own, const Gpu& gpu, Spec& spec) {
 
 }  // namespace
 
-WorkDivision find_work_division(const Shape& own, const KernelInfo& kernel, const Gpu& gpu, ShapeTester& tester) {
+WorkDivision find_work_division(const Shape& own, const KernelInfo& kernel, const Gpu& gpu,
+                                ShapeTester& tester) {
   return DivisionFinder(own, kernel, gpu, tester).find();
 }
 
 bool may_overrun_shared_array(const KernelInfo& kernel, Dims block) {
-  return kernel.functions.empty() && kernel.resources.static_shared_bytes >= static_cast<std::int64_t>(block.volume());
+  return kernel.functions.empty() &&
+         kernel.resources.static_shared_bytes >= static_cast<std::int64_t>(block.volume());
 }
 
 void set_launch_rule(const Shape& own, const WorkDivision& division, const Gpu& gpu, Spec& spec) {
@@ -154,11 +162,13 @@ void set_launch_rule(const Shape& own, const WorkDivision& division, const Gpu& 
     spec.block_rank = axis + 1;
     const char* block = block_names.at(axis);
     if (!division.allows_narrower) spec.where.push_back(fmt::format("{} >= {}", block, side));
-    // Any block that divides the threads will do. Of the others, only those that programs commonly use are tried.
+    // Any block that divides the threads will do. Of the others, only those that programs commonly use are
+    // tried.
     spec.where.push_back(
         counts_threads && !division.has_bounds_check.at(axis)
             ? fmt::format("{} % {} == 0", name, block)
-            : fmt::format("{0} == {1} or {0} == next_pow2({0}) or 4 * {0} == 3 * next_pow2({0})", block, side));
+            : fmt::format("{0} == {1} or {0} == next_pow2({0}) or 4 * {0} == 3 * next_pow2({0})", block,
+                          side));
   }
   const std::uint64_t volume = own.block.volume();
   if (!division.allows_wider) spec.where.push_back(fmt::format("block_x * block_y * block_z <= {}", volume));

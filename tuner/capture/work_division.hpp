@@ -1,5 +1,5 @@
-// A capture shows one grid and one block, and not the rule that the program computed them by. This finds the other
-// launches that do the same work.
+// A capture shows one grid and one block, and not the rule that the program computed them by. This finds the
+// other launches that do the same work.
 #pragma once
 
 #include <array>
@@ -27,7 +27,7 @@ struct WorkDivision {
     by_thread,  // Another block does the same, if the launch keeps its threads.
     by_block,   // Another block does the same, if the launch keeps its grid, as with a block for each row.
     tied,       // No other block was seen to do the same.
-    unclear,    // Half of the grid does the same, and not by looping. So no test can show that work is skipped.
+    unclear,  // Half of the grid does the same, and not by looping. So no test can show that work is skipped.
   };
   Kind kind = Kind::tied;
   std::array<bool, 3> varies{};            // by axis: whether the block's side may change
@@ -41,10 +41,11 @@ struct WorkDivision {
 inline constexpr const char* grid_doublings = "grid_doublings";
 
 /// Uses the proof where there is one. Otherwise it runs a few other launches.
-WorkDivision find_work_division(const Shape& own, const KernelInfo& kernel, const Gpu& gpu, ShapeTester& tester);
+WorkDivision find_work_division(const Shape& own, const KernelInfo& kernel, const Gpu& gpu,
+                                ShapeTester& tester);
 
-/// Whether a kernel with no PTX may have a static shared array with an element for each thread of `block`. A wider
-/// block can overrun such an array unseen.
+/// Whether a kernel with no PTX may have a static shared array with an element for each thread of `block`. A
+/// wider block can overrun such an array unseen.
 bool may_overrun_shared_array(const KernelInfo& kernel, Dims block);
 
 /// Gives the spec of a captured launch its size, its rule and its search space.

@@ -27,11 +27,13 @@ Json keep_capture(const WatchedProgram& program, const ObservedKernel& kernel, c
 
 std::string describe_entry(const Json& entry) {
   const std::string name = short_kernel_name(entry["name"].get<std::string>(), 64);
-  if (!entry.contains("folder")) return fmt::format("{} was not captured: {}", name, entry["reason"].get<std::string>());
+  if (!entry.contains("folder"))
+    return fmt::format("{} was not captured: {}", name, entry["reason"].get<std::string>());
   const std::size_t launches = entry["launches"];
-  return fmt::format("Captured {} at {}, {} of GPU time, in {}: {} launch{}, {}", name, entry["site"].get<std::string>(),
-                     format_percent(entry["share"], 0), entry["folder"].get<std::string>(), launches,
-                     launches == 1 ? "" : "es", format_bytes(entry["bytes"]));
+  return fmt::format("Captured {} at {}, {} of GPU time, in {}: {} launch{}, {}", name,
+                     entry["site"].get<std::string>(), format_percent(entry["share"], 0),
+                     entry["folder"].get<std::string>(), launches, launches == 1 ? "" : "es",
+                     format_bytes(entry["bytes"]));
 }
 
 ExitStatus capture_and_report(const Options& options) {

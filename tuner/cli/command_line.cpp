@@ -132,12 +132,14 @@ class Flags {
 
   /// The flags that choose the kernels of a program.
   Flags& program() {
-    auto* kernel = value("--kernel", o_.kernel, "PATTERN", "Take the kernels whose names hold this; * and ? are wild");
+    auto* kernel =
+        value("--kernel", o_.kernel, "PATTERN", "Take the kernels whose names hold this; * and ? are wild");
     value("--top", o_.top, "N", "Take the N kernels that cost the most; by default 8")
         ->check(between(1, 1000))
         ->excludes(kernel);
-    app_.footer(fmt::format("The program and its arguments follow `--`, as in `autotune {} -- ./app --steps 10`.",
-                            app_.get_name()));
+    app_.footer(
+        fmt::format("The program and its arguments follow `--`, as in `autotune {} -- ./app --steps 10`.",
+                    app_.get_name()));
     app_.final_callback([&o = o_, &app = app_] {
       if (app.count("--timeout") > 0) o.patience = o.timeout;
     });
@@ -177,7 +179,8 @@ void add_tune(Flags f, CLI::App& app, Options& o) {
   f.flag("--counters", o.counters, "Read hardware counters for the winner and the baseline");
   auto* fresh = f.flag("--fresh", o.fresh, "Use nothing that earlier runs measured");
   f.flag("--if-needed", o.if_needed, "Only the sizes that are missing or stale")->excludes(fresh);
-  f.value("--capture", o.capture, "DIR", "A capture, or a folder of them")->excludes("--spec", "--all", "--size");
+  f.value("--capture", o.capture, "DIR", "A capture, or a folder of them")
+      ->excludes("--spec", "--all", "--size");
 }
 
 void add_generate(Flags f, Options& o) {
@@ -207,7 +210,8 @@ void add_run(Flags f, CLI::App& app, Options& o) {
   f.program().searching();
   f.value("-o,--output", o.output, "FILE", "Write the result here too, as JSON");
   auto* tune = f.flag("--tune", o.tune_launches, "Capture the costliest kernels, and tune them afterwards");
-  for (const char* name : {"--kernel", "--top", "--budget", "--seed", "--timeout"}) app.get_option(name)->needs(tune);
+  for (const char* name : {"--kernel", "--top", "--budget", "--seed", "--timeout"})
+    app.get_option(name)->needs(tune);
 }
 
 using Commands = std::vector<std::pair<CLI::App*, Command>>;
@@ -232,7 +236,8 @@ Commands add_commands(CLI::App& app, Options& o) {
   init_flags.value("--source,source", o.source, "FILE", "A .cu file");
   init_flags.value("--kernel", o.kernel, "NAME", "The kernel's C++ name, if the file has several");
 
-  init_flags.value("--capture", o.capture, "DIR", "Take the launch, the scalars and the data from this capture")
+  init_flags
+      .value("--capture", o.capture, "DIR", "Take the launch, the scalars and the data from this capture")
       ->excludes("--size");
 
   Flags occupancy_flags =

@@ -7,9 +7,9 @@
 #include "output/header/header.hpp"
 #include "output/header/tables_source.hpp"
 #include "profile/profile_json.hpp"
+#include "spec/captured_files.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
-#include "spec/captured_files.hpp"
 
 namespace autotune::cli {
 namespace {

@@ -20,7 +20,8 @@ int init(const Options& options) {
     warn(fmt::format("edit this before tuning: {}", error.what()));
   }
   if (options.capture.empty()) note("Check the sizes, the scalars and the baseline against your program.");
-  if (!options.capture.empty()) note(fmt::format("The captured data is in {}.", data_folder("captured").string()));
+  if (!options.capture.empty())
+    note(fmt::format("The captured data is in {}.", data_folder("captured").string()));
   note("Paths in a spec are relative to it, so save it in this folder.");
   return 0;
 }

@@ -6,20 +6,20 @@
 #include <map>
 #include <set>
 
+#include "capture/capture_file.hpp"
 #include "cli/output.hpp"
 #include "cli/overrides.hpp"
 #include "compile/commands.hpp"
 #include "compile/spec_inference.hpp"
 #include "core/architectures.hpp"
 #include "gpu/query.hpp"
+#include "jobs/captured_spec.hpp"
 #include "jobs/spec_validation.hpp"
 #include "profile/profile_json.hpp"
 #include "spec/open_fields.hpp"
 #include "spec/spec_file.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
-#include "capture/capture_file.hpp"
-#include "jobs/captured_spec.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -121,9 +121,11 @@ Json Inputs::guessed_spec(const Gpu& gpu) {
   std::vector<std::string> named_sizes;
   for (const std::string& text : options_.sizes)
     std::ranges::copy(names_of(parse_size(text)), std::back_inserter(named_sizes));
-  const InferenceRequest request{options_.source, first_instance(kernel, spec_overrides), options, named_sizes};
-  Json spec = options_.capture.empty() ? infer_spec(compilers(), request, gpu).json
-                                       : spec_from_capture(compilers(), request, only_capture(options_.capture), gpu);
+  const InferenceRequest request{options_.source, first_instance(kernel, spec_overrides), options,
+                                 named_sizes};
+  Json spec = options_.capture.empty()
+                  ? infer_spec(compilers(), request, gpu).json
+                  : spec_from_capture(compilers(), request, only_capture(options_.capture), gpu);
   if (!kernel.empty()) spec["kernel"] = kernel;
   if (!options_.sizes.empty()) spec["sizes"] = guessed_sizes(spec, options_.sizes);
   if (!options.flags.empty()) spec["flags"] = options.flags;

@@ -53,7 +53,8 @@ struct Options {
   std::vector<std::string> program;  // and its arguments
   bool tune_launches = false;
   int top = 8;
-  double patience = 2;  // The program is held at most this many seconds for a kernel, unless --timeout is given.
+  double patience =
+      2;  // The program is held at most this many seconds for a kernel, unless --timeout is given.
 
   // occupancy
   int registers = 0;

@@ -5,10 +5,10 @@
 #include <set>
 #include <tuple>
 
+#include "capture/run/run_file.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "core/architectures.hpp"
-#include "capture/run/run_file.hpp"
 #include "output/html_page.hpp"
 #include "profile/profile_builds.hpp"
 #include "profile/profile_json.hpp"

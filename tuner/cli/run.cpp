@@ -44,13 +44,15 @@ class CaptureTuner final : public Progress {
       const bool is_refusal = dynamic_cast<const Refusal*>(&error) != nullptr;
       if (!is_refusal) card_.reset();
       Retuning failure =
-          untried(launch.shape, is_refusal ? Retuning::Verdict::unverifiable : Retuning::Verdict::skipped, error.what());
+          untried(launch.shape, is_refusal ? Retuning::Verdict::unverifiable : Retuning::Verdict::skipped,
+                  error.what());
       failure.site = launch.site;
       return failure;
     }
   }
 
-  void screened(const Values& /*size*/, std::size_t configs, std::size_t /*planned*/, double /*fastest_us*/) override {
+  void screened(const Values& /*size*/, std::size_t configs, std::size_t /*planned*/,
+                double /*fastest_us*/) override {
     show_progress(fmt::format("{}: {} configs", name_, configs));
   }
 
@@ -62,7 +64,8 @@ class CaptureTuner final : public Progress {
     const auto same = std::ranges::find(gpus, model, &Gpu::model);
     if (same == gpus.end()) throw Unavailable("it ran on {}, which autotune itself cannot see", model.name);
     const auto ordinal = static_cast<int>(same - gpus.begin());
-    return card_.emplace(supervise(options_.installation.program, {ordinal}, Seconds(options_.timeout))).executor;
+    return card_.emplace(supervise(options_.installation.program, {ordinal}, Seconds(options_.timeout)))
+        .executor;
   }
 
   const Options& options_;
@@ -78,8 +81,9 @@ void tune_kernels(const Options& options, const WatchedProgram& program, Observa
     if (!program.wants(seen, kernel)) continue;
     (void)program.store(seen);
     const std::optional<Capture> capture = program.capture_of(kernel);
-    kernel.tuning = capture ? tuner.tune(*capture)
-                            : untried(kernel.shapes.front().shape, Retuning::Verdict::skipped, why_not_captured(kernel));
+    kernel.tuning =
+        capture ? tuner.tune(*capture)
+                : untried(kernel.shapes.front().shape, Retuning::Verdict::skipped, why_not_captured(kernel));
   }
 }
 

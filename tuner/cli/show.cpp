@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "capture/run/run_file.hpp"
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
 #include "core/architectures.hpp"
-#include "capture/run/run_file.hpp"
 #include "output/csv.hpp"
 #include "output/observed_text.hpp"
 #include "output/terminal.hpp"

@@ -9,8 +9,8 @@ namespace autotune::cli {
 namespace {
 
 void refuse_flags_that_need_source(const Options& options) {
-  const bool compiles = !options.flags.empty() || !options.include_dirs.empty() || !options.flags_file.empty() ||
-                        !options.compile_commands.empty();
+  const bool compiles = !options.flags.empty() || !options.include_dirs.empty() ||
+                        !options.flags_file.empty() || !options.compile_commands.empty();
   for (const auto& [is_given, flag] : {std::pair(compiles, "a compiler's flag"),
                                        {!options.arguments.empty(), "--arg"},
                                        {!options.spec_overrides.empty(), "--set"},
@@ -18,7 +18,8 @@ void refuse_flags_that_need_source(const Options& options) {
                                        {!options.shard.empty(), "--shard"},
                                        {options.all_devices, "--device all"},
                                        {options.if_needed, "--if-needed"}}) {
-    if (is_given) throw BadInput("{} needs the kernel's source, which a capture does not hold; add --source FILE", flag);
+    if (is_given)
+      throw BadInput("{} needs the kernel's source, which a capture does not hold; add --source FILE", flag);
   }
 }
 
@@ -27,7 +28,8 @@ void refuse_flags_that_need_source(const Options& options) {
 int tune_captures(const Options& options) {
   refuse_flags_that_need_source(options);
   std::vector<Capture> captures = open_captures(options.capture);
-  std::erase_if(captures, [&](const Capture& capture) { return !matches(demangle(capture.symbol), options.kernel); });
+  std::erase_if(captures,
+                [&](const Capture& capture) { return !matches(demangle(capture.symbol), options.kernel); });
   if (captures.empty()) throw BadInput("no kernel's name in {} holds '{}'", options.capture, options.kernel);
 
   Inputs inputs(options);

@@ -3,22 +3,22 @@
 #include <algorithm>
 #include <cmath>
 
+#include "capture/run/run_file.hpp"
 #include "cli/output.hpp"
 #include "cluster/shard_results.hpp"
 #include "cluster/shard_space.hpp"
 #include "gpu/worker/supervisor.hpp"
+#include "jobs/capture_job.hpp"
 #include "jobs/spec_job.hpp"
 #include "output/csv.hpp"
 #include "output/header/advice.hpp"
+#include "output/observed_text.hpp"
 #include "output/results_json.hpp"
 #include "output/table.hpp"
 #include "output/terminal.hpp"
 #include "profile/profile_json.hpp"
 #include "profile/timestamp.hpp"
 #include "support/text.hpp"
-#include "jobs/capture_job.hpp"
-#include "output/observed_text.hpp"
-#include "capture/run/run_file.hpp"
 
 namespace autotune::cli {
 

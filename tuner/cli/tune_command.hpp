@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "capture/run/observed.hpp"
 #include "cli/inputs.hpp"
 #include "cluster/part.hpp"
 #include "engine/counter_reader.hpp"
@@ -15,7 +16,6 @@
 #include "gpu/gpu_backend.hpp"
 #include "gpu/gpu_lock.hpp"
 #include "profile/trials_file.hpp"
-#include "capture/run/observed.hpp"
 
 namespace autotune::cli {
 

@@ -82,7 +82,9 @@ std::vector<Capture> staged_captures(const fs::path& staging, std::vector<std::s
 }  // namespace
 
 WatchedProgram::WatchedProgram(const Options& options, bool includes_frameworks)
-    : options_(options), library_(injected_library(options.installation)), identity_(identify(options.program)) {
+    : options_(options),
+      library_(injected_library(options.installation)),
+      identity_(identify(options.program)) {
   if (const fs::path folder = profile_folder(options.profiles); !folder.empty())
     stored_ = run_file(folder, options.program);
   request_ = {.pattern = options.kernel,
@@ -102,7 +104,9 @@ Observation WatchedProgram::run(const fs::path& staging) {
   request_.capture_folder = staging;
   write_request(folder.path(), request_);
   ending_ = run_in_foreground(
-      {options_.program, {}, {{injection_variable, library_.string()}, {run_folder_variable, folder.path().string()}}});
+      {options_.program,
+       {},
+       {{injection_variable, library_.string()}, {run_folder_variable, folder.path().string()}}});
   Observation seen = identity_;
   seen.exit_status = ending_.status;
   seen.add(collect_observations(folder.path()));
@@ -129,71 +133,70 @@ std::optional<Capture> WatchedProgram::capture_of(const ObservedKernel& kernel) 
   return capture;
 }
 
-  Observation WatchedProgram::earlier_run() const try {
-    if (std::error_code ignored; !fs::exists(stored_, ignored)) return {};
-    Observation earlier = read_run(stored_);
-    return earlier.stamp == identity_.stamp ? earlier : Observation{};
-  } catch (const NewerFormat&) {
-    throw;
-  } catch (const BadInput& error) {
-    const fs::path aside = fs::path(stored_).concat(".damaged");
-    std::error_code ignored;
-    fs::rename(stored_, aside, ignored);
-    warn(fmt::format("{}; it is kept as {}", error.what(), aside.string()));
-    return {};
-  }
+Observation WatchedProgram::earlier_run() const try {
+  if (std::error_code ignored; !fs::exists(stored_, ignored)) return {};
+  Observation earlier = read_run(stored_);
+  return earlier.stamp == identity_.stamp ? earlier : Observation{};
+} catch (const NewerFormat&) {
+  throw;
+} catch (const BadInput& error) {
+  const fs::path aside = fs::path(stored_).concat(".damaged");
+  std::error_code ignored;
+  fs::rename(stored_, aside, ignored);
+  warn(fmt::format("{}; it is kept as {}", error.what(), aside.string()));
+  return {};
+}
 
-  // Merges this run with the stored one of the same program. The costs come from this run unless it was cut
-  // short, and the winners of both are kept.
-  Observation WatchedProgram::with_earlier(const Observation& latest) const {
-    const Observation earlier = earlier_run();
-    const bool is_cut_short =
-        ending_.was_interrupted && earlier.total_us() > latest.total_us();
-    Observation stored = is_cut_short ? earlier : latest;
-    for (ObservedKernel& kernel : stored.kernels) {
-      for (const Observation* run : {&earlier, &latest}) {
-        const ObservedKernel* same = run->find(kernel.gpu, kernel.symbol);
-        if (same == nullptr || !same->tuning || same->registers != kernel.registers) continue;
-        const bool is_news = run == &latest && !(is_cut_short && kernel.tuning && kernel.tuning->best);
-        if (same->tuning->best || is_news) kernel.tuning = same->tuning;
-      }
+// Merges this run with the stored one of the same program. The costs come from this run unless it was cut
+// short, and the winners of both are kept.
+Observation WatchedProgram::with_earlier(const Observation& latest) const {
+  const Observation earlier = earlier_run();
+  const bool is_cut_short = ending_.was_interrupted && earlier.total_us() > latest.total_us();
+  Observation stored = is_cut_short ? earlier : latest;
+  for (ObservedKernel& kernel : stored.kernels) {
+    for (const Observation* run : {&earlier, &latest}) {
+      const ObservedKernel* same = run->find(kernel.gpu, kernel.symbol);
+      if (same == nullptr || !same->tuning || same->registers != kernel.registers) continue;
+      const bool is_news = run == &latest && !(is_cut_short && kernel.tuning && kernel.tuning->best);
+      if (same->tuning->best || is_news) kernel.tuning = same->tuning;
     }
-    return stored;
   }
+  return stored;
+}
 
-  // Another run of the same command may have ended since this one began, so its file is read again.
-  bool WatchedProgram::store(const Observation& seen) const try {
-    if (seen.kernels.empty() || stored_.empty()) return false;
-    const FileLock lock = lock_folder(profile_folder(options_.profiles));
-    return save_run(stored_, with_earlier(seen));
-  } catch (const BadInput& error) {
-    warn(error.what());
-    return false;
-  }
+// Another run of the same command may have ended since this one began, so its file is read again.
+bool WatchedProgram::store(const Observation& seen) const try {
+  if (seen.kernels.empty() || stored_.empty()) return false;
+  const FileLock lock = lock_folder(profile_folder(options_.profiles));
+  return save_run(stored_, with_earlier(seen));
+} catch (const BadInput& error) {
+  warn(error.what());
+  return false;
+}
 
 void WatchedProgram::explain(const Observation& seen) const {
-    for (const std::string& warning : seen.warnings) warn(warning);
-    if (seen.processes == 0) {
-      note(fmt::format(
-          "autotune: {} used no CUDA, so nothing was measured. If it should have, check that there is a GPU "
-          "and a driver, and that it passes its environment on.",
-          seen.program));
-    } else if (seen.kernels.empty() && seen.warnings.empty()) {
-      note(fmt::format("autotune: {} started CUDA and launched no kernel", seen.program));
-    }
-    const auto is_named = [&](const ObservedKernel& kernel) { return matches(kernel.name, options_.kernel); };
-    if (!seen.kernels.empty() && std::ranges::none_of(seen.kernels, is_named))
-      warn(fmt::format("no kernel's name holds '{}'", options_.kernel));
+  for (const std::string& warning : seen.warnings) warn(warning);
+  if (seen.processes == 0) {
+    note(fmt::format(
+        "autotune: {} used no CUDA, so nothing was measured. If it should have, check that there is a GPU "
+        "and a driver, and that it passes its environment on.",
+        seen.program));
+  } else if (seen.kernels.empty() && seen.warnings.empty()) {
+    note(fmt::format("autotune: {} started CUDA and launched no kernel", seen.program));
   }
+  const auto is_named = [&](const ObservedKernel& kernel) { return matches(kernel.name, options_.kernel); };
+  if (!seen.kernels.empty() && std::ranges::none_of(seen.kernels, is_named))
+    warn(fmt::format("no kernel's name holds '{}'", options_.kernel));
+}
 
-  bool save_run(const fs::path& file, const Observation& observation) try {
-    require_safe_to_overwrite(file, run_format_version);
-    replace_file(file, format_json(json_of(observation)));
-    return true;
-  } catch (const BadInput& error) {
-    warn(error.what());
-    return false;
-  }
+bool save_run(const fs::path& file, const Observation& observation) try {
+  require_safe_to_overwrite(file, run_format_version);
+  replace_file(file, format_json(json_of(observation)));
+  return true;
+} catch (const BadInput& error) {
+  warn(error.what());
+  return false;
+}
 
 int end_like(const ExitStatus& ending) {
   if (ending.signal != 0) die_of(ending.signal);

@@ -31,8 +31,8 @@ std::vector<std::string> definitions_in(const std::string& list) {
 
 /// Whether the macro only tells autotune's own headers about the build.
 bool is_ours(std::string_view macro) {
-  return macro == "AUTOTUNE_INSTALLED_PROFILES" || macro == "AUTOTUNE_PROGRAM" || macro.starts_with("AUTOTUNE_MAX_REGISTERS_") ||
-         macro.starts_with("AUTOTUNE_BUILD_");
+  return macro == "AUTOTUNE_INSTALLED_PROFILES" || macro == "AUTOTUNE_PROGRAM" ||
+         macro.starts_with("AUTOTUNE_MAX_REGISTERS_") || macro.starts_with("AUTOTUNE_BUILD_");
 }
 
 void add_once(std::vector<std::string>& list, const std::string& item) {

@@ -211,8 +211,9 @@ std::string only_kernel(const Sources& sources, const std::string& source) {
 }
 
 bool is_overloaded(const Sources& sources, const std::string& kernel) {
-  return std::ranges::count(declared_kernels(sources), unqualified_name(kernel),
-                            [](const Declaration& declaration) { return unqualified_name(declaration.name); }) > 1;
+  return std::ranges::count(
+             declared_kernels(sources), unqualified_name(kernel),
+             [](const Declaration& declaration) { return unqualified_name(declaration.name); }) > 1;
 }
 
 /// Calls `compile` to learn the layout only if some parameter is not a plain number or a pointer to one.
@@ -254,8 +255,9 @@ InferredSpec infer_spec(Compilers& compilers, const InferenceRequest& request, c
   for (std::size_t i = 0; i < names.size(); ++i)
     parameters.push_back(parameter_of(i, names[i], fields.at(i), uses));
 
-  const WrittenLaunch written = request.block ? WrittenLaunch{.block = request.block} :
-      find_written_launch(unit.sources(), unit.flags().defines, unqualified_name(bare.kernel));
+  const WrittenLaunch written = request.block ? WrittenLaunch{.block = request.block}
+                                              : find_written_launch(unit.sources(), unit.flags().defines,
+                                                                    unqualified_name(bare.kernel));
   const GuessedBlock block = guess_block(kernel, code, written);
   const analysis::Signature signature = signature_of(parameters);
   analysis::InferredShape shape = analysis::infer_shape(code, kernel.blocks, signature, block.block);

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <string>
-#include <optional>
-#include <vector>
 #include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
+#include "analysis/shape_inference.hpp"
 #include "compile/compilers.hpp"
 #include "core/spec.hpp"
 #include "support/json.hpp"
-#include "analysis/shape_inference.hpp"
 
 namespace autotune {
 
@@ -16,8 +16,8 @@ struct InferenceRequest {
   std::string source;
   std::string kernel;  // If it is empty, the file must have only one.
   CompileOptions options;
-  std::vector<std::string> named_sizes;  // The user says that these integers are sizes.
-  std::optional<Dims> block;             // It is known from a real launch.
+  std::vector<std::string> named_sizes;      // The user says that these integers are sizes.
+  std::optional<Dims> block;                 // It is known from a real launch.
   std::vector<std::string> parameter_types;  // They pick the kernel if its name has overloads.
 };
 
@@ -45,7 +45,8 @@ struct KernelParameter {
   bool is_struct = false;
 };
 
-/// A spec, with what it was inferred from. Its members point into each other, so it can be moved but not copied.
+/// A spec, with what it was inferred from. Its members point into each other, so it can be moved but not
+/// copied.
 struct InferredSpec {
   Json json;
   std::unique_ptr<const Compiled> compiled;

@@ -35,8 +35,9 @@ struct Check {
   std::optional<double> atol;
   std::string expect;  // an .npy file
   bool by_sum = false;
-  bool is_exact = false;        // The element type is a guess, so only equal bits agree.
-  bool follows_spread = false;  // If the baseline's own outputs vary by more, the tolerance widens to fit them.
+  bool is_exact = false;  // The element type is a guess, so only equal bits agree.
+  bool follows_spread =
+      false;  // If the baseline's own outputs vary by more, the tolerance widens to fit them.
 
   bool operator==(const Check&) const = default;
 };

@@ -225,7 +225,8 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
     }
   }
 
-  const std::string unverifiable = tuned.is_captured ? why_capture_is_unverifiable(tuned) : why_unverifiable(tuned);
+  const std::string unverifiable =
+      tuned.is_captured ? why_capture_is_unverifiable(tuned) : why_unverifiable(tuned);
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const KernelConfig& config = trials[i].launch.config;
     if (!is_proved_block_change(planner_, config)) results[i].unverifiable = unverifiable;

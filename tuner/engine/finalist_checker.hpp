@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "engine/probes.hpp"
 #include "engine/size_evaluator.hpp"
-#include <span>
 
 namespace autotune {
 
@@ -51,8 +51,8 @@ class FinalistChecker {
   LaunchPlanner& planner_;
   std::uint64_t free_bytes_;
   std::span<const Spec> other_launches_;  // as in Job
-  int crashes_ = 0;  // It counts the probes at which the baseline faulted or hung.
-  std::vector<WrittenRange> written_;               // by buffer: what the baseline wrote, over all probes
+  int crashes_ = 0;                       // It counts the probes at which the baseline faulted or hung.
+  std::vector<WrittenRange> written_;     // by buffer: what the baseline wrote, over all probes
   std::map<Probe, std::string> baseline_failures_;  // A fault or a hang is too slow to repeat.
   std::vector<Probe> series_ends_;                  // See Probe::series.
 };

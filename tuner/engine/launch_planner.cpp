@@ -25,8 +25,8 @@ const analysis::KernelCode* LaunchPlanner::code(const Compiled& function) {
 
 int LaunchPlanner::load(const Compiled& compiled) {
   if (const auto found = loaded_.find(&compiled); found != loaded_.end()) return found->second;
-  KernelImage image{compiled.jit_image.empty() ? compiled.cubin : compiled.jit_image,
-                    compiled.kernel.entry, {}};
+  KernelImage image{
+      compiled.jit_image.empty() ? compiled.cubin : compiled.jit_image, compiled.kernel.entry, {}};
   for (const Buffer& buffer : spec.buffers) {
     for (const Symbol& symbol : compiled.kernel.symbols) {
       if (buffer.is_symbol && symbol.is_named(buffer.name)) image.symbols[buffer.name] = symbol.mangled;

@@ -13,8 +13,8 @@ void check_on_other_launches(LaunchPlanner& planner, std::span<const Spec> launc
     const Values& size = launch.sizes.front();
     const PlannedLaunch baseline = other.plan(launch.baseline, size);
     const Workload workload = other.spec_formulas.workload(baseline, 0);
-    const Outcome replay =
-        baseline.ok() ? planner.executor->reference(workload) : Outcome{Status::unlaunchable, baseline.failure};
+    const Outcome replay = baseline.ok() ? planner.executor->reference(workload)
+                                         : Outcome{Status::unlaunchable, baseline.failure};
     for (std::size_t i = 0; i < trials.size(); ++i) {
       const KernelConfig& config = trials[i].launch.config;
       if (!is_passing(results[i])) continue;

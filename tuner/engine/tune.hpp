@@ -25,7 +25,8 @@ namespace autotune {
 class CounterReader;
 
 /// Says what to tune and how, with nothing of the command line in it. job_from_spec makes one from a source
-/// file, and CaptureJob from a capture. Only `spec`, `provider`, `profile` and `sizes` are required. What it points to must outlive `tune`.
+/// file, and CaptureJob from a capture. Only `spec`, `provider`, `profile` and `sizes` are required. What it
+/// points to must outlive `tune`.
 struct Job {
   Spec spec;  // It has been resolved against the compiled kernel.
   KernelProvider* provider = nullptr;
@@ -41,7 +42,8 @@ struct Job {
   const Journal* journal = nullptr;           // Trials that it holds are not screened again.
   CounterReader* counters = nullptr;          // It reads the hardware counters, after the last size.
 
-  /// The other launches of a captured kernel, each with its own arguments and memory. A winner must pass them.
+  /// The other launches of a captured kernel, each with its own arguments and memory. A winner must pass
+  /// them.
   std::vector<Spec> other_launches;
 
   /// If this is set, only the part of the space that it returns is searched.

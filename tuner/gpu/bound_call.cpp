@@ -1,11 +1,12 @@
 #include "gpu/bound_call.hpp"
 
-#include <cstring>
 #include <array>
+#include <cstring>
 
 namespace autotune::device {
 
-BoundCall::BoundCall(const KernelCall& call, Function& function, Buffers& buffers, const Textures& textures, cudaStream_t stream)
+BoundCall::BoundCall(const KernelCall& call, Function& function, Buffers& buffers, const Textures& textures,
+                     cudaStream_t stream)
     : call_(&call), function_(&function), buffers_(&buffers), textures_(&textures), stream_(stream) {
   for (std::size_t i = 0; i < buffers.size(); ++i)
     buffers[i].reserve(static_cast<std::size_t>(call.counts.at(i)));
@@ -40,8 +41,9 @@ cudaError_t BoundCall::launch_in_clusters(void** parameters) const {
   attributes[1].id = cudaLaunchAttributeCooperative;
   attributes[1].val.cooperative = call_->cooperative ? 1 : 0;
   // NOLINTEND(cppcoreguidelines-pro-type-union-access)
-  const cudaLaunchConfig_t config{call_->grid, call_->block,      static_cast<std::size_t>(call_->shared_bytes),
-                                  stream_,     attributes.data(), attributes.size()};
+  const cudaLaunchConfig_t config{
+      call_->grid, call_->block,      static_cast<std::size_t>(call_->shared_bytes),
+      stream_,     attributes.data(), attributes.size()};
   return cudaLaunchKernelExC(&config, function_->configured_for(*call_), parameters);
 }
 

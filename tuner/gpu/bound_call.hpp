@@ -16,7 +16,8 @@ using Buffers = std::deque<DeviceBuffer>;
 /// A KernelCall bound to its loaded function and its buffers' addresses. It is valid until a buffer grows.
 class BoundCall {
  public:
-  BoundCall(const KernelCall& call, Function& function, Buffers& buffers, const Textures& textures, cudaStream_t stream);
+  BoundCall(const KernelCall& call, Function& function, Buffers& buffers, const Textures& textures,
+            cudaStream_t stream);
 
   [[nodiscard]] const KernelCall& call() const { return *call_; }
 

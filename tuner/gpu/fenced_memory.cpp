@@ -2,8 +2,8 @@
 
 #include <cuda.h>
 
-#include "gpu/cuda.hpp"
 #include <fmt/format.h>
+#include "gpu/cuda.hpp"
 
 namespace autotune::device {
 namespace {
@@ -82,14 +82,14 @@ FencedMemory::FencedMemory(std::size_t at_least) : size_(at_least) {
   const std::shared_ptr<void> reservation = reserve(fenced);
   const std::uint64_t start = fenced.address + fence_bytes;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver's addresses are integers
-  memory_.reset(reinterpret_cast<std::byte*>(start),
-                [reservation, mapping = map_new_pages({start, size_})](std::byte*) mutable { mapping.reset(); });
+  memory_.reset(reinterpret_cast<std::byte*>(start), [reservation, mapping = map_new_pages({start, size_})](
+                                                         std::byte*) mutable { mapping.reset(); });
 }
 
 FixedMemory::FixedMemory(const std::vector<AddressRange>& ranges) {
   if (ranges.empty()) return;
-  // The driver takes an address only as a hint. It follows one that is aligned to 32 MiB, and that is not near
-  // another reservation.
+  // The driver takes an address only as a hint. It follows one that is aligned to 32 MiB, and that is not
+  // near another reservation.
   constexpr std::uint64_t alignment = std::uint64_t{32} << 20U;
   constexpr std::uint64_t nearest_neighbour = std::uint64_t{4} << 30U;
   for (const AddressRange& wanted : pages_of(ranges, alignment, nearest_neighbour)) {

@@ -121,9 +121,9 @@ GpuBackend::Checked GpuBackend::confirm_replay(const BoundCall& baseline, bool i
   for (std::uint64_t turn = 1; turn <= 2 && repeat.outcome.status == Status::ok; ++turn)
     repeat = run(baseline, turn, [&] { return verifier.check_repeat(baseline_); });
   if (repeat.outcome.status == Status::wrong) {
-    repeat.outcome.reason = fmt::format(
-        "its own launch does not repeat, as with a race or with an order that atomics decide: {}",
-        repeat.outcome.reason);
+    repeat.outcome.reason =
+        fmt::format("its own launch does not repeat, as with a race or with an order that atomics decide: {}",
+                    repeat.outcome.reason);
   } else if (const std::string wrong = is_probe ? "" : verifier.check_captured_result(); !wrong.empty()) {
     repeat.outcome = {Status::wrong, "its replay differs from what the program's own launch wrote: " + wrong};
   }
@@ -137,7 +137,8 @@ Outcome GpuBackend::prepare(const Workload& workload) {
   Verifier& verifier = verifier_.emplace(buffers_, workload.data.kind, stream_.get());
 
   const BoundCall baseline = bind(baseline_);
-  const Checked first = run(baseline, 0, [&] { return verifier.adopt(baseline_, workload.is_probe || workload.is_captured); });
+  const Checked first =
+      run(baseline, 0, [&] { return verifier.adopt(baseline_, workload.is_probe || workload.is_captured); });
   if (first.outcome.status != Status::ok) return first.outcome;
   Checked second = workload.is_captured ? confirm_replay(baseline, workload.is_probe)
                                         : run(baseline, 1, [&] { return verifier.check(baseline_); });

@@ -10,8 +10,8 @@
 
 namespace autotune::device {
 
-/// Waits for the current device's work, and returns its ordinal. Throws Unavailable, or Refusal if a stream is being
-/// captured into a graph.
+/// Waits for the current device's work, and returns its ordinal. Throws Unavailable, or Refusal if a stream
+/// is being captured into a graph.
 int idle_current_device();
 
 /// Throws Unavailable if the program has no code for `gpu`. `architectures` are those that it has, if known.

@@ -24,8 +24,8 @@ Textures::Textures(std::vector<TextureObject> objects, const std::deque<DeviceBu
     const std::optional<CapturedMemory>& captured = buffers[i].description().captured;
     if (!captured || !captured->array) continue;
     const auto& [width, height, depth, format, channels, flags] = *captured->array;
-    const CUDA_ARRAY3D_DESCRIPTOR layout{width, height, depth, static_cast<CUarray_format>(format), channels,
-                                         flags};
+    const CUDA_ARRAY3D_DESCRIPTOR layout{width,    height, depth, static_cast<CUarray_format>(format),
+                                         channels, flags};
     CUarray array = nullptr;
     AUTOTUNE_CU(AUTOTUNE_DRIVER(cuArray3DCreate)(&array, &layout));
     arrays_[i].reset(reinterpret_cast<cudaArray_t>(array));
@@ -35,7 +35,8 @@ Textures::Textures(std::vector<TextureObject> objects, const std::deque<DeviceBu
   for (const TextureObject& object : objects) {
     std::uint64_t handle = 0;
     while (handle < object.handle) handle = create(object, buffers.at(object.buffer));
-    if (handle != object.handle) throw Refusal("its texture {} cannot be given the same handle", object.handle);
+    if (handle != object.handle)
+      throw Refusal("its texture {} cannot be given the same handle", object.handle);
   }
 }
 

@@ -3,8 +3,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-
-
 namespace autotune::inject {
 namespace {
 
@@ -17,8 +15,8 @@ bool is_readable(std::uint64_t address) {
 
 bool is_known_to_cuda(std::uint64_t address) {
   unsigned memory_type = 0;
-  return AUTOTUNE_TRY_DRIVER(cuPointerGetAttribute, &memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) ==
-         CUDA_SUCCESS;
+  return AUTOTUNE_TRY_DRIVER(cuPointerGetAttribute, &memory_type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                             address) == CUDA_SUCCESS;
 }
 
 }  // namespace
@@ -36,9 +34,11 @@ std::vector<Role> roles_in(CUpti_CallbackDomain domain) {
 
 CUfunction function_of(const LaunchCall& call) {
   CUfunction function = nullptr;
-  if (AUTOTUNE_TRY_DRIVER(cuKernelGetFunction, &function, reinterpret_cast<CUkernel>(call.handle)) != CUDA_SUCCESS)
+  if (AUTOTUNE_TRY_DRIVER(cuKernelGetFunction, &function, reinterpret_cast<CUkernel>(call.handle)) !=
+      CUDA_SUCCESS)
     function = call.handle;
-  return function != nullptr && AUTOTUNE_TRY_DRIVER(cuFuncLoad, function) == CUDA_SUCCESS ? function : nullptr;
+  return function != nullptr && AUTOTUNE_TRY_DRIVER(cuFuncLoad, function) == CUDA_SUCCESS ? function
+                                                                                          : nullptr;
 }
 
 std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction function) {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "inject/libraries.hpp"
 #include "capture/run/cuda_calls.hpp"
+#include "inject/libraries.hpp"
 
 namespace autotune::inject {
 
@@ -21,8 +21,8 @@ CUfunction function_of(const LaunchCall& call);
 /// The bytes of each argument.
 std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction function);
 
-/// The arguments, counted from 1, that are an address in this process that CUDA does not know. Structs are left
-/// out, since their padding often holds old addresses from the stack.
+/// The arguments, counted from 1, that are an address in this process that CUDA does not know. Structs are
+/// left out, since their padding often holds old addresses from the stack.
 std::vector<std::size_t> host_pointers(const std::vector<std::string_view>& arguments);
 
 }  // namespace autotune::inject

@@ -65,11 +65,12 @@ bool Capturer::is_worth_capturing(const Capture& capture, std::int64_t number) {
   Recorder::flush();
   const Observation so_far = recorder_.with_stats([](LaunchStats& stats) { return stats.observation(); });
   const ObservedKernel* seen = so_far.find(capture.gpu, capture.symbol);
-  return seen != nullptr && (seen->shapes.empty() ? first_launches_.has_some() : is_wanted(request_, so_far, *seen));
+  return seen != nullptr &&
+         (seen->shapes.empty() ? first_launches_.has_some() : is_wanted(request_, so_far, *seen));
 }
 
-// A running kernel may be waiting for the very launch that is held, so no wait is endless. After one in vain, the
-// next few are brief.
+// A running kernel may be waiting for the very launch that is held, so no wait is endless. After one in vain,
+// the next few are brief.
 Seconds Capturer::patience_for_earlier_work() {
   const std::scoped_lock lock(mutex_);
   return Seconds(Clock::now() < hurry_until_ ? 0.001 : request_.patience_seconds + 2 * queued_us_ / 1e6);
@@ -78,7 +79,8 @@ Seconds Capturer::patience_for_earlier_work() {
 void Capturer::note_wait_in_vain() {
   const std::scoped_lock lock(mutex_);
   if (Clock::now() >= hurry_until_)
-    hurry_until_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(2 * request_.patience_seconds));
+    hurry_until_ =
+        Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(2 * request_.patience_seconds));
 }
 
 bool Capturer::hold(HeldLaunch& held, const LaunchCall& call) {
@@ -107,7 +109,8 @@ bool Capturer::hold(HeldLaunch& held, const LaunchCall& call) {
   if (!is_alone || !held.program.falls_idle(patience)) {
     note_wait_in_vain();
     note_failure(kernel, call.shape,
-                 "other work kept the GPU busy, and may have been waiting for it; if that is only slow, raise --timeout",
+                 "other work kept the GPU busy, and may have been waiting for it; if that is only slow, "
+                 "raise --timeout",
                  false);
     return false;
   }
@@ -157,8 +160,10 @@ void Capturer::after_launch(HeldLaunch& held, bool succeeded) {
   try {
     if (succeeded && !held.program.falls_idle(Seconds(request_.patience_seconds))) {
       note_wait_in_vain();
-      throw Refusal("it ran for over {:g} s, and may have been waiting for the program; if it is only slow, raise --timeout",
-                    request_.patience_seconds);
+      throw Refusal(
+          "it ran for over {:g} s, and may have been waiting for the program; if it is only slow, raise "
+          "--timeout",
+          request_.patience_seconds);
     }
     held.launch.time_us = 1e6 * seconds_since(held.launched);
     if (succeeded) {
@@ -178,7 +183,8 @@ void Capturer::after_launch(HeldLaunch& held, bool succeeded) {
 
 void Capturer::note_failure(Kernel& kernel, const Shape& shape, const std::string& reason, bool is_final) {
   recorder_.with_stats([&](LaunchStats& stats) {
-    stats.kernel(kernel.capture.gpu, kernel.capture.symbol).tuning = untried(shape, Retuning::Verdict::skipped, reason);
+    stats.kernel(kernel.capture.gpu, kernel.capture.symbol).tuning =
+        untried(shape, Retuning::Verdict::skipped, reason);
   });
   const std::scoped_lock lock(mutex_);
   kernel.is_eligible = kernel.is_eligible && !is_final;

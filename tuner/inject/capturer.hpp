@@ -14,8 +14,9 @@
 
 namespace autotune::inject {
 
-/// Captures some of a program's launches. It keeps the other threads out of CUDA, waits for the GPU, and copies the
-/// memory before and after the program's own launch. It never launches anything, nor writes to the GPU.
+/// Captures some of a program's launches. It keeps the other threads out of CUDA, waits for the GPU, and
+/// copies the memory before and after the program's own launch. It never launches anything, nor writes to the
+/// GPU.
 ///
 ///     if (auto held = capturer.before_launch(call)) {
 ///       // The driver makes the launch.

@@ -124,7 +124,8 @@ class Injection {
 
   void after(Role role, const CUpti_CallbackData& data) {
     const int status = status_of(data);
-    if (role == Role::end_capture && status != CUDA_ERROR_ILLEGAL_STATE && stream_captures_ > 0) --stream_captures_;
+    if (role == Role::end_capture && status != CUDA_ERROR_ILLEGAL_STATE && stream_captures_ > 0)
+      --stream_captures_;
     if (status != CUDA_SUCCESS) {
       if (is_launch(role)) {
         thread_state.failure_is_noted = true;

@@ -28,8 +28,8 @@ void LoadedCode::after_load(const LoadCall& call) {
   } else {
     const std::string contents = call.file != nullptr ? read_file(call.file, max_code_bytes) : "";
     fs::create_directory(folder_);
-    image.file =
-        folder_ / "data" / ChunkStore(folder_).add(call.file != nullptr ? contents : images_at(call.image).front());
+    image.file = folder_ / "data" /
+                 ChunkStore(folder_).add(call.file != nullptr ? contents : images_at(call.image).front());
   }
 }
 

@@ -18,8 +18,8 @@ class LoadedCode {
 
   void after_load(const LoadCall& call);
 
-  /// The images of a launch's kernel, as `images_at` gives them. They may point into `storage`. Throws Refusal if
-  /// its load was not seen.
+  /// The images of a launch's kernel, as `images_at` gives them. They may point into `storage`. Throws
+  /// Refusal if its load was not seen.
   std::vector<std::string_view> images_of(const LaunchCall& call, CUfunction function, std::string& storage);
 
  private:

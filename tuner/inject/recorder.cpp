@@ -4,8 +4,8 @@
 #include <memory>
 #include <thread>
 
-#include "gpu/query.hpp"
 #include "capture/run/request.hpp"
+#include "gpu/query.hpp"
 
 namespace autotune::inject {
 namespace {

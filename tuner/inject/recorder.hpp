@@ -9,10 +9,10 @@
 #include <string>
 #include <vector>
 
-#include "inject/calls.hpp"
 #include "capture/run/allowance.hpp"
 #include "capture/run/launch_stats.hpp"
 #include "capture/run/tracing.hpp"
+#include "inject/calls.hpp"
 
 namespace autotune::inject {
 

@@ -1,9 +1,9 @@
 #include "inject/watcher.hpp"
 
-#include "gpu/cuda.hpp"
-#include "capture/run/findings.hpp"
 #include "capture/call_site.hpp"
 #include "capture/run/choice.hpp"
+#include "capture/run/findings.hpp"
+#include "gpu/cuda.hpp"
 
 namespace autotune::inject {
 
@@ -34,9 +34,8 @@ void Watcher::before_launch(const LaunchCall& call) {
   if (launches == 1) recorder_.expect_new_kernel();
   const std::string_view library = launches == 1 ? library_of(call.symbol, current_stack()) : "";
   const GpuModel& gpu = recorder_.current_gpu().model;
-  const bool is_of_library = recorder_.with_stats([&](LaunchStats& stats) {
-    return !(stats.kernel(gpu, call.symbol).library += library).empty();
-  });
+  const bool is_of_library = recorder_.with_stats(
+      [&](LaunchStats& stats) { return !(stats.kernel(gpu, call.symbol).library += library).empty(); });
   // A library may pass a host address on purpose, as cuBLAS does for alpha.
   if (is_of_library) return;
   CUfunction function = function_of(call);

@@ -5,9 +5,9 @@
 #include <set>
 #include <string>
 
+#include "capture/device_code.hpp"
 #include "inject/calls.hpp"
 #include "inject/recorder.hpp"
-#include "capture/device_code.hpp"
 
 namespace autotune::inject {
 

@@ -9,15 +9,20 @@
 namespace autotune {
 
 CaptureJob::CaptureJob(const Capture& capture, Executor& executor)
-    : capture_(capture), replay_(capture, executor),
-      division_(find_work_division(capture.launches.front().shape, replay_.kernel(), executor.session().gpu, replay_)) {
+    : capture_(capture),
+      replay_(capture, executor),
+      division_(find_work_division(capture.launches.front().shape, replay_.kernel(), executor.session().gpu,
+                                   replay_)) {
   const Gpu& gpu = executor.session().gpu;
   job.spec = spec_with_rule(capture.launches.front(), gpu);
   // Its sizes count threads, so it must never answer a lookup that is meant for the kernel's own spec.
   job.spec.name += ".capture";
   job.provider = &replay_;
   job.sizes = job.spec.sizes;
-  job.profile = {.build = {captured_compiler, gpu.architecture(), {}, {{"code", capture.code.front()}},
+  job.profile = {.build = {captured_compiler,
+                           gpu.architecture(),
+                           {},
+                           {{"code", capture.code.front()}},
                            hash(format_json(json_of(capture)))},
                  .rule = job.spec.rule,
                  .origin = {.kernel = DemangledFunction(capture.symbol).name, .is_experiment = true}};

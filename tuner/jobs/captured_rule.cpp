@@ -25,7 +25,10 @@ std::int64_t launched(const Shape& shape, std::size_t axis, bool counts_threads)
 class RuleFitter {
  public:
   RuleFitter(const Capture& capture, InferredSpec& inferred)
-      : inferred_(inferred), json_(inferred.json), own_(capture.launches.front()), values_(inferred, own_),
+      : inferred_(inferred),
+        json_(inferred.json),
+        own_(capture.launches.front()),
+        values_(inferred, own_),
         counts_threads_(json_.contains("threads")) {
     for (const CapturedLaunch& launch : capture.launches) {
       if (launch.shape.block == own_.shape.block) launches_.push_back(&launch);
@@ -63,7 +66,8 @@ class RuleFitter {
         const std::int64_t real = sides_of(launch->shape.grid).at(axis);
         const std::int64_t needed = blocks_at(*launch, axis).value_or(INT32_MAX + std::int64_t{1});
         const bool may_be_surplus = axis < extent().size() && !has_result_for_each_block();
-        if (real != needed && !(may_be_surplus && (real == needed + 1 || 2 * real >= 5 * needed))) return false;
+        if (real != needed && !(may_be_surplus && (real == needed + 1 || 2 * real >= 5 * needed)))
+          return false;
       }
     }
     return true;
@@ -84,7 +88,8 @@ class RuleFitter {
       extent() = Json::array({own_.shape.grid.x});
     } else if (*needed > real) {
       // At larger sizes the grid grows, so that no thread gets more work than the program gave it.
-      extent()[0] = fmt::format("max(ceil_div({0}, {1}), min({0}, {2}))", text_of(extent()[0]), (*needed - 1) / real + 1, real);
+      extent()[0] = fmt::format("max(ceil_div({0}, {1}), min({0}, {2}))", text_of(extent()[0]),
+                                (*needed - 1) / real + 1, real);
     }
     return true;
   }
@@ -102,7 +107,8 @@ class RuleFitter {
   }
 
   [[nodiscard]] bool is_in_a_count(const std::string& name) const {
-    return std::ranges::any_of(inferred_.shape.counts, [&](const auto& count) { return count && mentions(count->text, name); });
+    return std::ranges::any_of(inferred_.shape.counts,
+                               [&](const auto& count) { return count && mentions(count->text, name); });
   }
 
   /// A kernel with no bounds check runs off its data unless the block divides the threads.
@@ -121,25 +127,28 @@ class RuleFitter {
     std::erase_if(values_.sizes, [&](const NamedValue& size) { return !mentions(shared_bytes, size.name); });
     extent() = Json::array();
     for (std::size_t axis = 0; axis < rank; ++axis) {
-      const std::string name = fmt::format("{}_{}", counts_threads_ ? "threads" : "blocks", axis_name(static_cast<int>(axis)));
+      const std::string name =
+          fmt::format("{}_{}", counts_threads_ ? "threads" : "blocks", axis_name(static_cast<int>(axis)));
       values_.sizes.push_back({name, launched(own_.shape, axis, counts_threads_)});
       extent().push_back(name);
       if (!counts_threads_) continue;
-      json_["where"].push_back(
-          fmt::format("{0} % {1} == 0 and {0} % {2} == 0", name, sides_of(own_.shape.block).at(axis), block_names.at(axis)));
+      json_["where"].push_back(fmt::format("{0} % {1} == 0 and {0} % {2} == 0", name,
+                                           sides_of(own_.shape.block).at(axis), block_names.at(axis)));
     }
   }
 
-  /// Where the code does not give the formula, it is a small multiple of the block or of an integer. If several
-  /// such fit, the largest serves. If none does, only the user knows.
+  /// Where the code does not give the formula, it is a small multiple of the block or of an integer. If
+  /// several such fit, the largest serves. If none does, only the user knows.
   void fit_shared_bytes() {
     const std::int64_t real = own_.shape.shared_bytes;
     if (real == 0) return (void)json_.erase("shared_bytes");
     Json& bytes = json_["shared_bytes"];
     if (!inferred_.compiled->kernel.uses_dynamic_shared) bytes = real;
-    if (const auto traced = bytes.is_null() ? std::nullopt : values_.of(bytes); traced && *traced <= 2 * real) return;
+    if (const auto traced = bytes.is_null() ? std::nullopt : values_.of(bytes); traced && *traced <= 2 * real)
+      return;
     std::vector<std::string> units = names_of(values_.sizes);
-    units.emplace_back(own_.shape.block.volume() == own_.shape.block.x ? "block_x" : "block_x * block_y * block_z");
+    units.emplace_back(own_.shape.block.volume() == own_.shape.block.x ? "block_x"
+                                                                       : "block_x * block_y * block_z");
     std::string formula;
     for (const std::string& unit : units) {
       constexpr std::int64_t largest_multiple = 64;
@@ -198,12 +207,14 @@ LaunchValues::LaunchValues(const InferredSpec& inferred, const CapturedLaunch& l
       if (!input.position || input.field.is_pointer || input.is_texture()) continue;
       // A larger integer is a seed or a mask, and is treated like a negative one.
       const double value = element_value(bytes_of(launch, i, input), input.field.element.value());
-      sizes.push_back({shape.variables[*input.position], std::abs(value) < 0x1p48 ? static_cast<std::int64_t>(value) : -1});
+      sizes.push_back({shape.variables[*input.position],
+                       std::abs(value) < 0x1p48 ? static_cast<std::int64_t>(value) : -1});
     }
   }
   for (std::size_t axis = 0; axis < shape.axes.size(); ++axis) {
     const auto& [formula, counts_threads, is_checked] = shape.axes[axis];
-    if (formula && !is_checked) sizes.push_back({formula->text, launched(launch.shape, axis, counts_threads)});
+    if (formula && !is_checked)
+      sizes.push_back({formula->text, launched(launch.shape, axis, counts_threads)});
   }
   for (int axis = 0; axis < 3; ++axis) {
     launch_.push_back({block_names.at(axis), sides_of(launch.shape.block).at(axis)});
@@ -215,7 +226,8 @@ std::optional<std::int64_t> LaunchValues::of(const Json& expression) const try {
   if (is_open(expression)) return std::nullopt;
   Formulas formulas({});
   const int root = formulas.add(replace_identifiers(text_of(expression), [&](std::string_view name) {
-    const std::optional<std::int64_t> value = value_of(sizes, name) ? value_of(sizes, name) : value_of(launch_, name);
+    const std::optional<std::int64_t> value =
+        value_of(sizes, name) ? value_of(sizes, name) : value_of(launch_, name);
     return value ? fmt::format("({})", *value) : std::string(name);
   }));
   return formulas.evaluate(root, {});
@@ -223,6 +235,8 @@ std::optional<std::int64_t> LaunchValues::of(const Json& expression) const try {
   return std::nullopt;
 }
 
-bool fit_rule_to_capture(const Capture& capture, InferredSpec& inferred) { return RuleFitter(capture, inferred).fit(); }
+bool fit_rule_to_capture(const Capture& capture, InferredSpec& inferred) {
+  return RuleFitter(capture, inferred).fit();
+}
 
 }  // namespace autotune

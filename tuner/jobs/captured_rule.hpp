@@ -25,9 +25,9 @@ class LaunchValues {
 /// The bytes that a launch passed for an input.
 std::string_view bytes_of(const CapturedLaunch& launch, std::size_t parameter, const KernelInput& input);
 
-/// Holds the inferred rule from size to grid against the captured launches, and writes the spec's "sizes", "axes",
-/// grid and shared memory. If the launches do not bear the rule out, the number of threads becomes the size,
-/// and this returns false.
+/// Holds the inferred rule from size to grid against the captured launches, and writes the spec's "sizes",
+/// "axes", grid and shared memory. If the launches do not bear the rule out, the number of threads becomes
+/// the size, and this returns false.
 bool fit_rule_to_capture(const Capture& capture, InferredSpec& inferred);
 
 }  // namespace autotune

@@ -25,7 +25,9 @@ std::uint64_t word_in(std::string_view bytes) {
   return word;
 }
 
-Element unsigned_of(std::uint64_t bytes) { return parse_element(fmt::format("uint{}", 8 * bytes)).value_or(Element::uint8); }
+Element unsigned_of(std::uint64_t bytes) {
+  return parse_element(fmt::format("uint{}", 8 * bytes)).value_or(Element::uint8);
+}
 
 Json scalar_json(Element element, std::string_view bytes) {
   if (element == Element::boolean) return word_in(bytes) != 0;
@@ -37,7 +39,10 @@ Json scalar_json(Element element, std::string_view bytes) {
 class CapturedArgumentWriter {
  public:
   CapturedArgumentWriter(const Capture& capture, InferredSpec& inferred, bool keeps_formulas)
-      : capture_(capture), launch_(capture.launches.front()), inferred_(inferred), values_(inferred, launch_),
+      : capture_(capture),
+        launch_(capture.launches.front()),
+        inferred_(inferred),
+        values_(inferred, launch_),
         keeps_formulas_(keeps_formulas) {
     for (const KernelParameter& parameter : inferred.parameters) {
       for (const KernelInput& input : parameter.inputs)
@@ -64,15 +69,17 @@ class CapturedArgumentWriter {
 
  private:
   [[noreturn]] void refuse(const std::string& name, std::string_view why) const {
-    throw BadInput("'{}' {}, which a spec cannot describe; tune the capture itself, with `autotune --capture {}`", name,
-                   why, capture_.folder.string());
+    throw BadInput(
+        "'{}' {}, which a spec cannot describe; tune the capture itself, with `autotune --capture {}`", name,
+        why, capture_.folder.string());
   }
 
   void write_scalar(const KernelInput& input, std::string_view bytes, Json& json) const {
     if (input.use.is_surface) refuse(input.name, "is a surface");
     const Element element = input.field.element.value_or(unsigned_of(bytes.size()));
     json["type"] = info(element).name;
-    const bool is_size = input.position && inferred_.json["sizes"][0].contains(json["value"].get<std::string>());
+    const bool is_size =
+        input.position && inferred_.json["sizes"][0].contains(json["value"].get<std::string>());
     if (!is_size) json["value"] = scalar_json(element, bytes);
   }
 
@@ -94,7 +101,8 @@ class CapturedArgumentWriter {
     const CapturedRegion& region = launch_.regions[*index];
     if (region.holds_pointers && input.is_used) refuse(name, "points to memory that holds pointers");
     if (const auto twin = buffers_.find(address); twin != buffers_.end()) {
-      if (json.value("access", "in") != (*twin->second.json)["access"]) (*twin->second.json)["access"] = "inout";
+      if (json.value("access", "in") != (*twin->second.json)["access"])
+        (*twin->second.json)["access"] = "inout";
       // The one buffer is now used in two ways, so it gets data even if it seemed to be an output.
       if (!twin->second.json->contains("sample") && !twin->second.json->contains("file"))
         write_buffer(*twin->second.input, region, address, *twin->second.json);
@@ -107,28 +115,34 @@ class CapturedArgumentWriter {
   }
 
   /// Returns the formula of the count, in elements. It is empty if the code's does not fit the allocation.
-  [[nodiscard]] std::string count_formula(const KernelInput& input, Element element, std::int64_t available) const {
+  [[nodiscard]] std::string count_formula(const KernelInput& input, Element element,
+                                          std::int64_t available) const {
     const auto& formula = inferred_.shape.counts.at(input.position.value());
     if (!input.is_used && analysis::is_understood(inferred_.code)) return "1";
     if (!keeps_formulas_ || !formula) return {};
     // For a pointer to a struct, the analysis counts bytes.
     const bool counts_bytes = !input.field.element && info(element).bytes > 1;
-    const std::string text = counts_bytes ? fmt::format("ceil_div({}, {})", formula->text, info(element).bytes) : formula->text;
+    const std::string text =
+        counts_bytes ? fmt::format("ceil_div({}, {})", formula->text, info(element).bytes) : formula->text;
     const std::int64_t count = values_.of(text).value_or(-1);
     if (count <= 0 || count > available + available / 8 + 1024) return {};
     // Indices may reach anywhere in what the program allocated.
     return follows_data_ && !input.use.holds_indices ? fmt::format("max({}, {})", text, available) : text;
   }
 
-  void write_buffer(const KernelInput& input, const CapturedRegion& region, std::uint64_t address, Json& json) const {
+  void write_buffer(const KernelInput& input, const CapturedRegion& region, std::uint64_t address,
+                    Json& json) const {
     const std::uint64_t offset = address - region.range.address;
     const std::uint64_t room = region.range.bytes - offset;
-    std::optional<Element> element = input.is_texture() ? parse_element(json["type"].get<std::string>()) : input.field.element;
+    std::optional<Element> element =
+        input.is_texture() ? parse_element(json["type"].get<std::string>()) : input.field.element;
     const bool is_guessed = !element;
     if (is_guessed) {
       const auto& chunks = region.after.empty() ? region.before : region.after;
-      element = room % 4 != 0 ? Element::uint8
-                              : guess_float_type(read_sample(capture_.stored(chunks, offset, room))).value_or(Element::int32);
+      element =
+          room % 4 != 0
+              ? Element::uint8
+              : guess_float_type(read_sample(capture_.stored(chunks, offset, room))).value_or(Element::int32);
     }
     const std::size_t width = info(*element).bytes;
     const auto available = static_cast<std::int64_t>(room / width);
@@ -138,7 +152,8 @@ class CapturedArgumentWriter {
     json["type"] = info(*element).name;
     json["count"] = Json::accept(formula) ? Json::parse(formula) : Json(formula);
     // A flag that is written only on an error would look like an output that the baseline forgot.
-    if (json["access"] == "out" && count <= most_accumulators && !region.has_changed()) json["access"] = "inout";
+    if (json["access"] == "out" && count <= most_accumulators && !region.has_changed())
+      json["access"] = "inout";
     if (is_guessed && json["access"] != "in") json.update({{"rtol", 0}, {"atol", 0}});
     json.erase("fill");
     json.erase("range");
@@ -149,19 +164,23 @@ class CapturedArgumentWriter {
   }
 
   /// The real data is what is timed. Made-up data, for other sizes and for probes, has to stay as valid.
-  static void write_data(const KernelInput& input, Element element, bool is_guessed, const std::string& bytes, Json& json) {
+  static void write_data(const KernelInput& input, Element element, bool is_guessed, const std::string& bytes,
+                         Json& json) {
     const auto [lowest, highest, is_ascending] = summarize_values(bytes, element);
     const bool is_float = info(element).is_float();
     const bool is_zero = bytes.find_first_not_of('\0') == std::string::npos;
     const bool steers = input.use.holds_indices || input.use.bounds_loops || (is_guessed && !is_float);
-    if (is_zero && json["access"] == "inout" && (steers || bytes.size() <= most_accumulators * info(element).bytes)) {
+    if (is_zero && json["access"] == "inout" &&
+        (steers || bytes.size() <= most_accumulators * info(element).bytes)) {
       json["fill"] = 0;
-    } else if (steers && !is_float && ((input.use.bounds_loops && is_ascending) || std::max(-lowest, highest) >= 0x1p53)) {
+    } else if (steers && !is_float &&
+               ((input.use.bounds_loops && is_ascending) || std::max(-lowest, highest) >= 0x1p53)) {
       json["file"] = keep_captured_file(bytes, element);
     } else {
       // An input of zeros would show nothing, unless its values are indices.
       if (!is_zero || steers || json["access"] != "in") json["sample"] = keep_captured_file(bytes, element);
-      if (steers && !is_float) json["range"] = {static_cast<std::int64_t>(lowest), static_cast<std::int64_t>(highest) + 1};
+      if (steers && !is_float)
+        json["range"] = {static_cast<std::int64_t>(lowest), static_cast<std::int64_t>(highest) + 1};
       if (steers && is_float && lowest < highest) json["range"] = {lowest, highest};
     }
   }
@@ -172,27 +191,33 @@ class CapturedArgumentWriter {
     inferred_.json.erase("symbols");
     for (const Symbol& symbol : inferred_.compiled->kernel.symbols) {
       const auto region = std::ranges::find_if(launch_.regions, [&](const CapturedRegion& other) {
-        return !other.variable.empty() && demangle(other.variable) == symbol.name && other.range.bytes == symbol.bytes;
+        return !other.variable.empty() && demangle(other.variable) == symbol.name &&
+               other.range.bytes == symbol.bytes;
       });
-      const auto guess = std::ranges::find_if(inferred, [&](const Json& other) { return other["name"] == symbol.name; });
+      const auto guess =
+          std::ranges::find_if(inferred, [&](const Json& other) { return other["name"] == symbol.name; });
       if (region == launch_.regions.end()) {
         if (guess != inferred.end()) inferred_.json["symbols"].push_back(*guess);
         continue;
       }
       if (region->holds_pointers) refuse(symbol.name, "holds pointers");
       const Element element =
-          parse_element(guess != inferred.end() ? (*guess)["type"].get<std::string>() : "").value_or(Element::uint8);
-      inferred_.json["symbols"].push_back({{"name", symbol.name},
-                                           {"type", info(element).name},
-                                           {"count", symbol.bytes / info(element).bytes},
-                                           {"access", region->has_changed() ? "inout" : "in"},
-                                           {"file", keep_captured_file(contents(*region, 0, symbol.bytes), element)}});
+          parse_element(guess != inferred.end() ? (*guess)["type"].get<std::string>() : "")
+              .value_or(Element::uint8);
+      inferred_.json["symbols"].push_back(
+          {{"name", symbol.name},
+           {"type", info(element).name},
+           {"count", symbol.bytes / info(element).bytes},
+           {"access", region->has_changed() ? "inout" : "in"},
+           {"file", keep_captured_file(contents(*region, 0, symbol.bytes), element)}});
     }
   }
 
-  [[nodiscard]] std::string contents(const CapturedRegion& region, std::uint64_t offset, std::uint64_t bytes) const {
+  [[nodiscard]] std::string contents(const CapturedRegion& region, std::uint64_t offset,
+                                     std::uint64_t bytes) const {
     std::string all;
-    for (const FileSpan& span : capture_.stored(region.before, offset, bytes)) all += read_span(span.file, span.offset, span.bytes);
+    for (const FileSpan& span : capture_.stored(region.before, offset, bytes))
+      all += read_span(span.file, span.offset, span.bytes);
     return all;
   }
 
@@ -207,13 +232,14 @@ class CapturedArgumentWriter {
   InferredSpec& inferred_;
   LaunchValues values_;
   bool keeps_formulas_;
-  bool follows_data_ = false;  // Some address or loop depends on what a buffer holds.
+  bool follows_data_ = false;                       // Some address or loop depends on what a buffer holds.
   std::map<std::uint64_t, WrittenBuffer> buffers_;  // The key is the address.
 };
 
 }  // namespace
 
-Json spec_from_capture(Compilers& compilers, InferenceRequest request, const Capture& capture, const Gpu& gpu) {
+Json spec_from_capture(Compilers& compilers, InferenceRequest request, const Capture& capture,
+                       const Gpu& gpu) {
   const CapturedLaunch& launch = capture.launches.front();
   const DemangledFunction function(capture.symbol);
   request.block = launch.shape.block;
@@ -227,12 +253,15 @@ Json spec_from_capture(Compilers& compilers, InferenceRequest request, const Cap
     if (inferred.json["name"] == unqualified_name(function.name) &&
         std::ranges::equal(kernel.parameter_bytes, each.arguments, {}, {}, &std::string::size))
       continue;
-    throw BadInput("the capture is of {}, and {} has {}; name the source and the flags that the program was built with",
-                   demangle(capture.symbol), request.source, demangle(kernel.entry));
+    throw BadInput(
+        "the capture is of {}, and {} has {}; name the source and the flags that the program was built with",
+        demangle(capture.symbol), request.source, demangle(kernel.entry));
   }
   if (launch.cluster != Dims{} && launch.cluster != kernel.resources.cluster) {
-    throw BadInput("its launch sets a cluster, which a spec takes only from __cluster_dims__; declare that, or tune "
-                   "the capture itself, with `autotune --capture {}`", capture.folder.string());
+    throw BadInput(
+        "its launch sets a cluster, which a spec takes only from __cluster_dims__; declare that, or tune "
+        "the capture itself, with `autotune --capture {}`",
+        capture.folder.string());
   }
   const bool is_confirmed = fit_rule_to_capture(capture, inferred);
   CapturedArgumentWriter(capture, inferred, is_confirmed).write();

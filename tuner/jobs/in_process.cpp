@@ -1,15 +1,16 @@
-// Implements autotune::tune. It captures the call, and runs the usual engine on that, with the trials in a worker.
+// Implements autotune::tune. It captures the call, and runs the usual engine on that, with the trials in a
+// worker.
 #include <cstring>
 
 #include <autotune/lookup.hpp>
 #include <autotune/tune.hpp>
 
-#include "engine/tune.hpp"
 #include "engine/spec_formulas.hpp"
-#include "gpu/worker/supervisor.hpp"
+#include "engine/tune.hpp"
 #include "gpu/gpu_lock.hpp"
 #include "gpu/inspect.hpp"
 #include "gpu/query.hpp"
+#include "gpu/worker/supervisor.hpp"
 #include "jobs/invocation.hpp"
 #include "jobs/launch_replay.hpp"
 #include "jobs/spec_validation.hpp"
@@ -26,7 +27,8 @@
 namespace autotune {
 namespace {
 
-/// Finds the `autotune` program that runs the trials: the one that came with the library, or else the one on PATH.
+/// Finds the `autotune` program that runs the trials: the one that came with the library, or else the one on
+/// PATH.
 fs::path worker_program(const char* installed) {
   fs::path program = fs::path(installed).lexically_normal();
   if (!is_file(program)) program = "autotune";
@@ -37,8 +39,10 @@ fs::path worker_program(const char* installed) {
     found = error.what();
   }
   if (found == "autotune " AUTOTUNE_VERSION) return program;
-  throw Unavailable("autotune::tune runs its trials in the program `autotune`, of version {}, and found: {}; put "
-                    "that version on PATH", AUTOTUNE_VERSION, found);
+  throw Unavailable(
+      "autotune::tune runs its trials in the program `autotune`, of version {}, and found: {}; put "
+      "that version on PATH",
+      AUTOTUNE_VERSION, found);
 }
 
 void refuse_host_pointers(const std::string& name, const detail::Invocation& invocation) {
@@ -53,12 +57,14 @@ void refuse_host_pointers(const std::string& name, const detail::Invocation& inv
       continue;
     throw BadInput("argument {} of {} is a host pointer ({}); {}", i + 1, name, pointer, fix);
   }
-  }
+}
 
 Shape baseline_shape(const Spec& spec, const Gpu& gpu) {
-  const PlannedLaunch baseline = SpecFormulas(spec, gpu.model.sm_count).place(spec.baseline, spec.sizes.front(), 0);
+  const PlannedLaunch baseline =
+      SpecFormulas(spec, gpu.model.sm_count).place(spec.baseline, spec.sizes.front(), 0);
   if (baseline.failure.empty()) return shape_of(baseline.launch);
-  throw BadInput("the baseline of {} ({}) cannot be launched: {}", spec.name, to_string(spec.baseline), baseline.failure);
+  throw BadInput("the baseline of {} ({}) cannot be launched: {}", spec.name, to_string(spec.baseline),
+                 baseline.failure);
 }
 
 KernelResults tune_call(Spec spec, const Capture& capture, const std::vector<DeclaredBuffer>& declared,
@@ -83,7 +89,8 @@ Result detail::tune(const std::string& name, const TuneRequest& request, const I
   const std::vector<Gpu> gpus = device::visible_gpus();
   const int ordinal = device::idle_current_device();
   const Gpu& gpu = gpus.at(static_cast<std::size_t>(ordinal));
-  spec = with_kernel_limits(spec, {.resources = device::resources_of(invocation.kernel, gpu, invocation.architectures)});
+  spec = with_kernel_limits(
+      spec, {.resources = device::resources_of(invocation.kernel, gpu, invocation.architectures)});
   refuse_host_pointers(name, invocation);
   const fs::path folder = profile_folder(request.profiles);
   require_writable(folder, gpu.model);
@@ -98,8 +105,10 @@ Result detail::tune(const std::string& name, const TuneRequest& request, const I
   constexpr Seconds launch_timeout(10);
   const TemporaryFolder data;
   // The worker's context starts while the memory is copied.
-  const std::unique_ptr<Backend> worker = supervise(worker_program(invocation.program), {ordinal}, launch_timeout);
-  const Capture capture = capture_call(invocation, baseline_shape(spec, gpu), declared, gpu.model, data.path());
+  const std::unique_ptr<Backend> worker =
+      supervise(worker_program(invocation.program), {ordinal}, launch_timeout);
+  const Capture capture =
+      capture_call(invocation, baseline_shape(spec, gpu), declared, gpu.model, data.path());
   const GpuLock lock(*worker, warn_on_stderr);
   Executor executor(*worker, lock.session());
   const KernelResults results = tune_call(spec, capture, declared, entry, executor);

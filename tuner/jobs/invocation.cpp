@@ -36,9 +36,10 @@ struct CallerCode {
   GpuCode code;
 };
 
-/// The driver cannot say what code a function came from. nvcc lists each source file's code in a section of the
-/// binary, and the right one has the kernel's name.
-CallerCode find_caller_code(const void* kernel, CUfunction function, const std::string& symbol, const GpuModel& gpu) {
+/// The driver cannot say what code a function came from. nvcc lists each source file's code in a section of
+/// the binary, and the right one has the kernel's name.
+CallerCode find_caller_code(const void* kernel, CUfunction function, const std::string& symbol,
+                            const GpuModel& gpu) {
   std::vector<CallerCode> found;
   const std::string_view records = loaded_section(kernel, ".nvFatBinSegment");
   for (std::size_t at = 0; at < records.size(); at += sizeof(void*)) {
@@ -52,7 +53,9 @@ CallerCode find_caller_code(const void* kernel, CUfunction function, const std::
   if (found.size() > 1) {
     // Several files have a static kernel or a template of this name. Their other kernels tell them apart.
     const std::set<std::string> beside = kernels_beside(function);
-    std::erase_if(found, [&](const CallerCode& other) { return !std::ranges::is_permutation(other.code.kernels(), beside); });
+    std::erase_if(found, [&](const CallerCode& other) {
+      return !std::ranges::is_permutation(other.code.kernels(), beside);
+    });
   }
   const auto is_like_first = [&](const CallerCode& other) {
     const auto text = [&](const GpuCode& code) {
@@ -60,9 +63,11 @@ CallerCode find_caller_code(const void* kernel, CUfunction function, const std::
     };
     return text(other.code) == text(found.front().code);
   };
-  if (found.empty()) throw Refusal("the code of {} is not in {}", demangle(symbol), binary_at(kernel).string());
+  if (found.empty())
+    throw Refusal("the code of {} is not in {}", demangle(symbol), binary_at(kernel).string());
   if (!std::ranges::all_of(found, is_like_first))
-    throw BadInput("several source files have a kernel {}, with different code; rename this one", demangle(symbol));
+    throw BadInput("several source files have a kernel {}, with different code; rename this one",
+                   demangle(symbol));
   return std::move(found.front());
 }
 
@@ -102,16 +107,16 @@ std::vector<DeclaredBuffer> declared_buffers(const detail::TuneRequest& request)
     const AddressRange range{reinterpret_cast<std::uintptr_t>(region.data), region.bytes};
     Buffer buffer{.name = fmt::format("{}{}", names.at(use), declared.size() + 1),
                   .element = parse_element(region.element).value(),
-                  .access = accesses.at(use),
-                  .check = {.follows_spread = true}};
+                  .access = accesses.at(use)};
+    buffer.check.follows_spread = true;
     if (request.tolerance && info(buffer.element).is_float())
       buffer.check = {request.tolerance->first, request.tolerance->second};
     if (range.address == 0 || range.bytes == 0)
       throw BadInput("the buffer {} is null or empty; leave it out", buffer.name);
     for (const DeclaredBuffer& other : declared) {
       if (!other.range.holds(range.address) && !range.holds(other.range.address)) continue;
-      throw BadInput("the buffers {} and {} overlap; declare that memory once, with inout()", other.buffer.name,
-                     buffer.name);
+      throw BadInput("the buffers {} and {} overlap; declare that memory once, with inout()",
+                     other.buffer.name, buffer.name);
     }
     declared.push_back({range, std::move(buffer)});
   }
@@ -129,8 +134,8 @@ Capture capture_call(const detail::Invocation& invocation, const Shape& shape,
   Capture capture{.folder = folder, .symbol = symbol, .gpu = gpu};
   for (const std::string_view image : images) capture.code.push_back(store.add(image));
 
-  CapturedLaunch& launch = capture.launches.emplace_back(
-      CapturedLaunch{.shape = shape, .arguments = names_in(invocation.arguments, &detail::ArgumentValue::bytes)});
+  CapturedLaunch& launch = capture.launches.emplace_back(CapturedLaunch{
+      .shape = shape, .arguments = names_in(invocation.arguments, &detail::ArgumentValue::bytes)});
   CudaProgram program;
   program.add_function_state(function, code.variables_of(symbol), launch);
   launch.carveout = -1;  // The winner is launched as the caller's function is, so a config names none.
@@ -140,7 +145,8 @@ Capture capture_call(const detail::Invocation& invocation, const Shape& shape,
     const bool is_known = known && launch.regions[*known].range.holds(range.address);
     const std::optional<std::size_t> region = is_known ? known : copier.include(range.address);
     if (!region)
-      throw BadInput("the buffer {} is a host pointer; pass memory from cudaMalloc or cudaMallocManaged", buffer.name);
+      throw BadInput("the buffer {} is a host pointer; pass memory from cudaMalloc or cudaMallocManaged",
+                     buffer.name);
     if (range.end() > launch.regions[*region].range.end())
       throw BadInput("the buffer {} ends outside its allocation; its count is in elements", buffer.name);
   }

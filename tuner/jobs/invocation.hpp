@@ -16,8 +16,8 @@ Spec launch_spec(const std::string& name, const detail::TuneRequest& request);
 /// Throws BadInput if a buffer is empty, or two overlap.
 std::vector<DeclaredBuffer> declared_buffers(const detail::TuneRequest& request);
 
-/// Copies the kernel's code, and all the memory that the call can reach, into `folder`. It launches nothing, so the
-/// capture has no results. The GPU must be idle. Throws Error.
+/// Copies the kernel's code, and all the memory that the call can reach, into `folder`. It launches nothing,
+/// so the capture has no results. The GPU must be idle. Throws Error.
 Capture capture_call(const detail::Invocation& invocation, const Shape& shape,
                      const std::vector<DeclaredBuffer>& declared, const GpuModel& gpu,
                      const std::filesystem::path& folder);

@@ -17,14 +17,17 @@
 namespace autotune {
 
 Compiled captured_function(const Capture& capture, const Gpu& gpu) {
-  const std::vector<std::string> images =
-      names_in(capture.code, [&](const std::string& chunk) { return read_file(capture.file_of(chunk), max_code_bytes); });
-  GpuCode code = code_for(std::vector<std::string_view>(images.begin(), images.end()), gpu.model.compute_capability);
+  const std::vector<std::string> images = names_in(capture.code, [&](const std::string& chunk) {
+    return read_file(capture.file_of(chunk), max_code_bytes);
+  });
+  GpuCode code =
+      code_for(std::vector<std::string_view>(images.begin(), images.end()), gpu.model.compute_capability);
   const bool is_bare_cubin = code.cubin == images.front();
   if ((code.cubin.empty() && code.ptx.empty()) ||
       (is_bare_cubin && !Target{capture.gpu.compute_capability}.runs_on(gpu.model.compute_capability))) {
-    throw Refusal("{} was captured on {}, and has no code for {}, which is {}; build and capture the program for that",
-                  capture.name(), capture.gpu.name, gpu.model.name, gpu.architecture());
+    throw Refusal(
+        "{} was captured on {}, and has no code for {}, which is {}; build and capture the program for that",
+        capture.name(), capture.gpu.name, gpu.model.name, gpu.architecture());
   }
   Compiled function{.cubin = code.cubin.empty() ? images.front() : std::move(code.cubin)};
   KernelInfo& kernel = function.kernel;
@@ -33,8 +36,10 @@ Compiled captured_function(const Capture& capture, const Gpu& gpu) {
     kernel = read_ptx(function.ptx, capture.symbol);
   } else {
     // With no PTX, the kernel may use its launch in any way.
-    kernel = {.entry = capture.symbol, .blocks = {.thread_rank = 3, .block_rank = 3, .reads_grid_size = true}};
-    kernel.blocks.reason += fmt::format(" (-arch={} includes it, and -arch=native does not)", gpu.architecture());
+    kernel = {.entry = capture.symbol,
+              .blocks = {.thread_rank = 3, .block_rank = 3, .reads_grid_size = true}};
+    kernel.blocks.reason +=
+        fmt::format(" (-arch={} includes it, and -arch=native does not)", gpu.architecture());
   }
   kernel.code_hash = capture.code.front();
   kernel.parameter_types = DemangledFunction(capture.symbol).parameter_types;
@@ -47,16 +52,20 @@ Compiled captured_function(const Capture& capture, const Gpu& gpu) {
 }
 
 LaunchReplay::LaunchReplay(const Capture& capture, Executor& executor, std::vector<DeclaredBuffer> declared)
-    : capture_(capture), executor_(executor), function_(captured_function(capture, executor.session().gpu)),
+    : capture_(capture),
+      executor_(executor),
+      function_(captured_function(capture, executor.session().gpu)),
       options_{std::move(declared)} {
   KernelImage image{function_.cubin, capture.symbol};
   for (const Symbol& symbol : kernel().symbols) image.symbols[symbol.name] = symbol.mangled;
   function_.kernel.resources = executor.resources(executor.load(image));
-  if (const Dims& cluster = capture.launches.front().cluster; cluster != Dims{}) function_.kernel.resources.cluster = cluster;
+  if (const Dims& cluster = capture.launches.front().cluster; cluster != Dims{})
+    function_.kernel.resources.cluster = cluster;
 
   using enum TestData::Kind;
   Outcome first = executor.reference(workload_with(usual));
-  if (first.status != Status::ok && first.status != Status::timeout && !first.reason.starts_with("its own launch")) {
+  if (first.status != Status::ok && first.status != Status::timeout &&
+      !first.reason.starts_with("its own launch")) {
     // The kernel may use an address in a way that no search for pointers finds, such as in a packed struct.
     options_.keeps_addresses = true;
     if (executor.reference(workload_with(usual)).status == Status::ok) first = {};
@@ -67,7 +76,8 @@ LaunchReplay::LaunchReplay(const Capture& capture, Executor& executor, std::vect
                       ? "; it may use memory that a capture does not hold, such as the device's heap"
                       : "");
   }
-  for (const Variation variation : {Variation::everything, Variation::floats, Variation::outputs, Variation::nothing}) {
+  for (const Variation variation :
+       {Variation::everything, Variation::floats, Variation::outputs, Variation::nothing}) {
     options_.variation = variation;
     const Workload varied = workload_with(wide);
     if (variation == Variation::nothing || executor.reference(varied).status != Status::ok) continue;
@@ -83,11 +93,13 @@ Workload LaunchReplay::workload_with(TestData::Kind data) {
   const GpuSession& session = executor_.session();
   LaunchPlanner planner(spec, *this, session.gpu, &executor_);
   const PlannedLaunch own = planner.plan(spec.baseline, spec.sizes.front());
-  if (!own.ok()) throw Refusal("{}{} cannot be launched: {}", spec.name, to_string(launch.shape), own.failure);
+  if (!own.ok())
+    throw Refusal("{}{} cannot be launched: {}", spec.name, to_string(launch.shape), own.failure);
   Workload workload = planner.spec_formulas.workload(own, 0);
   if (const std::uint64_t needed = memory_needed(workload); needed > session.free_bytes) {
-    throw Refusal("{} needs {} of GPU memory, with its reference copies, and {} is free; capture a smaller input",
-                  spec.name, format_bytes(needed), format_bytes(session.free_bytes));
+    throw Refusal(
+        "{} needs {} of GPU memory, with its reference copies, and {} is free; capture a smaller input",
+        spec.name, format_bytes(needed), format_bytes(session.free_bytes));
   }
   workload.data = {data};
   workload.is_probe = data != TestData::Kind::usual;
@@ -96,7 +108,8 @@ Workload LaunchReplay::workload_with(TestData::Kind data) {
   return workload;
 }
 
-Outcome LaunchReplay::run(const Workload& workload, const Shape& shape, const std::optional<TimingMethod>& method) {
+Outcome LaunchReplay::run(const Workload& workload, const Shape& shape,
+                          const std::optional<TimingMethod>& method) {
   KernelCall call = workload.baseline;
   call.grid = shape.grid;
   call.block = shape.block;

@@ -9,8 +9,8 @@
 
 namespace autotune {
 
-/// Reads the kernel of a capture, as this GPU would run it. Only the driver can add its resources. Throws Refusal
-/// if the capture has no code for the GPU.
+/// Reads the kernel of a capture, as this GPU would run it. Only the driver can add its resources. Throws
+/// Refusal if the capture has no code for the GPU.
 Compiled captured_function(const Capture& capture, const Gpu& gpu);
 
 /// Brings a capture back to life in the worker. The constructor replays the first launch, and finds out which
@@ -20,8 +20,8 @@ Compiled captured_function(const Capture& capture, const Gpu& gpu);
 ///     const Spec spec = replay.spec_of(capture.launches.front());
 ///     if (replay.passes(other_shape)) ...
 ///
-/// It throws Refusal if the replay fails, or does not write what the program's own launch wrote. The capture and
-/// the executor must outlive it.
+/// It throws Refusal if the replay fails, or does not write what the program's own launch wrote. The capture
+/// and the executor must outlive it.
 class LaunchReplay final : public KernelProvider, public ShapeTester {
  public:
   LaunchReplay(const Capture& capture, Executor& executor, std::vector<DeclaredBuffer> declared = {});

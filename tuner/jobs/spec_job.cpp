@@ -2,9 +2,9 @@
 
 #include "profile/lookup/origin.hpp"
 #include "profile/profile_json.hpp"
+#include "spec/captured_files.hpp"
 #include "spec/open_fields.hpp"
 #include "support/text.hpp"
-#include "spec/captured_files.hpp"
 
 namespace autotune {
 namespace {

@@ -41,12 +41,14 @@ Html retuning(const Retuning& tuning) {
   const Html rejected =
       rejections(tuning.trials, [](const Launch& launch) { return to_string(shape_of(launch)); });
   Html notes;
-  if (!tuning.site.empty()) notes += remark(html("The launch is at <code>{}</code>.", shortened(tuning.site, 200)));
+  if (!tuning.site.empty())
+    notes += remark(html("The launch is at <code>{}</code>.", shortened(tuning.site, 200)));
   if (!tuning.evidence.empty()) notes += remark(html("It is {}.", shortened(tuning.evidence, 500)));
   for (std::size_t i = 0; i < std::min(most_remarks, tuning.needs.size()); ++i)
     notes += remark(html("{} {}", badge("bad", "needs"), shortened(tuning.needs[i], 500)));
   if (!tuning.best) {
-    return remark(html("{} {}", badge("plain", to_string(tuning.verdict)), shortened(tuning.reason, 500))) + notes + rejected;
+    return remark(html("{} {}", badge("plain", to_string(tuning.verdict)), shortened(tuning.reason, 500))) +
+           notes + rejected;
   }
   const Trial& best = tuning.trials[*tuning.best];
   const SizeReport report{.trials = tuning.trials, .best = *tuning.best};

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/symbol_names.hpp"
 #include "output/table.hpp"
 #include "output/terminal.hpp"
 #include "support/text.hpp"
-#include "analysis/symbol_names.hpp"
 
 namespace autotune {
 namespace {
@@ -78,8 +78,8 @@ std::string format_findings(const Observation& observation) {
   std::string text;
   for (const ObservedKernel& kernel : observation.kernels) {
     for (const Finding& finding : kernel.findings) {
-      const bool is_of_shape =
-          finding.kind == "single_block" || finding.kind == "small_grid" || finding.kind == "partial_warp" || finding.kind == "last_wave";
+      const bool is_of_shape = finding.kind == "single_block" || finding.kind == "small_grid" ||
+                               finding.kind == "partial_warp" || finding.kind == "last_wave";
       const bool is_listed = std::cmp_less(&kernel - observation.kernels.data(), max_rows);
       if (!is_of_shape || is_listed) text += fmt::format("  {}: {}\n", name_of(kernel), finding.text);
     }
@@ -87,14 +87,16 @@ std::string format_findings(const Observation& observation) {
   return text.empty() ? text : fmt::format("\nTo fix\n{}", text);
 }
 
-std::string format_result(const Observation& observation, const ObservedKernel& kernel, const Retuning& tuning) {
+std::string format_result(const Observation& observation, const ObservedKernel& kernel,
+                          const Retuning& tuning) {
   std::string text = format_advice(name_of(kernel), tuning);
   if (!tuning.best) return text;
-  if (!kernel.library.empty()) text += fmt::format("    Needs: a change to {}, which makes this launch.\n", kernel.library);
+  if (!kernel.library.empty())
+    text += fmt::format("    Needs: a change to {}, which makes this launch.\n", kernel.library);
   const ObservedShape* seen = kernel.find(shape_of(tuning.baseline().launch));
   const double share = observation.share(seen != nullptr ? seen->total_us : 0);
-  return text + fmt::format("    These launches are {} of GPU time, so that saves about {}.\n", percent(share),
-                            percent(share * (1 - 1 / tuning.speedup())));
+  return text + fmt::format("    These launches are {} of GPU time, so that saves about {}.\n",
+                            percent(share), percent(share * (1 - 1 / tuning.speedup())));
 }
 
 }  // namespace
@@ -102,13 +104,16 @@ std::string format_result(const Observation& observation, const ObservedKernel& 
 std::string format_advice(const std::string& name, const Retuning& tuning) {
   const std::string place = tuning.site.empty() ? name : fmt::format("{}, at {}", name, tuning.site);
   const std::string own = to_string(shape_of(tuning.baseline().launch));
-  if (tuning.verdict == Retuning::Verdict::kept) return fmt::format("  {}: keep {}; {}\n", place, own, tuning.reason);
+  if (tuning.verdict == Retuning::Verdict::kept)
+    return fmt::format("  {}: keep {}; {}\n", place, own, tuning.reason);
   if (!tuning.best) return fmt::format("  {}: {}: {}\n", place, to_string(tuning.verdict), tuning.reason);
   const Trial& best = tuning.trials[*tuning.best];
-  std::string text = fmt::format("  {}: use {} in place of {}, {:.2f}x faster ({} against {})\n    Type: {}.\n", place,
-                                 to_string(shape_of(best.launch)), own, tuning.speedup(), format_time(best.time_us()),
-                                 format_time(tuning.baseline().time_us()), tuning.reason);
-  text += fmt::format("    It is {}.\n", tuning.evidence.empty() ? "tested on one input only" : tuning.evidence);
+  std::string text =
+      fmt::format("  {}: use {} in place of {}, {:.2f}x faster ({} against {})\n    Type: {}.\n", place,
+                  to_string(shape_of(best.launch)), own, tuning.speedup(), format_time(best.time_us()),
+                  format_time(tuning.baseline().time_us()), tuning.reason);
+  text +=
+      fmt::format("    It is {}.\n", tuning.evidence.empty() ? "tested on one input only" : tuning.evidence);
   for (const std::string& need : tuning.needs) text += fmt::format("    Needs: {}.\n", need);
   return text;
 }

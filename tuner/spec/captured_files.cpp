@@ -16,10 +16,13 @@ fs::path captured_folder() { return data_folder("captured"); }
 
 }  // namespace
 
-bool is_captured_file(const fs::path& path) { return !path.empty() && path.parent_path() == captured_folder(); }
+bool is_captured_file(const fs::path& path) {
+  return !path.empty() && path.parent_path() == captured_folder();
+}
 
 std::string keep_captured_file(std::string_view bytes, Element element) {
-  if (captured_folder().empty()) throw BadInput("there is nowhere to keep the captured data; set HOME or XDG_DATA_HOME");
+  if (captured_folder().empty())
+    throw BadInput("there is nowhere to keep the captured data; set HOME or XDG_DATA_HOME");
   const std::string contents = format_npy(bytes, element);
   std::string name = std::string(captured_prefix) + hash(contents);
   replace_private_file(captured_file(name).value(), contents);
@@ -42,10 +45,13 @@ std::string hash_of_data_file(const std::string& path) {
 void require_captured_files(const Spec& spec) {
   for (const Buffer& buffer : spec.buffers) {
     for (const std::string& path : {buffer.data.file, buffer.check.expect}) {
-      if (!is_captured_file(path) || (is_file(path) && hash(read_file(path, max_npy_bytes)) == hash_of_data_file(path)))
+      if (!is_captured_file(path) ||
+          (is_file(path) && hash(read_file(path, max_npy_bytes)) == hash_of_data_file(path)))
         continue;
-      throw BadInput("the captured data of '{}', {}, {}; copy it from the machine that wrote the spec, or run `autotune "
-                     "init --capture` again", buffer.name, path, is_file(path) ? "has changed" : "is not on this machine");
+      throw BadInput(
+          "the captured data of '{}', {}, {}; copy it from the machine that wrote the spec, or run `autotune "
+          "init --capture` again",
+          buffer.name, path, is_file(path) ? "has changed" : "is not on this machine");
     }
   }
 }

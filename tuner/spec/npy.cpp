@@ -103,7 +103,8 @@ std::string parse_npy(std::string bytes, Element element) {
 }
 
 std::string format_npy(std::string_view bytes, Element element) {
-  constexpr std::string_view start{"\x93NUMPY\x01\x00\x76\x00", 10};  // It says that 118 bytes of header follow.
+  constexpr std::string_view start{"\x93NUMPY\x01\x00\x76\x00",
+                                   10};  // It says that 118 bytes of header follow.
   const std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({},)}}",
                                          type_code(element == Element::bfloat16 ? Element::uint16 : element),
                                          bytes.size() / info(element).bytes);

@@ -51,8 +51,8 @@ class Reader {
   }
 
   void symbol(const Field& field) {
-    field.allow(
-        {"name", "type", "count", "access", "fill", "range", "file", "sample", "rtol", "atol", "expect", "compare"});
+    field.allow({"name", "type", "count", "access", "fill", "range", "file", "sample", "rtol", "atol",
+                 "expect", "compare"});
     const std::size_t index = buffer(field, field.at("name").text(), Access::in);
     spec_.buffers[index].is_symbol = true;
   }
@@ -97,8 +97,8 @@ class Reader {
       field.allow({"name", "type", "value"});
       scalar(*value, context_.element(field.at("type")), argument);
     } else {
-      field.allow({"name", "type", "value", "count", "access", "fill", "range", "file", "sample", "rtol", "atol",
-                   "expect", "compare", "texture", "alias", "null", "fields"});
+      field.allow({"name", "type", "value", "count", "access", "fill", "range", "file", "sample", "rtol",
+                   "atol", "expect", "compare", "texture", "alias", "null", "fields"});
       if (!field.find("count")) field.fail("give a scalar its \"value\", or a buffer its \"count\"");
       argument.kind = field.flag("texture") ? Argument::Kind::texture : Argument::Kind::pointer;
       argument.buffer = buffer(field, name, field.flag("texture") ? Access::in : Access::inout);
@@ -142,7 +142,8 @@ class Reader {
     data(field, buffer);
     if (const auto sample = field.find("sample")) {
       if (buffer.data.kind != Data::Kind::random && buffer.data.kind != Data::Kind::range)
-        sample->fail("it stands in for random data, so it cannot go with \"fill\", \"file\" or the access \"out\"");
+        sample->fail(
+            "it stands in for random data, so it cannot go with \"fill\", \"file\" or the access \"out\"");
       buffer.data.file = context_.array_file(*sample, buffer.element);
     }
     check(field, buffer);

@@ -1,10 +1,10 @@
 #include "spec/spec_context.hpp"
 
+#include "spec/captured_files.hpp"
 #include "spec/npy.hpp"
 #include "support/files.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
-#include "spec/captured_files.hpp"
 
 namespace autotune {
 

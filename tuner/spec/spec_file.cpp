@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <set>
 
+#include "spec/captured_files.hpp"
 #include "spec/open_fields.hpp"
 #include "spec/spec_context.hpp"
 #include "spec/spec_names.hpp"
 #include "support/files.hpp"
 #include "support/text.hpp"
-#include "spec/captured_files.hpp"
 
 namespace autotune {
 namespace {
@@ -134,9 +134,7 @@ std::string signature_of(const std::vector<Argument>& arguments) {
 
 // Stored profiles hold its hash, so a change here makes them all stale.
 std::string signature_of(const Spec& spec) {
-  const auto contents = [](const std::string& file) {
-    return file.empty() ? "" : hash_of_data_file(file);
-  };
+  const auto contents = [](const std::string& file) { return file.empty() ? "" : hash_of_data_file(file); };
   const KernelConfig& base = spec.baseline;
   std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", spec.kernel, base.block.x, base.block.y,
                                  base.block.z, base.waves, base.carveout, base.max_registers,

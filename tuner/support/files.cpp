@@ -158,7 +158,8 @@ void replace_file(const fs::path& given, std::string_view text, Durability durab
   }
   const fs::path path = behind_links(given);
   struct stat old{};
-  write_and_rename(path, text, stat(path.c_str(), &old) == 0 ? old.st_mode & 0777U : new_file_mode(), durability);
+  write_and_rename(path, text, stat(path.c_str(), &old) == 0 ? old.st_mode & 0777U : new_file_mode(),
+                   durability);
 }
 
 void replace_private_file(const fs::path& path, std::string_view text) {

@@ -37,8 +37,9 @@ sigset_t passed_on() {
   _exit(1);
 }
 
-/// A signal does not say whether it was sent to this process or to its whole group. So this keeps an idle process
-/// in the group, which such a signal ends. It runs `cat`, so that a `pkill` of autotune does not hit it.
+/// A signal does not say whether it was sent to this process or to its whole group. So this keeps an idle
+/// process in the group, which such a signal ends. It runs `cat`, so that a `pkill` of autotune does not hit
+/// it.
 class GroupWitness {
  public:
   GroupWitness() {
@@ -94,8 +95,10 @@ ExitStatus wait_passing_on(pid_t child, const sigset_t& signals, std::optional<G
     // The terminal has sent its signals to the program too, and so has whoever signals the group.
     const bool was_sent_to_group = witness.value().got(signal) && getpgid(child) == getpgrp();
     witness.emplace();
-    const bool is_ours_alone = signal == SIGHUP && getsid(0) == getpid();  // A hang-up goes to the session's leader.
-    if (!was_sent_to_group && (is_ours_alone || (info.si_code != SI_KERNEL && info.si_pid != child))) kill(child, signal);
+    const bool is_ours_alone =
+        signal == SIGHUP && getsid(0) == getpid();  // A hang-up goes to the session's leader.
+    if (!was_sent_to_group && (is_ours_alone || (info.si_code != SI_KERNEL && info.si_pid != child)))
+      kill(child, signal);
   }
   ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   ending.status = ending.signal != 0 ? 128 + ending.signal : WEXITSTATUS(status);

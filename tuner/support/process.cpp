@@ -11,8 +11,8 @@
 #include <atomic>
 #include <csignal>
 #include <cstring>
-#include <thread>
 #include <functional>
+#include <thread>
 
 #include "support/c_strings.hpp"
 #include "support/errors.hpp"

@@ -172,7 +172,8 @@ void pictures() {
     cudaResourceDesc resource{};
     resource.resType = cudaResourceTypeArray;
     must(cudaMallocArray(&resource.res.array.array, &format, side, side, cudaArraySurfaceLoadStore));
-    must(cudaMemcpy2DToArray(resource.res.array.array, 0, 0, data, row_bytes, row_bytes, side, cudaMemcpyDefault));
+    must(cudaMemcpy2DToArray(resource.res.array.array, 0, 0, data, row_bytes, row_bytes, side,
+                             cudaMemcpyDefault));
     return resource;
   };
   const cudaResourceDesc from = make_picture();
@@ -206,7 +207,8 @@ void gibibyte() {
   const auto start = std::chrono::steady_clock::now();
   in_place<<<count / 256, 256>>>(count, data);
   must(cudaDeviceSynchronize());
-  std::printf("%f %ld\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), peak_kib() - before);
+  std::printf("%f %ld\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+              peak_kib() - before);
 }
 
 void four_threads() {

@@ -44,10 +44,13 @@ bool matches(std::string_view name, std::string_view pattern) {
 
 std::string_view library_of(std::string_view symbol, const std::vector<StackFrame>& stack) {
   // Only the innermost frame counts, since a library may call the user's own code.
-  const std::string file = stack.empty() ? "" : std::filesystem::path(stack.front().binary).filename().string();
+  const std::string file =
+      stack.empty() ? "" : std::filesystem::path(stack.front().binary).filename().string();
   for (const auto& [name, mark, prefix] : libraries) {
-    // A user's kernel may have a library's types among its parameters, so a mangled namespace must come first.
-    const bool is_marked = mark.starts_with("_Z") ? symbol.starts_with(mark) : symbol.find(mark) != symbol.npos;
+    // A user's kernel may have a library's types among its parameters, so a mangled namespace must come
+    // first.
+    const bool is_marked =
+        mark.starts_with("_Z") ? symbol.starts_with(mark) : symbol.find(mark) != symbol.npos;
     if ((!mark.empty() && is_marked) || (!prefix.empty() && file.starts_with(prefix))) return name;
   }
   return {};
@@ -83,14 +86,16 @@ std::optional<Capture> choose_capture(const std::vector<Capture>& captures, cons
     if (capture.symbol != kernel.symbol || !(capture.gpu == kernel.gpu)) continue;
     const auto best = std::ranges::max_element(capture.launches, {}, worth);
     std::rotate(capture.launches.begin(), best, best + 1);
-    if (!chosen || worth(capture.launches.front()) > worth(chosen->launches.front())) chosen = std::move(capture);
+    if (!chosen || worth(capture.launches.front()) > worth(chosen->launches.front()))
+      chosen = std::move(capture);
   }
   return chosen;
 }
 
 std::string why_not_captured(const ObservedKernel& kernel) {
   if (kernel.graph_launches == kernel.launches)
-    return "its launches are all in a CUDA graph, which cannot be paused between kernels; run it once without one";
+    return "its launches are all in a CUDA graph, which cannot be paused between kernels; run it once "
+           "without one";
   return kernel.tuning ? kernel.tuning->reason
                        : "no launch was left once its cost was known; that is stored now, so run this again";
 }

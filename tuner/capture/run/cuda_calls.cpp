@@ -26,7 +26,8 @@ LaunchCall launch_of(const cuLaunchKernelEx_params& p) {
        std::span(p.config->attrs, p.config->attrs != nullptr ? p.config->numAttrs : 0)) {
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
       call.is_cooperative = attribute.value.cooperative != 0;
-    if (const auto& [x, y, z] = attribute.value.clusterDim; attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+    if (const auto& [x, y, z] = attribute.value.clusterDim;
+        attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
       call.cluster = {std::max(x, 1U), std::max(y, 1U), std::max(z, 1U)};
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
       call.carveout = static_cast<int>(attribute.value.sharedMemCarveout);

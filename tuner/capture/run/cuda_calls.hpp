@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
-#include "capture/run/observed.hpp"
 #include <optional>
+#include "capture/run/observed.hpp"
 
 namespace autotune::inject {
 
@@ -51,7 +51,8 @@ struct LaunchCall {
 /// Of a call to the runtime, this reads only the symbol and the shape.
 LaunchCall launch_of(Role role, const CUpti_CallbackData& data);
 
-/// A call that gives the program a library, a module or a function. Just one member says where that comes from.
+/// A call that gives the program a library, a module or a function. Just one member says where that comes
+/// from.
 struct LoadCall {
   const void* const* handle = nullptr;  // The call stores the new handle here.
   const void* image = nullptr;

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "support/text.hpp"
 #include <utility>
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -26,17 +26,19 @@ std::vector<Finding> shape_findings(const ObservedKernel& kernel) {
   const double waves = seen.waves(kernel.gpu);
   const bool is_long = seen.mean_us() >= shortest_worth_fixing_us;
   if (blocks == 1 && kernel.gpu.sm_count > 1) {
-    findings.push_back({"single_block", fmt::format("a single block uses 1 of the GPU's {} SMs", kernel.gpu.sm_count)});
+    findings.push_back(
+        {"single_block", fmt::format("a single block uses 1 of the GPU's {} SMs", kernel.gpu.sm_count)});
   } else if (is_long && std::cmp_less(blocks, kernel.gpu.sm_count * 3 / 4)) {
     findings.push_back({"small_grid", fmt::format("its {} blocks leave {} of the GPU's {} SMs idle", blocks,
                                                   kernel.gpu.sm_count - blocks, kernel.gpu.sm_count)});
   } else if (is_long && waves > 0 && waves <= 0.25) {
-    findings.push_back({"small_grid", fmt::format("its {} blocks are {:.0f}% of what the GPU holds at once", blocks,
-                                                  100 * waves)});
+    findings.push_back({"small_grid", fmt::format("its {} blocks are {:.0f}% of what the GPU holds at once",
+                                                  blocks, 100 * waves)});
   }
   if (const auto idle = (warp_size - threads % warp_size) % warp_size; idle > 0) {
-    findings.push_back({"partial_warp", fmt::format("a block of {} is no multiple of 32, so {} lanes of its last warp idle",
-                                                    threads, idle)});
+    findings.push_back(
+        {"partial_warp", fmt::format("a block of {} is no multiple of 32, so {} lanes of its last warp idle",
+                                     threads, idle)});
   }
   // With many waves before it, the last costs little.
   const double last_wave = waves - std::floor(waves);

@@ -1,12 +1,13 @@
 #include "capture/run/request.hpp"
 
-#include "core/gpu_wire.hpp"
 #include "capture/run/run_file.hpp"
+#include "core/gpu_wire.hpp"
 #include "support/files.hpp"
 
 namespace autotune {
 
-AUTOTUNE_WIRE(RunRequest, v.library_dirs, v.capture_folder, v.pattern, v.top, v.includes_frameworks, v.patience_seconds)
+AUTOTUNE_WIRE(RunRequest, v.library_dirs, v.capture_folder, v.pattern, v.top, v.includes_frameworks,
+              v.patience_seconds)
 
 void write_request(const fs::path& folder, const RunRequest& request) {
   replace_file(folder / "request", wire::encode(request));

@@ -28,7 +28,7 @@ enum class Reply : std::uint8_t {
   running,  // A kernel is about to run. The value is the seconds that it should take.
   item,     // The value is one Outcome of a `screen`.
   done,
-  fault,  // A kernel destroyed the context.
+  fault,            // A kernel destroyed the context.
   addresses_taken,  // Only a new worker can hold the workload.
   refusal,
   bad_input,

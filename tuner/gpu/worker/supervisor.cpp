@@ -131,8 +131,7 @@ class Supervisor final : public Backend {
     worker_ = std::make_unique<HelperProcess>(
         Command{{program_, std::string(worker_command)},
                 {},
-                {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"},
- {"AUTOTUNE_RUN", ""}}});
+                {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"}, {"AUTOTUNE_RUN", ""}}});
     is_open_ = false;
     is_prepared_ = false;
     worker_ids_.clear();

@@ -18,8 +18,8 @@
 
 namespace autotune {
 
-/// Describes one launch by its threads. Declaring a buffer is optional, and makes its check stricter or looser.
-/// Counts are in elements. The setters check nothing and throw no Error; `tune` does.
+/// Describes one launch by its threads. Declaring a buffer is optional, and makes its check stricter or
+/// looser. Counts are in elements. The setters check nothing and throw no Error; `tune` does.
 class Problem {
  public:
   explicit Problem(std::vector<std::int64_t> threads) { request_.threads = std::move(threads); }
@@ -105,8 +105,8 @@ Result tune(const std::string& name, const TuneRequest& request, const Invocatio
 /// size alone. Waits for the device first. Throws Error for an invalid name or Problem, a host pointer, a
 /// baseline that fails, a profile folder that cannot be written, or a GPU that cannot be used.
 ///
-/// The trials run in another process, on a copy of the memory that the arguments reach. So no buffer changes, and a
-/// config that faults or hangs costs the caller nothing. During a stream capture, it throws.
+/// The trials run in another process, on a copy of the memory that the arguments reach. So no buffer changes,
+/// and a config that faults or hangs costs the caller nothing. During a stream capture, it throws.
 template <class... Params, class... Args>
 Result tune(const std::string& name, void (*kernel)(Params...), const Problem& problem, Args&&... args) {
   static_assert(sizeof...(Params) == sizeof...(Args), "pass one argument for each parameter of the kernel");

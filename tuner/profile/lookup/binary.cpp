@@ -60,7 +60,8 @@ std::string_view loaded_section(const void* address, const std::string& name) {
   const std::optional<Elf64_Shdr> section = find_section(file, name);
   if (!section || dladdr1(address, &info, &module, RTLD_DL_LINKMAP) == 0) return {};
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as integers
-  return {reinterpret_cast<const char*>(static_cast<link_map*>(module)->l_addr + section->sh_addr), section->sh_size};
+  return {reinterpret_cast<const char*>(static_cast<link_map*>(module)->l_addr + section->sh_addr),
+          section->sh_size};
 }
 
 std::string binary_stamp(const fs::path& binary) {
