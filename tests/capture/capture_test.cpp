@@ -137,6 +137,8 @@ TEST(DataSample, TellsFloatsFromDoublesAndIntegers) {
   EXPECT_EQ(guess_float_type(raw(std::vector{0.5, -3.0, 1e4})), Element::float64);
   EXPECT_EQ(guess_float_type(raw(std::vector{1, 70000, -4, 9})), std::nullopt);
   EXPECT_EQ(guess_float_type(std::string(64, '\0')), std::nullopt);
+  EXPECT_TRUE(holds_integer_bits(raw(1.5F) + raw(7), Element::float32));
+  EXPECT_FALSE(holds_integer_bits(raw(1.5F) + raw(0), Element::float32));
   EXPECT_EQ(element_value(raw(std::int8_t{-3}), Element::int8), -3);
 }
 

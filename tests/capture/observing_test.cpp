@@ -124,6 +124,7 @@ TEST(Choice, TakesTheCostliestOfTheProgramsOwnKernelsUnlessOneIsNamed) {
 TEST(Choice, KnowsALibraryByItsNamespaceOrItsFileAndNotByItsTypesOrItsFolder) {
   EXPECT_EQ(library_of("_ZN2at6native4fillEv", {}), "PyTorch");
   EXPECT_EQ(library_of("_Z4minePN2at6TensorE", {{"/src/libcublas_users/app"}}), "");
+  EXPECT_EQ(library_of("_Z16like_cudnn_convP8ncclComm", {}), "");
   EXPECT_EQ(library_of("k", {{"/opt/cuda/libcublasLt.so.12"}}), "cuBLAS");
 }
 

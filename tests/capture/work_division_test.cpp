@@ -55,9 +55,9 @@ TEST_F(Division, AThreadForEachItemKeepsItsThreadsAndMayRoundUp) {
   EXPECT_EQ(divide({{3907}, {256}}).kind, Kind::by_thread);
   EXPECT_EQ(place({1024}).launch.grid.x, 977);
   const Retuning advice = advice_for({384});
-  EXPECT_THAT(advice.reason, mentions("<<<(grid * 2 + 2) / 3, 384>>>"));
+  EXPECT_THAT(advice.reason, mentions("wherever the block is 256", "<<<(grid * 2 + 2) / 3, 384>>>"));
   EXPECT_FALSE(advice.is_proved);
-  EXPECT_THAT(advice.needs, testing::IsEmpty());
+  EXPECT_THAT(advice.needs, testing::ElementsAre(mentions("check each thread's index")));
   EXPECT_EQ(advice.site, "app.cu:12");
   EXPECT_EQ(advice.baseline().launch.config.block.x, 256);
   EXPECT_EQ(advice.best, 1);
@@ -107,7 +107,7 @@ TEST_F(Division, ALoopOverTheGridScalesItsThreadsBothWays) {
   EXPECT_THAT(advice_for({512}, 10).reason, mentions("<<<grid * 512, 512>>>"));
   EXPECT_TRUE(divide({{65536}, {256}}).loops_over_grid);
   EXPECT_EQ(place({256}, -3).launch.grid.x, 8192);
-  EXPECT_THAT(advice_for({256}, -3).needs, testing::ElementsAre(mentions("8 times as much")));
+  EXPECT_THAT(advice_for({256}, -3).needs, testing::Contains(mentions("8 times as much")));
 }
 
 TEST_F(Division, ATiedKernelAndAnUnseenSharedArrayGetNoWiderBlock) {

@@ -78,6 +78,42 @@ TEST_F(InitFromCapture, ARuleThatTheLaunchContradictsIsNotServed) {
   EXPECT_EQ(spec["args"][0]["value"], 5000);
 }
 
+TEST_F(InitFromCapture, AKernelThatReadsTheGridWithNoLoopGetsAllItsBlocks) {
+  init("int n, const float* x, float* y",
+       "int j = i + gridDim.x * blockDim.x; if (i < n) y[i] = x[i] + (j < n ? x[j] : 0);", {{16}, {256}},
+       {raw(8192), floats(8192), floats(4096)});
+  EXPECT_EQ(grid_at("threads_x=524288"), 2048);
+}
+
+TEST_F(InitFromCapture, AResultForEachBlockLeavesTheGridToTheProgram) {
+  const Json spec = init("int n, const float* x, float* sums",
+                         "float sum = 0; for (; i < n; i += gridDim.x * blockDim.x) sum += x[i];"
+                         "if (threadIdx.x == 0) sums[blockIdx.x] = sum;",
+                         {{32}, {256}}, {raw(8192), floats(8192), floats(32)});
+  EXPECT_EQ(spec["args"][2]["count"], "grid_x");
+  EXPECT_EQ(grid_at("blocks_x=32,n=1000000"), 32);
+}
+
+TEST_F(InitFromCapture, ABlockThatMustCoverARowServesNoLongerRow) {
+  const Json spec =
+      init("int columns, float* y", "if (threadIdx.x < columns) y[blockIdx.x * columns + threadIdx.x] += 1;",
+           {{10}, {128}}, {raw(100), floats(1000)});
+  EXPECT_EQ(spec["where"], Json::parse(R"(["columns <= block_x"])"));
+  EXPECT_NE(run("lookup --spec k.json --gpu h100 --size blocks_x=10,columns=512").status, 0);
+  EXPECT_FALSE(
+      init("int columns, float* y",
+           "for (int c = threadIdx.x; c < columns; c += blockDim.x) y[blockIdx.x * columns + c] += 1;",
+           {{10}, {128}}, {raw(100), floats(1000)})
+          .contains("where"));
+}
+
+TEST_F(InitFromCapture, SharedMemoryThatOneLaunchCannotExplainIsLeftOpen) {
+  const Json spec = init("int n, int bins, const int* x",
+                         "extern __shared__ int count[]; if (i < n) atomicAdd(&count[x[i] % bins], 1);",
+                         {{4}, {256}, 1024}, {raw(1000), raw(256), floats(1000)});
+  EXPECT_EQ(spec["shared_bytes"], "?");
+}
+
 TEST_F(InitFromCapture, IndicesStayWithinWhatTheProgramAllocated) {
   const Json spec =
       init("int n, const int* from, const float* x, float* y", "if (i < n) y[i] = x[from[i]];", {{1}, {32}},

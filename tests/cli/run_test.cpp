@@ -202,6 +202,12 @@ TEST_F(CaptureCommand, SavesEachKernelByNameAndKeepsTheProgramsOutput) {
   expect_error("--capture out/scale", {"out/scale", "damaged"});
 }
 
+TEST_F(CaptureCommand, AProgramThatDeletesTheFolderKeepsItsStatus) {
+  const Ran ran = run("capture -- sh -c 'rm -r captures; exit 7'");
+  EXPECT_EQ(ran.status, 7);
+  EXPECT_THAT(ran.err, mentions("are gone"));
+}
+
 TEST_F(CaptureCommand, TuningThatFailsKeepsTheStatusAndDeletesItsCaptures) {
   fs::create_directory(folder() / "out");
   set_environment("TMPDIR", (folder() / "out").string());

@@ -26,7 +26,7 @@ bool fuzz::cubin(std::string_view input) {
   (void)targets_of(input);
   (void)accepted([&] {
     const GpuCode code = code_for({&input, 1}, 90);
-    const std::vector<std::string> kernels = code.kernels();
+    std::vector<std::string> kernels = code.kernels();
     if (kernels.empty()) return kernels;
     read(kernels.back());
     has_kernel = has_kernel || (!code.cubin.empty() && code.cubin != input);

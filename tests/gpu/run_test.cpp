@@ -136,7 +136,7 @@ TEST_F(RealRun, AnInPlaceKernelGetsAWinnerAndKeepsItsOutput) {
   EXPECT_EQ(winner("in_place").block.x * winner("in_place").grid.x, 1 << 24);
   EXPECT_EQ(kernel("in_place").launches, 3);
   EXPECT_EQ(kernel("in_place").shapes.size(), 1);
-  EXPECT_THAT(ran.err, mentions("in place of <<<524288, 32>>>", "at any size, write <<<(grid"));
+  EXPECT_THAT(ran.err, mentions("in place of <<<524288, 32>>>", "write <<<(grid"));
   EXPECT_THAT(run_autotune({"show"}).out, mentions("use <<<"));
 }
 

@@ -148,9 +148,9 @@ class ShapeInference {
     }
     if (!is_unchecked) return result;
 
-    const std::array names{"n", "ny", "nz"};
-    add_variable(result.counts_threads ? names.at(axis) : std::string("blocks_") + axis_name(axis),
-                 scale_.bound_unit);
+    add_variable(
+        result.counts_threads ? signature_.thread_counts.at(axis) : std::string("blocks_") + axis_name(axis),
+        scale_.bound_unit);
     for (std::size_t i = 0; i < sizes_.size(); ++i)
       threads_[i].at(axis) = sizes_[i].back() * (result.counts_threads ? 1 : side);
     result.is_checked = false;

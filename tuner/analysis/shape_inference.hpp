@@ -2,6 +2,7 @@
 // far its threads have work and how far they reach into each buffer, and fits a formula to each.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -26,6 +27,8 @@ struct Signature {
   };
   std::vector<Integer> integers;  // These affect addresses or branches. All other scalars are left unknown.
   std::vector<Buffer> buffers;
+  /// The names for the threads along an axis that has no bounds check.
+  std::array<const char*, 3> thread_counts{"n", "ny", "nz"};
 };
 
 /// The formulas are in `variables`. One that is empty could not be found.

@@ -40,12 +40,14 @@ class AdviceWriter {
     const Dims& block = winner_.config.block;
     const std::string grid = division_.kind == WorkDivision::Kind::by_thread ? grid_code() : "grid";
     const std::string shared = shared_code();
-    advice_.reason = fmt::format("at any size, write <<<{}, {}{}>>>, where {} what the program has now", grid,
-                                 as_code(block), shared, shared.empty() ? "grid is" : "grid and shared are");
+    advice_.reason =
+        fmt::format("wherever the block is {}, write <<<{}, {}{}>>>, in which {} what the program has now",
+                    to_string(own_.block), grid, as_code(block), shared,
+                    shared.empty() ? "grid is" : "grid and shared are");
     advice_.is_proved = doublings_ == 0 && blocks.proves(block, own_.block) &&
                         threads_of(winner_.grid, block) == threads_of(own_.grid, own_.block);
     advice_.evidence = advice_.is_proved ? proof(blocks) : tests(blocks);
-    add_other_needs();
+    add_other_needs(blocks.proves(block, own_.block));
   }
 
  private:
@@ -87,7 +89,9 @@ class AdviceWriter {
     return fmt::format(
         "proved for launches that keep their threads, because {}{}",
         blocks.freedom == BlockFreedom::any ? blocks.reason : "its threads work together only within warps",
-        adds_threads_ ? "; where the grid is rounded up, the extra threads were tested to do nothing" : "");
+        adds_threads_
+            ? "; where the grid is rounded up, a trace and a test show that the extra threads do nothing"
+            : "");
   }
 
   [[nodiscard]] std::string tests(const BlockAnalysis& blocks) const {
@@ -99,17 +103,16 @@ class AdviceWriter {
         blocks.proves(winner_.config.block, own_.block) ? "it changes the number of threads" : blocks.reason);
   }
 
-  void add_other_needs() {
+  void add_other_needs(bool has_proof) {
     const CapturedLaunch& timed = capture_.launches.front();
     if (doublings_ < 0) {
       advice_.needs.push_back(
           fmt::format("a thread does {} times as much, which its counters and sums must hold",
                       1U << static_cast<unsigned>(-doublings_)));
     }
-    if (std::ranges::any_of(capture_.launches,
-                            [&](const CapturedLaunch& other) { return other.shape.block != own_.block; }))
-      advice_.needs.push_back(
-          fmt::format("it replaces only launches whose block is {}", to_string(own_.block)));
+    if (adds_threads_ && !has_proof) {
+      advice_.needs.emplace_back("the kernel must check each thread's index, since the grid is rounded up");
+    }
     if (timed.is_cooperative)
       advice_.needs.emplace_back("all blocks of a cooperative grid must fit on the GPU at once");
     if (timed.cluster != Dims{})

@@ -1,5 +1,7 @@
 #include "capture/chunk_store.hpp"
 
+#include <sys/resource.h>
+
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
@@ -19,6 +21,9 @@ void ChunkStore::require_room(std::uint64_t bytes) const {
 }
 
 std::string ChunkStore::add(std::string_view bytes) {
+  // A write past this limit would end the program with a signal.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur)
+    throw BadInput("it needs a file of {}, which `ulimit -f` forbids", format_bytes(bytes.size()));
   std::string name = hash(bytes);
   if (hashes_.contains(name)) return name;
   require_room(bytes.size());

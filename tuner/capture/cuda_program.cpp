@@ -17,7 +17,7 @@ std::string bytes_of(const Description& description) {
 
 }  // namespace
 
-bool CudaProgram::falls_idle(std::chrono::duration<double> patience) const {
+bool CudaProgram::wait_until_idle(std::chrono::duration<double> patience) const {
   CUcontext context = nullptr;
   CUevent event = nullptr;
   require_success(current_context_(&context), "cuCtxGetCurrent");
@@ -55,7 +55,7 @@ std::optional<std::size_t> CudaProgram::add_array(CUarray array, CapturedLaunch&
     return region.array && region.range.address == handle;
   });
   if (known != launch.regions.end()) return known - launch.regions.begin();
-  CUDA_ARRAY3D_DESCRIPTOR layout{};
+  CUDA_ARRAY3D_DESCRIPTOR layout{.Format = CU_AD_FORMAT_FLOAT};
   if (describe_array_(&layout, array) != CUDA_SUCCESS) return std::nullopt;
   const ArrayShape shape{layout.Width,  layout.Height,      layout.Depth,
                          layout.Format, layout.NumChannels, layout.Flags};
@@ -136,13 +136,11 @@ void CudaProgram::read(const CapturedRegion& region, std::uint64_t offset, std::
   const std::uint64_t row_bytes = region.array->row_bytes();
   const std::uint64_t rows = region.array->rows();
   while (!to.empty()) {
-    CUDA_MEMCPY3D copy{};
-    copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
+    CUDA_MEMCPY3D copy{.srcMemoryType = CU_MEMORYTYPE_ARRAY, .dstMemoryType = CU_MEMORYTYPE_HOST};
     copy.srcArray = reinterpret_cast<CUarray>(region.range.address);  // NOLINT(performance-no-int-to-ptr)
     copy.srcXInBytes = offset % row_bytes;
     copy.srcY = offset / row_bytes % rows;
     copy.srcZ = offset / row_bytes / rows;
-    copy.dstMemoryType = CU_MEMORYTYPE_HOST;
     copy.dstHost = to.data();
     copy.dstPitch = copy.WidthInBytes = std::min(row_bytes - copy.srcXInBytes, to.size());
     copy.dstHeight = copy.Height =

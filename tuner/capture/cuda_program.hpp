@@ -17,7 +17,7 @@ namespace autotune {
 class CudaProgram final : public ProgramMemory {
  public:
   /// Whether all the work in the current context ends within `patience`.
-  [[nodiscard]] bool falls_idle(std::chrono::duration<double> patience) const;
+  [[nodiscard]] bool wait_until_idle(std::chrono::duration<double> patience) const;
 
   /// Adds the function's carveout, and a region for each of these variables of its module.
   void add_function_state(CUfunction function, const std::vector<std::string>& variables,
@@ -34,6 +34,7 @@ class CudaProgram final : public ProgramMemory {
  private:
   std::optional<std::size_t> add_array(CUarray array, CapturedLaunch& launch) const;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define AUTOTUNE_DRIVER_FUNCTION(member, name) decltype(&(name)) member = driver().get<decltype(name)>(#name)
   AUTOTUNE_DRIVER_FUNCTION(current_context_, cuCtxGetCurrent);
   AUTOTUNE_DRIVER_FUNCTION(create_event_, cuEventCreate);

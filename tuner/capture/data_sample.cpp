@@ -1,6 +1,7 @@
 #include "capture/data_sample.hpp"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <cstring>
 
@@ -50,6 +51,18 @@ std::optional<Element> guess_float_type(std::string_view sample) {
     return Element::float32;
   if (holds_everyday_numbers(sample, Element::float64, sizeof(double))) return Element::float64;
   return std::nullopt;
+}
+
+bool holds_integer_bits(std::string_view sample, Element element) {
+  if (element != Element::float32 && element != Element::float64) return false;
+  const std::size_t width = info(element).bytes;
+  const double least_normal = element == Element::float32 ? double{FLT_MIN} : DBL_MIN;
+  std::size_t subnormal = 0;
+  for (std::size_t at = 0; at + width <= sample.size(); at += width) {
+    const double magnitude = std::abs(element_value(sample.substr(at), element));
+    subnormal += magnitude > 0 && magnitude < least_normal ? 1 : 0;
+  }
+  return 100 * subnormal * width > sample.size();
 }
 
 ValueSummary summarize_values(std::string_view bytes, Element element) {

@@ -19,6 +19,10 @@ std::string read_sample(const StoredBytes& stored);
 /// type.
 std::optional<Element> guess_float_type(std::string_view sample);
 
+/// Whether many of these floats are subnormal, as integers that are stored among floats are. A tolerance
+/// would hide any error in those.
+bool holds_integer_bits(std::string_view sample, Element element);
+
 /// The values of a buffer's finite elements.
 struct ValueSummary {
   double lowest = 0;

@@ -44,7 +44,8 @@ void add_launch(std::vector<CapturedLaunch>& launches, CapturedLaunch latest) {
   if (std::ranges::any_of(launches, is_repeat)) return;
   const std::size_t most = latest.bytes() > 256 * mebibyte ? 3 : 6;
   launches.push_back(std::move(latest));
-  // A launch says more if no other has its shape, or failing that its arguments, and then the longer it ran.
+  // Launches with a shape of their own are kept first, then those with arguments of their own, then the
+  // longest.
   const auto worth = [&](const CapturedLaunch& launch) {
     const bool has_own_shape = std::ranges::count(launches, launch.shape, &CapturedLaunch::shape) == 1;
     const bool has_own_arguments =

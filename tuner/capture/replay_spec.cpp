@@ -139,7 +139,8 @@ class ReplaySpecWriter {
         known ? *known : guess_float_type(after.empty() ? before : after).value_or(Element::int32);
     if (!fits(buffer.element, part.range)) buffer.element = Element::uint8;
     buffer.count = std::to_string(part.range.bytes / info(buffer.element).bytes);
-    buffer.check = {.is_exact = buffer.element != known, .follows_spread = true};
+    buffer.check = {.is_exact = buffer.element != known || holds_integer_bits(after, buffer.element),
+                    .follows_spread = true};
     buffer.name = uses.empty() ? fmt::format("memory{}", parts_.size())
                                : fmt::format("arg{}", uses.front().pointer.argument + 1);
     if (buffer.is_symbol || std::ranges::count(spec_.buffers, buffer.name, &Buffer::name) > 0)

@@ -114,8 +114,8 @@ class DivisionFinder {
   ShapeTester& tester_;
 };
 
-/// The doublings run from half of the threads that the GPU holds to sixteen times as many, or to the launch's
-/// own.
+/// Adds the powers of two that give from a quarter of the threads that the GPU holds to sixteen times as
+/// many.
 void add_grid_doublings(const Shape& own, const Gpu& gpu, Spec& spec) {
   constexpr int most = 12;
   const double fill =

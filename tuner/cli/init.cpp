@@ -22,6 +22,12 @@ int init(const Options& options) {
   if (options.capture.empty()) note("Check the sizes, the scalars and the baseline against your program.");
   if (!options.capture.empty())
     note(fmt::format("The captured data is in {}.", data_folder("captured").string()));
+  for (const char* size : {"threads_x", "blocks_x"}) {
+    if (options.capture.empty() || !spec["sizes"][0].contains(size)) continue;
+    note(fmt::format(
+        "The size {} is not one of the kernel's arguments. Give a lookup the {} of the program's own launch.",
+        size, size[0] == 't' ? "threads, grid * block," : "grid"));
+  }
   note("Paths in a spec are relative to it, so save it in this folder.");
   return 0;
 }

@@ -67,15 +67,18 @@ Observation identify(const std::vector<std::string>& command) {
 /// Each process of the program has left its captures in a folder of its own.
 std::vector<Capture> staged_captures(const fs::path& staging, std::vector<std::string>& warnings) {
   std::vector<Capture> captures;
-  for (const fs::directory_entry& process : fs::directory_iterator(staging)) {
+  std::error_code error;
+  for (const fs::directory_entry& process : fs::directory_iterator(staging, error)) {
     for (const fs::path& file : list_files(process.path(), ".json")) {
       try {
         captures.push_back(read_capture(file));
-      } catch (const BadInput& error) {
-        warnings.push_back(fmt::format("one capture is left out: {}", error.what()));
+      } catch (const BadInput& damage) {
+        warnings.push_back(fmt::format("one capture is left out: {}", damage.what()));
       }
     }
   }
+  if (error)
+    warnings.push_back(fmt::format("the captures in {} are gone: {}", staging.string(), error.message()));
   return captures;
 }
 

@@ -259,7 +259,8 @@ InferredSpec infer_spec(Compilers& compilers, const InferenceRequest& request, c
                                               : find_written_launch(unit.sources(), unit.flags().defines,
                                                                     unqualified_name(bare.kernel));
   const GuessedBlock block = guess_block(kernel, code, written);
-  const analysis::Signature signature = signature_of(parameters);
+  analysis::Signature signature = signature_of(parameters);
+  if (request.block) signature.thread_counts = {"threads_x", "threads_y", "threads_z"};
   analysis::InferredShape shape = analysis::infer_shape(code, kernel.blocks, signature, block.block);
 
   Json spec{{"name", unqualified_name(bare.kernel)},

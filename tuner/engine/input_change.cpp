@@ -123,17 +123,24 @@ std::vector<InputChange> scalar_changes(LaunchPlanner& planner) {
   return changes;
 }
 
-std::vector<InputChange> lowered_integers(const Spec& spec) {
-  constexpr std::size_t most_changes = 16;
+std::vector<InputChange> captured_scalar_changes(const Spec& spec) {
+  constexpr std::size_t most_changes = 24;
   constexpr std::int64_t widest_vector = 4;  // A size that vectors divide stays so.
+  const std::int64_t side = spec.baseline.block.x;
   std::vector<InputChange> changes;
   for (const Argument& argument : spec.arguments) {
     if (!argument.element || info(*argument.element).is_float() || changes.size() >= most_changes) continue;
-    std::int64_t value = 0;
-    std::memcpy(&value, argument.value.data(), std::min(argument.value.size(), sizeof value));
-    for (const std::int64_t step : std::set<std::int64_t>{widest_vector, spec.baseline.block.x}) {
-      if (value > std::max<std::int64_t>(step, warp_size) && value <= info(*argument.element).highest)
-        changes.push_back({ChangeKind::scalar, argument.name, static_cast<double>(value - step)});
+    std::int64_t own = 0;
+    std::memcpy(&own, argument.value.data(), std::min(argument.value.size(), sizeof own));
+    std::set<std::int64_t> values;
+    if (own == 0 || own == 1) values.insert(1 - own);
+    if (own < side) values.insert(side);
+    for (const std::int64_t step : {widest_vector, side}) {
+      if (own > std::max<std::int64_t>(step, warp_size)) values.insert(own - step);
+    }
+    for (const std::int64_t value : values) {
+      if (std::max(own, value) <= info(*argument.element).highest)
+        changes.push_back({ChangeKind::scalar, argument.name, static_cast<double>(value)});
     }
   }
   return changes;

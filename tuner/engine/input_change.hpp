@@ -42,9 +42,9 @@ std::vector<std::int64_t> block_sized_values_above(std::int64_t value);
 /// Returns changes that flip each flag, and raise each constant argument that steers the kernel.
 std::vector<InputChange> scalar_changes(LaunchPlanner& planner);
 
-/// Returns changes that lower each large integer argument: a little, and by the baseline's block. A size is
-/// then no multiple of a wider block, and the memory is still enough.
-std::vector<InputChange> lowered_integers(const Spec& spec);
+/// Other values for the integers of a captured launch, whose memory cannot grow. A size is lowered a little,
+/// a flag is flipped, and a small count is raised to the width of the baseline's block.
+std::vector<InputChange> captured_scalar_changes(const Spec& spec);
 
 /// Returns the changes of data that are likeliest to overflow a thread's counters.
 std::vector<InputChange> data_changes(LaunchPlanner& planner);

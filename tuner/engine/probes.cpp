@@ -275,7 +275,8 @@ std::vector<Probe> probes_of_capture(LaunchPlanner& planner, const Trial& trial,
   }
   for (const InputChange& change : data_changes(planner)) probes.push_back({size, {uniform}, change});
   // The usual data may hold the right output already, and then it would hide work that is skipped.
-  for (const InputChange& change : lowered_integers(planner.spec)) probes.push_back({size, {wide}, change});
+  for (const InputChange& change : captured_scalar_changes(planner.spec))
+    probes.push_back({size, {wide}, change});
   return probes;
 }
 

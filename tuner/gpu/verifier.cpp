@@ -192,6 +192,11 @@ std::string Verifier::explain(const Question& question, const Mismatch& mismatch
   if (question.subject == Subject::input)
     return fmt::format("it changes {}[{}], whose \"access\" is \"in\"", name, index);
 
+  // A program's data may be private, and reasons are stored in files that others can read.
+  if (buffer.description().captured)
+    return fmt::format("{}[{}] is another value ({} of {} differ)", name, index, mismatch.count,
+                       comparison.count);
+
   const auto bits_at = [&](const std::byte* elements) {
     std::uint64_t bits = 0;
     fetch(&bits, elements + offset, buffer.bytes(1), stream_);

@@ -73,13 +73,14 @@ bool Capturer::is_worth_capturing(const Capture& capture, std::int64_t number) {
 // the next few are brief.
 Seconds Capturer::patience_for_earlier_work() {
   const std::scoped_lock lock(mutex_);
-  return Seconds(Clock::now() < hurry_until_ ? 0.001 : request_.patience_seconds + 2 * queued_us_ / 1e6);
+  return Seconds(Clock::now() < waits_are_brief_until_ ? 0.001
+                                                       : request_.patience_seconds + 2 * queued_us_ / 1e6);
 }
 
-void Capturer::note_wait_in_vain() {
+void Capturer::note_wait_timed_out() {
   const std::scoped_lock lock(mutex_);
-  if (Clock::now() >= hurry_until_)
-    hurry_until_ =
+  if (Clock::now() >= waits_are_brief_until_)
+    waits_are_brief_until_ =
         Clock::now() + std::chrono::duration_cast<Clock::duration>(Seconds(2 * request_.patience_seconds));
 }
 
@@ -106,8 +107,8 @@ bool Capturer::hold(HeldLaunch& held, const LaunchCall& call) {
   const Seconds patience = patience_for_earlier_work();
   const bool is_alone = held.pause.emplace(gate, patience).is_alone();
   if (stream_captures_ > 0) return false;
-  if (!is_alone || !held.program.falls_idle(patience)) {
-    note_wait_in_vain();
+  if (!is_alone || !held.program.wait_until_idle(patience)) {
+    note_wait_timed_out();
     note_failure(kernel, call.shape,
                  "other work kept the GPU busy, and may have been waiting for it; if that is only slow, "
                  "raise --timeout",
@@ -158,8 +159,8 @@ void Capturer::after_launch(HeldLaunch& held, bool succeeded) {
   Kernel& kernel = *held.kernel;
   const Shape shape = held.launch.shape;
   try {
-    if (succeeded && !held.program.falls_idle(Seconds(request_.patience_seconds))) {
-      note_wait_in_vain();
+    if (succeeded && !held.program.wait_until_idle(Seconds(request_.patience_seconds))) {
+      note_wait_timed_out();
       throw Refusal(
           "it ran for over {:g} s, and may have been waiting for the program; if it is only slow, raise "
           "--timeout",

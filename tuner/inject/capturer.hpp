@@ -60,7 +60,7 @@ class Capturer {
   [[nodiscard]] bool is_worth_capturing(const Capture& capture, std::int64_t number);
   bool hold(HeldLaunch& held, const LaunchCall& call);
   [[nodiscard]] Seconds patience_for_earlier_work();
-  void note_wait_in_vain();
+  void note_wait_timed_out();
   /// After a failure that `is_final`, no more of the kernel's launches are captured.
   void note_failure(Kernel& kernel, const Shape& shape, const std::string& reason, bool is_final);
   void delete_unused_chunks();
@@ -75,7 +75,7 @@ class Capturer {
   std::mutex mutex_;  // It guards what follows.
   std::map<std::pair<const Gpu*, std::string>, Kernel> kernels_;
   double queued_us_ = 0;  // It estimates the work that was launched since the GPU was last idle.
-  Allowance::Clock::time_point hurry_until_;
+  Allowance::Clock::time_point waits_are_brief_until_;
 };
 
 }  // namespace autotune::inject

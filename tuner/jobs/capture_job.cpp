@@ -4,6 +4,7 @@
 
 #include "analysis/symbol_names.hpp"
 #include "capture/capture_file.hpp"
+#include "capture/launch_tracer.hpp"
 #include "support/hash.hpp"
 
 namespace autotune {
@@ -14,6 +15,13 @@ CaptureJob::CaptureJob(const Capture& capture, Executor& executor)
       division_(find_work_division(capture.launches.front().shape, replay_.kernel(), executor.session().gpu,
                                    replay_)) {
   const Gpu& gpu = executor.session().gpu;
+  // Threads that only read past the end may do no harm in a test, so the code has the last word.
+  if (const auto code = analysis::code_of(replay_.function({}))) {
+    const LaunchTracer tracer(*code, capture.launches.front());
+    for (int axis = division_.loops_over_grid ? 1 : 0; axis < 3; ++axis)
+      division_.has_bounds_check.at(axis) =
+          division_.has_bounds_check.at(axis) && !tracer.has_work_beyond_grid(axis);
+  }
   job.spec = spec_with_rule(capture.launches.front(), gpu);
   // Its sizes count threads, so it must never answer a lookup that is meant for the kernel's own spec.
   job.spec.name += ".capture";

@@ -3,11 +3,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
 
 #include "capture/data_sample.hpp"
+#include "capture/launch_tracer.hpp"
 #include "core/formulas.hpp"
 #include "spec/open_fields.hpp"
+#include "support/errors.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -25,20 +26,22 @@ std::int64_t launched(const Shape& shape, std::size_t axis, bool counts_threads)
 class RuleFitter {
  public:
   RuleFitter(const Capture& capture, InferredSpec& inferred)
-      : inferred_(inferred),
+      : capture_(capture),
+        inferred_(inferred),
         json_(inferred.json),
         own_(capture.launches.front()),
         values_(inferred, own_),
-        counts_threads_(json_.contains("threads")) {
-    for (const CapturedLaunch& launch : capture.launches) {
-      if (launch.shape.block == own_.shape.block) launches_.push_back(&launch);
-    }
-  }
+        tracer_(inferred.code, own_),
+        counts_threads_(json_.contains("threads")) {}
 
   bool fit() {
     if (own_.is_cooperative) json_["cooperative"] = true;
     fit_shared_bytes();
-    const bool is_confirmed = (fits_all_launches() || fit_grid_stride()) && has_usable_axes();
+    tie_block_to_sizes();
+    const bool loops = extent().size() == 1 && own_.shape.grid.volume() == own_.shape.grid.x &&
+                       inferred_.compiled->kernel.blocks.reads_grid_size && tracer_.loops_over_grid();
+    const bool is_confirmed =
+        (loops ? fit_grid_stride_loop() : fit_grid()) && !writes_past_a_count() && has_usable_axes();
     if (is_confirmed) {
       require_whole_blocks();
     } else {
@@ -58,34 +61,43 @@ class RuleFitter {
     return value && *value > 0 ? std::optional((*value - 1) / side + 1) : std::nullopt;
   }
 
-  // A program may launch one block too many, as `n / 256 + 1` does, or several times too many by mistake. In
-  // between, it is likelier that the analysis has missed some work.
-  bool fits_all_launches() {
-    for (const CapturedLaunch* launch : launches_) {
-      for (std::size_t axis = 0; axis < 3; ++axis) {
-        const std::int64_t real = sides_of(launch->shape.grid).at(axis);
-        const std::int64_t needed = blocks_at(*launch, axis).value_or(INT32_MAX + std::int64_t{1});
-        const bool may_be_surplus = axis < extent().size() && !has_result_for_each_block();
-        if (real != needed && !(may_be_surplus && (real == needed + 1 || 2 * real >= 5 * needed)))
-          return false;
-      }
+  template <class Fits>
+  bool holds_at_all_launches(std::size_t axis, Fits fits) {
+    return std::ranges::all_of(capture_.launches, [&](const CapturedLaunch& launch) {
+      const std::optional<std::int64_t> needed = blocks_at(launch, axis);
+      return needed && fits(std::int64_t{sides_of(launch.shape.grid).at(axis)}, *needed);
+    });
+  }
+
+  bool fit_grid() {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      if (holds_at_all_launches(axis, std::equal_to{})) continue;
+      if (axis >= extent().size() || is_open(extent()[axis])) return false;
+      // A grid that is several times too large is the program's mistake. One that is less so may have work
+      // that the analysis has missed.
+      const auto is_surplus = [](std::int64_t real, std::int64_t needed) {
+        return real == needed || 2 * real >= 5 * needed;
+      };
+      if (!mentions(json_["args"].dump(), "grid_x") && holds_at_all_launches(axis, is_surplus)) continue;
+      // This is the rule of `n / 256 + 1`.
+      extent()[axis] = text_of(extent()[axis]) + " + 1";
+      if (!holds_at_all_launches(axis, std::equal_to{})) return false;
     }
     return true;
   }
 
-  [[nodiscard]] bool has_result_for_each_block() const { return mentions(json_["args"].dump(), "grid_x"); }
-
-  bool fit_grid_stride() {
+  bool fit_grid_stride_loop() {
     const std::optional<std::int64_t> needed = values_.of(extent()[0]);
-    if (!inferred_.compiled->kernel.blocks.reads_grid_size || extent().size() > 1 || !needed ||
-        own_.shape.grid.volume() != own_.shape.grid.x)
-      return false;
     const std::int64_t real = launched(own_.shape, 0, counts_threads_);
-    if (has_result_for_each_block()) {
-      // The program reads one result for each of its own blocks.
+    if (!needed) return false;
+    // The loop would take any grid, but an array with an element for each thread does not.
+    if (!inferred_.shape.axes.front().is_checked) return fit_grid();
+    if (size_block_results()) {
+      // The program reads one result for each block, so only it can say how many blocks there are.
       json_.erase("threads");
       counts_threads_ = false;
-      extent() = Json::array({own_.shape.grid.x});
+      extent() = Json::array({"blocks_x"});
+      values_.sizes.push_back({"blocks_x", own_.shape.grid.x});
     } else if (*needed > real) {
       // At larger sizes the grid grows, so that no thread gets more work than the program gave it.
       extent()[0] = fmt::format("max(ceil_div({0}, {1}), min({0}, {2}))", text_of(extent()[0]),
@@ -94,8 +106,83 @@ class RuleFitter {
     return true;
   }
 
+  /// Calls `visit(parameter, input)` for each of the kernel's inputs.
+  template <class Visit>
+  void for_each_input(Visit visit) const {
+    for (std::size_t i = 0; i < inferred_.parameters.size(); ++i) {
+      for (const KernelInput& input : inferred_.parameters[i].inputs) visit(i, input);
+    }
+  }
+
+  /// Makes each buffer with a result for each block follow the grid. Returns false if there is none.
+  bool size_block_results() {
+    const std::vector<LaunchTracer::BlockResult> results = tracer_.block_results();
+    for_each_input([&](std::size_t parameter, const KernelInput& input) {
+      for (const auto& [pointer, bytes] : results) {
+        if (pointer.argument != parameter || pointer.offset != input.field.offset || !input.position)
+          continue;
+        const auto count =
+            bytes / static_cast<std::int64_t>(info(input.field.element.value_or(Element::uint8)).bytes);
+        inferred_.shape.counts[*input.position] = {count <= 1 ? "grid_x" : fmt::format("grid_x * {}", count)};
+      }
+    });
+    return !results.empty() || mentions(json_["args"].dump(), "grid_x");
+  }
+
+  /// A program may compute its block from a size, as in `<<<rows, columns>>>`. A lookup then serves only the
+  /// sizes that its block covers.
+  void tie_block_to_sizes() {
+    const BlockAnalysis& blocks = inferred_.compiled->kernel.blocks;
+    for_each_input([&](std::size_t parameter, const KernelInput& input) {
+      if (blocks.freedom == BlockFreedom::any || !input.position || input.field.is_pointer ||
+          input.is_texture())
+        return;
+      const std::string& name = inferred_.shape.variables[*input.position];
+      const std::int64_t value = value_of(values_.sizes, name).value();
+      for (int axis = 0; axis < blocks.thread_rank; ++axis) {
+        const std::int64_t side = sides_of(own_.shape.block).at(axis);
+        if (value < 0 || value > side) continue;
+        using enum LaunchTracer::Excess;
+        const LaunchTracer::Excess excess =
+            tracer_.excess(parameter, input.field.offset, input.field.bytes, axis);
+        if (excess == is_left_out || (excess == is_not_checked && value == side))
+          json_["where"].push_back(
+              fmt::format("{} {} {}", name, excess == is_left_out ? "<=" : "==", block_names.at(axis)));
+      }
+    });
+  }
+
+  /// Whether the program's launch changed the bytes just past where the analysis has a buffer end.
+  [[nodiscard]] bool writes_past_a_count() const {
+    const std::vector<ArgumentPointer> pointers = possible_pointers(own_.arguments);
+    bool has_changed = false;
+    for_each_input([&](std::size_t parameter, const KernelInput& input) {
+      if (!input.field.is_pointer || !input.use.is_written || input.field.bytes != sizeof(void*)) return;
+      const auto address =
+          static_cast<std::uint64_t>(element_value(bytes_of(own_, parameter, input), Element::uint64));
+      const auto& formula = inferred_.shape.counts[input.position.value()];
+      const std::optional<std::size_t> index = own_.region_at(address);
+      const std::int64_t count = formula ? values_.of(formula->text).value_or(0) : 0;
+      if (!index || count <= 0) return;
+      const CapturedRegion& region = own_.regions[*index];
+      const std::uint64_t from = address + static_cast<std::uint64_t>(count) *
+                                               info(input.field.element.value_or(Element::uint8)).bytes;
+      std::uint64_t to = region.range.end();
+      for (const ArgumentPointer& other : pointers)
+        to = other.address > address ? std::min(to, other.address) : to;
+      const auto sample = [&](const std::vector<std::string>& chunks) {
+        return read_sample(capture_.stored(chunks, from - region.range.address, to - from));
+      };
+      has_changed = has_changed ||
+                    (from < to && !region.after.empty() && sample(region.before) != sample(region.after));
+    });
+    return has_changed;
+  }
+
   bool is_in_launch(const std::string& name) {
-    return mentions(extent().dump() + json_.value("shared_bytes", Json()).dump(), name);
+    return mentions(
+        extent().dump() + json_.value("shared_bytes", Json()).dump() + json_.value("where", Json()).dump(),
+        name);
   }
 
   bool has_usable_axes() {
@@ -123,13 +210,13 @@ class RuleFitter {
   void take_launch_as_size() {
     const auto threads = threads_of(own_.shape.grid, own_.shape.block);
     const std::size_t rank = threads[2] > 1 ? 3 : 1 + static_cast<std::size_t>(threads[1] > 1);
-    const std::string shared_bytes = json_.value("shared_bytes", Json()).dump();
-    std::erase_if(values_.sizes, [&](const NamedValue& size) { return !mentions(shared_bytes, size.name); });
     extent() = Json::array();
+    std::erase_if(values_.sizes, [&](const NamedValue& size) { return !is_in_launch(size.name); });
     for (std::size_t axis = 0; axis < rank; ++axis) {
       const std::string name =
           fmt::format("{}_{}", counts_threads_ ? "threads" : "blocks", axis_name(static_cast<int>(axis)));
-      values_.sizes.push_back({name, launched(own_.shape, axis, counts_threads_)});
+      if (!value_of(values_.sizes, name))
+        values_.sizes.push_back({name, launched(own_.shape, axis, counts_threads_)});
       extent().push_back(name);
       if (!counts_threads_) continue;
       json_["where"].push_back(fmt::format("{0} % {1} == 0 and {0} % {2} == 0", name,
@@ -137,8 +224,7 @@ class RuleFitter {
     }
   }
 
-  /// Where the code does not give the formula, it is a small multiple of the block or of an integer. If
-  /// several such fit, the largest serves. If none does, only the user knows.
+  /// Where the code does not give the formula, launches of two sizes may. Otherwise only the user knows.
   void fit_shared_bytes() {
     const std::int64_t real = own_.shape.shared_bytes;
     if (real == 0) return (void)json_.erase("shared_bytes");
@@ -146,22 +232,22 @@ class RuleFitter {
     if (!inferred_.compiled->kernel.uses_dynamic_shared) bytes = real;
     if (const auto traced = bytes.is_null() ? std::nullopt : values_.of(bytes); traced && *traced <= 2 * real)
       return;
-    std::vector<std::string> units = names_of(values_.sizes);
-    units.emplace_back(own_.shape.block.volume() == own_.shape.block.x ? "block_x"
-                                                                       : "block_x * block_y * block_z");
-    std::string formula;
-    for (const std::string& unit : units) {
-      constexpr std::int64_t largest_multiple = 64;
-      const std::int64_t multiple = real / std::max<std::int64_t>(values_.of(unit).value_or(1), 1);
-      const std::string term = fmt::format("{} * {}", unit, multiple);
-      const auto gives_real_bytes = [&](const CapturedLaunch* launch) {
-        return LaunchValues(inferred_, *launch).of(term) == launch->shape.shared_bytes;
+    bytes = open_mark;
+    if (std::ranges::none_of(inferred_.shape.variables,
+                             [&](const std::string& name) { return mentions(json_["args"].dump(), name); }))
+      bytes = fmt::format("max({0}, ceil_div({0} * block_x * block_y * block_z, {1}))", real,
+                          own_.shape.block.volume());
+    const auto has_other_bytes = [&](const CapturedLaunch& launch) {
+      return launch.shape.shared_bytes != real;
+    };
+    if (std::ranges::none_of(capture_.launches, has_other_bytes)) return;
+    for (const auto& [name, value] : values_.sizes) {
+      const std::string term = fmt::format("{} * {}", name, real / std::max<std::int64_t>(value, 1));
+      const auto gives_real_bytes = [&](const CapturedLaunch& launch) {
+        return LaunchValues(inferred_, launch).of(term) == launch.shape.shared_bytes;
       };
-      if (multiple > largest_multiple || !std::ranges::all_of(launches_, gives_real_bytes)) continue;
-      formula = formula.empty() ? term : fmt::format("max({}, {})", formula, term);
+      if (std::ranges::all_of(capture_.launches, gives_real_bytes)) bytes = term;
     }
-    bytes = formula.empty() ? open_mark : formula;
-    if (formula.empty() && values_.sizes.empty()) bytes = real;
   }
 
   void write_sizes(bool is_confirmed) {
@@ -186,12 +272,13 @@ class RuleFitter {
     json_["sizes"] = Json::array({size});
   }
 
-  const InferredSpec& inferred_;
+  const Capture& capture_;
+  InferredSpec& inferred_;
   Json& json_;
   const CapturedLaunch& own_;
   LaunchValues values_;
+  LaunchTracer tracer_;
   bool counts_threads_;
-  std::vector<const CapturedLaunch*> launches_;  // They have the baseline's block.
 };
 
 }  // namespace
@@ -205,7 +292,7 @@ LaunchValues::LaunchValues(const InferredSpec& inferred, const CapturedLaunch& l
   for (std::size_t i = 0; i < inferred.parameters.size(); ++i) {
     for (const KernelInput& input : inferred.parameters[i].inputs) {
       if (!input.position || input.field.is_pointer || input.is_texture()) continue;
-      // A larger integer is a seed or a mask, and is treated like a negative one.
+      // A huge integer is a seed or a mask. It gets -1 here, since a negative value never becomes a size.
       const double value = element_value(bytes_of(launch, i, input), input.field.element.value());
       sizes.push_back({shape.variables[*input.position],
                        std::abs(value) < 0x1p48 ? static_cast<std::int64_t>(value) : -1});

@@ -101,7 +101,7 @@ class CapturedArgumentWriter {
     const CapturedRegion& region = launch_.regions[*index];
     if (region.holds_pointers && input.is_used) refuse(name, "points to memory that holds pointers");
     if (const auto twin = buffers_.find(address); twin != buffers_.end()) {
-      if (json.value("access", "in") != (*twin->second.json)["access"])
+      if (json.value("access", "in") != twin->second.json->value("access", "in"))
         (*twin->second.json)["access"] = "inout";
       // The one buffer is now used in two ways, so it gets data even if it seemed to be an output.
       if (!twin->second.json->contains("sample") && !twin->second.json->contains("file"))

@@ -15,7 +15,7 @@
 namespace autotune {
 namespace {
 
-std::set<std::string> kernels_beside(CUfunction function) {
+std::set<std::string> kernels_of_module(CUfunction function) {
   CUmodule module = nullptr;
   unsigned count = 0;
   AUTOTUNE_CALL_DRIVER(cuFuncGetModule, &module, function);
@@ -52,7 +52,7 @@ CallerCode find_caller_code(const void* kernel, CUfunction function, const std::
   }
   if (found.size() > 1) {
     // Several files have a static kernel or a template of this name. Their other kernels tell them apart.
-    const std::set<std::string> beside = kernels_beside(function);
+    const std::set<std::string> beside = kernels_of_module(function);
     std::erase_if(found, [&](const CallerCode& other) {
       return !std::ranges::is_permutation(other.code.kernels(), beside);
     });

@@ -29,7 +29,7 @@ Compiled captured_function(const Capture& capture, const Gpu& gpu) {
         "{} was captured on {}, and has no code for {}, which is {}; build and capture the program for that",
         capture.name(), capture.gpu.name, gpu.model.name, gpu.architecture());
   }
-  Compiled function{.cubin = code.cubin.empty() ? images.front() : std::move(code.cubin)};
+  Compiled function{.cubin = code.cubin.empty() ? images.front() : code.cubin};
   KernelInfo& kernel = function.kernel;
   if (analysis::PtxModule(code.ptx).find(capture.symbol) != nullptr) {
     function.ptx = std::move(code.ptx);
@@ -64,8 +64,7 @@ LaunchReplay::LaunchReplay(const Capture& capture, Executor& executor, std::vect
 
   using enum TestData::Kind;
   Outcome first = executor.reference(workload_with(usual));
-  if (first.status != Status::ok && first.status != Status::timeout &&
-      !first.reason.starts_with("its own launch")) {
+  if (first.status != Status::ok && first.status != Status::timeout) {
     // The kernel may use an address in a way that no search for pointers finds, such as in a packed struct.
     options_.keeps_addresses = true;
     if (executor.reference(workload_with(usual)).status == Status::ok) first = {};

@@ -13,7 +13,7 @@ namespace autotune {
 /// Refusal if the capture has no code for the GPU.
 Compiled captured_function(const Capture& capture, const Gpu& gpu);
 
-/// Brings a capture back to life in the worker. The constructor replays the first launch, and finds out which
+/// Replays a capture in the worker. The constructor replays the first launch, and finds out which
 /// buffers can be given other data without breaking it.
 ///
 ///     LaunchReplay replay(capture, executor);

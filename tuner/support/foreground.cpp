@@ -17,11 +17,12 @@
 namespace autotune {
 namespace {
 
-/// The signals to forward. Job-control signals are left out, as they already reach the whole process group.
+/// The signals to forward. Those of job control and of the terminal are left out, as they already reach the
+/// whole process group.
 sigset_t passed_on() {
   sigset_t signals;
   sigfillset(&signals);
-  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT}) sigdelset(&signals, signal);
+  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT, SIGWINCH, SIGURG}) sigdelset(&signals, signal);
   return signals;
 }
 

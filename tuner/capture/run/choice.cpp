@@ -5,30 +5,33 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/symbol_names.hpp"
+
 namespace autotune {
 namespace {
 
 struct Library {
   std::string_view name;
-  std::string_view symbol_mark;
+  std::string_view name_start;  // In it, ? is any character.
   std::string_view file_prefix;
 };
 
 // The first that fits is taken, so a library comes before those that it is built on.
-constexpr auto libraries = std::to_array<Library>({{"NCCL", "nccl", "libnccl"},
-                                                   {"NVSHMEM", "nvshmem", "libnvshmem"},
-                                                   {"cuDNN", "cudnn", "libcudnn"},
-                                                   {"cuSOLVER", "cusolver", "libcusolver"},
-                                                   {"cuSPARSE", "cusparse", "libcusparse"},
+constexpr auto libraries = std::to_array<Library>({{"NCCL", "ncclDevKernel", "libnccl"},
+                                                   {"NCCL", "ncclKernel", "libnccl"},
+                                                   {"NVSHMEM", "nvshmemi_", "libnvshmem"},
+                                                   {"cuDNN", "cudnn::", "libcudnn"},
+                                                   {"cuSOLVER", "cusolver::", "libcusolver"},
+                                                   {"cuSPARSE", "cusparse::", "libcusparse"},
                                                    {"cuFFT", "", "libcufft"},
                                                    {"cuRAND", "", "libcurand"},
-                                                   {"cuBLAS", "cublasLt", "libcublas"},
+                                                   {"cuBLAS", "cublasLt::", "libcublas"},
                                                    {"cuBLAS", "nvjet_", ""},
-                                                   {"cuBLAS", "xmma_", ""},
-                                                   {"CUTLASS", "_ZN7cutlass", ""},
-                                                   {"CUB", "_ZN3cub", ""},
-                                                   {"Thrust", "_ZN6thrust", ""},
-                                                   {"PyTorch", "_ZN2at", "libtorch_cuda"},
+                                                   {"cuBLAS", "sm??_xmma_", ""},
+                                                   {"CUTLASS", "cutlass::", ""},
+                                                   {"CUB", "cub::", ""},
+                                                   {"Thrust", "thrust::", ""},
+                                                   {"PyTorch", "at::", "libtorch_cuda"},
                                                    {"CuPy", "cupy_", ""}});
 
 }  // namespace
@@ -46,11 +49,9 @@ std::string_view library_of(std::string_view symbol, const std::vector<StackFram
   // Only the innermost frame counts, since a library may call the user's own code.
   const std::string file =
       stack.empty() ? "" : std::filesystem::path(stack.front().binary).filename().string();
+  const std::string kernel = DemangledFunction(std::string(symbol)).name;
   for (const auto& [name, mark, prefix] : libraries) {
-    // A user's kernel may have a library's types among its parameters, so a mangled namespace must come
-    // first.
-    const bool is_marked =
-        mark.starts_with("_Z") ? symbol.starts_with(mark) : symbol.find(mark) != symbol.npos;
+    const bool is_marked = fnmatch(fmt::format("{}*", mark).c_str(), kernel.c_str(), 0) == 0;
     if ((!mark.empty() && is_marked) || (!prefix.empty() && file.starts_with(prefix))) return name;
   }
   return {};
@@ -96,8 +97,9 @@ std::string why_not_captured(const ObservedKernel& kernel) {
   if (kernel.graph_launches == kernel.launches)
     return "its launches are all in a CUDA graph, which cannot be paused between kernels; run it once "
            "without one";
-  return kernel.tuning ? kernel.tuning->reason
-                       : "no launch was left once its cost was known; that is stored now, so run this again";
+  return kernel.tuning
+             ? kernel.tuning->reason
+             : "it turned out to be costly only after its last launch; its cost is stored, so run this again";
 }
 
 }  // namespace autotune

@@ -41,7 +41,7 @@ struct Retuning {
                                                                  "unverifiable", "skipped", "fatal"};
 
   Verdict verdict = Verdict::skipped;
-  std::string reason;               // For `faster`, it says what to type at any size.
+  std::string reason;               // For `faster`, it says what to type.
   std::vector<Trial> trials;        // never empty: the first is the program's own launch
   std::optional<std::size_t> best;  // only if `faster`
   std::string site;                 // where the program makes the launch

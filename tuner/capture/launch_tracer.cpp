@@ -1,0 +1,104 @@
+#include "capture/launch_tracer.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace autotune {
+namespace {
+
+using analysis::origin;
+using analysis::TracedAccess;
+
+/// So many threads leave most of them with no work, and their indices still fit an `int`.
+constexpr unsigned very_many_threads = 1U << 30U;
+
+}  // namespace
+
+LaunchTracer::LaunchTracer(const analysis::KernelCode& code, const CapturedLaunch& launch)
+    : tracer_(code), launch_{launch.shape.grid, launch.shape.block, launch.arguments} {
+  for (const ArgumentPointer& pointer : possible_pointers(launch.arguments)) {
+    if (!launch.region_at(pointer.address)) continue;
+    const std::uint64_t address = analysis::buffer_address(pointers_.size());
+    std::memcpy(&launch_.arguments[pointer.argument][pointer.offset], &address, sizeof address);
+    pointers_.push_back(pointer);
+  }
+}
+
+analysis::TracedLaunch LaunchTracer::with_blocks(unsigned blocks) const {
+  analysis::TracedLaunch launch = launch_;
+  launch.grid.x = blocks;
+  return launch;
+}
+
+std::vector<TracedAccess> LaunchTracer::accesses(const analysis::TracedLaunch& launch, Dims block,
+                                                 Dims thread) const {
+  constexpr std::uint64_t most_steps = 200'000;
+  std::vector<TracedAccess> all = tracer_.run(launch, block, thread, {most_steps}).accesses;
+  std::erase_if(all, [](const TracedAccess& access) { return access.is_shared; });
+  return all;
+}
+
+bool LaunchTracer::has_work_beyond_grid(int axis) const {
+  const unsigned blocks = sides_of(launch_.grid).at(axis);
+  analysis::TracedLaunch larger = launch_;
+  larger.grid = with_side(larger.grid, axis, blocks + 1);
+  return std::ranges::any_of(accesses(larger, with_side(origin, axis, blocks), origin),
+                             &TracedAccess::is_per_block);
+}
+
+bool LaunchTracer::loops_over_grid() const {
+  const auto own_accesses = [&](unsigned blocks) {
+    return std::ranges::count_if(accesses(with_blocks(blocks), origin, origin), &TracedAccess::is_per_block);
+  };
+  // A kernel with no loop may still have a second item, which its bounds check leaves out of the larger grid.
+  return own_accesses(1) > 2 * own_accesses(very_many_threads / launch_.block.x) + 1;
+}
+
+std::vector<LaunchTracer::BlockResult> LaunchTracer::block_results() const {
+  const unsigned blocks = very_many_threads / launch_.block.x;
+  const auto first_writes = [&](unsigned block) {
+    std::vector<std::optional<std::int64_t>> offsets(pointers_.size());
+    for (const TracedAccess& access : accesses(with_blocks(blocks), {block, 0, 0}, origin)) {
+      if (access.writes && access.is_per_block && access.target < offsets.size() && !offsets[access.target])
+        offsets[access.target] = access.offset;
+    }
+    return offsets;
+  };
+  const auto last = first_writes(blocks - 1);
+  const auto previous = first_writes(blocks - 2);
+  std::vector<BlockResult> results;
+  for (std::size_t i = 0; i < pointers_.size(); ++i) {
+    if (const std::int64_t step = last[i].value_or(0) - previous[i].value_or(0);
+        last[i] && previous[i] && step > 0)
+      results.push_back({pointers_[i], step});
+  }
+  return results;
+}
+
+LaunchTracer::Excess LaunchTracer::excess(std::size_t argument, std::size_t offset, std::size_t bytes,
+                                          int axis) const {
+  const unsigned side = sides_of(launch_.block).at(axis);
+  const auto with_value = [&](std::uint64_t value) {
+    analysis::TracedLaunch launch = launch_;
+    std::memcpy(&launch.arguments.at(argument).at(offset), &value, std::min(bytes, sizeof value));
+    return launch;
+  };
+  // This is the first access of a thread that the block would need if it were one wider.
+  const auto missing_access = [&](const analysis::TracedLaunch& launch) -> std::optional<TracedAccess> {
+    for (const TracedAccess& access : accesses(launch, origin, with_side(origin, axis, side))) {
+      if (access.is_per_thread && access.offset) return access;
+    }
+    return std::nullopt;
+  };
+  const analysis::TracedLaunch larger = with_value(4 * std::uint64_t{side});
+  const std::optional<TracedAccess> missing = missing_access(larger);
+  if (!missing) return Excess::is_done;
+  for (const Dims& block : {origin, with_side(origin, axis, 1)}) {
+    for (const TracedAccess& access : accesses(larger, block, origin)) {
+      if (access.target == missing->target && access.offset == missing->offset) return Excess::is_done;
+    }
+  }
+  return missing_access(with_value(side)) ? Excess::is_not_checked : Excess::is_left_out;
+}
+
+}  // namespace autotune
