@@ -9,15 +9,17 @@ namespace {
 using analysis::origin;
 using analysis::TracedAccess;
 
-/// So many threads leave most of them with no work, and their indices still fit an `int`.
-constexpr unsigned very_many_threads = 1U << 30U;
+/// So many threads leave most of them with no work, and an index of four times that still fits an `int`.
+constexpr unsigned very_many_threads = 1U << 28U;
 
 }  // namespace
 
 LaunchTracer::LaunchTracer(const analysis::KernelCode& code, const CapturedLaunch& launch)
     : tracer_(code), launch_{launch.shape.grid, launch.shape.block, launch.arguments} {
   for (const ArgumentPointer& pointer : possible_pointers(launch.arguments)) {
-    if (!launch.region_at(pointer.address)) continue;
+    const std::optional<std::size_t> region = launch.region_at(pointer.address);
+    if (!region) continue;
+    room_.push_back(static_cast<std::int64_t>(launch.regions[*region].range.end() - pointer.address));
     const std::uint64_t address = analysis::buffer_address(pointers_.size());
     std::memcpy(&launch_.arguments[pointer.argument][pointer.offset], &address, sizeof address);
     pointers_.push_back(pointer);
@@ -59,7 +61,10 @@ std::vector<LaunchTracer::BlockResult> LaunchTracer::block_results() const {
   const auto first_writes = [&](unsigned block) {
     std::vector<std::optional<std::int64_t>> offsets(pointers_.size());
     for (const TracedAccess& access : accesses(with_blocks(blocks), {block, 0, 0}, origin)) {
-      if (access.writes && access.is_per_block && access.target < offsets.size() && !offsets[access.target])
+      if (!access.writes || !access.is_per_block || access.target >= offsets.size() || offsets[access.target])
+        continue;
+      // In a very large problem the block still has work of its own, which lies within the buffer.
+      if (!access.is_per_thread || access.offset >= room_[access.target])
         offsets[access.target] = access.offset;
     }
     return offsets;

@@ -43,6 +43,7 @@ class LaunchTracer {
   analysis::Tracer tracer_;
   analysis::TracedLaunch launch_;
   std::vector<ArgumentPointer> pointers_;  // A traced access names its buffer by an index into these.
+  std::vector<std::int64_t> room_;         // by pointer: the bytes from it to the end of its allocation
 };
 
 }  // namespace autotune
