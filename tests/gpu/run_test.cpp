@@ -197,6 +197,35 @@ TEST_F(RealRun, ACaptureIsTunedLaterAndGivesASpec) {
   EXPECT_GT(result["best"]["block"][0], 32);
 }
 
+TEST_F(RealRun, AWinnerIsAppliedOnlyWhereItKeepsTheThreadsNearItsSize) {
+  run_unchanged({"--tune"}, scenes({"narrow"}));
+  run_unchanged({"--apply"}, scenes({"narrow"}));
+  EXPECT_EQ(kernel("in_place").applied_launches, 3);
+  EXPECT_GT(kernel("in_place").shapes.at(0).shape.block.x, 32);
+  EXPECT_EQ(seen.kernels.size(), 1);
+  EXPECT_THAT(ran.err, mentions("before", "in all"));
+
+  run_unchanged({"--apply"}, scenes({"other_launches", "graph"}));
+  EXPECT_EQ(kernel("in_place").launches, 3);
+  EXPECT_EQ(kernel("in_place").applied_launches, 1);
+  ran = run_autotune({"run", "--apply", "--no-measure", "--", scenes({}).front(), "narrow"});
+  EXPECT_EQ(ran.out, run_command(scenes({"narrow"})).out);
+  EXPECT_EQ(ran.err, "");
+}
+
+TEST_F(RealRun, OtherBoundsGiveTheSameBitsAndNeverHideAVariable) {
+  run_unchanged({"--tune"}, scenes({"forces", "forces_with_variable"}));
+  for (const char* name : {"attract<false>", "attract<true>"}) {
+    EXPECT_TRUE(std::ranges::any_of(kernel(name).tuning.value().trials, [](const Trial& trial) {
+      return trial.timing && trial.launch.config.bounds.are_set();
+    })) << ran;
+  }
+  const int registers = kernel("attract<true>").registers;
+  run_unchanged({"--apply"}, scenes({"forces", "forces_with_variable"}));
+  EXPECT_EQ(kernel("attract<true>").registers, registers);
+  EXPECT_EQ(kernel("attract<false>").applied_launches, 10) << ran;
+}
+
 TEST_F(RealRun, EveryKindOfMemoryIsPutBack) {
   run_unchanged({"--tune"}, scenes({"all_memory"}));
   EXPECT_GT(winner("indirect").block.x, 32);
@@ -226,6 +255,7 @@ TEST_F(RealRun, PyTorchIsMeasuredAndKeepsItsResults) {
   EXPECT_TRUE(std::ranges::any_of(seen.kernels, [](const ObservedKernel& one) {
     return one.tuning && one.tuning->baseline().timing && one.tuning->site.starts_with("train.py:");
   })) << ran;
+  run_unchanged({"--apply"}, script);
 }
 
 }  // namespace

@@ -57,13 +57,16 @@ void read_function(PtxLexer& lexer, PtxDefinition& function) {
   function.results = read_parameters(lexer);
   function.name = lexer.take();
   function.parameters = read_parameters(lexer);
+  const char* const directives = lexer.peek().data();
   while (!lexer.at_end() && !lexer.take_if(";")) {
     const std::string_view token = lexer.take();
     if (token == ".maxntid") function.max_block = read_dims(lexer);
+    if (token == ".minnctapersm") function.min_blocks = static_cast<int>(read_dims(lexer).x);
     if (token == ".reqntid") function.required_block = read_dims(lexer);
     if (token == ".reqnctapercluster") function.cluster = read_dims(lexer);
     if (token == ".pragma") lexer.skip_past(";");
     if (token != "{") continue;
+    function.directives = {directives, token.data()};
     function.body = read_through(lexer, "}");
     return;
   }

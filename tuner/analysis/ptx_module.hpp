@@ -56,6 +56,8 @@ struct PtxDefinition {
   PtxVariable variable;
   std::vector<PtxVariable> parameters;
   std::vector<PtxVariable> results;
+  std::string_view directives;         // It is the text between a function's parameters and its brace.
+  int min_blocks = 0;                  // from `.minnctapersm`
   std::optional<Dims> max_block;       // from `.maxntid`
   std::optional<Dims> required_block;  // from `.reqntid`
   std::optional<Dims> cluster;         // from `.reqnctapercluster`

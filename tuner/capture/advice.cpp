@@ -44,13 +44,27 @@ class AdviceWriter {
         fmt::format("wherever the block is {}, write <<<{}, {}{}>>>, in which {} what the program has now",
                     to_string(own_.block), grid, as_code(block), shared,
                     shared.empty() ? "grid is" : "grid and shared are");
-    advice_.is_proved = doublings_ == 0 && blocks.proves(block, own_.block) &&
+    const bool keeps_launch = shape_of(winner_) == own_;
+    if (winner_.config.bounds.are_set()) add_bounds(keeps_launch);
+    advice_.is_proved = doublings_ == 0 && (keeps_launch || blocks.proves(block, own_.block)) &&
                         threads_of(winner_.grid, block) == threads_of(own_.grid, own_.block);
     advice_.evidence = advice_.is_proved ? proof(blocks) : tests(blocks);
+    if (keeps_launch) advice_.evidence = "proved, because the same threads run the same PTX";
     add_other_needs(blocks.proves(block, own_.block));
   }
 
  private:
+  void add_bounds(bool keeps_launch) {
+    const LaunchBounds& bounds = winner_.config.bounds;
+    advice_.reason = fmt::format(
+        "declare the kernel with {}{}{}", as_attribute(bounds),
+        bounds.spills_to_shared ? R"(, and start it with asm volatile(".pragma \"enable_smem_spilling\";"))"
+                                : "",
+        keeps_launch ? "" : "; and " + advice_.reason);
+    advice_.needs.push_back(
+        fmt::format("no launch of the kernel may have more than {} threads in a block", bounds.max_threads));
+  }
+
   std::string grid_code() {
     const auto threads = threads_of(own_.grid, own_.block);
     const int rank = threads[2] > 1 ? 3 : 1 + static_cast<int>(threads[1] > 1);

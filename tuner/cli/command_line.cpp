@@ -15,6 +15,7 @@ namespace {
 
 constexpr const char* examples = R"(Examples:
   autotune run --tune -- ./app                             a program as it is: no source, no rebuild
+  autotune run --apply -- ./app                            the same binary, with the winners that are proved
   autotune capture -o captures -- ./app                    keep its costliest launches
   autotune --capture captures/saxpy                        tune one, here or on another machine
   autotune --kernel add                                    a built-in kernel
@@ -210,6 +211,11 @@ void add_run(Flags f, CLI::App& app, Options& o) {
   f.program().searching();
   f.value("-o,--output", o.output, "FILE", "Write the result here too, as JSON");
   auto* tune = f.flag("--tune", o.tune_launches, "Capture the costliest kernels, and tune them afterwards");
+  auto* apply =
+      f.flag("--apply", o.apply, "Give the program the proved winners of an earlier --tune")->excludes(tune);
+  f.flag("--no-measure", o.no_measure, "With --apply: time nothing, and print only warnings")
+      ->needs(apply)
+      ->excludes("--output", "--json");
   for (const char* name : {"--kernel", "--top", "--budget", "--seed", "--timeout"})
     app.get_option(name)->needs(tune);
 }
@@ -239,6 +245,9 @@ Commands add_commands(CLI::App& app, Options& o) {
   init_flags
       .value("--capture", o.capture, "DIR", "Take the launch, the scalars and the data from this capture")
       ->excludes("--size");
+
+  init_flags.flag("--tune-grid", o.tune_grid, "Make a fixed grid, with one result a block, a parameter")
+      ->needs("--capture");
 
   Flags occupancy_flags =
       add("occupancy", occupancy, "The sweep without timing; needs no GPU").kernels().sizes().gpu().device();

@@ -137,13 +137,19 @@ int generate(const Options& options) {
   }
   if (options.strict) inputs.require_undamaged();
 
+  std::vector<StoredProfile*> entries;
+  for (TunedVariant& variant : variants) {
+    for (StoredProfile& entry : variant.entries) entries.push_back(&entry);
+  }
+  const BoundsByArchitecture bounds = settle_bounds(entries, warn);
+
   const Spec& spec = specs.front();
   if (options.print_defines || !options.macros_output.empty()) {
     const KernelConfig build = best_build(variants, gpu ? &gpu->model : nullptr);
     if (options.print_defines) print_flags(options, spec, build);
     if (!options.macros_output.empty()) write_if_changed(options.macros_output, macros_header(spec, build));
   }
-  const std::string header = generate_header(variants);
+  const std::string header = generate_header(variants, bounds);
   if (!options.output.empty()) write_if_changed(options.output, header);
   if (!options.build_id_output.empty())
     write_if_changed(options.build_id_output, build_id_header(spec, build_ids(kernels, specs)));

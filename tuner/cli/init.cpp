@@ -1,5 +1,8 @@
+#include <fmt/ranges.h>
+
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
+#include "jobs/partial_results.hpp"
 #include "spec/open_fields.hpp"
 #include "spec/spec_file.hpp"
 
@@ -12,7 +15,11 @@ int init(const Options& options) {
         "saxpy.tune.json`");
   }
   Inputs inputs(options);
-  const Json spec = inputs.guessed_spec(chosen_gpu(options).value_or(default_gpu()));
+  const Gpu gpu = chosen_gpu(options).value_or(default_gpu());
+  Json spec = inputs.guessed_spec(gpu);
+  const std::vector<std::string> partial_results =
+      options.capture.empty() ? std::vector<std::string>() : partial_results_of(spec);
+  if (options.tune_grid) make_grid_a_parameter(spec, gpu.model.sm_count);
   print_json(spec);
   try {
     require_filled(parse_spec(spec, fs::current_path(), "the spec").front());
@@ -27,6 +34,13 @@ int init(const Options& options) {
     note(fmt::format(
         "The size {} is not one of the kernel's arguments. Give a lookup the {} of the program's own launch.",
         size, size[0] == 't' ? "threads, grid * block," : "grid"));
+  }
+  if (!partial_results.empty()) {
+    note(fmt::format(
+        "Each block leaves one result in {0}, and a fixed grid is often too small. {1} The program must then "
+        "allocate {0} for c.grid.x results, and add up that many.",
+        fmt::join(partial_results, " and "),
+        options.tune_grid ? "The grid is now a parameter." : "To tune the grid too, add --tune-grid."));
   }
   note("Paths in a spec are relative to it, so save it in this folder.");
   return 0;

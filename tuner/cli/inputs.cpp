@@ -100,6 +100,10 @@ Compilers& Inputs::compilers() {
   return *compilers_;
 }
 
+Compilers* Inputs::compilers_if_any() try { return &compilers(); } catch (const Unavailable&) {
+  return nullptr;
+}
+
 CompileOptions Inputs::compile_options(const std::string& source) const {
   CompileOptions options;
   if (!options_.compile_commands.empty()) options = options_from_database(options_.compile_commands, source);

@@ -39,6 +39,8 @@ class Inputs {
   void forget_profiles() { own_.reset(); }
 
   Compilers& compilers();
+  /// It is null if there is no toolkit, which a capture can be tuned without.
+  Compilers* compilers_if_any();
 
  private:
   std::vector<Spec> specs(const Gpu& gpu);

@@ -8,6 +8,7 @@
 #include "output/results_json.hpp"
 #include "profile/lookup/build_choice.hpp"
 #include "profile/lookup/tables.hpp"
+#include "profile/lookup/tuned_bounds.hpp"
 #include "profile/profile_json.hpp"
 #include "support/text.hpp"
 
@@ -45,7 +46,7 @@ std::vector<StoredProfile> entries_named(const Options& options, Inputs& inputs)
 Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gpu>& gpu) {
   if (options.specs.empty() && options.source.empty() && !options.kernel.empty() && !has_overrides(options)) {
     const std::string& name = options.kernel;
-    const std::vector<StoredProfile> entries = entries_named(options, inputs);
+    const std::vector<StoredProfile> entries = for_unknown_bounds(entries_named(options, inputs));
     if (!entries.empty()) {
       const KernelProfile& first = entries.front().profile;
       return {name, first.rule, first.baseline.config, entries,
@@ -62,8 +63,11 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
     throw BadInput("--build picks among the stored builds of a --kernel; a spec or a source names its own");
   SourceKernel& kernel = inputs.kernel(gpu.value_or(default_gpu()));
   const Spec spec = kernel.resolve_launch(gpu);
-  const auto [fresh, stale, for_lookups] = inputs.stored(kernel, spec);
+  auto [fresh, stale, for_lookups] = inputs.stored(kernel, spec);
   for (const SourceKernel::Stale& entry : stale) warn(describe_stale(spec.name, entry));
+  std::vector<StoredProfile*> entries;
+  for (StoredProfile& entry : for_lookups) entries.push_back(&entry);
+  (void)settle_bounds(entries, warn);
   return {spec.name, spec.rule, spec.baseline, for_lookups, names_of(spec.sizes.front())};
 }
 

@@ -52,9 +52,14 @@ struct Options {
   // run, capture
   std::vector<std::string> program;  // and its arguments
   bool tune_launches = false;
+  bool apply = false;
+  bool no_measure = false;
   int top = 8;
   double patience =
       2;  // The program is held at most this many seconds for a kernel, unless --timeout is given.
+
+  // init
+  bool tune_grid = false;
 
   // occupancy
   int registers = 0;

@@ -11,6 +11,7 @@
 #include "gpu/worker/supervisor.hpp"
 #include "jobs/capture_job.hpp"
 #include "output/observed_text.hpp"
+#include "profile/profile_folder.hpp"
 
 namespace autotune::cli {
 namespace {
@@ -27,7 +28,7 @@ bool can_write(const fs::path& file) {
 /// Tunes captures one after another, each on a GPU of the model that it ran on.
 class CaptureTuner final : public Progress {
  public:
-  explicit CaptureTuner(const Options& options) : options_(options) {}
+  explicit CaptureTuner(const Options& options) : options_(options), inputs_(options) {}
 
   /// A failure is a result too, since the exit status must stay the program's own.
   Retuning tune(const Capture& capture) {
@@ -36,10 +37,10 @@ class CaptureTuner final : public Progress {
     show_progress(fmt::format("{}: replaying", name_));
     try {
       Executor& executor = executor_for(capture.gpu);
-      CaptureJob captured(capture, executor);
+      CaptureJob captured(capture, executor, inputs_.compilers_if_any());
       if (!options_.budget.empty()) captured.job.budget = parse_budget(options_.budget);
       captured.job.seed = options_.seed;
-      return captured.advice(autotune::tune(captured.job, executor, *this).reports.front());
+      return conclude(captured, autotune::tune(captured.job, executor, *this).reports.front(), options_);
     } catch (const Error& error) {
       const bool is_refusal = dynamic_cast<const Refusal*>(&error) != nullptr;
       if (!is_refusal) card_.reset();
@@ -69,6 +70,7 @@ class CaptureTuner final : public Progress {
   }
 
   const Options& options_;
+  Inputs inputs_;
   std::optional<LockedGpu> card_;
   std::string name_;
 };
@@ -87,6 +89,34 @@ void tune_kernels(const Options& options, const WatchedProgram& program, Observa
   }
 }
 
+/// An applied run is not stored, so that the next one is compared with the program as it is.
+void report_applied(const Options& options, const WatchedProgram& program, const Observation& seen) {
+  const std::vector<AppliedKernel> kernels = compare_applied(program.earlier(), seen);
+  if (options.no_measure) {
+    for (const std::string& warning : seen.warnings) warn(warning);
+    return;
+  }
+  if (options.json) {
+    note(format_json(json_of(seen)));
+  } else {
+    if (std::string text = '\n' + format_applied(kernels); !kernels.empty())
+      note(text.erase(text.size() - 1));
+    program.explain(seen);
+  }
+  if (!options.output.empty()) save_run(options.output, seen);
+  for (const AppliedKernel& compared : kernels) {
+    if (!compared.is_slower() || program.ending().was_interrupted) continue;
+    try {
+      drop_winners(profile_folder(options.profiles), compared.kernel->winners_file);
+      if (!options.json)
+        warn(fmt::format("{} was slower in the program, so its winners are dropped",
+                         short_kernel_name(compared.kernel->name, 64)));
+    } catch (const BadInput& error) {
+      warn(error.what());
+    }
+  }
+}
+
 ExitStatus run_and_report(const Options& options) {
   WatchedProgram program(options);
   // This is checked now, and not after the program has run for an hour.
@@ -97,6 +127,10 @@ ExitStatus run_and_report(const Options& options) {
 
   const TemporaryFolder captures;
   Observation seen = program.run(options.tune_launches ? captures.path() : fs::path());
+  if (options.apply) {
+    report_applied(options, program, seen);
+    return program.ending();
+  }
   if (options.tune_launches && !program.ending().was_interrupted) tune_kernels(options, program, seen);
 
   // The program keeps its stdout, so all of this goes to stderr.

@@ -3,6 +3,7 @@
 #include "analysis/symbol_names.hpp"
 #include "capture/capture_file.hpp"
 #include "capture/run/choice.hpp"
+#include "cli/output.hpp"
 #include "cli/tune_command.hpp"
 
 namespace autotune::cli {
@@ -24,6 +25,17 @@ void refuse_flags_that_need_source(const Options& options) {
 }
 
 }  // namespace
+
+Retuning conclude(CaptureJob& captured, const SizeReport& report, const Options& options) {
+  Retuning advice = captured.advice(report);
+  try {
+    if (const auto winner = captured.keep_winner(report, profile_folder(options.profiles)))
+      advice.applied_speedup = winner->baseline_us / winner->time_us;
+  } catch (const BadInput& error) {
+    warn(fmt::format("{}; `run --apply` will not have this winner", error.what()));
+  }
+  return advice;
+}
 
 int tune_captures(const Options& options) {
   refuse_flags_that_need_source(options);

@@ -118,9 +118,9 @@ TuneCommand::Result TuneCommand::tune(SourceKernel& kernel, LockedGpu& card, con
 
 void TuneCommand::tune(const Capture& capture, LockedGpu& card) try {
   show_progress(fmt::format("{}: replaying", capture.name()));
-  CaptureJob captured(capture, card.executor);
+  CaptureJob captured(capture, card.executor, inputs_.compilers_if_any());
   apply_flags(captured.job);
-  const Retuning advice = captured.advice(run_job(captured.job, card).reports.front());
+  const Retuning advice = conclude(captured, run_job(captured.job, card).reports.front(), options_);
   if (options_.json) capture_advice_[results_.size() - 1] = advice;
   if (!options_.json && !options_.csv) print(format_advice(capture.name(), advice) + '\n');
 } catch (const Refusal& refusal) {
@@ -166,6 +166,8 @@ KernelResults TuneCommand::measure(SourceKernel& kernel, LockedGpu& card, const 
   if (job.sizes.empty()) return {};
   job.narrow_space = [&](Space space) { return shard_space(std::move(space), job.spec, part); };
   job.partial_results = partial_results;
+  if (!part.is_whole())
+    job.bounds = BoundsSearch::none;  // The bounds are searched around the winner of all parts.
 
   KernelResults results = run_job(job, card, part);
 

@@ -8,13 +8,13 @@
 #include <span>
 #include <string>
 
-#include "capture/run/observed.hpp"
 #include "cli/inputs.hpp"
 #include "cluster/part.hpp"
 #include "engine/counter_reader.hpp"
 #include "engine/tune.hpp"
 #include "gpu/gpu_backend.hpp"
 #include "gpu/gpu_lock.hpp"
+#include "jobs/capture_job.hpp"
 #include "profile/trials_file.hpp"
 
 namespace autotune::cli {
@@ -90,6 +90,9 @@ class TuneCommand {
   std::map<std::size_t, Retuning> capture_advice_;  // The key indexes `results_`.
   int status_ = 0;
 };
+
+/// Stores the winner of a capture for `run --apply`, and returns the advice. A failure to store only warns.
+Retuning conclude(CaptureJob& captured, const SizeReport& report, const Options& options);
 
 /// Implements `tune --capture`.
 int tune_captures(const Options& options);

@@ -94,6 +94,9 @@ WatchedProgram::WatchedProgram(const Options& options, bool includes_frameworks)
               .top = options.top,
               .includes_frameworks = includes_frameworks,
               .patience_seconds = options.patience,
+              .winners_from = options.apply ? profile_folder(options.profiles) : fs::path(),
+              .program = identity_.program,
+              .measures = !options.no_measure,
               .earlier = earlier_run()};
   try {
     request_.library_dirs = Toolkit::find().library_dirs;

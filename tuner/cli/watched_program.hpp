@@ -36,6 +36,8 @@ class WatchedProgram {
   /// Says on stderr why a run has no kernels, and prints its warnings.
   void explain(const Observation& seen) const;
 
+  /// The stored run of the same command and the same program, as it was before this one. It may be empty.
+  [[nodiscard]] const Observation& earlier() const { return request_.earlier; }
   [[nodiscard]] const fs::path& stored_file() const { return stored_; }
   [[nodiscard]] const ExitStatus& ending() const { return ending_; }
 

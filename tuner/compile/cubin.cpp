@@ -42,11 +42,12 @@ void read_cubin(std::string_view cubin, KernelInfo& kernel) {
   const std::uint64_t reserved = has_reserve ? 1024 : 0;
   resources.static_shared_bytes = static_cast<std::int64_t>(shared_bytes - std::min(shared_bytes, reserved));
 
-  std::string code = fmt::format("{} {} ", shared_bytes, resources.max_threads);
+  std::string code;
   for (const std::string& function : kernel.functions)
     code += fmt::format("{}{}", elf.contents(".text." + function), elf.contents(".nv.constant2." + function));
   code += fmt::format("{}{}", elf.contents(".nv.constant3"), elf.contents(".nv.global.init"));
-  kernel.code_hash = hash(code);
+  kernel.instructions_hash = hash(code);
+  kernel.code_hash = hash(fmt::format("{} {} {}", shared_bytes, resources.max_threads, code));
 }
 
 }  // namespace autotune

@@ -36,6 +36,17 @@ void add_include_dirs(std::vector<std::string>& arguments, const char* option,
 
 }  // namespace
 
+std::string assemble_ptx(const CompileRequest& request) {
+  if (!survives_nvcc(request.kernel)) throw BadInput("nvcc cannot take the name '{}'", request.kernel);
+  const TemporaryFolder scratch;
+  replace_file(scratch.path() / "unit.ptx", request.ptx);
+  std::vector<std::string> arguments = code_options(request.unit.flags);
+  arguments.insert(arguments.end(), {"--cubin", "--gpu-architecture=" + request.target.machine_code,
+                                     "--entries=" + request.kernel, "unit.ptx", "-o", "unit.cubin"});
+  request.toolkit.run("nvcc", arguments, scratch.path());
+  return read_file(scratch.path() / "unit.cubin");
+}
+
 Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& unit,
                          const std::string& kernel) {
   const Flags& flags = unit.flags;

@@ -21,6 +21,25 @@ void read_entry(const PtxDefinition& entry, KernelInfo& kernel) {
     kernel.resources.max_threads = static_cast<int>(std::min<std::uint64_t>(bound->volume(), INT32_MAX));
   kernel.resources.cluster = entry.cluster.value_or(Dims{});
   kernel.required_block = entry.required_block;
+  if (entry.required_block || entry.max_block)
+    kernel.bounds = {kernel.resources.max_threads, entry.min_blocks};
+  kernel.limits_registers = entry.directives.find(".maxnreg") != std::string_view::npos;
+}
+
+bool may_wait_in(std::string_view body) {
+  constexpr std::array marks{"atom.",        ".volatile", ".relaxed", ".acquire", "ld.global.cv",
+                             "ld.global.cg", "membar",    "fence.",   "nanosleep"};
+  return std::ranges::any_of(marks,
+                             [&](const char* mark) { return body.find(mark) != std::string_view::npos; });
+}
+
+/// Whether a copy of the kernel in another module can do without the program's own copy of this.
+bool is_same_in_any_module(const PtxDefinition& used) {
+  if (used.kind != PtxDefinition::Kind::variable)
+    return (!used.body.empty() || used.name == "__assertfail") &&
+           used.body.find(".callprototype") == std::string_view::npos;
+  return used.variable.space == analysis::StateSpace::shared || used.name.starts_with("$str") ||
+         used.name.starts_with("__unnamed") || used.name.starts_with("__cudart_");
 }
 
 void read_variable(const PtxDefinition& definition, KernelInfo& kernel) {
@@ -78,6 +97,19 @@ bool is_undefined(const PtxDefinition& definition) {
   return std::ranges::count(from_the_driver, name) == 0 && !name.starts_with("__") && !is_of_runtime;
 }
 
+/// Whether the code names a function anywhere but in a call. Such an address would differ in another module.
+bool takes_function_address(const PtxDefinition& user, const PtxModule& module) {
+  bool is_in_call = false;
+  for (analysis::PtxLexer lexer(user.body); !lexer.at_end();) {
+    const std::string_view token = lexer.take();
+    is_in_call = token != ";" && (is_in_call || token == "call" || token.starts_with("call."));
+    const PtxDefinition* named =
+        is_in_call || token.starts_with('%') ? nullptr : module.find(token, user.file);
+    if (named != nullptr && named->kind != PtxDefinition::Kind::variable) return true;
+  }
+  return false;
+}
+
 KernelInfo with_code(KernelInfo kernel, const PtxModule& module) {
   const PtxDefinition* entry = module.find(kernel.entry);
   if (entry == nullptr || entry->body.empty())
@@ -85,7 +117,11 @@ KernelInfo with_code(KernelInfo kernel, const PtxModule& module) {
   read_entry(*entry, kernel);
   kernel.parameter_types.resize(kernel.parameter_bytes.size());
 
+  kernel.is_self_contained = true;
   for (const PtxDefinition* used : module.reachable_from(*entry)) {
+    kernel.may_wait = kernel.may_wait || may_wait_in(used->body);
+    kernel.is_self_contained =
+        kernel.is_self_contained && is_same_in_any_module(*used) && !takes_function_address(*used, module);
     if (is_undefined(*used)) kernel.undefined_symbols.emplace(used->name);
     if (used->kind == PtxDefinition::Kind::variable) {
       read_variable(*used, kernel);
@@ -125,6 +161,23 @@ std::string entry_marker(const KernelName& kernel) {
       "void* autotune_kernels[] = {{(void*){}, (void*){}}};\n"
       "#endif\n",
       marker_file, own, marker);
+}
+
+std::string with_launch_bounds(std::string_view ptx, const std::string& entry, const LaunchBounds& bounds) {
+  const PtxModule module(ptx);
+  const PtxDefinition* kernel = module.find(entry);
+  if (kernel == nullptr || kernel->body.empty()) throw BadInput("the PTX does not define {}", entry);
+  std::string directives(kernel->directives);
+  for (const char* replaced : {".maxntid", ".minnctapersm"}) {
+    // Only numbers lie between one of these and the next directive.
+    if (const std::size_t at = directives.find(replaced); at != std::string::npos)
+      directives.erase(at, directives.find('.', at + 1) - at);
+  }
+  if (!kernel->required_block) directives += fmt::format("\n.maxntid {}, 1, 1", bounds.max_threads);
+  const auto start = static_cast<std::size_t>(kernel->directives.data() - ptx.data());
+  return fmt::format("{}{}\n.minnctapersm {}\n{{{}{}", ptx.substr(0, start), directives, bounds.min_blocks,
+                     bounds.spills_to_shared ? "\n.pragma \"enable_smem_spilling\";" : "",
+                     ptx.substr(start + kernel->directives.size() + 1));
 }
 
 bool has_undefined_symbols(std::string_view ptx) {

@@ -39,6 +39,9 @@ struct CompileRequest {
 
   /// Asks for Compiled::parameter_fields in place of the code. That takes a compile with debug information.
   bool lists_parameter_fields = false;
+
+  /// If this is set, it is compiled in place of the source, and `kernel` is the mangled name of its entry.
+  std::string ptx{};
 };
 
 /// Returns the text to compile: `defines`, an #include of the user's source, and then the entry_marker of
@@ -57,5 +60,8 @@ struct Binary {
 Binary compile_with_nvrtc(const CompileRequest& request);
 Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& unit,
                          const std::string& kernel);
+
+/// Returns the cubin of the request's PTX, with only the one kernel in it.
+std::string assemble_ptx(const CompileRequest& request);
 
 }  // namespace autotune

@@ -18,15 +18,17 @@ AUTOTUNE_WIRE(Flags, v.device, v.defines, v.undefines, v.include_dirs, v.system_
               v.nvcc_only, v.host_macros, v.is_relocatable, v.uses_lto, v.link_options)
 AUTOTUNE_WIRE(TranslationUnit, v.source, v.flags, v.headers)
 AUTOTUNE_WIRE(CodeTarget, v.ptx, v.machine_code, v.is_jit)
+AUTOTUNE_WIRE(LaunchBounds, v.max_threads, v.min_blocks, v.spills_to_shared)
 AUTOTUNE_WIRE(CompileRequest, v.toolkit, v.unit, v.kernel, v.target, v.compiler, v.other_units, v.own_headers,
-              v.files, v.lists_parameter_fields)
+              v.files, v.lists_parameter_fields, v.ptx)
 AUTOTUNE_WIRE(LinkedSources, v.hashes, v.flags, v.paths)
 AUTOTUNE_WIRE(Symbol, v.name, v.mangled, v.bytes, v.is_constant, v.is_initialized)
 AUTOTUNE_WIRE(BlockAnalysis, v.freedom, v.reason, v.is_free_of_whole_warps, v.tied_sides, v.longest_sides,
               v.thread_rank, v.block_rank, v.reads_grid_size)
 AUTOTUNE_WIRE(ScalarField, v.name, v.offset, v.bytes, v.is_pointer, v.element, v.points_to_const)
 AUTOTUNE_WIRE(KernelInfo, v.entry, v.parameter_types, v.parameter_bytes, v.symbols, v.resources, v.code_hash,
-              v.blocks, v.required_block, v.uses_dynamic_shared, v.syncs_grid, v.prints)
+              v.blocks, v.required_block, v.uses_dynamic_shared, v.syncs_grid, v.prints, v.bounds,
+              v.limits_registers, v.instructions_hash, v.may_wait, v.is_self_contained)
 AUTOTUNE_WIRE(Compiled, v.error, v.cubin, v.jit_image, v.linked, v.kernel, v.ptx, v.parameter_fields)
 
 std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::string>& defines,
@@ -58,6 +60,13 @@ std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::s
 Compiled compile(const CompileRequest& request) {
   Compiled compiled;
   try {
+    if (!request.ptx.empty()) {
+      compiled.cubin = assemble_ptx(request);
+      compiled.ptx = request.ptx;
+      compiled.kernel = read_ptx(compiled.ptx, request.kernel);
+      read_cubin(compiled.cubin, compiled.kernel);
+      return compiled;
+    }
     if (request.lists_parameter_fields) {
       TranslationUnit unit = request.unit;
       unit.flags.uses_lto = false;

@@ -37,7 +37,7 @@ bool SourceProvider::compilers_agree(const KernelConfig& config) {
 }
 
 void SourceProvider::prefetch(const KernelConfig& config) {
-  if (nvrtc_agrees_ || is_baseline(config)) {
+  if (nvrtc_agrees_ || is_baseline(config) || config.bounds.are_set()) {
     (void)choice(config);
     return;
   }
@@ -47,7 +47,29 @@ void SourceProvider::prefetch(const KernelConfig& config) {
   (void)submitted(config, nvrtc_agrees_ ? Compiler::nvcc : Compiler::nvrtc);
 }
 
+const std::shared_future<Compiled>& SourceProvider::bounded_choice(const KernelConfig& config) {
+  const std::string identity = unit_.identity(config);
+  const Compiled& unbounded = function(with_bounds(config, {}));
+  if (unit_.flags().is_relocatable || !unbounded.ok() || bounds_for_nvcc_.contains(identity))
+    return submitted(config, Compiler::nvcc);
+  std::shared_future<Compiled>& future = rebound_[identity];
+  if (!future.valid()) future = unit_.rebound(pool_, unbounded, config.bounds, target_);
+  return future;
+}
+
+bool SourceProvider::confirm_bounds(const KernelConfig& config) {
+  const Compiled& quick = function(config);
+  const Compiled& shipped = submitted(config, Compiler::nvcc).get();
+  if (&quick == &shipped ||
+      (shipped.ok() && !target_.is_jit && quick.kernel.code_hash == shipped.kernel.code_hash &&
+       quick.kernel.bounds == shipped.kernel.bounds))
+    return true;
+  bounds_for_nvcc_.insert(unit_.identity(config));
+  return false;
+}
+
 const std::shared_future<Compiled>& SourceProvider::choice(const KernelConfig& config) {
+  if (config.bounds.are_set()) return bounded_choice(config);
   if (is_baseline(config)) return submitted(config, Compiler::nvcc);
   if (!nvrtc_agrees_) nvrtc_agrees_ = compilers_agree(baseline_);
   if (*nvrtc_agrees_) {
@@ -69,10 +91,14 @@ bool SourceProvider::is_ready(const KernelConfig& config) {
 
 bool SourceProvider::confirm(std::span<const KernelConfig> configs) {
   const auto is_confirmed = [&](const KernelConfig& config) {
-    return &chosen(config) == &submitted(config, Compiler::nvcc) || compilers_agree(config);
+    return config.bounds.are_set() || &chosen(config) == &submitted(config, Compiler::nvcc) ||
+           compilers_agree(config);
   };
   for (const KernelConfig& config : configs) (void)submitted(config, Compiler::nvcc);
-  if (std::ranges::all_of(configs, is_confirmed)) return true;
+  const auto replaced = std::ranges::count_if(configs, [&](const KernelConfig& config) {
+    return config.bounds.are_set() && !confirm_bounds(config);
+  });
+  if (std::ranges::all_of(configs, is_confirmed)) return replaced == 0;
   use_only_nvcc();
   return false;
 }

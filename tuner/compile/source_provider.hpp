@@ -3,6 +3,7 @@
 #include <future>
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 
@@ -15,7 +16,8 @@ namespace autotune {
 /// that will be needed, `function` to wait for one, and `confirm` on the winners.
 ///
 /// The baseline always comes from nvcc, as the user's program does. The other functions come from NVRTC,
-/// which is quicker, until a comparison shows that the two compilers make different code. A provider serves
+/// which is quicker, until a comparison shows that the two compilers make different code. Launch bounds are
+/// put on the PTX in the same way, until nvcc is seen to make other code of them. A provider serves
 /// one thread, and `unit`, `baseline` and `pool` must outlive it.
 class SourceProvider final : public KernelProvider {
  public:
@@ -36,6 +38,8 @@ class SourceProvider final : public KernelProvider {
   const std::shared_future<Compiled>& choice(const KernelConfig& config);
   /// Like `choice`, but waits to see whether NVRTC succeeds, and falls back to nvcc if not.
   const std::shared_future<Compiled>& chosen(const KernelConfig& config);
+  const std::shared_future<Compiled>& bounded_choice(const KernelConfig& config);
+  bool confirm_bounds(const KernelConfig& config);
   bool compilers_agree(const KernelConfig& config);
   [[nodiscard]] bool is_baseline(const KernelConfig& config) const;
 
@@ -44,6 +48,8 @@ class SourceProvider final : public KernelProvider {
   CompilePool& pool_;
   CodeTarget target_;
   std::map<std::pair<std::string, Compiler>, std::shared_future<Compiled>> functions_;
+  std::map<std::string, std::shared_future<Compiled>> rebound_;  // The key is a config's identity.
+  std::set<std::string> bounds_for_nvcc_;                        // It has identities too.
   std::optional<bool> nvrtc_agrees_;  // empty until the two have been compared on the baseline
 };
 

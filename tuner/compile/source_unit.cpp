@@ -109,6 +109,10 @@ bool SourceUnit::may_use_nvrtc(const CodeTarget& target) const {
   return target.name() == target.machine_code && !flags().is_relocatable && request_.unit.headers.empty();
 }
 
+bool SourceUnit::takes_bounds() const {
+  return sources_.bounded_kernels().contains(split(spec_.name, '.').front());
+}
+
 BuildFingerprint SourceUnit::fingerprint(const GpuModel& gpu, const LinkedSources& linked) const {
   const std::optional<CodeTarget> code = find_target(gpu.compute_capability);
   BuildFingerprint build{request_.toolkit.name(), code ? code->name() : "none that this GPU runs",
@@ -129,7 +133,8 @@ std::string SourceUnit::kernel_name(const KernelConfig& config) const {
 
 std::string SourceUnit::identity(const KernelConfig& config) const {
   const Values macros = spec_.rule.macros_of(config);
-  return fmt::format("{} {} {}", kernel_name(config), to_string(macros), config.max_registers);
+  return fmt::format("{} {} {} {} {}", kernel_name(config), to_string(macros), config.max_registers,
+                     as_attribute(config.bounds), config.bounds.spills_to_shared);
 }
 
 CompileRequest SourceUnit::request_for(const KernelConfig& config, const CodeTarget& target) const {
@@ -140,6 +145,9 @@ CompileRequest SourceUnit::request_for(const KernelConfig& config, const CodeTar
   const auto apply_config = [&](TranslationUnit& unit) {
     for (const auto& [name, value] : spec_.rule.macros_of(config))
       unit.flags.defines.push_back(fmt::format("{}={}", name, value));
+    if (config.bounds.are_set())
+      unit.flags.defines.push_back(
+          fmt::format("AUTOTUNE_BOUNDS_{}={}", split(spec_.name, '.').front(), as_attribute(config.bounds)));
     if (config.max_registers > 0)
       unit.flags.device.push_back(fmt::format("--maxrregcount={}", config.max_registers));
   };
@@ -153,6 +161,14 @@ std::shared_future<Compiled> SourceUnit::compile(CompilePool& pool, const Kernel
   CompileRequest request = request_for(config, target);
   request.compiler = compiler;
   return pool.submit(request, contents_);
+}
+
+std::shared_future<Compiled> SourceUnit::rebound(CompilePool& pool, const Compiled& function,
+                                                 const LaunchBounds& bounds, const CodeTarget& target) const {
+  CompileRequest request{.toolkit = request_.toolkit, .kernel = function.kernel.entry, .target = target};
+  request.unit.flags = flags();
+  request.ptx = with_launch_bounds(function.ptx, function.kernel.entry, bounds);
+  return pool.submit(request, {});
 }
 
 std::vector<std::vector<ScalarField>> SourceUnit::parameter_fields(CompilePool& pool,

@@ -33,6 +33,9 @@ class SourceUnit {
   /// Whether NVRTC has the options to make this target's code.
   [[nodiscard]] bool may_use_nvrtc(const CodeTarget& target) const;
 
+  /// Whether the source has `AUTOTUNE_BOUNDS` with the spec's name, and so can be given launch bounds.
+  [[nodiscard]] bool takes_bounds() const;
+
   [[nodiscard]] BuildFingerprint fingerprint(const GpuModel& gpu, const LinkedSources& linked = {}) const;
 
   /// Returns the kernel's name with the config's template arguments filled in.
@@ -43,6 +46,11 @@ class SourceUnit {
 
   std::shared_future<Compiled> compile(CompilePool& pool, const KernelConfig& config,
                                        const CodeTarget& target, Compiler compiler = Compiler::nvcc) const;
+
+  /// Compiles a function's PTX again, with launch bounds. That is far quicker than compiling the source, and
+  /// usually gives the same code.
+  std::shared_future<Compiled> rebound(CompilePool& pool, const Compiled& function,
+                                       const LaunchBounds& bounds, const CodeTarget& target) const;
 
   /// Returns the layout of the numbers and pointers in each of the kernel's parameters. Throws BadInput.
   std::vector<std::vector<ScalarField>> parameter_fields(CompilePool& pool, const KernelConfig& config,

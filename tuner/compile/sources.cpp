@@ -161,6 +161,18 @@ bool Sources::mentions(std::string_view token) const {
   });
 }
 
+std::set<std::string> Sources::bounded_kernels() const {
+  std::set<std::string> names;
+  for (const SourceFile& file : files_) {
+    const std::vector<std::string_view>& tokens = file.tokens;
+    for (std::size_t i = 0; i + 2 < tokens.size(); ++i) {
+      if (tokens[i] == "AUTOTUNE_BOUNDS" && tokens[i + 1] == "(" && is_identifier(tokens[i + 2]))
+        names.emplace(tokens[i + 2]);
+    }
+  }
+  return names;
+}
+
 std::string Sources::unguarded_definition(std::string_view macro) const {
   for (const SourceFile& file : files_) {
     std::vector<bool> tests_macro;  // for each open #if

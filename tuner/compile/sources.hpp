@@ -50,6 +50,9 @@ class Sources {
 
   [[nodiscard]] bool mentions(std::string_view token) const;
 
+  /// The names in each `AUTOTUNE_BOUNDS(name)`.
+  [[nodiscard]] std::set<std::string> bounded_kernels() const;
+
   /// Returns "file:line: directive" where `macro` is defined with no #ifndef around it, or an empty string.
   [[nodiscard]] std::string unguarded_definition(std::string_view macro) const;
 

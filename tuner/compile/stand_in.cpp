@@ -22,6 +22,9 @@ std::string stand_in_header(const Sources& sources) {
                               : fmt::format("extern const StandIn {};", t[i + 2]));
     }
   }
+  for (const std::string& name : sources.bounded_kernels())
+    declarations.insert(
+        fmt::format("#ifndef AUTOTUNE_BOUNDS_{0}\n#define AUTOTUNE_BOUNDS_{0}\n#endif", name));
   return fmt::format(
       "#ifndef AUTOTUNE_STAND_IN\n#define AUTOTUNE_STAND_IN\n#include "
       "<autotune/detail/generated.hpp>\nnamespace tuned {{\n"

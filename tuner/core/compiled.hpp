@@ -53,6 +53,15 @@ struct KernelInfo {
   bool prints = false;
   std::vector<std::string> functions;       // the mangled names of the kernel and of all that it calls
   std::set<std::string> undefined_symbols;  // what it uses that another file must define
+
+  LaunchBounds bounds{};          // They are as its PTX has them. `min_blocks` is 0 if it does not say.
+  bool limits_registers = false;  // It has __maxnreg__, which cannot go with launch bounds.
+  std::string
+      instructions_hash{};  // Unlike `code_hash`, it is the same for two bounds that give the same code.
+  /// It has an atomic, a fence or a load that sees other threads' writes, so it may wait for other blocks.
+  bool may_wait = false;
+  /// It uses no variable of its module and no function pointer, so a copy in another module does the same.
+  bool is_self_contained = false;
 };
 
 /// The other source files that a kernel was linked with, as a fingerprint needs them.

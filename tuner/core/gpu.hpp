@@ -57,6 +57,19 @@ struct Resources {
   bool operator==(const Resources&) const = default;
 };
 
+/// The arguments of `__launch_bounds__`. The compiler gives each thread as many registers as still let
+/// `min_blocks` blocks of `max_threads` threads share an SM.
+struct LaunchBounds {
+  int max_threads = 0;  // It is 0 if there are no bounds.
+  int min_blocks = 0;
+  bool spills_to_shared =
+      false;  // What does not fit the registers goes to shared memory, and not to local memory.
+
+  auto operator<=>(const LaunchBounds&) const = default;
+
+  [[nodiscard]] bool are_set() const { return max_threads > 0; }
+};
+
 struct Occupancy {
   int blocks_per_sm = 0;
   double fraction = 0;  // of the SM's warps

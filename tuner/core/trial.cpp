@@ -34,11 +34,18 @@ void Trial::take(const Outcome& outcome) {
 
 double Trial::time_us() const { return timing ? timing->time_us : std::numeric_limits<double>::infinity(); }
 
+std::string as_attribute(const LaunchBounds& bounds) {
+  return fmt::format("__launch_bounds__({}, {})", bounds.max_threads, bounds.min_blocks);
+}
+
 std::string to_string(const KernelConfig& config) {
   std::string text = "block " + to_string(config.block);
   if (config.waves > 0) text += fmt::format(", {} wave{}", config.waves, config.waves > 1 ? "s" : "");
   if (!config.params.empty()) text += ", " + to_string(config.params);
   if (config.max_registers > 0) text += fmt::format(", max_registers {}", config.max_registers);
+  if (const auto& [max_threads, min_blocks, spills_to_shared] = config.bounds; config.bounds.are_set())
+    text += fmt::format(", bounds ({}, {}){}", max_threads, min_blocks,
+                        spills_to_shared ? " with shared spills" : "");
   if (config.carveout >= 0) text += fmt::format(", carveout {}", config.carveout);
   return text;
 }

@@ -22,6 +22,7 @@ struct KernelConfig {
   int carveout = -1;      // -1: the driver's default
   int max_registers = 0;  // 0: the compiler's choice
   Values params;          // the spec's "params", then its "macros"
+  LaunchBounds bounds{};  // If they are not set, the kernel keeps those that it was written with.
 
   bool operator==(const KernelConfig&) const = default;
 };
@@ -85,6 +86,14 @@ struct Trial {
   /// Returns infinity if the trial was not timed, so that it sorts last.
   [[nodiscard]] double time_us() const;
 };
+
+inline KernelConfig with_bounds(KernelConfig config, const LaunchBounds& bounds) {
+  config.bounds = bounds;
+  return config;
+}
+
+/// "__launch_bounds__(256, 1)".
+std::string as_attribute(const LaunchBounds& bounds);
 
 /// "block 128, 2 waves, ITEMS=4".
 std::string to_string(const KernelConfig& config);

@@ -43,6 +43,10 @@ std::string LaunchPlanner::fit_on_sm(PlannedLaunch& planned, std::int64_t shared
   const KernelInfo& function = compiled.kernel;
   if (function.parameter_bytes != kernel().parameter_bytes)
     return "its parameters differ from the baseline's";
+  if (const LaunchBounds& bounds = config.bounds;
+      bounds.are_set() && function.bounds != LaunchBounds{bounds.max_threads, bounds.min_blocks})
+    return "the bounds did not reach the kernel; put AUTOTUNE_BOUNDS in its own declaration, with no other "
+           "bounds";
   if (function.resources.cluster != spec.rule.cluster) return "its cluster differs from the baseline's";
   if (std::string missing = missing_symbol(spec, function); !missing.empty()) return missing;
   // Only the cap can rescue a grid that is too large, and that needs the occupancy first.

@@ -6,6 +6,7 @@
 
 #include "core/verdict.hpp"
 #include "engine/allowed_size.hpp"
+#include "engine/bounds_search.hpp"
 #include "profile/profile.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -292,8 +293,12 @@ bool Probe::is_beyond(const Probe& other) const {
 
 bool is_proved_block_change(const LaunchPlanner& planner, const KernelConfig& config) {
   const KernelConfig& baseline = planner.spec.baseline;
-  return config.params == baseline.params && same_function(planner.spec.rule, config, baseline) &&
-         planner.kernel().blocks.proves(config.block, baseline.block) &&
+  // A capture's bounds are put on the same PTX, whereas the compiler may make other PTX of a source with
+  // them.
+  const KernelConfig same_ptx = planner.spec.is_captured ? with_bounds(config, {}) : config;
+  return config.params == baseline.params && same_function(planner.spec.rule, same_ptx, baseline) &&
+         (planner.kernel().blocks.proves(config.block, baseline.block) ||
+          (config.bounds.are_set() && config.block == baseline.block)) &&
          !tells_kernel_its_launch(planner.spec.arguments);
 }
 
@@ -301,6 +306,17 @@ bool runs_same_threads(const LaunchPlanner& planner, const Launch& launch, const
   const Launch baseline = planner.spec_formulas.place(planner.spec.baseline, size, 0).launch;
   return is_proved_block_change(planner, launch.config) &&
          threads_of(launch.grid, launch.config.block) == threads_of(baseline.grid, baseline.config.block);
+}
+
+bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, const Trial& baseline,
+                            const Values& size) {
+  const KernelInfo& kernel = planner.kernel();
+  const KernelConfig& config = trial.launch.config;
+  return runs_same_threads(planner, trial.launch, size) && !planner.spec.rule.cooperative &&
+         planner.spec.rule.cluster == Dims{} && trial.launch.shared_bytes == baseline.launch.shared_bytes &&
+         (config.block == baseline.launch.config.block || kernel.blocks.freedom == BlockFreedom::any) &&
+         (!config.bounds.are_set() || kernel.is_self_contained) &&
+         !loses_needed_residency(kernel, trial.occupancy, baseline.occupancy);
 }
 
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,

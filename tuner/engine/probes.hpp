@@ -33,6 +33,12 @@ bool is_proved_block_change(const LaunchPlanner& planner, const KernelConfig& co
 /// about it then needs a test.
 bool runs_same_threads(const LaunchPlanner& planner, const Launch& launch, const Values& size);
 
+/// Whether a running program can be given this launch of a captured kernel in place of its own, with no
+/// change to its source. That takes the same threads, a proof for any other block, and a kernel that can be
+/// copied for any other bounds.
+bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, const Trial& baseline,
+                            const Values& size);
+
 /// Whether the grid keeps growing with that axis of the size. If it does not, each thread gets more work.
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,
                   std::size_t axis);

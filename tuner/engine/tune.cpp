@@ -22,7 +22,8 @@ namespace autotune {
 namespace {
 
 /// Whether a kind of launch site that launches `baseline` can also launch `trial`.
-using LaunchSiteFilter = bool (*)(const LaunchRule& rule, const Trial& trial, const Trial& baseline);
+using LaunchSiteFilter =
+    std::function<bool(const LaunchRule& rule, const Trial& trial, const Trial& baseline)>;
 
 std::int64_t default_shared_bytes(const Trial& trial) {
   return std::max<std::int64_t>(shared_bytes_without_opt_in - trial.resources.static_shared_bytes, 0);
@@ -86,7 +87,7 @@ class Tuning {
     const auto is_baselines_build = [&](const KernelConfig& best) {
       return same_build(spec_.rule, best, spec_.baseline);
     };
-    if (!std::ranges::all_of(best_, is_baselines_build)) {
+    if (!spec_.is_captured && !std::ranges::all_of(best_, is_baselines_build)) {
       if (const KernelConfig build = choose_build(); !is_baselines_build(build)) tune_build(build);
       publish_profile();
     }
@@ -144,6 +145,8 @@ class Tuning {
       if (suggested) required.push_back(*suggested);
       search_configs(job_, planner_, evaluator, required, hints_, progress_);
     }
+    if (job_.budget.configs == 0 || std::cmp_less(evaluator.trials().size(), job_.budget.configs))
+      search_bounds(planner_, evaluator, job_.bounds);
 
     report.copy_gb_per_s = planner_.executor->copy_bandwidth(evaluator.workload());
     Race race{report.baseline};
@@ -151,12 +154,23 @@ class Tuning {
                                            [](const Trial& trial) { return trial.launch.config; });
     if (visited != evaluator.trials().end())
       report.suggested = race.timed_for_comparison.emplace_back(visited - evaluator.trials().begin());
+    const std::optional<std::size_t> estimate = fastest_estimate(evaluator.trials());
+    if (estimate) race.timed_for_comparison.push_back(*estimate);
+    const auto in_running_program = [&](const LaunchRule&, const Trial& trial, const Trial& own) {
+      return can_replace_in_program(planner_, trial, own, evaluator.size());
+    };
     const Decision decision =
-        decide(evaluator, race, {in_any_build, by_lambda_form, by_c_interface, by_plain_form});
+        spec_.is_captured
+            ? decide(evaluator, race, {in_any_build, in_running_program})
+            : decide(evaluator, race, {in_any_build, by_lambda_form, by_c_interface, by_plain_form});
 
     report.trials = evaluator.trials();
     report.best = decision.winners.front().value_or(report.baseline);
-    if (decision.winners.back() != decision.winners.front()) report.plain = decision.winners.back();
+    if (spec_.is_captured) report.proved = decision.winners.back();
+    if (!spec_.is_captured && decision.winners.back() != decision.winners.front())
+      report.plain = decision.winners.back();
+    if (estimate && 1.02 * report.trials[*estimate].time_us() < report.trials[report.best].time_us())
+      report.with_bounds = estimate;
     report.finalists = decision.finalists;
     report.resumed = evaluator.resumed();
     report.bytes_moved = bytes_moved(evaluator.workload());
@@ -178,6 +192,16 @@ class Tuning {
     return report;
   }
 
+  [[nodiscard]] bool is_estimate(const Trial& trial) const {
+    return job_.bounds == BoundsSearch::estimate && trial.launch.config.bounds.are_set();
+  }
+
+  [[nodiscard]] std::optional<std::size_t> fastest_estimate(const std::vector<Trial>& trials) const {
+    const auto fastest = std::ranges::min_element(trials, {}, &Trial::time_us);
+    return is_estimate(*fastest) ? std::optional(static_cast<std::size_t>(fastest - trials.begin()))
+                                 : std::nullopt;
+  }
+
   /// Picks one winner for each kind of launch site. Each has passed with the code that the user's build
   /// makes, with the cache in either state, and at all its probes.
   Decision decide(SizeEvaluator& evaluator, Race race, std::initializer_list<LaunchSiteFilter> site_filters) {
@@ -185,10 +209,11 @@ class Tuning {
     const auto enter_all = [&] {
       for (Trial& trial : trials) trial.other_cache_speedup = 0;
       race.classes.clear();
-      for (const LaunchSiteFilter suits_site : site_filters) {
+      for (const LaunchSiteFilter& suits_site : site_filters) {
         std::vector<std::size_t>& members = race.classes.emplace_back();
         for (std::size_t i = 0; i < trials.size(); ++i) {
-          if (i != race.baseline && suits_site(spec_.rule, trials[i], trials[race.baseline]))
+          if (i != race.baseline && !is_estimate(trials[i]) &&
+              suits_site(spec_.rule, trials[i], trials[race.baseline]))
             members.push_back(i);
         }
       }
@@ -357,6 +382,7 @@ class Tuning {
       for (std::size_t b = 0; b < builds.size(); ++b) {
         if (planner_.spec_formulas.violated(builds[b], evaluator.size()).empty())
           (void)evaluator.screen(builds[b]);
+        if (builds[b].bounds.are_set()) screen_with_bounds(planner_, evaluator, builds[b]);
         double least = INFINITY;
         for (const Trial& trial : evaluator.trials()) {
           if (same_build(spec_.rule, trial.launch.config, builds[b]))
@@ -372,6 +398,7 @@ class Tuning {
   std::optional<Fallback> fallback_in(const KernelConfig& build) {
     KernelConfig like_baseline = spec_.baseline;
     like_baseline.max_registers = build.max_registers;
+    like_baseline.bounds = build.bounds;
     for (std::size_t i = 0; i < spec_.params.size(); ++i) {
       if (spec_.params[i].kind == Parameter::Kind::macro) like_baseline.params[i] = build.params[i];
     }
@@ -379,7 +406,9 @@ class Tuning {
     with_own_block.block = build.block;
 
     for (const KernelConfig& config : {like_baseline, with_own_block}) {
-      if (!same_function(spec_.rule, config, like_baseline)) continue;
+      if (!same_function(spec_.rule, config, like_baseline) ||
+          (config.bounds.are_set() && config != like_baseline))
+        continue;
       (void)planner_.provider.confirm({&config, 1});
       const auto passes = [&](SizeEvaluator& evaluator) {
         if (!planner_.spec_formulas.violated(config, evaluator.size()).empty()) return false;
@@ -389,6 +418,10 @@ class Tuning {
       };
       if (!std::ranges::all_of(evaluators_, passes)) continue;
       const Trial trial = planner_.plan(config, evaluators_.front().size()).untimed_trial();
+      if (loses_needed_residency(planner_.kernel(), trial.occupancy,
+                                 planner_.plan(spec_.baseline, evaluators_.front().size()).occupancy) &&
+          config.bounds.are_set())
+        continue;
       const auto passes_probes = [&](SizeEvaluator* evaluator) {
         const CheckResult check =
             checker_

@@ -16,6 +16,7 @@
 
 #include "core/executor.hpp"
 #include "core/kernel_provider.hpp"
+#include "engine/bounds_search.hpp"
 #include "profile/journal.hpp"
 #include "profile/kernel_results.hpp"
 #include "search/space.hpp"
@@ -36,6 +37,7 @@ struct Job {
   Budget budget;
   Cache cache = Cache::warm;
   std::uint64_t seed = 0;
+  BoundsSearch bounds = BoundsSearch::none;
 
   std::vector<KernelConfig> hints;            // The search tries these first.
   std::vector<KernelConfig> earlier_winners;  // The result lists those of them that are seen to fail.

@@ -1,7 +1,9 @@
 // The entry point of the library that `autotune run` names in CUDA_INJECTION64_PATH, and its CUPTI callback.
 #include <optional>
 
+#include "inject/applier.hpp"
 #include "inject/capturer.hpp"
+#include "inject/overwrite_check.hpp"
 #include "inject/watcher.hpp"
 #include "support/folders.hpp"
 
@@ -30,9 +32,10 @@ class Injection {
     try {
       request_ = read_request(folder);
       if (!request_.capture_folder.empty()) capturer_.emplace(request_, recorder_, stream_captures_);
+      if (!request_.winners_from.empty()) applier_.emplace(request_, recorder_);
       open_cupti(request_.library_dirs);
       subscribe();
-      recorder_.start();
+      if (request_.measures) recorder_.start();
       recorder_.publish();
     } catch (const std::exception& error) {
       recorder_.warn(fmt::format("a process was not measured: {}", error.what()));
@@ -46,9 +49,9 @@ class Injection {
     driver_roles_ = roles_in(CUPTI_CB_DOMAIN_DRIVER_API);
     runtime_roles_ = roles_in(CUPTI_CB_DOMAIN_RUNTIME_API);
     for (CUpti_CallbackId id = 0; id < driver_roles_.size(); ++id) {
-      if (driver_roles_[id] != Role::none)
+      if (driver_roles_[id] != Role::none && (request_.measures || driver_roles_[id] != Role::wait))
         AUTOTUNE_CALL_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-      if (runtime_roles_[id] != Role::none)
+      if (runtime_roles_[id] != Role::none && request_.measures)
         AUTOTUNE_CALL_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
     }
     if (capturer_) AUTOTUNE_CALL_CUPTI(cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
@@ -67,11 +70,19 @@ class Injection {
   static void CUPTIAPI on_callback(void* self, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                    const void* data) {
     auto& injection = *static_cast<Injection*>(self);
-    if (OwnCalls::under_way()) return;
+    if (OwnCalls::under_way()) return injection.on_own_call(domain, id, data);
     const OwnCalls own;
     const int program_errno = errno;
     injection.guarded([&] { injection.dispatch(domain, id, data); });
     errno = program_errno;
+  }
+
+  void on_own_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) const {
+    const auto& call = *static_cast<const CUpti_CallbackData*>(data);
+    const Role role =
+        domain == CUPTI_CB_DOMAIN_DRIVER_API && id < driver_roles_.size() ? driver_roles_[id] : Role::none;
+    if (is_launch(role) && call.callbackSite == CUPTI_API_ENTER)
+      overwrite_own_launch(role, call.functionParams);
   }
 
   void dispatch(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void* data) {
@@ -98,7 +109,9 @@ class Injection {
     if (const auto load = load_of(role, data.functionParams)) watcher_.before_load(load->image);
     if (!is_launch(role)) return;
     const LaunchCall call = launch_of(role, data);
-    if (stream_captures_ == 0) watcher_.before_launch(call);
+    if (stream_captures_ == 0 && request_.measures) watcher_.before_launch(call);
+    // A graph keeps the program's own launch, since the program may read or change its nodes.
+    if (stream_captures_ == 0 && applier_) applier_->before_launch(role, data);
     if (capturer_) thread_state.held = capturer_->before_launch(call).release();
   }
 
@@ -110,7 +123,7 @@ class Injection {
 
   /// During a capture a launch may never run, so it is left to its record, as a graph's are.
   void count(Role role, const CUpti_CallbackData& data) {
-    if (!is_launch(role) && role != Role::launch_graph) return;
+    if (!request_.measures || (!is_launch(role) && role != Role::launch_graph)) return;
     const bool is_entering = data.callbackSite == CUPTI_API_ENTER;
     if (is_entering) thread_state.is_direct = is_launch(role) && stream_captures_ == 0;
     const LaunchCall call = thread_state.is_direct ? launch_of(role, data) : LaunchCall{};
@@ -137,8 +150,13 @@ class Injection {
     }
     if (role == Role::begin_capture) ++stream_captures_;
     if (role == Role::wait) recorder_.publish_if_due();
-    if (const auto load = capturer_ ? load_of(role, data.functionParams) : std::nullopt)
-      capturer_->code.after_load(*load);
+    const std::optional<LoadCall> load = load_of(role, data.functionParams);
+    if (load && capturer_) capturer_->code.after_load(*load);
+    if (!applier_) return;
+    if (load) applier_->code.after_load(*load);
+    if (load || role == Role::change_function) applier_->forget_functions();
+    // Every call that makes a context stores it through its first parameter.
+    if (role == Role::make_context) applier_->prepare(**static_cast<CUcontext* const*>(data.functionParams));
   }
 
   /// The runtime refuses some launches before the driver sees them.
@@ -155,6 +173,7 @@ class Injection {
   Watcher watcher_{recorder_};
   std::atomic<int> stream_captures_ = 0;  // under way, in any thread
   std::optional<Capturer> capturer_;
+  std::optional<Applier> applier_;
   std::vector<Role> driver_roles_;
   std::vector<Role> runtime_roles_;
 };

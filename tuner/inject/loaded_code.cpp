@@ -3,6 +3,7 @@
 #include "capture/chunk_store.hpp"
 #include "capture/device_code.hpp"
 #include "support/files.hpp"
+#include "support/hash.hpp"
 #include "support/limits.hpp"
 
 namespace autotune::inject {
@@ -27,23 +28,43 @@ void LoadedCode::after_load(const LoadCall& call) {
     image.in_memory = call.image;
   } else {
     const std::string contents = call.file != nullptr ? read_file(call.file, max_code_bytes) : "";
-    fs::create_directory(folder_);
-    image.file = folder_ / "data" /
-                 ChunkStore(folder_).add(call.file != nullptr ? contents : images_at(call.image).front());
+    const std::string_view bytes =
+        call.file != nullptr ? std::string_view(contents) : images_at(call.image).front();
+    if (!folder_.empty()) fs::create_directory(folder_);
+    image.hash = folder_.empty() ? hash(bytes) : ChunkStore(folder_).add(bytes);
   }
+}
+
+/// The program got the function from its library, from its module, or by itself. The driver is asked with no
+/// lock held.
+std::array<const void*, 3> LoadedCode::owners_of(const LaunchCall& call, CUfunction function) {
+  CUmodule module = nullptr;
+  (void)AUTOTUNE_TRY_DRIVER(cuFuncGetModule, &module, function);
+  return {call.handle != function ? library_of_kernel(call.handle) : nullptr, module, function};
+}
+
+LoadedCode::Image& LoadedCode::image_of(const std::array<const void*, 3>& owners) {
+  const auto& [library, module, function] = owners;
+  const void* owner = images_.contains(module) ? module : function;
+  return images_[library != nullptr ? library : owner];
 }
 
 std::vector<std::string_view> LoadedCode::images_of(const LaunchCall& call, CUfunction function,
                                                     std::string& storage) {
-  CUmodule module = nullptr;
-  (void)AUTOTUNE_TRY_DRIVER(cuFuncGetModule, &module, function);
-  const void* library = call.handle != function ? library_of_kernel(call.handle) : nullptr;
+  const auto owners = owners_of(call, function);
   const std::scoped_lock lock(mutex_);
-  const void* owner = images_.contains(module) ? static_cast<const void*>(module) : function;
-  const Image image = images_[library != nullptr ? library : owner];
+  const Image& image = image_of(owners);
   if (image.in_memory != nullptr) return images_at(image.in_memory);
-  if (image.file.empty()) throw Refusal("its code was loaded in a way that CUPTI does not report");
-  return {storage = read_file(image.file, max_code_bytes)};
+  if (image.hash.empty()) throw Refusal("its code was loaded in a way that CUPTI does not report");
+  return {storage = read_file(folder_ / "data" / image.hash, max_code_bytes)};
+}
+
+std::string LoadedCode::hash_of(const LaunchCall& call, CUfunction function) {
+  const auto owners = owners_of(call, function);
+  const std::scoped_lock lock(mutex_);
+  Image& image = image_of(owners);
+  if (image.in_memory != nullptr && image.hash.empty()) image.hash = hash(images_at(image.in_memory).front());
+  return image.hash;
 }
 
 }  // namespace autotune::inject

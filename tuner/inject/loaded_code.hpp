@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <mutex>
@@ -14,6 +15,7 @@ namespace autotune::inject {
 /// image that the program may free, such as NVRTC's, is kept on disk.
 class LoadedCode {
  public:
+  /// With no `folder`, such an image leaves only its hash.
   explicit LoadedCode(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
   void after_load(const LoadCall& call);
@@ -22,11 +24,17 @@ class LoadedCode {
   /// Refusal if its load was not seen.
   std::vector<std::string_view> images_of(const LaunchCall& call, CUfunction function, std::string& storage);
 
+  /// The hash of the first of those images. It is empty if the load was not seen.
+  std::string hash_of(const LaunchCall& call, CUfunction function);
+
  private:
   struct Image {
     const void* in_memory = nullptr;
-    std::filesystem::path file;
+    std::string hash;  // That of an image in memory is computed when it is first needed.
   };
+
+  static std::array<const void*, 3> owners_of(const LaunchCall& call, CUfunction function);
+  Image& image_of(const std::array<const void*, 3>& owners);
 
   std::filesystem::path folder_;
   std::mutex mutex_;

@@ -6,6 +6,7 @@
 
 #include "capture/run/request.hpp"
 #include "gpu/query.hpp"
+#include "inject/overwrite_check.hpp"
 
 namespace autotune::inject {
 namespace {
@@ -114,7 +115,9 @@ void Recorder::read_buffer(CUcontext /*context*/, std::uint32_t /*stream*/, std:
       const auto& kernel = *reinterpret_cast<const KernelRecord*>(any);
       if (kernel.start == 0 || kernel.end < kernel.start || kernel.deviceId >= recorder->gpus_.size())
         continue;
-      if (recorder->tracing_.is_stray(kernel.correlationId)) continue;
+      if (recorder->tracing_.is_stray(kernel.correlationId) ||
+          record_of(kernel).symbol.starts_with(check_kernel_prefix))
+        continue;
       stats.count(recorder->gpus_[kernel.deviceId], record_of(kernel));
       recorder->recorded_ += kernel.graphId == 0 ? 1 : 0;
     }

@@ -1,4 +1,5 @@
 #include "interop/t4_export.hpp"
+#include <algorithm>
 
 namespace autotune {
 namespace {
@@ -34,10 +35,16 @@ Json document_of(const std::string& kernel, const std::string& device, const Jso
   return {{"schema_version", "1.0.0"}, {"metadata", std::move(metadata)}, {"results", std::move(results)}};
 }
 
-Json configuration_of(const KernelConfig& config) {
+/// Every result of a document has the same keys, so `has_bounds` is true if any config has bounds.
+Json configuration_of(const KernelConfig& config, bool has_bounds) {
   Json configuration{{"block_x", config.block.x},   {"block_y", config.block.y},
                      {"block_z", config.block.z},   {"waves", config.waves},
                      {"carveout", config.carveout}, {"max_registers", config.max_registers}};
+  if (has_bounds) {
+    configuration.update({{"bounds_max_threads", config.bounds.max_threads},
+                          {"bounds_min_blocks", config.bounds.min_blocks},
+                          {"spills_to_shared", config.bounds.spills_to_shared ? 1 : 0}});
+  }
   for (const auto& [name, value] : config.params) configuration[name] = value;
   return configuration;
 }
@@ -45,11 +52,13 @@ Json configuration_of(const KernelConfig& config) {
 }  // namespace
 
 Json t4_results(const StoredTrials& trials) {
+  const bool has_bounds = std::ranges::any_of(
+      trials.report.trials, [](const Trial& trial) { return trial.launch.config.bounds.are_set(); });
   Json results = Json::array();
   for (const Trial& trial : trials.report.trials) {
     if (trial.status == Status::ok && !trial.timing) continue;
-    Json& result =
-        results.emplace_back(result_of(configuration_of(trial.launch.config), trial.status, trial.time_us()));
+    Json& result = results.emplace_back(
+        result_of(configuration_of(trial.launch.config, has_bounds), trial.status, trial.time_us()));
     if (trial.status != Status::ok) {
       result["reason"] = trial.reason;
       continue;

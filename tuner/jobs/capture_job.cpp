@@ -9,14 +9,16 @@
 
 namespace autotune {
 
-CaptureJob::CaptureJob(const Capture& capture, Executor& executor)
+CaptureJob::CaptureJob(const Capture& capture, Executor& executor, Compilers* compilers)
     : capture_(capture),
-      replay_(capture, executor),
-      division_(find_work_division(capture.launches.front().shape, replay_.kernel(), executor.session().gpu,
-                                   replay_)) {
+      gpu_(executor.session().gpu.model),
+      kernel_(capture, executor, compilers),
+      replay_(capture, kernel_, executor),
+      division_(find_work_division(capture.launches.front().shape, kernel_.own().kernel,
+                                   executor.session().gpu, replay_)) {
   const Gpu& gpu = executor.session().gpu;
   // Threads that only read past the end may do no harm in a test, so the code has the last word.
-  if (const auto code = analysis::code_of(replay_.function({}))) {
+  if (const auto code = analysis::code_of(kernel_.own())) {
     const LaunchTracer tracer(*code, capture.launches.front());
     for (int axis = division_.loops_over_grid ? 1 : 0; axis < 3; ++axis)
       division_.has_bounds_check.at(axis) =
@@ -25,7 +27,8 @@ CaptureJob::CaptureJob(const Capture& capture, Executor& executor)
   job.spec = spec_with_rule(capture.launches.front(), gpu);
   // Its sizes count threads, so it must never answer a lookup that is meant for the kernel's own spec.
   job.spec.name += ".capture";
-  job.provider = &replay_;
+  job.provider = &kernel_;
+  if (kernel_.can_recompile()) job.bounds = BoundsSearch::in_ptx;
   job.sizes = job.spec.sizes;
   job.profile = {.build = {captured_compiler,
                            gpu.architecture(),
@@ -38,6 +41,26 @@ CaptureJob::CaptureJob(const Capture& capture, Executor& executor)
     job.other_launches.emplace_back(spec_with_rule(other, gpu)).name =
         fmt::format("the program's launch {}, {}", other.number, to_string(other.shape));
   }
+}
+
+std::optional<AppliedWinner> CaptureJob::keep_winner(const SizeReport& report,
+                                                     const fs::path& profile_folder) {
+  const Shape& own = capture_.launches.front().shape;
+  std::optional<AppliedWinner> winner;
+  std::string cubin;
+  if (report.proved) {
+    const Trial& trial = report.trials[*report.proved];
+    const KernelConfig& config = trial.launch.config;
+    winner = {
+        own, config.block, config.bounds, {}, report.trials[report.baseline].time_us(), trial.time_us()};
+    if (config.bounds.are_set()) cubin = kernel_.function(config).cubin;
+    // The assembler may fuse a multiplication and an addition in one variant and not in another.
+    if (!repays_replacing(*winner) || (!cubin.empty() && !replay_.gives_same_bits(trial.launch)))
+      winner.reset();
+  }
+  save_winner(profile_folder, {capture_.symbol, gpu_, capture_.code.front(), capture_.program}, own, winner,
+              cubin);
+  return winner;
 }
 
 Spec CaptureJob::spec_with_rule(const CapturedLaunch& launch, const Gpu& gpu) const {

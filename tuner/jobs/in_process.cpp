@@ -69,16 +69,17 @@ Shape baseline_shape(const Spec& spec, const Gpu& gpu) {
 
 KernelResults tune_call(Spec spec, const Capture& capture, const std::vector<DeclaredBuffer>& declared,
                         const KernelProfile& entry, Executor& executor) {
-  LaunchReplay replay(capture, executor, declared);
+  CapturedKernel kernel(capture, executor);
+  const LaunchReplay replay(capture, kernel, executor, declared);
   Spec replayed = replay.spec_of(capture.launches.front());
   spec.arguments = std::move(replayed.arguments);
   spec.buffers = std::move(replayed.buffers);
   spec.textures = std::move(replayed.textures);
   spec.is_captured = true;
-  if (may_overrun_shared_array(replay.kernel(), spec.baseline.block))
+  if (may_overrun_shared_array(kernel.own().kernel, spec.baseline.block))
     spec.where.push_back(fmt::format("block_x * block_y * block_z <= {}", spec.baseline.block.volume()));
   Progress quiet;
-  return tune({spec, &replay, entry, spec.sizes, spec.budget}, executor, quiet);
+  return tune({spec, &kernel, entry, spec.sizes, spec.budget}, executor, quiet);
 }
 
 }  // namespace

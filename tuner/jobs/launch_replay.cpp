@@ -1,67 +1,16 @@
 #include "jobs/launch_replay.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
-#include "analysis/ptx_module.hpp"
-#include "analysis/symbol_names.hpp"
-#include "capture/device_code.hpp"
-#include "compile/ptx.hpp"
 #include "core/verdict.hpp"
 #include "engine/launch_planner.hpp"
-#include "support/files.hpp"
-#include "support/limits.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
 
-Compiled captured_function(const Capture& capture, const Gpu& gpu) {
-  const std::vector<std::string> images = names_in(capture.code, [&](const std::string& chunk) {
-    return read_file(capture.file_of(chunk), max_code_bytes);
-  });
-  GpuCode code =
-      code_for(std::vector<std::string_view>(images.begin(), images.end()), gpu.model.compute_capability);
-  const bool is_bare_cubin = code.cubin == images.front();
-  if ((code.cubin.empty() && code.ptx.empty()) ||
-      (is_bare_cubin && !Target{capture.gpu.compute_capability}.runs_on(gpu.model.compute_capability))) {
-    throw Refusal(
-        "{} was captured on {}, and has no code for {}, which is {}; build and capture the program for that",
-        capture.name(), capture.gpu.name, gpu.model.name, gpu.architecture());
-  }
-  Compiled function{.cubin = code.cubin.empty() ? images.front() : code.cubin};
-  KernelInfo& kernel = function.kernel;
-  if (analysis::PtxModule(code.ptx).find(capture.symbol) != nullptr) {
-    function.ptx = std::move(code.ptx);
-    kernel = read_ptx(function.ptx, capture.symbol);
-  } else {
-    // With no PTX, the kernel may use its launch in any way.
-    kernel = {.entry = capture.symbol,
-              .blocks = {.thread_rank = 3, .block_rank = 3, .reads_grid_size = true}};
-    kernel.blocks.reason +=
-        fmt::format(" (-arch={} includes it, and -arch=native does not)", gpu.architecture());
-  }
-  kernel.code_hash = capture.code.front();
-  kernel.parameter_types = DemangledFunction(capture.symbol).parameter_types;
-  kernel.symbols.clear();
-  for (const CapturedRegion& region : capture.launches.front().regions) {
-    if (!region.variable.empty())
-      kernel.symbols.push_back({region.variable, region.variable, region.range.bytes, false, true});
-  }
-  return function;
-}
-
-LaunchReplay::LaunchReplay(const Capture& capture, Executor& executor, std::vector<DeclaredBuffer> declared)
-    : capture_(capture),
-      executor_(executor),
-      function_(captured_function(capture, executor.session().gpu)),
-      options_{std::move(declared)} {
-  KernelImage image{function_.cubin, capture.symbol};
-  for (const Symbol& symbol : kernel().symbols) image.symbols[symbol.name] = symbol.mangled;
-  function_.kernel.resources = executor.resources(executor.load(image));
-  if (const Dims& cluster = capture.launches.front().cluster; cluster != Dims{})
-    function_.kernel.resources.cluster = cluster;
-
+LaunchReplay::LaunchReplay(const Capture& capture, CapturedKernel& kernel, Executor& executor,
+                           std::vector<DeclaredBuffer> declared)
+    : capture_(capture), kernel_(kernel), executor_(executor), options_{std::move(declared)} {
   using enum TestData::Kind;
   Outcome first = executor.reference(workload_with(usual));
   if (first.status != Status::ok && first.status != Status::timeout) {
@@ -90,7 +39,7 @@ Workload LaunchReplay::workload_with(TestData::Kind data) {
   const CapturedLaunch& launch = capture_.launches.front();
   const Spec spec = spec_of(launch);
   const GpuSession& session = executor_.session();
-  LaunchPlanner planner(spec, *this, session.gpu, &executor_);
+  LaunchPlanner planner(spec, kernel_, session.gpu, &executor_);
   const PlannedLaunch own = planner.plan(spec.baseline, spec.sizes.front());
   if (!own.ok())
     throw Refusal("{}{} cannot be launched: {}", spec.name, to_string(launch.shape), own.failure);
@@ -108,8 +57,9 @@ Workload LaunchReplay::workload_with(TestData::Kind data) {
 }
 
 Outcome LaunchReplay::run(const Workload& workload, const Shape& shape,
-                          const std::optional<TimingMethod>& method) {
+                          const std::optional<TimingMethod>& method, std::optional<int> function) {
   KernelCall call = workload.baseline;
+  call.kernel = function.value_or(call.kernel);
   call.grid = shape.grid;
   call.block = shape.block;
   call.shared_bytes = shape.shared_bytes;
@@ -133,6 +83,21 @@ bool LaunchReplay::passes(const Shape& shape) {
     ++i;
   }
   return verdicts_.emplace_back(shape, has_passed).second;
+}
+
+bool LaunchReplay::gives_same_bits(const Launch& launch) {
+  const Spec spec = spec_of(capture_.launches.front());
+  LaunchPlanner planner(spec, kernel_, executor_.session().gpu, &executor_);
+  const int function = planner.plan(launch.config, spec.sizes.front()).kernel;
+  for (Workload workload : workloads_) {
+    for (Buffer& buffer : workload.buffers) buffer.check.is_exact = true;
+    workload.is_probe = true;
+    const bool has_reference = executor_.reference(workload).status == Status::ok;
+    if (has_reference ? run(workload, shape_of(launch), std::nullopt, function).status != Status::ok
+                      : workload.data.kind == TestData::Kind::usual)
+      return false;
+  }
+  return true;
 }
 
 double LaunchReplay::time_us(const Shape& shape) {

@@ -4,44 +4,43 @@
 
 #include "capture/replay_spec.hpp"
 #include "capture/work_division.hpp"
-#include "core/executor.hpp"
-#include "core/kernel_provider.hpp"
+#include "jobs/captured_kernel.hpp"
 
 namespace autotune {
-
-/// Reads the kernel of a capture, as this GPU would run it. Only the driver can add its resources. Throws
-/// Refusal if the capture has no code for the GPU.
-Compiled captured_function(const Capture& capture, const Gpu& gpu);
 
 /// Replays a capture in the worker. The constructor replays the first launch, and finds out which
 /// buffers can be given other data without breaking it.
 ///
-///     LaunchReplay replay(capture, executor);
+///     LaunchReplay replay(capture, kernel, executor);
 ///     const Spec spec = replay.spec_of(capture.launches.front());
 ///     if (replay.passes(other_shape)) ...
 ///
 /// It throws Refusal if the replay fails, or does not write what the program's own launch wrote. The capture
 /// and the executor must outlive it.
-class LaunchReplay final : public KernelProvider, public ShapeTester {
+class LaunchReplay final : public ShapeTester {
  public:
-  LaunchReplay(const Capture& capture, Executor& executor, std::vector<DeclaredBuffer> declared = {});
+  LaunchReplay(const Capture& capture, CapturedKernel& kernel, Executor& executor,
+               std::vector<DeclaredBuffer> declared = {});
 
   [[nodiscard]] Spec spec_of(const CapturedLaunch& launch) const {
-    return replay_spec(capture_, launch, function_, options_);
+    return replay_spec(capture_, launch, kernel_.own(), options_);
   }
-  [[nodiscard]] const KernelInfo& kernel() const { return function_.kernel; }
 
-  const Compiled& function(const KernelConfig& /*config*/) override { return function_; }
+  /// Whether a launch writes the very bits that the program's own does. If that does not repeat bit for bit,
+  /// as with float atomics, it need only be as close.
+  bool gives_same_bits(const Launch& launch);
+
   bool passes(const Shape& shape) override;
   double time_us(const Shape& shape) override;
 
  private:
   [[nodiscard]] Workload workload_with(TestData::Kind data);
-  Outcome run(const Workload& workload, const Shape& shape, const std::optional<TimingMethod>& method);
+  Outcome run(const Workload& workload, const Shape& shape, const std::optional<TimingMethod>& method,
+              std::optional<int> function = std::nullopt);
 
   const Capture& capture_;
+  CapturedKernel& kernel_;
   Executor& executor_;
-  Compiled function_;
   ReplayOptions options_;
   std::vector<Workload> workloads_;  // The one that was used last comes first, as it is still loaded.
   std::vector<std::pair<Shape, bool>> verdicts_;

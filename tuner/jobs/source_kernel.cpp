@@ -149,7 +149,9 @@ std::vector<std::string> SourceKernel::build_files() const {
 }
 
 KernelProfile SourceKernel::untuned_profile(const Spec& resolved, const GpuModel& gpu) const {
-  return {unit_.fingerprint(gpu, linked_sources(gpu)), resolved.rule, {resolved.baseline}};
+  KernelProfile profile{unit_.fingerprint(gpu, linked_sources(gpu)), resolved.rule, {resolved.baseline}};
+  profile.takes_bounds = unit_.takes_bounds();
+  return profile;
 }
 
 }  // namespace autotune

@@ -42,6 +42,11 @@ Job job_from_spec(SourceKernel& kernel, const Gpu& gpu, const Installation& inst
   const Spec spec = kernel.resolve(gpu);
   Job job{spec, &kernel.provider(gpu), kernel.untuned_profile(spec, gpu.model), spec.sizes, spec.budget};
   job.profile.origin = origin_of(kernel, gpu.model, installation);
+  // A cooperative grid depends on the occupancy, which a lookup must know whatever bounds the program has.
+  const bool is_excluded =
+      spec.rule.cooperative || !spec.max_registers.empty() || !job.profile.origin.built_in.empty();
+  if (!is_excluded && !kernel.unit().flags().is_relocatable) job.bounds = BoundsSearch::estimate;
+  if (!is_excluded && job.profile.takes_bounds) job.bounds = BoundsSearch::in_source;
   return job;
 }
 

@@ -26,6 +26,11 @@ void set_launch(CsvTable& sheet, const Launch& launch) {
   sheet.set("waves", Cell::number(config.waves));
   sheet.set("carveout", config.carveout < 0 ? Cell() : Cell::number(config.carveout));
   sheet.set("max_registers", config.max_registers == 0 ? Cell() : Cell::number(config.max_registers));
+  if (config.bounds.are_set()) {
+    sheet.set("bounds_max_threads", Cell::number(config.bounds.max_threads));
+    sheet.set("bounds_min_blocks", Cell::number(config.bounds.min_blocks));
+    sheet.set("spills_to_shared", Cell::number(config.bounds.spills_to_shared ? 1 : 0));
+  }
   set_dims(sheet, "grid", launch.grid);
   sheet.set("shared_bytes", Cell::number(launch.shared_bytes));
 }

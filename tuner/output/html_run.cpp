@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "output/explanation.hpp"
 #include "output/svg_figures.hpp"
 
 namespace autotune::page {
@@ -36,7 +37,7 @@ Cells row_of(const Observation& run, const ObservedKernel& kernel) {
   return cells;
 }
 
-Html retuning(const Retuning& tuning) {
+Html retuning(const Retuning& tuning, const GpuModel& gpu) {
   // These trials can share a block and differ in the grid alone.
   const Html rejected =
       rejections(tuning.trials, [](const Launch& launch) { return to_string(shape_of(launch)); });
@@ -51,14 +52,15 @@ Html retuning(const Retuning& tuning) {
            notes + rejected;
   }
   const Trial& best = tuning.trials[*tuning.best];
+  notes += remark(html("It is most likely faster because {}.", why_it_wins(best, tuning.baseline(), gpu)));
   const SizeReport report{.trials = tuning.trials, .best = *tuning.best};
   return html(R"(<div class="plots">
 {}{}<figure class="rest"><h4>The line to paste, for this launch's size</h4>
 {}<figcaption>{} in place of {} with <code>{}</code>; {}.</figcaption></figure>
 </div>
 {})",
-              time_by_block(report), occupancy_by_block(report), launch_lines(best),
-              time_text(best.time_us()), time_text(tuning.baseline().time_us()),
+              time_by_block(report), occupancy_by_block(report) + time_by_resources(report),
+              launch_lines(best), time_text(best.time_us()), time_text(tuning.baseline().time_us()),
               to_string(shape_of(tuning.baseline().launch)), shortened(tuning.reason, 500), notes + rejected);
 }
 
@@ -68,7 +70,7 @@ Html details(const ObservedKernel& kernel) {
     const auto& [kind, text] = kernel.findings[i];
     all += remark(html("{} {}", badge("bad", shortened(kind, 30)), shortened(text, 500)));
   }
-  if (kernel.tuning) all += retuning(*kernel.tuning);
+  if (kernel.tuning) all += retuning(*kernel.tuning, kernel.gpu);
   return all.empty() ? all : html("<h3>{}</h3>\n{}", name_of(kernel, 240), all);
 }
 

@@ -93,6 +93,7 @@ Html launch_lines(const Trial& trial, bool is_cooperative) {
     if (is_identifier(name)) conditions.push_back(fmt::format("{}={}", name, value));
   }
   if (config.max_registers > 0) conditions.push_back(fmt::format("-maxrregcount={}", config.max_registers));
+  if (config.bounds.are_set()) conditions.push_back(as_attribute(config.bounds));
   if (!conditions.empty()) lines += fmt::format("  // with {}", fmt::join(conditions, ", "));
   return code(lines);
 }

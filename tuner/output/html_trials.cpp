@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "output/explanation.hpp"
 #include "output/svg_figures.hpp"
 #include "support/text.hpp"
 
@@ -32,6 +33,8 @@ Html label_of(const SizeReport& report, std::size_t index) {
   Html label;
   if (index == report.best) label += html("<span>{}best</span>", symbol(Role::best));
   if (index == report.plain) label += html("<span>best plain</span>");
+  if (index == report.proved) label += html("<span>best proved</span>");
+  if (index == report.with_bounds) label += html("<span>if bounded</span>");
   if (index == report.baseline) label += html("<span>{}baseline</span>", symbol(Role::baseline));
   if (index == report.suggested) label += html("<span>{}occupancy API</span>", symbol(Role::suggested));
   return label;
@@ -68,6 +71,18 @@ Html remarks(const Size& size) {
         remark("The profile does not hold the result of these trials, so a lookup may give another config.");
   if (report.best == report.baseline)
     all += remark("Nothing beats the baseline by more than the noise, so it stays.");
+  if (report.best != report.baseline) {
+    all += remark(html(
+        "The winner is most likely faster because {}.",
+        shortened(why_it_wins(report.trials[report.best], report.trials[report.baseline], size.trials->gpu),
+                  500)));
+  }
+  if (report.with_bounds) {
+    all += remark(html(
+        "With <code>AUTOTUNE_BOUNDS</code> in its declaration, the kernel would be about {} as fast as the "
+        "best.",
+        speed_up_text(report.trials[report.best].time_us() / report.trials[*report.with_bounds].time_us())));
+  }
   if (report.block_freedom) {
     all += remark(html("Block freedom: {}, because {}.", std::string(to_string(*report.block_freedom)),
                        shortened(report.block_freedom_reason, 500)));
@@ -90,7 +105,7 @@ Html trials_panel(const Size& size, bool is_cooperative) {
   const Html heat_map = block_heat_map(report);
   Html panel = tiles(report) + remarks(size);
   panel += html("<div class=\"plots\">\n{}{}{}</div>\n", time_by_block(report), occupancy_by_block(report),
-                heat_map.empty() ? ranking(report) : heat_map);
+                (heat_map.empty() ? ranking(report) : heat_map) + time_by_resources(report));
   panel += finalists(report) + counters_table(report);
 
   const Html computed = computed_occupancy(stored.gpu, best);

@@ -108,13 +108,50 @@ std::string format_advice(const std::string& name, const Retuning& tuning) {
     return fmt::format("  {}: keep {}; {}\n", place, own, tuning.reason);
   if (!tuning.best) return fmt::format("  {}: {}: {}\n", place, to_string(tuning.verdict), tuning.reason);
   const Trial& best = tuning.trials[*tuning.best];
-  std::string text =
-      fmt::format("  {}: use {} in place of {}, {:.2f}x faster ({} against {})\n    Type: {}.\n", place,
-                  to_string(shape_of(best.launch)), own, tuning.speedup(), format_time(best.time_us()),
-                  format_time(tuning.baseline().time_us()), tuning.reason);
+  const LaunchBounds& bounds = best.launch.config.bounds;
+  std::string text = fmt::format(
+      "  {}: use {} in place of {}, {:.2f}x faster ({} against {})\n    Type: {}.\n", place,
+      to_string(shape_of(best.launch)) + (bounds.are_set() ? " with " + as_attribute(bounds) : ""), own,
+      tuning.speedup(), format_time(best.time_us()), format_time(tuning.baseline().time_us()), tuning.reason);
   text +=
       fmt::format("    It is {}.\n", tuning.evidence.empty() ? "tested on one input only" : tuning.evidence);
   for (const std::string& need : tuning.needs) text += fmt::format("    Needs: {}.\n", need);
+  if (tuning.applied_speedup > 0)
+    text += fmt::format("    With no edit, `autotune run --apply` gives {:.2f}x.\n", tuning.applied_speedup);
+  return text;
+}
+
+std::string format_applied(const std::vector<AppliedKernel>& kernels) {
+  std::vector<Row> rows{{"before", "after", "speed-up", "launches", "applied", "in graphs", "kernel"}};
+  const auto add = [&](const AppliedKernel& compared, const std::string& name) {
+    const auto& [kernel, before_us] = compared;
+    rows.push_back(
+        {before_us ? format_time(*before_us) : "-", format_time(kernel->total_us),
+         before_us && kernel->total_us > 0 ? fmt::format("{:.2f}x", *before_us / kernel->total_us) : "-",
+         std::to_string(kernel->launches), std::to_string(kernel->applied_launches),
+         std::to_string(kernel->graph_launches), name});
+  };
+  ObservedKernel sum;
+  AppliedKernel all{&sum};
+  double before_us = 0;
+  for (const AppliedKernel& compared : kernels) {
+    const ObservedKernel& kernel = *compared.kernel;
+    if (rows.size() <= max_rows || kernel.applied_launches > 0) add(compared, name_of(kernel));
+    sum.total_us += kernel.total_us;
+    sum.launches += kernel.launches;
+    sum.applied_launches += kernel.applied_launches;
+    sum.graph_launches += kernel.graph_launches;
+    before_us += compared.before_us.value_or(kernel.total_us);
+  }
+  if (std::ranges::any_of(kernels,
+                          [](const AppliedKernel& compared) { return compared.before_us.has_value(); }))
+    all.before_us = before_us;
+  add(all, "in all");
+  std::string text = format_table("rrrrrrl", rows);
+  if (!all.before_us)
+    text += "  No run of this command is stored. For the times before, run it once without --apply.\n";
+  if (sum.applied_launches == 0)
+    text += "  No launch had a proved winner for its code and its size. `autotune run --tune` finds those.\n";
   return text;
 }
 

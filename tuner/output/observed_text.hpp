@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "capture/run/applied.hpp"
 #include "capture/run/observed.hpp"
 
 namespace autotune {
@@ -14,5 +15,8 @@ std::string short_kernel_name(std::string_view name, std::size_t longest);
 
 /// What came of tuning the kernel `name`, in indented lines.
 std::string format_advice(const std::string& name, const Retuning& tuning);
+
+/// The GPU time before and after `run --apply`, for each kernel and in all.
+std::string format_applied(const std::vector<AppliedKernel>& kernels);
 
 }  // namespace autotune

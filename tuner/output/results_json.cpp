@@ -34,6 +34,8 @@ Json json_of(const std::string& name, const SizeReport& report) {
   if (report.best_counters) json["best"]["counters"] = counters_json(*report.best_counters);
   if (report.baseline_counters) json["baseline"]["counters"] = counters_json(*report.baseline_counters);
   if (report.plain) json["best_plain"] = json_of(report.trials[*report.plain]);
+  if (report.proved) json["best_proved"] = json_of(report.trials[*report.proved]);
+  if (report.with_bounds) json["with_bounds"] = json_of(report.trials[*report.with_bounds]);
   if (report.suggested) json["occupancy_api"] = json_of(report.trials[*report.suggested]);
   if (!report.exact_only.empty()) json["exact_only"] = report.exact_only;
   if (report.block_freedom) {

@@ -10,6 +10,8 @@ namespace autotune::page {
 
 Html time_by_block(const SizeReport& report);
 Html occupancy_by_block(const SizeReport& report);
+/// Plots time against registers and against occupancy. They are drawn only if the trials differ in registers.
+Html time_by_resources(const SizeReport& report);
 /// This is drawn only for blocks of several dimensions.
 Html block_heat_map(const SizeReport& report);
 Html ranking(const SizeReport& report);

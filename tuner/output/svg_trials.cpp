@@ -102,6 +102,30 @@ Html occupancy_by_block(const SizeReport& report) {
       .figure("Theoretical occupancy of the same configs");
 }
 
+Html time_by_resources(const SizeReport& report) {
+  std::vector<Trial> timed = report.trials;
+  std::erase_if(timed, [](const Trial& trial) { return !trial.timing; });
+  if (timed.empty()) return {};
+  const auto registers_of = [](const Trial& trial) { return static_cast<double>(trial.resources.registers); };
+  const auto [fewest, most] = std::ranges::minmax(timed, {}, registers_of);
+  if (registers_of(fewest) == registers_of(most)) return {};
+  const std::vector<double> times = sorted_times(report);
+  const auto scatter = [&](Axis x, const std::function<double(const Trial&)>& x_of, std::string_view title) {
+    Plot plot(std::move(x), time_axis(times.front(), times.back()));
+    const Placement place = [&](const Trial& trial) { return Xy{x_of(trial), trial.time_us()}; };
+    std::vector<Xy> all(timed.size());
+    std::ranges::transform(timed, all.begin(), place);
+    plot.dots(all);
+    mark_notables(plot, report, place);
+    return plot.figure(title);
+  };
+  return scatter(linear_axis("registers a thread", 0, 1.1 * registers_of(most)), registers_of,
+                 "Time against registers") +
+         scatter(
+             occupancy_axis(), [](const Trial& trial) { return 100 * trial.occupancy.fraction; },
+             "Time against occupancy");
+}
+
 Plot ranking_plot(const std::vector<double>& times_us) {
   std::vector<Xy> curve;
   curve.reserve(times_us.size());

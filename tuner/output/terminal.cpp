@@ -78,6 +78,17 @@ std::string stalls_of(const Counters& counters) {
   return text;
 }
 
+std::string bounds_advice(const std::string& name, const SizeReport& report) {
+  if (!report.with_bounds) return {};
+  const Trial& trial = report.trials[*report.with_bounds];
+  return fmt::format(
+      "  With {0}, it would be about {1:.2f}x as fast as the best. To get that, include <tuned/{2}.hpp>, "
+      "declare the "
+      "kernel with AUTOTUNE_BOUNDS({2}) in place of any bounds of its own, and tune again.\n",
+      as_attribute(trial.launch.config.bounds), report.trials[report.best].time_us() / trial.time_us(),
+      name.substr(0, name.find_first_of(". ")));
+}
+
 std::string counters_table(const SizeReport& report) {
   if (!report.best_counters || !report.baseline_counters) return {};
   const auto share = [](std::optional<double> value) { return value ? format_percent(*value, 0) : "-"; };
@@ -108,6 +119,8 @@ std::string role_of(const SizeReport& report, std::size_t index) {
   std::string role;
   for (const auto& [holder, name] : {std::pair(std::optional(report.best), "best"),
                                      {report.plain, "best plain"},
+                                     {report.proved, "best proved"},
+                                     {report.with_bounds, "if bounded"},
                                      {report.baseline, "baseline"},
                                      {report.suggested, "occupancy API"}}) {
     if (holder == index) role += fmt::format("{}{}", role.empty() ? "" : ", ", name);
@@ -136,7 +149,8 @@ std::string format_report(const std::string& name, const SizeReport& report) {
       report.resumed > 0 ? fmt::format(", {} known from an earlier run", report.resumed) : "";
   return fmt::format("{} at {}: {} config{}{}\n{}{}{}{}", name, to_string(report.size), report.trials.size(),
                      report.trials.size() > 1 ? "s" : "", resumed, format_table("llrrrrrrrrl", rows),
-                     rejections(report.trials), remarks(report), counters_table(report));
+                     rejections(report.trials), remarks(report) + bounds_advice(name, report),
+                     counters_table(report));
 }
 
 std::string format_occupancy(const std::vector<Trial>& trials) {

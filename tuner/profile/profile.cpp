@@ -10,7 +10,7 @@
 namespace autotune {
 
 bool same_build(const LaunchRule& rule, const KernelConfig& a, const KernelConfig& b) {
-  return a.max_registers == b.max_registers &&
+  return a.max_registers == b.max_registers && a.bounds == b.bounds &&
          std::ranges::all_of(rule.macros, [&](const std::string& macro) {
            return value_of(a.params, macro) == value_of(b.params, macro);
          });
@@ -20,8 +20,8 @@ bool same_function(const LaunchRule& rule, const KernelConfig& a, const KernelCo
   const auto agree = [&](const NamedValue& x, const NamedValue& y) {
     return x == y || std::ranges::count(rule.launch_params, x.name) > 0;
   };
-  return a.max_registers == b.max_registers && std::ranges::equal(a.params, b.params, agree) &&
-         (!rule.block_is_compiled || a.block == b.block);
+  return a.max_registers == b.max_registers && a.bounds == b.bounds &&
+         std::ranges::equal(a.params, b.params, agree) && (!rule.block_is_compiled || a.block == b.block);
 }
 
 std::vector<std::string> differences(const KernelProfile& stored, const KernelProfile& current) {

@@ -94,13 +94,15 @@ struct KernelProfile {
   BuildFingerprint build;
   LaunchRule rule;
   Fallback baseline;
-  /// Replaces the baseline in a program that is built with this config's macros and register limit.
+  /// Replaces the baseline in a program that is built with this config's macros, register limit and bounds.
   std::optional<Fallback> tuned_build;
   std::vector<SizeResult> sizes;
   /// Winners of earlier runs that failed in this one. They are not stored: `merge` removes them.
   std::vector<KernelConfig> failed;
   Origin origin;
   std::optional<BlockFreedom> block_freedom;  // It is that of the baseline's function. Format 1 has none.
+  bool takes_bounds =
+      false;  // Its source has AUTOTUNE_BOUNDS, so a program may hold it with tuned launch bounds.
 
   /// The time of its latest size.
   [[nodiscard]] std::string time() const;
@@ -129,7 +131,7 @@ struct StoredProfile {
   std::string file;
 };
 
-/// Whether two configs can come from one build: they have the same macros and register limit.
+/// Whether two configs can come from one build: they have the same macros, register limit and launch bounds.
 bool same_build(const LaunchRule& rule, const KernelConfig& a, const KernelConfig& b);
 
 /// Whether one launch site, with its template and kernel arguments written out, can take both configs. They

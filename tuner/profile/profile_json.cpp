@@ -166,6 +166,10 @@ Fallback read_config(const Field& field, const LaunchRule& rule) {
   if (const auto carveout = field.find("carveout")) config.carveout = carveout->small_integer(-1, 100);
   if (const auto registers = field.find("max_registers"))
     config.max_registers = registers->small_integer(0, 255);
+  config.bounds = read_bounds(field);
+  if (config.bounds.are_set() &&
+      config.block.volume() > static_cast<std::uint64_t>(config.bounds.max_threads))
+    field.fail("its block is larger than its bounds allow; tune again");
   for (const auto* names : {&rule.params, &rule.macros}) {
     for (const std::string& name : *names)
       config.params.push_back({name, field.at("params").at(name).integer()});
@@ -180,7 +184,7 @@ Fallback read_config(const Field& field, const LaunchRule& rule) {
 }
 
 Fallback read_fallback(const Field& field, const LaunchRule& rule) {
-  field.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm"});
+  field.allow({"block", "waves", "params", "carveout", "max_registers", "bounds", "blocks_per_sm"});
   return read_config(field, rule);
 }
 
@@ -189,9 +193,9 @@ Timing read_timing(const Field& field) {
 }
 
 Winner read_winner(const Field& field, const LaunchRule& rule) {
-  field.allow({"block", "waves", "params", "carveout", "max_registers", "blocks_per_sm", "max_shared_bytes",
-               "default_shared_bytes", "time_us", "noise", "other_cache_speedup", "portable", "slow_sizes",
-               "max_steps", "max_size"});
+  field.allow({"block", "waves", "params", "carveout", "max_registers", "bounds", "blocks_per_sm",
+               "max_shared_bytes", "default_shared_bytes", "time_us", "noise", "other_cache_speedup",
+               "portable", "slow_sizes", "max_steps", "max_size"});
   const auto [config, blocks_per_sm] = read_config(field, rule);
   Winner winner{config, blocks_per_sm, field.at("max_shared_bytes").integer(0, INT32_MAX), read_timing(field),
                 field.at("portable").boolean()};
@@ -255,7 +259,22 @@ Json json_of(const KernelConfig& config) {
   Json json{{"block", json_of(config.block)}, {"waves", config.waves}, {"params", json_of(config.params)}};
   if (config.carveout >= 0) json["carveout"] = config.carveout;
   if (config.max_registers > 0) json["max_registers"] = config.max_registers;
+  if (config.bounds.are_set()) json["bounds"] = json_of(config.bounds);
   return json;
+}
+
+Json json_of(const LaunchBounds& bounds) {
+  Json json{{"max_threads", bounds.max_threads}, {"min_blocks", bounds.min_blocks}};
+  if (bounds.spills_to_shared) json["spills_to_shared"] = true;
+  return json;
+}
+
+LaunchBounds read_bounds(const Field& config) {
+  const auto field = config.find("bounds");
+  if (!field) return {};
+  field->allow({"max_threads", "min_blocks", "spills_to_shared"});
+  return {field->at("max_threads").small_integer(1, max_threads_per_block),
+          field->at("min_blocks").small_integer(1, 64), field->flag("spills_to_shared")};
 }
 
 Json json_of(const GpuModel& gpu) {
@@ -272,6 +291,7 @@ Json json_of(const KernelProfile& entry, const fs::path& folder) {
               {"spec", build.spec}}}};
   if (Json origin = origin_json(entry.origin, folder); !origin.empty()) json["origin"] = std::move(origin);
   if (entry.block_freedom) json["block_freedom"] = to_string(*entry.block_freedom);
+  if (entry.takes_bounds) json["takes_bounds"] = true;
   json["rule"] = rule_json(entry.rule);
   json["baseline"] = fallback_json(entry.baseline);
   if (entry.tuned_build) json["tuned_build"] = fallback_json(*entry.tuned_build);
@@ -327,7 +347,8 @@ GpuModel read_gpu(const Field& field) {
 }
 
 KernelProfile read_entry(const Field& field, const fs::path& folder) {
-  field.allow({"build", "origin", "block_freedom", "rule", "baseline", "tuned_build", "sizes", "earlier"});
+  field.allow({"build", "origin", "block_freedom", "takes_bounds", "rule", "baseline", "tuned_build", "sizes",
+               "earlier"});
   KernelProfile entry;
   const Field build = field.at("build");
   build.allow({"compiler", "architecture", "flags", "files", "spec"});
@@ -343,6 +364,11 @@ KernelProfile read_entry(const Field& field, const fs::path& folder) {
     entry.origin.built_in = released_built_in(entry.build);
   }
   if (const auto freedom = field.find("block_freedom")) entry.block_freedom = read_block_freedom(*freedom);
+  entry.takes_bounds = field.flag("takes_bounds");
+  if (entry.tuned_build && entry.tuned_build->config.bounds.are_set() &&
+      entry.baseline.config.block.volume() >
+          static_cast<std::uint64_t>(entry.tuned_build->config.bounds.max_threads))
+    field.fail("its baseline is larger than its bounds allow; tune again");
   entry.rule = read_rule(field.at("rule"));
   entry.baseline = read_fallback(field.at("baseline"), entry.rule);
   if (const auto tuned_build = field.find("tuned_build"))

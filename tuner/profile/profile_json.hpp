@@ -14,6 +14,7 @@ inline constexpr int profile_format_version = 2;
 Json json_of(const Dims& dims);
 Json json_of(const Values& values);
 Json json_of(const KernelConfig& config);
+Json json_of(const LaunchBounds& bounds);
 Json json_of(const GpuModel& gpu);
 /// `folder` is that of the file that will hold it. With none, the entry does not say where its project is.
 Json json_of(const KernelProfile& entry, const std::filesystem::path& folder = {});
@@ -26,6 +27,8 @@ std::string build_id(const KernelProfile& entry);
 BuildKey key_of(const KernelProfile& entry);
 
 BlockFreedom read_block_freedom(const Field& field);
+/// Reads the optional "bounds" of a config.
+LaunchBounds read_bounds(const Field& config);
 GpuModel read_gpu(const Field& field);
 /// Validates the entry, so that what it returns is safe to look up and to write into a header.
 KernelProfile read_entry(const Field& field, const std::filesystem::path& folder = {});

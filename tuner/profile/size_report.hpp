@@ -36,6 +36,10 @@ struct SizeReport {
   std::string block_freedom_reason;
   std::string
       unverifiable;  // If faster configs were passed over because no test could judge them, this says why.
+
+  std::optional<std::size_t> proved{};  // Of a capture, it is the fastest that `run --apply` may use.
+  std::optional<std::size_t>
+      with_bounds{};  // It beat the best, but needs launch bounds that the source does not take.
 };
 
 }  // namespace autotune

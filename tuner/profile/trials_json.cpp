@@ -82,6 +82,7 @@ Trial read_trial(const Field& field) {
   config.params = read_values(field.at("params"));
   if (const auto carveout = field.find("carveout")) config.carveout = carveout->small_integer(-1, 100);
   if (const auto limit = field.find("max_registers")) config.max_registers = limit->small_integer(0, 255);
+  config.bounds = read_bounds(field);
   trial.launch.grid = read_any_dims(field.at("grid"));
   trial.launch.shared_bytes = field.at("shared_bytes").integer();
   trial.status = read_status(field.at("status"));
@@ -114,6 +115,8 @@ SizeReport read_report(const Field& root) {
   report.baseline = index(root.at("baseline"));
   report.best = index(root.at("best"));
   if (const auto plain = root.find("best_plain")) report.plain = index(*plain);
+  if (const auto proved = root.find("best_proved")) report.proved = index(*proved);
+  if (const auto bounded = root.find("with_bounds")) report.with_bounds = index(*bounded);
   if (const auto suggested = root.find("occupancy_api")) report.suggested = index(*suggested);
   for (const Field& finalist : root.items("finalists")) report.finalists.push_back(index(finalist));
   report.resumed = static_cast<std::size_t>(root.at("resumed").integer(0));
@@ -168,6 +171,8 @@ std::string format_trials(const StoredTrials& stored) {
   if (const auto& [id, compiler, architecture] = stored.build; !id.empty())
     head["build"] = {{"id", id}, {"compiler", compiler}, {"architecture", architecture}};
   if (report.plain) head["best_plain"] = *report.plain;
+  if (report.proved) head["best_proved"] = *report.proved;
+  if (report.with_bounds) head["with_bounds"] = *report.with_bounds;
   if (report.suggested) head["occupancy_api"] = *report.suggested;
   if (!report.other_cache.empty()) head["other_cache"] = report.other_cache;
   if (!report.drift.empty()) head["drift"] = report.drift;

@@ -88,6 +88,28 @@ __global__ void shade(cudaTextureObject_t from, cudaSurfaceObject_t to, int side
   surf2Dwrite(value * 3, to, thread_index() * 4, y);
 }
 
+__constant__ float softening = 1;
+
+/// The compiler gives this loop too few registers, unless bounds say that few blocks are resident anyway.
+template <bool ReadsVariable>
+__global__ void attract(int count, const float* places, float* forces) {
+  if (thread_index() >= count) return;
+  const float* own = places + 4 * thread_index();
+  float sum[3]{};  // NOLINT(*-avoid-c-arrays)
+  for (int other = 0; other < count; ++other) {
+    float distance[3];  // NOLINT(*-avoid-c-arrays)
+    float square = ReadsVariable ? softening : 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      distance[axis] = places[4 * other + axis] - own[axis];
+      square += distance[axis] * distance[axis];
+    }
+    const float inverse = rsqrtf(square);
+    for (int axis = 0; axis < 3; ++axis)
+      sum[axis] += distance[axis] * places[4 * other + 3] * inverse * inverse * inverse;
+  }
+  for (int axis = 0; axis < 3; ++axis) forces[3 * thread_index() + axis] = sum[axis];
+}
+
 __global__ void count_up(unsigned* counter) { ++*counter; }
 
 __global__ void talkative(unsigned* data) { printf("the kernel saw %u\n", ++*data); }

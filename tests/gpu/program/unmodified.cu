@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -161,6 +162,50 @@ void float_sum() {
   must(cudaMemset(total, 0, n / 65536 * sizeof(float)));
   add_up<<<n / 32, 32>>>(n, numbers(), total);
   must(cudaDeviceSynchronize());
+}
+
+template <bool ReadsVariable>
+void forces() {
+  constexpr int count = 16384;
+  std::vector<float> host(4 * count);
+  for (std::size_t i = 0; i < host.size(); ++i) host[i] = static_cast<float>(i % 101) / 7;
+  auto* places = reinterpret_cast<float*>(numbers(4 * count));
+  unsigned* result = numbers(3 * count);
+  must(cudaMemcpy(places, host.data(), host.size() * sizeof(float), cudaMemcpyDefault));
+  for (int step = 1; step <= 10; ++step) {
+    const auto value = static_cast<float>(step);
+    must(cudaMemcpyToSymbol(softening, &value, sizeof value));
+    attract<ReadsVariable><<<count / 256, 256>>>(count, places, reinterpret_cast<float*>(result));
+  }
+  print_digest(result, 3 * count);
+}
+
+/// Launches of the kernel that `narrow` launches: through Ex, with threads that no wider block divides, and
+/// far smaller.
+void other_launches() {
+  unsigned* data = numbers();
+  const cudaLaunchConfig_t config{n / 32, 32, 0, nullptr, nullptr, 0};
+  must(cudaLaunchKernelEx(&config, in_place, n, data));
+  in_place<<<n / 32 - 1, 32>>>(n, data);
+  in_place<<<64, 32>>>(n, data);
+  print_digest(data);
+}
+
+/// Prints the microseconds that the host spends on a launch of that kernel, when the GPU keeps up.
+void launch_cost() {
+  unsigned* data = numbers();
+  double least_us = 1e9;
+  for (int round = 0; round < 20; ++round) {
+    constexpr int launches = 100;
+    const auto start = std::chrono::steady_clock::now();
+    for (int i = 0; i < launches; ++i) in_place<<<n / 32, 32>>>(0, data);
+    least_us =
+        std::min(least_us,
+                 std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count() /
+                     launches);
+    must(cudaDeviceSynchronize());
+  }
+  std::printf("%f\n", least_us);
 }
 
 void pictures() {
@@ -327,6 +372,10 @@ int main(int argc, char** argv) {
       {"late_mode", late_mode},
       {"float_sum", float_sum},
       {"pictures", pictures},
+      {"forces", forces<false>},
+      {"forces_with_variable", forces<true>},
+      {"other_launches", other_launches},
+      {"launch_cost", launch_cost},
       {"clusters", thrice(in_clusters)},
       {"gibibyte", gibibyte},
       {"child", child},

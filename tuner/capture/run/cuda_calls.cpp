@@ -1,10 +1,12 @@
 #include "capture/run/cuda_calls.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <map>
 #include <span>
+#include <tuple>
 
 namespace autotune::inject {
 namespace {
@@ -24,6 +26,9 @@ LaunchCall launch_of(const cuLaunchKernelEx_params& p) {
   call.shape = shape_in(*p.config);
   for (const CUlaunchAttribute& attribute :
        std::span(p.config->attrs, p.config->attrs != nullptr ? p.config->numAttrs : 0)) {
+    constexpr std::array harmless{CU_LAUNCH_ATTRIBUTE_IGNORE, CU_LAUNCH_ATTRIBUTE_PRIORITY,
+                                  CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT};
+    call.has_other_attributes = call.has_other_attributes || std::ranges::count(harmless, attribute.id) == 0;
     if (attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
       call.is_cooperative = attribute.value.cooperative != 0;
     if (const auto& [x, y, z] = attribute.value.clusterDim;
@@ -87,6 +92,10 @@ Role role_of(std::string_view name) {
       {"cuModuleLoad", Role::load_module_file},
       {"cuLibraryGetModule", Role::get_library_module},
       {"cuKernelGetFunction", Role::get_kernel_function},
+      {"cuDevicePrimaryCtxRetain", Role::make_context},
+      {"cuCtxCreate", Role::make_context},
+      {"cuFuncSetAttribute", Role::change_function},
+      {"cuKernelSetAttribute", Role::change_function},
       {"cuCtxSynchronize", Role::wait},
       {"cuStreamSynchronize", Role::wait},
       {"cuEventSynchronize", Role::wait},
@@ -104,6 +113,27 @@ LaunchCall launch_of(Role role, const CUpti_CallbackData& data) {
   LaunchCall call = launch_of(role, data.functionParams);
   call.symbol = data.symbolName != nullptr ? data.symbolName : "(a kernel that did not load)";
   return call;
+}
+
+void overwrite_launch(Role role, const void* parameters, CUfunction function, const Shape& shape,
+                      CUlaunchConfig& config) {
+  const auto set_shape = [&](auto& target) {
+    std::tie(target.gridDimX, target.gridDimY, target.gridDimZ) =
+        std::tuple(shape.grid.x, shape.grid.y, shape.grid.z);
+    std::tie(target.blockDimX, target.blockDimY, target.blockDimZ) =
+        std::tuple(shape.block.x, shape.block.y, shape.block.z);
+  };
+  if (role == Role::launch) {
+    auto& call = *static_cast<cuLaunchKernel_params*>(const_cast<void*>(parameters));
+    call.f = function;
+    return set_shape(call);
+  }
+  // The program's own config may be constant, or may be used again, so the call gets a copy.
+  auto& call = *static_cast<cuLaunchKernelEx_params*>(const_cast<void*>(parameters));
+  config = *call.config;
+  set_shape(config);
+  call.config = &config;
+  call.f = function;
 }
 
 std::optional<LoadCall> load_of(Role role, const void* parameters) {

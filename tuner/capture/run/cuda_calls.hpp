@@ -29,6 +29,8 @@ enum class Role : std::uint8_t {
   load_module_file,
   get_library_module,
   get_kernel_function,
+  make_context,
+  change_function,
   wait,
   runtime_launch,
   runtime_launch_ex,
@@ -46,10 +48,16 @@ struct LaunchCall {
   bool is_cooperative = false;
   Dims cluster{};
   int carveout = -1;
+  bool has_other_attributes = false;  // It has some launch attribute besides a priority or a carveout.
 };
 
 /// Of a call to the runtime, this reads only the symbol and the shape.
 LaunchCall launch_of(Role role, const CUpti_CallbackData& data);
+
+/// Overwrites the function, the grid and the block of a launch that is about to start. CUPTI does not promise
+/// that the driver sees the change. `config` is storage that must outlive the call.
+void overwrite_launch(Role role, const void* parameters, CUfunction function, const Shape& shape,
+                      CUlaunchConfig& config);
 
 /// A call that gives the program a library, a module or a function. Just one member says where that comes
 /// from.

@@ -23,6 +23,8 @@ void add_kernel(ObservedKernel& kernel, const ObservedKernel& other) {
   kernel.graph_launches += other.graph_launches;
   kernel.failed_launches += other.failed_launches;
   kernel.untimed_launches += other.untimed_launches;
+  kernel.applied_launches += other.applied_launches;
+  if (kernel.winners_file.empty()) kernel.winners_file = other.winners_file;
   kernel.total_us += other.total_us;
   for (const ObservedShape& shape : other.shapes) {
     const auto same = std::ranges::find(kernel.shapes, shape.shape, &ObservedShape::shape);

@@ -48,6 +48,7 @@ struct Retuning {
   bool is_proved = false;           // The winner runs the same threads of a kernel that is free of its block.
   std::string evidence;             // It says what was proved or tested.
   std::vector<std::string> needs;   // The advice holds only where these do.
+  double applied_speedup = 0;       // It is that of the winner which `run --apply` will use, or 0.
 
   [[nodiscard]] const Trial& baseline() const { return trials.front(); }
   [[nodiscard]] double speedup() const { return best ? baseline().time_us() / trials[*best].time_us() : 1; }
@@ -75,6 +76,8 @@ struct ObservedKernel {
   std::optional<Retuning> tuning;
   std::int64_t untimed_launches = 0;  // of `launches`: they count at the mean time of their shape
   std::string library{};              // It names the library that launches it, such as "cuBLAS", if one does.
+  std::int64_t applied_launches = 0;  // These, of `launches`, were replaced by `run --apply`.
+  std::string winners_file{};         // It names the file that their winners came from.
 
   [[nodiscard]] const ObservedShape* find(const Shape& shape) const;
 };

@@ -7,7 +7,7 @@
 namespace autotune {
 
 AUTOTUNE_WIRE(RunRequest, v.library_dirs, v.capture_folder, v.pattern, v.top, v.includes_frameworks,
-              v.patience_seconds)
+              v.patience_seconds, v.winners_from, v.program, v.measures)
 
 void write_request(const fs::path& folder, const RunRequest& request) {
   replace_file(folder / "request", wire::encode(request));

@@ -21,7 +21,10 @@ struct RunRequest {
   int top = 0;
   bool includes_frameworks = false;  // PyTorch's and CuPy's own kernels count among those.
   double patience_seconds = 0;       // The program is held at most this long for a kernel to end.
-  Observation earlier;               // It is the last run of the same command, or empty.
+  std::string winners_from{};        // If it is not empty, the winners in this profile folder are applied.
+  std::string program{};             // Its own winners are loaded first.
+  bool measures = true;
+  Observation earlier;  // It is the last run of the same command, or empty.
 };
 
 void write_request(const std::filesystem::path& folder, const RunRequest& request);

@@ -35,6 +35,8 @@ Json shape_json(const ObservedShape& seen, const GpuModel& gpu) {
 
 Json trial_json(const Trial& trial) {
   Json json = seen_launch_json(shape_of(trial.launch), trial.launch.config.waves, trial.occupancy);
+  if (trial.launch.config.bounds.are_set()) json["bounds"] = json_of(trial.launch.config.bounds);
+  if (trial.resources.registers > 0) json["registers"] = trial.resources.registers;
   json["status"] = to_string(trial.status);
   if (!trial.reason.empty()) json["reason"] = trial.reason;
   json["time_us"] = trial.timing ? Json(trial.timing->time_us) : Json();
@@ -68,6 +70,8 @@ Json kernel_json(const ObservedKernel& kernel, double all_us) {
   for (const ObservedShape& shape : kernel.shapes) json["shapes"].push_back(shape_json(shape, kernel.gpu));
   for (const Finding& finding : kernel.findings)
     json["findings"].push_back({{"kind", finding.kind}, {"text", finding.text}});
+  if (kernel.applied_launches > 0)
+    json.update({{"applied_launches", kernel.applied_launches}, {"winners_file", kernel.winners_file}});
   if (!kernel.library.empty()) json["library"] = kernel.library;
   if (!kernel.shapes.empty()) json["baseline"] = json["shapes"][0];
   if (!kernel.tuning) return json;
@@ -106,6 +110,9 @@ Trial read_replay(const Field& field) {
   Trial trial;
   trial.launch = {
       {shape.block, field.at("waves").small_integer(0, max_waves)}, shape.grid, shape.shared_bytes};
+  trial.launch.config.bounds = read_bounds(field);
+  if (const auto registers = field.find("registers"))
+    trial.resources.registers = registers->small_integer(0, 65536);
   trial.status = read_name<Status>(field.at("status"), status_names);
   if (const auto reason = field.find("reason")) trial.reason = reason->text();
   if (const auto time = field.find("time_us"); time && !time->json().is_null())
@@ -121,6 +128,7 @@ Retuning read_tuning(const Field& field) {
   if (tuning.trials.empty()) field.fail("\"trials\" must start with the program's own launch");
   if (const auto site = field.find("site")) tuning.site = site->text();
   if (const auto evidence = field.find("evidence")) tuning.evidence = evidence->text();
+  if (const auto applied = field.find("applied_speedup")) tuning.applied_speedup = read_time(*applied);
   tuning.is_proved = field.flag("proved");
   tuning.needs = field.texts("needs");
   if (tuning.verdict != Retuning::Verdict::faster) return tuning;
@@ -148,6 +156,10 @@ ObservedKernel read_kernel(const Field& field) {
   }
   for (const Field& finding : field.items("findings"))
     kernel.findings.push_back({finding.at("kind").text(), finding.at("text").text()});
+  if (const auto applied = field.find("applied_launches")) {
+    kernel.applied_launches = applied->integer(0, max_count);
+    kernel.winners_file = field.at("winners_file").text();
+  }
   if (const auto library = field.find("library")) kernel.library = library->text();
   if (const auto tuning = field.find("tuning")) kernel.tuning = read_tuning(*tuning);
   return kernel;
@@ -159,6 +171,7 @@ Json advice_json(const Retuning& tuning) {
   Json json{{"verdict", to_string(tuning.verdict)}, {"reason", tuning.reason}};
   if (!tuning.site.empty()) json["site"] = tuning.site;
   if (tuning.best) json["speedup"] = tuning.speedup();
+  if (tuning.applied_speedup > 0) json["applied_speedup"] = tuning.applied_speedup;
   if (!tuning.evidence.empty())
     json.update({{"proved", tuning.is_proved}, {"evidence", tuning.evidence}, {"needs", tuning.needs}});
   return json;

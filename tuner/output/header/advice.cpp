@@ -116,8 +116,14 @@ std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, co
   };
   std::vector<std::string> advice;
 
-  if (entry.tuned_build) {
-    const KernelConfig& build = entry.tuned_build->config;
+  if (const LaunchBounds& bounds = best_build.config.bounds; bounds.are_set()) {
+    advice.push_back(fmt::format(
+        "{} is fastest across sizes with {}. AUTOTUNE_BOUNDS gives it that at the next build, and no "
+        "launch of it may then have more than {} threads in a block.",
+        spec.name, as_attribute(bounds), bounds.max_threads));
+  }
+  if (!same_build(rule, with_bounds(best_build.config, {}), entry.baseline.config)) {
+    const KernelConfig& build = best_build.config;
     advice.push_back(fmt::format(
         "{} is fastest across sizes in another build. {}\n  {}", spec.name,
         build.max_registers > 0
@@ -145,11 +151,12 @@ std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, co
 
   const MissedGain by_build = largest_gain(entry, [](auto&&...) { return true; }, built_as(best_build));
   if (by_build.winner != nullptr) {
+    const std::string flags = flags_of_build(spec, by_build.winner->config);
     advice.push_back(
         fmt::format("{} anything in the build that suits {} across sizes, and a program has only one. If "
                     "that size matters most, "
-                    "keep only it in the spec's \"sizes\", tune with --fresh, and build with\n  {}",
-                    by_build.describe(), spec.name, flags_of_build(spec, by_build.winner->config)));
+                    "keep only it in the spec's \"sizes\", tune with --fresh, and build {}{}",
+                    by_build.describe(), spec.name, flags.empty() ? "again." : "with\n  ", flags));
   }
   return advice;
 }

@@ -150,6 +150,19 @@ std::string variant_source(const Spec& spec, const std::vector<StoredProfile>& e
   return fmt::format("{}#else\n{}#endif\n", text, branch(spec, spec.baseline, {}));
 }
 
+std::string bounds_macro(const Spec& spec, const BoundsByArchitecture& bounds) {
+  const std::string define = "#define AUTOTUNE_BOUNDS_" + split(spec.name, '.').front();
+  std::string text;
+  for (const auto& [architecture, build] : bounds) {
+    const std::string macros = condition_of(spec, build);
+    text += fmt::format(
+        "#{} defined(__CUDA_ARCH__) && __CUDA_ARCH__ == {}0 && {}{}!defined(__CUDACC_DEBUG__)\n{} {}\n",
+        text.empty() ? "if" : "elif", architecture, macros, macros.empty() ? "" : " && ", define,
+        as_attribute(build.bounds));
+  }
+  return text.empty() ? define + '\n' : fmt::format("{}#else\n{}\n#endif\n", text, define);
+}
+
 }  // namespace
 
 std::string qualified_name(const std::string& kernel) {
@@ -159,7 +172,7 @@ std::string qualified_name(const std::string& kernel) {
   return name;
 }
 
-std::string generate_header(const std::vector<TunedVariant>& variants) {
+std::string generate_header(const std::vector<TunedVariant>& variants, const BoundsByArchitecture& bounds) {
   std::string text = fmt::format(
       "{} from a spec and its profiles. Do not edit.\n"
       "#pragma once\n\n#include <autotune/detail/generated.hpp>\n\n// NOLINTBEGIN\n"
@@ -172,7 +185,7 @@ std::string generate_header(const std::vector<TunedVariant>& variants) {
       throw BadInput("two variants would both be {}; rename one in the spec", name);
     text += variant_source(*spec, entries);
   }
-  return text + "// NOLINTEND\n";
+  return text + bounds_macro(*variants.at(0).spec, bounds) + "// NOLINTEND\n";
 }
 
 KernelConfig best_build(const std::vector<TunedVariant>& variants, const GpuModel* gpu) {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/spec.hpp"
+#include "profile/lookup/tuned_bounds.hpp"
 #include "profile/profile.hpp"
 
 namespace autotune {
@@ -22,8 +23,10 @@ struct TunedVariant {
 /// Turns "scale.float" into "tuned::scale::float_".
 std::string qualified_name(const std::string& kernel);
 
-/// Throws BadInput if a kernel's name cannot be made a C++ name.
-std::string generate_header(const std::vector<TunedVariant>& variants);
+/// `bounds` is from `settle_bounds`, on the same entries. Throws BadInput if a kernel's name cannot be made a
+/// C++ name.
+std::string generate_header(const std::vector<TunedVariant>& variants,
+                            const BoundsByArchitecture& bounds = {});
 
 /// Returns the config whose macros and register limit a program should be built with. It is the fastest
 /// across sizes on `gpu` (or on the first stored GPU, if null) if all variants agree on it, and else the

@@ -11,6 +11,7 @@
 
 #include "profile/lookup/build_choice.hpp"
 #include "profile/lookup/tables.hpp"
+#include "profile/lookup/tuned_bounds.hpp"
 #include "profile/profile_folder.hpp"
 #include "profile/profile_json.hpp"
 #include "support/files.hpp"
@@ -57,8 +58,8 @@ SiteKind kind_of(const detail::CallSite& site, bool is_build_stated) {
 
 struct Found {
   Found(const std::string& name, const std::vector<StoredProfile>& entries, const SiteKind& site)
-      : tables(name, entries.front().profile.rule, entries.front().profile.baseline.config, entries,
-               site.reach),
+      : tables(name, entries.front().profile.rule, entries.front().profile.baseline.config,
+               for_unknown_bounds(entries), site.reach),
         selector(tables.kernel(),
                  {{site.architectures.data(), site.architectures.size()}, site.relocatable}) {}
 

@@ -19,16 +19,6 @@ std::int64_t midpoint(std::int64_t lower, std::int64_t upper) {
   return static_cast<std::int64_t>(std::min<Wide>(root, upper - 1));
 }
 
-/// Returns 75 for "compute_75,sm_90". Returns 0 for autotune::tune's results, which record only the GPU's.
-int virtual_architecture(const BuildFingerprint& build) {
-  const std::size_t digits = build.architecture.find('_') + 1;
-  int version = 0;
-  if (build.compiler != "in process")
-    std::from_chars(build.architecture.data() + digits, build.architecture.data() + build.architecture.size(),
-                    version);
-  return std::clamp(version, 0, 9999);
-}
-
 detail::GridShape shape_at(const CompiledRule& formulas, const KernelConfig& config, int blocks_per_sm,
                            const detail::Size& size, int sm_count) {
   detail::Variables variables = variables_of(config);
@@ -47,6 +37,15 @@ std::int64_t steps_of_format_1(const CompiledRule& formulas, const Winner& winne
 }
 
 }  // namespace
+
+int virtual_architecture(const BuildFingerprint& build) {
+  const std::size_t digits = build.architecture.find('_') + 1;
+  int version = 0;
+  if (build.compiler != "in process")
+    std::from_chars(build.architecture.data() + digits, build.architecture.data() + build.architecture.size(),
+                    version);
+  return std::clamp(version, 0, 9999);
+}
 
 bool suits_plain_form(const LaunchRule& rule, const Launch& launch, const Launch& baseline,
                       std::int64_t default_shared_bytes) {

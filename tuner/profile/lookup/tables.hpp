@@ -28,6 +28,9 @@ bool suits_plain_form(const LaunchRule& rule, const Launch& launch, const Launch
 bool suits_plain_form(const LaunchRule& rule, const CompiledRule& formulas, const Winner& winner,
                       const Fallback& baseline, const detail::Size& size, int sm_count);
 
+/// Returns 75 for "compute_75,sm_90". Returns 0 for autotune::tune's results, which record only the GPU's.
+int virtual_architecture(const BuildFingerprint& build);
+
 /// Owns a detail::Kernel and all that it points to.
 class Tables {
  public:

@@ -9,6 +9,13 @@
 
 #include <autotune/detail/selector.hpp>
 
+/// Put this in a kernel's declaration, with the name of its spec. It gives the tuned `__launch_bounds__` of
+/// the architecture that is being compiled, or nothing. <tuned/NAME.hpp> defines the macro that it stands
+/// for.
+///
+///     __global__ void AUTOTUNE_BOUNDS(pull) pull(const Body* bodies, float3* force, int n);
+#define AUTOTUNE_BOUNDS(name) AUTOTUNE_BOUNDS_##name
+
 namespace autotune::detail {
 
 template <const Kernel& Tables, class Built>

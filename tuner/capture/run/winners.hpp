@@ -1,0 +1,72 @@
+// The winners that `autotune run --apply` gives an unmodified program. They lie in `winners/` of the profile
+// folder, with a file for each kernel's code on each GPU model. docs/formats.md has the format.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "capture/capture.hpp"
+#include "support/field.hpp"
+
+namespace autotune {
+
+inline constexpr int winners_format_version = 1;
+
+/// A launch that is proved to do what one of the program's own does, and that was faster.
+struct AppliedWinner {
+  Shape measured;  // It is the program's own launch.
+  Dims block;
+  LaunchBounds bounds;
+  std::string cubin;  // If it has bounds, this is the hash of its code.
+  double baseline_us = 0;
+  double time_us = 0;
+  bool is_dropped = false;  // It was slower in the program.
+};
+
+struct KernelWinners {
+  std::string symbol;
+  GpuModel gpu;
+  std::string code;  // It is the hash of the image that the program loaded the kernel from.
+  std::string program;
+  std::vector<AppliedWinner> winners{};
+
+  /// The name of its file, which differs for other code and for another GPU.
+  [[nodiscard]] std::string file_name() const;
+};
+
+/// Whether it saves clearly more than it costs to replace a launch.
+bool repays_replacing(const AppliedWinner& winner);
+
+struct Replacement {
+  std::size_t winner = 0;
+  Shape shape;
+};
+
+/// Finds the winner for a launch, if there is one. It was measured with the same block and shared memory, and
+/// with a grid that is at most twice or half as large on each axis. The replacement has just the same threads
+/// on each axis.
+std::optional<Replacement> replacement_for(const KernelWinners& kernel, const Shape& launch);
+
+Json json_of(const KernelWinners& kernel);
+/// Throws BadInput.
+KernelWinners parse_winners(const Json& document, const std::string& origin);
+
+/// Lists the stored kernels that have a winner, latest first. A damaged file gives a warning, and is left
+/// out.
+std::vector<KernelWinners> stored_winners(const std::filesystem::path& profile_folder, const Warn& warn);
+
+/// Returns a winner's code. Throws BadInput if that is missing or damaged.
+std::string read_winner_code(const std::filesystem::path& profile_folder, const AppliedWinner& winner);
+
+/// Replaces what is stored for the launch `measured` of that kernel with `winner`, or with nothing. Throws
+/// BadInput.
+void save_winner(const std::filesystem::path& profile_folder, KernelWinners kernel, const Shape& measured,
+                 std::optional<AppliedWinner> winner, std::string_view cubin);
+
+/// Marks all the winners in that file as dropped. Throws BadInput.
+void drop_winners(const std::filesystem::path& profile_folder, const std::string& file_name);
+
+}  // namespace autotune

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "capture/run/request.hpp"
+#include "capture/run/winners.hpp"
+#include "inject/loaded_code.hpp"
+#include "inject/recorder.hpp"
+
+namespace autotune::inject {
+
+/// Gives a running program its stored winners, by overwriting its launches as they enter the driver.
+///
+///     applier.prepare(context);            // when the program makes a context
+///     applier.before_launch(role, data);   // for each launch
+///
+/// A launch with no winner goes through untouched, and so does every launch if overwriting does not work.
+class Applier {
+ public:
+  Applier(const RunRequest& request, Recorder& recorder);
+
+  /// Loads the winners' code into a context, so that no launch has to wait for that.
+  void prepare(CUcontext context);
+
+  void before_launch(Role role, const CUpti_CallbackData& data);
+
+  /// Call this when a handle may have come to mean other code, or a function's attributes have changed.
+  void forget_functions();
+
+  LoadedCode code{{}};
+
+ private:
+  /// One kernel's winners in one context.
+  struct Loaded {
+    const KernelWinners* kernel = nullptr;
+    std::string file_name;
+    std::vector<CUfunction> functions;  // by winner; it is null for one that keeps the program's code
+  };
+  using ContextId = unsigned long long;
+
+  const std::list<Loaded>& loaded_in_current_context();
+  [[nodiscard]] Loaded load(const KernelWinners& kernel) const;
+  const Loaded* find_winners(const LaunchCall& call);
+
+  const RunRequest& request_;
+  Recorder& recorder_;
+  std::vector<KernelWinners> stored_;
+
+  std::mutex loading_mutex_;  // It guards the next two.
+  std::optional<bool> can_overwrite_;
+  std::map<ContextId, std::list<Loaded>> loaded_;
+
+  std::mutex mutex_;  // It guards what follows, and no call of the driver is made under it.
+  std::map<std::pair<std::uint32_t, CUfunction>, const Loaded*>
+      by_handle_;  // The key starts with CUPTI's context.
+  std::uint64_t forgettings_ = 0;
+};
+
+}  // namespace autotune::inject
