@@ -92,6 +92,14 @@ TEST_F(InitFromCapture, AResultForEachBlockLeavesTheGridToTheProgram) {
                          {{32}, {256}}, {raw(8192), floats(8192), floats(32)});
   EXPECT_EQ(spec["args"][2]["count"], "grid_x");
   EXPECT_EQ(grid_at("blocks_x=32,n=1000000"), 32);
+  EXPECT_THAT(run("init k.cu --capture captures/k").err,
+              mentions("--tune-grid", "allocate sums for c.grid.x results"));
+
+  const Json tuned = json("init k.cu --capture captures/k --tune-grid");
+  EXPECT_THAT(tuned["params"]["blocks_x"], testing::IsSupersetOf({32, 132, 264}));
+  EXPECT_EQ(tuned["args"][2]["compare"], "sum");
+  write("k.json", tuned.dump());
+  EXPECT_EQ(grid_at("1000000"), 32);
 }
 
 TEST_F(InitFromCapture, ABlockThatMustCoverARowServesNoLongerRow) {

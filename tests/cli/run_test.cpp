@@ -3,6 +3,7 @@
 #include "capture/capture_file.hpp"
 #include "capture/run/launch_stats.hpp"
 #include "capture/run/run_file.hpp"
+#include "capture/run/winners.hpp"
 #include "cli/cli.hpp"
 #include "core/architectures.hpp"
 #include "helpers/made_up_program.hpp"
@@ -215,6 +216,27 @@ TEST_F(CaptureCommand, TuningThatFailsKeepsTheStatusAndDeletesItsCaptures) {
   EXPECT_EQ(ran.status, 4);
   EXPECT_THAT(ran.err, mentions("scale, at app.cu:12: skipped"));
   EXPECT_TRUE(fs::is_empty(folder() / "out"));
+}
+
+TEST_F(RunCommand, AnAppliedRunIsComparedWithTheStoredOneAndDropsWhatWasSlower) {
+  const KernelWinners kernel{"_Z5scalePf", describe_gpu("h100").model, "code", "sh"};
+  save_winner(profiles(), kernel, own, AppliedWinner{own, {256}, {}, {}, 400, 100}, {});
+  const std::string script = leaves("1");
+  ASSERT_EQ(run_script(script).status, 0);
+  const auto apply_taking = [&](double time_us) {
+    Observation applied = read_run(folder() / "1.json");
+    applied.kernels[0].total_us = time_us;
+    applied.kernels[0].applied_launches = 1;
+    applied.kernels[0].winners_file = kernel.file_name();
+    write("1.json", format_json(json_of(applied)));
+    return run_script(script, {"--apply", "--output", "out.json"}).err;
+  };
+  EXPECT_THAT(apply_taking(100), mentions("4.00x", "in all"));
+  EXPECT_EQ(read_run(folder() / "out.json").total_us(), 100);
+  EXPECT_EQ(stored_winners(profiles(), warn_on_stderr).size(), 1);
+  EXPECT_THAT(apply_taking(500), mentions("0.80x", "dropped"));
+  EXPECT_THAT(stored_winners(profiles(), warn_on_stderr), testing::IsEmpty());
+  EXPECT_EQ(run_script(script, {"--apply", "--no-measure"}).err, "");
 }
 
 TEST_F(RunCommand, ANewerResultIsNotOverwrittenAndADamagedOneIsKept) {

@@ -1,10 +1,22 @@
-// The description of a capture.
+// The description of a capture, or the winners of one.
 #include "capture/capture_file.hpp"
+#include "capture/run/winners.hpp"
+#include "core/block_freedom.hpp"
 #include "fuzz/harnesses.hpp"
 
 namespace autotune {
 
 bool fuzz::capture(std::string_view input) {
+  if (const auto kernel =
+          accepted([&] { return parse_winners(parse_json(std::string(input), "it"), "it"); })) {
+    for (const AppliedWinner& winner : kernel->winners) {
+      const auto other = replacement_for(*kernel, winner.measured);
+      require(!other || threads_of(other->shape.grid, other->shape.block) ==
+                            threads_of(winner.measured.grid, winner.measured.block),
+              "a replacement keeps the threads");
+    }
+    return true;
+  }
   const auto parsed = accepted([&] { return parse_capture(parse_json(std::string(input), "it"), "it"); });
   if (!parsed) return false;
   const Json written = json_of(*parsed);
