@@ -82,7 +82,9 @@ class Jobs : public Scratch {
 
   Capture capture_of(const std::string& source) {
     write("k.cu", source);
-    EXPECT_EQ(run_command({compilers.toolkit.nvcc, "-fatbin", "-arch=sm_90", "k.cu"}, {folder()}).status, 0);
+    EXPECT_EQ(
+        run_command({compilers.toolkit.nvcc, "-fatbin", "-arch=sm_90", nvcc_flag, "k.cu"}, {folder()}).status,
+        0);
     std::vector<CapturedLaunch> launches;
     for (const int count : {n, n / 2}) {
       const std::uint64_t y = program.allocate(raw(std::vector(static_cast<std::size_t>(count), 1.F)));
@@ -119,6 +121,7 @@ class Jobs : public Scratch {
   ScriptedGpu gpu;
   Executor executor{gpu, gpu.open()};
   Progress quiet;
+  std::string nvcc_flag = "-O3";
   SizeReport report;
   Retuning advice;
 };
@@ -148,6 +151,35 @@ TEST_F(Jobs, AKernelThatIsOnlyTestedIsGivenBoundsButNoOtherBlock) {
   EXPECT_EQ(best().block, Dims{128});
   EXPECT_FALSE(advice.is_proved);
   EXPECT_EQ(winner.block, own.block);
+}
+
+TEST_F(Jobs, AKernelThatWaitsThroughMemoryKeepsItsBlock) {
+  const std::string waits = hungry_kernel("", "while (*(volatile float*)&y[i ^ 1] == 0);");
+  EXPECT_EQ(tune_capture(waits).value().block, own.block);
+}
+
+TEST_F(Jobs, OtherBoundsAreCompiledWithTheProgramsOwnRoundingAndCaching) {
+  const auto instructions_with = [&](const std::string& flag) {
+    nvcc_flag = flag;
+    CapturedKernel kernel(capture_of(hungry_kernel("", "y[i] = y[i + 1] * y[i + 2] - y[i + 3];")), executor,
+                          &compilers);
+    const Compiled& variant = kernel.function(with_bounds({own.block}, {256, 2}));
+    EXPECT_EQ(variant.error, "");
+    return variant.kernel.instructions_hash;
+  };
+  const std::string usual = instructions_with("-O3");
+  EXPECT_EQ(instructions_with("-maxrregcount=32"), usual);
+  for (const char* flag : {"-Xptxas=--fmad=false", "-Xptxas=-dlcm=cg", "-Xptxas=-O0"})
+    EXPECT_NE(instructions_with(flag), usual) << flag;
+}
+
+TEST_F(Jobs, ASearchWithNoCompilerKeepsAnEarlierWinnerWithBounds) {
+  const LaunchBounds bounds = tune_capture(hungry_kernel()).value().bounds;
+  const Capture capture = capture_of(hungry_kernel());
+  CaptureJob again(capture, executor, nullptr);
+  EXPECT_EQ(again.keep_winner(tune(again.job, executor, quiet).reports.front(), profiles()).value().bounds,
+            bounds);
+  EXPECT_EQ(stored_winners(profiles(), warn_on_stderr).at(0).winners.at(0).bounds, bounds);
 }
 
 TEST_F(Jobs, BoundsThatChangeABitAreNotApplied) {

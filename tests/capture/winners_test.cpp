@@ -42,13 +42,13 @@ TEST_F(Winners, AKernelTooShortToRepayIsLeftAlone) {
 
 TEST_F(Winners, AreKeptApartByCodeAndEndWhenDroppedOrTunedAway) {
   KernelWinners rebuilt = kernel;
-  rebuilt.code = "fedcba9876543210";
+  rebuilt.code_hash = "fedcba9876543210";
   kernel.winners.clear();
   save_winner(profiles(), kernel, measured, wider, {});
   save_winner(profiles(), rebuilt, measured, wider, {});
   EXPECT_EQ(stored_winners(profiles(), warn_on_stderr).size(), 2);
   drop_winners(profiles(), rebuilt.file_name());
-  EXPECT_EQ(stored_winners(profiles(), warn_on_stderr).at(0).code, kernel.code);
+  EXPECT_EQ(stored_winners(profiles(), warn_on_stderr).at(0).code_hash, kernel.code_hash);
   save_winner(profiles(), kernel, measured, std::nullopt, {});
   EXPECT_THAT(stored_winners(profiles(), warn_on_stderr), testing::IsEmpty());
 }
@@ -59,17 +59,19 @@ TEST_F(Winners, DamagedCodeIsNeverLoaded) {
   save_winner(profiles(), kernel, measured, bounded, "code");
   const AppliedWinner stored = stored_winners(profiles(), warn_on_stderr).at(0).winners.at(0);
   EXPECT_EQ(read_winner_code(profiles(), stored), "code");
-  write(profiles() / "winners" / (stored.cubin + ".cubin"), "cod");
+  write(profiles() / "winners" / (stored.cubin_hash + ".cubin"), "cod");
   EXPECT_THAT([&] { read_winner_code(profiles(), stored); }, fails_with<BadInput>("has changed"));
 }
 
 TEST(Applied, AKernelIsComparedByItsMeanAndIsSlowerOnlyIfItWasReplaced) {
   const auto run_of = [](std::int64_t launches, double total_us, std::int64_t applied) {
-    return Observation{.kernels = {{.symbol = "k",
-                                    .name = "k",
-                                    .launches = launches,
-                                    .total_us = total_us,
-                                    .applied_launches = applied}}};
+    return Observation{
+        .kernels = {{.symbol = "k",
+                     .name = "k",
+                     .launches = launches,
+                     .total_us = total_us,
+                     .shapes = {{applied > 0 ? Shape{{4}, {64}} : Shape{{8}, {32}}, launches, total_us}},
+                     .applied_launches = applied}}};
   };
   const Observation faster = run_of(20, 100, 20);
   EXPECT_THAT(format_applied(compare_applied(run_of(10, 100, 0), faster)), mentions("2.00x", "in all"));
@@ -78,6 +80,10 @@ TEST(Applied, AKernelIsComparedByItsMeanAndIsSlowerOnlyIfItWasReplaced) {
   const Observation untouched = run_of(10, 110, 0);
   EXPECT_TRUE(compare_applied(run_of(10, 100, 0), slower).at(0).is_slower());
   EXPECT_FALSE(compare_applied(run_of(10, 100, 0), untouched).at(0).is_slower());
+  Observation with_larger_input = faster;
+  with_larger_input.kernels[0].shapes.push_back({{{800}, {32}}, 1, 5000});
+  with_larger_input.kernels[0].total_us += 5000;
+  EXPECT_EQ(compare_applied(run_of(10, 100, 0), with_larger_input).at(0).before_us, 5200);
 }
 
 TEST(Overwriting, ALaunchThroughExLeavesTheProgramsConfigAlone) {

@@ -1,3 +1,4 @@
+#include "analysis/elf.hpp"
 #include "compile/compiling.hpp"
 #include "core/architectures.hpp"
 #include "engine/bounds_search.hpp"
@@ -12,14 +13,25 @@ TEST_F(Bounds, OnThePtxTheyReplaceTheKernelsOwnAndLimitItsRegisters) {
   source(hungry_kernel("__launch_bounds__(512, 1)"));
   const Compiled own = build("k");
   EXPECT_EQ(own.kernel.bounds, (LaunchBounds{512, 1}));
-  const Compiled tight = unit().rebound(pool, own, {256, 8}, target()).get();
+  const Compiled tight = unit().recompile_with_bounds(pool, own, {256, 8}, target()).get();
   ASSERT_EQ(tight.error, "");
   EXPECT_EQ(tight.kernel.bounds, (LaunchBounds{256, 8}));
   EXPECT_EQ(tight.kernel.resources.registers, 32);
   EXPECT_GT(own.kernel.resources.registers, 32);
   if (toolkit().major() < 13) return;
-  const Compiled spilling = unit().rebound(pool, own, {256, 8, true}, target()).get();
+  const Compiled spilling = unit().recompile_with_bounds(pool, own, {256, 8, true}, target()).get();
   EXPECT_GT(spilling.kernel.resources.static_shared_bytes, 0) << spilling.error;
+}
+
+TEST_F(Bounds, ACopyOfTheKernelLeavesOutTheArraysOfOtherKernels) {
+  source(
+      "__device__ float own[5000], other[1 << 28], given[2000] = {1};\n"
+      "__global__ void fill(int i) { other[i] = given[i]; }\n" +
+      hungry_kernel("", "y[i] += own[i];"));
+  const Compiled copy = unit().recompile_with_bounds(pool, build("k"), {256, 8}, target()).get();
+  ASSERT_EQ(copy.error, "");
+  EXPECT_THAT(Elf(copy.cubin).section(".nv.global").sh_size,
+              testing::AllOf(testing::Ge(20'000), testing::Lt(21'000)));
 }
 
 TEST_F(Bounds, AreTriedWhereOccupancyChangesAndNeverLooserThanTheAuthors) {
@@ -49,6 +61,7 @@ TEST_F(Bounds, TheCodeSaysWhetherAKernelCanBeCopiedAndWhetherItMayWait) {
   EXPECT_FALSE(of("", "*y += 1;").may_wait);
   EXPECT_TRUE(of("", "while (*(volatile float*)y == 0);").may_wait);
   EXPECT_TRUE(of("", "while (atomicAdd(y, 0) == 0);").may_wait);
+  EXPECT_FALSE(of("", "atomicAdd(y, 1);").may_wait);
   EXPECT_TRUE(loses_needed_residency({.may_wait = true}, {.fraction = 0.5}, {.fraction = 1}));
 }
 

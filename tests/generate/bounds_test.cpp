@@ -4,6 +4,7 @@
 #include "helpers/matchers.hpp"
 #include "helpers/paths.hpp"
 #include "helpers/program.hpp"
+#include "profile/lookup/tuned_bounds.hpp"
 
 namespace autotune::test {
 namespace {
@@ -63,6 +64,22 @@ TEST_F(TunedBounds, TwoGpusOfOneArchitectureMustAgree) {
   EXPECT_EQ(compiled_for("sm_90"), LaunchBounds{});
   EXPECT_THAT(generated.err, mentions("compute_90 gets no launch bounds"));
   EXPECT_EQ(block_for("h100", {"--spec", spec}), 1024);
+}
+
+TEST(SettlingBounds, NoLookupGivesABlockThatTheyForbid) {
+  const auto entry = [](const char* gpu, unsigned baseline, const LaunchBounds& bounds) {
+    KernelProfile profile{
+        .build = {.architecture = "sm_90"}, .baseline = {{{baseline}}}, .sizes = {{}}, .takes_bounds = true};
+    if (bounds.are_set()) profile.tuned_build = {with_bounds({{baseline}}, bounds)};
+    return StoredProfile{describe_gpu(gpu).model, profile};
+  };
+  for (const std::uint64_t largest_baseline : {256U, 1024U}) {
+    StoredProfile tuned = entry("h100", 256, {256, 1});
+    EXPECT_EQ(settle_bounds({&tuned}, largest_baseline, warn_on_stderr).empty(), largest_baseline > 256);
+  }
+  const auto found = limit_to_baseline_block({entry("h200", 1024, {}), entry("h100", 256, {256, 1})});
+  ASSERT_EQ(found.size(), 1);
+  EXPECT_EQ(found[0].profile.baseline.config.block, Dims{256});
 }
 
 }  // namespace

@@ -4,8 +4,10 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <optional>
+#include <regex>
 #include <set>
 
 #include "analysis/elf.hpp"
@@ -61,6 +63,7 @@ struct PieceHeader {
 struct Piece {
   PieceHeader header;
   std::string_view payload;
+  std::string_view ptxas_options;
 
   [[nodiscard]] Target target() const { return {header.compute_capability, header.kind == PieceHeader::ptx}; }
 
@@ -99,6 +102,28 @@ struct Piece {
   }
 };
 
+/// A header of PTX points to the offset and the length of its options.
+std::string_view ptxas_options_in(std::string_view piece, const PieceHeader& header) {
+  if (header.kind != PieceHeader::ptx || header.options_offset == 0) return {};
+  const auto [offset, bytes] = read_at<std::array<std::uint32_t, 2>>(piece, header.options_offset);
+  return slice(piece, offset, bytes);
+}
+
+/// Picks the options that say how to round, cache and optimise. The rest only limit registers, or print.
+std::vector<std::string> options_that_affect_results(std::string_view options) {
+  constexpr std::size_t longest = 4096;
+  static const std::regex option(
+      R"((?:^| )--?(fmad|[df](?:lcm|scm)|(?:def|force)-(?:load|store)-cache|opt-level|O)[ =]{0,8}(\w{1,8}))");
+  const std::string text(options.substr(0, longest));
+  std::vector<std::string> found;
+  for (std::sregex_iterator match(text.begin(), text.end(), option); match != std::sregex_iterator();
+       ++match) {
+    const std::string name = match->str(1);
+    found.push_back(fmt::format("{}{}={}", name.size() > 4 ? "--" : "-", name, match->str(2)));
+  }
+  return found;
+}
+
 std::vector<Piece> pieces_of(std::string_view image) {
   std::vector<Piece> pieces;
   if (!image.starts_with(fatbin_magic)) return pieces;
@@ -108,7 +133,7 @@ std::vector<Piece> pieces_of(std::string_view image) {
     const std::uint64_t header_bytes = std::max<std::uint64_t>(header.header_bytes, sizeof header);
     const std::string_view payload = slice(rest, header_bytes, header.padded_bytes);
     if (header.kind == PieceHeader::ptx || header.kind == PieceHeader::cubin)
-      pieces.push_back({header, payload});
+      pieces.push_back({header, payload, ptxas_options_in(rest, header)});
     rest.remove_prefix(header_bytes + payload.size());
   }
   return pieces;
@@ -203,6 +228,7 @@ GpuCode code_for(std::span<const std::string_view> images, int compute_capabilit
       if (!piece.target().is_ptx || piece.architecture() != chosen.architecture()) continue;
       const std::string text = piece.contents();
       code.ptx.append(text, 0, text.find('\0')) += '\n';
+      code.ptxas_options = options_that_affect_results(piece.ptxas_options);
     }
   }
   return code;

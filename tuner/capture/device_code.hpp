@@ -35,6 +35,7 @@ std::vector<Target> targets_of(std::string_view image);
 struct GpuCode {
   std::string cubin;  // It is empty if the driver compiles the PTX.
   std::string ptx;    // It is what the machine code is made from. PTX for any other architecture is left out.
+  std::vector<std::string> ptxas_options{};  // Compiling the PTX again needs these to give the same results.
 
   [[nodiscard]] std::vector<std::string> kernels() const;
   /// The mangled names of the variables that the kernel may use. The loader's own, such as strings and tables

@@ -138,10 +138,13 @@ int generate(const Options& options) {
   if (options.strict) inputs.require_undamaged();
 
   std::vector<StoredProfile*> entries;
+  std::uint64_t largest_baseline = 0;
+  for (const Spec& variant : specs)
+    largest_baseline = std::max(largest_baseline, variant.baseline.block.volume());
   for (TunedVariant& variant : variants) {
     for (StoredProfile& entry : variant.entries) entries.push_back(&entry);
   }
-  const BoundsByArchitecture bounds = settle_bounds(entries, warn);
+  const BoundsByArchitecture bounds = settle_bounds(entries, largest_baseline, warn);
 
   const Spec& spec = specs.front();
   if (options.print_defines || !options.macros_output.empty()) {

@@ -2,7 +2,7 @@
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
-#include "jobs/partial_results.hpp"
+#include "jobs/grid_parameter.hpp"
 #include "spec/open_fields.hpp"
 #include "spec/spec_file.hpp"
 
@@ -17,8 +17,8 @@ int init(const Options& options) {
   Inputs inputs(options);
   const Gpu gpu = chosen_gpu(options).value_or(default_gpu());
   Json spec = inputs.guessed_spec(gpu);
-  const std::vector<std::string> partial_results =
-      options.capture.empty() ? std::vector<std::string>() : partial_results_of(spec);
+  const std::vector<std::string> outputs =
+      options.capture.empty() ? std::vector<std::string>() : per_block_outputs(spec);
   if (options.tune_grid) make_grid_a_parameter(spec, gpu.model.sm_count);
   print_json(spec);
   try {
@@ -35,11 +35,11 @@ int init(const Options& options) {
         "The size {} is not one of the kernel's arguments. Give a lookup the {} of the program's own launch.",
         size, size[0] == 't' ? "threads, grid * block," : "grid"));
   }
-  if (!partial_results.empty()) {
+  if (!outputs.empty()) {
     note(fmt::format(
         "Each block leaves one result in {0}, and a fixed grid is often too small. {1} The program must then "
-        "allocate {0} for c.grid.x results, and add up that many.",
-        fmt::join(partial_results, " and "),
+        "allocate {0} for c.grid.x results, and combine that many.",
+        fmt::join(outputs, " and "),
         options.tune_grid ? "The grid is now a parameter." : "To tune the grid too, add --tune-grid."));
   }
   note("Paths in a spec are relative to it, so save it in this folder.");

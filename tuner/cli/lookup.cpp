@@ -46,7 +46,7 @@ std::vector<StoredProfile> entries_named(const Options& options, Inputs& inputs)
 Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gpu>& gpu) {
   if (options.specs.empty() && options.source.empty() && !options.kernel.empty() && !has_overrides(options)) {
     const std::string& name = options.kernel;
-    const std::vector<StoredProfile> entries = for_unknown_bounds(entries_named(options, inputs));
+    const std::vector<StoredProfile> entries = limit_to_baseline_block(entries_named(options, inputs));
     if (!entries.empty()) {
       const KernelProfile& first = entries.front().profile;
       return {name, first.rule, first.baseline.config, entries,
@@ -67,7 +67,7 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
   for (const SourceKernel::Stale& entry : stale) warn(describe_stale(spec.name, entry));
   std::vector<StoredProfile*> entries;
   for (StoredProfile& entry : for_lookups) entries.push_back(&entry);
-  (void)settle_bounds(entries, warn);
+  (void)settle_bounds(entries, spec.baseline.block.volume(), warn);
   return {spec.name, spec.rule, spec.baseline, for_lookups, names_of(spec.sizes.front())};
 }
 

@@ -40,7 +40,8 @@ class CaptureTuner final : public Progress {
       CaptureJob captured(capture, executor, inputs_.compilers_if_any());
       if (!options_.budget.empty()) captured.job.budget = parse_budget(options_.budget);
       captured.job.seed = options_.seed;
-      return conclude(captured, autotune::tune(captured.job, executor, *this).reports.front(), options_);
+      return save_winner_and_advise(captured, autotune::tune(captured.job, executor, *this).reports.front(),
+                                    options_);
     } catch (const Error& error) {
       const bool is_refusal = dynamic_cast<const Refusal*>(&error) != nullptr;
       if (!is_refusal) card_.reset();

@@ -26,11 +26,11 @@ void refuse_flags_that_need_source(const Options& options) {
 
 }  // namespace
 
-Retuning conclude(CaptureJob& captured, const SizeReport& report, const Options& options) {
+Retuning save_winner_and_advise(CaptureJob& captured, const SizeReport& report, const Options& options) {
   Retuning advice = captured.advice(report);
   try {
     if (const auto winner = captured.keep_winner(report, profile_folder(options.profiles)))
-      advice.applied_speedup = winner->baseline_us / winner->time_us;
+      advice.applied_speedup = winner->speedup();
   } catch (const BadInput& error) {
     warn(fmt::format("{}; `run --apply` will not have this winner", error.what()));
   }

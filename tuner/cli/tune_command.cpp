@@ -120,7 +120,8 @@ void TuneCommand::tune(const Capture& capture, LockedGpu& card) try {
   show_progress(fmt::format("{}: replaying", capture.name()));
   CaptureJob captured(capture, card.executor, inputs_.compilers_if_any());
   apply_flags(captured.job);
-  const Retuning advice = conclude(captured, run_job(captured.job, card).reports.front(), options_);
+  const Retuning advice =
+      save_winner_and_advise(captured, run_job(captured.job, card).reports.front(), options_);
   if (options_.json) capture_advice_[results_.size() - 1] = advice;
   if (!options_.json && !options_.csv) print(format_advice(capture.name(), advice) + '\n');
 } catch (const Refusal& refusal) {

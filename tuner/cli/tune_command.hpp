@@ -92,7 +92,7 @@ class TuneCommand {
 };
 
 /// Stores the winner of a capture for `run --apply`, and returns the advice. A failure to store only warns.
-Retuning conclude(CaptureJob& captured, const SizeReport& report, const Options& options);
+Retuning save_winner_and_advise(CaptureJob& captured, const SizeReport& report, const Options& options);
 
 /// Implements `tune --capture`.
 int tune_captures(const Options& options);

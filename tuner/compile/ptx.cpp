@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "analysis/block_analysis.hpp"
 #include "analysis/symbol_names.hpp"
@@ -26,14 +27,52 @@ void read_entry(const PtxDefinition& entry, KernelInfo& kernel) {
   kernel.limits_registers = entry.directives.find(".maxnreg") != std::string_view::npos;
 }
 
-bool may_wait_in(std::string_view body) {
-  constexpr std::array marks{"atom.",        ".volatile", ".relaxed", ".acquire", "ld.global.cv",
-                             "ld.global.cg", "membar",    "fence.",   "nanosleep"};
-  return std::ranges::any_of(marks,
-                             [&](const char* mark) { return body.find(mark) != std::string_view::npos; });
+/// nvcc writes `atom` even where the program ignores the old value. Such an atomic cannot wait for anything.
+bool reads_result_of_atomic(std::string_view body) {
+  if (body.find("atom.") == std::string_view::npos) return false;
+  std::map<std::string_view, int> uses;
+  std::vector<std::string_view> results;
+  for (analysis::PtxLexer lexer(body); !lexer.at_end();) {
+    const std::string_view token = lexer.take();
+    ++uses[token];
+    if (!token.starts_with("atom.")) continue;
+    while (!lexer.at_end() && !lexer.take_if("[")) {
+      if (const std::string_view name = lexer.take(); analysis::is_ptx_name(name)) results.push_back(name);
+    }
+  }
+  return std::ranges::any_of(results, [&](std::string_view name) { return uses.contains(name); });
 }
 
-/// Whether a copy of the kernel in another module can do without the program's own copy of this.
+bool may_wait_in(std::string_view body) {
+  constexpr std::array marks{".volatile", ".relaxed", ".acquire", "ld.global.cv", "ld.global.cg",
+                             "ld.cv",     "ld.cg",    "membar",   "fence.",       "nanosleep"};
+  const auto has = [&](const char* mark) { return body.find(mark) != std::string_view::npos; };
+  return std::ranges::any_of(marks, has) || reads_result_of_atomic(body);
+}
+
+/// Shrinks the large arrays that only other kernels use, since each copy of a module would allocate them
+/// again.
+std::string without_unused_arrays(std::string_view ptx, const std::string& entry) {
+  constexpr std::uint64_t largest_kept_bytes = 4096;
+  const PtxModule module(ptx);
+  const PtxDefinition* kernel = module.find(entry);
+  if (kernel == nullptr || kernel->body.empty()) throw BadInput("the PTX does not define {}", entry);
+  const std::vector<const PtxDefinition*> used = module.reachable_from(*kernel);
+  std::string result;
+  std::size_t copied = 0;
+  for (const PtxDefinition& array : module.definitions()) {
+    if (array.variable.space != analysis::StateSpace::global || array.is_extern ||
+        array.variable.bytes <= largest_kept_bytes || std::ranges::count(used, &array) > 0)
+      continue;
+    const auto name_end = static_cast<std::size_t>(array.name.data() - ptx.data()) + array.name.size();
+    if (name_end < copied) continue;
+    result.append(ptx, copied, name_end - copied) += "[1]";
+    copied = std::min(ptx.find(';', name_end), ptx.size());
+  }
+  return result.append(ptx, copied);
+}
+
+/// Whether a kernel that uses this definition can run from another module than the program's.
 bool is_same_in_any_module(const PtxDefinition& used) {
   if (used.kind != PtxDefinition::Kind::variable)
     return (!used.body.empty() || used.name == "__assertfail") &&
@@ -163,7 +202,10 @@ std::string entry_marker(const KernelName& kernel) {
       marker_file, own, marker);
 }
 
-std::string with_launch_bounds(std::string_view ptx, const std::string& entry, const LaunchBounds& bounds) {
+std::string with_launch_bounds(std::string_view whole_ptx, const std::string& entry,
+                               const LaunchBounds& bounds) {
+  const std::string trimmed = without_unused_arrays(whole_ptx, entry);
+  const std::string_view ptx = trimmed;
   const PtxModule module(ptx);
   const PtxDefinition* kernel = module.find(entry);
   if (kernel == nullptr || kernel->body.empty()) throw BadInput("the PTX does not define {}", entry);

@@ -29,9 +29,10 @@ KernelInfo read_ptx(std::string_view ptx);
 /// The same for a kernel that is known by its mangled name. It leaves the parameters' types empty.
 KernelInfo read_ptx(std::string_view ptx, const std::string& entry);
 
-/// Returns the PTX with these bounds on one kernel, in place of any that it has. Throws BadInput if it is not
-/// there.
-std::string with_launch_bounds(std::string_view ptx, const std::string& entry, const LaunchBounds& bounds);
+/// Returns the PTX with these bounds on one kernel, in place of any that it has. The result is good for that
+/// kernel alone. Throws BadInput if it is not there.
+std::string with_launch_bounds(std::string_view whole_ptx, const std::string& entry,
+                               const LaunchBounds& bounds);
 
 /// Whether any function in `ptx` needs a symbol from another file.
 bool has_undefined_symbols(std::string_view ptx);

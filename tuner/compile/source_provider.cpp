@@ -52,8 +52,8 @@ const std::shared_future<Compiled>& SourceProvider::bounded_choice(const KernelC
   const Compiled& unbounded = function(with_bounds(config, {}));
   if (unit_.flags().is_relocatable || !unbounded.ok() || bounds_for_nvcc_.contains(identity))
     return submitted(config, Compiler::nvcc);
-  std::shared_future<Compiled>& future = rebound_[identity];
-  if (!future.valid()) future = unit_.rebound(pool_, unbounded, config.bounds, target_);
+  std::shared_future<Compiled>& future = with_bounds_[identity];
+  if (!future.valid()) future = unit_.recompile_with_bounds(pool_, unbounded, config.bounds, target_);
   return future;
 }
 

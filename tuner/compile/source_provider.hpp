@@ -48,8 +48,8 @@ class SourceProvider final : public KernelProvider {
   CompilePool& pool_;
   CodeTarget target_;
   std::map<std::pair<std::string, Compiler>, std::shared_future<Compiled>> functions_;
-  std::map<std::string, std::shared_future<Compiled>> rebound_;  // The key is a config's identity.
-  std::set<std::string> bounds_for_nvcc_;                        // It has identities too.
+  std::map<std::string, std::shared_future<Compiled>> with_bounds_;  // The key is a config's identity.
+  std::set<std::string> bounds_for_nvcc_;                            // It has identities too.
   std::optional<bool> nvrtc_agrees_;  // empty until the two have been compared on the baseline
 };
 

@@ -163,8 +163,9 @@ std::shared_future<Compiled> SourceUnit::compile(CompilePool& pool, const Kernel
   return pool.submit(request, contents_);
 }
 
-std::shared_future<Compiled> SourceUnit::rebound(CompilePool& pool, const Compiled& function,
-                                                 const LaunchBounds& bounds, const CodeTarget& target) const {
+std::shared_future<Compiled> SourceUnit::recompile_with_bounds(CompilePool& pool, const Compiled& function,
+                                                               const LaunchBounds& bounds,
+                                                               const CodeTarget& target) const {
   CompileRequest request{.toolkit = request_.toolkit, .kernel = function.kernel.entry, .target = target};
   request.unit.flags = flags();
   request.ptx = with_launch_bounds(function.ptx, function.kernel.entry, bounds);

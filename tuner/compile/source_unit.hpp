@@ -49,8 +49,9 @@ class SourceUnit {
 
   /// Compiles a function's PTX again, with launch bounds. That is far quicker than compiling the source, and
   /// usually gives the same code.
-  std::shared_future<Compiled> rebound(CompilePool& pool, const Compiled& function,
-                                       const LaunchBounds& bounds, const CodeTarget& target) const;
+  std::shared_future<Compiled> recompile_with_bounds(CompilePool& pool, const Compiled& function,
+                                                     const LaunchBounds& bounds,
+                                                     const CodeTarget& target) const;
 
   /// Returns the layout of the numbers and pointers in each of the kernel's parameters. Throws BadInput.
   std::vector<std::vector<ScalarField>> parameter_fields(CompilePool& pool, const KernelConfig& config,

@@ -58,7 +58,7 @@ struct KernelInfo {
   bool limits_registers = false;  // It has __maxnreg__, which cannot go with launch bounds.
   std::string
       instructions_hash{};  // Unlike `code_hash`, it is the same for two bounds that give the same code.
-  /// It has an atomic, a fence or a load that sees other threads' writes, so it may wait for other blocks.
+  /// It reads the result of an atomic, or has a fence or a volatile load, so it may wait for other threads.
   bool may_wait = false;
   /// It uses no variable of its module and no function pointer, so a copy in another module does the same.
   bool is_self_contained = false;

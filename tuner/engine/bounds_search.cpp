@@ -21,8 +21,8 @@ std::vector<Trial> unbounded_trials(SizeEvaluator& evaluator) {
 }
 
 /// Screens those of the configs that are safe to launch, and returns their trials.
-std::vector<Trial> screen_resident(LaunchPlanner& planner, SizeEvaluator& evaluator,
-                                   std::vector<KernelConfig> configs) {
+std::vector<Trial> screen_if_residency_kept(LaunchPlanner& planner, SizeEvaluator& evaluator,
+                                            std::vector<KernelConfig> configs) {
   const Occupancy baseline = planner.plan(planner.spec.baseline, evaluator.size()).occupancy;
   std::erase_if(configs, [&](const KernelConfig& config) {
     const PlannedLaunch planned = planner.plan(config, evaluator.size());
@@ -128,7 +128,7 @@ void search_bounds(LaunchPlanner& planner, SizeEvaluator& evaluator, BoundsSearc
   std::vector<std::pair<double, KernelConfig>> gains;
   for (std::size_t i = 0; i < starts.size(); ++i) {
     const auto variants = distinct_variants(planner, starts[i].launch.config, bounds_by_start[i], search);
-    for (const Trial& trial : screen_resident(planner, evaluator, variants)) {
+    for (const Trial& trial : screen_if_residency_kept(planner, evaluator, variants)) {
       if (const double gain = starts[i].time_us() / trial.time_us(); gain > 1.01)
         gains.emplace_back(gain, trial.launch.config);
     }
@@ -152,7 +152,7 @@ void screen_with_bounds(LaunchPlanner& planner, SizeEvaluator& evaluator, const 
       continue;
     if (configs.size() < fastest || trial.launch.config == spec.baseline) configs.push_back(config);
   }
-  (void)screen_resident(planner, evaluator, configs);
+  (void)screen_if_residency_kept(planner, evaluator, configs);
 }
 
 }  // namespace autotune

@@ -296,7 +296,10 @@ bool is_proved_block_change(const LaunchPlanner& planner, const KernelConfig& co
   // A capture's bounds are put on the same PTX, whereas the compiler may make other PTX of a source with
   // them.
   const KernelConfig same_ptx = planner.spec.is_captured ? with_bounds(config, {}) : config;
+  // Threads that wait for each other through global memory may rely on sharing a warp or a block.
+  const bool may_part_partners = planner.kernel().may_wait && config.block != baseline.block;
   return config.params == baseline.params && same_function(planner.spec.rule, same_ptx, baseline) &&
+         !may_part_partners &&
          (planner.kernel().blocks.proves(config.block, baseline.block) ||
           (config.bounds.are_set() && config.block == baseline.block)) &&
          !tells_kernel_its_launch(planner.spec.arguments);

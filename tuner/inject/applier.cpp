@@ -21,6 +21,15 @@ bool copy_attributes(CUfunction from, CUfunction to) {
   return true;
 }
 
+/// A CUkernel runs in the context of its stream, which need not be the current one.
+bool runs_in(CUcontext context, CUstream stream) {
+  if (stream == nullptr) return true;
+  static std::atomic<decltype(&cuStreamGetCtx)> get_context;
+  if (get_context == nullptr) get_context = AUTOTUNE_IMPORT(driver(), cuStreamGetCtx);
+  CUcontext own = nullptr;
+  return get_context.load()(stream, &own) == CUDA_SUCCESS && own == context;
+}
+
 }  // namespace
 
 Applier::Applier(const RunRequest& request, Recorder& recorder)
@@ -42,7 +51,7 @@ Applier::Loaded Applier::load(const KernelWinners& kernel) const {
   Loaded loaded{&kernel, kernel.file_name()};
   for (const AppliedWinner& winner : kernel.winners) {
     CUfunction& function = loaded.functions.emplace_back();
-    if (winner.cubin.empty() || winner.is_dropped) continue;
+    if (winner.cubin_hash.empty() || winner.is_dropped) continue;
     CUmodule module = nullptr;
     // The driver may read the image later, when it loads lazily, so the function is loaded while that exists.
     const std::string cubin = read_winner_code(request_.winners_from, winner);
@@ -53,29 +62,43 @@ Applier::Loaded Applier::load(const KernelWinners& kernel) const {
   return loaded;
 }
 
+bool Applier::can_overwrite(CUcontext context) {
+  std::string reason = "this driver does not let a launch be replaced";
+  try {
+    if (has_passed_check_ || can_overwrite_launches(context)) return has_passed_check_ = true;
+  } catch (const Error& error) {
+    reason = fmt::format("the check that a launch can be replaced did not run ({})", error.what());
+  }
+  recorder_.warn(reason + ", so the program runs unchanged");
+  return false;
+}
+
 const std::list<Applier::Loaded>& Applier::loaded_in_current_context() {
+  static const std::list<Loaded> none;
   CUcontext context = nullptr;
   ContextId id = 0;
   AUTOTUNE_CALL_DRIVER(cuCtxGetCurrent, &context);
   AUTOTUNE_CALL_DRIVER(cuCtxGetId, context, &id);
-  const std::scoped_lock lock(loading_mutex_);
+  std::unique_lock lock(mutex_);
   const auto [place, is_new] = loaded_.try_emplace(id);
-  if (!is_new || stored_.empty()) return place->second;
-  if (!can_overwrite_) {
-    can_overwrite_ = false;  // It stays so if the check throws.
-    can_overwrite_ = can_overwrite_launches(context);
-    if (!*can_overwrite_)
-      recorder_.warn("this driver does not let a launch be replaced, so the program runs unchanged");
-  }
+  // No thread waits for another to load, since it may hold a lock that the driver needs for that.
+  if (!is_new) return place->second ? *place->second : none;
+  lock.unlock();
+
+  std::list<Loaded> all;
+  const bool applies = !stored_.empty() && can_overwrite(context);
   for (const KernelWinners& kernel : stored_) {
     try {
-      if (*can_overwrite_ && kernel.gpu == recorder_.current_gpu().model)
-        place->second.push_back(load(kernel));
+      if (applies && kernel.gpu == recorder_.current_gpu().model) all.push_back(load(kernel));
     } catch (const Error& error) {
       recorder_.warn(fmt::format("the winners in {} are not applied: {}", kernel.file_name(), error.what()));
     }
   }
-  return place->second;
+  lock.lock();
+  const std::list<Loaded>& loaded = place->second.emplace(std::move(all));
+  lock.unlock();
+  forget_functions();
+  return loaded;
 }
 
 void Applier::prepare(CUcontext context) {
@@ -86,6 +109,7 @@ void Applier::prepare(CUcontext context) {
 }
 
 const Applier::Loaded* Applier::find_winners(const LaunchCall& call) {
+  if (std::ranges::count(stored_, call.symbol, &KernelWinners::symbol) == 0) return nullptr;
   const std::list<Loaded>& all = loaded_in_current_context();
   const auto has_name = [&](const Loaded& loaded) { return loaded.kernel->symbol == call.symbol; };
   CUfunction function = std::ranges::any_of(all, has_name) ? function_of(call) : nullptr;
@@ -95,7 +119,7 @@ const Applier::Loaded* Applier::find_winners(const LaunchCall& call) {
                             function);
   const std::string hash = code.hash_of(call, function);
   const auto found = std::ranges::find_if(
-      all, [&](const Loaded& loaded) { return has_name(loaded) && loaded.kernel->code == hash; });
+      all, [&](const Loaded& loaded) { return has_name(loaded) && loaded.kernel->code_hash == hash; });
   if (found == all.end() || cluster_width > 0) return nullptr;
   const auto is_ready = [&](CUfunction other) {
     return other == nullptr || copy_attributes(function, other);
@@ -105,21 +129,22 @@ const Applier::Loaded* Applier::find_winners(const LaunchCall& call) {
 
 void Applier::before_launch(Role role, const CUpti_CallbackData& data) {
   const LaunchCall call = launch_of(role, data);
-  if (stored_.empty() || data.context == nullptr || call.is_cooperative || call.has_other_attributes) return;
+  if (stored_.empty() || data.context == nullptr || data.symbolName == nullptr) return;
+  if (call.is_cooperative || call.has_other_attributes) return;
   std::unique_lock lock(mutex_);
   const auto known = by_handle_.find({data.contextUid, call.handle});
   const Loaded* loaded = known != by_handle_.end() ? known->second : nullptr;
   if (known == by_handle_.end()) {
-    const std::uint64_t forgettings = forgettings_;
+    const std::uint64_t generation = cache_generation_;
     lock.unlock();
     loaded = find_winners(call);
     lock.lock();
-    if (forgettings == forgettings_) by_handle_[{data.contextUid, call.handle}] = loaded;
+    if (generation == cache_generation_) by_handle_[{data.contextUid, call.handle}] = loaded;
   }
   lock.unlock();
   const std::optional<Replacement> replacement =
       loaded != nullptr ? replacement_for(*loaded->kernel, call.shape) : std::nullopt;
-  if (!replacement) return;
+  if (!replacement || !runs_in(data.context, call.stream)) return;
   static thread_local CUlaunchConfig config;
   CUfunction other = loaded->functions[replacement->winner];
   overwrite_launch(role, data.functionParams, other != nullptr ? other : call.handle, replacement->shape,
@@ -134,7 +159,7 @@ void Applier::before_launch(Role role, const CUpti_CallbackData& data) {
 void Applier::forget_functions() {
   const std::scoped_lock lock(mutex_);
   by_handle_.clear();
-  ++forgettings_;
+  ++cache_generation_;
 }
 
 }  // namespace autotune::inject

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <map>
 #include <mutex>
@@ -41,6 +42,7 @@ class Applier {
   };
   using ContextId = unsigned long long;
 
+  bool can_overwrite(CUcontext context);
   const std::list<Loaded>& loaded_in_current_context();
   [[nodiscard]] Loaded load(const KernelWinners& kernel) const;
   const Loaded* find_winners(const LaunchCall& call);
@@ -49,14 +51,13 @@ class Applier {
   Recorder& recorder_;
   std::vector<KernelWinners> stored_;
 
-  std::mutex loading_mutex_;  // It guards the next two.
-  std::optional<bool> can_overwrite_;
-  std::map<ContextId, std::list<Loaded>> loaded_;
+  std::atomic<bool> has_passed_check_ = false;
 
   std::mutex mutex_;  // It guards what follows, and no call of the driver is made under it.
-  std::map<std::pair<std::uint32_t, CUfunction>, const Loaded*>
-      by_handle_;  // The key starts with CUPTI's context.
-  std::uint64_t forgettings_ = 0;
+  std::map<ContextId, std::optional<std::list<Loaded>>> loaded_;  // A context has no list while it loads.
+  /// This caches `find_winners`, by CUPTI's number for the context and by the launch's handle.
+  std::map<std::pair<std::uint32_t, CUfunction>, const Loaded*> by_handle_;
+  std::uint64_t cache_generation_ = 0;
 };
 
 }  // namespace autotune::inject

@@ -1,6 +1,7 @@
 #include "inject/overwrite_check.hpp"
 
 #include <future>
+#include <thread>
 
 #include "inject/recorder.hpp"
 
@@ -27,33 +28,44 @@ constexpr unsigned sum_of_one_launch = 6 * 2003;
 
 thread_local CUfunction swapped_function = nullptr;
 
+}  // namespace
+
 // The module and the stream are never released, since that could wait for the program's own work.
-bool run_check(CUcontext context) {
-  const OwnCalls own;
+bool can_overwrite_launches(CUcontext context) {
   CUmodule module = nullptr;
   CUfunction given = nullptr;
+  CUfunction swapped = nullptr;
   CUstream stream = nullptr;
   CUdeviceptr variable = 0;
-  AUTOTUNE_CALL_DRIVER(cuCtxSetCurrent, context);
   AUTOTUNE_CALL_DRIVER(cuModuleLoadData, &module, check_ptx);
   AUTOTUNE_CALL_DRIVER(cuModuleGetFunction, &given, module, "autotune_check_given");
-  AUTOTUNE_CALL_DRIVER(cuModuleGetFunction, &swapped_function, module, "autotune_check_swapped");
+  AUTOTUNE_CALL_DRIVER(cuModuleGetFunction, &swapped, module, "autotune_check_swapped");
+  for (CUfunction function : {given, swapped}) AUTOTUNE_CALL_DRIVER(cuFuncLoad, function);
   AUTOTUNE_CALL_DRIVER(cuModuleGetGlobal_v2, &variable, nullptr, module, "autotune_check_sum");
   AUTOTUNE_CALL_DRIVER(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
-  AUTOTUNE_CALL_DRIVER(cuLaunchKernel, given, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr);
-  const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, stream, nullptr, 0};
-  AUTOTUNE_CALL_DRIVER(cuLaunchKernelEx, &config, given, nullptr, nullptr);
+
+  // CUPTI makes no callback inside another, so a thread of its own launches. That thread must not look up a
+  // symbol, because this one may hold the loader's lock, as it does in a plugin's constructor.
+  const auto set_context = AUTOTUNE_IMPORT(driver(), cuCtxSetCurrent);
+  const auto launch = AUTOTUNE_IMPORT(driver(), cuLaunchKernel);
+  const auto launch_ex = AUTOTUNE_IMPORT(driver(), cuLaunchKernelEx);
+  std::packaged_task launch_both([=] {
+    const OwnCalls own;
+    swapped_function = swapped;
+    const CUlaunchConfig config{1, 1, 1, 1, 1, 1, 0, stream, nullptr, 0};
+    return set_context(context) == CUDA_SUCCESS &&
+           launch(given, 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr) == CUDA_SUCCESS &&
+           launch_ex(&config, given, nullptr, nullptr) == CUDA_SUCCESS;
+  });
+  std::future<bool> has_launched = launch_both.get_future();
+  std::thread(std::move(launch_both)).detach();
+  if (has_launched.wait_for(std::chrono::seconds(5)) != std::future_status::ready || !has_launched.get())
+    return false;
+
   unsigned sum = 0;
   AUTOTUNE_CALL_DRIVER(cuMemcpyDtoHAsync_v2, &sum, variable, sizeof sum, stream);
   AUTOTUNE_CALL_DRIVER(cuStreamSynchronize, stream);
   return sum == 2 * sum_of_one_launch;
-}
-
-}  // namespace
-
-// It runs on a thread of its own, since the caller is inside a callback, where CUPTI may make no others.
-bool can_overwrite_launches(CUcontext context) {
-  return std::async(std::launch::async, run_check, context).get();
 }
 
 void overwrite_own_launch(Role role, const void* parameters) {

@@ -12,7 +12,8 @@ namespace autotune::inject {
 /// The names of those kernels start with this.
 inline constexpr std::string_view check_kernel_prefix = "autotune_check_";
 
-/// Whether overwriting a launch of each kind changes its function, its grid and its block.
+/// Whether overwriting a launch of each kind changes its function, its grid and its block. The context must
+/// be current.
 bool can_overwrite_launches(CUcontext context);
 
 /// The callback must call this when a launch of autotune's own starts.

@@ -1,5 +1,6 @@
 #include "jobs/capture_job.hpp"
 
+#include <algorithm>
 #include <span>
 
 #include "analysis/symbol_names.hpp"
@@ -58,8 +59,16 @@ std::optional<AppliedWinner> CaptureJob::keep_winner(const SizeReport& report,
     if (!repays_replacing(*winner) || (!cubin.empty() && !replay_.gives_same_bits(trial.launch)))
       winner.reset();
   }
-  save_winner(profile_folder, {capture_.symbol, gpu_, capture_.code.front(), capture_.program}, own, winner,
-              cubin);
+  // A search that was cut short, or that had no compiler, must not cost the user an earlier winner.
+  const KernelWinners kernel{capture_.symbol, gpu_, capture_.code.front(), capture_.program};
+  std::optional<AppliedWinner> earlier = stored_winner(profile_folder, kernel, own);
+  const auto is_earlier = [&](const Trial& trial) {
+    return trial.launch.config.block == earlier->block && trial.launch.config.bounds == earlier->bounds;
+  };
+  if (earlier && std::ranges::none_of(report.trials, is_earlier) &&
+      (!winner || winner->speedup() < earlier->speedup()))
+    return earlier;
+  save_winner(profile_folder, kernel, own, winner, cubin);
   return winner;
 }
 

@@ -11,12 +11,23 @@
 
 namespace autotune {
 
-Compiled captured_function(const Capture& capture, const Gpu& gpu) {
-  const std::vector<std::string> images = names_in(capture.code, [&](const std::string& chunk) {
+namespace {
+
+std::vector<std::string> captured_images(const Capture& capture) {
+  return names_in(capture.code, [&](const std::string& chunk) {
     return read_file(capture.file_of(chunk), max_code_bytes);
   });
-  GpuCode code =
-      code_for(std::vector<std::string_view>(images.begin(), images.end()), gpu.model.compute_capability);
+}
+
+GpuCode code_in(const std::vector<std::string>& images, const Gpu& gpu) {
+  return code_for(std::vector<std::string_view>(images.begin(), images.end()), gpu.model.compute_capability);
+}
+
+}  // namespace
+
+Compiled captured_function(const Capture& capture, const Gpu& gpu) {
+  const std::vector<std::string> images = captured_images(capture);
+  GpuCode code = code_in(images, gpu);
   const bool is_bare_cubin = code.cubin == images.front();
   if ((code.cubin.empty() && code.ptx.empty()) ||
       (is_bare_cubin && !Target{capture.gpu.compute_capability}.runs_on(gpu.model.compute_capability))) {
@@ -58,6 +69,9 @@ CapturedKernel::CapturedKernel(const Capture& capture, Executor& executor, Compi
     own_.kernel.resources.cluster = cluster;
   // PTX for sm_90a can be compiled for nothing else.
   if (own_.ptx.find(fmt::format(".target {}a", architecture_)) != std::string::npos) architecture_ += 'a';
+  if (!can_recompile()) return;
+  for (const std::string& option : code_in(captured_images(capture), executor.session().gpu).ptxas_options)
+    flags_.push_back("--ptxas-options=" + option);
 }
 
 bool CapturedKernel::can_recompile() const {
@@ -70,6 +84,7 @@ void CapturedKernel::prefetch(const KernelConfig& config) {
   if (!config.bounds.are_set() || compiles_.contains(config.bounds)) return;
   CompileRequest request{.toolkit = compilers_->toolkit, .kernel = own_.kernel.entry};
   request.target.machine_code = architecture_;
+  request.unit.flags.device = flags_;
   request.ptx = with_launch_bounds(own_.ptx, own_.kernel.entry, config.bounds);
   compiles_[config.bounds] = compilers_->pool.submit(request, {});
 }

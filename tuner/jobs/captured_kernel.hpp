@@ -31,6 +31,7 @@ class CapturedKernel final : public KernelProvider {
  private:
   Compiled own_;
   std::string architecture_;
+  std::vector<std::string> flags_;
   Compilers* compilers_;
   std::map<LaunchBounds, std::shared_future<Compiled>> compiles_;
   std::map<LaunchBounds, Compiled> variants_;

@@ -10,7 +10,8 @@ namespace autotune {
 
 struct AppliedKernel {
   const ObservedKernel* kernel = nullptr;
-  /// The time of as many launches at the earlier run's mean. It is empty if that run did not have the kernel.
+  /// What these launches took in the earlier run, where a launch of a new size counts as unchanged. It is
+  /// empty if that run had none of their sizes.
   std::optional<double> before_us;
 
   /// Whether its winners were applied, and made it slower by more than the noise of two runs.

@@ -24,6 +24,7 @@ LaunchCall launch_of(const cuLaunchKernelEx_params& p) {
   LaunchCall call{p.f, {}, {}, p.kernelParams, p.extra};
   if (p.config == nullptr) return call;
   call.shape = shape_in(*p.config);
+  call.stream = p.config->hStream;
   for (const CUlaunchAttribute& attribute :
        std::span(p.config->attrs, p.config->attrs != nullptr ? p.config->numAttrs : 0)) {
     constexpr std::array harmless{CU_LAUNCH_ATTRIBUTE_IGNORE, CU_LAUNCH_ATTRIBUTE_PRIORITY,
@@ -43,7 +44,11 @@ LaunchCall launch_of(const cuLaunchKernelEx_params& p) {
 LaunchCall launch_of(Role role, const void* parameters) {
   if (role == Role::launch) {
     const auto& p = *static_cast<const cuLaunchKernel_params*>(parameters);
-    return {p.f, {}, shape_in(p), p.kernelParams, p.extra};
+    return {.handle = p.f,
+            .shape = shape_in(p),
+            .parameters = p.kernelParams,
+            .extra = p.extra,
+            .stream = p.hStream};
   }
   if (role == Role::launch_cooperative) {
     const auto& p = *static_cast<const cuLaunchCooperativeKernel_params*>(parameters);
@@ -110,7 +115,7 @@ Role role_of(std::string_view name) {
 }
 
 LaunchCall launch_of(Role role, const CUpti_CallbackData& data) {
-  LaunchCall call = launch_of(role, data.functionParams);
+  LaunchCall call = data.functionParams != nullptr ? launch_of(role, data.functionParams) : LaunchCall{};
   call.symbol = data.symbolName != nullptr ? data.symbolName : "(a kernel that did not load)";
   return call;
 }

@@ -49,6 +49,7 @@ struct LaunchCall {
   Dims cluster{};
   int carveout = -1;
   bool has_other_attributes = false;  // It has some launch attribute besides a priority or a carveout.
+  CUstream stream = nullptr;
 };
 
 /// Of a call to the runtime, this reads only the symbol and the shape.

@@ -17,7 +17,7 @@ namespace {
 fs::path winners_folder(const fs::path& profile_folder) { return profile_folder / "winners"; }
 
 fs::path code_file(const fs::path& profile_folder, const AppliedWinner& winner) {
-  return winners_folder(profile_folder) / (winner.cubin + ".cubin");
+  return winners_folder(profile_folder) / (winner.cubin_hash + ".cubin");
 }
 
 KernelWinners read_winners(const fs::path& file) {
@@ -36,7 +36,7 @@ AppliedWinner read_applied_winner(const Field& field) {
   if (!winner.bounds.are_set()) return winner;
   if (read_hex(field.at("cubin")).size() != sizeof(std::uint64_t))
     field.at("cubin").fail("expected a hash of 16 digits");
-  winner.cubin = field.at("cubin").text();
+  winner.cubin_hash = field.at("cubin").text();
   return winner;
 }
 
@@ -56,7 +56,7 @@ std::optional<Dims> grid_with_same_threads(const Shape& launch, Dims block) {
 
 std::string KernelWinners::file_name() const {
   return fmt::format("{}-{}.json", Capture{.symbol = symbol}.name(),
-                     hash(fmt::format("{} {} {} {}", symbol, code, gpu.name, gpu.sm_count)));
+                     hash(fmt::format("{} {} {} {}", symbol, code_hash, gpu.name, gpu.sm_count)));
 }
 
 bool repays_replacing(const AppliedWinner& winner) {
@@ -90,7 +90,7 @@ Json json_of(const KernelWinners& kernel) {
   Json json{{"format_version", winners_format_version},
             {"symbol", kernel.symbol},
             {"gpu", json_of(kernel.gpu)},
-            {"code", kernel.code},
+            {"code", kernel.code_hash},
             {"program", kernel.program},
             {"winners", Json::array()}};
   for (const AppliedWinner& winner : kernel.winners) {
@@ -101,7 +101,8 @@ Json json_of(const KernelWinners& kernel) {
                                                    {"baseline_us", winner.baseline_us},
                                                    {"time_us", winner.time_us},
                                                    {"dropped", winner.is_dropped}});
-    if (winner.bounds.are_set()) item.update({{"bounds", json_of(winner.bounds)}, {"cubin", winner.cubin}});
+    if (winner.bounds.are_set())
+      item.update({{"bounds", json_of(winner.bounds)}, {"cubin", winner.cubin_hash}});
   }
   return json;
 }
@@ -133,9 +134,22 @@ std::vector<KernelWinners> stored_winners(const fs::path& profile_folder, const 
   return all;
 }
 
+std::optional<AppliedWinner> stored_winner(const fs::path& profile_folder, const KernelWinners& kernel,
+                                           const Shape& measured) try {
+  for (const AppliedWinner& winner :
+       read_winners(winners_folder(profile_folder) / kernel.file_name()).winners) {
+    if (winner.measured != measured || winner.is_dropped) continue;
+    if (winner.bounds.are_set()) (void)read_winner_code(profile_folder, winner);
+    return winner;
+  }
+  return std::nullopt;
+} catch (const BadInput&) {
+  return std::nullopt;
+}
+
 std::string read_winner_code(const fs::path& profile_folder, const AppliedWinner& winner) {
   std::string cubin = read_file(code_file(profile_folder, winner), max_code_bytes);
-  if (hash(cubin) == winner.cubin) return cubin;
+  if (hash(cubin) == winner.cubin_hash) return cubin;
   throw BadInput("{} has changed since it was written; tune again",
                  code_file(profile_folder, winner).string());
 }
@@ -155,7 +169,7 @@ void save_winner(const fs::path& profile_folder, KernelWinners kernel, const Sha
   }
   std::erase_if(kernel.winners, [&](const AppliedWinner& other) { return other.measured == measured; });
   if (winner && winner->bounds.are_set()) {
-    winner->cubin = hash(cubin);
+    winner->cubin_hash = hash(cubin);
     replace_private_file(code_file(profile_folder, *winner), cubin);
   }
   if (winner) kernel.winners.push_back(*winner);

@@ -20,16 +20,18 @@ struct AppliedWinner {
   Shape measured;  // It is the program's own launch.
   Dims block;
   LaunchBounds bounds;
-  std::string cubin;  // If it has bounds, this is the hash of its code.
+  std::string cubin_hash;  // Only a winner with bounds has code of its own.
   double baseline_us = 0;
   double time_us = 0;
   bool is_dropped = false;  // It was slower in the program.
+
+  [[nodiscard]] double speedup() const { return baseline_us / time_us; }
 };
 
 struct KernelWinners {
   std::string symbol;
   GpuModel gpu;
-  std::string code;  // It is the hash of the image that the program loaded the kernel from.
+  std::string code_hash;  // It is that of the image that the program loaded the kernel from.
   std::string program;
   std::vector<AppliedWinner> winners{};
 
@@ -57,6 +59,10 @@ KernelWinners parse_winners(const Json& document, const std::string& origin);
 /// Lists the stored kernels that have a winner, latest first. A damaged file gives a warning, and is left
 /// out.
 std::vector<KernelWinners> stored_winners(const std::filesystem::path& profile_folder, const Warn& warn);
+
+/// Finds what is stored for the launch `measured` of that kernel, unless it was dropped or is damaged.
+std::optional<AppliedWinner> stored_winner(const std::filesystem::path& profile_folder,
+                                           const KernelWinners& kernel, const Shape& measured);
 
 /// Returns a winner's code. Throws BadInput if that is missing or damaged.
 std::string read_winner_code(const std::filesystem::path& profile_folder, const AppliedWinner& winner);

@@ -59,7 +59,7 @@ SiteKind kind_of(const detail::CallSite& site, bool is_build_stated) {
 struct Found {
   Found(const std::string& name, const std::vector<StoredProfile>& entries, const SiteKind& site)
       : tables(name, entries.front().profile.rule, entries.front().profile.baseline.config,
-               for_unknown_bounds(entries), site.reach),
+               limit_to_baseline_block(entries), site.reach),
         selector(tables.kernel(),
                  {{site.architectures.data(), site.architectures.size()}, site.relocatable}) {}
 

@@ -1,6 +1,7 @@
 #include "profile/lookup/tuned_bounds.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "profile/lookup/tables.hpp"
 
@@ -11,8 +12,7 @@ KernelConfig fastest_build(const KernelProfile& entry) {
   return entry.tuned_build.value_or(entry.baseline).config;
 }
 
-/// Keeps the winners whose code the program has, with their bounds erased, since they then need none of their
-/// own.
+/// Keeps the winners that were measured with the code that the program has, and makes them plain launches.
 void keep_compiled_winners(KernelProfile& entry, bool has_tuned_bounds) {
   const KernelConfig tuned = fastest_build(entry);
   for (SizeResult& result : entry.sizes) {
@@ -36,7 +36,8 @@ void keep_compiled_winners(KernelProfile& entry, bool has_tuned_bounds) {
 
 }  // namespace
 
-BoundsByArchitecture settle_bounds(const std::vector<StoredProfile*>& entries, const Warn& warn) {
+BoundsByArchitecture settle_bounds(const std::vector<StoredProfile*>& entries, std::uint64_t largest_baseline,
+                                   const Warn& warn) {
   std::map<int, std::vector<const StoredProfile*>> sharing;
   for (const StoredProfile* stored : entries) {
     if (!stored->profile.sizes.empty())
@@ -48,6 +49,13 @@ BoundsByArchitecture settle_bounds(const std::vector<StoredProfile*>& entries, c
         group, [](const StoredProfile* stored) { return fastest_build(stored->profile).bounds.are_set(); });
     if (bounded == group.end()) continue;
     const KernelConfig build = fastest_build((*bounded)->profile);
+    if (std::cmp_less(build.bounds.max_threads, largest_baseline)) {
+      warn(fmt::format(
+          "compute_{} gets no launch bounds, because {} forbids the {} threads of a variant's baseline; "
+          "to get them, give that variant a spec and a kernel of its own",
+          architecture, as_attribute(build.bounds), largest_baseline));
+      continue;
+    }
     const auto other = std::ranges::find_if(group, [&](const StoredProfile* stored) {
       return !same_build(stored->profile.rule, fastest_build(stored->profile), build);
     });
@@ -66,7 +74,16 @@ BoundsByArchitecture settle_bounds(const std::vector<StoredProfile*>& entries, c
   return settled;
 }
 
-std::vector<StoredProfile> for_unknown_bounds(std::vector<StoredProfile> entries) {
+std::vector<StoredProfile> limit_to_baseline_block(std::vector<StoredProfile> entries) {
+  // An entry from before a change of the baseline may not fit the bounds that another entry gave the program.
+  int tightest = INT32_MAX;
+  for (const StoredProfile& stored : entries) {
+    if (const LaunchBounds bounds = fastest_build(stored.profile).bounds; bounds.are_set())
+      tightest = std::min(tightest, bounds.max_threads);
+  }
+  std::erase_if(entries, [&](const StoredProfile& stored) {
+    return std::cmp_greater(stored.profile.baseline.config.block.volume(), tightest);
+  });
   for (auto& [gpu, entry, file] : entries) {
     keep_compiled_winners(entry, entry.takes_bounds);
     const std::uint64_t most_threads = entry.takes_bounds ? entry.baseline.config.block.volume() : UINT64_MAX;

@@ -16,11 +16,13 @@ using BoundsByArchitecture = std::map<int, KernelConfig>;
 
 /// Chooses the bounds for a generated header, and rewrites the entries as those of a kernel that is compiled
 /// with them. All the GPUs and variants that share an architecture must agree on its bounds. If they do not,
-/// it gets none, and `warn` says so.
-BoundsByArchitecture settle_bounds(const std::vector<StoredProfile*>& entries, const Warn& warn);
+/// it gets none, and `warn` says so. The bounds must also allow `largest_baseline` threads, since variants
+/// that were never tuned get them too.
+BoundsByArchitecture settle_bounds(const std::vector<StoredProfile*>& entries, std::uint64_t largest_baseline,
+                                   const Warn& warn);
 
 /// Rewrites entries for autotune::find. That cannot know which bounds the program was compiled with, so it
 /// gives no block that is larger than the baseline's, which all bounds allow.
-std::vector<StoredProfile> for_unknown_bounds(std::vector<StoredProfile> entries);
+std::vector<StoredProfile> limit_to_baseline_block(std::vector<StoredProfile> entries);
 
 }  // namespace autotune

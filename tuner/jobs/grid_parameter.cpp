@@ -1,4 +1,4 @@
-#include "jobs/partial_results.hpp"
+#include "jobs/grid_parameter.hpp"
 
 #include <algorithm>
 #include <set>
@@ -16,7 +16,7 @@ bool is_partial_result(const Json& argument) {
 
 }  // namespace
 
-std::vector<std::string> partial_results_of(const Json& spec) {
+std::vector<std::string> per_block_outputs(const Json& spec) {
   std::vector<std::string> names;
   if (spec.value("grid", Json()) != Json::array({"blocks_x"})) return names;
   for (const Json& argument : spec.at("args")) {
@@ -30,7 +30,7 @@ std::vector<std::string> partial_results_of(const Json& spec) {
 }
 
 void make_grid_a_parameter(Json& spec, int sm_count) {
-  if (partial_results_of(spec).empty())
+  if (per_block_outputs(spec).empty())
     throw BadInput(
         "--tune-grid is for a kernel with a fixed grid that leaves one result for each block; leave it out");
   Json& size = spec["sizes"][0];
