@@ -57,6 +57,58 @@ TEST_F(Source, AMacroMustBeADefaultAndChangeTheCode) {
   expect_error("--spec k.json", {"TILE never changes the code"});
 }
 
+TEST_F(Source, OnlyADefinitionThatThePreprocessorTakesRedefinesAMacro) {
+  const std::string tile = R"({"macros": {"TILE": [16, 32]}, "defines": {"TUNER": 1}})";
+  for (const char* unused : {"#ifndef TUNER", "#if 0", "#ifdef TILE\n#else"}) {
+    write_kernel(fmt::format("{}\n#define TILE 32\n#endif\n{}", unused, kernel("TILE")), tile);
+    EXPECT_EQ(run("occupancy --spec k.json").status, 0) << unused;
+  }
+  for (const char* taken : {"#ifdef TUNER", "#ifdef TILE\n#undef TILE", "#ifdef __CUDA_ARCH__"}) {
+    write_kernel(fmt::format("{}\n#define TILE 32\n#endif\n{}", taken, kernel("TILE")), tile);
+    expect_error("--spec k.json", {"#ifndef TILE"});
+  }
+}
+
+TEST_F(Source, AMacroMayMatterAtOnlyOneValueOfAnother) {
+  write_kernel(kernel("(WIDTH == 32 ? PAD + 2 : WIDTH)"),
+               R"({"macros": {"WIDTH": [16, 32, 64], "PAD": [0, 1]}})");
+  const Ran ran = run("occupancy --spec k.json");
+  EXPECT_EQ(ran.status, 0) << ran;
+}
+
+TEST_F(Source, BareCarriageReturnsEndLinesAndUtf16IsNamed) {
+  std::string text = "// A comment ends with its line.\n" + kernel();
+  std::ranges::replace(text, '\n', '\r');
+  write("k.cu", text);
+  const Ran ran = run("init k.cu");
+  EXPECT_EQ(ran.status, 0) << ran;
+  std::string wide;
+  for (const char c : text) wide += {c, '\0'};
+  for (const char* mark : {"", "\xff\xfe"}) {
+    write("k.cu", mark + wide);
+    expect_error("init k.cu", {"UTF-16", "save it as UTF-8"});
+  }
+}
+
+TEST_F(Source, TypesAreTunedByNameAndANameIsNeverMoreThanThat) {
+  const std::string source = "template <class T> __global__ void k(int n, float* y) { y[n] = T(*y); }";
+  write_kernel(
+      source,
+      R"({"kernel": "k<T>", "params": {"T": ["short", "unsigned char"]}, "baseline": {"T": "unsigned char"}})");
+  const Ran ran = run("occupancy --spec k.json --json");
+  ASSERT_EQ(ran.status, 0) << ran;
+  for (const auto& [members, message] :
+       {std::pair(R"("params": {"T": ["int>; int x<1"]})", "is not the name of a type or a constant"),
+        {R"("params": {"T": ["int", 4]})", "numbers or names"},
+        {R"("params": {"T": ["int"]}, "baseline": {"T": 4})", "numbers or names"},
+        {R"("params": {"T": ["int"]}, "where": ["T > 0"])", "an expression cannot use"},
+        {R"("params": {"T": ["int"], "U": ["int"]})", "template arguments"},
+        {R"("macros": {"T": ["unsigned char"]})", "one word"}}) {
+    write_kernel(source, fmt::format(R"({{"kernel": "k<T>", {}}})", members));
+    expect_error("--spec k.json", {message});
+  }
+}
+
 TEST_F(Source, AnIncludeThatCannotBeFollowedWarnsAndIsNeverCached) {
   write_kernel(
       "#define QUOTE(x) #x\n#include QUOTE(p.h)\n#ifdef PLUGIN\n#include PLUGIN\n#endif\n"

@@ -9,7 +9,7 @@ namespace autotune {
 bool fuzz::size(std::string_view input) {
   const auto values = accepted([&] { return parse_size(input); });
   if (values) {
-    for (const auto& [name, value] : *values) require(value >= 0, "a size is not negative");
+    for (const NamedValue& each : *values) require(each.value >= 0, "a size is not negative");
     const NamedValue& first = values->at(0);
     const std::string text = first.name.empty() ? std::to_string(first.value) : to_string(*values);
     require(parse_size(text) == *values, "a size reads back as it is printed");

@@ -201,6 +201,39 @@ TEST_F(Header, FollowsTheMacrosThatTheFileIsBuiltWith) {
   }
 }
 
+TEST_F(Header, GivesTheLambdaTheTypeAndTheConstantThatWon) {
+  const fs::path spec = write_spec("named", R"json("kernel": "kernel<INDEX, ORDER>",
+      "params": {"INDEX": ["unsigned char", "Size"], "ORDER": ["Order::rows", "Order::columns"]})json");
+  const Values params{with_cpp_name("INDEX", "Size"), with_cpp_name("ORDER", "Order::columns")};
+  store(spec, h100, {at({{"n", 4096}}, {winner({64}, 0, params)})});
+  generate(spec);
+  // autotune has a Size of its own.
+  const fs::path names = write("names.hpp", "using Size = short;\nenum class Order { rows, columns };\n");
+  build(R"(std::string text;
+    tuned::named(s[0], [&](auto c) {
+      text = std::to_string(sizeof(typename decltype(c)::INDEX)) + (c.ORDER == Order::rows ? " rows " : " columns ") + answer(c);
+    });
+    return text + ", " + answer(tuned::named(s[0]));)",
+        {"-include", names});
+  EXPECT_THAT(ask(h100, {"4096"}), ElementsAre("2 columns 64x1x1 64x1x1 0 exact, 16x1x1 256x1x1 0 baseline"));
+}
+
+TEST_F(Header, FollowsAMacroWhoseValueIsAName) {
+  const fs::path spec = write_spec("typed", R"("macros": {"REAL": ["float", "double"]})");
+  const Winner fastest = winner({32}, 0, {with_cpp_name("REAL", "double")});
+  store(spec, h100, {at({{"n", 4096}}, {fastest, winner({64}, 0, {with_cpp_name("REAL", "float")})})},
+        fastest.config);
+  generate(spec);
+  EXPECT_EQ(run_autotune({"generate", "--spec", spec, "--defines"}).out, "-DREAL=double\n");
+  for (const auto& [flag, expected] : {std::pair("-DREAL=double", "128x1x1 32x1x1 0 exact"),
+                                       {"-DREAL=float", "64x1x1 64x1x1 0 exact"},
+                                       {"-DREAL=long double", "16x1x1 256x1x1 0 baseline"},
+                                       {"-UREAL", "16x1x1 256x1x1 0 baseline"}}) {
+    build("return answer(tuned::typed(s[0]));", {flag});
+    EXPECT_THAT(ask(h100, {"4096"}), ElementsAre(expected)) << flag;
+  }
+}
+
 TEST_F(Header, ServesARegisterLimitOnlyToABuildThatHasIt) {
   const fs::path spec = write_spec("tight", R"("max_registers": [0, 32])");
   Winner fastest = winner({1024});

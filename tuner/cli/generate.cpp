@@ -65,8 +65,10 @@ void write_depfile(const Options& options, const std::set<fs::path>& inputs) {
 std::string macros_header(const Spec& spec, const KernelConfig& best) {
   std::string text =
       "// Made by `autotune generate`: the macros that are fastest across sizes. Do not edit.\n";
-  for (const auto& [name, value] : definitions_of(spec, best.max_registers == 0 ? best : spec.baseline)) {
-    text += fmt::format("#ifndef {0}\n#define {0} {1}\n#endif\n", name, integer_literal(value));
+  for (const auto& [name, value, cpp_name] :
+       definitions_of(spec, best.max_registers == 0 ? best : spec.baseline)) {
+    text += fmt::format("#ifndef {0}\n#define {0} {1}\n#endif\n", name,
+                        cpp_name.empty() ? integer_literal(value) : cpp_name);
   }
   return text;
 }
@@ -91,8 +93,8 @@ std::string build_id_header(const Spec& spec, const std::string& ids) {
 
 void print_flags(const Options& options, const Spec& spec, const KernelConfig& build) {
   std::vector<std::string> flags;
-  for (const auto& [name, value] : definitions_of(spec, build))
-    flags.push_back(fmt::format("-D{}={}", name, value));
+  for (const NamedValue& macro : definitions_of(spec, build))
+    flags.push_back("-D" + to_string(Values{macro}));
   if (build.max_registers > 0) flags.push_back(fmt::format("--maxrregcount={}", build.max_registers));
   if (options.json) {
     print_json({{"defines", json_of(definitions_of(spec, build))}, {"flags", flags}});
@@ -140,7 +142,7 @@ int generate(const Options& options) {
   std::vector<StoredProfile*> entries;
   std::uint64_t largest_baseline = 0;
   for (const Spec& variant : specs)
-    largest_baseline = std::max(largest_baseline, variant.baseline.block.volume());
+    largest_baseline = std::max<std::uint64_t>(largest_baseline, variant.baseline.block.volume());
   for (TunedVariant& variant : variants) {
     for (StoredProfile& entry : variant.entries) entries.push_back(&entry);
   }

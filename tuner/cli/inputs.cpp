@@ -61,7 +61,7 @@ std::string first_instance(const std::string& kernel, const Json& spec_overrides
     const std::vector<Field> values = params ? params->items(name) : std::vector<Field>();
     if (values.empty()) return name;
     const Field& first = values.front();
-    return first.json().is_boolean() ? first.json().dump() : std::to_string(first.integer());
+    return first.json().is_boolean() ? first.json().dump() : read_parameter_value(name, first).text();
   });
 }
 

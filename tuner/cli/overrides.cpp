@@ -149,8 +149,8 @@ void apply_overrides(const Options& options, Json& spec) {
   }
   for (const std::string& text : options.arguments) apply_argument(text, spec);
   // Each --size is completed from the spec's first, so the first --size fills what is open there.
-  for (const auto& [variable, value] : options.sizes.empty() ? Values() : parse_size(options.sizes.front())) {
-    for (Json* size : sizes_open_in(spec, variable)) (*size)[variable] = value;
+  for (const NamedValue& given : options.sizes.empty() ? Values() : parse_size(options.sizes.front())) {
+    for (Json* size : sizes_open_in(spec, given.name)) (*size)[given.name] = given.value;
   }
 }
 

@@ -34,7 +34,35 @@ void add_include_dirs(std::vector<std::string>& arguments, const char* option,
   }
 }
 
+/// Writes the unit to `scratch` as unit.cu, and returns the options that reading it needs.
+std::vector<std::string> stage_unit(const TranslationUnit& unit, const std::string& kernel,
+                                    const fs::path& scratch) {
+  const Flags& flags = unit.flags;
+  std::vector<std::string> arguments = code_options(flags);
+  arguments.insert(arguments.end(), {"-I.", "unit.cu", "-o", "unit.out"});
+  if (flags.is_relocatable) arguments.emplace_back("--relocatable-device-code=true");
+  add_include_dirs(arguments, "-I", flags.include_dirs, scratch);
+  add_include_dirs(arguments, "-isystem", flags.system_include_dirs, scratch);
+  std::vector<std::string> written_defines;
+  for (const std::string& define : flags.defines) {
+    if (survives_nvcc(define)) arguments.push_back("-D" + define);
+    if (!survives_nvcc(define)) written_defines.push_back(define);
+  }
+  for (const auto& [name, text] : unit.headers) replace_file(scratch / name, text);
+  replace_file(scratch / "unit.cu", wrapped_source(unit, written_defines, kernel));
+  return arguments;
+}
+
 }  // namespace
+
+std::string preprocess(const CompileRequest& request) {
+  const TemporaryFolder scratch;
+  std::vector<std::string> arguments = stage_unit(request.unit, {}, scratch.path());
+  arguments.insert(arguments.end(),
+                   {"--preprocess", "--compiler-options=-dD", "--gpu-architecture=" + request.target.ptx});
+  request.toolkit.run("nvcc", arguments, scratch.path());
+  return read_file(scratch.path() / "unit.out");
+}
 
 std::string assemble_ptx(const CompileRequest& request) {
   if (!survives_nvcc(request.kernel)) throw BadInput("nvcc cannot take the name '{}'", request.kernel);
@@ -56,24 +84,14 @@ Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& u
     return fmt::format("--generate-code=arch={},code={}", target.ptx, code);
   };
 
-  std::vector<std::string> arguments = code_options(flags);
-  arguments.insert(arguments.end(), {"--keep", "-I.", "unit.cu", "-o", "unit.out"});
+  std::vector<std::string> arguments = stage_unit(unit, kernel, scratch.path());
+  arguments.emplace_back("--keep");
   if (flags.uses_lto) {
     arguments.insert(arguments.end(), {"--fatbin", generate(target.ptx),
                                        generate("lto" + target.ptx.substr(target.ptx.find('_')))});
   } else {
     arguments.insert(arguments.end(), {"--cubin", generate(target.machine_code)});
   }
-  if (flags.is_relocatable) arguments.emplace_back("--relocatable-device-code=true");
-  add_include_dirs(arguments, "-I", flags.include_dirs, scratch.path());
-  add_include_dirs(arguments, "-isystem", flags.system_include_dirs, scratch.path());
-  std::vector<std::string> written_defines;
-  for (const std::string& define : flags.defines) {
-    if (survives_nvcc(define)) arguments.push_back("-D" + define);
-    if (!survives_nvcc(define)) written_defines.push_back(define);
-  }
-  for (const auto& [name, text] : unit.headers) replace_file(scratch.path() / name, text);
-  replace_file(scratch.path() / "unit.cu", wrapped_source(unit, written_defines, kernel));
   request.toolkit.run("nvcc", arguments, scratch.path());
 
   Binary binary{read_file(scratch.path() / "unit.ptx"), read_file(scratch.path() / "unit.out"), {}};

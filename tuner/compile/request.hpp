@@ -61,6 +61,9 @@ Binary compile_with_nvrtc(const CompileRequest& request);
 Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& unit,
                          const std::string& kernel);
 
+/// Returns the unit as the device compiler sees it, with each #define that took effect left in.
+std::string preprocess(const CompileRequest& request);
+
 /// Returns the cubin of the request's PTX, with only the one kernel in it.
 std::string assemble_ptx(const CompileRequest& request);
 

@@ -69,6 +69,13 @@ std::string unroll_remedy(const Spec& spec, const std::string& error) {
   return {};
 }
 
+[[noreturn]] void refuse_redefinition(const std::string& macro, const MacroDefinition& definition) {
+  throw BadInput(
+      "{0} is tuned as a macro, but the file sets it at\n  {1}\nMake that a default:\n  #ifndef {0}\n  {2}\n "
+      " #endif",
+      macro, definition.place, definition.place.substr(definition.place.rfind(": #define") + 2));
+}
+
 }  // namespace
 
 SourceUnit::SourceUnit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers)
@@ -78,12 +85,9 @@ SourceUnit::SourceUnit(const Spec& spec, const Toolkit& toolkit, const std::file
       hashes_(sources_.hashes()),
       contents_(fmt::format("{}", hashes_)) {
   for (const std::string& macro : spec.rule.macros) {
-    const std::string definition = sources_.unguarded_definition(macro);
-    if (definition.empty()) continue;
-    throw BadInput(
-        "{0} is tuned as a macro, but the file sets it at\n  {1}\nMake that a default:\n  #ifndef {0}\n  "
-        "{2}\n  #endif",
-        macro, definition, definition.substr(definition.rfind(": #define") + 2));
+    for (const MacroDefinition& definition : sources_.definitions_of(macro)) {
+      if (!definition.is_conditional) refuse_redefinition(macro, definition);
+    }
   }
   // A header that was not followed may have changed, so the time is added to make every cache lookup miss.
   if (!sources_.unfollowed_includes().empty())
@@ -126,8 +130,8 @@ std::string SourceUnit::kernel_name(const KernelConfig& config) const {
   Values values{{"block_x", config.block.x}, {"block_y", config.block.y}, {"block_z", config.block.z}};
   values.insert(values.end(), config.params.begin(), config.params.end());
   return replace_identifiers(spec_.kernel, [&](std::string_view name) {
-    const auto value = value_of(values, name);
-    return value ? std::to_string(*value) : std::string(name);
+    const auto value = std::ranges::find(values, name, &NamedValue::name);
+    return value != values.end() ? value->text() : std::string(name);
   });
 }
 
@@ -143,8 +147,8 @@ CompileRequest SourceUnit::request_for(const KernelConfig& config, const CodeTar
   (void)KernelName(request.kernel);  // It throws for text that is more than a name.
   request.target = target;
   const auto apply_config = [&](TranslationUnit& unit) {
-    for (const auto& [name, value] : spec_.rule.macros_of(config))
-      unit.flags.defines.push_back(fmt::format("{}={}", name, value));
+    for (const NamedValue& macro : spec_.rule.macros_of(config))
+      unit.flags.defines.push_back(to_string(Values{macro}));
     if (config.bounds.are_set())
       unit.flags.defines.push_back(
           fmt::format("AUTOTUNE_BOUNDS_{}={}", split(spec_.name, '.').front(), as_attribute(config.bounds)));
@@ -181,6 +185,18 @@ std::vector<std::vector<ScalarField>> SourceUnit::parameter_fields(CompilePool& 
   if (compiled.ok()) return compiled.parameter_fields;
   throw BadInput("cannot read the layout of the parameters of {} from a compile with -G:\n{}", request.kernel,
                  compiled.error);
+}
+
+void SourceUnit::require_tunable_macros(const CodeTarget& target) const {
+  std::optional<std::string> text;
+  for (const std::string& macro : spec_.rule.macros) {
+    const std::vector<MacroDefinition> definitions = sources_.definitions_of(macro);
+    if (definitions.empty()) continue;
+    if (!text) text = preprocess(request_for(spec_.baseline, target));
+    // The first is autotune's own.
+    const std::string directive = fmt::format("\n#define {} ", macro);
+    if (text->find(directive) != text->rfind(directive)) refuse_redefinition(macro, definitions.back());
+  }
 }
 
 void SourceUnit::require(const Compiled& compiled, const KernelConfig& config) const {

@@ -57,6 +57,9 @@ class SourceUnit {
   std::vector<std::vector<ScalarField>> parameter_fields(CompilePool& pool, const KernelConfig& config,
                                                          const CodeTarget& target) const;
 
+  /// Throws BadInput if the source sets a tuned macro under an #if that is taken.
+  void require_tunable_macros(const CodeTarget& target) const;
+
   /// Throws BadInput, saying what to change, if the compile failed.
   void require(const Compiled& compiled, const KernelConfig& config) const;
 

@@ -59,6 +59,7 @@ std::vector<std::string> search_path(const Flags& flags) {
 
 std::string read_source(const fs::path& path) {
   std::string text = read_file(path, max_source_bytes);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::erase(text, '\r');
   return text;
 }
@@ -78,6 +79,11 @@ Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<s
       macros_.emplace(define.substr(0, equals), define.substr(equals + 1));
   }
   add(source, source.filename());
+  const std::string_view start = std::string_view(files_.front().text).substr(0, 4);
+  if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff") ||
+      start.find('\0') != std::string_view::npos)
+    throw BadInput("{} is saved as UTF-16, or is no text, and nvcc cannot read it; save it as UTF-8",
+                   source.string());
   for (const fs::path header : flags.pre_includes) {
     if (header.is_absolute()) add(header, header.filename());
     if (header.is_relative()) include(files_.front(), '"' + header.string() + '"');
@@ -173,18 +179,22 @@ std::set<std::string> Sources::bounded_kernels() const {
   return names;
 }
 
-std::string Sources::unguarded_definition(std::string_view macro) const {
+std::vector<MacroDefinition> Sources::definitions_of(std::string_view macro) const {
+  std::vector<MacroDefinition> found;
   for (const SourceFile& file : files_) {
-    std::vector<bool> tests_macro;  // for each open #if
+    std::vector<bool> is_default;  // for each open #if
     for (const Tokens directive : directives_of(file)) {
-      const bool names_macro = std::ranges::find(directive, macro) != directive.end();
-      if (directive[0].starts_with("if")) tests_macro.push_back(names_macro);
-      if (directive[0] == "endif" && !tests_macro.empty()) tests_macro.pop_back();
+      const bool tests_absence = directive[0] == "ifndef" || std::ranges::count(directive, "!") > 0;
+      if (directive[0].starts_with("if"))
+        is_default.push_back(tests_absence && std::ranges::count(directive, macro) > 0);
+      if (directive[0].starts_with("el") && !is_default.empty()) is_default.back() = false;
+      if (directive[0] == "endif" && !is_default.empty()) is_default.pop_back();
       if (directive[0] != "define" || directive.size() < 2 || directive[1] != macro) continue;
-      if (std::ranges::find(tests_macro, true) == tests_macro.end()) return quote(file, directive);
+      if (std::ranges::count(is_default, true) == 0)
+        found.push_back({quote(file, directive), !is_default.empty()});
     }
   }
-  return {};
+  return found;
 }
 
 }  // namespace autotune

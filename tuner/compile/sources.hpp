@@ -21,10 +21,15 @@ struct SourceFile {
   std::vector<std::string_view> tokens;
 };
 
+struct MacroDefinition {
+  std::string place;            // It reads "file:line: directive".
+  bool is_conditional = false;  // Only the preprocessor can tell whether it takes effect.
+};
+
 /// Every header that autotune generates from a profile begins with this.
 inline constexpr std::string_view generated_mark = "// Made by `autotune generate`";
 
-/// Reads a file and drops carriage returns, so that line endings do not matter. Throws BadInput.
+/// Reads a file and ends its lines with a line feed, so that line endings do not matter. Throws BadInput.
 std::string read_source(const std::filesystem::path& path);
 
 class Sources {
@@ -53,8 +58,8 @@ class Sources {
   /// The names in each `AUTOTUNE_BOUNDS(name)`.
   [[nodiscard]] std::set<std::string> bounded_kernels() const;
 
-  /// Returns "file:line: directive" where `macro` is defined with no #ifndef around it, or an empty string.
-  [[nodiscard]] std::string unguarded_definition(std::string_view macro) const;
+  /// Lists each #define of `macro` that has no `#ifndef macro` around it.
+  [[nodiscard]] std::vector<MacroDefinition> definitions_of(std::string_view macro) const;
 
  private:
   void add(const std::filesystem::path& path, std::string name);

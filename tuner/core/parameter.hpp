@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
+
+#include "core/values.hpp"
 
 namespace autotune {
 
@@ -19,6 +22,13 @@ struct Parameter {
   std::string name;
   std::vector<std::int64_t> values;
   Kind kind = Kind::launch;
+  std::map<std::int64_t, std::string> cpp_names{};  // It has each value, if they are types or constants.
+
+  /// The parameter at one of its values, as a config holds it.
+  [[nodiscard]] NamedValue with(std::int64_t value) const {
+    const auto found = cpp_names.find(value);
+    return {name, value, found != cpp_names.end() ? found->second : std::string()};
+  }
 
   [[nodiscard]] bool needs_compile() const { return kind != Kind::launch; }
   [[nodiscard]] bool is_fixed_by_build() const { return kind == Kind::macro || kind == Kind::register_limit; }

@@ -22,13 +22,14 @@ Values Spec::complete(const Values& size) const {
   Values result = sizes.front();
   const detail::Size axes = rule.axis_values(size);
   for (std::size_t axis = 0; axis < rule.axes.size(); ++axis) result[axis].value = axes.at(axis);
-  for (const auto& [variable, value] : size) {
+  for (const NamedValue& given : size) {
+    const std::string& variable = given.name;
     if (variable.empty()) continue;
     const auto found = std::ranges::find(result, variable, &NamedValue::name);
     if (found == result.end()) {
       throw BadInput("{} has no size named '{}'; {}", name, variable, suggest(variable, names_of(result)));
     }
-    found->value = value;
+    found->value = given.value;
   }
   return result;
 }

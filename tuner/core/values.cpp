@@ -4,9 +4,36 @@
 #include <charconv>
 
 #include "support/errors.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
+
+bool is_built_in_name(std::string_view text) {
+  constexpr std::string_view keywords =
+      "bool char short int long signed unsigned float double void true false";
+  return !text.empty() && std::ranges::all_of(split(text, ' '), [&](const std::string& word) {
+    return is_identifier(word) && mentions(keywords, word);
+  });
+}
+
+NamedValue with_cpp_name(std::string parameter, const std::string& cpp_name) {
+  constexpr std::size_t longest = 200;
+  std::string_view rest = cpp_name;
+  for (std::size_t end = 0;
+       (end = rest.find("::")) != std::string_view::npos && is_identifier(rest.substr(0, end));)
+    rest.remove_prefix(end + 2);
+  if (cpp_name.size() > longest || (!is_identifier(rest) && !is_built_in_name(cpp_name))) {
+    throw BadInput(
+        "'{:.100}' is not the name of a type or a constant; write one such as size_t or Layout::rows, and "
+        "give "
+        "anything else an alias in the source",
+        cpp_name);
+  }
+  constexpr int hex_digits = 12;
+  return {std::move(parameter), std::stoll(hash(cpp_name).substr(0, hex_digits), nullptr, 16), cpp_name};
+}
+
 std::optional<std::int64_t> value_of(const Values& values, std::string_view name) {
   const auto found = std::ranges::find(values, name, &NamedValue::name);
   return found == values.end() ? std::nullopt : std::optional(found->value);
@@ -20,8 +47,8 @@ std::vector<std::string> names_of(const Values& values) {
 
 std::string to_string(const Values& values) {
   std::string text;
-  for (const auto& [name, value] : values)
-    text += fmt::format("{}{}={}", text.empty() ? "" : ",", name, value);
+  for (const NamedValue& value : values)
+    text += fmt::format("{}{}={}", text.empty() ? "" : ",", value.name, value.text());
   return text;
 }
 

@@ -14,9 +14,23 @@ namespace autotune {
 struct NamedValue {
   std::string name;
   std::int64_t value = 0;
+  /// A parameter may range over types or constants, such as `size_t`. This is then the C++ for one, and
+  /// `value` is a hash of that, so that it stays the same when the spec's list changes.
+  std::string cpp_name{};
 
   auto operator<=>(const NamedValue&) const = default;
+
+  /// The C++ name, or else the number.
+  [[nodiscard]] std::string text() const { return cpp_name.empty() ? std::to_string(value) : cpp_name; }
 };
+
+/// Gives a parameter a type or a constant. Throws BadInput if `cpp_name` is more than a name, since it
+/// reaches generated code.
+NamedValue with_cpp_name(std::string parameter, const std::string& cpp_name);
+
+/// Whether the text is made of the keywords for C++'s own types and constants, as `unsigned char` and `true`
+/// are.
+bool is_built_in_name(std::string_view text);
 
 using Values = std::vector<NamedValue>;
 

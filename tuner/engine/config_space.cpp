@@ -90,7 +90,8 @@ KernelConfig config_of(const Spec& spec, const Point& point) {
                       static_cast<int>(point[4]),
                       static_cast<int>(point[5]),
                       spec.baseline.params};
-  for (std::size_t i = 0; i < config.params.size(); ++i) config.params[i].value = point[first_param + i];
+  for (std::size_t i = 0; i < config.params.size(); ++i)
+    config.params[i] = spec.params[i].with(point[first_param + i]);
   return config;
 }
 

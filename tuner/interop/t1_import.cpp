@@ -103,6 +103,7 @@ T1Import import_t1(const Json& description, const fs::path& file, const fs::path
     CompileOptions options;
     if (const auto flags = kernel.find("CompilerOptions"); flags && !flags->json().is_null())
       options.flags = kernel.texts("CompilerOptions");
+    std::erase(options.flags, "");
     sources.emplace(source, kernel.blame([&] { return Flags(options); }), std::vector<std::string>());
     mentions = [&](std::string_view token) { return sources->mentions(token); };
   }
@@ -125,8 +126,10 @@ T1Import import_t1(const Json& description, const fs::path& file, const fs::path
                     source.lexically_normal().string()));
   }
   for (const std::string& macro : sources ? variants.front().rule.macros : std::vector<std::string>()) {
-    if (const std::string place = sources->unguarded_definition(macro); !place.empty())
-      result.lost.push_back(fmt::format("{0}: put `#ifndef {0}` around {1}", macro, place));
+    for (const MacroDefinition& definition : sources->definitions_of(macro)) {
+      if (!definition.is_conditional)
+        result.lost.push_back(fmt::format("{0}: put `#ifndef {0}` around {1}", macro, definition.place));
+    }
   }
   try {
     result.configs = count_configs(result.spec, variants);

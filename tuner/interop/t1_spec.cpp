@@ -18,8 +18,10 @@ void carry_kernel(T1Context& context) {
     if (constant == context.scope.constants.end()) return std::string(word);
     return constant->second.is_string() ? constant->second.get<std::string>() : constant->second.dump();
   });
-  if (const auto options = find_given(kernel, "CompilerOptions"); options && !options->json().empty())
-    context.spec["flags"] = kernel.texts("CompilerOptions");
+  std::vector<std::string> flags;
+  if (find_given(kernel, "CompilerOptions")) flags = kernel.texts("CompilerOptions");
+  std::erase(flags, "");
+  if (!flags.empty()) context.spec["flags"] = flags;
   if (const auto language = find_given(kernel, "Language"); language && language->text() != "CUDA")
     context.lose("Language: autotune compiles only CUDA, and this is {:.40}; port the kernel",
                  language->text());

@@ -1,5 +1,6 @@
 #include "interop/t4_export.hpp"
 #include <algorithm>
+#include "profile/profile_json.hpp"
 
 namespace autotune {
 namespace {
@@ -45,7 +46,7 @@ Json configuration_of(const KernelConfig& config, bool has_bounds) {
                           {"bounds_min_blocks", config.bounds.min_blocks},
                           {"spills_to_shared", config.bounds.spills_to_shared ? 1 : 0}});
   }
-  for (const auto& [name, value] : config.params) configuration[name] = value;
+  configuration.update(json_of(config.params));
   return configuration;
 }
 
@@ -69,7 +70,7 @@ Json t4_results(const StoredTrials& trials) {
     measurements.push_back(measurement("occupancy", trial.occupancy.fraction));
   }
   Json size = Json::object();
-  for (const auto& [name, value] : trials.report.size) size[name] = value;
+  size.update(json_of(trials.report.size));
   const Json origin{{"problem_size", size},
                     {"driver", trials.driver},
                     {"timer", trials.timer},

@@ -241,8 +241,9 @@ class RuleFitter {
       return launch.shape.shared_bytes != real;
     };
     if (std::ranges::none_of(capture_.launches, has_other_bytes)) return;
-    for (const auto& [name, value] : values_.sizes) {
-      const std::string term = fmt::format("{} * {}", name, real / std::max<std::int64_t>(value, 1));
+    for (const NamedValue& size : values_.sizes) {
+      const std::string term =
+          fmt::format("{} * {}", size.name, real / std::max<std::int64_t>(size.value, 1));
       const auto gives_real_bytes = [&](const CapturedLaunch& launch) {
         return LaunchValues(inferred_, launch).of(term) == launch.shape.shared_bytes;
       };

@@ -71,6 +71,7 @@ Spec SourceKernel::resolve(const Gpu& gpu) {
           spec, kernel, unit_.parameter_fields(compilers_.pool, spec.baseline, unit_.target(gpu.model)));
   }
   spec = with_kernel_limits(with_symbol_counts(spec, kernel, unit_.sources()), kernel);
+  unit_.require_tunable_macros(unit_.target(gpu.model));
   check_macros(spec, unit_.sources(), provider(gpu));
   return spec;
 }

@@ -64,6 +64,32 @@ void add_expressions(const std::vector<Argument>& arguments, std::vector<std::st
   }
 }
 
+/// A macro may matter only at some values of the other parameters. So this returns false only once it has
+/// compiled every combination, which it does only where there are few.
+bool may_change_code(const Spec& spec, std::size_t macro, KernelProvider& provider) {
+  constexpr std::size_t most_compiles = 32;
+  if (spec.rule.block_is_compiled) return true;
+  std::vector<KernelConfig> others{spec.baseline};
+  for (std::size_t i = 0; i < spec.params.size(); ++i) {
+    if (i == macro || !spec.params[i].needs_compile()) continue;
+    for (const KernelConfig& config : std::vector(others)) {
+      for (const std::int64_t value : spec.params[i].values) {
+        if (value != config.params[i].value)
+          others.emplace_back(config).params[i] = spec.params[i].with(value);
+        if (others.size() * spec.params[macro].values.size() > most_compiles) return true;
+      }
+    }
+  }
+  return std::ranges::any_of(others, [&](KernelConfig config) {
+    const Compiled& first = provider.function(config);
+    return std::ranges::any_of(spec.params[macro].values, [&](std::int64_t value) {
+      config.params[macro] = spec.params[macro].with(value);
+      const Compiled& other = provider.function(config);
+      return other.ok() != first.ok() || other.kernel.code_hash != first.kernel.code_hash;
+    });
+  });
+}
+
 }  // namespace
 
 void check_arguments(const Spec& spec, const KernelInfo& kernel) {
@@ -135,24 +161,10 @@ Spec with_allowed_baseline(Spec spec) {
 }
 
 void check_macros(const Spec& spec, const Sources& sources, KernelProvider& provider) {
-  // A macro may matter only when other parameters differ from the baseline, so try their last values too.
-  KernelConfig far_corner = spec.baseline;
-  for (std::size_t i = 0; i < spec.params.size(); ++i)
-    far_corner.params[i].value = spec.params[i].values.back();
-
   for (std::size_t i = 0; i < spec.params.size(); ++i) {
     const Parameter& macro = spec.params[i];
     if (macro.kind != Parameter::Kind::macro) continue;
-    const auto changes_code = [&](KernelConfig config) {
-      const Compiled& first = provider.function(config);
-      return std::ranges::any_of(macro.values, [&](std::int64_t value) {
-        config.params[i].value = value;
-        const Compiled& other = provider.function(config);
-        return other.ok() != first.ok() || other.kernel.code_hash != first.kernel.code_hash;
-      });
-    };
-    if (sources.mentions(macro.name) &&
-        (macro.values.size() == 1 || changes_code(spec.baseline) || changes_code(far_corner)))
+    if (sources.mentions(macro.name) && (macro.values.size() == 1 || may_change_code(spec, i, provider)))
       continue;
     throw BadInput(
         "the macro {} never changes the code of {}; check its spelling, or move it to \"params\" if only the "

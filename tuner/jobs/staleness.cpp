@@ -28,7 +28,7 @@ std::vector<std::string> forbidden_winners(const Spec& spec, const StoredProfile
   const SpecFormulas spec_formulas(spec, stored.gpu.sm_count);
   for (const SizeResult& result : stored.profile.sizes) {
     Values size = spec.sizes.front();  // for a variable that is newer than the result
-    for (auto& [name, value] : size) value = value_of(result.size, name).value_or(value);
+    for (NamedValue& each : size) each.value = value_of(result.size, each.name).value_or(each.value);
     for (const Winner& winner : result.winners) {
       const std::string failure = spec_formulas.place(winner.config, size, winner.blocks_per_sm).failure;
       if (failure.empty()) continue;

@@ -10,7 +10,9 @@ namespace {
 CsvTable new_sheet() { return CsvTable({"kernel", "gpu", "origin", "status", "time_us"}); }
 
 void set_values(CsvTable& sheet, std::string_view prefix, const Values& values) {
-  for (const auto& [name, value] : values) sheet.set(fmt::format("{}.{}", prefix, name), Cell::number(value));
+  for (const auto& [name, value, cpp_name] : values)
+    sheet.set(fmt::format("{}.{}", prefix, name),
+              cpp_name.empty() ? Cell::number(value) : Cell::text(cpp_name));
 }
 
 void set_dims(CsvTable& sheet, const std::string& prefix, const Dims& dims) {

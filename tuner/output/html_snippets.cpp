@@ -89,8 +89,8 @@ Html launch_lines(const Trial& trial, bool is_cooperative) {
                         grid.x, grid.y, grid.z, block.x, block.y, block.z, launch.shared_bytes)
           : fmt::format("kernel{}(args...);", to_string(shape_of(launch)));
   std::vector<std::string> conditions;
-  for (const auto& [name, value] : config.params) {
-    if (is_identifier(name)) conditions.push_back(fmt::format("{}={}", name, value));
+  for (const NamedValue& param : config.params) {
+    if (is_identifier(param.name)) conditions.push_back(to_string(Values{param}));
   }
   if (config.max_registers > 0) conditions.push_back(fmt::format("-maxrregcount={}", config.max_registers));
   if (config.bounds.are_set()) conditions.push_back(as_attribute(config.bounds));

@@ -172,7 +172,7 @@ Fallback read_config(const Field& field, const LaunchRule& rule) {
     field.fail("its block is larger than its bounds allow; tune again");
   for (const auto* names : {&rule.params, &rule.macros}) {
     for (const std::string& name : *names)
-      config.params.push_back({name, field.at("params").at(name).integer()});
+      config.params.push_back(read_parameter_value(name, field.at("params").at(name)));
   }
   if (const auto params = field.find("params")) {
     for (const Field& param : params->members()) {
@@ -251,8 +251,15 @@ Json json_of(const Dims& dims) { return {dims.x, dims.y, dims.z}; }
 
 Json json_of(const Values& values) {
   Json json = Json::object();
-  for (const auto& [name, value] : values) json[name] = value;
+  for (const auto& [name, value, cpp_name] : values)
+    json[name] = cpp_name.empty() ? Json(value) : Json(cpp_name);
   return json;
+}
+
+NamedValue read_parameter_value(const std::string& name, const Field& field) {
+  if (field.json().is_string() && is_identifier(field.text().substr(0, 1)))
+    return field.blame([&] { return with_cpp_name(name, field.text()); });
+  return {name, field.integer()};
 }
 
 Json json_of(const KernelConfig& config) {

@@ -26,6 +26,8 @@ Json json_of(const Builds& builds, const std::filesystem::path& folder);
 std::string build_id(const KernelProfile& entry);
 BuildKey key_of(const KernelProfile& entry);
 
+/// Reads a number, or the name of a type or a constant.
+NamedValue read_parameter_value(const std::string& name, const Field& field);
 BlockFreedom read_block_freedom(const Field& field);
 /// Reads the optional "bounds" of a config.
 LaunchBounds read_bounds(const Field& config);

@@ -79,7 +79,8 @@ Trial read_trial(const Field& field) {
   KernelConfig& config = trial.launch.config;
   config.block = read_any_dims(field.at("block"));
   config.waves = field.at("waves").small_integer(0, max_waves);
-  config.params = read_values(field.at("params"));
+  for (const Field& param : field.at("params").members())
+    config.params.push_back(read_parameter_value(param.key(), param));
   if (const auto carveout = field.find("carveout")) config.carveout = carveout->small_integer(-1, 100);
   if (const auto limit = field.find("max_registers")) config.max_registers = limit->small_integer(0, 255);
   config.bounds = read_bounds(field);

@@ -26,7 +26,8 @@ std::vector<float> normalized(std::vector<float> table) {
 
 }  // namespace
 
-std::vector<Features::Aspect> Features::aspects_of(const std::vector<std::int64_t>& values) {
+std::vector<Features::Aspect> Features::aspects_of(const std::vector<std::int64_t>& values,
+                                                   bool are_ordered) {
   std::vector<float> places;
   std::vector<float> powers_of_two;
   std::vector<float> alignments;
@@ -37,6 +38,7 @@ std::vector<Features::Aspect> Features::aspects_of(const std::vector<std::int64_
     alignments.push_back(bits == 0 ? 0 : static_cast<float>(std::countr_zero(bits)));
   }
 
+  if (!are_ordered) return {{place_weight + identity_weight, places}};
   std::vector<Aspect> aspects;
   const auto add = [&](float weight, std::vector<float> table) {
     if (const auto same = std::ranges::find(aspects, table, &Aspect::by_value); same != aspects.end()) {
@@ -60,7 +62,8 @@ Features::Features(const Space& space, const Evaluator& evaluator, const Point& 
   for (std::size_t k = 0; k < space.parameters.size(); ++k) {
     std::vector<std::int64_t> values = space.parameters[k].values;
     std::ranges::sort(values);
-    if (values.size() > 1) axes_.push_back({k, values, aspects_of(values)});
+    if (values.size() > 1)
+      axes_.push_back({k, values, aspects_of(values, space.parameters[k].cpp_names.empty())});
   }
 }
 

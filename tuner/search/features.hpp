@@ -35,7 +35,7 @@ class Features {
     std::vector<Aspect> aspects;
   };
 
-  static std::vector<Aspect> aspects_of(const std::vector<std::int64_t>& values);
+  static std::vector<Aspect> aspects_of(const std::vector<std::int64_t>& values, bool are_ordered);
 
   const Evaluator* evaluator_;
   std::vector<Axis> axes_;  // the parameters with more than one value

@@ -49,6 +49,13 @@ SpecContext::Expression SpecContext::expression(const Field& field, const Spec& 
   Formulas& parsed = formulas.value();
   const int root = field.blame([&] { return parsed.add(result.text); });
   const int parameters = static_cast<int>(spec.params.size());
+  for (const Parameter& parameter : spec.params) {
+    if (!parameter.cpp_names.empty() && mentions(result.text, parameter.name))
+      field.fail(
+          "the values of {} are names, which an expression cannot use; give it numbers, and let the source "
+          "pick the type by them",
+          parameter.name);
+  }
   result.reads_axes = parsed.reads(root, slot::axes, detail::max_axes);
   result.reads_launch = parsed.reads(root, 0, slot::axes) || parsed.reads(root, slot::params, parameters);
   for (int variable = slot::params + parameters; variable < std::ssize(parsed.scope()); ++variable) {

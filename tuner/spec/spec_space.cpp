@@ -7,26 +7,54 @@
 namespace autotune {
 namespace {
 
-std::int64_t read_value(const Field& field, std::int64_t lowest = INT64_MIN,
-                        std::int64_t highest = INT64_MAX) {
-  if (field.json().is_boolean() && lowest == INT64_MIN) return field.boolean() ? 1 : 0;
-  if (field.json().is_string() && lowest == INT64_MIN && is_identifier(field.text())) {
-    field.fail("a tuned value is a whole number; to tune for several types, use \"variants\"");
-  }
-  return field.integer(lowest, highest);
-}
-
 /// Returns the values in the order written, without repeats.
-std::vector<std::int64_t> read_choices(const Field& field, std::int64_t lowest = INT64_MIN,
-                                       std::int64_t highest = INT64_MAX) {
+std::vector<std::int64_t> read_choices(const Field& field, std::int64_t lowest, std::int64_t highest) {
   std::vector<std::int64_t> values;
   std::set<std::int64_t> seen;
   for (const Field& item : field.items()) {
-    if (const std::int64_t value = read_value(item, lowest, highest); seen.insert(value).second)
+    if (const std::int64_t value = item.integer(lowest, highest); seen.insert(value).second)
       values.push_back(value);
   }
   if (values.empty()) field.fail("list at least one value");
   return values;
+}
+
+/// Whether the field holds the name of a type or a constant. A number may be a string too, as "4K" is.
+bool holds_name(const Field& field) {
+  if (!field.json().is_string()) return false;
+  const std::string_view text = trim(field.json().get_ref<const std::string&>());
+  return !text.empty() && std::string_view("0123456789.+-").find(text.front()) == std::string_view::npos;
+}
+
+/// Reads one value of a parameter, and notes its name if it has one.
+std::int64_t read_value_of(Parameter& parameter, const Field& field) {
+  if (!parameter.values.empty() && holds_name(field) == parameter.cpp_names.empty())
+    field.fail("the values of {} are either numbers or names; make this one like the first", parameter.name);
+  if (field.json().is_boolean()) return field.boolean() ? 1 : 0;
+  if (!holds_name(field)) return field.integer();
+  const NamedValue value =
+      field.blame([&] { return with_cpp_name(parameter.name, std::string(trim(field.text()))); });
+  if (parameter.kind == Parameter::Kind::launch)
+    field.fail(
+        "only the kernel's template arguments can take a name; use {} in \"kernel\", or move it to "
+        "\"macros\"",
+        parameter.name);
+  // The generated header compares a macro's value in an #if.
+  if (parameter.kind == Parameter::Kind::macro && !is_identifier(value.cpp_name))
+    field.fail("a macro's value is one word; give '{}' an alias in the source", value.cpp_name);
+  parameter.cpp_names[value.value] = value.cpp_name;
+  return value.value;
+}
+
+Parameter read_parameter(const Field& field, Parameter::Kind kind) {
+  Parameter parameter{.name = field.key(), .kind = kind};
+  std::set<std::int64_t> seen;
+  for (const Field& item : field.items()) {
+    if (const std::int64_t value = read_value_of(parameter, item); seen.insert(value).second)
+      parameter.values.push_back(value);
+  }
+  if (parameter.values.empty()) field.fail("list at least one value");
+  return parameter;
 }
 
 void read_block(const Field& root, Spec& spec) {
@@ -71,7 +99,8 @@ void read_baseline(const Field& baseline, Spec& spec) {
     const std::string& key = field.key();
     if (const auto param = std::ranges::find(config.params, key, &NamedValue::name);
         param != config.params.end()) {
-      param->value = read_value(field);
+      Parameter& parameter = spec.params.at(static_cast<std::size_t>(param - config.params.begin()));
+      *param = parameter.with(read_value_of(parameter, field));
     } else if (const auto* axis = std::ranges::find(block_names, key); axis != block_names.end()) {
       *sides.at(axis - block_names.begin()) = static_cast<unsigned>(field.integer(1, max_threads_per_block));
       spec.baseline_block_given = true;
@@ -101,7 +130,7 @@ void read_parameters(const Field& root, Spec& spec) {
       names->push_back(field.name());
       using enum Parameter::Kind;
       const Parameter::Kind kind = mentions(spec.kernel, field.key()) ? template_argument : launch;
-      spec.params.push_back({field.key(), read_choices(field), names == &spec.rule.macros ? macro : kind});
+      spec.params.push_back(read_parameter(field, names == &spec.rule.macros ? macro : kind));
     }
   }
 }
@@ -123,7 +152,7 @@ void read_space(const Field& root, Spec& spec) {
   spec.block_rank = block_rank_of(root, spec);
   spec.baseline.block = usual_block(spec.block_rank);
   for (const Parameter& parameter : spec.params)
-    spec.baseline.params.push_back({parameter.name, parameter.values.front()});
+    spec.baseline.params.push_back(parameter.with(parameter.values.front()));
   if (baseline && !spec.baseline_is_guess) read_baseline(*baseline, spec);
 
   const bool capped = spec.baseline.waves > 0 ||

@@ -90,14 +90,21 @@ std::string lambda_form(const Spec& spec) {
         argument.kind == Argument::Kind::expression && from_config(argument.value) != argument.value;
     arguments += ", " + (is_tuned ? from_config(argument.value) : argument.name);
   }
-  return fmt::format("{}({}, [&](auto c) {{ c.launch({}, stream{}); }});", qualified_name(spec.name),
-                     fmt::join(spec.rule.axes, ", "), from_config(spec.kernel), arguments);
+  std::string text =
+      fmt::format("{}({}, [&](auto c) {{ c.launch({}, stream{}); }});", qualified_name(spec.name),
+                  fmt::join(spec.rule.axes, ", "), from_config(spec.kernel), arguments);
+  for (const NamedValue& param : spec.baseline.params) {
+    if (!param.cpp_name.empty() && !spec.rule.is_macro(param.name))
+      text +=
+          fmt::format("\n  // If {0} is a type, write `typename decltype(c)::{0}` for `c.{0}`.", param.name);
+  }
+  return text;
 }
 
 std::string flags_of_build(const Spec& spec, const KernelConfig& build) {
   std::vector<std::string> flags;
-  for (const auto& [name, value] : definitions_of(spec, build))
-    flags.push_back(fmt::format("-D{}={}", name, value));
+  for (const NamedValue& macro : definitions_of(spec, build))
+    flags.push_back("-D" + to_string(Values{macro}));
   if (build.max_registers > 0) flags.push_back(fmt::format("--maxrregcount={}", build.max_registers));
   return fmt::format("{}", fmt::join(flags, " "));
 }

@@ -41,27 +41,66 @@ std::string register_macro(const Spec& spec) {
   return "AUTOTUNE_MAX_REGISTERS_" + split(spec.name, '.').front();
 }
 
+/// An #if cannot compare names. So the header defines this macro, and tests whether pasting gives its name.
+std::string name_marker(const NamedValue& macro) {
+  return fmt::format("AUTOTUNE_NAME_{}_{}", macro.value, macro.cpp_name);
+}
+
+/// Returns the #if condition that holds where a macro is defined and has this value.
+std::string has_value(const NamedValue& macro) {
+  if (macro.cpp_name.empty()) return fmt::format("{} == {}", macro.name, integer_literal(macro.value));
+  return fmt::format("AUTOTUNE_IS_NAME({}, {})", macro.value, macro.name);
+}
+
 /// Returns the #if condition that holds in a file compiled as `build`.
 std::string condition_of(const Spec& spec, const KernelConfig& build) {
   std::vector<std::string> terms;
-  for (const auto& [name, value] : definitions_of(spec, build))
-    terms.push_back(fmt::format("defined({0}) && {0} == {1}", name, integer_literal(value)));
+  for (const NamedValue& macro : definitions_of(spec, build))
+    terms.push_back(fmt::format("defined({}) && {}", macro.name, has_value(macro)));
   if (!spec.max_registers.empty() && build.max_registers == 0)
     terms.push_back(fmt::format("!defined({})", register_macro(spec)));
   return fmt::format("{}", fmt::join(terms, " && "));
 }
 
-std::string form_of(const Spec& spec, const KernelConfig& config, const std::string& name) {
-  const Dims& block = config.block;
-  std::string text = fmt::format("struct {} : Config {{\n  static constexpr Dims block{{{}, {}, {}}};\n",
-                                 name, block.x, block.y, block.z);
-  Values constants{{"block_x", block.x}, {"block_y", block.y}, {"block_z", block.z}};
-  for (const NamedValue& param : config.params) {
-    if (!spec.rule.is_macro(param.name)) constants.push_back(param);
+/// Writes a base class whose member has the parameter's name. The compiler picks the overload, so the member
+/// is a type or a constant, as the value is.
+std::string member_templates(const std::string& param) {
+  return fmt::format(
+      "template <class Base_, class Value_> struct WithType_{0} : Base_ {{ using {0} = Value_; }};\n"
+      "template <class Base_, auto Value_> struct WithConstant_{0} : Base_ {{ static constexpr auto {0} = "
+      "Value_; }};\n"
+      "template <class Base_, class Value_> WithType_{0}<Base_, Value_> with_{0}();\n"
+      "template <class Base_, auto Value_> WithConstant_{0}<Base_, Value_> with_{0}();\n",
+      param);
+}
+
+/// Writes the types that a lambda is called with, and adds their names to `names`.
+std::string forms_of(const Spec& spec, const std::deque<KernelConfig>& configs,
+                     std::vector<std::string>& names) {
+  std::set<std::string> templates;
+  std::string text;
+  for (const KernelConfig& config : configs) {
+    const Dims& block = config.block;
+    Values params{{"block_x", block.x}, {"block_y", block.y}, {"block_z", block.z}};
+    params.insert(params.end(), config.params.begin(), config.params.end());
+    std::string base = "Config";
+    std::string members =
+        fmt::format("  static constexpr Dims block{{{}, {}, {}}};\n", block.x, block.y, block.z);
+    for (const auto& [name, value, cpp_name] : params) {
+      if (spec.rule.is_macro(name)) continue;
+      if (cpp_name.empty()) {
+        members += fmt::format("  static constexpr auto {} = {};\n", name, integer_literal(value));
+        continue;
+      }
+      templates.insert(member_templates(name));
+      // The name starts at the global namespace, so that none of autotune's own can hide it.
+      base = fmt::format("decltype(with_{}<{}, {}{}>())", name, base,
+                         is_built_in_name(cpp_name) ? "" : "::", cpp_name);
+    }
+    text += fmt::format("struct {} : {} {{\n{}}};\n", names.emplace_back(fmt::format("Form{}", names.size())),
+                        base, members);
   }
-  for (const auto& [constant, value] : constants)
-    text += fmt::format("  static constexpr auto {} = {};\n", constant, integer_literal(value));
-  return text + "};\n";
+  return fmt::format("{}{}", fmt::join(templates, ""), text);
 }
 
 /// Declares the object in `tuned`, whose type is `inner`::Type.
@@ -82,8 +121,7 @@ std::string branch(const Spec& spec, const KernelConfig& build, const std::vecto
   const bool is_one = plain.forms() == any.forms() && source_of(plain, "any") == source_of(any, "any");
   std::string body = source_of(any, "any") + (is_one ? "" : source_of(plain, "plain"));
   std::vector<std::string> forms;
-  for (const KernelConfig& form : any.forms())
-    body += form_of(spec, form, forms.emplace_back(fmt::format("Form{}", forms.size())));
+  body += forms_of(spec, any.forms(), forms);
   // Flags from the build system need no check, and may differ between the kernel's file and its launch
   // site's.
   body += fmt::format("using Type = Generated<{}, {}, {}, any, {}>;\n",
@@ -100,14 +138,16 @@ std::string branch(const Spec& spec, const KernelConfig& build, const std::vecto
 std::string branch_for_other_macros(const Spec& spec) {
   std::string body;
   std::vector<std::string> values;
-  for (const std::string& macro : spec.rule.macros) {
+  for (const auto& [macro, value, cpp_name] : spec.rule.macros_of(spec.baseline)) {
+    // No formula reads a name, so any number will do for one.
     body += fmt::format(
-        "#ifdef {0}\nconstexpr std::int64_t {1} = {0};\n#else\nconstexpr std::int64_t {1} = {2};\n#endif\n",
-        macro, values.emplace_back("value_of_" + macro),
-        integer_literal(value_of(spec.baseline.params, macro).value_or(0)));
+        "#ifdef {0}\nconstexpr std::int64_t {1} = {2};\n#else\nconstexpr std::int64_t {1} = {3};\n#endif\n",
+        macro, values.emplace_back("value_of_" + macro), cpp_name.empty() ? macro : "0",
+        integer_literal(value));
   }
   body += source_of(Tables(spec.name, spec.rule, spec.baseline, {}, Reach::plain), "any", values);
-  body += form_of(spec, spec.baseline, "Form0");
+  std::vector<std::string> forms;
+  body += forms_of(spec, {spec.baseline}, forms);
   body += fmt::format("using Type = Generated<BuiltFor<>, {}, any, any, Form0>;\n", spec.rule.axes.size());
   const std::string inner = "tables_" + hash(body);
   return fmt::format("namespace autotune::detail::{} {{\nnamespace {{\n{}}}\n}}\n{}", inner, body,
@@ -118,10 +158,8 @@ std::string branch_for_other_macros(const Spec& spec) {
 std::string has_other_macros(const Spec& spec) {
   std::vector<std::string> terms;
   terms.reserve(spec.rule.macros.size());
-  for (const std::string& macro : spec.rule.macros) {
-    terms.push_back(fmt::format("(defined({0}) && {0} != {1})", macro,
-                                integer_literal(value_of(spec.baseline.params, macro).value_or(0))));
-  }
+  for (const NamedValue& macro : spec.rule.macros_of(spec.baseline))
+    terms.push_back(fmt::format("(defined({}) && !({}))", macro.name, has_value(macro)));
   return fmt::format("{}", fmt::join(terms, " || "));
 }
 
@@ -137,6 +175,12 @@ std::string variant_source(const Spec& spec, const std::vector<StoredProfile>& e
       builds.push_back(tuned->config);
     }
   }
+  std::set<std::string> markers;
+  for (const KernelConfig& build : builds) {
+    for (const NamedValue& macro : spec.rule.macros_of(build)) {
+      if (!macro.cpp_name.empty()) markers.insert(fmt::format("#define {} ~, 1\n", name_marker(macro)));
+    }
+  }
   // Code that is built with -G takes far more registers than the code that was measured.
   std::string text;
   for (const KernelConfig& build : builds) {
@@ -147,7 +191,7 @@ std::string variant_source(const Spec& spec, const std::vector<StoredProfile>& e
   }
   if (!spec.rule.macros.empty())
     text += fmt::format("#elif {}\n{}", has_other_macros(spec), branch_for_other_macros(spec));
-  return fmt::format("{}#else\n{}#endif\n", text, branch(spec, spec.baseline, {}));
+  return fmt::format("{}{}#else\n{}#endif\n", fmt::join(markers, ""), text, branch(spec, spec.baseline, {}));
 }
 
 std::string bounds_macro(const Spec& spec, const BoundsByArchitecture& bounds) {

@@ -16,6 +16,13 @@
 ///     __global__ void AUTOTUNE_BOUNDS(pull) pull(const Body* bodies, float3* force, int n);
 #define AUTOTUNE_BOUNDS(name) AUTOTUNE_BOUNDS_##name
 
+// AUTOTUNE_IS_NAME(id, MACRO) is 1 if the header has defined AUTOTUNE_NAME_id_VALUE as `~, 1`, where VALUE is
+// the word that MACRO stands for. Otherwise the pasted word has no comma, and the second argument is the 0.
+#define AUTOTUNE_IS_NAME(id, macro) AUTOTUNE_IS_EXPANDED_NAME(id, macro)
+#define AUTOTUNE_IS_EXPANDED_NAME(id, word) AUTOTUNE_EXPAND_SECOND(AUTOTUNE_NAME_##id##_##word, 0, ~)
+#define AUTOTUNE_EXPAND_SECOND(...) AUTOTUNE_SECOND(__VA_ARGS__)
+#define AUTOTUNE_SECOND(first, second, ...) second
+
 namespace autotune::detail {
 
 template <const Kernel& Tables, class Built>
