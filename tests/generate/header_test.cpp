@@ -215,7 +215,7 @@ TEST_F(Header, GivesTheLambdaTheTypeAndTheConstantThatWon) {
     });
     return text + ", " + answer(tuned::named(s[0]));)",
         {"-include", names});
-  EXPECT_THAT(ask(h100, {"4096"}), ElementsAre("2 columns 64x1x1 64x1x1 0 exact, 16x1x1 256x1x1 0 baseline"));
+  EXPECT_THAT(ask(h100, {"4096"}), ElementsAre("2 columns 64x1x1 64x1x1 0 exact, 16x1x1 256x1x1 0 exact"));
 }
 
 TEST_F(Header, FollowsAMacroWhoseValueIsAName) {

@@ -20,7 +20,10 @@ add_executable(unmodified program/unmodified.cu)
 autotune_own_target(unmodified_foreign)
 autotune_own_target(unmodified)
 set_target_properties(unmodified_foreign PROPERTIES CUDA_ARCHITECTURES 75-real)
-set_target_properties(unmodified PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+# A proof needs the PTX that the machine code was made from.
+string(REPLACE "-real" "" with_ptx "${CMAKE_CUDA_ARCHITECTURES}")
+set_target_properties(unmodified PROPERTIES CUDA_ARCHITECTURES "${with_ptx}"
+                                            RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
 target_include_directories(unmodified PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(unmodified PRIVATE unmodified_foreign ${CMAKE_DL_LIBS})
 add_dependencies(gpu_tests unmodified)

@@ -4,6 +4,7 @@
 #include <autotune/tune.hpp>
 
 #include "gpu/device_vector.hpp"
+#include "gpu/inspect.hpp"
 #include "gpu/own_kernels.hpp"
 #include "gpu/query.hpp"
 #include "gpu/tuning.hpp"
@@ -116,19 +117,36 @@ TEST_F(InProcess, AConfigThatFaultsCostsTheCallerNothingAndBuffersNeedNoDeclarat
   EXPECT_EQ(y.read(), counting());
 }
 
-TEST_F(InProcess, DuringAStreamCaptureItRefusesAndTheCaptureStaysValid) {
+TEST_F(InProcess, AStreamCaptureStaysValid) {
   const DeviceFloats y(counting());
   for (const unsigned flags : {cudaStreamDefault, cudaStreamNonBlocking}) {
     cudaStream_t stream = nullptr;
     cudaGraph_t graph = nullptr;
     ASSERT_EQ(cudaStreamCreateWithFlags(&stream, flags), cudaSuccess);
     ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
-    EXPECT_THAT([&] { autotune::tune("traps", own_kernels().traps, threads(n), n, y.get()); },
-                fails_with<Error>("captured"));
+    const auto tune = [&] { autotune::tune("traps", own_kernels().traps, threads(n), n, y.get()); };
+    if (flags == cudaStreamDefault) {
+      EXPECT_THAT(tune, fails_with<Error>("captured"));
+    } else {
+      EXPECT_NO_THROW(tune());
+    }
     EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess) << flags;
     cudaGraphDestroy(graph);
     cudaStreamDestroy(stream);
   }
+}
+
+TEST_F(InProcess, ItWaitsForWorkInANonBlockingStream) {
+  const DeviceFloats y(counting());
+  cudaStream_t stream = nullptr;
+  ASSERT_EQ(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), cudaSuccess);
+  unsigned long long nanoseconds = 300'000'000;
+  void* argument = &nanoseconds;
+  ASSERT_EQ(cudaLaunchKernel(reinterpret_cast<const void*>(own_kernels().spin), 1, 1, &argument, 0, stream),
+            cudaSuccess);
+  (void)device::idle_current_device();
+  EXPECT_EQ(cudaStreamQuery(stream), cudaSuccess);
+  cudaStreamDestroy(stream);
 }
 
 }  // namespace

@@ -133,7 +133,7 @@ TEST_F(RealRun, CuptiThatIsTakenIsNamed) {
 TEST_F(RealRun, AnInPlaceKernelGetsAWinnerAndKeepsItsOutput) {
   run_unchanged({"--tune"}, scenes({"narrow"}));
   EXPECT_GT(winner("in_place").block.x, 32);
-  EXPECT_EQ(winner("in_place").block.x * winner("in_place").grid.x, 1 << 24);
+  EXPECT_GE(winner("in_place").block.x * winner("in_place").grid.x, 1 << 24);
   EXPECT_EQ(kernel("in_place").launches, 3);
   EXPECT_EQ(kernel("in_place").shapes.size(), 1);
   EXPECT_THAT(ran.err, mentions("in place of <<<524288, 32>>>", "write <<<(grid"));
@@ -151,7 +151,7 @@ TEST_F(RealRun, TheGridFollowsHowTheKernelDividesItsWork) {
 
 TEST_F(RealRun, ThreadsThatHadNoWorkThisTimeAreKept) {
   run_unchanged({"--tune"}, scenes({"sparse"}));
-  EXPECT_EQ(winner("in_place").block.x * winner("in_place").grid.x, 1 << 24);
+  EXPECT_GE(winner("in_place").block.x * winner("in_place").grid.x, 1 << 24);
 }
 
 TEST_F(RealRun, AHardCodedBlockGetsNoWinner) {

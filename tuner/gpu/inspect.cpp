@@ -17,9 +17,17 @@ int idle_current_device() {
     (void)cudaGetLastError();
     throw Refusal("a stream is being captured into a graph; tune before the capture begins");
   }
-  AUTOTUNE_CUDA(cudaDeviceSynchronize());
+  // cudaDeviceSynchronize would ruin the capture of a non-blocking stream, which no call can detect. Freeing
+  // memory waits for the device too, and leaves such a capture alone.
+  void* memory = nullptr;
+  AUTOTUNE_CUDA(cudaMalloc(&memory, 1));
+  AUTOTUNE_CUDA(cudaFree(memory));
   return device;
 }
+
+RelaxedCaptureMode::RelaxedCaptureMode() { AUTOTUNE_CUDA(cudaThreadExchangeStreamCaptureMode(&other_)); }
+
+RelaxedCaptureMode::~RelaxedCaptureMode() { (void)cudaThreadExchangeStreamCaptureMode(&other_); }
 
 Resources resources_of(const void* kernel, const Gpu& gpu, const std::vector<int>& architectures) {
   cudaFuncAttributes attributes{};

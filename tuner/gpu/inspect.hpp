@@ -10,8 +10,20 @@
 
 namespace autotune::device {
 
-/// Waits for the current device's work, and returns its ordinal. Throws Unavailable, or Refusal if a stream
-/// is being captured into a graph.
+/// While this exists, the thread's allocations and copies do not invalidate a graph that is being captured.
+class RelaxedCaptureMode {
+ public:
+  RelaxedCaptureMode();
+  ~RelaxedCaptureMode();
+  RelaxedCaptureMode(const RelaxedCaptureMode&) = delete;
+  RelaxedCaptureMode& operator=(const RelaxedCaptureMode&) = delete;
+
+ private:
+  cudaStreamCaptureMode other_ = cudaStreamCaptureModeRelaxed;
+};
+
+/// Waits for the current device's work, and returns its ordinal. Call it in a RelaxedCaptureMode. Throws
+/// Unavailable, or Refusal if a blocking stream is being captured into a graph.
 int idle_current_device();
 
 /// Throws Unavailable if the program has no code for `gpu`. `architectures` are those that it has, if known.

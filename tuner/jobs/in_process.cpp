@@ -88,6 +88,7 @@ Result detail::tune(const std::string& name, const TuneRequest& request, const I
   Spec spec = launch_spec(name, request);
   const std::vector<DeclaredBuffer> declared = declared_buffers(request);
   const std::vector<Gpu> gpus = device::visible_gpus();
+  const device::RelaxedCaptureMode relaxed;
   const int ordinal = device::idle_current_device();
   const Gpu& gpu = gpus.at(static_cast<std::size_t>(ordinal));
   spec = with_kernel_limits(
