@@ -39,7 +39,8 @@ target_compile_options(autotune_tuner PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Wno-de
 # Eigen is slow to compile, and far too slow to run unoptimised.
 set_source_files_properties(search/matrix.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_UNITY_BUILD_INCLUSION ON
                             SKIP_PRECOMPILE_HEADERS ON)
-set_source_files_properties(core/float_bits.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # CUDA's headers take short names.
+# CUDA's headers take short names.
+set_source_files_properties(core/float_bits.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(compile/toolkit.cpp PROPERTIES
                             COMPILE_DEFINITIONS AUTOTUNE_BUILD_NVCC="${CMAKE_CUDA_COMPILER}")
 
@@ -57,8 +58,9 @@ target_link_libraries(autotune_commands PRIVATE autotune_tuner ZLIB::ZLIB)
 
 add_executable(autotune)
 autotune_add_folders(autotune cli)
-# The tests of several GPUs link their own in place of the first two, and the verifier's tests link only the last two.
-set_source_files_properties(cli/main.cpp gpu/query.cpp gpu/buffer.cpp gpu/verifier.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The tests of several GPUs link their own in place of the first two, and the verifier's tests link only the others.
+set_source_files_properties(cli/main.cpp gpu/query.cpp gpu/buffer.cpp gpu/unordered.cpp gpu/verifier.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(autotune PRIVATE autotune_commands autotune_tuner CLI11::CLI11 CUDA::cudart_static)
 set_target_properties(autotune PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}>" CUDA_RUNTIME_LIBRARY None)
 add_executable(autotune::autotune ALIAS autotune)

@@ -42,13 +42,21 @@ TEST_F(Baseline, OneThatLeavesPartOfAnOutputUnwrittenIsRefused) {
   EXPECT_EQ(run("--spec k.json").status, 0) << "a stride loop covers it all";
 }
 
-TEST_F(Baseline, AHandleThatASpecCannotDescribeIsRefused) {
+TEST_F(Baseline, AHandleMustBeWhatTheKernelUses) {
   const std::string start =
       "__global__ void k(unsigned long long h, float* y) { int i = blockIdx.x * blockDim.x + threadIdx.x;";
   write("k.cu", start + "y[i] = tex2D<float>(h, i, 0); }");
-  expect_error("--source k.cu", {"'h'", "one-dimensional"});
+  expect_error("--source k.cu", {"the shape of 'h'"});
+  EXPECT_EQ(run("--source k.cu --arg h.shape=[64,2]").status, 0);
+  expect_error("--source k.cu --arg h.count=64", {"'h'", "\"shape\" of 2 sides"});
+  expect_error("--source k.cu --arg h.shape=[64,2] --arg h.type=int16", {"'h'", "texture of floats"});
+  expect_error("--source k.cu --arg h.shape=[64,70000]", {"'h'", "131072 x 65536"});
+  write("k.cu", start + "y[i] = tex1Dfetch<float4>(h, i).w; }");
+  EXPECT_EQ(run("--source k.cu").status, 0);
+  expect_error("--source k.cu --arg h.type=float32", {"'h'", "4 channels"});
   write("k.cu", start + "surf1Dwrite(y[i], h, 4 * i); }");
-  expect_error("--source k.cu", {"'h'", "surface"});
+  expect_error("--source k.cu", {"the type of 'h'", "the shape of 'h'"});
+  EXPECT_EQ(run("--source k.cu --arg h.shape=[64] --arg h.type=float").status, 0);
 }
 
 TEST_F(Baseline, AStructMustHaveTheCompilersLayout) {

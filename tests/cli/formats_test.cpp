@@ -41,8 +41,9 @@ TEST_F(Format1, TheSpecsUseEveryKey) {
   Keys described;
   add_keys(read_json(source_root() / "schemas/spec.schema.json", max_spec_bytes), described, "properties");
   ASSERT_GT(described.size(), 30);
-  Keys used{"$schema", "link",
-            "sample"};  // The first is never written, and the others are newer than these files.
+  // The first is never written, and the others are newer than these files.
+  Keys used{"$schema", "link",    "sample", "alternatives", "offsets",     "surface",
+            "shape",   "layered", "filter", "address",      "coordinates", "read"};
   for (const char* name : {"every.tune.json", "rows.tune.json"}) add_keys(frozen_json(name), used);
   for (const std::string& key : described) EXPECT_TRUE(used.contains(key)) << key;
 }

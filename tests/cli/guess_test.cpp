@@ -181,8 +181,8 @@ TEST_F(Guess, AStructGetsItsFields) {
   expect_tunable("--arg job.lag=1 --arg job.y.count=2*n");
 }
 
-TEST_F(Guess, ABufferOfMixedStructsIsOpen) {
-  before = "struct Body { float mass; int id; };\n__global__ void other() {}\n";
+TEST_F(Guess, ABufferOfStructsWithPointersIsOpen) {
+  before = "struct Body { float mass; int* id; };\n__global__ void other() {}\n";
   guess("Body* bodies", "bodies[i].mass = i;", "--kernel k");
   expect_error("init k.cu", {"--kernel", "other, k"});
   expect_error("--spec k.json", {"--arg bodies.type=", "--arg bodies.count="});

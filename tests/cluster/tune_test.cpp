@@ -1,6 +1,7 @@
 // `tune` from its flags to its files, on the scripted GPUs of helper/main.cpp.
 #include <algorithm>
 
+#include <thread>
 #include "cli/cli.hpp"
 #include "helpers/paths.hpp"
 #include "profile/profile_folder.hpp"
@@ -112,6 +113,18 @@ TEST_F(Tune, ShardsFromCardsOfDifferentSpeedsMerge) {
 TEST_F(Tune, AShardWhoseBaselineFailsTellsTheMerge) {
   tune("--shard 1/1 -o shard.json --set baseline.block_x=96", 1);
   EXPECT_THAT(run("merge shard.json").err, mentions("k is left out", "the baseline of k"));
+}
+
+TEST_F(Tune, TunersTakeTurnsOnAGpuThatAllowsOneContext) {
+  set_environment("EXCLUSIVE_GPU", folder() / "context");
+  const std::jthread other([&] { tune("--profiles other"); });
+  tune("");
+  expect_stored(1);
+}
+
+TEST_F(Tune, AGpuThatIsThereButCannotBeOpenedIsAnError) {
+  set_environment("BUSY_GPU", "0");
+  EXPECT_THAT(tune("", 3).err, mentions("busy"));
 }
 
 }  // namespace

@@ -61,7 +61,7 @@ TEST_P(BuiltIns, AreWhatNvccMakesOfThem) {
     arguments.push_back(
         write("program.cu",
               fmt::format("#include \"{}\"\nvoid launch() {{ cudaLaunchKernel((void*)&{}, 1, 1, 0, 0, 0); }}",
-                          spec.source, unit().kernel_name(spec.baseline))));
+                          spec.source, spec.function_name(spec.baseline))));
     EXPECT_TRUE(code_of(compiled.cubin, compiled.kernel.entry) == by_nvcc(arguments, compiled.kernel.entry))
         << spec.name;
   }

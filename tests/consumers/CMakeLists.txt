@@ -16,7 +16,7 @@ set_tests_properties(consumers.uninstall PROPERTIES FIXTURES_CLEANUP package LAB
 
 cmake_path(GET CMAKE_CUDA_COMPILER PARENT_PATH cuda_bin)
 cmake_path(GET CMAKE_COMMAND PARENT_PATH cmake_bin)
-foreach(project IN ITEMS cmake_thrust make_lookup)
+foreach(project IN ITEMS cmake_thrust racing_kernels make_lookup)
   foreach(step IN ITEMS build run)
     add_test(NAME consumers.${project}.${step}
              COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run.sh" --work "${CMAKE_CURRENT_BINARY_DIR}/work" --only ${step}

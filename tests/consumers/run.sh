@@ -5,7 +5,7 @@
 set -uo pipefail
 
 usage() {
-  echo "usage: $0 [--work DIR] [--only build|run] PREFIX [cmake_thrust|make_lookup|pytorch]..." >&2
+  echo "usage: $0 [--work DIR] [--only build|run] PREFIX [cmake_thrust|racing_kernels|make_lookup|pytorch]..." >&2
   exit 2
 }
 
@@ -23,7 +23,7 @@ done
 [[ $# -ge 1 && -x $1/bin/autotune && $only =~ ^(build|run|)$ ]] || usage
 prefix=$(realpath "$1")
 shift
-[[ $# -ge 1 ]] || set -- cmake_thrust make_lookup pytorch
+[[ $# -ge 1 ]] || set -- cmake_thrust racing_kernels make_lookup pytorch
 if [[ -z $work ]]; then
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
@@ -39,17 +39,21 @@ expect_exact() {
   grep -qF '(exact)' output.txt
 }
 
-cmake_thrust() {
+# cmake_project STEP TARGET
+cmake_project() {
   if [[ $1 == build ]]; then
     cmake -B build -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_BUILD_TYPE=Release
     cmake --build build
   else
-    build/scale # with no profile yet
-    cmake --build build --target scale_tune
+    "build/$2" # with no profile yet
+    cmake --build build --target "$2_tune"
     cmake --build build
-    expect_exact build/scale
+    expect_exact "build/$2"
   fi
 }
+
+cmake_thrust() { cmake_project "$1" scale; }
+racing_kernels() { cmake_project "$1" row_sums; }
 
 make_lookup() {
   if [[ $1 == build ]]; then
@@ -78,7 +82,7 @@ try() (
 
 result=0
 for project; do
-  [[ $project =~ ^(cmake_thrust|make_lookup|pytorch)$ ]] || usage
+  [[ $project =~ ^(cmake_thrust|racing_kernels|make_lookup|pytorch)$ ]] || usage
   try "$project"
   case $? in
     0) echo "$project: passed" ;;

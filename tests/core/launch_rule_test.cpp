@@ -2,6 +2,7 @@
 
 #include <autotune/detail/select.hpp>
 
+#include <numeric>
 #include "helpers/matchers.hpp"
 #include "helpers/property.hpp"
 #include "support/errors.hpp"
@@ -102,6 +103,24 @@ RC_GTEST_PROP(LaunchRule, TheShortcutGivesWhatTheFormulasGive, ()) {
   for (const std::int64_t w : sizes) {
     for (const std::int64_t h : sizes) {
       RC_ASSERT(look_up(rule, config, {w, h}) == look_up(rule, config, {w, h}, false));
+    }
+  }
+}
+
+TEST(CooperativeClusters, FitHoweverTheSmsAreGrouped) {
+  for (const std::vector<int>& groups :
+       {std::vector{16, 16, 18, 18, 16, 16, 16, 16}, {18, 18, 18, 18, 18, 18, 14, 10}, {12, 12, 12, 12}}) {
+    const int sm_count = std::accumulate(groups.begin(), groups.end(), 0);
+    for (const unsigned cluster : {1U, 2U, 3U, 4U, 7U, 8U}) {
+      const CompiledRule rule({.axes = {"n"}, .extent = {"n"}, .cluster = {cluster}, .cooperative = true});
+      detail::Variables variables = variables_of({{1024}});
+      variables[detail::slot::sm_count] = sm_count;
+      variables[detail::slot::axes] = 1 << 30;
+      unsigned resident = 0;
+      for (const int sms : groups) resident += sms / cluster * cluster;
+      const unsigned grid = detail::shape_of(rule.view(), variables, sm_count).grid.x;
+      EXPECT_LE(grid, resident);
+      EXPECT_GT(grid, cluster == 1 ? resident - 1 : resident / 3);
     }
   }
 }

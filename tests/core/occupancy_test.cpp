@@ -74,5 +74,14 @@ RC_GTEST_PROP(Occupancy, ResidentBlocksFitTheSmAndMoreDemandNeverFitsMore, ()) {
   RC_ASSERT(blocks(registers, threads, shared_bytes + 1000) <= resident);
 }
 
+TEST(NewerGpu, GetsAnOccupancyFromItsOwnLimits) {
+  Gpu gpu = describe_gpu("rtx5090");
+  gpu.model.compute_capability = 170;
+  EXPECT_THAT(occupancy_of(gpu, {.registers = 32}, {256}, 0, -1), fits(6, 1, "warps"));
+  EXPECT_THAT(occupancy_of(gpu, {.registers = 32}, {256}, 40'000, -1), fits(2, 1.0 / 3, "shared_memory"));
+  gpu.shared_bytes_per_sm = 512 << 10;
+  EXPECT_THAT(occupancy_of(gpu, {.registers = 32}, {256}, 0, 50), fits(6, 1, "warps"));
+}
+
 }  // namespace
 }  // namespace autotune::test

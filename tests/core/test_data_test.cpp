@@ -32,6 +32,28 @@ std::vector<double> contents(const Buffer& buffer, TestData data, std::uint64_t 
   return values;
 }
 
+TEST(TestData, OffsetsRiseFromZeroToTheTotalInUnevenRows) {
+  for (const std::uint64_t rows : {1, 2, 3, 33, 1000, 5003}) {
+    for (const TestData::Kind kind : {usual, zeros, wide}) {
+      const Buffer buffer{.element = Element::int32,
+                          .data = {.kind = Data::Kind::offsets, .high = 8.0 * static_cast<double>(rows)}};
+      const Pattern pattern = elements_pattern(buffer, rows + 1, 1, {kind});
+      EXPECT_EQ(pattern.offset_at(0), 0);
+      EXPECT_EQ(pattern.offset_at(rows), 8 * rows);
+      std::uint64_t longest = 0;
+      for (std::uint64_t row = 0; row < rows; ++row) {
+        ASSERT_LE(pattern.offset_at(row), pattern.offset_at(row + 1));
+        longest = std::max(longest, pattern.offset_at(row + 1) - pattern.offset_at(row));
+      }
+      if (kind == zeros) {
+        EXPECT_EQ(longest, 8);
+      } else if (rows > 1000) {
+        EXPECT_GT(longest, kind == wide ? 128 : 16);
+      }
+    }
+  }
+}
+
 TEST(TestData, EveryKindStaysWithinTheSpecsRange) {
   for (const Element element : {Element::float32, Element::int32}) {
     for (const auto& [low, high] : {std::pair(0, 1), {3, 4}, {-7, -2}, {-100, 5}, {1, 1000000}}) {

@@ -26,7 +26,7 @@ class Structure(unittest.TestCase):
         for source in (ROOT / "tuner/core").iterdir():
             self.assertNotRegex(
                 source.read_text(),
-                r"#include <(cuda(?!_fp16|_bf16|_occupancy)|cupti|nvrtc|fstream|filesystem)",
+                r"#include <(cuda(?!_fp8|_fp16|_bf16|_occupancy)|cupti|nvrtc|fstream|filesystem)",
                 source,
             )
 

@@ -79,7 +79,7 @@ TEST_F(Arguments, AnAliasAndATextureReferToTheirBuffer) {
           .baseline;
   EXPECT_EQ(call.parameters.at(0).references.at(0).buffer, 1);
   EXPECT_EQ(call.parameters.at(1).references.at(0).buffer, 1);
-  EXPECT_TRUE(call.parameters[1].references[0].texture);
+  EXPECT_EQ(call.parameters[1].references[0].kind, Argument::Kind::texture);
 }
 
 TEST_F(Arguments, ARangeFollowsTheSizeAndMustFitItsType) {

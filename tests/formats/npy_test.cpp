@@ -68,5 +68,18 @@ RC_GTEST_FIXTURE_PROP(Npy, ADamagedHeaderGivesWholeElementsOrBadInput, (char dam
   }
 }
 
+TEST_F(Npy, ReadsComplexNumbersVectorsAndEightBitFloats) {
+  EXPECT_EQ(parse_npy(npy("<c8", "(1,)", "abcdefgh"), Element::float32), "abcdefgh");
+  EXPECT_EQ(parse_npy(npy(">c8", "(1,)", "abcdefgh"), Element::float32), "dcbahgfe");
+  EXPECT_THAT(parsing(npy("<c8", "(1,)", "abcdefgh"), Element::float64), fails_with<BadInput>("float64"));
+  EXPECT_EQ(parse_npy(npy("<V1", "(2,)", "ab"), Element::float8_e4m3), "ab");
+  const auto with_fields = [](const std::string& fields) {
+    std::string bytes = npy(std::string(fields.size() - 2, '#'), "(1,)", "abcd");
+    return bytes.replace(bytes.find("'#"), fields.size(), fields);
+  };
+  EXPECT_EQ(parse_npy(with_fields("[('x', '<i2'), ('y', '<i2')]"), Element::int16), "abcd");
+  EXPECT_THAT(parsing(with_fields("[('x', '<i2'), ('y', '<f2')]")), fails_with<BadInput>("several types"));
+}
+
 }  // namespace
 }  // namespace autotune::test

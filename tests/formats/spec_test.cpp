@@ -83,7 +83,8 @@ constexpr auto shape_faults = std::to_array<Fault>({
     {R"({"args": [{"type": "int32", "count": 1, "fill": 1, "range": [0, 2]}]})", "args[0]:", "keep one"},
     {R"({"args": [{"type": "int32", "count": 1, "range": [2]}]})", "args[0].range:", "[low, high]"},
     {R"({"args": [{"type": "float32", "count": 1, "rtol": -1}]})", "args[0].rtol:", "negative"},
-    {R"({"args": [{"type": "float32", "count": 1, "compare": "max"}]})", "args[0].compare:", "\"sum\""},
+    {R"({"args": [{"type": "float32", "count": 1, "compare": "max"}]})",
+     "args[0].compare:", "sum, unordered"},
     {R"({"symbols": [{"type": "float32"}]})", "symbols[0]:", "\"name\""},
 });
 
@@ -244,7 +245,7 @@ TEST_F(SpecFile, TheSchemaHasTheReadersKeys) {
     return keys;
   };
   EXPECT_EQ(keys_offered(R"({"zzzzzzzz": 1})"), keys_of({""}));
-  EXPECT_EQ(keys_offered(R"({"symbols": {"zzzzzzzz": 1}})"), keys_of({"/$defs/symbol"}));
+  EXPECT_EQ(keys_offered(R"({"symbols": {"zzzzzzzz": 1}})"), keys_of({"/$defs/symbol", "/$defs/structs"}));
   EXPECT_EQ(keys_offered(R"({"baseline": {"zzzzzzzz": 1}})"), keys_of({"/properties/baseline"}));
   std::set<std::string> of_arguments = keys_offered(R"({"args": {"zzzzzzzz": 1}})");
   of_arguments.merge(keys_offered(R"({"args": {"fields": [], "zzzzzzzz": 1}})"));

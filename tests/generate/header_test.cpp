@@ -218,6 +218,23 @@ TEST_F(Header, GivesTheLambdaTheTypeAndTheConstantThatWon) {
   EXPECT_THAT(ask(h100, {"4096"}), ElementsAre("2 columns 64x1x1 64x1x1 0 exact, 16x1x1 256x1x1 0 exact"));
 }
 
+TEST_F(Header, GivesTheLambdaTheKernelThatWonWithItsOwnGrid) {
+  const fs::path spec = write_spec("raced", R"json("kernel": "narrow", "params": {"T": ["float", "Size"]},
+      "alternatives": [{"kernel": "wide<T>", "threads": ["n", 8]}])json");
+  store(spec, h100,
+        {at({{"n", 4096}},
+            {winner({64, 2}, 0, {with_cpp_name("kernel", "wide"), with_cpp_name("T", "Size")})})});
+  generate(spec);
+  const fs::path names = write("names.hpp", R"(using Size = short;
+      inline int narrow() { return 1; }
+      template <class T> int wide() { return 10 * sizeof(T); })");
+  build(R"(std::string text;
+    tuned::raced(s[0], [&](auto c) { text = std::to_string(c.kernel()) + " " + answer(c); });
+    return text + ", " + answer(tuned::raced(s[0]));)",
+        {"-include", names});
+  EXPECT_THAT(ask(h100, {"4096"}), ElementsAre("20 64x4x1 64x2x1 0 exact, 16x1x1 256x1x1 0 exact"));
+}
+
 TEST_F(Header, FollowsAMacroWhoseValueIsAName) {
   const fs::path spec = write_spec("typed", R"("macros": {"REAL": ["float", "double"]})");
   const Winner fastest = winner({32}, 0, {with_cpp_name("REAL", "double")});

@@ -75,6 +75,34 @@ TEST_F(Specs, AGridIsAMultipleOfTheCluster) {
   EXPECT_EQ(lookup("1")["grid"][0], 4);
 }
 
+TEST_F(Specs, ACooperativeGridOfClustersFits) {
+  if (Json::parse(run_autotune({"list", "--json"}).out)["gpus"][0]["compute_capability"] < 90)
+    GTEST_SKIP() << "needs clusters";
+  const Json result = tune(R"(#include <cooperative_groups.h>
+      __global__ void __cluster_dims__(8, 1, 1) k(int n, const float* x, float* y) {
+      for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) y[i] = x[i];
+      cooperative_groups::this_grid().sync();
+      if (blockIdx.x + threadIdx.x == 0) y[0] += y[n - 1]; })",
+                           R"({"block": [32, 256, 1024]})");
+  for (const int block : {32, 256, 1024}) EXPECT_EQ(verdict_of(result, block), "ok");
+}
+
+TEST_F(Specs, AnOutputThatAnAtomicOrdersSuggestsTheComparison) {
+  const Ran ran =
+      run("__device__ unsigned next = 0;\n" + elementwise("if (i < n) y[atomicInc(&next, n - 1)] = x[i];"));
+  EXPECT_EQ(ran.status, 1);
+  EXPECT_THAT(ran.err, mentions("\"compare\": \"unordered\""));
+}
+
+TEST_F(Specs, AnIndexThatOverflowsIsNamed) {
+  const Ran ran = run(
+      R"(__global__ void k(long n, char* y) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] = 1 + i % 3; })",
+      R"({"sizes": ["2200M"], "args": [{"type": "int64", "value": "n"}, {"type": "int8", "count": "n", "access": "out"}]})");
+  EXPECT_NE(ran.status, 0);
+  EXPECT_THAT(ran.err, mentions("32-bit index"));
+}
+
 TEST_F(Specs, AWholeProgramTunesUnchangedWithNoSpec) {
   const fs::path source = write("whole program.cu", R"(#include <iostream>
       #include <thrust/device_vector.h>

@@ -110,6 +110,15 @@ TEST_F(Find, TheCInterfaceSaysHowToLaunch) {
   EXPECT_EQ(how("blend", "0"), "carveout -1, cooperative 0");
 }
 
+TEST_F(Find, TheCInterfaceGivesOtherParametersOnlyToThoseWhoAsk) {
+  KernelProfile entry =
+      elementwise({at(1000, winner({64}, 0, {with_cpp_name("INDEX", "int"), {"ITEMS", 4}}))});
+  entry.rule.params = {"INDEX", "ITEMS"};
+  entry.baseline.config.params = {with_cpp_name("INDEX", "size_t"), {"ITEMS", 1}};
+  save_kernel_profile(profiles(), h100, "typed", entry, warn_on_stderr);
+  EXPECT_EQ(trim(run_helper("c_params", "typed", {"1000"}, with_gpus({h100})).out), "size_t 1, int 4");
+}
+
 TEST_F(Find, AllocatesNothingAfterTheFirstCall) {
   for (const RunIn& in : {with_gpus({h100}), with_gpus({a100}), with_gpus({h100, a100}), with_gpus({})})
     EXPECT_EQ(ask("allocations", in), "0");

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include <sstream>
 #include "helpers/sanitizers.hpp"
 #include "helpers/scratch.hpp"
 #include "support/process.hpp"
@@ -48,6 +49,11 @@ TEST(HelperMemory, ItsLackIsTheParentsFailureAndNotTheRequests) {
   HelperProcess helper({{"sh", "-c", "exit " + std::to_string(helper_out_of_memory_status)}});
   EXPECT_THROW(helper.channel().receive(), ChannelClosed);
   EXPECT_THROW(helper.cause_of_death(), std::bad_alloc);
+}
+
+TEST(HostMemory, CountsTheCachesThatTheSystemWouldGiveUp) {
+  std::istringstream meminfo("MemTotal: 900 kB\nMemFree: 10 kB\nMemAvailable:   700 kB\nBuffers: 5 kB\n");
+  EXPECT_EQ(available_host_bytes(meminfo), 700 * 1024);
 }
 
 }  // namespace

@@ -61,6 +61,17 @@ void fill(void* data, std::size_t count, Element element, const Pattern& pattern
   for (std::size_t i = 0; i < count; ++i) codec.store(data, i, pattern.bits);
 }
 
+void copy_field(std::byte* to, std::size_t to_stride, const std::byte* from, std::size_t from_stride,
+                std::size_t width, std::size_t count, cudaStream_t /*stream*/) {
+  for (std::size_t i = 0; i < count; ++i) std::memcpy(to + i * to_stride, from + i * from_stride, width);
+}
+
+void hash_rows(const void* data, std::size_t rows, std::size_t lanes, Element element, std::uint64_t* hashes,
+               cudaStream_t /*stream*/) {
+  for (std::size_t row = 0; row < rows; ++row)
+    hashes[row] = hash_row(hashes[row], Codec::of(element), data, row, lanes);
+}
+
 void compare(const Comparison* comparisons, std::size_t count, Mismatch* mismatches,
              cudaStream_t /*stream*/) {
   for (std::size_t at = 0; at < count; ++at) {

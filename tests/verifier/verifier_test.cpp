@@ -8,6 +8,8 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <span>
+#include "gpu/elements.hpp"
 
 namespace autotune::device {
 namespace {
@@ -123,6 +125,75 @@ TEST_F(Verification, PartialSumsMayBeSplitInAnyWayButMustAddUp) {
   ASSERT_EQ(adopt(number_the_elements), "");
   EXPECT_EQ(check([](float*, float* y) { y[0] = y[1] = 1040; }), "");
   EXPECT_NE(check([](float*, float* y) { y[0] = 1040; }), "");
+}
+
+TEST_F(Verification, AnUnorderedOutputMayBeShuffledAndRoundedButNotChanged) {
+  output.check.is_unordered = true;
+  ASSERT_EQ(adopt(number_the_elements), "");
+  const auto reverse = [](float*, float* y) { std::reverse(y, y + count); };
+  EXPECT_EQ(check_with(reverse), "");
+  EXPECT_EQ(check_with([&](float* x, float* y) {
+              y[3] *= 1 + 0x1p-23F;
+              reverse(x, y);
+            }),
+            "");
+  EXPECT_THAT(check_with([](float*, float* y) { y[3] = y[4]; }), HasSubstr("other elements"));
+  EXPECT_THAT(check([](float*, float* y) { std::iota(y, y + count - 1, 1.0F); }),
+              HasSubstr("writes 63 elements"));
+}
+
+TEST_F(Verification, ThePartsOfAnUnorderedVectorStayTogether) {
+  output.check.is_unordered = true;
+  output.lanes = 2;
+  ASSERT_EQ(adopt(number_the_elements), "");
+  EXPECT_EQ(check_with([](float*, float* y) { std::rotate(y, y + 6, y + count); }), "");
+  EXPECT_NE(check_with([](float*, float* y) { std::swap(y[1], y[3]); }), "");
+}
+
+TEST_F(Verification, ManyEightBitFloatsMayNotBeOffByAStep) {
+  output.element = Element::float8_e4m3;
+  const auto write = [](double value) {
+    return [=](float*, float* y) {
+      std::fill_n(reinterpret_cast<std::uint8_t*>(y), count, float_bits(Element::float8_e4m3, value));
+    };
+  };
+  ASSERT_EQ(adopt(write(1.5)), "");
+  EXPECT_THAT(check(write(1.375)), HasSubstr("y[0] is 1.375, expected 1.5"));
+  EXPECT_THAT(check([](float*, float*) {}), HasSubstr("unwritten"));
+  output.check.rtol = 0.125;
+  ASSERT_EQ(adopt(write(1.5)), "");
+  EXPECT_EQ(check(write(1.375)), "");
+}
+
+TEST(EightBitFloats, RoundDownToTheNearestBelow) {
+  for (const Element element : {Element::float8_e4m3, Element::float8_e5m2}) {
+    const Codec codec = Codec::of(element);
+    for (int step = -4000; step <= 4000; ++step) {
+      const double real = step * step * step * 1e-9;
+      double best = -1000;
+      for (std::uint64_t bits = 0; bits < 256; ++bits) {
+        if (codec.value(bits) <= real) best = std::max(best, codec.value(bits));
+      }
+      ASSERT_EQ(codec.value(codec.float8_below(real)), best) << real;
+    }
+  }
+}
+
+TEST(ArraysOfStructs, AFieldGoesToItsPlaceAndComesBack) {
+  const DeviceBuffer structs({.element = Element::uint8, .data = {Data::Kind::fill}, .struct_bytes = 12}, 24,
+                             1, {}, nullptr);
+  const DeviceBuffer field(
+      {.element = Element::int16, .data = {Data::Kind::fill, 7}, .lanes = 2, .field = FieldPlace{0, 4}}, 4, 1,
+      {}, nullptr);
+  structs.insert_field(field);
+  structs.reset();
+  const std::span shorts(reinterpret_cast<std::int16_t*>(structs.data()), 12);
+  EXPECT_THAT(std::vector(shorts.begin(), shorts.end()),
+              testing::ElementsAre(0, 0, 7, 7, 0, 0, 0, 0, 7, 7, 0, 0));
+  shorts[9] = 3;
+  structs.extract_field(field);
+  const auto* const elements = reinterpret_cast<const std::int16_t*>(field.data());
+  EXPECT_THAT(std::vector(elements, elements + 4), testing::ElementsAre(7, 7, 7, 3));
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ enum class Act : std::uint8_t {
   crash,
   die_in_mid_message,
   bad_input,
+  unknown_error,  // ends the context, with an error that no list has
 };
 
 inline constexpr double timeout_seconds = 0.5;

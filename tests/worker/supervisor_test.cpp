@@ -216,5 +216,10 @@ TEST_F(Supervisor, GoesOnAfterCountersFail) {
   EXPECT_THAT(screen({Act::pass}), ElementsAre(passed()));
 }
 
+TEST_F(Supervisor, AnyErrorThatEndsTheContextIsThatConfigsFault) {
+  EXPECT_THAT(screen({Act::unknown_error, Act::pass}),
+              ElementsAre(outcome(Status::fault, "error 9999"), passed()));
+}
+
 }  // namespace
 }  // namespace autotune::test

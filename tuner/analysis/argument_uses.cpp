@@ -160,9 +160,11 @@ class UseFinder {
 
   void note_handle(const Instruction& access) {
     for_each(origins_of(access.inputs[0]).pointers, [&](ArgumentUse& use) {
-      use.is_surface = use.is_surface || access.op == Op::surface;
+      const Instruction*& known = access.op == Op::surface ? use.surface_access : use.texture_access;
+      if (known == nullptr || is_tex1d_fetch(*known) || geometry_of(*known).axes == 0) known = &access;
+      use.writes_surface =
+          use.writes_surface || access.name.starts_with("sust") || access.name.starts_with("sured");
       if (access.op == Op::surface) return;
-      if (use.texture_access == nullptr || is_tex1d_fetch(*use.texture_access)) use.texture_access = &access;
       for (std::size_t channel = 0; channel < access.results.size() && channel < 4; ++channel) {
         const int result = access.results[channel];
         if (result != Instruction::none && !readers_[result].empty())
@@ -231,9 +233,10 @@ ArgumentUse use_of(const std::vector<ArgumentUse>& uses, std::size_t parameter, 
       continue;
     for (const auto flag : {&ArgumentUse::steers, &ArgumentUse::is_bound, &ArgumentUse::is_address,
                             &ArgumentUse::is_read, &ArgumentUse::is_written, &ArgumentUse::holds_indices,
-                            &ArgumentUse::bounds_loops, &ArgumentUse::is_surface})
+                            &ArgumentUse::bounds_loops, &ArgumentUse::writes_surface})
       joined.*flag = joined.*flag || use.*flag;
     if (use.texture_access != nullptr) joined.texture_access = use.texture_access;
+    if (use.surface_access != nullptr) joined.surface_access = use.surface_access;
     joined.compared_with.insert(use.compared_with.begin(), use.compared_with.end());
     joined.written_floats.insert(use.written_floats.begin(), use.written_floats.end());
     joined.texture_channels = std::max(joined.texture_channels, use.texture_channels);
@@ -252,6 +255,15 @@ std::optional<Element> float_type_of(const Instruction& instruction) {
 bool is_understood(const KernelCode& code) {
   return code.not_understood.empty() &&
          std::ranges::count(code.instructions, Op::unknown, &Instruction::op) == 0;
+}
+
+ArrayGeometry geometry_of(const Instruction& access) {
+  for (const int axes : {1, 2, 3}) {
+    const std::string dimensions = std::to_string(axes) + "d.";
+    if (access.name.find('.' + dimensions) != std::string::npos) return {axes, false};
+    if (access.name.find(".a" + dimensions) != std::string::npos) return {axes + 1, true};
+  }
+  return {};
 }
 
 bool is_tex1d_fetch(const Instruction& instruction) {

@@ -33,7 +33,8 @@ struct ArgumentUse {
   // Of a handle:
   const Instruction* texture_access = nullptr;  // It is the first that is not a tex1Dfetch, if there is one.
   int texture_channels = 0;
-  bool is_surface = false;
+  const Instruction* surface_access = nullptr;
+  bool writes_surface = false;
 };
 
 /// Lists the parts of the parameters that the kernel reads. The result points into `code`.
@@ -51,5 +52,14 @@ bool is_understood(const KernelCode& code);
 
 /// Whether a texture instruction reads linear memory by an integer index.
 bool is_tex1d_fetch(const Instruction& instruction);
+
+/// The kind of CUDA array that a texture or surface instruction needs.
+struct ArrayGeometry {
+  int axes = 0;  // It counts the layers as one. It is 0 for a cube map, and for a query.
+  bool is_layered = false;
+
+  bool operator==(const ArrayGeometry&) const = default;
+};
+ArrayGeometry geometry_of(const Instruction& access);
 
 }  // namespace autotune::analysis

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "analysis/argument_uses.hpp"
 #include "analysis/arithmetic.hpp"
 #include "core/block_freedom.hpp"
 #include "core/random_bits.hpp"
@@ -159,8 +160,9 @@ class TracedThread {
     const bool is_texture = instruction.op == Op::texture;
     if (is_texture && instruction.inputs.size() > 1) {
       const TracedValue index = value_of(instruction.inputs[1]);
-      address = {address.bits + (index.is_known ? index.bits : 0), address.is_known && index.is_known,
-                 index.sources};
+      // A coordinate in a CUDA array is no offset, and may lie anywhere.
+      const bool is_offset = index.is_known && is_tex1d_fetch(instruction);
+      address = {address.bits + (is_offset ? index.bits : 0), address.is_known && is_offset, index.sources};
     }
     address.bits += static_cast<std::uint64_t>(instruction.offset);
     TracedAccess access{.bytes = is_texture ? 1 : instruction.access_bytes(),

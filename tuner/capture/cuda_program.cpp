@@ -97,7 +97,12 @@ std::optional<CapturedRegion> CudaProgram::allocation_at(std::uint64_t address) 
     return address_range_(&base, &bytes, within) == CUDA_SUCCESS ? AddressRange{base, bytes} : AddressRange{};
   };
   AddressRange range = mapping_at(address);
-  if (range.bytes == 0) return std::nullopt;
+  if (range.bytes == 0) {
+    const auto host =
+        std::ranges::find_if(host_memory_, [&](AddressRange other) { return other.holds(address); });
+    if (host == host_memory_.end()) return std::nullopt;
+    return CapturedRegion{.range = *host, .is_on_host = true};
+  }
   unsigned memory_type = 0;
   AddressRange reserved;
   std::array which{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,

@@ -27,12 +27,18 @@ class CudaProgram final : public ProgramMemory {
   /// cannot be copied, such as a mipmapped one, is left out, and a replay that needs it fails.
   void add_textures(MemoryCopier& copier, CapturedLaunch& launch) const;
 
+  /// Counts this range as an allocation, unless CUDA knows one there. It is for GPUs that can use malloc's
+  /// memory.
+  void add_host_memory(AddressRange range) { host_memory_.push_back(range); }
+
   std::optional<CapturedRegion> allocation_at(std::uint64_t address) override;
   std::vector<AddressRange> mapped_ranges() override;
   void read(const CapturedRegion& region, std::uint64_t offset, std::span<char> to) override;
 
  private:
   std::optional<std::size_t> add_array(CUarray array, CapturedLaunch& launch) const;
+
+  std::vector<AddressRange> host_memory_;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define AUTOTUNE_DRIVER_FUNCTION(member, name) decltype(&(name)) member = driver().get<decltype(name)>(#name)

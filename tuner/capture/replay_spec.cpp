@@ -116,7 +116,8 @@ class ReplaySpecWriter {
       buffer.data.recorded = capture_.stored(region.before, offset, part.range.bytes);
       buffer.is_symbol = !region.variable.empty();
       buffer.captured = CapturedMemory{*start, keeps_address, keeps_address ? room_after(part.range) : 0,
-                                       region.array, capture_.stored(region.after, offset, part.range.bytes)};
+                                       capture_.stored(region.after, offset, part.range.bytes)};
+      buffer.array = region.array;
       describe(part, buffer);
       spec_.buffers.push_back(std::move(buffer));
     }

@@ -38,14 +38,16 @@ void assign(Json& object, std::span<const std::string> path, const Json& value) 
 
 /// Drops the keys that cannot be used together with `key`.
 void make_room(Json& object, const std::string& key) {
-  for (const std::string_view rivals : {"threads grid", "fill range file", "value count alias null fields"}) {
+  for (const std::string_view rivals : {"threads grid", "fill range file offsets",
+                                        "value count shape alias null", "value alias null fields"}) {
     if (!mentions(rivals, key)) continue;
     for (const std::string& rival : split(rivals, ' ')) {
       if (rival != key) object.erase(rival);
     }
   }
   if (!mentions("value alias null fields", key)) return;
-  for (const char* of_buffer : {"access", "fill", "range", "file", "texture"}) object.erase(of_buffer);
+  for (const char* of_buffer : {"access", "fill", "range", "file", "offsets", "texture", "surface"})
+    object.erase(of_buffer);
 }
 
 /// Finds an argument in a list, and adds the names of those before it to `names`.
@@ -61,19 +63,23 @@ Json* find_in(Json& parent, const char* list, const std::string& name, std::vect
   return nullptr;
 }
 
-/// Follows the start of `path` to an argument or to a field of one, and leaves the rest in `path`.
-Json& find_argument(Json& spec, std::vector<std::string>& path) {
+/// Follows the start of `path` to an argument or to a field of one, and leaves the rest in `path`. Also tells
+/// whether that is a buffer, as a field of an array of structs is.
+std::pair<Json*, bool> find_argument(Json& spec, std::vector<std::string>& path) {
+  const auto has_length = [](const Json* json) { return json->contains("count") || json->contains("shape"); };
   std::vector<std::string> names;
   Json* argument = find_in(spec, "args", path.front(), names);
   if (argument == nullptr) argument = find_in(spec, "symbols", path.front(), names);
   if (argument == nullptr)
     throw BadInput("--arg: there is no argument '{}'; {}", path.front(), suggest(path.front(), names));
+  bool is_buffer = has_length(argument);
   for (path.erase(path.begin()); !path.empty(); path.erase(path.begin())) {
     Json* field = find_in(*argument, "fields", path.front(), names);
     if (field == nullptr) break;
     argument = field;
+    is_buffer = is_buffer || has_length(argument);
   }
-  return *argument;
+  return {argument, is_buffer};
 }
 
 /// The sizes in which a variable is open.
@@ -98,9 +104,10 @@ void substitute(Json& json, const std::string& variable, const std::string& expr
   }
   if (!json.is_structured()) return;
   for (const auto& [key, member] : json.items())
-    substitute(
-        member, variable, expression,
-        json.is_array() ? is_formula : mentions("value count range threads grid shared_bytes where", key));
+    substitute(member, variable, expression,
+               json.is_array()
+                   ? is_formula
+                   : mentions("value count shape offsets range threads grid shared_bytes where", key));
 }
 
 /// An argument that takes an open size gives that size its value, because counts may depend on it too.
@@ -124,14 +131,15 @@ bool fill_open_size(Json& spec, const Json& argument, const Json& value) {
 
 void apply_argument(const std::string& text, Json& spec) {
   auto [path, value] = parse_assignment(text, "--arg", "alpha=2.5, or y.count=2*n");
-  Json& argument = find_argument(spec, path);
+  const auto [found, is_buffer] = find_argument(spec, path);
+  Json& argument = *found;
   if (path.size() > 1) throw BadInput("--arg {}: write NAME=VALUE or NAME.KEY=VALUE", text);
   if (path.empty() && value.is_null()) {
     argument =
         argument.contains("name") ? Json{{"name", argument["name"]}, {"null", true}} : Json{{"null", true}};
     return;
   }
-  if (path.empty()) path.emplace_back(argument.contains("count") ? "fill" : "value");
+  if (path.empty()) path.emplace_back(is_buffer ? "fill" : "value");
   if (path.front() == "value" && !value.is_null() && fill_open_size(spec, argument, value)) return;
   if (!value.is_null()) make_room(argument, path.front());
   assign(argument, path, value);

@@ -61,13 +61,13 @@ int tune(const Options& options) {
   }
 
   std::unique_ptr<Backend> backend = run.start_worker(options.device);
-  // Compiles start now, since the worker's context takes longer to start than most kernels take to compile.
+  // Compiles start now, since the worker takes longer to start than most kernels take to compile.
   if (const auto likely = describe_architecture(device::likely_compute_capability(options.device)))
     start_compiles(options, inputs, shard, *likely);
 
   Gpu gpu;
   try {
-    gpu = backend->open().gpu;
+    gpu = backend->identify();
   } catch (const Unavailable& error) {
     return tune_without_gpu(options, inputs, error);
   }

@@ -81,7 +81,7 @@ class TuneCommand::KernelProgress final : public Progress {
 };
 
 LockedGpu::LockedGpu(std::unique_ptr<Backend> worker)
-    : backend(std::move(worker)), lock(*backend, warn), executor(*backend, lock.session()), counters(warn) {}
+    : lock(std::move(worker), warn), executor(lock.backend(), lock.session()), counters(warn) {}
 
 TuneCommand::TuneCommand(const Options& options, Inputs& inputs)
     : options_(options), folder_(profile_folder(options.profiles)), inputs_(inputs) {

@@ -26,7 +26,6 @@ struct LockedGpu {
 
   [[nodiscard]] const Gpu& gpu() const { return lock.session().gpu; }
 
-  std::unique_ptr<Backend> backend;
   GpuLock lock;
   Executor executor;
   CounterReader counters;

@@ -22,12 +22,14 @@ class DwarfCursor {
   }
 
   /// Reads a number in LEB128, which has seven bits in each byte, the low ones first.
-  std::uint64_t varying() {
+  std::uint64_t varying(bool is_signed = false) {
     std::uint64_t value = 0;
     for (unsigned shift = 0;; shift += 7) {
       const std::uint64_t byte = fixed(1);
       if (shift < 64) value |= (byte & 0x7fU) << shift;
-      if (byte < 0x80) return value;
+      if (byte >= 0x80) continue;
+      const bool is_negative = is_signed && byte >= 0x40 && shift + 7 < 64;
+      return is_negative ? value | ~std::uint64_t{0} << (shift + 7) : value;
     }
   }
 
@@ -84,10 +86,10 @@ AttributeValue read_value(DwarfCursor& cursor, std::uint64_t form, std::uint64_t
     case 0x17: return {cursor.fixed(4), {}};  // data4, ref4, sec_offset
     case 0x01:
     case 0x07:
-    case 0x14: return {cursor.fixed(8), {}};  // addr, data8, ref8
-    case 0x0d:
+    case 0x14: return {cursor.fixed(8), {}};       // addr, data8, ref8
+    case 0x0d: return {cursor.varying(true), {}};  // sdata
     case 0x0f:
-    case 0x15: return {cursor.varying(), {}};                                       // sdata, udata, ref_udata
+    case 0x15: return {cursor.varying(), {}};                                       // udata, ref_udata
     case 0x10: return {cursor.fixed(version == 2 ? 8 : 4), {}};                     // ref_addr
     case 0x19: return {1, {}};                                                      // flag_present
     case 0x08: return {0, cursor.text()};                                           // string
@@ -110,6 +112,7 @@ void store_attribute(std::uint64_t name, const AttributeValue& value, DwarfEntry
     case 0x0b: entry.bytes = value.number; break;
     case 0x3e: entry.encoding = value.number; break;
     case 0x49: entry.type = value.number; break;
+    case 0x1c: entry.value = value.number; break;
     case 0x37: entry.count = value.number; break;
     case 0x2f:
       entry.count = value.number + 1;

@@ -38,6 +38,7 @@ struct DwarfEntry {
   std::uint64_t bytes = 0;
   std::uint64_t encoding = 0;
   std::uint64_t count = 0;  // of an array's dimension
+  std::uint64_t value = 0;  // of an enumerator
   std::optional<std::uint64_t> member_offset;
   std::vector<std::uint64_t> children;
 };

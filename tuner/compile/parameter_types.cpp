@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include <span>
 #include "analysis/symbol_names.hpp"
 #include "compile/dwarf.hpp"
 
@@ -20,6 +21,12 @@ std::optional<Element> element_of_base_type(const DwarfEntry& type) {
                          type.tag == DwarfTag::enumeration;
   const char* kind = is_signed ? "int" : "uint";
   return parse_element(fmt::format("{}{}", type.encoding == floating ? "float" : kind, 8 * type.bytes));
+}
+
+/// nvcc mangles the names of some enumerators.
+std::string enumerator_name(const DwarfEntry& enumerator) {
+  const std::string name = demangle(std::string(enumerator.name));
+  return name.substr(name.rfind(':') + 1);
 }
 
 class FieldLister {
@@ -61,14 +68,14 @@ class FieldLister {
     if (!is_in_target_) {
       std::vector<ScalarField> outer = std::exchange(fields_, {});
       is_in_target_ = true;
-      add(pointer.type, {}, depth + 1);
+      field.target_bytes = add(pointer.type, {}, depth + 1);
       is_in_target_ = false;
       const auto is_like_first = [&](const ScalarField& other) {
         return !other.is_pointer && other.element == fields_.front().element;
       };
       if (!fields_.empty() && std::ranges::all_of(fields_, is_like_first))
         field.element = fields_.front().element;
-      fields_ = std::move(outer);
+      field.target = std::exchange(fields_, std::move(outer));
     }
     fields_.push_back(std::move(field));
   }
@@ -77,10 +84,30 @@ class FieldLister {
   std::uint64_t add_array(const DwarfEntry& array, const ScalarField& place, int depth) {
     std::uint64_t count = 1;
     for (const std::uint64_t dimension : array.children) count *= entries_.at(dimension).count;
+    const std::size_t first = fields_.size();
     std::uint64_t bytes = 0;
-    for (std::uint64_t i = 0; i < (is_in_target_ ? 1 : count); ++i)
+    for (std::uint64_t i = 0; i < count; ++i) {
       bytes += add(array.type, {fmt::format("{}[{}]", place.name, i), place.offset + bytes}, depth + 1);
+      if (is_in_target_ && i == 0 && collapse_array(first, place, bytes, count)) return count * bytes;
+    }
     return bytes;
+  }
+
+  /// What a pointer leads to may hold huge arrays. Given the fields of an array's first item, from `first`
+  /// on, this makes one field of the whole array. It has no type if they differ. Returns false, and leaves
+  /// them, for a short array of mixed fields.
+  bool collapse_array(std::size_t first, ScalarField whole, std::uint64_t item_bytes, std::uint64_t count) {
+    constexpr std::uint64_t longest_listed = 16;
+    const std::span item = std::span(fields_).subspan(first);
+    const bool is_uniform = !item.empty() && std::ranges::all_of(item, [&](const ScalarField& field) {
+      return !field.is_pointer && field.element == item.front().element;
+    });
+    if (!is_uniform && count <= longest_listed) return false;
+    whole.bytes = item_bytes * count;
+    if (is_uniform) whole.element = item.front().element;
+    fields_.resize(first);
+    fields_.push_back(std::move(whole));
+    return true;
   }
 
   /// Adds the fields of a value of the type `reference`, with the name and offset of `place`. Returns its
@@ -98,8 +125,13 @@ class FieldLister {
       return sizeof(void*);
     }
     const bool is_number = type->tag == DwarfTag::base_type || type->tag == DwarfTag::enumeration;
-    if (is_number || type->name == "__half" || type->name == "__nv_bfloat16") {
+    // CUDA's narrow floats are structs around an integer.
+    if (is_number || (type->name.starts_with("__") && parse_element(type->name))) {
       place.element = is_number ? element_of_base_type(*type) : parse_element(type->name);
+      for (const std::uint64_t child :
+           type->tag == DwarfTag::enumeration ? type->children : std::vector<std::uint64_t>())
+        place.enumerators[enumerator_name(entries_.at(child))] =
+            static_cast<std::int64_t>(entries_.at(child).value);
       fields_.push_back(std::move(place));
       return type->bytes;
     }

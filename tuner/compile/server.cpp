@@ -25,7 +25,8 @@ AUTOTUNE_WIRE(LinkedSources, v.hashes, v.flags, v.paths)
 AUTOTUNE_WIRE(Symbol, v.name, v.mangled, v.bytes, v.is_constant, v.is_initialized)
 AUTOTUNE_WIRE(BlockAnalysis, v.freedom, v.reason, v.is_free_of_whole_warps, v.tied_sides, v.longest_sides,
               v.thread_rank, v.block_rank, v.reads_grid_size)
-AUTOTUNE_WIRE(ScalarField, v.name, v.offset, v.bytes, v.is_pointer, v.element, v.points_to_const)
+AUTOTUNE_WIRE(ScalarField, v.name, v.offset, v.bytes, v.is_pointer, v.element, v.points_to_const, v.target,
+              v.target_bytes, v.enumerators)
 AUTOTUNE_WIRE(KernelInfo, v.entry, v.parameter_types, v.parameter_bytes, v.symbols, v.resources, v.code_hash,
               v.blocks, v.required_block, v.uses_dynamic_shared, v.syncs_grid, v.prints, v.bounds,
               v.limits_registers, v.instructions_hash, v.may_wait, v.is_self_contained)

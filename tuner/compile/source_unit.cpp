@@ -126,24 +126,15 @@ BuildFingerprint SourceUnit::fingerprint(const GpuModel& gpu, const LinkedSource
   return build;
 }
 
-std::string SourceUnit::kernel_name(const KernelConfig& config) const {
-  Values values{{"block_x", config.block.x}, {"block_y", config.block.y}, {"block_z", config.block.z}};
-  values.insert(values.end(), config.params.begin(), config.params.end());
-  return replace_identifiers(spec_.kernel, [&](std::string_view name) {
-    const auto value = std::ranges::find(values, name, &NamedValue::name);
-    return value != values.end() ? value->text() : std::string(name);
-  });
-}
-
 std::string SourceUnit::identity(const KernelConfig& config) const {
   const Values macros = spec_.rule.macros_of(config);
-  return fmt::format("{} {} {} {} {}", kernel_name(config), to_string(macros), config.max_registers,
+  return fmt::format("{} {} {} {} {}", spec_.function_name(config), to_string(macros), config.max_registers,
                      as_attribute(config.bounds), config.bounds.spills_to_shared);
 }
 
 CompileRequest SourceUnit::request_for(const KernelConfig& config, const CodeTarget& target) const {
   CompileRequest request = request_;
-  request.kernel = kernel_name(config);
+  request.kernel = spec_.function_name(config);
   (void)KernelName(request.kernel);  // It throws for text that is more than a name.
   request.target = target;
   const auto apply_config = [&](TranslationUnit& unit) {
@@ -205,7 +196,7 @@ void SourceUnit::require(const Compiled& compiled, const KernelConfig& config) c
     throw Unavailable("{} cannot compile for this GPU ({}); set CUDA_HOME to a toolkit that can",
                       request_.toolkit.name(), compiled.error);
   }
-  const std::string name = kernel_name(config);
+  const std::string name = spec_.function_name(config);
   if (compiled.error.starts_with(marker_file)) {
     std::string explanation = explain_unresolved(KernelName(name), declared_kernels(sources_));
     // Only the compiler knows what is wrong with template arguments that were given.

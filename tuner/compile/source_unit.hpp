@@ -38,9 +38,6 @@ class SourceUnit {
 
   [[nodiscard]] BuildFingerprint fingerprint(const GpuModel& gpu, const LinkedSources& linked = {}) const;
 
-  /// Returns the kernel's name with the config's template arguments filled in.
-  [[nodiscard]] std::string kernel_name(const KernelConfig& config) const;
-
   /// Returns a key that is equal for configs that compile to the same function.
   [[nodiscard]] std::string identity(const KernelConfig& config) const;
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <array>
+#include <set>
 #include "compile/launch_inference.hpp"
 #include "compile/ptx.hpp"
 #include "compile/source_unit.hpp"
@@ -89,21 +91,31 @@ analysis::Signature signature_of(std::vector<KernelParameter>& parameters) {
   for (KernelParameter& parameter : parameters) {
     for (KernelInput& input : parameter.inputs) {
       if (input.is_texture() || input.field.is_pointer) {
-        const int bytes = input.field.is_pointer && input.field.element
-                              ? static_cast<int>(info(*input.field.element).bytes)
-                              : 1;
+        int bytes = input.has_struct_fields() ? static_cast<int>(input.field.target_bytes) : 1;
+        if (input.field.is_pointer && input.field.element)
+          bytes = static_cast<int>(info(*input.field.element).bytes);
         const bool is_index = input.field.is_pointer && input.holds_integers() && input.use.holds_indices &&
                               !input.needs_program_data();
         input.position = signature.buffers.size();
         signature.buffers.push_back({input.use, bytes, is_index ? bytes : 0});
-      } else if (input.holds_integers() && (input.use.steers || input.use.is_bound) &&
-                 !input.use.is_surface) {
+      } else if (input.holds_integers() && (input.use.steers || input.use.is_bound) && !input.is_surface() &&
+                 input.field.enumerators.empty()) {
         input.position = signature.integers.size();
         signature.integers.push_back({size_name(input.name), input.use});
       }
     }
   }
   return signature;
+}
+
+/// The "range" of an enum's values. It is open if they have gaps, and null for any other type.
+Json enum_range(const ScalarField& field) {
+  std::set<std::int64_t> values;
+  for (const auto& [name, value] : field.enumerators) values.insert(value);
+  if (values.empty()) return {};
+  const bool is_dense =
+      *values.rbegin() < INT32_MAX && *values.rbegin() + 1 - std::ssize(values) == *values.begin();
+  return is_dense ? Json::array({*values.begin(), *values.rbegin() + 1}) : Json(open_mark);
 }
 
 class ArgumentWriter {
@@ -117,8 +129,11 @@ class ArgumentWriter {
     for (const KernelInput& input : parameter.inputs) {
       Json& json = fields.emplace_back(Json{
           {"name", input.name}, {"type", input.field.element ? info(*input.field.element).name : open_mark}});
-      if (input.is_texture()) {
+      if (input.is_texture() || input.is_surface()) {
         json.update(texture(input));
+      } else if (input.has_struct_fields()) {
+        json.erase("type");
+        json.update(struct_array(input));
       } else {
         json.update(input.field.is_pointer ? buffer(input) : Json{{"value", scalar(input)}});
       }
@@ -130,6 +145,7 @@ class ArgumentWriter {
   Json scalar(const KernelInput& input) {
     if (input.position) return shape_.variables[*input.position];
     if (input.field.element == Element::boolean) return input.use.steers ? Json(open_mark) : Json(true);
+    if (!input.field.enumerators.empty()) return open_mark;
     if (!input.holds_integers()) return input.field.element ? Json(1.5) : Json(open_mark);
     if (std::ranges::count(named_sizes_, input.name) == 0) return 1;
     if (std::ranges::count(shape_.variables, input.name) == 0) shape_.variables.push_back(input.name);
@@ -141,14 +157,41 @@ class ArgumentWriter {
     return input.is_used || !is_understood_ ? json_of(formula) : Json(1);
   }
 
-  /// Tuning refuses any texture but a linear one with its own message, so the others get a dummy count.
+  /// The instructions widen every integer to 32 bits, and a surface's have no type. An array's shape never
+  /// shows, since a read beyond it is no fault.
   [[nodiscard]] Json texture(const KernelInput& input) const {
-    const analysis::Instruction& access = *input.use.texture_access;
-    if (!analysis::is_tex1d_fetch(access)) return {{"type", "float32"}, {"count", 1}, {"texture", true}};
-    // The instruction widens every integer to 32 bits.
-    return {{"type", access.type.is_integer() ? open_mark : "float32"},
-            {"count", count(input)},
-            {"texture", true}};
+    const analysis::Instruction& access =
+        input.is_surface() ? *input.use.surface_access : *input.use.texture_access;
+    constexpr std::array float_types{"float32", "float32", "float2", "float4", "float4"};
+    const bool is_float = !input.is_surface() && !access.type.is_integer();
+    Json json{{"type", is_float ? float_types.at(input.use.texture_channels) : open_mark}};
+    const analysis::ArrayGeometry geometry = analysis::geometry_of(access);
+    if (analysis::is_tex1d_fetch(access)) {
+      json["count"] = count(input);
+    } else {
+      json["shape"] = Json::array_t(std::max(geometry.axes, 1), open_mark);
+    }
+    if (geometry.is_layered) json["layered"] = true;
+    json[input.is_surface() ? "surface" : "texture"] = true;
+    if (input.is_surface()) json["access"] = input.use.writes_surface ? "inout" : "in";
+    return json;
+  }
+
+  /// The analysis does not tell the fields apart, so any integer may be an index, and any field may be left
+  /// alone.
+  [[nodiscard]] Json struct_array(const KernelInput& input) const {
+    Json fields = Json::array();
+    for (const ScalarField& member : input.field.target) {
+      const ElementInfo& type = info(member.element.value());
+      Json& json = fields.emplace_back(Json{{"name", as_identifier(member.name)}, {"type", type.name}});
+      if (member.bytes > type.bytes) json["count"] = member.bytes / type.bytes;
+      if (type.is_float() || member.element == Element::boolean) continue;
+      if (input.use.holds_indices || input.use.bounds_loops) json["range"] = open_mark;
+      if (Json range = enum_range(member); !range.is_null()) json["range"] = std::move(range);
+    }
+    return {{"count", count(input)},
+            {"access", access(input) == std::string_view("in") ? "in" : "inout"},
+            {"fields", fields}};
   }
 
   [[nodiscard]] const char* access(const KernelInput& input) const {
@@ -167,6 +210,12 @@ class ArgumentWriter {
         json["access"] == "inout" && json["count"].is_number() && json["count"] <= most_accumulators;
     if (is_accumulator && !(input.holds_integers() && input.needs_program_data())) json["fill"] = 0;
     if (!input.holds_integers()) return json;
+    if (Json range = enum_range(input.field.target.empty() ? ScalarField{} : input.field.target.front());
+        !range.is_null() && json["access"] != "out" && input.field.target.size() == 1 &&
+        !json.contains("fill")) {
+      json["range"] = std::move(range);
+      return json;
+    }
     const ElementInfo& type = info(input.field.element.value());
     const bool is_wide_index = input.use.holds_indices && type.bytes >= 4;
     if (input.needs_program_data() || (is_wide_index && shape_.index_range.empty())) {
@@ -189,9 +238,7 @@ Json symbol_of(const Symbol& symbol, const Sources& sources) {
   for (const SourceFile& file : sources.files()) {
     for (std::size_t i = 1; i < file.tokens.size() && !element; ++i) {
       if (file.tokens[i] != unqualified_name(symbol.name)) continue;
-      const std::string_view type = file.tokens[i - 1];
-      const bool is_vector = type.back() >= '2' && type.back() <= '4' && !parse_element(type);
-      element = parse_element(type.substr(0, type.size() - (is_vector ? 1 : 0)));
+      if (const auto type = parse_data_type(file.tokens[i - 1])) element = type->element;
     }
   }
   Json json{{"name", symbol.name}, {"type", element ? info(*element).name : open_mark}};
@@ -259,6 +306,12 @@ InferredSpec infer_spec(Compilers& compilers, const InferenceRequest& request, c
                                               : find_written_launch(unit.sources(), unit.flags().defines,
                                                                     unqualified_name(bare.kernel));
   const GuessedBlock block = guess_block(kernel, code, written);
+  // A capture's structs keep their real bytes, so they get no fields.
+  for (KernelParameter& parameter : parameters) {
+    for (KernelInput& input : parameter.inputs) {
+      if (request.block) input.field.target.clear();
+    }
+  }
   analysis::Signature signature = signature_of(parameters);
   if (request.block) signature.thread_counts = {"threads_x", "threads_y", "threads_z"};
   analysis::InferredShape shape = analysis::infer_shape(code, kernel.blocks, signature, block.block);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "analysis/shape_inference.hpp"
 #include "compile/compilers.hpp"
 #include "core/spec.hpp"
@@ -34,6 +35,12 @@ struct KernelInput {
     return use.bounds_loops || (use.holds_indices && use.is_written);
   }
   [[nodiscard]] bool is_texture() const { return use.texture_access != nullptr; }
+  [[nodiscard]] bool is_surface() const { return use.surface_access != nullptr; }
+  /// Whether it points to structs of several types, which a spec can list.
+  [[nodiscard]] bool has_struct_fields() const {
+    const auto is_number = [](const ScalarField& member) { return !member.is_pointer && member.element; };
+    return !field.element && !field.target.empty() && std::ranges::all_of(field.target, is_number);
+  }
   [[nodiscard]] bool holds_integers() const {
     return field.element && !info(*field.element).is_float() && field.element != Element::boolean;
   }

@@ -7,9 +7,11 @@
 
 namespace autotune {
 
-/// Every element of an `out` buffer starts as the low bytes of this. It is a NaN in each floating-point type,
-/// with a payload that no arithmetic produces.
+/// Every element of an `out` buffer starts as the low bytes of this. It is a NaN in each wider floating-point
+/// type, with a payload that no arithmetic produces.
 inline constexpr std::uint64_t poison_bits = 0xfffdfffdfffdffa5ULL;
+/// An 8-bit float starts as this NaN instead. A conversion gives the other one, 0x7f.
+inline constexpr std::uint64_t float8_poison_bits = 0xff;
 
 struct Tolerance {
   double rtol = 0;

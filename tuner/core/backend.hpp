@@ -30,7 +30,7 @@ struct PackedArgument {
     std::size_t at = 0;
     std::size_t buffer = 0;
     std::uint64_t offset = 0;
-    bool texture = false;
+    Argument::Kind kind = Argument::Kind::pointer;  // It may also be a texture or a surface.
 
     bool operator==(const Reference&) const = default;
   };
@@ -101,8 +101,12 @@ class Backend {
 
   virtual ~Backend() = default;
 
-  /// Waits for the GPU. Throws Unavailable if there is none.
+  /// Describes the GPU. A real one does so without starting a context. Throws Unavailable if there is none.
+  virtual Gpu identify() { return open().gpu; }
+  /// Starts a context. Throws Unavailable if that fails.
   virtual GpuSession open() = 0;
+  /// Whether a context was started, and an error has since ended it.
+  virtual bool has_lost_context() { return false; }
 
   virtual int load(const KernelImage& image) = 0;
 

@@ -69,8 +69,7 @@ struct CapturedMemory {
   std::uint64_t address = 0;  // A buffer that moves keeps this alignment.
   bool keeps_address = false;
   std::uint64_t guard_bytes = 0;  // A buffer that keeps its address has this much room after it.
-  std::optional<ArrayShape> array;
-  StoredBytes result;  // It is empty if the program made no launch.
+  StoredBytes result;             // It is empty if the program made no launch.
   bool is_known_output = false;
 
   bool operator==(const CapturedMemory&) const = default;

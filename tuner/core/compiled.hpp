@@ -36,6 +36,10 @@ struct ScalarField {
   /// The type of a number. For a pointer, it is the target's element type, if the target has only one.
   std::optional<Element> element;
   bool points_to_const = false;
+  /// For a pointer, these describe one of what it points to. An array of numbers is one field there.
+  std::vector<ScalarField> target{};
+  std::uint64_t target_bytes = 0;
+  std::map<std::string, std::int64_t> enumerators{};  // It is empty unless the number is an enum.
 };
 
 /// What the compiler's output says of one kernel.

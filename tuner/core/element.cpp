@@ -15,7 +15,7 @@ constexpr ElementInfo integer(std::string_view name, std::string_view cpp_name) 
 }
 
 // The tolerances allow for a reordered sum, which is what a launch configuration legitimately changes.
-constexpr std::array<ElementInfo, 13> elements{{
+constexpr std::array<ElementInfo, 15> elements{{
     integer<std::int8_t>("int8", "signed char"),
     integer<std::uint8_t>("uint8", "unsigned char"),
     integer<std::int16_t>("int16", "short"),
@@ -29,6 +29,8 @@ constexpr std::array<ElementInfo, 13> elements{{
     {"bfloat16", "__nv_bfloat16", 2, 0, 0, 2e-2},
     {"float32", "float", 4, 0, 0, 1e-4},
     {"float64", "double", 8, 0, 0, 1e-10},
+    {"float8_e4m3", "__nv_fp8_e4m3", 1, 0, 0, 0.125},
+    {"float8_e5m2", "__nv_fp8_e5m2", 1, 0, 0, 0.25},
 }};
 
 constexpr std::array<std::pair<std::string_view, Element>, 7> other_spellings{{
@@ -39,6 +41,40 @@ constexpr std::array<std::pair<std::string_view, Element>, 7> other_spellings{{
     {"size_t", Element::uint64},
     {"half", Element::float16},
     {"nv_bfloat16", Element::bfloat16},
+}};
+
+/// A vector's name is one of these and its number of lanes.
+constexpr std::array<std::pair<std::string_view, Element>, 12> vector_stems{{
+    {"char", Element::int8},
+    {"uchar", Element::uint8},
+    {"short", Element::int16},
+    {"ushort", Element::uint16},
+    {"int", Element::int32},
+    {"uint", Element::uint32},
+    {"long", Element::int64},
+    {"ulong", Element::uint64},
+    {"longlong", Element::int64},
+    {"ulonglong", Element::uint64},
+    {"float", Element::float32},
+    {"double", Element::float64},
+}};
+
+constexpr std::array<std::pair<std::string_view, DataType>, 15> other_vectors{{
+    {"half2", {Element::float16, 2}},
+    {"__half2", {Element::float16, 2}},
+    {"nv_bfloat162", {Element::bfloat16, 2}},
+    {"__nv_bfloat162", {Element::bfloat16, 2}},
+    {"__nv_fp8x2_e4m3", {Element::float8_e4m3, 2}},
+    {"__nv_fp8x4_e4m3", {Element::float8_e4m3, 4}},
+    {"__nv_fp8x2_e5m2", {Element::float8_e5m2, 2}},
+    {"__nv_fp8x4_e5m2", {Element::float8_e5m2, 4}},
+    {"complex64", {Element::float32, 2}},
+    {"complex<float>", {Element::float32, 2}},
+    {"cuComplex", {Element::float32, 2}},
+    {"cuFloatComplex", {Element::float32, 2}},
+    {"complex128", {Element::float64, 2}},
+    {"complex<double>", {Element::float64, 2}},
+    {"cuDoubleComplex", {Element::float64, 2}},
 }};
 
 }  // namespace
@@ -59,6 +95,21 @@ std::optional<Element> parse_element(std::string_view name) {
   if (name.ends_with("_t")) name.remove_suffix(2);
   for (std::size_t i = 0; i < elements.size(); ++i) {
     if (name == elements.at(i).name || name == elements.at(i).cpp_name) return static_cast<Element>(i);
+  }
+  return std::nullopt;
+}
+
+std::optional<DataType> parse_data_type(std::string_view name) {
+  if (const auto element = parse_element(name)) return DataType{*element};
+  if (const std::size_t scope = name.rfind("::complex<"); scope != std::string_view::npos)
+    name.remove_prefix(scope + 2);
+  for (const auto& [spelling, type] : other_vectors) {
+    if (name == spelling) return type;
+  }
+  if (name.ends_with("4_16a") || name.ends_with("4_32a")) name.remove_suffix(4);  // It gives the alignment.
+  for (const auto& [stem, element] : vector_stems) {
+    if (name.size() == stem.size() + 1 && name.starts_with(stem) && name.back() >= '1' && name.back() <= '4')
+      return DataType{element, name.back() - '0'};
   }
   return std::nullopt;
 }

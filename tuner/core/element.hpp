@@ -24,6 +24,8 @@ enum class Element : std::uint8_t {
   bfloat16,
   float32,
   float64,
+  float8_e4m3,
+  float8_e5m2,
 };
 
 struct ElementInfo {
@@ -35,18 +37,29 @@ struct ElementInfo {
   double default_rtol;  // 0 for integers, which must match exactly
 
   [[nodiscard]] constexpr bool is_float() const { return default_rtol > 0; }
+  [[nodiscard]] constexpr bool is_float8() const { return is_float() && bytes == 1; }
 };
 
 const ElementInfo& info(Element element);
 std::vector<std::string> element_names();
 
-/// Whether two types are the same but for their sign.
+/// Whether two types are the same but for their sign. A plain byte may also stand for an 8-bit float.
 inline bool is_alike(Element a, Element b) {
-  return a == b || (!info(a).is_float() && !info(b).is_float() && info(a).bytes == info(b).bytes);
+  const int floats = (info(a).is_float() ? 1 : 0) + (info(b).is_float() ? 1 : 0);
+  return a == b || (info(a).bytes == info(b).bytes && floats <= (info(a).bytes == 1 ? 1 : 0));
 }
 
 /// Takes a spec's name (`float32`) or a C++ one (`float`, `unsigned char`).
 std::optional<Element> parse_element(std::string_view name);
+
+/// A number, or a vector or a complex number that has several of one type. `float3` has three lanes.
+struct DataType {
+  Element element = Element::float32;
+  std::int64_t lanes = 1;
+};
+
+/// Takes what parse_element does, CUDA's vector types, and the usual names of complex numbers.
+std::optional<DataType> parse_data_type(std::string_view name);
 
 /// The bits of `value` in a floating-point type, rounded to nearest even.
 std::uint64_t float_bits(Element element, double value);

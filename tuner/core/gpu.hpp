@@ -33,6 +33,8 @@ struct Gpu {
   // Known only of a GPU that is present.
   std::string uuid;
   std::string driver;
+  bool addresses_host_memory = false;  // A kernel can use a pointer from malloc, as on Grace Hopper.
+  bool shares_host_memory = false;     // It has no memory of its own, as on GB10 and Jetson.
 
   [[nodiscard]] std::int64_t max_shared_bytes_per_block() const {
     const bool can_opt_in = model.compute_capability >= 70;

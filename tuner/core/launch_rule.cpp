@@ -101,6 +101,8 @@ std::optional<CompiledRule::Quotient> CompiledRule::as_quotient(int root,
   if (node.op == Op::variable && node.value >= slot::axes && node.value < slot::params) {
     return Quotient{static_cast<int>(node.value) - slot::axes, 1};
   }
+  if (const auto condition = node.op == Op::conditional ? fixed_value(node.a, variables) : std::nullopt)
+    return as_quotient(*condition != 0 ? node.b : node.c, variables);
   if (node.op != Op::ceil_div) return std::nullopt;
   // ceil_div(ceil_div(n, a), b) == ceil_div(n, a * b)
   const auto inner = as_quotient(node.a, variables);

@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include <algorithm>
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -27,6 +28,16 @@ cudaOccDeviceProp properties_of(const Gpu& gpu) {
   properties.numSms = gpu.model.sm_count;
   properties.sharedMemPerBlockOptin = static_cast<std::size_t>(gpu.max_shared_bytes_per_block());
   properties.reservedSharedMemPerBlock = static_cast<std::size_t>(gpu.reserved_shared_bytes);
+  return properties;
+}
+
+/// CUDA's calculator refuses an architecture that it does not know. This gives it Hopper's rules with the
+/// card's own limits, and no more shared memory than Hopper has. The driver's count is what sizes a grid.
+cudaOccDeviceProp as_hopper(cudaOccDeviceProp properties) {
+  constexpr std::size_t most_shared_bytes = std::size_t{228} * 1024;
+  properties.computeMajor = 9;
+  properties.computeMinor = 0;
+  properties.sharedMemPerMultiprocessor = std::min(properties.sharedMemPerMultiprocessor, most_shared_bytes);
   return properties;
 }
 
@@ -82,9 +93,12 @@ Occupancy occupancy_of(const Gpu& gpu, const Resources& kernel, Dims block, std:
   cudaOccDeviceState state;
   state.carveoutConfig = carveout;
   cudaOccResult result{};
-  if (cudaOccMaxActiveBlocksPerMultiprocessor(&result, &properties, &attributes, &state,
-                                              static_cast<int>(threads),
-                                              static_cast<std::size_t>(shared_bytes)) != CUDA_OCC_SUCCESS) {
+  const auto calculate = [&](const cudaOccDeviceProp& limits) {
+    return cudaOccMaxActiveBlocksPerMultiprocessor(
+               &result, &limits, &attributes, &state, static_cast<int>(threads),
+               static_cast<std::size_t>(shared_bytes)) == CUDA_OCC_SUCCESS;
+  };
+  if (!calculate(properties) && !calculate(as_hopper(properties))) {
     throw Unavailable(
         "the CUDA Toolkit that autotune was built with does not know {}; rebuild it with one that does",
         gpu.architecture());

@@ -34,6 +34,25 @@ Values Spec::complete(const Values& size) const {
   return result;
 }
 
+bool Spec::picks_function(std::string_view variable) const {
+  if (alternatives.empty()) return mentions(kernel, variable);
+  return variable == kernel_parameter || std::ranges::any_of(alternatives, [&](const auto& other) {
+           return mentions(other.second, variable);
+         });
+}
+
+std::string Spec::function_name(const KernelConfig& config) const {
+  Values values{{"block_x", config.block.x}, {"block_y", config.block.y}, {"block_z", config.block.z}};
+  values.insert(values.end(), config.params.begin(), config.params.end());
+  const auto alternative = alternatives.find(value_of(values, kernel_parameter).value_or(-1));
+  const bool is_alternative = alternative != alternatives.end();
+  return replace_identifiers(is_alternative ? alternative->second : kernel, [&](std::string_view word) {
+    const auto value = std::ranges::find(values, word, &NamedValue::name);
+    return value == values.end() || (is_alternative && word == kernel_parameter) ? std::string(word)
+                                                                                 : value->text();
+  });
+}
+
 std::vector<std::string> Spec::tuning_variables() const {
   std::vector<std::string> names = names_of(sizes.front());
   names.erase(names.begin(), names.begin() + std::ssize(rule.axes));

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <map>
+#include <string_view>
 #include "core/captured_data.hpp"
 #include "core/element.hpp"
 #include "core/launch_rule.hpp"
@@ -19,11 +21,11 @@ enum class Access : std::uint8_t { in, inout, out, scratch };
 /// What a buffer holds before each launch. If `random` or `range` data also has a `file` or is `recorded`,
 /// that real data is the usual kind, and values are made up only for the other kinds and for other lengths.
 struct Data {
-  enum class Kind : std::uint8_t { random, poison, fill, range, file };
+  enum class Kind : std::uint8_t { random, poison, fill, range, file, offsets };
   Kind kind = Kind::random;
   std::uint64_t bits = 0;  // of the fill
   double low = 0;
-  double high = 0;
+  double high = 0;  // It is also the last of the `offsets`.
   std::string file;
   StoredBytes recorded{};  // It takes the place of `file` in a capture.
 
@@ -37,9 +39,33 @@ struct Check {
   bool by_sum = false;
   bool is_exact = false;  // The element type is a guess, so only equal bits agree.
   bool follows_spread =
-      false;  // If the baseline's own outputs vary by more, the tolerance widens to fit them.
+      false;                  // If the baseline's own outputs vary by more, the tolerance widens to fit them.
+  bool is_unordered = false;  // The same elements may come in any order.
 
   bool operator==(const Check&) const = default;
+};
+
+/// How a texture or a surface sees a buffer. The members are those of cudaTextureDesc.
+struct TextureSettings {
+  std::vector<std::string> shape;  // It has an expression for each side of a CUDA array, or none if linear.
+  bool is_layered = false;
+  bool has_surface = false;
+  bool interpolates = false;
+  bool has_normalized_coordinates = false;
+  bool reads_normalized_floats = false;
+  int address_mode = 1;  // It is a cudaTextureAddressMode, by default clamp.
+
+  bool operator==(const TextureSettings&) const = default;
+};
+
+/// In an array of structs, each field is a buffer of its own, with its own type, data and check. Another
+/// buffer holds the bytes that the kernel sees. The fields are copied into that before a launch, and back
+/// after it.
+struct FieldPlace {
+  std::size_t array = 0;  // It indexes the buffer of bytes, which comes before its fields.
+  std::uint64_t offset = 0;
+
+  bool operator==(const FieldPlace&) const = default;
 };
 
 /// Device memory: an argument's, or a `__constant__` or `__device__` variable.
@@ -54,7 +80,15 @@ struct Buffer {
   Check check;
   bool is_symbol = false;
   std::optional<CapturedMemory> captured{};
+  std::int64_t lanes = 1;          // `count` counts items of this many elements, such as a float3's three.
+  std::uint64_t struct_bytes = 0;  // If it is not 0, the items are structs of this size.
+  std::optional<FieldPlace> field{};
+  TextureSettings texture{};
+  std::optional<ArrayShape> array{};  // A workload has this if the kernel sees a CUDA array.
 
+  [[nodiscard]] std::int64_t elements_per_item() const {
+    return struct_bytes > 0 ? static_cast<std::int64_t>(struct_bytes) : lanes;
+  }
   [[nodiscard]] bool is_written() const { return access != Access::in; }
   [[nodiscard]] bool is_compared() const { return access == Access::out || access == Access::inout; }
 
@@ -63,15 +97,19 @@ struct Buffer {
 
 /// A parameter of the kernel, or a field of one.
 struct Argument {
-  enum class Kind : std::uint8_t { bytes, expression, pointer, texture, structure };
+  enum class Kind : std::uint8_t { bytes, expression, pointer, texture, structure, surface };
   Kind kind = Kind::bytes;
   std::string name;
   std::optional<Element> element;  // of a scalar
   std::string value;               // the bytes, or the expression
-  std::size_t buffer = 0;          // pointer, texture: an index into Spec::buffers
+  std::size_t buffer = 0;          // pointer, texture, surface: an index into Spec::buffers
   std::uint64_t offset = 0;        // pointer: bytes into the buffer
   std::vector<Argument> fields;
   bool packed = false;  // the fields follow each other with no padding
+  /// A scalar's value may be named, as "Mode::fast". Resolving the spec then fills in `value`, and lists the
+  /// values of all that enum's names.
+  std::string enumerator{};
+  std::vector<std::int64_t> enum_values{};
 };
 
 struct OtherSource;
@@ -101,6 +139,9 @@ struct OpenField {
   bool is_of_launch = false;
 };
 
+/// The parameter that picks one of a spec's alternatives. Its values are named after their kernels.
+inline constexpr std::string_view kernel_parameter = "kernel";
+
 /// Says how to tune one kernel: its source, arguments, sizes, launch rule, search space and baseline. It is a
 /// plain value, with the variant substituted and the defaults filled in. parse_spec reads it from JSON.
 ///
@@ -110,6 +151,8 @@ struct Spec {
   std::string name;  // "scale", or "scale.half" for a variant
   std::string source;
   std::string kernel;
+  /// If several kernels race, this has each, by its value of the parameter `kernel_parameter`.
+  std::map<std::int64_t, std::string> alternatives;
   CompileOptions options;
   std::vector<std::string> link;  // other files, which define what the kernel uses
 
@@ -143,6 +186,10 @@ struct Spec {
   /// Completes a size from the command line with values from the spec's first size. Throws BadInput.
   [[nodiscard]] Values complete(const Values& size) const;
   [[nodiscard]] bool can_cap_grid() const { return rule.counts_threads && rule.extent.size() == 1; }
+  /// Whether the value of a parameter or a side of the block decides which function is launched.
+  [[nodiscard]] bool picks_function(std::string_view variable) const;
+  /// The C++ name of the function that a config launches, with its template arguments.
+  [[nodiscard]] std::string function_name(const KernelConfig& config) const;
   /// The size variables that are not axes.
   [[nodiscard]] std::vector<std::string> tuning_variables() const;
 };

@@ -21,7 +21,7 @@ class AllowedValues {
       high = buffer.data.high;
     } else if (is_float_) {
       // Sums and products of such values stay finite.
-      high = element_ == Element::float16 ? 8 : 1024;
+      high = element_ == Element::float16 || info(element_).is_float8() ? 8 : 1024;
       low = -high;
     } else {
       constexpr double exact_in_a_double = 0x1p53;
@@ -39,7 +39,13 @@ class AllowedValues {
   }
 
   [[nodiscard]] std::uint64_t bits(double value) const {
-    if (is_float_) return float_bits(element_, value);
+    if (is_float_) {
+      const std::uint64_t nearest = float_bits(element_, value);
+      // An 8-bit float is so coarse that rounding may carry a value to the end of the range.
+      const double rounded = float_value(element_, nearest);
+      if (!has(value) || rounded < high) return nearest;
+      return rounded > 0 ? nearest - 1 : nearest + 1;
+    }
     return value < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(value))
                      : static_cast<std::uint64_t>(value);
   }
@@ -54,10 +60,20 @@ class AllowedValues {
 
 Pattern usual_pattern(const Buffer& buffer, std::uint64_t seed) {
   const Data& data = buffer.data;
-  if (data.kind == Data::Kind::poison) return {Pattern::Kind::constant, poison_bits};
+  if (data.kind == Data::Kind::poison)
+    return {Pattern::Kind::constant, info(buffer.element).is_float8() ? float8_poison_bits : poison_bits};
   if (data.kind == Data::Kind::fill) return {Pattern::Kind::constant, data.bits};
   if (data.kind == Data::Kind::range) return {Pattern::Kind::range, seed, data.low, data.high};
   return {info(buffer.element).is_float() ? Pattern::Kind::range : Pattern::Kind::any_bits, seed, -1, 1};
+}
+
+/// The usual rows are up to five times as long as the mean. Wide data has rows that outgrow any block.
+Pattern offsets_pattern(const Buffer& buffer, std::uint64_t count, std::uint64_t seed, DataKind kind) {
+  Pattern pattern{Pattern::Kind::offsets, seed, 0, buffer.data.high};
+  pattern.rows = std::max<std::uint64_t>(count, 1) - 1;
+  pattern.uneven_rows = kind == DataKind::wide ? 1024 : 16;
+  if (kind != DataKind::zeros) pattern.skew = kind == DataKind::wide ? 1 : 0.5;
+  return pattern;
 }
 
 Pattern counting_pattern(const Buffer& buffer, std::uint64_t count, std::uint64_t seed) {
@@ -119,6 +135,7 @@ bool varies(const Buffer& buffer, TestData::Kind kind) {
   // As an integer, poison may be the right result, and then only another start shows that it was skipped.
   if (buffer.data.kind == Data::Kind::poison)
     return kind == DataKind::zero_start && buffer.is_compared() && !info(buffer.element).is_float();
+  if (buffer.data.kind == Data::Kind::offsets) return kind == DataKind::zeros || kind == DataKind::wide;
   const bool is_unbounded = buffer.data.kind == Data::Kind::random;
   if (!is_unbounded && buffer.data.kind != Data::Kind::range) return false;
   switch (kind) {
@@ -133,6 +150,7 @@ bool varies(const Buffer& buffer, TestData::Kind kind) {
 }
 
 Pattern elements_pattern(const Buffer& buffer, std::uint64_t count, std::uint64_t seed, TestData data) {
+  if (buffer.data.kind == Data::Kind::offsets) return offsets_pattern(buffer, count, seed, data.kind);
   Pattern pattern = usual_pattern(buffer, seed);
   if (!varies(buffer, data.kind)) return pattern;
   const AllowedValues allowed(buffer);

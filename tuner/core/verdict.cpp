@@ -54,17 +54,24 @@ ChangeTolerance change_tolerance_for(const Buffer& buffer, const Summary& refere
   if (!type.is_float() || buffer.data.kind == Data::Kind::poison || buffer.check.is_exact) return {};
   // It is a few units in the last place, unless the spec asks for a looser tolerance than the type's.
   double rounding = type.default_rtol / 2;
+  if (type.is_float8()) rounding = type.default_rtol;
   if (type.bytes > 2) rounding = 4 * (type.bytes == 4 ? double{FLT_EPSILON} : DBL_EPSILON);
   if (buffer.check.rtol.value_or(0) > type.default_rtol) rounding = *buffer.check.rtol;
   const double typical_change = typical_magnitude(reference.update_exponents, reference.updates);
   return {rounding, buffer.check.atol.value_or(0) + type.default_rtol * typical_change, typical_change};
 }
 
+std::optional<std::uint64_t> most_inexact_elements(const Buffer& buffer, std::uint64_t count) {
+  if (!info(buffer.element).is_float8() || buffer.check.rtol || buffer.check.atol) return std::nullopt;
+  return count / 200;
+}
+
 bool widen_tolerance(Buffer& buffer) {
   const double default_rtol = info(buffer.element).default_rtol;
   Check& check = buffer.check;
   const double rtol = check.is_exact ? default_rtol : 4 * check.rtol.value_or(default_rtol);
-  if (!check.follows_spread || default_rtol == 0 || rtol > std::max(0.03, 16 * default_rtol)) return false;
+  if (!check.follows_spread || default_rtol == 0 || rtol > std::clamp(16 * default_rtol, 0.03, 0.33))
+    return false;
   check.rtol = rtol;
   check.is_exact = false;
   return true;
@@ -123,6 +130,16 @@ std::string format_element(Element element, std::uint64_t bits) {
                   : std::to_string(bits);
 }
 
+std::string beyond_32_bits(const std::vector<Buffer>& buffers, const KernelCall& call) {
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    const std::int64_t count =
+        call.counts.at(i) / static_cast<std::int64_t>(std::max<std::uint64_t>(buffers[i].struct_bytes, 1));
+    if (count > INT32_MAX) return fmt::format("'{}' has {} elements", buffers[i].name, count);
+  }
+  const double threads = static_cast<double>(call.grid.volume()) * static_cast<double>(call.block.volume());
+  return threads > 0x1p31 ? fmt::format("the launch has {:.0f} threads", threads) : "";
+}
+
 std::uint64_t memory_needed(const Workload& workload) {
   constexpr double page_bytes = 2 << 20;
   double total = 0;
@@ -154,7 +171,8 @@ double bytes_moved(const Workload& workload) {
     const Buffer& buffer = workload.buffers[i];
     const double bytes =
         static_cast<double>(workload.baseline.counts[i]) * static_cast<double>(info(buffer.element).bytes);
-    if (buffer.access != Access::scratch) total += buffer.access == Access::inout ? 2 * bytes : bytes;
+    if (buffer.access != Access::scratch && buffer.struct_bytes == 0)
+      total += buffer.access == Access::inout ? 2 * bytes : bytes;
   }
   return total;
 }

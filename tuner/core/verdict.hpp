@@ -20,6 +20,11 @@ Tolerance tolerance_for(const Buffer& buffer, const Summary& reference,
 /// How closely a buffer that starts with data must change as the reference did.
 ChangeTolerance change_tolerance_for(const Buffer& buffer, const Summary& reference);
 
+/// One step of an 8-bit float is an eighth or a quarter of its value, which could hide a real fault. Rounding
+/// takes that step only rarely. So this returns how many of `count` elements may differ at all, if that is
+/// limited.
+std::optional<std::uint64_t> most_inexact_elements(const Buffer& buffer, std::uint64_t count);
+
 /// Loosens the check of a buffer that `follows_spread` by one step. Returns false if it has no floats, or if
 /// its outputs already may differ by more than rounding explains.
 bool widen_tolerance(Buffer& buffer);
@@ -35,6 +40,9 @@ std::string compare_sums(const Buffer& buffer, const Summary& got, const Summary
 
 /// An element, as a person would write it.
 std::string format_element(Element element, std::uint64_t bits);
+
+/// If a launch has more threads, or a buffer more elements, than an `int` can count, this says so.
+std::string beyond_32_bits(const std::vector<Buffer>& buffers, const KernelCall& call);
 
 /// The device memory that a workload takes, with its guard bands and copies. Saturates.
 std::uint64_t memory_needed(const Workload& workload);

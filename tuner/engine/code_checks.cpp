@@ -9,6 +9,7 @@
 #include "analysis/block_analysis.hpp"
 #include "analysis/block_ties.hpp"
 #include "analysis/coverage.hpp"
+#include "core/verdict.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -55,23 +56,38 @@ struct TracedCall {
 /// Why the spec does not give the handle that the kernel expects, or empty.
 std::string handle_mismatch(const Spec& spec, const PackedArgument& parameter,
                             const analysis::ArgumentUse& use) {
-  if (use.is_surface) return "a surface, which a spec cannot describe yet";
-  if (use.texture_access == nullptr) return {};
-  if (!analysis::is_tex1d_fetch(*use.texture_access) || use.texture_channels > 1) {
-    return fmt::format(
-        "a texture that a spec cannot describe yet ({}{}); its textures are one-dimensional, with one "
-        "channel, "
-        "over linear memory, as tex1Dfetch reads them",
-        use.texture_access->name,
-        use.texture_channels > 1 ? fmt::format(", {} channels", use.texture_channels) : "");
-  }
+  const bool is_surface = use.surface_access != nullptr;
+  const analysis::Instruction* access = is_surface ? use.surface_access : use.texture_access;
+  if (access == nullptr) return {};
+  const char* kind = is_surface ? "surface" : "texture";
+  const bool is_linear = analysis::is_tex1d_fetch(*access);
+  const analysis::ArrayGeometry geometry = analysis::geometry_of(*access);
+  if (access->name.find("cube") != std::string::npos)
+    return "a cube map, which a spec cannot describe; tune a capture instead";
   const auto given = std::ranges::find(parameter.references, use.offset, &PackedArgument::Reference::at);
-  if (given == parameter.references.end() || !given->texture)
-    return "a texture; give it a \"type\", a \"count\" and \"texture\": true";
-  const ElementInfo& element = info(spec.buffers[given->buffer].element);
-  if (element.is_float() != use.texture_access->type.is_integer()) return {};
-  return fmt::format("a texture of {}, and the spec gives {}; change its \"type\"",
-                     element.is_float() ? "integers" : "floats", element.name);
+  if (given == parameter.references.end() ||
+      given->kind != (is_surface ? Argument::Kind::surface : Argument::Kind::texture))
+    return fmt::format("a {0}; give it a \"type\", a \"{1}\" and \"{0}\": true", kind,
+                       is_linear ? "count" : "shape");
+
+  const Buffer& buffer = spec.buffers[given->buffer];
+  const analysis::ArrayGeometry described{static_cast<int>(buffer.texture.shape.size()),
+                                          buffer.texture.is_layered};
+  if (is_linear && described.axes > 0)
+    return "a texture over linear memory; give it a \"count\" in place of its \"shape\"";
+  if (!is_linear && geometry.axes > 0 && geometry != described) {
+    return fmt::format(
+        "a {} over a CUDA array ({}); give it a \"shape\" of {} sides{}", kind, access->name, geometry.axes,
+        geometry.is_layered ? ", the last of which counts the layers, and \"layered\": true" : "");
+  }
+  if (is_surface || geometry.axes == 0) return {};
+  if (use.texture_channels > buffer.lanes)
+    return fmt::format("a texture of {} channels; give it a \"type\" such as float{}", use.texture_channels,
+                       use.texture_channels > 2 ? 4 : 2);
+  const bool gives_floats = info(buffer.element).is_float() || buffer.texture.reads_normalized_floats;
+  if (gives_floats != access->type.is_integer()) return {};
+  return fmt::format("a texture of {}, and the spec gives {}; change its \"type\" or its \"read\"",
+                     gives_floats ? "integers" : "floats", info(buffer.element).name);
 }
 
 class BaselineCheck {
@@ -140,6 +156,12 @@ class BaselineCheck {
 
  private:
   [[noreturn]] void refuse(const std::string& fault, const std::string& suggestion) const {
+    if (const std::string what = beyond_32_bits(spec_.buffers, traced_.call); !what.empty()) {
+      throw BadInput(
+          "the baseline of {} ({}) {} at {}.\nThere, {}, so a 32-bit index overflows; compute it in size_t. "
+          "Otherwise the code suggests {}.",
+          spec_.name, to_string(spec_.baseline), fault, to_string(size_), what, suggestion);
+    }
     throw BadInput("the baseline of {} ({}) {} at {}.\nThe code suggests {}.", spec_.name,
                    to_string(spec_.baseline), fault, to_string(size_), suggestion);
   }

@@ -32,7 +32,9 @@ List default_waves(const Spec& spec, const KernelInfo* baseline) {
   const bool is_told = std::ranges::any_of(spec.arguments, [](const Argument& argument) {
     return argument.kind == Argument::Kind::structure || mentions(argument.value, "grid_x");
   });
-  return baseline == nullptr || baseline->blocks.reads_grid_size || is_told ? List{0, 1, 2, 4, 16} : List{0};
+  return baseline == nullptr || baseline->blocks.reads_grid_size || is_told || !spec.alternatives.empty()
+             ? List{0, 1, 2, 4, 16}
+             : List{0};
 }
 
 std::vector<Parameter> parameters_of(const Spec& spec, const KernelInfo* baseline) {
@@ -42,7 +44,7 @@ std::vector<Parameter> parameters_of(const Spec& spec, const KernelInfo* baselin
     const List& given = spec.block.at(axis);
     parameters.push_back(
         {name, given.empty() ? default_sides(axis, spec.block_rank) : given,
-         mentions(spec.kernel, name) ? Parameter::Kind::template_argument : Parameter::Kind::launch});
+         spec.picks_function(name) ? Parameter::Kind::template_argument : Parameter::Kind::launch});
   }
   parameters.push_back({"waves", spec.waves.empty() ? default_waves(spec, baseline) : spec.waves});
   parameters.push_back({"carveout", spec.carveout.empty() ? List{spec.baseline.carveout} : spec.carveout});

@@ -34,6 +34,16 @@ bool may_outgrow_the_gpu(const LaunchRule& rule, const KernelConfig& config) {
          (grows(rule.shared_bytes) || (config.waves != 1 && std::ranges::any_of(rule.extent, grows)));
 }
 
+bool has_varied_sibling(const std::vector<Buffer>& buffers, const std::vector<WrittenRange>& written,
+                        std::size_t index) {
+  const std::optional<FieldPlace>& own = buffers[index].field;
+  for (std::size_t i = 0; own && i < written.size(); ++i) {
+    const std::optional<FieldPlace>& other = buffers[i].field;
+    if (other && other->array == own->array && written[i].lowest < written[i].highest) return true;
+  }
+  return false;
+}
+
 Outcome failure_at(const Probe& probe, const Outcome& outcome) {
   std::string inputs = probe.change.describe();
   if (inputs.empty() && probe.data.kind != TestData::Kind::usual) inputs = describe(probe.data.kind);
@@ -54,6 +64,42 @@ std::int64_t largest_without_overflow(const LaunchRule& rule, const KernelConfig
   return limit == rule.limits.end() || info(limit->element).bytes != 4 || ends_with_type
              ? 0
              : info(limit->element).highest - widest_tile;
+}
+
+/// Another type or another kernel may index with 32 bits where the baseline has 64, and no probe is large
+/// enough to show it. This grows `size` as far as it stays within 32 bits. It is empty if no limit is needed.
+Values largest_size_of_other_code(const LaunchPlanner& planner, const KernelConfig& config,
+                                  const Values& size) {
+  const Spec& spec = planner.spec;
+  if (std::ranges::equal(config.params, spec.baseline.params, {}, &NamedValue::cpp_name,
+                         &NamedValue::cpp_name))
+    return {};
+  const auto grown = [&](double factor) {
+    Values other = size;
+    for (std::size_t axis = 0; axis < spec.rule.axes.size(); ++axis)
+      other[axis].value = std::max<std::int64_t>(
+          static_cast<std::int64_t>(factor * static_cast<double>(size[axis].value)), 1);
+    return other;
+  };
+  const auto fits = [&](const Values& other) {
+    try {
+      const bool has_small_axes =
+          std::ranges::all_of(other, [](const NamedValue& axis) { return axis.value <= INT32_MAX; });
+      return has_small_axes &&
+             beyond_32_bits(spec.buffers,
+                            planner.spec_formulas.call(planner.spec_formulas.place(config, other, 0)))
+                 .empty();
+    } catch (const BadInput&) {
+      return false;
+    }
+  };
+  // The margin leaves room for an index that steps past the end before its loop stops.
+  constexpr double step = 1.25;
+  double factor = 1;
+  while (factor < 0x1p31 && fits(grown(factor * step * step))) factor *= step;
+  Values largest = grown(factor);
+  largest.resize(spec.rule.axes.size());
+  return largest;
 }
 
 }  // namespace
@@ -124,6 +170,8 @@ std::string FinalistChecker::why_unverifiable(const Workload& tuned) const {
   for (std::size_t i = 0; i < written_.size(); ++i) {
     const auto [lowest, highest] = written_[i];
     if (!tuned.buffers[i].is_compared() || lowest < highest) continue;
+    // A kernel often writes only some fields of a struct.
+    if (lowest > highest && has_varied_sibling(tuned.buffers, written_, i)) continue;
     // A single result from the user's data file could not have varied, so a constant is not suspicious.
     if (lowest == highest && lowest != 0 && tuned.baseline.counts[i] == 1 &&
         std::ranges::any_of(tuned.buffers, is_from_file))
@@ -181,6 +229,14 @@ void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& 
     const Values& largest =
         *std::ranges::max_element(passed_sizes, {}, [&](const Values& size) { return size[axis].value; });
     result.max_size.push_back({rule.axes[axis], std::max<std::int64_t>(largest[axis].value, 1)});
+  }
+  for (const NamedValue& limit : largest_size_of_other_code(planner_, config, passed_sizes.front())) {
+    const auto known = std::ranges::find(result.max_size, limit.name, &NamedValue::name);
+    if (known == result.max_size.end()) {
+      result.max_size.push_back(limit);
+    } else {
+      known->value = std::min(known->value, limit.value);
+    }
   }
 }
 

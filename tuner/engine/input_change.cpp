@@ -44,6 +44,7 @@ std::vector<double> other_values(const Argument& scalar, const analysis::Argumen
   std::memcpy(&bits, scalar.value.data(), std::min(scalar.value.size(), sizeof bits));
   const double own = std::strtod(format_element(element, bits).c_str(), nullptr);
   if (element == Element::boolean) return {1 - own};
+  if (!scalar.enum_values.empty()) return {scalar.enum_values.begin(), scalar.enum_values.end()};
   if (!use.steers || !(std::abs(own) < max_threads_per_block)) return {};
 
   std::vector<double> values;

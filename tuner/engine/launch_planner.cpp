@@ -8,6 +8,25 @@
 #include "support/errors.hpp"
 
 namespace autotune {
+namespace {
+
+/// The space keeps to the ties of the baseline's kernel. This holds an alternative to its own, and says how a
+/// block breaks them.
+std::string broken_tie(const Spec& spec, const BlockAnalysis& blocks, const KernelConfig& config) {
+  if (spec.alternatives.empty() || config.params.front() == spec.baseline.params.front()) return {};
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    const unsigned side = sides_of(config.block).at(axis);
+    const unsigned tied = blocks.tied_sides.at(axis);
+    if (tied != 0 && side != tied)
+      return fmt::format("its code assumes that {} is {}", block_names.at(axis), tied);
+    if (side > blocks.longest_sides.at(axis))
+      return fmt::format("its shared memory allows a {} of at most {}", block_names.at(axis),
+                         blocks.longest_sides.at(axis));
+  }
+  return {};
+}
+
+}  // namespace
 
 LaunchPlanner::LaunchPlanner(const Spec& the_spec, KernelProvider& the_provider, const Gpu& the_gpu,
                              Executor* the_executor)
@@ -48,6 +67,9 @@ std::string LaunchPlanner::fit_on_sm(PlannedLaunch& planned, std::int64_t shared
     return "the bounds did not reach the kernel; put AUTOTUNE_BOUNDS in its own declaration, with no other "
            "bounds";
   if (function.resources.cluster != spec.rule.cluster) return "its cluster differs from the baseline's";
+  if (function.syncs_grid && !spec.rule.cooperative && !spec.alternatives.empty())
+    return "it synchronises its grid; set \"cooperative\": true";
+  if (std::string tie = broken_tie(spec, function.blocks, config); !tie.empty()) return tie;
   if (std::string missing = missing_symbol(spec, function); !missing.empty()) return missing;
   // Only the cap can rescue a grid that is too large, and that needs the occupancy first.
   if (!planned.ok() && config.waves == 0) return planned.failure;
@@ -94,7 +116,8 @@ std::vector<PlannedLaunch> LaunchPlanner::plan(std::span<const KernelConfig> con
     next.failure = fit_on_sm(next, allowance);
     if (!next.ok()) continue;
     launchable.push_back(&next);
-    questions.push_back({next.kernel, {}, config.block, next.launch.shared_bytes, config.carveout});
+    questions.push_back(
+        {next.kernel, {}, config.block, next.launch.shared_bytes, config.carveout, spec.rule.cooperative});
   }
   // The GPU's description has named the limiter, but only the driver's own count may size a grid.
   if (executor != nullptr && !questions.empty()) {

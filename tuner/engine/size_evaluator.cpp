@@ -12,10 +12,22 @@
 namespace autotune {
 namespace {
 
-std::string advice(const Spec& spec, const Outcome& outcome) {
+/// Adds the likeliest cause to a failure at a size that a 32-bit index cannot reach.
+Outcome with_overflow_named(Outcome outcome, const Spec& spec, const KernelCall& call) {
+  if (outcome.status == Status::ok || outcome.status == Status::unlaunchable || spec.is_captured)
+    return outcome;
+  if (const std::string what = beyond_32_bits(spec.buffers, call); !what.empty())
+    outcome.reason +=
+        fmt::format("; {}, so a 32-bit index overflows, and the kernel must compute it in size_t", what);
+  return outcome;
+}
+
+std::string advice(const Spec& spec, const Workload& workload, const Outcome& outcome) {
   if (outcome.status == Status::timeout)
     return "\nRaise --timeout if it is only slow, or name another \"baseline\".";
-  if (outcome.status != Status::fault || spec.is_captured) return {};
+  if (outcome.status != Status::fault || spec.is_captured ||
+      !beyond_32_bits(spec.buffers, workload.baseline).empty())
+    return {};
   const auto indices = std::ranges::find_if(spec.buffers, [](const Buffer& buffer) {
     return !info(buffer.element).is_float() && buffer.data.kind == Data::Kind::random;
   });
@@ -126,7 +138,8 @@ void SizeEvaluator::refuse(const Outcome& baseline) const {
       "", "is not a usable reference", "faults", "hangs (timeout)", "does not compile", "cannot be launched"};
   throw Refusal("the baseline of {} ({}) {} at {}: {}{}", planner_.spec.name,
                 to_string(planner_.spec.baseline), verbs.at(static_cast<std::size_t>(baseline.status)),
-                to_string(size_), baseline.reason, advice(planner_.spec, baseline));
+                to_string(size_), with_overflow_named(baseline, planner_.spec, workload_.baseline).reason,
+                advice(planner_.spec, workload_, baseline));
 }
 
 void SizeEvaluator::run_baseline_once() {
@@ -205,7 +218,8 @@ void SizeEvaluator::run(const std::vector<std::pair<std::size_t, PlannedLaunch>>
   }
   if (calls.empty()) return;
   auto next = pending.begin();
-  planner_.executor->screen(workload_, calls, method_, [&](const Outcome& outcome) {
+  planner_.executor->screen(workload_, calls, method_, [&](const Outcome& seen) {
+    const Outcome outcome = with_overflow_named(seen, planner_.spec, calls_[*next]);
     trials_[*next].take(outcome);
     journal_.record(journal_key(*next++), outcome);
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/cuda_arrays.hpp"
 #include "support/errors.hpp"
 
 namespace autotune {
@@ -68,6 +69,7 @@ SpecFormulas::SpecFormulas(const Spec& spec, int sm_count)
     for (const std::string& text : {buffer.count, buffer.range[0], buffer.range[1]}) {
       if (!text.empty()) roots_[text] = formulas_.add(text);
     }
+    for (const std::string& side : buffer.texture.shape) roots_[side] = formulas_.add(side);
   }
   add_formulas(spec.arguments);
 }
@@ -134,8 +136,8 @@ void SpecFormulas::pack(const Argument& argument, const detail::Variables& varia
     case Argument::Kind::bytes: bytes += argument.value; break;
     case Argument::Kind::pointer:
     case Argument::Kind::texture:
-      parameter.references.push_back(
-          {start, argument.buffer, argument.offset, argument.kind == Argument::Kind::texture});
+    case Argument::Kind::surface:
+      parameter.references.push_back({start, argument.buffer, argument.offset, argument.kind});
       break;
     case Argument::Kind::structure:
       for (const Argument& field : argument.fields) {
@@ -170,9 +172,11 @@ KernelCall SpecFormulas::call(const PlannedLaunch& planned) const {
   for (const Argument& argument : spec_.arguments)
     pack(argument, planned.variables, call.parameters.emplace_back());
   for (const Buffer& buffer : spec_.buffers) {
-    call.counts.push_back(evaluate(buffer.count, planned.variables));
-    if (call.counts.back() < 0)
-      throw BadInput("the \"count\" of '{}' is {}; it cannot be negative", buffer.name, call.counts.back());
+    const std::int64_t items = evaluate(buffer.count, planned.variables);
+    if (items < 0) throw BadInput("the \"count\" of '{}' is {}; it cannot be negative", buffer.name, items);
+    // A count that saturates is refused later, as too large for the GPU.
+    const std::int64_t each = buffer.elements_per_item();
+    call.counts.push_back(std::min(items, INT64_MAX / each) * each);
   }
   return call;
 }
@@ -182,7 +186,20 @@ Workload SpecFormulas::workload(const PlannedLaunch& baseline, std::uint64_t see
   workload.textures = spec_.textures;
   workload.is_captured = spec_.is_captured;
   for (Buffer& buffer : workload.buffers) {
+    std::vector<std::int64_t> sides;
+    for (const std::string& side : buffer.texture.shape) sides.push_back(evaluate(side, baseline.variables));
+    if (!sides.empty()) buffer.array = array_shape(buffer, sides);
     Data& data = buffer.data;
+    if (data.kind == Data::Kind::offsets) {
+      const std::int64_t last = evaluate(buffer.range[1], baseline.variables);
+      if (last < 0 || last > std::min(info(buffer.element).highest, std::int64_t{1} << 52U)) {
+        throw BadInput(
+            "the \"offsets\" of '{}' would end at {}, which is negative or beyond {}; use a smaller size or "
+            "a wider type",
+            buffer.name, last, info(buffer.element).name);
+      }
+      data.high = static_cast<double>(last);
+    }
     if (data.kind != Data::Kind::range) continue;
     if (!buffer.range[0].empty())
       data.low = static_cast<double>(evaluate(buffer.range[0], baseline.variables));

@@ -16,8 +16,12 @@ BoundCall::BoundCall(const KernelCall& call, Function& function, Buffers& buffer
       DeviceBuffer& buffer = buffers.at(reference.buffer);
       const Buffer& description = buffer.description();
       const void* start = description.is_symbol ? function.symbol(description.name) : buffer.data();
-      const std::uint64_t word =
-          reference.texture ? buffer.texture() : reinterpret_cast<std::uintptr_t>(start) + reference.offset;
+      std::uint64_t word = reinterpret_cast<std::uintptr_t>(start) + reference.offset;
+      if (reference.kind != Argument::Kind::pointer) {
+        word = description.array
+                   ? textures.handle(reference.buffer, reference.kind == Argument::Kind::surface)
+                   : buffer.texture();
+      }
       std::memcpy(&bytes.at(reference.at), &word, sizeof word);
     }
   }
@@ -48,10 +52,16 @@ cudaError_t BoundCall::launch_in_clusters(void** parameters) const {
 }
 
 void BoundCall::reset(bool with_poison) const {
+  for (const DeviceBuffer& buffer : *buffers_) {
+    const std::optional<FieldPlace>& field = buffer.description().field;
+    if (field && with_poison) (*buffers_)[field->array].insert_field(buffer);
+  }
   for (std::size_t i = 0; i < buffers_->size(); ++i) {
     const DeviceBuffer& buffer = (*buffers_)[i];
     const Buffer& description = buffer.description();
-    if (description.is_written() && (with_poison || description.data.kind != Data::Kind::poison))
+    if (description.field) continue;
+    if (with_poison ? description.is_written() || description.struct_bytes > 0
+                    : description.is_written() && description.data.kind != Data::Kind::poison)
       buffer.reset();
     if (with_poison || description.is_written()) textures_->fill_array(i, buffer, stream_);
     // Each loaded function has its own copy of a symbol, which the verified launch before any timing fills.
@@ -67,6 +77,7 @@ void BoundCall::fetch_outputs() const {
   for (std::size_t i = 0; i < buffers_->size(); ++i) {
     const DeviceBuffer& buffer = (*buffers_)[i];
     textures_->fetch_array(i, buffer, stream_);
+    if (const auto& field = buffer.description().field) (*buffers_)[field->array].extract_field(buffer);
     const void* symbol =
         buffer.description().is_symbol ? function_->symbol(buffer.description().name) : nullptr;
     if (symbol != nullptr)

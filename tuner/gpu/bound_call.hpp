@@ -31,7 +31,8 @@ class BoundCall {
   /// passes `with_poison` false to skip them.
   void reset(bool with_poison) const;
 
-  /// Queues copies of the kernel's symbols and arrays into their buffers, to be checked there.
+  /// Queues copies of the kernel's symbols, arrays and structs' fields into their buffers, to be checked
+  /// there.
   void fetch_outputs() const;
 
  private:

@@ -39,6 +39,7 @@ bool DeviceBuffer::can_become(const Buffer& description, std::size_t count) cons
     return std::tuple(memory.address, memory.keeps_address, memory.guard_bytes);
   };
   return place(description) == place(description_) && description.element == description_.element &&
+         description.lanes == description_.lanes && description.texture == description_.texture &&
          count == capacity_;
 }
 
@@ -114,14 +115,31 @@ cudaTextureObject_t DeviceBuffer::texture() {
   if (type.is_float()) kind = cudaChannelFormatKindFloat;
   cudaResourceDesc resource{};
   resource.resType = cudaResourceTypeLinear;
-  resource.res.linear = {data_, {static_cast<int>(8 * type.bytes), 0, 0, 0, kind}, bytes(capacity_)};
-  const cudaTextureDesc description{};
+  const auto bits = [&](int channel) {
+    return channel < description_.lanes ? static_cast<int>(8 * type.bytes) : 0;
+  };
+  resource.res.linear = {data_, {bits(0), bits(1), bits(2), bits(3), kind}, bytes(capacity_)};
+  cudaTextureDesc description{};
+  if (description_.texture.reads_normalized_floats) description.readMode = cudaReadModeNormalizedFloat;
   if (const cudaError_t status = cudaCreateTextureObject(&texture_, &resource, &description, nullptr);
       status != cudaSuccess) {
     throw BadInput("cannot make a texture of {} {} elements over '{}': {}", capacity_, type.name,
                    description_.name, cudaGetErrorString(status));
   }
   return texture_;
+}
+
+void DeviceBuffer::insert_field(const DeviceBuffer& field) const {
+  const std::size_t width = field.bytes(static_cast<std::size_t>(field.description_.lanes));
+  copy_field(initial_.get() + front_guard_ + field.description_.field.value().offset,
+             description_.struct_bytes, field.initial(), width, width, capacity_ / description_.struct_bytes,
+             stream_);
+}
+
+void DeviceBuffer::extract_field(const DeviceBuffer& field) const {
+  const std::size_t width = field.bytes(static_cast<std::size_t>(field.description_.lanes));
+  copy_field(field.data_, width, data_ + field.description_.field.value().offset, description_.struct_bytes,
+             width, capacity_ / description_.struct_bytes, stream_);
 }
 
 void DeviceBuffer::reset() const { copy(data_, initial(), bytes(capacity_), stream_); }

@@ -42,6 +42,11 @@ class DeviceBuffer {
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   cudaTextureObject_t texture();
 
+  /// These are for an array of structs. The first copies a field's initial elements into the initial structs,
+  /// and the second copies that field of the current structs back.
+  void insert_field(const DeviceBuffer& field) const;
+  void extract_field(const DeviceBuffer& field) const;
+
   /// Restores the initial elements.
   void reset() const;
   /// Restores the guard bands as well as the elements.

@@ -104,7 +104,20 @@ __global__ void summarize_kernel(const void* data, const void* initial, std::siz
   maximize_across_warp(&total->lowest_key, mine.lowest_key);
 }
 
+__global__ void hash_rows_kernel(const void* data, std::size_t rows, std::size_t lanes, Codec codec,
+                                 std::uint64_t* hashes) {
+  for (std::size_t row = first_item(); row < rows; row += item_stride())
+    hashes[row] = hash_row(hashes[row], codec, data, row, lanes);
+}
+
 }  // namespace
+
+void hash_rows(const void* data, std::size_t rows, std::size_t lanes, Element element, std::uint64_t* hashes,
+               cudaStream_t stream) {
+  hash_rows_kernel<<<grid_for(rows), block_threads, 0, stream>>>(data, rows, lanes, Codec::of(element),
+                                                                 hashes);
+  AUTOTUNE_CUDA(cudaGetLastError());
+}
 
 void compare(const Comparison* comparisons, std::size_t count, Mismatch* mismatches, cudaStream_t stream) {
   for (std::size_t done = 0; done < count; done += regions_per_launch) {

@@ -29,6 +29,7 @@ class KernelFault : public Error {
 /// The same for a call of the driver, whose error numbers are the runtime's.
 #define AUTOTUNE_CU(call) AUTOTUNE_CUDA(static_cast<cudaError_t>(call))
 
+/// Whether NVIDIA documents that the error ends a context. A GpuBackend also asks the context itself.
 bool ends_context(cudaError_t status);
 
 template <auto Destroy>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <cmath>
 #include <cstddef>
@@ -52,6 +53,7 @@ struct Codec {
   }
 
   [[nodiscard]] AUTOTUNE_HOST_DEVICE bool is_poison(std::uint64_t bits) const {
+    if (is_float && bytes == 1) return bits == float8_poison_bits;
     return (bits ^ poison_bits) << (64 - 8 * bytes) == 0;
   }
 
@@ -61,11 +63,26 @@ struct Codec {
       case Element::bfloat16: return same_bits<float>(static_cast<std::uint32_t>(bits << 16U));
       case Element::float32: return same_bits<float>(static_cast<std::uint32_t>(bits));
       case Element::float64: return same_bits<double>(bits);
+      case Element::float8_e4m3:
+      case Element::float8_e5m2:
+        return __half2float(__nv_cvt_fp8_to_halfraw(static_cast<std::uint8_t>(bits), float8_format()));
       default: break;
     }
     const unsigned unused = 64 - 8 * bytes;
     return is_signed ? static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused)
                      : static_cast<double>(bits);
+  }
+
+  /// Returns the largest 8-bit float that is at most `real`, or the lowest finite one.
+  [[nodiscard]] AUTOTUNE_HOST_DEVICE std::uint64_t float8_below(double real) const {
+    const std::uint64_t nearest = __nv_cvt_double_to_fp8(real, __NV_SATFINITE, float8_format());
+    if (value(nearest) <= real) return nearest;
+    const std::uint64_t lower = real > 0 ? nearest - 1 : nearest + 1;
+    return std::isfinite(value(lower)) ? lower : nearest;
+  }
+
+  [[nodiscard]] AUTOTUNE_HOST_DEVICE __nv_fp8_interpretation_t float8_format() const {
+    return element == Element::float8_e4m3 ? __NV_E4M3 : __NV_E5M2;
   }
 };
 
@@ -83,6 +100,14 @@ AUTOTUNE_HOST_DEVICE inline bool element_agrees(const Comparison& comparison, co
   return changes_alike(codec.value(got), codec.value(want), initial, comparison.change);
 }
 
+/// Mixes the `lanes` elements of one row into that row's hash.
+AUTOTUNE_HOST_DEVICE inline std::uint64_t hash_row(std::uint64_t hash, const Codec& codec, const void* data,
+                                                   std::size_t row, std::size_t lanes) {
+  for (std::size_t lane = 0; lane < lanes; ++lane)
+    hash = random_bits(random_bits(hash, 0), codec.load(data, row * lanes + lane));
+  return hash;
+}
+
 AUTOTUNE_HOST_DEVICE inline unsigned long long exponent_of(double value) {
   return static_cast<unsigned long long>(static_cast<long long>(std::ilogb(value)));
 }
@@ -96,7 +121,7 @@ AUTOTUNE_HOST_DEVICE inline void keep_highest(unsigned long long& highest_key, d
 AUTOTUNE_HOST_DEVICE inline void add_element(Summary& summary, const Codec& codec, std::uint64_t bits,
                                              std::uint64_t initial_bits) {
   const bool changed = bits != initial_bits;
-  if (!changed && codec.is_poison(bits) && codec.bytes > 1) return;
+  if (!changed && codec.is_poison(bits) && (codec.is_float || codec.bytes > 1)) return;
   const double value = codec.value(bits);
   summary.integer_sum += bits;
   summary.float_sum += value;

@@ -18,9 +18,11 @@ __device__ std::uint64_t bits_below(Element element, double value) {
 __device__ std::uint64_t element_at(std::size_t i, const Codec& codec, const Pattern& pattern) {
   if (const int mark = pattern.mark_of(i)) return mark == 1 ? pattern.first_mark : pattern.second_mark;
   if (pattern.kind == Pattern::Kind::constant) return pattern.bits;
+  if (pattern.kind == Pattern::Kind::offsets) return pattern.offset_at(i);
   const std::uint64_t random = random_bits(pattern.bits, i);
   if (pattern.kind == Pattern::Kind::any_bits)
     return codec.element == Element::boolean ? random & 1U : random;
+  if (codec.is_float && codec.bytes == 1) return codec.float8_below(pattern.real_at(i));
   if (codec.is_float) return bits_below(codec.element, pattern.real_at(i));
   if (pattern.kind == Pattern::Kind::magnitudes)
     return static_cast<std::uint64_t>(__double2ll_rn(pattern.real_at(i)));
@@ -31,6 +33,12 @@ __device__ std::uint64_t element_at(std::size_t i, const Codec& codec, const Pat
 __global__ void fill_kernel(void* data, std::size_t count, Codec codec, Pattern pattern) {
   for (std::size_t i = first_item(); i < count; i += item_stride())
     codec.store(data, i, element_at(i, codec, pattern));
+}
+
+__global__ void copy_field_kernel(std::byte* to, std::size_t to_stride, const std::byte* from,
+                                  std::size_t from_stride, std::size_t width, std::size_t bytes) {
+  for (std::size_t i = first_item(); i < bytes; i += item_stride())
+    to[i / width * to_stride + i % width] = from[i / width * from_stride + i % width];
 }
 
 __global__ void fill_shared_kernel(std::uint32_t word, unsigned words) {
@@ -48,6 +56,13 @@ void fill_shared_memory(std::uint32_t word, cudaStream_t stream) {
   AUTOTUNE_CUDA(cudaFuncSetAttribute(fill_shared_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
   fill_shared_kernel<<<2 * attribute(cudaDevAttrMultiProcessorCount), 1024, bytes, stream>>>(
       word, bytes / sizeof word);
+  AUTOTUNE_CUDA(cudaGetLastError());
+}
+
+void copy_field(std::byte* to, std::size_t to_stride, const std::byte* from, std::size_t from_stride,
+                std::size_t width, std::size_t count, cudaStream_t stream) {
+  copy_field_kernel<<<grid_for(width * count), block_threads, 0, stream>>>(to, to_stride, from, from_stride,
+                                                                           width, width * count);
   AUTOTUNE_CUDA(cudaGetLastError());
 }
 

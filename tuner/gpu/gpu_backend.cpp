@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include <fstream>
 #include "core/burst_length.hpp"
 #include "core/verdict.hpp"
 #include "gpu/query.hpp"
 #include "support/errors.hpp"
+#include "support/out_of_memory.hpp"
 
 namespace autotune::device {
 namespace {
@@ -19,9 +21,21 @@ std::size_t l2_bytes() { return static_cast<std::size_t>(attribute(cudaDevAttrL2
 GpuBackend::GpuBackend(Options options, Watchdog watchdog)
     : options_(std::move(options)), watchdog_(std::move(watchdog)) {}
 
+Gpu GpuBackend::identify() {
+  if (!gpu_) gpu_ = pick(visible_gpus(), options_.device);
+  return *gpu_;
+}
+
+// An error that ends a context comes back from every later call, and no other error does.
+bool GpuBackend::has_lost_context() {
+  const cudaError_t status = stream_ ? cudaStreamQuery(stream_.get()) : cudaSuccess;
+  return status != cudaSuccess && status != cudaErrorNotReady &&
+         status != cudaErrorStreamCaptureUnsupported && status != cudaErrorStreamCaptureInvalidated;
+}
+
 GpuSession GpuBackend::open() {
   GpuSession session;
-  session.gpu = pick(visible_gpus(), options_.device);
+  session.gpu = identify();
   AUTOTUNE_CUDA(cudaSetDevice(options_.device));
   stream_ = make_stream();
   start_ = make_event();
@@ -38,6 +52,10 @@ GpuSession GpuBackend::open() {
   std::size_t free = 0;
   std::size_t total = 0;
   AUTOTUNE_CUDA(cudaMemGetInfo(&free, &total));
+  if (session.gpu.shares_host_memory) {
+    std::ifstream meminfo("/proc/meminfo");
+    free = std::max(free, available_host_bytes(meminfo));
+  }
   session.free_bytes = free - std::min(free, 2 * l2_bytes());  // less what evict_l2 may take
   return session;
 }
@@ -54,6 +72,16 @@ std::vector<int> GpuBackend::blocks_per_sm(const std::vector<KernelCall>& calls)
     AUTOTUNE_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(
         &blocks[i], functions_.at(call.kernel).configured_for(call), static_cast<int>(call.block.volume()),
         static_cast<std::size_t>(call.shared_bytes)));
+    const Dims cluster = resources(call.kernel).cluster;
+    if (!call.cooperative || cluster == Dims{} || blocks[i] == 0) continue;
+    // An SM may hold fewer blocks that are in clusters.
+    const cudaLaunchConfig_t config{cluster, call.block, static_cast<std::size_t>(call.shared_bytes)};
+    int clusters = 0;
+    AUTOTUNE_CUDA(
+        cudaOccupancyMaxActiveClusters(&clusters, functions_.at(call.kernel).configured_for(call), &config));
+    const auto each = static_cast<std::int64_t>(cluster.volume());
+    const std::int64_t sms = detail::sms_for_clusters(attribute(cudaDevAttrMultiProcessorCount), each);
+    blocks[i] = std::min(blocks[i], static_cast<int>(clusters * each / sms));
   }
   return blocks;
 }
@@ -78,7 +106,7 @@ GpuBackend::Checked GpuBackend::run(const BoundCall& call, std::uint64_t turn,
   watchdog_(0);
   AUTOTUNE_CUDA(cudaEventRecord(start_.get(), stream_.get()));
   if (const cudaError_t status = call.launch(); status != cudaSuccess) {
-    if (ends_context(status)) fail(status, "the launch");
+    if (has_lost_context()) throw KernelFault(cudaGetErrorString(status));
     (void)cudaGetLastError();
     return {{Status::unlaunchable, cudaGetErrorString(status), {}}};
   }
@@ -144,8 +172,9 @@ Outcome GpuBackend::prepare(const Workload& workload) {
                                         : run(baseline, 1, [&] { return verifier.check(baseline_); });
   if (second.outcome.status == Status::wrong && !workload.is_captured) {
     second.outcome.reason = fmt::format(
-        "it does not repeat its own output: {}; if that is rounding in atomics, set \"rtol\" or \"atol\", "
-        "and otherwise look for a race{}",
+        "it does not repeat its own output: {}; if that is rounding in atomics, set \"rtol\" or \"atol\"; if "
+        "an atomic decides the order of the output, set \"compare\": \"unordered\"; "
+        "otherwise look for a race{}",
         second.outcome.reason,
         baseline.uses_shared_memory() ? ", or for shared memory that this block leaves unwritten" : "");
   }

@@ -32,7 +32,9 @@ class GpuBackend final : public Backend {
 
   explicit GpuBackend(Options options, Watchdog watchdog = [](double) {});
 
+  Gpu identify() override;
   GpuSession open() override;
+  bool has_lost_context() override;
   int load(const KernelImage& image) override;
   Resources resources(int kernel) override { return functions_.at(kernel).resources(); }
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override;
@@ -66,6 +68,7 @@ class GpuBackend final : public Backend {
 
   Options options_;
   Watchdog watchdog_;
+  std::optional<Gpu> gpu_;
   Stream stream_;
   Event start_;
   Event stop_;

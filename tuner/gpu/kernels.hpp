@@ -15,6 +15,11 @@ namespace autotune::device {
 /// Element i depends on the pattern and on i alone.
 void fill(void* data, std::size_t count, Element element, const Pattern& pattern, cudaStream_t stream);
 
+/// Copies `count` pieces of `width` bytes, whose starts are a stride apart. cudaMemcpy2D is far slower on
+/// such narrow rows.
+void copy_field(std::byte* to, std::size_t to_stride, const std::byte* from, std::size_t from_stride,
+                std::size_t width, std::size_t count, cudaStream_t stream);
+
 /// Fills the shared memory of every SM with `word`, which the next kernel finds there.
 void fill_shared_memory(std::uint32_t word, cudaStream_t stream);
 
@@ -40,6 +45,10 @@ void compare(const Comparison* comparisons, std::size_t count, Mismatch* mismatc
 
 /// Adds to `summary`, in device memory.
 void summarize(const void* data, const void* initial, std::size_t count, Element element, Summary* summary,
+               cudaStream_t stream);
+
+/// Mixes each row of `lanes` elements into its entry of `hashes`.
+void hash_rows(const void* data, std::size_t rows, std::size_t lanes, Element element, std::uint64_t* hashes,
                cudaStream_t stream);
 
 /// Holds the stream until the host sets `*opened`, in mapped memory, to `ticket` or beyond; 2 ms at most.

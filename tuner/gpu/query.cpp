@@ -51,6 +51,8 @@ std::vector<Gpu> visible_gpus() {
     gpu.reserved_shared_bytes = static_cast<std::int64_t>(properties.reservedSharedMemPerBlock);
     for (const char byte : properties.uuid.bytes)
       gpu.uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    gpu.addresses_host_memory = properties.pageableMemoryAccess != 0;
+    gpu.shares_host_memory = properties.integrated != 0;
     gpu.driver = driver_version(driver);
   }
   return gpus;

@@ -17,18 +17,34 @@ Description description_in(const std::string& bytes) {
   return description;
 }
 
+std::string sampler_of(const Buffer& buffer) {
+  const TextureSettings& settings = buffer.texture;
+  CUDA_TEXTURE_DESC sampler{};
+  std::ranges::fill(sampler.addressMode, static_cast<CUaddress_mode>(settings.address_mode));
+  sampler.filterMode = settings.interpolates ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT;
+  if (settings.has_normalized_coordinates) sampler.flags |= CU_TRSF_NORMALIZED_COORDINATES;
+  if (!settings.reads_normalized_floats && !info(buffer.element).is_float())
+    sampler.flags |= CU_TRSF_READ_AS_INTEGER;
+  return {reinterpret_cast<const char*>(&sampler), sizeof sampler};
+}
+
 }  // namespace
 
 Textures::Textures(std::vector<TextureObject> objects, const std::deque<DeviceBuffer>& buffers) {
   for (std::size_t i = 0; i < buffers.size(); ++i) {
-    const std::optional<CapturedMemory>& captured = buffers[i].description().captured;
-    if (!captured || !captured->array) continue;
-    const auto& [width, height, depth, format, channels, flags] = *captured->array;
+    const Buffer& description = buffers[i].description();
+    if (!description.array) continue;
+    const auto& [width, height, depth, format, channels, flags] = *description.array;
     const CUDA_ARRAY3D_DESCRIPTOR layout{width,    height, depth, static_cast<CUarray_format>(format),
                                          channels, flags};
     CUarray array = nullptr;
     AUTOTUNE_CU(AUTOTUNE_DRIVER(cuArray3DCreate)(&array, &layout));
     arrays_[i].reset(reinterpret_cast<cudaArray_t>(array));
+    if (description.captured) continue;
+    TextureObject object{.buffer = i, .sampler = sampler_of(description)};
+    handles_[{i, false}] = create(object, buffers[i]);
+    object.is_surface = true;
+    if (description.texture.has_surface) handles_[{i, true}] = create(object, buffers[i]);
   }
   // The driver hands out the lowest free handle, so copies of an object fill the gap below it.
   std::ranges::sort(objects, {}, &TextureObject::handle);
@@ -72,7 +88,7 @@ void Textures::copy_array(std::size_t index, const DeviceBuffer& buffer, bool fi
                           cudaStream_t stream) const {
   const auto array = arrays_.find(index);
   if (array == arrays_.end()) return;
-  const ArrayShape shape = buffer.description().captured.value().array.value();
+  const ArrayShape shape = buffer.description().array.value();
   cudaMemcpy3DParms copy{};
   (fills ? copy.dstArray : copy.srcArray) = array->second.get();
   (fills ? copy.srcPtr : copy.dstPtr) = {fills ? const_cast<std::byte*>(buffer.initial()) : buffer.data(),

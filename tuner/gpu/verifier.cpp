@@ -4,13 +4,15 @@
 
 #include <algorithm>
 
+#include <map>
 #include "core/verdict.hpp"
+#include "gpu/unordered.hpp"
 #include "spec/npy.hpp"
 
 namespace autotune::device {
 namespace {
 
-constexpr std::size_t questions_per_buffer = 3;
+constexpr std::size_t questions_per_buffer = 4;
 
 template <class T>
 void fetch(T* host, const void* device, std::size_t bytes, cudaStream_t stream) {
@@ -64,19 +66,36 @@ std::string Verifier::check_expectation(std::size_t buffer) {
       read_npy(description.check.expect, description.element, static_cast<std::int64_t>(count));
   const auto expected = make_device_array<std::byte>(contents.size());
   copy(expected.get(), contents.data(), contents.size(), stream_);
-  const std::string wrong = ask({output_question(buffer, expected.get(), count)});
+  const Question question = output_question(buffer, expected.get(), count);
+  const std::string wrong = description.check.is_unordered ? ask_unordered({question}) : ask({question});
   return wrong.empty() ? wrong : fmt::format("it disagrees with {}: {}", description.check.expect, wrong);
 }
 
 std::string Verifier::check(const KernelCall& call) {
   std::vector<Question> questions = bounds_questions(call);
+  std::map<std::size_t, std::vector<Question>> unordered;  // The fields of a struct stay together.
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     const Buffer& description = buffers_[i].description();
     if (!description.is_compared() || description.check.by_sum) continue;
     const std::size_t count = std::min(references_[i].count, static_cast<std::size_t>(call.counts[i]));
+    if (description.check.is_unordered) {
+      unordered[description.field ? description.field->array : i].push_back(
+          output_question(i, references_[i].elements.get(), count));
+      continue;
+    }
     questions.push_back(reference_question(i, count));
+    if (const auto most = most_inexact_elements(references_[i].description, references_[i].summary.changed)) {
+      Question exact = questions.back();
+      exact.comparison.tolerance = {};
+      exact.most_mismatches = *most;
+      questions.push_back(exact);
+    }
   }
   std::string wrong = ask(questions);
+  for (const auto& [buffer, columns] : unordered) {
+    if (wrong.empty()) wrong = compare_written_counts(columns.front());
+    if (wrong.empty()) wrong = ask_unordered(columns);
+  }
   for (std::size_t i = 0; i < buffers_.size() && wrong.empty(); ++i) {
     const Buffer& description = buffers_[i].description();
     if (!description.is_compared() || !description.check.by_sum) continue;
@@ -165,13 +184,37 @@ std::string Verifier::ask(const std::vector<Question>& questions) {
 
   std::string wrong;
   for (std::size_t i = 0; i < questions.size(); ++i) {
-    if (answers[i].count == 0) continue;
+    if (answers[i].count <= questions[i].most_mismatches) continue;
     if (wrong.empty()) wrong = explain(questions[i], answers[i]);
     if (questions[i].subject != Subject::output) buffers_[questions[i].buffer].repair();
   }
-  if (!wrong.empty())
+  if (std::ranges::any_of(answers, [](const Mismatch& answer) { return answer.count > 0; }))
     AUTOTUNE_CUDA(cudaMemsetAsync(mismatches_.get(), 0, answers.size() * sizeof(Mismatch), stream_));
   return wrong;
+}
+
+std::string Verifier::compare_written_counts(const Question& question) {
+  const DeviceBuffer& buffer = buffers_[question.buffer];
+  const Data::Kind start = buffer.description().data.kind;
+  // Over other data, the order decides which writes happen to leave an element as it was.
+  if (start != Data::Kind::poison && start != Data::Kind::fill) return {};
+  const auto written = summary_of(buffer, question.comparison.count).changed;
+  const auto expected = references_[question.buffer].summary.changed;
+  if (written == expected) return {};
+  return fmt::format("it writes {} elements of '{}', expected {}", written, buffer.description().name,
+                     expected);
+}
+
+std::string Verifier::ask_unordered(const std::vector<Question>& questions) const {
+  std::vector<Column> columns;
+  columns.reserve(questions.size());
+  for (const Question& question : questions)
+    columns.push_back(
+        {question.comparison, static_cast<std::size_t>(buffers_[question.buffer].description().lanes)});
+  if (have_same_rows(columns, stream_)) return {};
+  const Buffer& first = buffers_[questions.front().buffer].description();
+  return fmt::format("'{}' holds other elements, in any order",
+                     first.field ? buffers_[first.field->array].description().name : first.name);
 }
 
 std::string Verifier::explain(const Question& question, const Mismatch& mismatch) const {

@@ -45,12 +45,16 @@ class Verifier {
     std::size_t buffer;
     Subject subject;
     Comparison comparison;
+    std::uint64_t most_mismatches = 0;
   };
 
   [[nodiscard]] std::vector<Question> bounds_questions(const KernelCall& call) const;
   [[nodiscard]] Question output_question(std::size_t buffer, const std::byte* want, std::size_t count) const;
   [[nodiscard]] Question reference_question(std::size_t buffer, std::size_t count) const;
   std::string ask(const std::vector<Question>& questions);
+  /// These check an output whose order does not count. The first is a quick test, which most faults fail.
+  std::string compare_written_counts(const Question& question);
+  [[nodiscard]] std::string ask_unordered(const std::vector<Question>& questions) const;
   [[nodiscard]] std::string explain(const Question& question, const Mismatch& mismatch) const;
   std::string check_expectation(std::size_t buffer);
   Summary summary_of(const DeviceBuffer& buffer, std::size_t count);

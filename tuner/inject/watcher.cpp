@@ -37,7 +37,7 @@ void Watcher::before_launch(const LaunchCall& call) {
   const bool is_of_library = recorder_.with_stats(
       [&](LaunchStats& stats) { return !(stats.kernel(gpu, call.symbol).library += library).empty(); });
   // A library may pass a host address on purpose, as cuBLAS does for alpha.
-  if (is_of_library) return;
+  if (is_of_library || recorder_.current_gpu().addresses_host_memory) return;
   CUfunction function = function_of(call);
   if (function == nullptr) return;
   for (const std::size_t position : host_pointers(arguments_of(call, function)))

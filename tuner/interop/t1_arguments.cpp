@@ -25,7 +25,7 @@ Type type_of(const Field& argument) {
       if (name == fmt::format("{}{}", scalar, lanes)) return {parse_element(scalar).value(), lanes};
     }
   }
-  if (const auto element = parse_element(name)) return {*element};
+  if (const auto type = parse_data_type(name)) return {type->element, type->lanes};
   argument.at("Type").fail("'{:.80}' is not a type of T1's, such as float, int32 or custom", name);
 }
 

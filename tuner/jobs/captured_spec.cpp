@@ -70,12 +70,13 @@ class CapturedArgumentWriter {
  private:
   [[noreturn]] void refuse(const std::string& name, std::string_view why) const {
     throw BadInput(
-        "'{}' {}, which a spec cannot describe; tune the capture itself, with `autotune --capture {}`", name,
-        why, capture_.folder.string());
+        "'{}' {}, which a spec cannot take from a capture; tune the capture itself, with `autotune --capture "
+        "{}`",
+        name, why, capture_.folder.string());
   }
 
   void write_scalar(const KernelInput& input, std::string_view bytes, Json& json) const {
-    if (input.use.is_surface) refuse(input.name, "is a surface");
+    if (input.is_surface()) refuse(input.name, "is a surface");
     const Element element = input.field.element.value_or(unsigned_of(bytes.size()));
     json["type"] = info(element).name;
     const bool is_size =
@@ -134,6 +135,8 @@ class CapturedArgumentWriter {
                     Json& json) const {
     const std::uint64_t offset = address - region.range.address;
     const std::uint64_t room = region.range.bytes - offset;
+    if (input.is_texture() && (input.use.texture_channels > 1 || json.contains("shape")))
+      refuse(input.name, "is a texture with several channels or axes");
     std::optional<Element> element =
         input.is_texture() ? parse_element(json["type"].get<std::string>()) : input.field.element;
     const bool is_guessed = !element;

@@ -45,8 +45,11 @@ fs::path worker_program(const char* installed) {
       AUTOTUNE_VERSION, found);
 }
 
-void refuse_host_pointers(const std::string& name, const detail::Invocation& invocation) {
-  constexpr const char* fix = "pass memory from cudaMalloc or cudaMallocManaged";
+void refuse_host_pointers(const std::string& name, const detail::Invocation& invocation,
+                          const std::vector<DeclaredBuffer>& declared, const Gpu& gpu) {
+  const char* fix = gpu.addresses_host_memory
+                        ? "this GPU can use it, but only you know its length, so declare it as a buffer"
+                        : "pass memory from cudaMalloc or cudaMallocManaged";
   for (std::size_t i = 0; i < invocation.arguments.size(); ++i) {
     const void* pointer = nullptr;
     if (invocation.arguments[i].is_pointer)
@@ -55,6 +58,10 @@ void refuse_host_pointers(const std::string& name, const detail::Invocation& inv
     if (pointer == nullptr || device::is_reachable(pointer) ||
         device::is_reachable(static_cast<const char*>(pointer) - 1))
       continue;
+    const auto holds_pointer = [&](const DeclaredBuffer& buffer) {
+      return reinterpret_cast<std::uintptr_t>(pointer) - buffer.range.address <= buffer.range.bytes;
+    };
+    if (gpu.addresses_host_memory && std::ranges::any_of(declared, holds_pointer)) continue;
     throw BadInput("argument {} of {} is a host pointer ({}); {}", i + 1, name, pointer, fix);
   }
 }
@@ -93,7 +100,7 @@ Result detail::tune(const std::string& name, const TuneRequest& request, const I
   const Gpu& gpu = gpus.at(static_cast<std::size_t>(ordinal));
   spec = with_kernel_limits(
       spec, {.resources = device::resources_of(invocation.kernel, gpu, invocation.architectures)});
-  refuse_host_pointers(name, invocation);
+  refuse_host_pointers(name, invocation, declared, gpu);
   const fs::path folder = profile_folder(request.profiles);
   require_writable(folder, gpu.model);
 
@@ -106,13 +113,11 @@ Result detail::tune(const std::string& name, const TuneRequest& request, const I
                  hash(to_string(spec.baseline))};
   constexpr Seconds launch_timeout(10);
   const TemporaryFolder data;
-  // The worker's context starts while the memory is copied.
-  const std::unique_ptr<Backend> worker =
-      supervise(worker_program(invocation.program), {ordinal}, launch_timeout);
-  const Capture capture =
-      capture_call(invocation, baseline_shape(spec, gpu), declared, gpu.model, data.path());
-  const GpuLock lock(*worker, warn_on_stderr);
-  Executor executor(*worker, lock.session());
+  // The worker starts while the memory is copied.
+  std::unique_ptr<Backend> worker = supervise(worker_program(invocation.program), {ordinal}, launch_timeout);
+  const Capture capture = capture_call(invocation, baseline_shape(spec, gpu), declared, gpu, data.path());
+  const GpuLock lock(std::move(worker), warn_on_stderr);
+  Executor executor(lock.backend(), lock.session());
   const KernelResults results = tune_call(spec, capture, declared, entry, executor);
   const SizeReport& report = results.reports.front();
   save_kernel_profile(folder, gpu.model, name, results.profile, warn_on_stderr);

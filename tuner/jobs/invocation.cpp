@@ -124,19 +124,22 @@ std::vector<DeclaredBuffer> declared_buffers(const detail::TuneRequest& request)
 }
 
 Capture capture_call(const detail::Invocation& invocation, const Shape& shape,
-                     const std::vector<DeclaredBuffer>& declared, const GpuModel& gpu,
+                     const std::vector<DeclaredBuffer>& declared, const Gpu& gpu,
                      const std::filesystem::path& folder) {
   CUfunction function = device::function_of(invocation.kernel);
   const char* symbol = nullptr;
   AUTOTUNE_CALL_DRIVER(cuFuncGetName, &symbol, function);
-  const auto [images, code] = find_caller_code(invocation.kernel, function, symbol, gpu);
+  const auto [images, code] = find_caller_code(invocation.kernel, function, symbol, gpu.model);
   ChunkStore store(folder);
-  Capture capture{.folder = folder, .symbol = symbol, .gpu = gpu};
+  Capture capture{.folder = folder, .symbol = symbol, .gpu = gpu.model};
   for (const std::string_view image : images) capture.code.push_back(store.add(image));
 
   CapturedLaunch& launch = capture.launches.emplace_back(CapturedLaunch{
       .shape = shape, .arguments = names_in(invocation.arguments, &detail::ArgumentValue::bytes)});
   CudaProgram program;
+  for (const DeclaredBuffer& buffer : declared) {
+    if (gpu.addresses_host_memory) program.add_host_memory(buffer.range);
+  }
   program.add_function_state(function, code.variables_of(symbol), launch);
   launch.carveout = -1;  // The winner is launched as the caller's function is, so a config names none.
   MemoryCopier copier(program, store, launch);

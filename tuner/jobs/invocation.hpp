@@ -19,7 +19,7 @@ std::vector<DeclaredBuffer> declared_buffers(const detail::TuneRequest& request)
 /// Copies the kernel's code, and all the memory that the call can reach, into `folder`. It launches nothing,
 /// so the capture has no results. The GPU must be idle. Throws Error.
 Capture capture_call(const detail::Invocation& invocation, const Shape& shape,
-                     const std::vector<DeclaredBuffer>& declared, const GpuModel& gpu,
+                     const std::vector<DeclaredBuffer>& declared, const Gpu& gpu,
                      const std::filesystem::path& folder);
 
 }  // namespace autotune

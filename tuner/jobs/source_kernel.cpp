@@ -66,11 +66,12 @@ Spec SourceKernel::resolve(const Gpu& gpu) {
   // The placeholder of an open field would fail the checks, and such a spec is never launched.
   if (spec.open_fields.empty()) {
     check_arguments(spec, kernel);
-    if (std::ranges::count(spec.arguments, Argument::Kind::structure, &Argument::kind) > 0)
+    if (needs_compiler_layout(spec))
       spec = with_struct_layout(
           spec, kernel, unit_.parameter_fields(compilers_.pool, spec.baseline, unit_.target(gpu.model)));
   }
   spec = with_kernel_limits(with_symbol_counts(spec, kernel, unit_.sources()), kernel);
+  check_alternatives(spec, unit_.sources());
   unit_.require_tunable_macros(unit_.target(gpu.model));
   check_macros(spec, unit_.sources(), provider(gpu));
   return spec;
@@ -90,6 +91,10 @@ std::vector<Gpu> SourceKernel::gpus_for_limits(const std::optional<Gpu>& gpu) co
     const auto target = unit_.find_target(compute_capability);
     if (target && seen.insert(target->ptx).second) gpus.push_back(described.gpu);
   }
+  // A GPU that is present may be newer than any that is described.
+  if (const auto target = gpu ? unit_.find_target(gpu->model.compute_capability) : std::nullopt;
+      gpu && target && !seen.contains(target->ptx))
+    gpus.push_back(*gpu);
   return gpus;
 }
 

@@ -116,7 +116,9 @@ Spec with_symbol_counts(Spec spec, const KernelInfo& kernel, const Sources& sour
     const auto symbol = std::ranges::find_if(
         kernel.symbols, [&](const Symbol& other) { return other.is_named(buffer.name); });
     if (symbol != kernel.symbols.end()) {
-      if (buffer.count.empty()) buffer.count = std::to_string(symbol->bytes / info(buffer.element).bytes);
+      if (buffer.count.empty())
+        buffer.count = std::to_string(symbol->bytes / info(buffer.element).bytes /
+                                      static_cast<std::uint64_t>(buffer.lanes));
     } else if (buffer.count.empty() ||
                !sources.mentions(unqualified_name(buffer.name))) {  // another variant may use it
       const std::vector<std::string> names = names_in(kernel.symbols, &Symbol::name);
@@ -126,6 +128,13 @@ Spec with_symbol_counts(Spec spec, const KernelInfo& kernel, const Sources& sour
   if (const std::string missing = missing_symbol(spec, kernel); !missing.empty())
     throw BadInput("{}", missing);
   return spec;
+}
+
+void check_alternatives(const Spec& spec, const Sources& sources) {
+  for (const auto& [value, kernel] : spec.alternatives) {
+    if (const std::string name = unqualified_name(kernel); !sources.mentions(name))
+      throw BadInput("{} has no kernel {}; correct it in \"alternatives\"", spec.source, name);
+  }
 }
 
 bool may_have_limits(const Sources& sources) {
@@ -176,12 +185,13 @@ void check_macros(const Spec& spec, const Sources& sources, KernelProvider& prov
 std::vector<std::string> unused_parameters(const Spec& spec) {
   std::vector<std::string> texts = spec.where;
   texts.insert(texts.end(), spec.rule.extent.begin(), spec.rule.extent.end());
-  texts.insert(texts.end(), {spec.kernel, spec.rule.shared_bytes});
+  texts.push_back(spec.rule.shared_bytes);
   for (const Buffer& buffer : spec.buffers) texts.push_back(buffer.count);
   add_expressions(spec.arguments, texts);
   std::vector<std::string> unused = spec.rule.params;
   std::erase_if(unused, [&](const std::string& name) {
-    return std::ranges::any_of(texts, [&](const std::string& text) { return mentions(text, name); });
+    return spec.picks_function(name) ||
+           std::ranges::any_of(texts, [&](const std::string& text) { return mentions(text, name); });
   });
   return unused;
 }

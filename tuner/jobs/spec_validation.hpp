@@ -11,6 +11,9 @@ namespace autotune {
 /// Checks the count, sizes and types of the arguments.
 void check_arguments(const Spec& spec, const KernelInfo& kernel);
 
+/// Throws BadInput if the source lacks one of the kernels that race.
+void check_alternatives(const Spec& spec, const Sources& sources);
+
 /// Checks the symbols, and gives one with no "count" the whole variable.
 Spec with_symbol_counts(Spec spec, const KernelInfo& kernel, const Sources& sources);
 

@@ -19,9 +19,10 @@ std::string mismatched_type(const Spec& spec, const Argument& given, const Scala
   if (given.kind != Argument::Kind::pointer)
     return !given.element || is_alike(*given.element, *field.element) ? "" : std::string(name);
   // An integer may hold an address, and a pointer to bytes may point to anything.
-  const bool fits = field.is_pointer ? info(*field.element).bytes == 1 ||
-                                           is_alike(spec.buffers[given.buffer].element, *field.element)
-                                     : !info(*field.element).is_float();
+  const bool fits = field.is_pointer
+                        ? info(*field.element).bytes == 1 || spec.buffers[given.buffer].struct_bytes > 0 ||
+                              is_alike(spec.buffers[given.buffer].element, *field.element)
+                        : !info(*field.element).is_float();
   return fits ? "" : fmt::format("{}{}", field.is_pointer ? "a pointer to " : "", name);
 }
 
@@ -83,13 +84,87 @@ void place(const Spec& spec, Argument& argument, const std::vector<ScalarField>&
       argument.name, spec.kernel, bytes, fmt::join(names_in(fields, describe), ""));
 }
 
+/// Gives the fields of an array of structs the compiler's offsets. One field of the spec may span several of
+/// the compiler's that have one type, as a float3 does.
+void place_struct_array(Spec& spec, std::size_t array, const ScalarField& pointer) {
+  // A pointer to void or to bytes says nothing of the layout.
+  if (pointer.target.empty() || pointer.target_bytes == 1) return;
+  auto next = pointer.target.begin();
+  std::uint64_t taken = 0;  // of the bytes of `next`
+  const auto take = [&](Buffer& buffer, FieldPlace& place) {
+    if (next == pointer.target.end()) return false;
+    place.offset = next->offset + taken;
+    const std::uint64_t end =
+        place.offset + static_cast<std::uint64_t>(buffer.lanes) * info(buffer.element).bytes;
+    for (std::uint64_t at = place.offset; at < end;) {
+      if (next == pointer.target.end() || next->offset + taken != at || next->is_pointer ||
+          !is_alike(next->element.value_or(buffer.element), buffer.element))
+        return false;
+      at = std::min(end, next->offset + next->bytes);
+      taken = at - next->offset;
+      if (taken < next->bytes) continue;
+      ++next;
+      taken = 0;
+    }
+    return true;
+  };
+  bool fits = true;
+  for (Buffer& buffer : spec.buffers) {
+    if (buffer.field && buffer.field->array == array) fits = fits && take(buffer, *buffer.field);
+  }
+  spec.buffers[array].struct_bytes = pointer.target_bytes;
+  if (fits && next == pointer.target.end()) return;
+  const std::string& name = spec.buffers[array].name;
+  if (std::ranges::any_of(pointer.target, &ScalarField::is_pointer))
+    throw BadInput("the structs of '{}' hold pointers, which a spec cannot describe; tune a capture instead",
+                   name);
+  const auto describe = [](const ScalarField& field) {
+    return fmt::format("  {}: {} bytes of {}\n", field.name, field.bytes,
+                       field.element ? info(*field.element).name : "mixed types");
+  };
+  throw BadInput(
+      "the spec does not give '{}' the fields that it has in {}:\n{}List these in its \"fields\", as "
+      "`autotune init` does.",
+      name, spec.kernel, fmt::join(names_in(pointer.target, describe), ""));
+}
+
+void resolve_enumerator(Argument& argument, const std::string& name, const ScalarField& field) {
+  for (Argument& inner : argument.fields) resolve_enumerator(inner, name, field);
+  if (argument.name != name || argument.enumerator.empty()) return;
+  if (field.enumerators.empty())
+    throw BadInput("'{}' is not an enum, so it cannot be {}; give it a number", name, argument.enumerator);
+  const std::string word = argument.enumerator.substr(argument.enumerator.rfind(':') + 1);
+  const auto found = field.enumerators.find(word);
+  if (found == field.enumerators.end()) {
+    throw BadInput("the enum of '{}' has no {}; {}", name, word,
+                   suggest(word, names_in(field.enumerators, [](const auto& pair) { return pair.first; })));
+  }
+  argument.value.assign(reinterpret_cast<const char*>(&found->second), argument.value.size());
+  for (const auto& [other, value] : field.enumerators) argument.enum_values.push_back(value);
+}
+
 }  // namespace
+
+bool needs_compiler_layout(const Spec& spec) {
+  return std::ranges::any_of(spec.arguments, [&](const Argument& argument) {
+    return argument.kind == Argument::Kind::structure || !argument.enumerator.empty() ||
+           (argument.kind == Argument::Kind::pointer && spec.buffers[argument.buffer].struct_bytes > 0);
+  });
+}
 
 Spec with_struct_layout(Spec spec, const KernelInfo& kernel,
                         const std::vector<std::vector<ScalarField>>& fields) {
   for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
     if (spec.arguments[i].kind == Argument::Kind::structure)
       place(spec, spec.arguments[i], fields.at(i), kernel.parameter_bytes.at(i));
+    for (const PlacedField& given : flatten(spec.arguments[i])) {
+      const auto found = std::ranges::find(fields.at(i), given.offset, &ScalarField::offset);
+      const ScalarField field = found != fields[i].end() ? *found : ScalarField{};
+      const Argument& part = given.argument;
+      if (part.kind == Argument::Kind::pointer && spec.buffers[part.buffer].struct_bytes > 0)
+        place_struct_array(spec, part.buffer, field);
+      if (!part.enumerator.empty()) resolve_enumerator(spec.arguments[i], part.name, field);
+    }
   }
   return spec;
 }

@@ -9,6 +9,9 @@
 
 namespace autotune {
 
+/// Whether an argument is a struct, an array of structs or an enumerator, which with_struct_layout completes.
+bool needs_compiler_layout(const Spec& spec);
+
 /// Puts each field of the spec's structs at the compiler's offset. `fields` has the fields of each parameter.
 ///
 /// A spec may also describe a struct in other pieces, as with padding of its own. Its layout must then be

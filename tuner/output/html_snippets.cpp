@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/spec.hpp"
 #include "output/header/header.hpp"
 #include "output/html_sections.hpp"
 #include "support/text.hpp"
@@ -55,17 +56,26 @@ Html lookup_lines(const std::string& name, const KernelProfile& entry) {
   std::vector<std::string> constants;
   for (std::size_t axis = 0; rule.block_is_compiled && axis < rule.extent.size(); ++axis)
     constants.push_back(fmt::format("c.block_{}", std::string_view("xyz").at(axis)));
-  for (const std::string& param : rule.params) constants.push_back("c." + param);
+  bool picks_kernel = false;
+  std::string notes;
+  for (const NamedValue& param : entry.baseline.config.params) {
+    if (rule.is_macro(param.name)) continue;
+    constants.push_back("c." + param.name);
+    if (param.cpp_name.empty()) continue;
+    picks_kernel = picks_kernel || param.name == kernel_parameter;
+    if (!picks_kernel) notes += fmt::format("\n// As a type: typename decltype(c)::{}", param.name);
+  }
   const std::string lookup = fmt::format("{}({}", qualified_name(name), axes);
   const std::string_view lambda = "[&](auto c) {";
   const std::string call =
       constants.empty() ? fmt::format("const auto c = {});\nc.launch(kernel, stream, args...);", lookup)
                         : fmt::format("{},{}{}\n{}\n}});", lookup,
                                       lookup.size() + lambda.size() + 2 > line_width ? "\n    " : " ", lambda,
-                                      templated_launch(constants));
+                                      picks_kernel ? "  c.launch(c.kernel, stream, args...);"
+                                                   : templated_launch(constants));
   return code(
              fmt::format("autotune_add_profile(app PROFILES profiles\n  SPEC {}.tune.json)", parts.front())) +
-         code(fmt::format("#include <tuned/{}.hpp>\n\n{}", parts.front(), call));
+         code(fmt::format("#include <tuned/{}.hpp>\n\n{}", parts.front(), call + notes));
 }
 
 Html launch_lines(const Trial& trial, bool is_cooperative) {

@@ -30,6 +30,43 @@ std::string type_code(Element element) {
   return fmt::format("{}{}", kind, type.bytes);
 }
 
+/// NumPy has no such floats, so their bits are stored as integers or as raw bytes.
+bool is_unknown_to_numpy(Element element) {
+  return element == Element::bfloat16 || info(element).is_float8();
+}
+
+/// What one item of an array is made of: a type such as "<f4", and how many of it.
+struct ItemType {
+  std::string descr;
+  std::uint64_t lanes = 1;
+};
+
+/// Reads the start of `text`. A complex number is two floats, and a vector is a list of fields with one type.
+ItemType read_item_type(std::string_view text) {
+  const bool is_list = text.starts_with('[');
+  std::string quoted(is_list ? text.substr(0, text.find(']')) : text);
+  std::ranges::replace(quoted, '"', '\'');
+  const std::vector<std::string> parts = split(quoted, '\'');
+  ItemType item{parts.size() > 1 ? parts[1] : ""};
+  if (is_list) {
+    item = {parts.size() > 3 ? parts[3] : "", parts.size() / 4};
+    for (std::size_t i = 3; i < parts.size(); i += 4) {
+      if (parts[i] != item.descr)
+        throw BadInput("its fields have several types; save each field as a file of its own");
+    }
+  }
+  if (item.descr.ends_with("c8")) return {item.descr.substr(0, 1) + "f4", 2 * item.lanes};
+  if (item.descr.ends_with("c16")) return {item.descr.substr(0, 1) + "f8", 2 * item.lanes};
+  return item;
+}
+
+bool holds(std::string_view code, Element element) {
+  if (!is_unknown_to_numpy(element)) return code == type_code(element);
+  const std::string_view kinds = info(element).is_float8() ? "Vuif" : "Vui";
+  return code.size() == 2 && kinds.find(code[0]) != std::string_view::npos &&
+         code.substr(1) == std::to_string(info(element).bytes);
+}
+
 constexpr std::size_t max_header_bytes = 65536;
 
 struct Layout {
@@ -50,19 +87,14 @@ Layout read_header(std::string_view bytes, std::uint64_t file_bytes, Element ele
   if (data_start > bytes.size()) throw BadInput("it is cut short in its header");
   const std::string_view header = bytes.substr(8 + length_bytes, length);
 
-  std::string_view descr = field(header, "descr");
-  descr = descr.substr(std::min<std::size_t>(1, descr.size()));
-  descr = descr.substr(0, descr.find_first_of("'\""));
-  const std::string_view code = descr.substr(std::min<std::size_t>(1, descr.size()));
-  if (element == Element::bfloat16 ? code != "V2" && code != "u2" && code != "i2"
-                                   : code != type_code(element)) {
+  const auto [descr, lanes] = read_item_type(field(header, "descr"));
+  if (descr.empty() || !holds(std::string_view(descr).substr(1), element)) {
     throw BadInput("it holds '{}', not {}; convert it with astype", descr, info(element).name);
   }
 
   const std::string_view shape = field(header, "shape");
   if (!shape.starts_with('(')) throw BadInput("its header has no valid shape");
-  const std::size_t element_bytes = info(element).bytes;
-  std::uint64_t data_bytes = element_bytes;
+  std::uint64_t data_bytes = lanes * info(element).bytes;
   int long_axes = 0;
   for (const std::string& part : split(shape.substr(1, shape.find(')') - 1), ',')) {
     if (trim(part).empty()) continue;
@@ -105,9 +137,10 @@ std::string parse_npy(std::string bytes, Element element) {
 std::string format_npy(std::string_view bytes, Element element) {
   constexpr std::string_view start{"\x93NUMPY\x01\x00\x76\x00",
                                    10};  // It says that 118 bytes of header follow.
-  const std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({},)}}",
-                                         type_code(element == Element::bfloat16 ? Element::uint16 : element),
-                                         bytes.size() / info(element).bytes);
+  const std::string header =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({},)}}",
+                  is_unknown_to_numpy(element) ? fmt::format("u{}", info(element).bytes) : type_code(element),
+                  bytes.size() / info(element).bytes);
   return fmt::format("{}{:<117}\n", start, header).append(bytes);
 }
 

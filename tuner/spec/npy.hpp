@@ -9,8 +9,9 @@
 
 namespace autotune {
 
-/// The elements of a NumPy array, in C order. bfloat16, which NumPy lacks, is read from any two-byte type
-/// but float16. Throws BadInput unless the array holds `element`s.
+/// The elements of a NumPy array, in C order. A vector or a complex number counts as its parts. bfloat16 and
+/// the 8-bit floats, which NumPy lacks, are read from integers or raw bytes of their size. Throws BadInput
+/// unless the array holds `element`s.
 std::string parse_npy(std::string bytes, Element element);
 
 /// The contents of a file that holds these elements, as an array of one axis.

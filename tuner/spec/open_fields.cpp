@@ -67,11 +67,19 @@ class OpenFieldFinder {
       take("type", "uint8", ".type=TYPE");
       take("value", 1, "=VALUE");
       take("count", 1, ".count=EXPRESSION");
+      const std::vector<Json*> sides = items_of(argument, "shape");
+      for (Json* side : sides) {
+        if (!is_open(*side)) continue;
+        *side = 1;
+        add({fmt::format("the shape of '{}'", name),
+             fmt::format("--arg '{}.shape=[\"WIDTH\"{}]'", name, sides.size() > 1 ? ", ..." : "")});
+      }
       for (const char* key : {"fill", "range", "file"}) {
         if (!has_open(key)) continue;
         argument.erase(key);
         add({fmt::format("the data of '{}'", name),
-             fmt::format("--arg {0}.file=FILE.npy, '{0}.range=[LOW,HIGH]' or {0}=VALUE", name)});
+             fmt::format("--arg {0}.file=FILE.npy, '{0}.range=[LOW,HIGH]', {0}.offsets=TOTAL or {0}=VALUE",
+                         name)});
       }
       if (argument.contains("value") && argument["value"].is_string())
         argument_of_size_.try_emplace(argument["value"], name);

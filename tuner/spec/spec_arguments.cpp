@@ -1,34 +1,19 @@
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <set>
 
+#include "core/cuda_arrays.hpp"
 #include "spec/spec_context.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
 namespace {
 
-/// A number, or a string such as "inf", "nan" or "1e-3".
-std::optional<double> real_of(const Field& field) {
-  if (!field.json().is_string()) return field.number();
-  if (const auto whole = spelt_number(field)) return static_cast<double>(*whole);
-  std::string text = field.text();
-  if (text.ends_with('f') && text.find('.') != std::string::npos) text.pop_back();  // as C++ writes a float
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && *end == '\0' ? std::optional(value) : std::nullopt;
-}
-
-std::uint64_t bits_of(const Field& field, Element element) {
-  const ElementInfo& type = info(element);
-  if (field.json().is_boolean() && !type.is_float()) return field.boolean() ? 1 : 0;
-  if (element == Element::uint64 && field.json().is_number_unsigned()) return field.json();
-  if (!type.is_float()) return static_cast<std::uint64_t>(field.integer(type.lowest, type.highest));
-  if (const auto value = real_of(field)) return float_bits(element, *value);
-  field.fail("expected a number, \"inf\" or \"nan\"");
-}
+/// Each of these keys may name another argument's buffer.
+constexpr std::array<std::pair<const char*, Argument::Kind>, 3> ways_to_share{
+    {{"alias", Argument::Kind::pointer},
+     {"texture", Argument::Kind::texture},
+     {"surface", Argument::Kind::surface}}};
 
 class Reader {
  public:
@@ -52,7 +37,7 @@ class Reader {
 
   void symbol(const Field& field) {
     field.allow({"name", "type", "count", "access", "fill", "range", "file", "sample", "rtol", "atol",
-                 "expect", "compare"});
+                 "expect", "compare", "offsets", "fields"});
     const std::size_t index = buffer(field, field.at("name").text(), Access::in);
     spec_.buffers[index].is_symbol = true;
   }
@@ -70,6 +55,7 @@ class Reader {
                            suggest(target, names_in(spec_.buffers, &Buffer::name)));
       }
       argument.buffer = buffer->second;
+      check_use(alias->second, argument);
     }
   }
 
@@ -77,9 +63,12 @@ class Reader {
   Argument read(const Field& field, const std::string& name) {
     Argument argument;
     argument.name = name;
-    const auto texture = field.find("texture");
     const auto value = field.find("value");
-    if (const auto fields = field.find("fields")) {
+    const auto* const alias = std::ranges::find_if(ways_to_share, [&](const auto& way) {
+      const auto given = field.find(way.first);
+      return given && (given->json().is_string() || way.second == Argument::Kind::pointer);
+    });
+    if (const auto fields = field.find("fields"); fields && !field.find("count")) {
       field.allow({"name", "type", "fields", "packed"});
       argument.kind = Argument::Kind::structure;
       argument.fields = arguments(fields->items(), name + '.');
@@ -87,21 +76,32 @@ class Reader {
     } else if (field.flag("null") || (value && value->json().is_null())) {
       field.allow({"name", "type", "null", "value"});
       argument.value.assign(sizeof(void*), '\0');
-    } else if (const auto alias = field.find("alias"); alias || (texture && texture->json().is_string())) {
-      field.allow({"name", "type", alias ? "alias" : "texture"});
-      argument.kind = alias ? Argument::Kind::pointer : Argument::Kind::texture;
-      aliases_.emplace(name, alias ? *alias : *texture);
+    } else if (alias != ways_to_share.end()) {
+      field.allow({"name", "type", alias->first});
+      argument.kind = alias->second;
+      aliases_.emplace(name, field.at(alias->first));
     } else if (value) {
       if (field.find("count"))
         field.fail("it has both a \"value\" and a \"count\"; to set a buffer's elements, use \"fill\"");
       field.allow({"name", "type", "value"});
-      scalar(*value, context_.element(field.at("type")), argument);
+      const DataType type = context_.type(field.at("type"));
+      if (type.lanes > 1) vector(*value, type, argument);
+      if (type.lanes == 1) scalar(*value, type.element, argument);
     } else {
-      field.allow({"name", "type", "value", "count", "access", "fill", "range", "file", "sample", "rtol",
-                   "atol", "expect", "compare", "texture", "alias", "null", "fields"});
-      if (!field.find("count")) field.fail("give a scalar its \"value\", or a buffer its \"count\"");
+      field.allow({"name",    "type",    "value",   "count",   "access", "fill",    "range",
+                   "file",    "sample",  "offsets", "rtol",    "atol",   "expect",  "compare",
+                   "texture", "surface", "shape",   "layered", "filter", "address", "coordinates",
+                   "read",    "alias",   "null",    "fields"});
+      if (!field.find("count") && !field.find("shape"))
+        field.fail("give a scalar its \"value\", or a buffer its \"count\"");
+      if (field.flag("texture") && field.flag("surface"))
+        field.fail(
+            "one argument is a texture or a surface; for both, give another argument \"texture\": \"{}\"",
+            name);
       argument.kind = field.flag("texture") ? Argument::Kind::texture : Argument::Kind::pointer;
+      if (field.flag("surface")) argument.kind = Argument::Kind::surface;
       argument.buffer = buffer(field, name, field.flag("texture") ? Access::in : Access::inout);
+      check_use(field, argument);
     }
     return argument;
   }
@@ -109,6 +109,12 @@ class Reader {
   void scalar(const Field& value, Element element, Argument& argument) {
     argument.element = element;
     const ElementInfo& type = info(element);
+    if (value.json().is_string() && !type.is_float() && value.text().find("::") != std::string::npos) {
+      argument.enumerator =
+          value.blame([&] { return with_cpp_name({}, std::string(trim(value.text()))); }).cpp_name;
+      argument.value.assign(type.bytes, '\0');
+      return;
+    }
     if (!value.json().is_string() || spelt_number(value) || (type.is_float() && real_of(value))) {
       const std::uint64_t bits = bits_of(value, element);
       argument.value.assign(reinterpret_cast<const char*>(&bits), type.bytes);
@@ -123,81 +129,46 @@ class Reader {
     }
   }
 
+  void vector(const Field& value, DataType type, Argument& argument) {
+    const std::vector<Field> lanes = value.items();
+    if (std::ssize(lanes) != type.lanes) value.fail("its type has {0} parts; list {0} values", type.lanes);
+    argument.kind = Argument::Kind::structure;
+    for (const Field& lane : lanes) {
+      const std::string name =
+          fmt::format("{}.{}", argument.name, std::string_view("xyzw").at(argument.fields.size()));
+      scalar(lane, type.element, argument.fields.emplace_back(Argument{.name = name}));
+    }
+  }
+
   std::size_t buffer(const Field& field, const std::string& name, Access access) {
     if (!buffers_.emplace(name, spec_.buffers.size()).second) {
       field.fail("two buffers are named '{}'; rename one", name);
     }
-    Buffer buffer;
-    buffer.name = name;
-    buffer.element = context_.element(field.at("type"));
-    if (const auto count = field.find("count")) buffer.count = context_.expression(*count, spec_).text;
-    buffer.access = access;
-    if (const auto given = field.find("access")) {
-      const std::vector<std::string> names{"in", "inout", "out", "scratch"};
-      const auto found = std::ranges::find(names, given->text());
-      if (found == names.end())
-        given->fail("unknown access '{}'; {}", given->text(), suggest(given->text(), names));
-      buffer.access = static_cast<Access>(found - names.begin());
-    }
-    data(field, buffer);
-    if (const auto sample = field.find("sample")) {
-      if (buffer.data.kind != Data::Kind::random && buffer.data.kind != Data::Kind::range)
-        sample->fail(
-            "it stands in for random data, so it cannot go with \"fill\", \"file\" or the access \"out\"");
-      buffer.data.file = context_.array_file(*sample, buffer.element);
-    }
-    check(field, buffer);
-    spec_.buffers.push_back(std::move(buffer));
-    return spec_.buffers.size() - 1;
+    return read_buffer(field, name, access, context_, spec_);
   }
 
-  void data(const Field& field, Buffer& buffer) {
-    const auto fill = field.find("fill");
-    const auto range = field.find("range");
-    const auto file = field.find("file");
-    if ((fill && range) || (fill && file) || (range && file))
-      field.fail("keep one of \"fill\", \"range\" and \"file\"");
-    if (buffer.access == Access::out) buffer.data.kind = Data::Kind::poison;
-    if (fill) buffer.data = {Data::Kind::fill, bits_of(*fill, buffer.element)};
-    if (file) buffer.data = {Data::Kind::file, 0, 0, 0, context_.array_file(*file, buffer.element)};
-    if (!range) return;
-    const std::vector<Field> ends = range->items();
-    if (ends.size() != 2) range->fail("expected [low, high]; high itself is left out");
-    std::array<double, 2> values{};
-    for (std::size_t i = 0; i < 2; ++i) {
-      if (const bool is_spelt = spelt_number(ends[i]).has_value(); is_spelt || !ends[i].json().is_string()) {
-        const bool is_real = info(buffer.element).is_float() && !is_spelt;
-        values.at(i) = is_real ? ends[i].number() : static_cast<double>(ends[i].integer());
-        continue;
-      }
-      const SpecContext::Expression expression = context_.expression(ends[i], spec_);
-      if (expression.reads_launch)
-        ends[i].fail("every config gets the same data, so a range may use only sizes");
-      buffer.range.at(i) = expression.text;
+  /// Checks that the kernel can be given the buffer in the argument's way.
+  void check_use(const Field& field, const Argument& argument) {
+    Buffer& buffer = spec_.buffers[argument.buffer];
+    const bool has_shape = !buffer.texture.shape.empty();
+    if (argument.kind == Argument::Kind::pointer) {
+      if (has_shape)
+        field.fail(
+            "'{}' has a \"shape\", so it is a CUDA array; pass it as a \"texture\" or a \"surface\", or give "
+            "it a \"count\" instead",
+            buffer.name);
+      return;
     }
-    buffer.data = {Data::Kind::range, 0, values[0], values[1]};
-    if (buffer.range == std::array<std::string, 2>{} && values[0] >= values[1]) {
-      range->fail("it is empty: high is left out, so it must be more than low; for one value, use \"fill\"");
-    }
-  }
-
-  void check(const Field& field, Buffer& buffer) const {
-    for (const char* key : {"rtol", "atol", "expect", "compare"}) {
-      if (field.find(key) && !buffer.is_compared())
-        field.at(key).fail("only an \"out\" or \"inout\" buffer is compared");
-    }
-    for (const auto& [key, tolerance] :
-         {std::pair("rtol", &buffer.check.rtol), std::pair("atol", &buffer.check.atol)}) {
-      const auto given = field.find(key);
-      if (given && given->number() < 0) given->fail("a tolerance cannot be negative");
-      if (given) *tolerance = given->number();
-    }
-    if (const auto expect = field.find("expect"))
-      buffer.check.expect = context_.array_file(*expect, buffer.element);
-    if (const auto compare = field.find("compare")) {
-      if (compare->text() != "sum") compare->fail("the only other way to compare is \"sum\"");
-      buffer.check.by_sum = true;
-    }
+    if ((has_shape && !array_format(buffer.element)) || buffer.lanes == 3 || buffer.struct_bytes > 0)
+      field.fail(
+          "a texture or a surface holds one, two or four channels of float16, float32 or integers of up to "
+          "32 bits; change the \"type\" of '{}'",
+          buffer.name);
+    if (argument.kind != Argument::Kind::surface) return;
+    if (!has_shape)
+      field.fail("a surface needs a CUDA array; give '{}' a \"shape\" in place of its \"count\"",
+                 buffer.name);
+    buffer.texture.has_surface = true;
   }
 
   SpecContext& context_;

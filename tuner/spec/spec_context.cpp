@@ -1,5 +1,6 @@
 #include "spec/spec_context.hpp"
 
+#include <charconv>
 #include "spec/captured_files.hpp"
 #include "spec/npy.hpp"
 #include "support/files.hpp"
@@ -18,6 +19,25 @@ std::optional<std::int64_t> spelt_number(const Field& field) {
   } catch (const BadInput&) {
     return std::nullopt;  // an expression
   }
+}
+
+std::optional<double> real_of(const Field& field) {
+  if (!field.json().is_string()) return field.number();
+  if (const auto whole = spelt_number(field)) return static_cast<double>(*whole);
+  std::string text = field.text();
+  if (text.ends_with('f') && text.find('.') != std::string::npos) text.pop_back();  // as C++ writes a float
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc() && *end == '\0' ? std::optional(value) : std::nullopt;
+}
+
+std::uint64_t bits_of(const Field& field, Element element) {
+  const ElementInfo& type = info(element);
+  if (field.json().is_boolean() && !type.is_float()) return field.boolean() ? 1 : 0;
+  if (element == Element::uint64 && field.json().is_number_unsigned()) return field.json();
+  if (!type.is_float()) return static_cast<std::uint64_t>(field.integer(type.lowest, type.highest));
+  if (const auto value = real_of(field)) return float_bits(element, *value);
+  field.fail("expected a number, \"inf\" or \"nan\"");
 }
 
 std::vector<Field> variables_in(const Field& field) {
@@ -64,12 +84,14 @@ SpecContext::Expression SpecContext::expression(const Field& field, const Spec& 
   return result;
 }
 
-Element SpecContext::element(const Field& field) const {
+DataType SpecContext::type(const Field& field) const {
   const auto found = substitutions.find(field.text());
   const std::string name = found == substitutions.end() ? field.text() : found->second;
-  if (const auto element = parse_element(name)) return *element;
-  field.fail("unknown type '{}'; a struct takes \"fields\" in place of a type; otherwise {}", name,
-             suggest(name, element_names()));
+  if (const auto type = parse_data_type(name)) return *type;
+  field.fail(
+      "unknown type '{}'; a struct takes \"fields\" in place of a type, and an enum its integer type; "
+      "otherwise {}",
+      name, suggest(name, element_names()));
 }
 
 std::string SpecContext::code(const Field& field, std::string_view text) const {

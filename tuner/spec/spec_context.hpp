@@ -26,7 +26,7 @@ struct SpecContext {
   };
 
   [[nodiscard]] Expression expression(const Field& field, const Spec& spec);
-  [[nodiscard]] Element element(const Field& field) const;
+  [[nodiscard]] DataType type(const Field& field) const;
   /// C++ with the variant's values in it.
   [[nodiscard]] std::string code(const Field& field, std::string_view text) const;
   /// The absolute path of a file that exists.
@@ -43,11 +43,25 @@ std::optional<std::int64_t> spelt_number(const Field& field);
 /// The members of an object that names sizes or parameters.
 std::vector<Field> variables_in(const Field& field);
 
+/// A number, or a string such as "inf", "nan" or "1e-3". It is empty for any other string.
+std::optional<double> real_of(const Field& field);
+/// The bits of a constant, as that type.
+std::uint64_t bits_of(const Field& field, Element element);
+
+/// Adds the buffer that an argument or a symbol describes to the spec, and returns its index. The fields of
+/// an array of structs follow it. `access` is the default.
+std::size_t read_buffer(const Field& field, const std::string& name, Access access, SpecContext& context,
+                        Spec& spec);
+
 /// "args" and "symbols": fills in the spec's arguments, buffers and limits.
 void read_arguments(const Field& root, SpecContext& context, Spec& spec);
 
+/// Lists the kernels that race, as the spec's first parameter. It adds nothing if there is only one.
+void read_alternatives(const Field& root, const SpecContext& context, Spec& spec);
 /// Reads "params" and "macros".
 void read_parameters(const Field& root, Spec& spec);
+/// Reads how the sizes and a config become a launch.
+void read_rule(const Field& root, SpecContext& context, Spec& spec);
 /// Reads the rest of the search space, and "baseline". The spec's rule must have been read already.
 void read_space(const Field& root, Spec& spec);
 

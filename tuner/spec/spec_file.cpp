@@ -72,36 +72,6 @@ void check_names(const Field& root, const SpecContext& context, const std::vecto
   }
 }
 
-void read_rule(const Field& root, SpecContext& context, Spec& spec) {
-  LaunchRule& rule = spec.rule;
-  const auto for_lookup = [&](const Field& field) {
-    const SpecContext::Expression expression = context.expression(field, spec);
-    if (!expression.tuning_variable.empty()) {
-      field.fail("it uses '{}', which a lookup would not know; add that to \"axes\"",
-                 expression.tuning_variable);
-    }
-    return expression.text;
-  };
-  rule.counts_threads = !root.find("grid");
-  if (root.find("threads").has_value() != rule.counts_threads) {
-    root.fail("give either \"threads\", the threads needed on each axis, or \"grid\", the blocks");
-  }
-  const Field extent = root.at(rule.counts_threads ? "threads" : "grid");
-  for (const Field& axis : extent.items()) rule.extent.push_back(for_lookup(axis));
-  if (rule.extent.empty() || rule.extent.size() > 3) extent.fail("list one to three expressions");
-  if (const auto shared_bytes = root.find("shared_bytes")) rule.shared_bytes = for_lookup(*shared_bytes);
-  for (const Field& field : root.items("where")) {
-    const SpecContext::Expression condition = context.expression(field, spec);
-    spec.where.push_back(condition.text);
-    if (condition.tuning_variable.empty()) rule.where.push_back(condition.text);
-  }
-  if (const auto max_grid = root.find("max_grid")) rule.max_grid = max_grid->integer(1, detail::max_grid_x);
-  rule.cooperative = root.flag("cooperative");
-  rule.block_is_compiled =
-      std::ranges::any_of(block_names, [&](const char* name) { return mentions(spec.kernel, name); });
-  extent.blame([&] { const CompiledRule parsed(rule); });
-}
-
 bool is_passed(const std::string& name, const std::vector<Argument>& arguments) {
   return std::ranges::any_of(arguments, [&](const Argument& argument) {
     return (argument.kind == Argument::Kind::expression && mentions(argument.value, name)) ||
@@ -116,7 +86,7 @@ std::vector<std::string> launch_params_of(const Spec& spec) {
   std::erase_if(names, [&](const std::string& name) {
     const auto uses = [&](const std::string& text) { return mentions(text, name); };
     const bool sets_grid = std::ranges::any_of(spec.rule.extent, uses);
-    return uses(spec.kernel) || is_passed(name, spec.arguments) ||
+    return spec.picks_function(name) || is_passed(name, spec.arguments) ||
            (!sets_grid && std::ranges::any_of(spec.buffers, uses, &Buffer::count));
   });
   return names;
@@ -126,8 +96,8 @@ std::string signature_of(const std::vector<Argument>& arguments) {
   std::string text;
   for (const Argument& a : arguments) {
     text +=
-        fmt::format("({} {} {} {} {} {})", static_cast<int>(a.kind), a.element ? info(*a.element).name : "",
-                    a.value, a.buffer, a.packed, signature_of(a.fields));
+        fmt::format("({} {} {} {} {} {}){}", static_cast<int>(a.kind), a.element ? info(*a.element).name : "",
+                    a.value, a.buffer, a.packed, signature_of(a.fields), a.enumerator);
   }
   return text;
 }
@@ -145,7 +115,13 @@ std::string signature_of(const Spec& spec) {
                         static_cast<int>(b.data.kind), b.data.bits, b.data.low, b.data.high,
                         fmt::join(b.range, ":"), contents(b.data.file), b.check.rtol.value_or(-1),
                         b.check.atol.value_or(-1), contents(b.check.expect), b.check.by_sum);
+    const TextureSettings& t = b.texture;
+    if (b.lanes == 1 && b.struct_bytes == 0 && !b.check.is_unordered && t == TextureSettings{}) continue;
+    text += fmt::format("({} {} {} {} {} {} {} {} {})", b.lanes, b.struct_bytes, b.check.is_unordered,
+                        fmt::join(t.shape, ":"), t.is_layered, t.interpolates, t.has_normalized_coordinates,
+                        t.reads_normalized_floats, t.address_mode);
   }
+  for (const auto& [value, kernel] : spec.alternatives) text += fmt::format("({})", kernel);
   return text;
 }
 
@@ -184,6 +160,7 @@ Spec read_variant(const Field& root, SpecContext context, std::string name) {
     }
   }
   read_sizes(root, spec);
+  read_alternatives(root, context, spec);
   read_parameters(root, spec);
   const std::vector<std::string> scope = spec.rule.scope(spec.tuning_variables());
   root.blame([&] { context.formulas.emplace(scope); });
@@ -203,7 +180,8 @@ std::vector<Spec> read_variants(const Json& document, const fs::path& folder, co
               "threads",       "grid",           "max_grid",     "shared_bytes", "max_shared_bytes",
               "cooperative",   "block",          "waves",        "params",       "macros",
               "max_registers", "carveout",       "where",        "baseline",     "budget",
-              "variants",      "flags",          "include_dirs", "defines",      "link"});
+              "variants",      "flags",          "include_dirs", "defines",      "link",
+              "alternatives"});
   const std::string name = read_name(root);
   const auto variants = root.find("variants");
   std::uint64_t written_out = 0;

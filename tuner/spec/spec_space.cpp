@@ -97,6 +97,8 @@ void read_baseline(const Field& baseline, Spec& spec) {
   const std::array<unsigned*, 3> sides{&config.block.x, &config.block.y, &config.block.z};
   for (const Field& field : baseline.members()) {
     const std::string& key = field.key();
+    if (key == kernel_parameter && !spec.alternatives.empty())
+      field.fail("the baseline is always the spec's own \"kernel\"; name the one that you trust there");
     if (const auto param = std::ranges::find(config.params, key, &NamedValue::name);
         param != config.params.end()) {
       Parameter& parameter = spec.params.at(static_cast<std::size_t>(param - config.params.begin()));
@@ -129,7 +131,7 @@ void read_parameters(const Field& root, Spec& spec) {
     for (const Field& field : group ? variables_in(*group) : std::vector<Field>()) {
       names->push_back(field.name());
       using enum Parameter::Kind;
-      const Parameter::Kind kind = mentions(spec.kernel, field.key()) ? template_argument : launch;
+      const Parameter::Kind kind = spec.picks_function(field.key()) ? template_argument : launch;
       spec.params.push_back(read_parameter(field, names == &spec.rule.macros ? macro : kind));
     }
   }
@@ -149,8 +151,10 @@ void read_space(const Field& root, Spec& spec) {
 
   const auto baseline = root.find("baseline");
   spec.baseline_is_guess = baseline && baseline->json() == "guess";
-  spec.block_rank = block_rank_of(root, spec);
-  spec.baseline.block = usual_block(spec.block_rank);
+  if (spec.alternatives.empty()) {
+    spec.block_rank = block_rank_of(root, spec);
+    spec.baseline.block = usual_block(spec.block_rank);
+  }
   for (const Parameter& parameter : spec.params)
     spec.baseline.params.push_back(parameter.with(parameter.values.front()));
   if (baseline && !spec.baseline_is_guess) read_baseline(*baseline, spec);

@@ -7,6 +7,8 @@
 #include <new>
 #include <utility>
 
+#include <istream>
+#include <string>
 #include "support/errors.hpp"
 #include "support/process.hpp"
 
@@ -49,6 +51,14 @@ void exit_out_of_memory() {
   }
   exit_at_once(is_helper() ? helper_out_of_memory_status : BadInput::exit_status,
                "autotune: out of memory; allow it more, or give it smaller files or fewer of them\n");
+}
+
+std::size_t available_host_bytes(std::istream& meminfo) {
+  std::size_t kibibytes = 0;
+  for (std::string word; meminfo >> word;) {
+    if (word == "MemAvailable:") meminfo >> kibibytes;
+  }
+  return kibibytes * 1024;
 }
 
 }  // namespace autotune

@@ -2,12 +2,14 @@
 // device 0, and the one that $BUSY_GPU names cannot be opened. Block 128 is the fastest that is right.
 #include <algorithm>
 
+#include <thread>
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
 #include "compile/server.hpp"
 #include "core/architectures.hpp"
 #include "gpu/query.hpp"
 #include "gpu/worker/worker.hpp"
+#include "support/files.hpp"
 #include "support/process.hpp"
 #include "support/text.hpp"
 
@@ -35,7 +37,13 @@ class ScriptedBackend final : public Backend {
  public:
   explicit ScriptedBackend(int device) : device_(device) {}
 
+  Gpu identify() override { return device::visible_gpus().at(device_); }
   GpuSession open() override {
+    // A GPU in exclusive mode allows one context, for as long as its process lives.
+    if (const std::string file = environment("EXCLUSIVE_GPU"); !file.empty()) {
+      context_.emplace(file, [] { throw Unavailable("it has a context already"); });
+      std::this_thread::sleep_for(std::chrono::milliseconds(300));
+    }
     if (environment("BUSY_GPU") == std::to_string(device_)) throw Unavailable("it is busy");
     return {.gpu = device::visible_gpus().at(device_), .free_bytes = UINT64_MAX};
   }
@@ -75,6 +83,7 @@ class ScriptedBackend final : public Backend {
   }
 
   int device_;
+  std::optional<FileLock> context_;
 };
 
 int run_program(const std::vector<std::string>& arguments) {

@@ -83,6 +83,16 @@ std::string run(const std::string& mode, const char* name, const Sizes& sizes) {
     const autotune_config c = look_up_in_c(autotune_find(name, nullptr), sizes);
     return "carveout " + std::to_string(c.carveout) + ", cooperative " + std::to_string(c.cooperative);
   }
+  if (mode == "c_params") {
+    const auto describe = [&](const autotune_kernel* kernel) {
+      const autotune_config c = look_up_in_c(kernel, sizes);
+      if (autotune_config_param(&c, "absent") != nullptr)
+        return std::string("a parameter that does not exist");
+      return autotune_config_param(&c, "INDEX")->text +
+             (' ' + std::to_string(autotune_config_param(&c, "ITEMS")->value));
+    };
+    return describe(autotune_find(name, nullptr)) + ", " + describe(autotune_find_with_params(name, nullptr));
+  }
   if (mode.starts_with("on")) return answer(ask(find(name).on(std::stoi(mode.substr(2))), sizes));
   if (mode == "allocations") return count_allocations(name, sizes);
   if (mode == "threads") return ask_from_threads(name, sizes);

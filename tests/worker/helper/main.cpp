@@ -27,6 +27,7 @@ class ScriptedBackend final : public Backend {
             .warnings = {"a warning"}};
   }
 
+  bool has_lost_context() override { return has_lost_context_; }
   Resources resources(int /*kernel*/) override { return {.registers = 16}; }
   int load(const KernelImage& image) override {
     entries_.push_back(image.entry);
@@ -80,6 +81,7 @@ class ScriptedBackend final : public Backend {
       case Act::hang: std::this_thread::sleep_for(Seconds(30)); break;
       case Act::fault: throw device::KernelFault("an illegal address");
       case Act::bad_input: throw BadInput("cannot read x.npy");
+      case Act::unknown_error: has_lost_context_ = true; throw Unavailable("error 9999");
       case Act::die_in_mid_message: (void)!write(3, "\xff\0\0\0\0\0\0\0part", 12); [[fallthrough]];
       case Act::crash: (void)std::raise(SIGKILL); break;
       default: break;
@@ -90,6 +92,7 @@ class ScriptedBackend final : public Backend {
   int device_;
   Timer timer_;
   bool has_profiled_ = false;
+  bool has_lost_context_ = false;
   device::GpuBackend::Watchdog watchdog_;
   std::vector<std::string> entries_;
   Workload workload_;

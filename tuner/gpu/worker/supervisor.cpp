@@ -30,6 +30,11 @@ class Supervisor final : public Backend {
     start();
   }
 
+  Gpu identify() override {
+    if (!gpu_) retry_if_lost([&] { ensure_identified(); });
+    return gpu_.value();
+  }
+
   GpuSession open() override {
     if (!session_) retry_if_lost([&] { ensure_worker(Need::context); });
     return session_.value();
@@ -132,13 +137,14 @@ class Supervisor final : public Backend {
         Command{{program_, std::string(worker_command)},
                 {},
                 {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"}, {"AUTOTUNE_RUN", ""}}});
+    is_identified_ = false;
     is_open_ = false;
     is_prepared_ = false;
     worker_ids_.clear();
     const Timer timer = is_profiling_ ? Timer::graph : options_.timer;
     try {
       worker_->channel().send(
-          wire::encode(wire::pack(WorkerRequest::open, options_.device, timer, options_.library_dirs)));
+          wire::encode(wire::pack(WorkerRequest::identify, options_.device, timer, options_.library_dirs)));
     } catch (const ChannelClosed&) {
       return;  // The wait for the reply will report how the worker died.
     }
@@ -159,11 +165,17 @@ class Supervisor final : public Backend {
     return *this;
   }
 
-  void ensure_context() {
+  void ensure_identified() {
     // A worker that died while idle is replaced now, so that the next config is not blamed.
-    if (!worker_ || (is_open_ && worker_->channel().is_closed())) start();
+    if (!worker_ || (is_identified_ && worker_->channel().is_closed())) start();
+    if (!is_identified_) gpu_ = exchange(nullptr, {}).get<Gpu>();
+    is_identified_ = true;
+  }
+
+  void ensure_context() {
+    ensure_identified();
     if (!is_open_) {
-      auto session = exchange(nullptr, {}).get<GpuSession>();
+      auto session = ask(WorkerRequest::open).get<GpuSession>();
       if (!session_) session_ = session;
       // Times from two timers cannot be compared, so every later worker must use the first one's.
       options_.timer = session_->timer;
@@ -264,11 +276,13 @@ class Supervisor final : public Backend {
   std::filesystem::path program_;
   device::GpuBackend::Options options_;
   Seconds timeout_;
+  std::optional<Gpu> gpu_;
   std::optional<GpuSession> session_;
   std::vector<KernelImage> images_;
   std::optional<Workload> workload_;
 
   std::unique_ptr<HelperProcess> worker_;
+  bool is_identified_ = false;
   bool is_open_ = false;
   bool is_prepared_ = false;
   bool is_profiling_ = false;

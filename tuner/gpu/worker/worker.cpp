@@ -25,7 +25,9 @@ class Server {
     } catch (const BadInput& error) {
       reply(Reply::bad_input, error.what());
     } catch (const Error& error) {
-      reply(Reply::unavailable, error.what());
+      const bool is_fault = backend_ && backend_->has_lost_context();
+      reply(is_fault ? Reply::fault : Reply::unavailable, error.what());
+      return !is_fault;
     }
     return true;
   }
@@ -37,12 +39,13 @@ class Server {
     WorkerRequest kind{};
     wire::unpack(request, kind);
     switch (kind) {
-      case WorkerRequest::open: {
+      case WorkerRequest::identify: {
         device::GpuBackend::Options options;
         wire::unpack(request, kind, options.device, options.timer, options.library_dirs);
         backend_ = make_backend_(options, [this](double seconds) { reply(Reply::running, seconds); });
-        return backend_->open();
+        return backend_->identify();
       }
+      case WorkerRequest::open: return backend_->open();
       case WorkerRequest::load: return backend_->load(request.at(1));
       case WorkerRequest::resources: return backend_->resources(request.at(1));
       case WorkerRequest::blocks_per_sm: return backend_->blocks_per_sm(request.at(1));

@@ -32,6 +32,13 @@ typedef enum autotune_match {
   AUTOTUNE_BASELINE
 } autotune_match;
 
+/* One of a spec's "params" or "macros", in a config. */
+typedef struct autotune_param {
+  const char* name;
+  const char* text; /* the value as C++, such as "4" or "size_t" */
+  int64_t value;    /* the number, if it is one */
+} autotune_param;
+
 typedef struct autotune_config {
   unsigned grid[3];
   unsigned block[3];
@@ -40,7 +47,9 @@ typedef struct autotune_config {
   int empty;       /* there is no work at this size */
   int carveout;    /* for cudaFuncAttributePreferredSharedMemoryCarveout; -1 is the driver's default */
   int cooperative; /* the spec asks for a cooperative launch */
-  int reserved[6]; /* zeros: room for later fields, so that the size never changes */
+  const autotune_param* params; /* valid until the process ends */
+  int param_count;
+  int reserved[3]; /* zeros: room for later fields, so that the size never changes */
 } autotune_config;
 
 /* autotune_find, with the folder of installed profiles spelt out. Either folder may be NULL. */
@@ -55,6 +64,21 @@ const autotune_kernel* autotune_find_build(const char* name, const char* profile
 static inline const autotune_kernel* autotune_find(const char* name, const char* profiles) {
   return autotune_find_build(name, profiles, AUTOTUNE_INSTALLED_PROFILES, AUTOTUNE_BUILD_IDS, __BASE_FILE__);
 }
+
+/* As autotune_find_build, but a lookup may then return any winner, even one with other parameters or another
+ * kernel. The caller must launch the function that the config's parameters name. */
+const autotune_kernel* autotune_find_build_with_params(const char* name, const char* profiles,
+                                                       const char* installed, const char* build,
+                                                       const char* calling_file);
+
+/* As autotune_find, with those winners too. */
+static inline const autotune_kernel* autotune_find_with_params(const char* name, const char* profiles) {
+  return autotune_find_build_with_params(name, profiles, AUTOTUNE_INSTALLED_PROFILES, AUTOTUNE_BUILD_IDS,
+                                         __BASE_FILE__);
+}
+
+/* The config's parameter of that name, or NULL if it has none. */
+const autotune_param* autotune_config_param(const autotune_config* config, const char* name);
 
 /* The launch for `count` sizes on `device`, or on the current one for -1. Returns 0, or -1 on failure. */
 int autotune_lookup(const autotune_kernel* kernel, int device, const int64_t* sizes, int count,

@@ -25,7 +25,8 @@ namespace detail {
 struct CallSite {
   const char* file = "";
   DeviceBuild device_build;
-  bool prepares = false;  // It sets the carveout, and opts in to large shared memory.
+  bool prepares = false;      // It sets the carveout, and opts in to large shared memory.
+  bool reads_params = false;  // It launches the function that a config's parameters name.
 };
 
 const Selector& find_selector(std::string_view name, std::string_view profiles, std::string_view installed,

@@ -92,7 +92,9 @@ std::string lambda_form(const Spec& spec) {
   }
   std::string text =
       fmt::format("{}({}, [&](auto c) {{ c.launch({}, stream{}); }});", qualified_name(spec.name),
-                  fmt::join(spec.rule.axes, ", "), from_config(spec.kernel), arguments);
+                  fmt::join(spec.rule.axes, ", "),
+                  spec.alternatives.empty() ? from_config(spec.kernel) : "c.kernel", arguments);
+  if (!spec.alternatives.empty()) return text;
   for (const NamedValue& param : spec.baseline.params) {
     if (!param.cpp_name.empty() && !spec.rule.is_macro(param.name))
       text +=
@@ -152,7 +154,8 @@ std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, co
                     by_lambda.describe(), spec.name,
                     same_function(rule, by_lambda.winner->config, best_build.config)
                         ? "a carveout or an opt-in to more shared memory"
-                        : "other template or kernel arguments",
+                    : spec.alternatives.empty() ? "other template or kernel arguments"
+                                                : "another kernel or other arguments",
                     site.place, lambda_form(spec)));
   }
 

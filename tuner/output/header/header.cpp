@@ -74,6 +74,22 @@ std::string member_templates(const std::string& param) {
       param);
 }
 
+std::string kernel_namespace(const Spec& spec, const KernelConfig& config) {
+  return "autotune_kernel_" + hash(spec.name + ' ' + spec.function_name(config));
+}
+
+/// Names the alternatives that the configs launch. That is done outside autotune's namespaces, whose names
+/// could hide the user's.
+std::string alternatives_of(const Spec& spec, const std::deque<KernelConfig>& configs) {
+  if (spec.alternatives.empty()) return {};
+  std::set<std::string> lines;
+  for (const KernelConfig& config : configs) {
+    lines.insert(fmt::format("namespace {} {{ constexpr auto function = ::{}; }}\n",
+                             kernel_namespace(spec, config), spec.function_name(config)));
+  }
+  return fmt::format("{}", fmt::join(lines, ""));
+}
+
 /// Writes the types that a lambda is called with, and adds their names to `names`.
 std::string forms_of(const Spec& spec, const std::deque<KernelConfig>& configs,
                      std::vector<std::string>& names) {
@@ -88,6 +104,11 @@ std::string forms_of(const Spec& spec, const std::deque<KernelConfig>& configs,
         fmt::format("  static constexpr Dims block{{{}, {}, {}}};\n", block.x, block.y, block.z);
     for (const auto& [name, value, cpp_name] : params) {
       if (spec.rule.is_macro(name)) continue;
+      if (name == kernel_parameter && !spec.alternatives.empty()) {
+        members +=
+            fmt::format("  static constexpr auto kernel = ::{}::function;\n", kernel_namespace(spec, config));
+        continue;
+      }
       if (cpp_name.empty()) {
         members += fmt::format("  static constexpr auto {} = {};\n", name, integer_literal(value));
         continue;
@@ -129,7 +150,8 @@ std::string branch(const Spec& spec, const KernelConfig& build, const std::vecto
                       is_one ? "any" : "plain", fmt::join(forms, ", "));
 
   const std::string inner = "tables_" + hash(body);
-  return fmt::format("namespace autotune::detail::{} {{\n{}}}\n{}", inner, body, object_of(spec, inner));
+  return fmt::format("{}namespace autotune::detail::{} {{\n{}}}\n{}", alternatives_of(spec, any.forms()),
+                     inner, body, object_of(spec, inner));
 }
 
 /// Writes the branch for a file whose macros match no stored build. The grid may depend on them, so it has
@@ -150,8 +172,8 @@ std::string branch_for_other_macros(const Spec& spec) {
   body += forms_of(spec, {spec.baseline}, forms);
   body += fmt::format("using Type = Generated<BuiltFor<>, {}, any, any, Form0>;\n", spec.rule.axes.size());
   const std::string inner = "tables_" + hash(body);
-  return fmt::format("namespace autotune::detail::{} {{\nnamespace {{\n{}}}\n}}\n{}", inner, body,
-                     object_of(spec, inner));
+  return fmt::format("{}namespace autotune::detail::{} {{\nnamespace {{\n{}}}\n}}\n{}",
+                     alternatives_of(spec, {spec.baseline}), inner, body, object_of(spec, inner));
 }
 
 /// Returns the #if condition that holds in a file that sets a macro to other than the baseline's value.

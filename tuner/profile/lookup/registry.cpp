@@ -51,7 +51,8 @@ struct SiteKind {
 /// If the program states its build, the calling file's flags are ignored: they may differ from the kernel's.
 SiteKind kind_of(const detail::CallSite& site, bool is_build_stated) {
   const detail::DeviceBuild build = is_build_stated ? detail::DeviceBuild{} : site.device_build;
-  return {site.prepares ? Reach::prepared : Reach::plain,
+  const Reach reach = site.prepares ? Reach::prepared : Reach::plain;
+  return {site.reads_params ? Reach::any : reach,
           {build.architectures.begin(), build.architectures.end()},
           build.relocatable};
 }

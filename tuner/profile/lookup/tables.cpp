@@ -150,6 +150,10 @@ detail::Choice Tables::choice(const LaunchRule& rule, const Winner& winner, cons
   if (form == forms_.size()) {
     forms_.push_back(config);
     std::ranges::transform(config.params, std::back_inserter(params_.emplace_back()), &NamedValue::value);
+    std::vector<autotune_param>& named = named_params_.emplace_back();
+    for (const NamedValue& param : config.params)
+      named.push_back(
+          {names_.emplace_back(param.name).c_str(), names_.emplace_back(param.text()).c_str(), param.value});
   }
   detail::Shortcut shortcut = compiled(rule).shortcut(config, winner.max_shared_bytes);
   detail::Size max_size{};
@@ -168,7 +172,8 @@ detail::Choice Tables::choice(const LaunchRule& rule, const Winner& winner, cons
           same_function(rule, config, baseline),
           shortcut,
           winner.max_steps,
-          max_size};
+          max_size,
+          named_params_[form].data()};
 }
 
 KernelConfig Tables::config_of(const detail::Choice& choice) const {

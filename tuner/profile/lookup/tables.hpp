@@ -9,6 +9,7 @@
 
 #include <autotune/detail/table.hpp>
 
+#include <autotune/lookup.h>
 #include "profile/profile.hpp"
 
 namespace autotune {
@@ -61,7 +62,8 @@ class Tables {
   std::deque<CompiledRule> rules_;
   std::deque<KernelConfig> forms_;
   std::map<std::tuple<unsigned, unsigned, unsigned, Values>, std::size_t> form_numbers_;
-  std::deque<std::vector<std::int64_t>> params_;  // by form
+  std::deque<std::vector<std::int64_t>> params_;          // by form
+  std::deque<std::vector<autotune_param>> named_params_;  // by form
   std::deque<std::vector<detail::TunedSize>> sizes_;
   std::deque<std::vector<detail::Size>> slow_sizes_;
   std::vector<detail::Table> tables_;

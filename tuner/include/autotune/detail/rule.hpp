@@ -78,12 +78,22 @@ constexpr std::int64_t grown_cap(std::int64_t resident_cap, std::int64_t blocks,
   return needed > resident_cap ? needed : resident_cap;
 }
 
+/// A cluster lies within one group of SMs, a GPC, so each group may have a few SMs that no cluster can use.
+/// How many differs even between cards of one model. This returns the SMs that can always be used, given that
+/// the groups have at least 12 on average.
+constexpr std::int64_t sms_for_clusters(std::int64_t sm_count, std::int64_t cluster_blocks) {
+  const std::int64_t usable = sm_count - (cluster_blocks - 1) * ((sm_count + 11) / 12);
+  return usable > (sm_count + 1) / 2 ? usable : (sm_count + 1) / 2;
+}
+
 /// Reads the block, sizes and parameters from `variables`, and writes the grid there.
 inline GridShape shape_of(const Rule& rule, Variables& variables, std::int64_t resident_cap,
                           std::int64_t max_steps = 0) {
   GridShape shape;
   FormulaEvaluator evaluate(rule.nodes, variables.data());
   const std::array<std::int64_t, 3> cluster{rule.cluster.x, rule.cluster.y, rule.cluster.z};
+  if (const std::int64_t sm_count = variables[slot::sm_count]; rule.cooperative && sm_count > 0)
+    resident_cap = resident_cap / sm_count * sms_for_clusters(sm_count, cluster[0] * cluster[1] * cluster[2]);
   for (int axis = 0; axis < 3; ++axis) {
     std::int64_t blocks = evaluate(rule.extent[axis]);
     if (blocks <= 0) {

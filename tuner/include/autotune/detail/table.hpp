@@ -6,6 +6,8 @@
 
 #include <autotune/detail/rule.hpp>
 
+struct autotune_param;  // NOLINT(readability-identifier-naming): the C interface defines it
+
 namespace autotune::detail {
 
 /// A generated header fills these structs, Rule and Node by position. Raise this when one of them or Op
@@ -34,6 +36,7 @@ struct Choice {
   Shortcut shortcut;
   std::int64_t max_steps;  // A capped grid grows before a block does the work of more blocks. 0 is no limit.
   Size max_size;           // It serves no size beyond this on any axis. 0 is no limit.
+  const autotune_param* named_params = nullptr;  // A generated header has none.
 };
 
 struct TunedSize {
