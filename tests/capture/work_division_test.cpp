@@ -63,6 +63,27 @@ TEST_F(Division, AThreadForEachItemKeepsItsThreadsAndMayRoundUp) {
   EXPECT_EQ(advice.best, 1);
 }
 
+TEST_F(Division, OnlyASmallProvedLaunchIsSpreadOverPartsOfWarps) {
+  is_right = [&](const Shape& shape) { return threads(shape) == threads(own); };
+  divide({{16}, {256}});
+  EXPECT_THAT(spec.block[0], testing::IsEmpty());
+  kernel.blocks = {.freedom = BlockFreedom::any, .block_rank = 1};
+  divide({{4096}, {256}});
+  EXPECT_THAT(spec.block[0], testing::IsEmpty());
+  divide({{32}, {256}});
+  EXPECT_THAT(spec.block[0], testing::IsSupersetOf({8, 16, 32, 1024}));
+  EXPECT_THAT(spec.block[0], testing::Not(testing::Contains(4)));
+  EXPECT_EQ(place({8}).launch.grid.x, 1024);
+}
+
+TEST_F(Division, ABlockIsNeverWiderThanTheWholeLaunch) {
+  kernel.blocks = {.freedom = BlockFreedom::any, .block_rank = 1};
+  is_right = [](const Shape&) { return true; };
+  divide({{2}, {32}});
+  EXPECT_TRUE(place({64}).ok());
+  EXPECT_FALSE(place({128}).ok());
+}
+
 TEST_F(Division, WithNoBoundsCheckTheAdviceNamesTheMultiple) {
   kernel.blocks = {.freedom = BlockFreedom::any, .block_rank = 2};
   is_right = [](const Shape& shape) {

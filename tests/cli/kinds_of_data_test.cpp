@@ -31,6 +31,44 @@ TEST_F(DescribedData, InitListsTheFieldsOfAnArrayOfStructs) {
   expect_error("--source k.cu --arg cells.mass.type=float32", {"'cells'", "mass: 8 bytes of float64"});
 }
 
+TEST_F(DescribedData, BitFieldsAreOneFieldAndAVariableOfStructsIsFilledWhole) {
+  write("k.cu", R"(struct Flags { unsigned kind : 4, level : 12; float weight; };
+      __constant__ Flags table[20];
+      __global__ void k(int n, Flags* x) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) x[i].weight = x[i].level + table[i % 20].weight; })");
+  Json spec = Json::parse(run("init k.cu").out);
+  EXPECT_EQ(spec["args"][1]["fields"].size(), 2);
+  spec["symbols"] =
+      Json::parse(R"([{"name": "table", "fields": [{"type": "uint32"}, {"type": "float32"}]}])");
+  write("k.json", spec.dump());
+  EXPECT_EQ(run("--spec k.json").status, 0);
+  expect_error("--spec k.json --arg table.arg2.count=2", {"160 bytes", "structs of 12"});
+}
+
+TEST_F(DescribedData, AnAlternativeNeverChangesTheBaselinesLaunch) {
+  const std::string source = kernel() + "__global__ void other(int n, float* y) {}";
+  for (const char* own : {R"j({"threads": null, "grid": ["ceil_div(n, block_x)"], "cooperative": true})j",
+                          R"({"threads": null, "grid": [64, 64], "block": {"x": [16], "y": [16]}})", "{}"}) {
+    Json patch = Json::parse(own);
+    write_kernel(source, patch.dump());
+    const Json alone = json("lookup --spec k.json --gpu h100 --size 1M");
+    for (const char* rule : {R"({"threads": ["n"]})", R"({"threads": ["n", 4]})", R"({"grid": [7]})"}) {
+      (patch["alternatives"] = Json::parse(rule))["kernel"] = "other";
+      write_kernel(source, patch.dump());
+      const Json raced = json("lookup --spec k.json --gpu h100 --size 1M");
+      EXPECT_EQ(raced["grid"], alone["grid"]) << patch;
+      EXPECT_EQ(raced["block"], alone["block"]) << patch;
+    }
+  }
+}
+
+TEST_F(DescribedData, ANamedValueThatIsAMacroIsRefused) {
+  write_kernel("#define SLOW 0\n#define FAST 1\n" + kernel("MODE"),
+               R"({"macros": {"MODE": ["SLOW", "FAST"]}})");
+  expect_error("--spec k.json", {"also a macro", "list the number"});
+}
+
 TEST_F(DescribedData, AnEnumeratorMustBeOneOfTheEnums) {
   write("k.cu", R"(enum class Mode { fast, exact };
       __global__ void k(int n, Mode mode, float* y) {
@@ -56,7 +94,7 @@ TEST_F(DescribedData, AlternativesGetTheirOwnGridsAndConditions) {
               testing::UnorderedElementsAre("\"k\" 128 7813", "\"k\" 256 3907", "\"tiled\" 256 977"));
 
   write_kernel(source, R"({"alternatives": [{"kernel": "tyled"}]})");
-  expect_error("--spec k.json", {"no kernel tyled"});
+  expect_error("--spec k.json", {"tyled"});
   write_kernel(source, R"({"alternatives": [{"kernel": "tiled<1>; int x"}]})");
   expect_error("--spec k.json", {"alternatives[0].kernel", "plain template arguments"});
   write_kernel(source, R"({"alternatives": [{"kernel": "k"}]})");

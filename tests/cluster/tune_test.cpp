@@ -1,7 +1,7 @@
 // `tune` from its flags to its files, on the scripted GPUs of helper/main.cpp.
 #include <algorithm>
-
 #include <thread>
+
 #include "cli/cli.hpp"
 #include "helpers/paths.hpp"
 #include "profile/profile_folder.hpp"

@@ -1,8 +1,9 @@
 #include "core/launch_rule.hpp"
 
+#include <numeric>
+
 #include <autotune/detail/select.hpp>
 
-#include <numeric>
 #include "helpers/matchers.hpp"
 #include "helpers/property.hpp"
 #include "support/errors.hpp"

@@ -29,7 +29,7 @@ class InputChanges : public EngineFixture {
 };
 
 TEST_F(InputChanges, FlipFlagsAndRaiseWhatSteers) {
-  const std::vector<InputChange> changes = scalar_changes(planner);
+  const std::vector<InputChange> changes = scalar_changes(planner, spec.baseline);
   EXPECT_THAT(names_in(changes, &InputChange::describe),
               ElementsAre("radius=511", "radius=512", "radius=1023", "radius=1024", "flag=0"));
   KernelCall call = planner.spec_formulas.call(planner.plan(spec.baseline, spec.sizes.front()));
@@ -43,7 +43,7 @@ TEST_F(InputChanges, GiveTheExtremesAndTheCodesConstantsWithinTheRange) {
     change.apply(buffers);
     return std::pair(buffers[0].data.low, buffers[0].data.high);
   };
-  const std::vector<InputChange> changes = data_changes(planner);
+  const std::vector<InputChange> changes = data_changes(planner, spec.baseline);
   ASSERT_EQ(changes.size(), 2);
   EXPECT_THAT(values_with(changes[0]), testing::Pair(255, 256));
   EXPECT_THAT(values_with(changes[1]), testing::Pair(65, 66));

@@ -330,5 +330,15 @@ TEST_F(Winners, AnotherTypeServesNoSizeThatMayOverflowIt) {
               testing::AllOf(testing::Gt(1 << 28), testing::Lt(1 << 29)));
 }
 
+TEST_F(Winners, ANarrowerIntegerDoesNotWinWhereNoLookupCouldLimitIt) {
+  backend.time_us = [](const Launched& run) { return run.params.at(0).cpp_name == "int" ? 5.0 : 10.0; };
+  EXPECT_FALSE(tune(R"({"macros": {"INDEX": ["size_t", "int"]}})").tuned_build);
+  const KernelProfile profile = tune(R"({"kernel": "k<INDEX>", "params": {"INDEX": ["size_t", "int"]},
+      "sizes": [{"n": 1000000, "k": 4}], "axes": ["n"],
+      "args": [{"name": "n", "type": "int32", "value": "n"}, {"name": "y", "type": "float32", "count": "k * n"}]})");
+  EXPECT_THAT(profile.sizes.at(0).winners, SizeIs(0));
+  EXPECT_THAT(reports.back().unverifiable, mentions("'k'", "axes"));
+}
+
 }  // namespace
 }  // namespace autotune::test

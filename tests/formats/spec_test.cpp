@@ -69,7 +69,7 @@ constexpr auto shape_faults = std::to_array<Fault>({
     {R"({"max_registers": [256]})", "max_registers[0]:", "0 to 255"},
     {R"({"max_grid": 0})", "max_grid:", "1 to"},
     {R"({"cooperative": "yes"})", "cooperative:", "true or false"},
-    {R"({"params": {"T": ["int[2]"]}})", "params.T[0]:", "an alias"},
+    {R"({"params": {"T": ["int[2]"]}})", "params.T[0]:", "`using`"},
     {R"({"macros": {"M": []}})", "macros.M:", "at least one"},
     {R"({"baseline": {"block_x": 2048}})", "baseline.block_x:", "1 to 1024"},
     {R"({"budget": "soon"})", "budget:", "30s"},

@@ -89,9 +89,18 @@ TEST_F(Specs, ACooperativeGridOfClustersFits) {
 
 TEST_F(Specs, AnOutputThatAnAtomicOrdersSuggestsTheComparison) {
   const Ran ran =
-      run("__device__ unsigned next = 0;\n" + elementwise("if (i < n) y[atomicInc(&next, n - 1)] = x[i];"));
+      run("__device__ unsigned next = 1;\n" + elementwise("if (i < n) y[atomicInc(&next, n - 1)] = x[i];"));
   EXPECT_EQ(ran.status, 1);
   EXPECT_THAT(ran.err, mentions("\"compare\": \"unordered\""));
+}
+
+TEST_F(Specs, AListThatWouldOutgrowItsBufferIsEmptiedForEachTimedLaunch) {
+  const Json result =
+      tune(R"(__global__ void k(int n, int* length, int* y) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[atomicAdd(length, 1)] = i; })",
+           R"({"sizes": [500], "block": [32, 64, 96], "args": [{"type": "int32", "value": "n"},
+      {"type": "int32", "count": 1, "fill": 0}, {"type": "int32", "count": "n", "access": "out", "compare": "unordered"}]})");
+  for (const int block : {32, 64, 96}) EXPECT_EQ(verdict_of(result, block), "ok");
 }
 
 TEST_F(Specs, AnIndexThatOverflowsIsNamed) {

@@ -2,9 +2,9 @@
 
 #include <sys/resource.h>
 
+#include <sstream>
 #include <thread>
 
-#include <sstream>
 #include "helpers/sanitizers.hpp"
 #include "helpers/scratch.hpp"
 #include "support/process.hpp"

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <optional>
 #include <span>
+
 #include "gpu/elements.hpp"
 
 namespace autotune::device {
@@ -148,6 +149,19 @@ TEST_F(Verification, ThePartsOfAnUnorderedVectorStayTogether) {
   ASSERT_EQ(adopt(number_the_elements), "");
   EXPECT_EQ(check_with([](float*, float* y) { std::rotate(y, y + 6, y + count); }), "");
   EXPECT_NE(check_with([](float*, float* y) { std::swap(y[1], y[3]); }), "");
+}
+
+TEST_F(Verification, UnorderedVectorsThatNearlyTieFindTheirPartners) {
+  output.check.is_unordered = true;
+  output.lanes = 2;
+  const auto write = [](float step) {
+    return [=](float*, float* y) {
+      for (int i = 0; i < count; ++i)
+        y[i] = i % 2 == 0 ? 1 + step * static_cast<float>(i + 2) : static_cast<float>(i);
+    };
+  };
+  ASSERT_EQ(adopt(write(0x1p-23F)), "");
+  EXPECT_EQ(check(write(-0x1p-23F)), "");
 }
 
 TEST_F(Verification, ManyEightBitFloatsMayNotBeOffByAStep) {

@@ -31,6 +31,13 @@ bool is_launch_plumbing(const std::string& function, const std::string& symbol) 
          function.find("cudaLaunch") != std::string::npos;
 }
 
+bool is_stripped(const std::string& binary) try {
+  return run(Command{{"readelf", "--section-headers", "--wide", binary}}).output.find(" .symtab ") ==
+         std::string::npos;
+} catch (const Unavailable&) {
+  return true;
+}
+
 /// Lines of addr2line's output: a function and then its "file:line", for each frame and each call inlined
 /// there.
 std::vector<std::string> look_up(std::span<const StackFrame> frames) try {
@@ -104,6 +111,8 @@ std::string site_in_stack(const std::vector<StackFrame>& stack, const std::strin
     const std::string place = lines[i + 1].substr(0, lines[i + 1].find(" (discriminator"));
     if (lines[i] == "??" || is_launch_plumbing(lines[i], symbol)) continue;
     const bool has_line = !place.starts_with("??") && !place.ends_with(":?") && !place.ends_with(":0");
+    // In a stripped binary, addr2line names the nearest exported function, however far away that is.
+    if (!has_line && is_stripped(binary)) break;
     return has_line ? place : DemangledFunction(lines[i]).name;
   }
   return fmt::format("{}+{:#x}", fs::path(binary).filename().string(), (end - 1)->offset);

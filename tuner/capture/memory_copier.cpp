@@ -1,8 +1,8 @@
 #include "capture/memory_copier.hpp"
 
 #include <algorithm>
-
 #include <utility>
+
 #include "support/errors.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"

@@ -106,9 +106,10 @@ class ReplaySpecWriter {
   void add_buffers(std::size_t index) {
     const CapturedRegion& region = launch_.regions[index];
     const std::set<std::uint64_t> cuts = cuts_in(index);
+    const KeptAddresses kept = options_.kept_addresses;
     const bool keeps_address =
-        region.is_allocation() && (options_.keeps_addresses || region.is_pointed_to || cuts.size() > 2 ||
-                                   has_ambiguous_pointer(region.range));
+        region.is_allocation() && (kept == KeptAddresses::all || region.is_pointed_to || cuts.size() > 2 ||
+                                   (kept == KeptAddresses::in_doubt && has_ambiguous_pointer(region.range)));
     for (auto start = cuts.begin(), end = std::next(start); end != cuts.end(); start = end++) {
       const Part& part = parts_.emplace_back(Part{index, {*start, *end - *start}});
       const std::uint64_t offset = *start - region.range.address;

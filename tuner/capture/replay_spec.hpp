@@ -20,10 +20,16 @@ struct DeclaredBuffer {
 /// kernel, and nothing but a trial tells which buffers hold those.
 enum class Variation : std::uint8_t { everything, floats, outputs, nothing };
 
+/// Which allocations stay at the program's addresses. The others move between guard bands.
+enum class KeptAddresses : std::uint8_t {
+  needed,    // Memory points to them, or they hold several arrays.
+  in_doubt,  // Neighbours stay too, if an argument could be the end of one or the start of the other.
+  all,
+};
+
 struct ReplayOptions {
   std::vector<DeclaredBuffer> declared;
-  /// An allocation usually moves between guard bands, unless memory points to it. With this, none moves.
-  bool keeps_addresses = false;
+  KeptAddresses kept_addresses = KeptAddresses::in_doubt;
   Variation variation = Variation::everything;
 };
 

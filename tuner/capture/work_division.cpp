@@ -22,7 +22,8 @@ class DivisionFinder {
   WorkDivision find() {
     const bool is_free = kernel_.blocks.freedom == BlockFreedom::any;
     const auto threads = threads_of(own_.grid, own_.block);
-    WorkDivision division{.allows_wider = !may_overrun_shared_array(kernel_, own_.block)};
+    WorkDivision division{.allows_wider = !may_overrun_shared_array(kernel_, own_.block),
+                          .allows_part_of_warp = is_free && !kernel_.may_wait};
     for (int axis = 0; axis < 3; ++axis)
       division.varies.at(axis) = is_free ? threads.at(axis) > 1 : sides_of(own_.block).at(axis) > 1;
     division.varies[0] = true;
@@ -132,6 +133,20 @@ void add_grid_doublings(const Shape& own, const Gpu& gpu, Spec& spec) {
   spec.rule.extent[0] = fmt::format("ceil_div(threads_x << max({0}, 0), 1 << max(-{0}, 0))", grid_doublings);
 }
 
+/// A launch with fewer warps than the GPU has schedulers leaves some idle. Spreading its threads over more
+/// warps then costs nothing, and each warp waits for fewer scattered loads and diverges less.
+void add_parts_of_warps(const Shape& own, const Gpu& gpu, Spec& spec) {
+  constexpr std::int64_t warps_per_sm = 8;
+  const std::int64_t threads = threads_of(own.grid, own.block)[0];
+  std::vector<std::int64_t> sides;
+  for (const std::int64_t side : {4, 8, 16}) {
+    if (threads <= side * warps_per_sm * gpu.model.sm_count) sides.push_back(side);
+  }
+  if (sides.empty()) return;
+  for (std::int64_t side = warp_size; side <= max_threads_per_block; side += warp_size) sides.push_back(side);
+  spec.block[0] = sides;
+}
+
 }  // namespace
 
 WorkDivision find_work_division(const Shape& own, const KernelInfo& kernel, const Gpu& gpu,
@@ -180,7 +195,11 @@ void set_launch_rule(const Shape& own, const WorkDivision& division, const Gpu& 
     spec.rule.shared_bytes =
         fmt::format("max({0}, ceil_div({0} * block_x * block_y * block_z, {1}))", own.shared_bytes, volume);
   }
-  if (counts_threads && division.loops_over_grid) add_grid_doublings(own, gpu, spec);
+  if (!counts_threads) return;
+  if (division.loops_over_grid) return add_grid_doublings(own, gpu, spec);
+  // A block that is wider than the whole launch only adds idle threads.
+  spec.where.push_back(fmt::format("block_x <= max(threads_x, {})", own.block.x));
+  if (division.allows_part_of_warp && rank == 1) add_parts_of_warps(own, gpu, spec);
 }
 
 }  // namespace autotune

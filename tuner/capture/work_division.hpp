@@ -35,6 +35,7 @@ struct WorkDivision {
   bool loops_over_grid = false;            // Any number of threads along x does all the work.
   bool allows_narrower = true;
   bool allows_wider = true;
+  bool allows_part_of_warp = false;  // It is proved free of its block, so it cannot rely on whole warps.
 };
 
 /// The parameter that multiplies the threads of a kernel that loops over its grid, by that power of two.

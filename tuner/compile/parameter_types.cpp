@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <utility>
 
-#include <span>
 #include "analysis/symbol_names.hpp"
 #include "compile/dwarf.hpp"
 
@@ -27,6 +27,23 @@ std::optional<Element> element_of_base_type(const DwarfEntry& type) {
 std::string enumerator_name(const DwarfEntry& enumerator) {
   const std::string name = demangle(std::string(enumerator.name));
   return name.substr(name.rfind(':') + 1);
+}
+
+/// Bit-fields share their storage. Fields that overlap become one, of plain bytes unless they coincide.
+std::vector<ScalarField> without_overlaps(std::vector<ScalarField> fields) {
+  std::ranges::stable_sort(fields, {}, &ScalarField::offset);
+  std::vector<ScalarField> merged;
+  for (ScalarField& field : fields) {
+    if (merged.empty() || field.offset >= merged.back().offset + merged.back().bytes) {
+      merged.push_back(std::move(field));
+      continue;
+    }
+    ScalarField& last = merged.back();
+    if (field.offset != last.offset || field.bytes != last.bytes) last.element = Element::uint8;
+    last.bytes = std::max(last.bytes, field.offset + field.bytes - last.offset);
+    last.enumerators.clear();
+  }
+  return merged;
 }
 
 class FieldLister {
@@ -75,7 +92,7 @@ class FieldLister {
       };
       if (!fields_.empty() && std::ranges::all_of(fields_, is_like_first))
         field.element = fields_.front().element;
-      field.target = std::exchange(fields_, std::move(outer));
+      field.target = without_overlaps(std::exchange(fields_, std::move(outer)));
     }
     fields_.push_back(std::move(field));
   }

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-
 #include <array>
 #include <set>
+
 #include "compile/launch_inference.hpp"
 #include "compile/ptx.hpp"
 #include "compile/source_unit.hpp"

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "analysis/shape_inference.hpp"
 #include "compile/compilers.hpp"
 #include "core/spec.hpp"

@@ -2,10 +2,10 @@
 
 #include <cuda_occupancy.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 
-#include <algorithm>
 #include "support/errors.hpp"
 #include "support/text.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include <map>
-#include <string_view>
 #include "core/captured_data.hpp"
 #include "core/element.hpp"
 #include "core/launch_rule.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "core/element.hpp"
 #include "support/errors.hpp"
 #include "support/hash.hpp"
 #include "support/text.hpp"
@@ -27,11 +28,19 @@ NamedValue with_cpp_name(std::string parameter, const std::string& cpp_name) {
     throw BadInput(
         "'{:.100}' is not the name of a type or a constant; write one such as size_t or Layout::rows, and "
         "give "
-        "anything else an alias in the source",
+        "anything else a name with `using` or `constexpr`",
         cpp_name);
   }
   constexpr int hex_digits = 12;
   return {std::move(parameter), std::stoll(hash(cpp_name).substr(0, hex_digits), nullptr, 16), cpp_name};
+}
+
+bool is_narrower_integer(const NamedValue& value, const NamedValue& other) {
+  const auto highest = [](std::string_view name) {
+    const std::optional<Element> element = parse_element(name.substr(name.rfind(':') + 1));
+    return element ? info(*element).highest : 0;
+  };
+  return highest(value.cpp_name) > 0 && highest(value.cpp_name) < highest(other.cpp_name);
 }
 
 std::optional<std::int64_t> value_of(const Values& values, std::string_view name) {

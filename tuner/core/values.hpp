@@ -32,6 +32,9 @@ NamedValue with_cpp_name(std::string parameter, const std::string& cpp_name);
 /// are.
 bool is_built_in_name(std::string_view text);
 
+/// Whether both name built-in integer types, and `value` the one that holds less.
+bool is_narrower_integer(const NamedValue& value, const NamedValue& other);
+
 using Values = std::vector<NamedValue>;
 
 std::optional<std::int64_t> value_of(const Values& values, std::string_view name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "core/verdict.hpp"
 #include "engine/code_checks.hpp"
@@ -100,6 +101,21 @@ Values largest_size_of_other_code(const LaunchPlanner& planner, const KernelConf
   Values largest = grown(factor);
   largest.resize(spec.rule.axes.size());
   return largest;
+}
+
+/// A lookup can limit only its axes, so it cannot keep a narrower integer from a buffer that another size
+/// grows.
+std::string why_index_may_overflow(const Spec& spec, const KernelConfig& config) {
+  if (std::ranges::equal(config.params, spec.baseline.params, std::not_fn(is_narrower_integer))) return {};
+  for (const std::string& variable : spec.tuning_variables()) {
+    if (std::ranges::any_of(spec.buffers,
+                            [&](const Buffer& buffer) { return mentions(buffer.count, variable); }))
+      return fmt::format(
+          "a narrower integer could overflow at a larger '{}', which a lookup does not know; add that to "
+          "\"axes\"",
+          variable);
+  }
+  return {};
 }
 
 }  // namespace
@@ -286,6 +302,8 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const KernelConfig& config = trials[i].launch.config;
     if (!is_proved_block_change(planner_, config)) results[i].unverifiable = unverifiable;
+    if (std::string why = why_index_may_overflow(planner_.spec, config); !why.empty())
+      results[i].unverifiable = why;
     if (passed_sizes[i].size() == 1)
       results[i].exact_only = "no other size could be probed: " + last_obstacle;
     if (may_outgrow_the_gpu(planner_.spec.rule, config))

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
-#include <span>
 #include "engine/probes.hpp"
 #include "engine/size_evaluator.hpp"
 

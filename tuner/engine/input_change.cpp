@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <ranges>
+#include <set>
 #include <utility>
 
 #include "analysis/argument_uses.hpp"
@@ -14,9 +15,15 @@ namespace {
 
 using ChangeKind = InputChange::Kind;
 
-std::vector<analysis::ArgumentUse> uses_in_baseline(LaunchPlanner& planner) {
-  const analysis::KernelCode* code = planner.code(planner.provider.function(planner.spec.baseline));
-  return code != nullptr ? analysis::find_argument_uses(*code) : std::vector<analysis::ArgumentUse>();
+/// Another function may branch on what the baseline's ignores, so the uses of both are listed.
+std::vector<analysis::ArgumentUse> uses_in_both(LaunchPlanner& planner, const KernelConfig& config) {
+  std::vector<analysis::ArgumentUse> uses;
+  for (const Compiled* function :
+       std::set{&planner.provider.function(planner.spec.baseline), &planner.provider.function(config)}) {
+    if (const analysis::KernelCode* code = planner.code(*function))
+      std::ranges::copy(analysis::find_argument_uses(*code), std::back_inserter(uses));
+  }
+  return uses;
 }
 
 bool is_varied_input(const Buffer& buffer) {
@@ -109,9 +116,9 @@ std::vector<std::int64_t> block_sized_values_above(std::int64_t value) {
   return values;
 }
 
-std::vector<InputChange> scalar_changes(LaunchPlanner& planner) {
+std::vector<InputChange> scalar_changes(LaunchPlanner& planner, const KernelConfig& config) {
   constexpr std::size_t most_changes = 100;
-  const std::vector<analysis::ArgumentUse> uses = uses_in_baseline(planner);
+  const std::vector<analysis::ArgumentUse> uses = uses_in_both(planner, config);
   std::vector<InputChange> changes;
   for (std::size_t i = 0; i < planner.spec.arguments.size(); ++i) {
     for (const auto& [argument, offset, bytes] : flatten(planner.spec.arguments[i])) {
@@ -147,7 +154,7 @@ std::vector<InputChange> captured_scalar_changes(const Spec& spec) {
   return changes;
 }
 
-std::vector<InputChange> data_changes(LaunchPlanner& planner) {
+std::vector<InputChange> data_changes(LaunchPlanner& planner, const KernelConfig& config) {
   constexpr std::size_t most_constants = 4;
   const std::vector<Buffer>& buffers = planner.spec.buffers;
   std::vector<InputChange> changes;
@@ -155,7 +162,7 @@ std::vector<InputChange> data_changes(LaunchPlanner& planner) {
   if (integer_inputs > 0) changes.push_back({ChangeKind::largest_integers});
   if (integer_inputs > 1) changes.push_back({ChangeKind::opposed_integers});
 
-  const std::vector<analysis::ArgumentUse> uses = uses_in_baseline(planner);
+  const std::vector<analysis::ArgumentUse> uses = uses_in_both(planner, config);
   for (std::size_t i = 0; i < planner.spec.arguments.size(); ++i) {
     for (const auto& [argument, offset, bytes] : flatten(planner.spec.arguments[i])) {
       if (argument.kind != Argument::Kind::pointer || !is_varied_input(buffers[argument.buffer])) continue;

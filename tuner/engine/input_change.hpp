@@ -40,13 +40,13 @@ struct InputChange {
 std::vector<std::int64_t> block_sized_values_above(std::int64_t value);
 
 /// Returns changes that flip each flag, and raise each constant argument that steers the kernel.
-std::vector<InputChange> scalar_changes(LaunchPlanner& planner);
+std::vector<InputChange> scalar_changes(LaunchPlanner& planner, const KernelConfig& config);
 
 /// Other values for the integers of a captured launch, whose memory cannot grow. A size is lowered a little,
 /// a flag is flipped, and a small count is raised to the width of the baseline's block.
 std::vector<InputChange> captured_scalar_changes(const Spec& spec);
 
 /// Returns the changes of data that are likeliest to overflow a thread's counters.
-std::vector<InputChange> data_changes(LaunchPlanner& planner);
+std::vector<InputChange> data_changes(LaunchPlanner& planner, const KernelConfig& config);
 
 }  // namespace autotune

@@ -190,7 +190,7 @@ class ProbePlanner {
       if (memory_at(size).value_or(UINT64_MAX) <= most_bytes_) {
         add(size, {zeros, counting, wide, spike});
         for (const InputChange& change :
-             needs_other_inputs_ ? data_changes(planner_) : std::vector<InputChange>())
+             needs_other_inputs_ ? data_changes(planner_, config_) : std::vector<InputChange>())
           probes_.insert({size, {uniform}, change});
         return;
       }
@@ -220,7 +220,9 @@ class ProbePlanner {
   void add_spikes_across_a_block() {
     const Values size = size_with([&](std::size_t axis) { return own_tile_[axis]; });
     const bool threads_cooperate =
-        !planner_.kernel().blocks.proves(config_.block, planner_.spec.baseline.block);
+        !planner_.kernel().blocks.proves(config_.block, planner_.spec.baseline.block) ||
+        !planner_.provider.function(config_).kernel.blocks.proves(config_.block,
+                                                                  planner_.spec.baseline.block);
     const auto warps =
         static_cast<int>(threads_cooperate ? (config_.block.volume() + warp_size - 1) / warp_size : 1);
     for (int warp = 0; warp <= warps; ++warp)
@@ -246,7 +248,7 @@ class ProbePlanner {
         probes_.insert(std::move(probe));
       }
     }
-    for (const InputChange& change : scalar_changes(planner_))
+    for (const InputChange& change : scalar_changes(planner_, config_))
       probes_.insert({.size = base, .change = change, .series = change.name});
   }
 
@@ -274,7 +276,8 @@ std::vector<Probe> probes_of_capture(LaunchPlanner& planner, const Trial& trial,
     if (std::ranges::any_of(planner.spec.buffers, [&](const Buffer& buffer) { return varies(buffer, kind); }))
       probes.push_back({size, {kind}});
   }
-  for (const InputChange& change : data_changes(planner)) probes.push_back({size, {uniform}, change});
+  for (const InputChange& change : data_changes(planner, trial.launch.config))
+    probes.push_back({size, {uniform}, change});
   // The usual data may hold the right output already, and then it would hide work that is skipped.
   for (const InputChange& change : captured_scalar_changes(planner.spec))
     probes.push_back({size, {wide}, change});

@@ -17,6 +17,13 @@ LaunchRule without_conditions(LaunchRule rule) {
   return rule;
 }
 
+/// Drops the test that a condition of one of several alternatives starts with.
+std::string_view as_written(const Spec& spec, std::string_view clause) {
+  if (spec.alternatives.empty()) return clause;
+  clause.remove_suffix(1);
+  return clause.substr(clause.find('(') + 1);
+}
+
 std::size_t round_up(std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 std::size_t alignment_of(const Argument& argument) {
@@ -109,7 +116,7 @@ PlannedLaunch SpecFormulas::place(const KernelConfig& config, const Values& size
   const bool grid_is_final = config.waves == 0 || blocks_per_sm > 0;
   for (const std::string& clause : spec_.where) {
     if (grid_is_final && planned.failure.empty() && evaluate(clause, planned.variables) == 0) {
-      planned.failure = fmt::format("\"{}\" is false", clause);
+      planned.failure = fmt::format("\"{}\" is false", as_written(spec_, clause));
     }
   }
   return planned;

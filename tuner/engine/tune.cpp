@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -375,7 +376,12 @@ class Tuning {
   /// is the one with the least geometric mean time over all sizes, or else the baseline's.
   KernelConfig choose_build() {
     std::vector<KernelConfig> builds{spec_.baseline};
-    builds.insert(builds.end(), best_.begin(), best_.end());
+    // A build serves every size, so it cannot fall back on the baseline's type where its own would overflow.
+    std::ranges::copy_if(best_, std::back_inserter(builds), [&](const KernelConfig& best) {
+      const Values macros = spec_.rule.macros_of(best);
+      return std::ranges::equal(macros, spec_.rule.macros_of(spec_.baseline),
+                                std::not_fn(is_narrower_integer));
+    });
     std::vector<double> log_time(builds.size());
     for (SizeEvaluator& evaluator : evaluators_) {
       evaluator.screen_replaced_functions();

@@ -1,8 +1,10 @@
 #include "gpu/fenced_memory.hpp"
 
 #include <cuda.h>
-
 #include <fmt/format.h>
+
+#include <optional>
+
 #include "gpu/cuda.hpp"
 
 namespace autotune::device {
@@ -93,10 +95,16 @@ FixedMemory::FixedMemory(const std::vector<AddressRange>& ranges) {
   constexpr std::uint64_t alignment = std::uint64_t{32} << 20U;
   constexpr std::uint64_t nearest_neighbour = std::uint64_t{4} << 30U;
   for (const AddressRange& wanted : pages_of(ranges, alignment, nearest_neighbour)) {
-    AddressRange got = wanted;
-    reservations_.push_back(reserve(got));
-    if (got != wanted)
+    std::optional<std::shared_ptr<void>> reservation;
+    // A hint that it ignores may be followed at a coarser alignment.
+    for (std::uint64_t unit = alignment; !reservation && unit <= 16 * alignment; unit *= 2) {
+      AddressRange got = pages_of({wanted}, unit).front();
+      reservation = reserve(got);
+      if (got.address > wanted.address || got.end() < wanted.end()) reservation.reset();
+    }
+    if (!reservation)
       throw AddressesTaken(fmt::format("the program's addresses from {:#x} are not free", wanted.address));
+    reservations_.push_back(std::move(*reservation));
   }
   for (const AddressRange& pages : pages_of(ranges, page_bytes())) mappings_.push_back(map_new_pages(pages));
 }

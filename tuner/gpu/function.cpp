@@ -1,6 +1,7 @@
-#include "gpu/function.hpp"
 #include <algorithm>
 #include <utility>
+
+#include "gpu/function.hpp"
 
 namespace autotune::device {
 

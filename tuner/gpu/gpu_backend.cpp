@@ -3,8 +3,8 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
-
 #include <fstream>
+
 #include "core/burst_length.hpp"
 #include "core/verdict.hpp"
 #include "gpu/query.hpp"
@@ -221,8 +221,10 @@ Outcome GpuBackend::check_drift() {
   }
   const Timing drifted = autotune::summarize(timer_->collect());
 
-  // Indices that the kernel rewrote may also have sent it out of bounds.
+  // An index that the kernel rewrote, or a counter that kept rising, may have sent it out of bounds.
+  const bool has_strayed = !verifier_.value().check_bounds(baseline_).empty();
   for (const DeviceBuffer& buffer : buffers_) buffer.repair();
+  if (has_strayed) return {Status::wrong, "on its own output it writes out of bounds"};
   if (!differs_by_drift(fresh, drifted)) return {};
   return {
       Status::wrong,

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 
-#include <memory>
 #include "core/backend.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <span>
 
 #include "gpu/cuda.hpp"
 #include "gpu/elements.hpp"
@@ -110,9 +111,18 @@ bool have_same_rows(const std::vector<Column>& columns, cudaStream_t stream) {
   // the exact pairs are taken out first.
   const Rows got(ordered, &Comparison::got, stream);
   const Rows want(ordered, &Comparison::want, stream);
-  return std::ranges::equal(
-      got.without(want), want.without(got),
-      [&](const Rows::Key& a, const Rows::Key& b) { return got.agrees_with(a.second, want, b.second); });
+  const std::vector<Rows::Key> own = got.without(want);
+  std::vector<Rows::Key> others = want.without(got);
+  // Rounding may swap rows whose first floats nearly tie, so each looks a little ahead for its partner.
+  constexpr std::size_t farthest = 256;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const std::span near = std::span(others).subspan(i, std::min(farthest, others.size() - i));
+    const auto partner = std::ranges::find_if(
+        near, [&](const Rows::Key& other) { return got.agrees_with(own[i].second, want, other.second); });
+    if (partner == near.end()) return false;
+    std::rotate(near.begin(), partner, partner + 1);
+  }
+  return true;
 }
 
 }  // namespace autotune::device

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <map>
+
 #include "core/verdict.hpp"
 #include "gpu/unordered.hpp"
 #include "spec/npy.hpp"
@@ -34,7 +34,7 @@ Verifier::Verifier(const Buffers& buffers, TestData::Kind data, cudaStream_t str
 }
 
 std::string Verifier::adopt(const KernelCall& baseline, bool is_probe) {
-  if (std::string wrong = ask(bounds_questions(baseline)); !wrong.empty()) return wrong;
+  if (std::string wrong = check_bounds(baseline); !wrong.empty()) return wrong;
 
   std::vector<Buffer> descriptions;
   std::vector<Summary> summaries;
@@ -106,7 +106,7 @@ std::string Verifier::check(const KernelCall& call) {
 }
 
 std::string Verifier::check_repeat(const KernelCall& baseline) {
-  if (std::string wrong = ask(bounds_questions(baseline)); !wrong.empty()) return wrong;
+  if (std::string wrong = check_bounds(baseline); !wrong.empty()) return wrong;
   if (check(baseline).empty()) return {};
   for (std::size_t i = 0; i < buffers_.size(); ++i) {
     Reference& reference = references_[i];
@@ -213,7 +213,7 @@ std::string Verifier::ask_unordered(const std::vector<Question>& questions) cons
         {question.comparison, static_cast<std::size_t>(buffers_[question.buffer].description().lanes)});
   if (have_same_rows(columns, stream_)) return {};
   const Buffer& first = buffers_[questions.front().buffer].description();
-  return fmt::format("'{}' holds other elements, in any order",
+  return fmt::format("'{}' has other elements than expected, even ignoring their order",
                      first.field ? buffers_[first.field->array].description().name : first.name);
 }
 

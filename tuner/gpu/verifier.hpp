@@ -24,6 +24,9 @@ class Verifier {
   /// not.
   std::string check(const KernelCall& call);
 
+  /// Checks only the inputs and the guard bands.
+  std::string check_bounds(const KernelCall& call) { return ask(bounds_questions(call)); }
+
   /// Checks another run of the baseline. A tolerance that `follows_spread` first widens to fit it.
   std::string check_repeat(const KernelCall& baseline);
 

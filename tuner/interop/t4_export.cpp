@@ -1,5 +1,6 @@
-#include "interop/t4_export.hpp"
 #include <algorithm>
+
+#include "interop/t4_export.hpp"
 #include "profile/profile_json.hpp"
 
 namespace autotune {

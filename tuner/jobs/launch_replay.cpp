@@ -15,7 +15,9 @@ LaunchReplay::LaunchReplay(const Capture& capture, CapturedKernel& kernel, Execu
   Outcome first = executor.reference(workload_with(usual));
   if (first.status != Status::ok && first.status != Status::timeout) {
     // The kernel may use an address in a way that no search for pointers finds, such as in a packed struct.
-    options_.keeps_addresses = true;
+    // But if the addresses could not be had, fewer may do. Either way, the program's own result decides.
+    options_.kept_addresses =
+        first.status == Status::unlaunchable ? KeptAddresses::needed : KeptAddresses::all;
     if (executor.reference(workload_with(usual)).status == Status::ok) first = {};
   }
   if (first.status != Status::ok) {

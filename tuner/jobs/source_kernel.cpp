@@ -31,7 +31,9 @@ void narrow_limits(KernelInfo& limits, const KernelInfo& kernel) {
 SourceKernel::SourceKernel(Spec spec, Compilers& compilers)
     : spec_(with_allowed_baseline(std::move(spec))),
       compilers_(compilers),
-      unit_(spec_, compilers.toolkit, compilers.installation.headers()) {}
+      unit_(spec_, compilers.toolkit, compilers.installation.headers()) {
+  check_named_values(spec_, unit_.sources());
+}
 
 SourceProvider& SourceKernel::provider(const Gpu& gpu) {
   return providers_
@@ -71,7 +73,7 @@ Spec SourceKernel::resolve(const Gpu& gpu) {
           spec, kernel, unit_.parameter_fields(compilers_.pool, spec.baseline, unit_.target(gpu.model)));
   }
   spec = with_kernel_limits(with_symbol_counts(spec, kernel, unit_.sources()), kernel);
-  check_alternatives(spec, unit_.sources());
+  check_alternatives(spec, unit_, provider(gpu));
   unit_.require_tunable_macros(unit_.target(gpu.model));
   check_macros(spec, unit_.sources(), provider(gpu));
   return spec;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compile/ptx.hpp"
 #include "engine/launch_planner.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -64,6 +65,19 @@ void add_expressions(const std::vector<Argument>& arguments, std::vector<std::st
   }
 }
 
+void fill_whole_variable(Spec& spec, Buffer& variable, std::uint64_t bytes) {
+  const std::uint64_t each =
+      info(variable.element).bytes * static_cast<std::uint64_t>(variable.elements_per_item());
+  if (variable.struct_bytes > 0 && bytes % each != 0)
+    throw BadInput(
+        "'{}' has {} bytes, and its \"fields\" make structs of {}; list them all, with any padding",
+        variable.name, bytes, each);
+  variable.count = std::to_string(bytes / each);
+  for (Buffer& buffer : spec.buffers) {
+    if (buffer.field && &spec.buffers[buffer.field->array] == &variable) buffer.count = variable.count;
+  }
+}
+
 /// A macro may matter only at some values of the other parameters. So this returns false only once it has
 /// compiled every combination, which it does only where there are few.
 bool may_change_code(const Spec& spec, std::size_t macro, KernelProvider& provider) {
@@ -116,13 +130,13 @@ Spec with_symbol_counts(Spec spec, const KernelInfo& kernel, const Sources& sour
     const auto symbol = std::ranges::find_if(
         kernel.symbols, [&](const Symbol& other) { return other.is_named(buffer.name); });
     if (symbol != kernel.symbols.end()) {
-      if (buffer.count.empty())
-        buffer.count = std::to_string(symbol->bytes / info(buffer.element).bytes /
-                                      static_cast<std::uint64_t>(buffer.lanes));
+      if (buffer.count.empty()) fill_whole_variable(spec, buffer, symbol->bytes);
     } else if (buffer.count.empty() ||
                !sources.mentions(unqualified_name(buffer.name))) {  // another variant may use it
       const std::vector<std::string> names = names_in(kernel.symbols, &Symbol::name);
-      throw BadInput("{} uses no variable '{}'; {}", spec.kernel, buffer.name, suggest(buffer.name, names));
+      throw BadInput(
+          "{} uses no variable '{}'; {}{}", spec.kernel, buffer.name, suggest(buffer.name, names),
+          spec.alternatives.empty() ? "" : "; if only an alternative uses it, give it a \"count\"");
     }
   }
   if (const std::string missing = missing_symbol(spec, kernel); !missing.empty())
@@ -130,10 +144,31 @@ Spec with_symbol_counts(Spec spec, const KernelInfo& kernel, const Sources& sour
   return spec;
 }
 
-void check_alternatives(const Spec& spec, const Sources& sources) {
+void check_alternatives(const Spec& spec, const SourceUnit& unit, KernelProvider& provider) {
   for (const auto& [value, kernel] : spec.alternatives) {
-    if (const std::string name = unqualified_name(kernel); !sources.mentions(name))
-      throw BadInput("{} has no kernel {}; correct it in \"alternatives\"", spec.source, name);
+    KernelConfig config = spec.baseline;
+    config.params.front() = spec.params.front().with(value);
+    const Compiled& compiled = provider.function(config);
+    // An alternative may reject the baseline's template arguments, but its name must be a kernel's.
+    if (compiled.error.starts_with(marker_file)) unit.require(compiled, config);
+    if (!compiled.ok() ||
+        compiled.kernel.parameter_bytes == provider.function(spec.baseline).kernel.parameter_bytes)
+      continue;
+    throw BadInput("the alternative {} takes ({}), unlike {}; give both the same parameters", kernel,
+                   fmt::join(compiled.kernel.parameter_types, ", "), spec.kernel);
+  }
+}
+
+void check_named_values(const Spec& spec, const Sources& sources) {
+  for (const Parameter& parameter : spec.params) {
+    for (const auto& [value, name] : parameter.cpp_names) {
+      if (sources.definitions_of(name).empty()) continue;
+      throw BadInput(
+          "{0} is a value of {1} and also a macro, which a generated header cannot tell from its expansion; "
+          "list the number "
+          "that it stands for, or declare it with `constexpr` or `using`",
+          name, parameter.name);
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // Checks a spec against the compiled kernel, before anything is launched. Failures throw BadInput.
 #pragma once
 
+#include "compile/source_unit.hpp"
 #include "compile/sources.hpp"
 #include "core/compiled.hpp"
 #include "core/kernel_provider.hpp"
@@ -11,8 +12,11 @@ namespace autotune {
 /// Checks the count, sizes and types of the arguments.
 void check_arguments(const Spec& spec, const KernelInfo& kernel);
 
-/// Throws BadInput if the source lacks one of the kernels that race.
-void check_alternatives(const Spec& spec, const Sources& sources);
+/// Throws BadInput if an alternative is no kernel, or has other parameters than the baseline.
+void check_alternatives(const Spec& spec, const SourceUnit& unit, KernelProvider& provider);
+
+/// Throws BadInput if a type or a constant that a parameter ranges over is a macro.
+void check_named_values(const Spec& spec, const Sources& sources);
 
 /// Checks the symbols, and gives one with no "count" the whole variable.
 Spec with_symbol_counts(Spec spec, const KernelInfo& kernel, const Sources& sources);

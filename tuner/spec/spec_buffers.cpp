@@ -54,7 +54,7 @@ class BufferReader {
     const std::size_t index = spec_.buffers.size();
     Buffer array{.name = name,
                  .element = Element::uint8,
-                 .count = count ? context_.expression(*count, spec_).text : "1",
+                 .count = count ? context_.expression(*count, spec_).text : "",
                  .access = Access::in,
                  .data = {Data::Kind::fill}};
     spec_.buffers.emplace_back();

@@ -1,6 +1,7 @@
 #include "spec/spec_context.hpp"
 
 #include <charconv>
+
 #include "spec/captured_files.hpp"
 #include "spec/npy.hpp"
 #include "support/files.hpp"

@@ -42,9 +42,22 @@ KernelRule read_kernel_rule(const Field& field, KernelRule rule, SpecContext& co
   return rule;
 }
 
-/// The dimensions of the kernel's block. With "grid", only its formulas can tell.
-int rank_of_kernel(const KernelRule& rule, const std::string& kernel) {
-  int rank = rule.counts_threads ? static_cast<int>(rule.extent.size()) : 1;
+/// The dimensions in which the spec's "block" or "baseline" has a side above 1.
+int rank_of_sides(const Field& root, const char* member, const std::array<const char*, 3>& keys) {
+  const auto object = root.find(member);
+  int rank = 1;
+  for (int axis = 1; axis < 3 && object && object->json().is_object(); ++axis) {
+    for (const Field& side : object->items(keys.at(axis))) {
+      if (side.integer() > 1) rank = axis + 1;
+    }
+  }
+  return rank;
+}
+
+/// The dimensions of the kernel's block. A "grid" does not show them, so they are then at least
+/// `listed_rank`.
+int rank_of_kernel(const KernelRule& rule, const std::string& kernel, int listed_rank) {
+  int rank = rule.counts_threads ? static_cast<int>(rule.extent.size()) : listed_rank;
   std::string text = kernel + ' ' + rule.shared_bytes;
   for (const std::string& formula : rule.extent) text += ' ' + formula;
   for (const SpecContext::Expression& condition : rule.where) text += ' ' + condition.text;
@@ -57,7 +70,7 @@ int rank_of_kernel(const KernelRule& rule, const std::string& kernel) {
 std::string extent_on(const KernelRule& rule, std::size_t axis, bool counts_threads) {
   if (axis >= rule.extent.size()) return "1";
   if (rule.counts_threads == counts_threads) return rule.extent[axis];
-  return fmt::format("({}) * {}", rule.extent[axis], block_names.at(axis));
+  return fmt::format("ceil_div({}, {})", rule.extent[axis], block_names.at(axis));
 }
 
 void add_condition(const SpecContext::Expression& condition, Spec& spec) {
@@ -66,7 +79,8 @@ void add_condition(const SpecContext::Expression& condition, Spec& spec) {
 }
 
 /// Gives the spec one rule, which tests the parameter. `values` has its value for each of the `rules`.
-void join_rules(const std::vector<KernelRule>& rules, const std::vector<std::int64_t>& values, Spec& spec) {
+void join_rules(const Field& root, const std::vector<KernelRule>& rules,
+                const std::vector<std::int64_t>& values, Spec& spec) {
   LaunchRule& joined = spec.rule;
   const auto select = [&](const auto& formula_of) {
     const std::string first = formula_of(rules.front());
@@ -77,7 +91,9 @@ void join_rules(const std::vector<KernelRule>& rules, const std::vector<std::int
     }
     return text.empty() ? first : fmt::format("{}({})", text, first);
   };
-  joined.counts_threads = std::ranges::any_of(rules, &KernelRule::counts_threads);
+  // Only threads may be capped to waves, or be proved the same for two blocks. So one "grid" makes all a
+  // grid.
+  joined.counts_threads = std::ranges::all_of(rules, &KernelRule::counts_threads);
   for (const KernelRule& rule : rules)
     joined.extent.resize(std::max(joined.extent.size(), rule.extent.size()));
   for (std::size_t axis = 0; axis < joined.extent.size(); ++axis)
@@ -85,9 +101,12 @@ void join_rules(const std::vector<KernelRule>& rules, const std::vector<std::int
         select([&](const KernelRule& rule) { return extent_on(rule, axis, joined.counts_threads); });
   joined.shared_bytes = select([](const KernelRule& rule) { return rule.shared_bytes; });
 
+  const int baseline_rank = rank_of_sides(root, "baseline", block_names);
+  const int listed_rank = std::max(baseline_rank, rank_of_sides(root, "block", {"x", "y", "z"}));
   std::vector<int> ranks(rules.size());
   for (std::size_t i = 0; i < rules.size(); ++i)
-    ranks[i] = rank_of_kernel(rules[i], spec.alternatives.at(values[i]));
+    ranks[i] = rank_of_kernel(rules[i], spec.alternatives.at(values[i]), listed_rank);
+  ranks.front() = std::max(ranks.front(), baseline_rank);
   spec.block_rank = std::ranges::max(ranks);
   spec.baseline.block = usual_block(ranks.front());
   for (std::size_t i = 0; i < rules.size(); ++i) {
@@ -144,7 +163,7 @@ void read_rule(const Field& root, SpecContext& context, Spec& spec) {
   rule.extent = rules.front().extent;
   rule.shared_bytes = rules.front().shared_bytes;
   if (rules.size() > 1) {
-    join_rules(rules, spec.params.front().values, spec);
+    join_rules(root, rules, spec.params.front().values, spec);
   } else {
     for (const SpecContext::Expression& condition : rules.front().where) add_condition(condition, spec);
   }

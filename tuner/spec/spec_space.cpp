@@ -41,7 +41,7 @@ std::int64_t read_value_of(Parameter& parameter, const Field& field) {
         parameter.name);
   // The generated header compares a macro's value in an #if.
   if (parameter.kind == Parameter::Kind::macro && !is_identifier(value.cpp_name))
-    field.fail("a macro's value is one word; give '{}' an alias in the source", value.cpp_name);
+    field.fail("a macro's value is one word; give '{}' an alias with `using`", value.cpp_name);
   parameter.cpp_names[value.value] = value.cpp_name;
   return value.value;
 }

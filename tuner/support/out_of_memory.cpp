@@ -4,11 +4,11 @@
 
 #include <atomic>
 #include <exception>
+#include <istream>
 #include <new>
+#include <string>
 #include <utility>
 
-#include <istream>
-#include <string>
 #include "support/errors.hpp"
 #include "support/process.hpp"
 

@@ -1,8 +1,8 @@
 // autotune, on the GPUs that $SCRIPTED_GPUS lists, as "h100,h100,a100". Device N takes N + 1 times as long as
 // device 0, and the one that $BUSY_GPU names cannot be opened. Block 128 is the fastest that is right.
 #include <algorithm>
-
 #include <thread>
+
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
 #include "compile/server.hpp"

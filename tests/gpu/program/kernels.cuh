@@ -94,20 +94,18 @@ __constant__ float softening = 1;
 template <bool ReadsVariable>
 __global__ void attract(int count, const float* places, float* forces) {
   if (thread_index() >= count) return;
-  const float* own = places + 4 * thread_index();
-  float sum[3]{};  // NOLINT(*-avoid-c-arrays)
-  for (int other = 0; other < count; ++other) {
-    float distance[3];  // NOLINT(*-avoid-c-arrays)
-    float square = ReadsVariable ? softening : 1;
-    for (int axis = 0; axis < 3; ++axis) {
-      distance[axis] = places[4 * other + axis] - own[axis];
-      square += distance[axis] * distance[axis];
-    }
-    const float inverse = rsqrtf(square);
-    for (int axis = 0; axis < 3; ++axis)
-      sum[axis] += distance[axis] * places[4 * other + 3] * inverse * inverse * inverse;
+  const auto* bodies = reinterpret_cast<const float4*>(places);
+  const float4 own = bodies[thread_index()];
+  float3 sum{};
+  for (int i = 0; i < count; ++i) {
+    const float4 other = bodies[i];
+    const float3 apart{other.x - own.x, other.y - own.y, other.z - own.z};
+    const float inverse =
+        rsqrtf(apart.x * apart.x + apart.y * apart.y + apart.z * apart.z + (ReadsVariable ? softening : 1));
+    const float pull = other.w * inverse * inverse * inverse;
+    sum = {sum.x + apart.x * pull, sum.y + apart.y * pull, sum.z + apart.z * pull};
   }
-  for (int axis = 0; axis < 3; ++axis) forces[3 * thread_index() + axis] = sum[axis];
+  reinterpret_cast<float3*>(forces)[thread_index()] = sum;
 }
 
 __global__ void count_up(unsigned* counter) { ++*counter; }

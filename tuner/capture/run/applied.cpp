@@ -1,5 +1,6 @@
-#include "capture/run/applied.hpp"
 #include <algorithm>
+
+#include "capture/run/applied.hpp"
 #include "core/block_freedom.hpp"
 
 namespace autotune {

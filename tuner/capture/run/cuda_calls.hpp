@@ -6,10 +6,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
-#include <optional>
 #include "capture/run/observed.hpp"
 
 namespace autotune::inject {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <utility>
+
 #include "support/text.hpp"
 
 namespace autotune {
@@ -35,7 +35,10 @@ std::vector<Finding> shape_findings(const ObservedKernel& kernel) {
     findings.push_back({"small_grid", fmt::format("its {} blocks are {:.0f}% of what the GPU holds at once",
                                                   blocks, 100 * waves)});
   }
-  if (const auto idle = (warp_size - threads % warp_size) % warp_size; idle > 0) {
+  // Tuning itself may spread a small launch over more warps in this way.
+  const bool is_spread =
+      (threads == 4 || threads == 8 || threads == 16) && blocks > 1 && waves > 0 && waves <= 0.25;
+  if (const auto idle = (warp_size - threads % warp_size) % warp_size; idle > 0 && !is_spread) {
     findings.push_back(
         {"partial_warp", fmt::format("a block of {} is no multiple of 32, so {} lanes of its last warp idle",
                                      threads, idle)});

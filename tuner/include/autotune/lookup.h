@@ -36,7 +36,7 @@ typedef enum autotune_match {
 typedef struct autotune_param {
   const char* name;
   const char* text; /* the value as C++, such as "4" or "size_t" */
-  int64_t value;    /* the number, if it is one */
+  int64_t value;    /* the number, or for a name a hash of it */
 } autotune_param;
 
 typedef struct autotune_config {

@@ -7,9 +7,9 @@
 #include <tuple>
 #include <vector>
 
+#include <autotune/lookup.h>
 #include <autotune/detail/table.hpp>
 
-#include <autotune/lookup.h>
 #include "profile/profile.hpp"
 
 namespace autotune {
