@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Tunes programs that are already built, and prints their GPU time before and after `autotune run --apply`.
 
-The list has one command on each line. Each is run three times, in the current folder and with no shell: under --tune,
-as it is, and under --apply. The winners go into a temporary profile folder unless one is named.
+The list has one command on each line. Each is run three times, in the current folder and with no shell:
+under --tune, as it is, and under --apply. The winners go into a temporary profile folder unless one is named.
 """
 
 import argparse
@@ -66,8 +66,8 @@ def main() -> int:
                 continue
             speedups.append(before.gpu_us / after.gpu_us)
             print(
-                f"| {name} | {before.gpu_us / 1000:.2f} ms | {after.gpu_us / 1000:.2f} ms | {speedups[-1]:.2f}x "
-                f"| {after.applied_launches} | {before.status}, {after.status} "
+                f"| {name} | {before.gpu_us / 1000:.2f} ms | {after.gpu_us / 1000:.2f} ms "
+                f"| {speedups[-1]:.2f}x | {after.applied_launches} | {before.status}, {after.status} "
                 f"| {'the same' if before.output == after.output else 'differs'} |",
                 flush=True,
             )

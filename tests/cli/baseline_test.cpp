@@ -55,7 +55,7 @@ TEST_F(Baseline, AHandleMustBeWhatTheKernelUses) {
   EXPECT_EQ(run("--source k.cu").status, 0);
   expect_error("--source k.cu --arg h.type=float32", {"'h'", "4 channels"});
   write("k.cu", start + "surf1Dwrite(y[i], h, 4 * i); }");
-  expect_error("--source k.cu", {"the type of 'h'", "the shape of 'h'"});
+  expect_error("--source k.cu", {"the type of 'h'"});
   EXPECT_EQ(run("--source k.cu --arg h.shape=[64] --arg h.type=float").status, 0);
 }
 

@@ -31,6 +31,15 @@ TEST_F(DescribedData, InitListsTheFieldsOfAnArrayOfStructs) {
   expect_error("--source k.cu --arg cells.mass.type=float32", {"'cells'", "mass: 8 bytes of float64"});
 }
 
+TEST_F(DescribedData, InitGivesATextureAndASurfaceATexelForEachThread) {
+  write("k.cu", R"(__global__ void k(cudaTextureObject_t from, cudaSurfaceObject_t to, int w, int h) {
+      int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+      if (x < w && y < h) surf2Dwrite(tex2D<float>(from, x, y), to, 4 * x, y); })");
+  const Json spec = Json::parse(run("init k.cu").out);
+  for (const int i : {0, 1}) EXPECT_EQ(spec["args"][i]["shape"], Json::array({"w", "h"}));
+  EXPECT_EQ(run("--source k.cu --arg to.type=float").status, 0);
+}
+
 TEST_F(DescribedData, BitFieldsAreOneFieldAndAVariableOfStructsIsFilledWhole) {
   write("k.cu", R"(struct Flags { unsigned kind : 4, level : 12; float weight; };
       __constant__ Flags table[20];

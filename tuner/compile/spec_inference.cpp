@@ -233,6 +233,18 @@ class ArgumentWriter {
   bool is_understood_;  // If false, the kernel may use a pointer in an instruction that the analysis skips.
 };
 
+/// Gives a texture or a surface a texel for each thread, if it has as many axes. No lookup depends on that, and
+/// a read beyond the edge is clamped.
+void shape_arrays_like_threads(const Json& threads, Json& arguments) {
+  for (Json& argument : arguments) {
+    if (argument.contains("fields")) shape_arrays_like_threads(threads, argument["fields"]);
+    const auto follows_block = [](const Json& side) { return side.dump().find("block_") != std::string::npos; };
+    if (argument.contains("shape") && argument["shape"].size() == threads.size() && !argument.contains("layered") &&
+        std::none_of(threads.begin(), threads.end(), follows_block))
+      argument["shape"] = threads;
+  }
+}
+
 Json symbol_of(const Symbol& symbol, const Sources& sources) {
   std::optional<Element> element;
   for (const SourceFile& file : sources.files()) {
@@ -328,6 +340,7 @@ InferredSpec infer_spec(Compilers& compilers, const InferenceRequest& request, c
     if (!symbol.is_initialized) spec["symbols"].push_back(symbol_of(symbol, unit.sources()));
   }
   add_launch(kernel, shape, block, written, spec);
+  if (spec.contains("threads")) shape_arrays_like_threads(spec["threads"], spec["args"]);
   add_sizes(signature, shape, request.named_sizes, spec);
   return {std::move(spec), std::move(compiled), std::move(code), std::move(parameters), std::move(shape)};
 }
