@@ -51,7 +51,7 @@ function(autotune_add_tests name)
 endfunction()
 
 foreach(folder IN ITEMS support core analysis compile worker verifier formats search engine capture lookup generate report cli
-                        cluster slurm fuzz gpu kernels benchmarks consumers docs)
+                        cluster slurm fuzz gpu kernels benchmarks consumers docs python)
   file(GLOB own_rules CONFIGURE_DEPENDS ${folder}/CMakeLists.txt)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/*.cu)
   if(own_rules)

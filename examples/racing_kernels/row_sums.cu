@@ -9,7 +9,7 @@
 template <class Index>
 __global__ void thread_per_row(int rows, int columns, const float* matrix, float* sums) {
   const Index row = Index{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (row >= rows) return;
+  if (row >= static_cast<Index>(rows)) return;
   float sum = 0;
   for (int column = 0; column < columns; ++column) sum += matrix[row * columns + column];
   sums[row] = sum;
@@ -18,9 +18,9 @@ __global__ void thread_per_row(int rows, int columns, const float* matrix, float
 template <class Index>
 __global__ void warp_per_row(int rows, int columns, const float* matrix, float* sums) {
   const Index row = Index{blockIdx.x} * (blockDim.x / 32) + threadIdx.x / 32;
-  if (row >= rows) return;
+  if (row >= static_cast<Index>(rows)) return;
   float sum = 0;
-  for (unsigned column = threadIdx.x % 32; column < columns; column += 32)
+  for (int column = static_cast<int>(threadIdx.x % 32); column < columns; column += 32)
     sum += matrix[row * columns + column];
   for (int lanes = 16; lanes > 0; lanes /= 2) sum += __shfl_down_sync(~0U, sum, lanes);
   if (threadIdx.x % 32 == 0) sums[row] = sum;

@@ -3,6 +3,7 @@
 #include "capture/run/applied.hpp"
 #include "capture/run/cuda_calls.hpp"
 #include "core/architectures.hpp"
+#include "core/block_freedom.hpp"
 #include "helpers/matchers.hpp"
 #include "helpers/scratch.hpp"
 #include "output/observed_text.hpp"

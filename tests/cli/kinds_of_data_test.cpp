@@ -1,6 +1,8 @@
 // What the compiler says of each kind of data, and of kernels that race. No GPU is needed.
 #include "helpers/kinds_of_data.hpp"
 
+#include <fmt/format.h>
+
 #include "cli/cli.hpp"
 
 namespace autotune::test {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Takes the last commit by a git URL, in both ways, and runs what comes of it with the source gone. It builds
-# autotune twice, so CTest leaves it out. The arguments go to cmake.
+# Takes the last commit by a git URL, in all three ways, and runs what comes of it with the source gone. It builds
+# autotune each time, so CTest leaves it out. The arguments go to cmake.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
@@ -20,6 +20,9 @@ mkdir unpacked
 tar -xf packed/*.tar.gz -C unpacked --strip-components 1
 installed/bin/autotune --kernel add
 unpacked/bin/autotune --kernel add
+
+echo "== pip"
+"$root/tests/python/installed.sh" python3 "git+$url"
 
 echo "== FetchContent"
 cmake -S "$root/examples/subproject" -B parent -DAUTOTUNE_URL="$url" "$@"

@@ -66,6 +66,7 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
   auto [fresh, stale, for_lookups] = inputs.stored(kernel, spec);
   for (const SourceKernel::Stale& entry : stale) warn(describe_stale(spec.name, entry));
   std::vector<StoredProfile*> entries;
+  entries.reserve(for_lookups.size());
   for (StoredProfile& entry : for_lookups) entries.push_back(&entry);
   (void)settle_bounds(entries, spec.baseline.block.volume(), warn);
   return {spec.name, spec.rule, spec.baseline, for_lookups, names_of(spec.sizes.front())};

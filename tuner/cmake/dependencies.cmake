@@ -12,6 +12,12 @@ if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED
 endif()
 enable_language(CUDA)
 
+# pip builds in a folder of its own, where nobody could run the script first.
+if(SKBUILD)
+  execute_process(COMMAND "${PROJECT_SOURCE_DIR}/scripts/setup" libraries COMMAND_ERROR_IS_FATAL ANY)
+  list(APPEND CMAKE_PREFIX_PATH "${PROJECT_SOURCE_DIR}/.deps/libraries")
+endif()
+
 find_package(CUDAToolkit 12.8 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB)

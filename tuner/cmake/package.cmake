@@ -6,7 +6,7 @@ set(staged "${PROJECT_BINARY_DIR}/package")
 
 install(TARGETS autotune autotune_headers autotune_lookup autotune_tuner EXPORT autotuneTargets
         RUNTIME DESTINATION bin ARCHIVE DESTINATION lib)
-install(TARGETS autotune_inject LIBRARY DESTINATION lib/autotune)
+install(TARGETS autotune_inject autotune_python LIBRARY DESTINATION lib/autotune)
 install(PROGRAMS tuner/cli/autotune-slurm DESTINATION bin)
 install(DIRECTORY tuner/include/ DESTINATION include)
 install(DIRECTORY kernels profiles schemas DESTINATION share/autotune

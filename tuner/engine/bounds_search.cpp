@@ -59,6 +59,7 @@ std::vector<KernelConfig> distinct_variants(LaunchPlanner& planner, const Kernel
   const KernelInfo& own = provider.function(config).kernel;
   std::set seen{own.instructions_hash};
   std::vector<KernelConfig> variants;
+  variants.reserve(all_bounds.size());
   for (const LaunchBounds& bounds : all_bounds) variants.push_back(with_bounds(config, bounds));
   for (std::size_t i = 0; i < all_bounds.size() && search == BoundsSearch::in_ptx && !own.uses_dynamic_shared;
        ++i) {

@@ -194,6 +194,7 @@ Workload SpecFormulas::workload(const PlannedLaunch& baseline, std::uint64_t see
   workload.is_captured = spec_.is_captured;
   for (Buffer& buffer : workload.buffers) {
     std::vector<std::int64_t> sides;
+    sides.reserve(buffer.texture.shape.size());
     for (const std::string& side : buffer.texture.shape) sides.push_back(evaluate(side, baseline.variables));
     if (!sides.empty()) buffer.array = array_shape(buffer, sides);
     Data& data = buffer.data;

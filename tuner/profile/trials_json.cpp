@@ -1,5 +1,7 @@
 #include "profile/trials_json.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "profile/amounts.hpp"

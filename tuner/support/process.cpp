@@ -40,6 +40,10 @@ void replace_helper(pid_t old_pid, pid_t new_pid) {
 /// Starts `command` with `file` at each of the descriptors `as`. Other standard streams get /dev/null.
 pid_t spawn(const Command& command, const Descriptor& file, const std::vector<int>& as, bool own_group) {
   std::vector<std::string> arguments = command.arguments;
+  // posix_spawn can change the folder only since glibc 2.29.
+  if (!command.folder.empty())
+    arguments.insert(arguments.begin(), {"/bin/sh", "-c", R"(cd -P "$0" && exec "$@")",
+                                         std::filesystem::absolute(command.folder)});
   std::vector<std::string> variables;
   for (char** variable = environ; *variable != nullptr; ++variable) {
     if (!command.environment.contains({*variable, std::strcspn(*variable, "=")}))
@@ -55,7 +59,6 @@ pid_t spawn(const Command& command, const Descriptor& file, const std::vector<in
     if (std::ranges::find(as, fd) == as.end())
       posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
   }
-  if (!command.folder.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.folder.c_str());
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   sigset_t none;

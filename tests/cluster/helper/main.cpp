@@ -110,6 +110,6 @@ int run_program(const std::vector<std::string>& arguments) {
 int main(int argc, char** argv) try {
   return autotune::test::run_program({argv + 1, argv + argc});
 } catch (const std::exception& error) {
-  autotune::cli::note(error.what());
+  autotune::cli::note(std::string("autotune: ") + error.what());
   return dynamic_cast<const autotune::Unavailable*>(&error) != nullptr ? 3 : 2;
 }

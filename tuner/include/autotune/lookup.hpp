@@ -27,6 +27,7 @@ struct CallSite {
   DeviceBuild device_build;
   bool prepares = false;      // It sets the carveout, and opts in to large shared memory.
   bool reads_params = false;  // It launches the function that a config's parameters name.
+  bool is_script = false;     // `file` is then its folder, and no binary holds the kernel.
 };
 
 const Selector& find_selector(std::string_view name, std::string_view profiles, std::string_view installed,

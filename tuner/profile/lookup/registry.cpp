@@ -140,7 +140,7 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
     warn_on_stderr(fmt::format("{} is not a folder, so only the shipped profiles can answer for '{}'",
                                own.string(), name));
   }
-  query.caller = Caller::of(site.file);
+  query.caller = site.is_script ? Caller{.folders = {site.file}} : Caller::of(site.file);
   const std::vector<StoredProfile> entries =
       choose_entries(query, all.folder(own), all.folder(shipped), all.sources);
   if (entries.empty()) refuse_unknown(query.name, own, names_for_find(all.folder(own), all.folder(shipped)));
@@ -152,6 +152,13 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
   const Found*& found = all.tables[{own, query.name, builds, kind}];
   if (found == nullptr) found = &all.found.emplace_back(query.name, entries, kind);
   return (all.index[key] = found)->selector;
+}
+
+void forget_sources() {
+  Registry& all = registry();
+  const std::scoped_lock lock(all.mutex);
+  all.sources = {};
+  all.index.clear();
 }
 
 void forget_profiles(const fs::path& folder) {

@@ -1,0 +1,14 @@
+class Error(Exception):
+    """The base of autotune's exceptions. Each has the message that the command would print."""
+
+
+class Refusal(Error):
+    """The answer is no, as when the baseline faults."""
+
+
+class BadInput(Error, ValueError):
+    """A spec, a source file, a size or an option is wrong."""
+
+
+class Unavailable(Error):
+    """There is no usable GPU or CUDA Toolkit."""
