@@ -23,6 +23,18 @@ TEST_F(Bounds, OnThePtxTheyReplaceTheKernelsOwnAndLimitItsRegisters) {
   EXPECT_GT(spilling.kernel.resources.static_shared_bytes, 0) << spilling.error;
 }
 
+TEST_F(Bounds, GoOnThePtxOfEitherCompilerAndLeaveASmallKernelAsItIs) {
+  source(R"(template <int MODE> __global__ void k(int n, const float* x, float* y) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) y[i] = 2 * x[i]; })");
+  for (const Compiler each : {Compiler::nvcc, Compiler::nvrtc}) {
+    compiler = each;
+    const Compiled own = build("k<3>");
+    const Compiled bounded = unit().recompile_with_bounds(pool, own, {256, 1}, target()).get();
+    EXPECT_EQ(bounded.error, "");
+    EXPECT_EQ(bounded.kernel.instructions_hash, own.kernel.instructions_hash);
+  }
+}
+
 TEST_F(Bounds, ACopyOfTheKernelLeavesOutTheArraysOfOtherKernels) {
   source(
       "__device__ float own[5000], other[1 << 28], given[2000] = {1};\n"

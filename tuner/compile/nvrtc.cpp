@@ -94,8 +94,11 @@ Binary compile_with_nvrtc(const CompileRequest& request) {
     std::erase(log, '\0');
     throw BadInput("{}", log.empty() ? AUTOTUNE_IMPORT(nvrtc, nvrtcGetErrorString)(status) : log);
   }
+  std::string ptx =
+      output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetPTXSize), AUTOTUNE_IMPORT(nvrtc, nvrtcGetPTX));
+  std::erase(ptx, '\0');  // Its size counts the terminator, which ptxas refuses in a file.
   return {
-      output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetPTXSize), AUTOTUNE_IMPORT(nvrtc, nvrtcGetPTX)),
+      std::move(ptx),
       output_of(program, AUTOTUNE_IMPORT(nvrtc, nvrtcGetCUBINSize), AUTOTUNE_IMPORT(nvrtc, nvrtcGetCUBIN)),
       {}};
 }
