@@ -37,6 +37,8 @@ target_link_libraries(autotune_tuner PUBLIC autotune_lookup)
 set_target_properties(autotune_tuner PROPERTIES CUDA_ARCHITECTURES all-major)
 target_compile_options(autotune_tuner PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Wno-deprecated-gpu-targets>)
 # Eigen is slow to compile, and far too slow to run unoptimised.
+# It must keep its work off the stack, since a stack that cannot grow is a crash with no message.
+set_source_files_properties(search/matrix.cpp PROPERTIES COMPILE_DEFINITIONS EIGEN_STACK_ALLOCATION_LIMIT=0)
 set_source_files_properties(search/matrix.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all" SKIP_UNITY_BUILD_INCLUSION ON
                             SKIP_PRECOMPILE_HEADERS ON)
 # CUDA's headers take short names.

@@ -183,7 +183,7 @@ TEST(EightBitFloats, RoundDownToTheNearestBelow) {
   for (const Element element : {Element::float8_e4m3, Element::float8_e5m2}) {
     const Codec codec = Codec::of(element);
     for (int step = -4000; step <= 4000; ++step) {
-      const double real = step * step * step * 1e-9;
+      const double real = 1e-9 * step * step * step;
       double best = -1000;
       for (std::uint64_t bits = 0; bits < 256; ++bits) {
         if (codec.value(bits) <= real) best = std::max(best, codec.value(bits));

@@ -113,7 +113,8 @@ class TracedThread {
   }
 
   void execute(const Instruction& instruction) {
-    if (instruction.accesses_memory() || instruction.op == Op::texture || instruction.op == Op::surface) return access(instruction);
+    if (instruction.accesses_memory() || instruction.op == Op::texture || instruction.op == Op::surface)
+      return access(instruction);
     std::array<TracedValue, 3> inputs{{{0, true}, {0, true}, {0, true}}};
     TracedValue result;
     for (std::size_t i = 0; i < instruction.inputs.size(); ++i) {
@@ -166,7 +167,8 @@ class TracedThread {
     }
     address.bits += static_cast<std::uint64_t>(instruction.offset);
     TracedAccess access{.bytes = is_texture ? 1 : instruction.access_bytes(),
-                        .writes = instruction.op == Op::store || instruction.op == Op::atomic || instruction.name.starts_with("sust"),
+                        .writes = instruction.op == Op::store || instruction.op == Op::atomic ||
+                                  instruction.name.starts_with("sust"),
                         .is_per_thread = (address.sources & TracedValue::thread) != 0,
                         .is_per_block = (address.sources & TracedValue::block) != 0,
                         .follows_data = (address.sources & TracedValue::contents) != 0,

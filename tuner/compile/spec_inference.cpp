@@ -233,14 +233,16 @@ class ArgumentWriter {
   bool is_understood_;  // If false, the kernel may use a pointer in an instruction that the analysis skips.
 };
 
-/// Gives a texture or a surface a texel for each thread, if it has as many axes. No lookup depends on that, and
-/// a read beyond the edge is clamped.
+/// Gives a texture or a surface a texel for each thread, if it has as many axes. No lookup depends on that,
+/// and a read beyond the edge is clamped.
 void shape_arrays_like_threads(const Json& threads, Json& arguments) {
   for (Json& argument : arguments) {
     if (argument.contains("fields")) shape_arrays_like_threads(threads, argument["fields"]);
-    const auto follows_block = [](const Json& side) { return side.dump().find("block_") != std::string::npos; };
-    if (argument.contains("shape") && argument["shape"].size() == threads.size() && !argument.contains("layered") &&
-        std::none_of(threads.begin(), threads.end(), follows_block))
+    const auto follows_block = [](const Json& side) {
+      return side.dump().find("block_") != std::string::npos;
+    };
+    if (argument.contains("shape") && argument["shape"].size() == threads.size() &&
+        !argument.contains("layered") && std::none_of(threads.begin(), threads.end(), follows_block))
       argument["shape"] = threads;
   }
 }
