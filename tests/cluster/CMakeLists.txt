@@ -1,5 +1,6 @@
 # The program's own commands and compilers, on GPUs that follow a script.
-add_executable(cluster_helper helper/main.cpp "$<FILTER:$<TARGET_OBJECTS:autotune>,EXCLUDE,/main\\.cpp\\.o>")
+add_executable(cluster_helper helper/main.cpp helper/scripted_gpus.cpp
+               "$<FILTER:$<TARGET_OBJECTS:autotune>,EXCLUDE,/main\\.cpp\\.o>")
 autotune_test_target(cluster_helper)
 add_dependencies(cluster_helper autotune)
 

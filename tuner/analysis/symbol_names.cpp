@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include <algorithm>
 #include "support/text.hpp"
 
 namespace autotune {
@@ -42,6 +43,9 @@ DemangledFunction::DemangledFunction(const std::string& symbol) : name(demangle(
   constexpr std::string_view unnamed = "(anonymous namespace)::";
   for (std::size_t at = name.find(unnamed); at != std::string::npos; at = name.find(unnamed, at))
     name.erase(at, unnamed.size());
+  // Numba puts its version and its options into tags such as "[abi:v1]".
+  for (std::size_t at = name.find("[abi:"); at != std::string::npos; at = name.find("[abi:", at))
+    name.erase(at, std::min(name.find(']', at), name.size()) - at + 1);
 }
 
 }  // namespace autotune

@@ -54,20 +54,25 @@ std::vector<std::string> look_up(std::span<const StackFrame> frames) try {
 
 }  // namespace
 
-std::vector<StackFrame> current_stack() {
+std::vector<const void*> program_frames() {
   std::array<void*, 48> frames{};
+  const int count = backtrace(frames.data(), frames.size());
+  std::vector<const void*> own(frames.begin(), frames.begin() + count);
+  std::erase_if(own, [](const void* frame) {
+    return starts_with_any(binary_at(frame).filename().string(),
+                           {"libcuda.", "libcupti", "libcudart", "libautotune_inject."});
+  });
+  return own;
+}
+
+std::vector<StackFrame> current_stack() {
   std::vector<StackFrame> stack;
-  for (const void* frame :
-       std::span(frames).first(static_cast<std::size_t>(backtrace(frames.data(), frames.size())))) {
+  for (const void* frame : program_frames()) {
     Dl_info where{};
     void* loaded = nullptr;
     if (dladdr1(frame, &where, &loaded, RTLD_DL_LINKMAP) == 0) continue;
-    const fs::path binary = binary_at(frame);
-    if (starts_with_any(binary.filename().string(),
-                        {"libcuda.", "libcupti.", "libcudart.", "libautotune_inject."}))
-      continue;
     stack.push_back(
-        {binary, reinterpret_cast<std::uint64_t>(frame) - static_cast<link_map*>(loaded)->l_addr});
+        {binary_at(frame), reinterpret_cast<std::uint64_t>(frame) - static_cast<link_map*>(loaded)->l_addr});
   }
   return stack;
 }

@@ -10,8 +10,11 @@
 
 namespace autotune {
 
-/// The calling thread's stack, without the frames of the driver, CUPTI, the CUDA runtime's library and
-/// autotune.
+/// The calling thread's return addresses, innermost first, without those in the driver, CUPTI, the CUDA
+/// runtime's library and autotune.
+std::vector<const void*> program_frames();
+
+/// The same frames, in a form that outlasts the process.
 std::vector<StackFrame> current_stack();
 
 /// The script's line, such as "train.py:40", if the calling thread is running Python. Otherwise it is empty.

@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "core/captured_data.hpp"
+#include "core/element.hpp"
 #include "core/trial.hpp"
 
 namespace autotune {
@@ -64,11 +66,12 @@ struct CapturedLaunch {
   int carveout = -1;
   std::vector<std::string> arguments;  // the bytes of each
   std::vector<CapturedRegion> regions;
-  std::vector<TextureObject> textures;  // Each `buffer` indexes the regions.
-  std::int64_t number = 1;              // The kernel's first launch in its process is 1.
-  double time_us = 0;                   // It is by the host's clock, and so a little too long.
-  std::string site;                     // such as "app.cu:12" or "train.py:40"
-  std::vector<StackFrame> stack;        // It stands in for the site until the program has ended.
+  std::vector<TextureObject> textures;             // Each `buffer` indexes the regions.
+  std::map<std::uint64_t, Element> array_types{};  // The key is an array's address. Python knows these types.
+  std::int64_t number = 1;                         // The kernel's first launch in its process is 1.
+  double time_us = 0;                              // It is by the host's clock, and so a little too long.
+  std::string site;                                // such as "app.cu:12" or "train.py:40"
+  std::vector<StackFrame> stack;                   // It stands in for the site until the program has ended.
 
   [[nodiscard]] std::uint64_t bytes() const;
   [[nodiscard]] bool changes_memory() const;
@@ -92,9 +95,13 @@ struct Capture {
   GpuModel gpu;
   std::string program;
   /// The hashes of the code as the program gave it to the driver. The first is what runs. With -rdc, the
-  /// others are the files that it was linked from, which have the PTX.
+  /// others are the files that it was linked from, which have the PTX. A cubin may be followed by its PTX.
   std::vector<std::string> code;
   std::vector<CapturedLaunch> launches;  // The first is timed, and the others are checked.
+
+  /// If this is set, the caller will launch the winner with the function that it has. That keeps its launch
+  /// bounds, and allows this much dynamic shared memory.
+  std::optional<std::int64_t> function_shared_limit{};
 
   /// The kernel's name without its namespaces and template arguments. It is always an identifier.
   [[nodiscard]] std::string name() const;

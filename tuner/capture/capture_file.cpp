@@ -52,6 +52,8 @@ Json launch_json(const CapturedLaunch& launch) {
                                 {"sampler", to_hex(object.sampler)},
                                 {"view", to_hex(object.view)}});
   }
+  for (const auto& [address, element] : launch.array_types)
+    json["array_types"].push_back({{"address", address}, {"type", info(element).name}});
   for (const auto& [binary, offset] : launch.stack)
     json["stack"].push_back({{"binary", binary}, {"offset", offset}});
   return json;
@@ -139,6 +141,11 @@ CapturedLaunch read_launch(const Field& field) {
   for (const Field& region : field.items("regions")) launch.regions.push_back(read_region(region));
   for (const Field& object : field.items("textures"))
     launch.textures.push_back(read_texture(object, launch.regions));
+  for (const Field& array : field.items("array_types")) {
+    const std::optional<Element> element = parse_element(array.at("type").text());
+    if (!element) array.at("type").fail("expected the type of a number, such as float32");
+    launch.array_types[read_unsigned(array.at("address"), 1, highest_address)] = element.value();
+  }
   for (const Field& frame : field.items("stack"))
     launch.stack.push_back({frame.at("binary").text(), read_unsigned(frame.at("offset"), 0, INT64_MAX)});
   return launch;
@@ -199,6 +206,7 @@ Json json_of(const Capture& capture) {
             {"gpu", json_of(capture.gpu)},
             {"program", capture.program},
             {"code", capture.code}};
+  if (capture.function_shared_limit) json["function_shared_limit"] = *capture.function_shared_limit;
   for (const CapturedLaunch& launch : capture.launches) json["launches"].push_back(launch_json(launch));
   return json;
 }
@@ -210,6 +218,8 @@ Capture parse_capture(const Json& document, const std::string& origin) {
                   .gpu = read_gpu(root.at("gpu")),
                   .program = root.at("program").text(),
                   .code = read_hashes(root, "code")};
+  if (const auto limit = root.find("function_shared_limit"))
+    capture.function_shared_limit = limit->integer(0, INT32_MAX);
   for (const Field& launch : root.items("launches")) capture.launches.push_back(read_launch(launch));
   if (capture.code.empty() || capture.launches.empty()) root.fail("it needs \"code\" and \"launches\"");
   return capture;
@@ -240,6 +250,10 @@ std::vector<Capture> open_captures(const fs::path& folder) {
   return captures;
 }
 
+void write_description(const Capture& capture, const fs::path& folder) {
+  replace_private_file(folder / description_file, format_json(json_of(capture)));
+}
+
 fs::path save_capture(const Capture& capture, const fs::path& parent) try {
   const TemporaryFolder scratch(parent);
   const fs::path fresh = scratch.path() / "new";
@@ -249,7 +263,7 @@ fs::path save_capture(const Capture& capture, const fs::path& parent) try {
     fs::create_hard_link(capture.file_of(chunk), fresh / "data" / chunk, has_no_links);
     if (has_no_links) fs::copy_file(capture.file_of(chunk), fresh / "data" / chunk);
   }
-  replace_private_file(fresh / description_file, format_json(json_of(capture)));
+  write_description(capture, fresh);
   fs::path folder = place_for(capture, parent);
   if (fs::exists(folder)) fs::rename(folder, scratch.path() / "old");
   fs::rename(fresh, folder);

@@ -24,6 +24,9 @@ Capture read_capture(const std::filesystem::path& file);
 /// Throws BadInput, naming the file, if one is missing or damaged.
 std::vector<Capture> open_captures(const std::filesystem::path& folder);
 
+/// Writes `capture.json` into the folder that has the capture's data. Throws BadInput.
+void write_description(const Capture& capture, const std::filesystem::path& folder);
+
 /// Makes the capture a folder of its own in `parent`, which only its owner can read, and returns that. The
 /// folder appears whole or not at all. It replaces a capture of the same kernel, and nothing else. Throws
 /// BadInput.

@@ -215,7 +215,8 @@ std::vector<Target> targets_of(std::string_view image) try {
 
 GpuCode code_for(std::span<const std::string_view> images, int compute_capability) {
   const std::string_view own = images.front();
-  if (own.starts_with(ELFMAG)) return {.cubin = std::string(own)};
+  if (own.starts_with(ELFMAG))
+    return {.cubin = std::string(own), .ptx = images.size() > 1 ? std::string(images[1]) : ""};
   if (!own.starts_with(fatbin_magic)) return {.ptx = std::string(own)};
   std::vector<Piece> pieces = pieces_of(own);
   std::erase_if(pieces, [&](const Piece& piece) { return !piece.runs_on(compute_capability); });

@@ -43,8 +43,8 @@ struct GpuCode {
   [[nodiscard]] std::vector<std::string> variables_of(const std::string& kernel) const;
 };
 
-/// `images` are as `images_at` returns them. Throws BadInput if they are damaged, and Unavailable if the
-/// library that decompresses them is missing.
+/// `images` are as `images_at` returns them, or a cubin and its PTX. Throws BadInput if they are damaged, and
+/// Unavailable if the library that decompresses them is missing.
 GpuCode code_for(std::span<const std::string_view> images, int compute_capability);
 
 }  // namespace autotune

@@ -30,6 +30,9 @@ std::vector<PointerUse> find_pointer_uses(const CapturedLaunch& launch, const Co
     if (!region || type == "double") continue;
     const analysis::ArgumentUse use = analysis::use_of(uses, pointer.argument, pointer.offset, sizeof(void*));
     std::optional<Element> element = type.find('*') != std::string::npos ? pointee_of(type) : std::nullopt;
+    if (const auto array = launch.array_types.find(pointer.address);
+        !element && array != launch.array_types.end())
+      element = array->second;
     if (!element && use.written_floats.size() == 1) element = *use.written_floats.begin();
     pointers.push_back({pointer, *region, element, type.ends_with(" const*"),
                         is_understood && use.is_read && !use.is_written, use.is_written});

@@ -53,6 +53,7 @@ ExitStatus capture_and_report(const Options& options) {
     kernel.tuning.reset();
   }
   (void)program.store(seen);
+  if (!options.attached.empty()) print_json(entries);
   if (options.json) {
     note(format_json({{"captures", entries}, {"warnings", seen.warnings}}));
     return program.ending();

@@ -182,6 +182,9 @@ void add_tune(Flags f, CLI::App& app, Options& o) {
   f.flag("--if-needed", o.if_needed, "Only the sizes that are missing or stale")->excludes(fresh);
   f.value("--capture", o.capture, "DIR", "A capture, or a folder of them")
       ->excludes("--spec", "--all", "--size");
+  // Only the Python package passes these, so the help leaves them out.
+  app.add_option("--lent-worker", o.lent_worker)->expected(2)->group("");
+  app.add_flag("--progress-lines", o.progress_lines)->group("");
 }
 
 void add_generate(Flags f, Options& o) {
@@ -274,9 +277,11 @@ Commands add_commands(CLI::App& app, Options& o) {
       .gpu();
   const Flags run_flags = add("run", run, "Measure, or tune, the launches of a program as it is");
   add_run(run_flags, *commands.back().first, o);
-  add("capture", capture, "Save real launches of a program, to tune them later")
-      .program()
-      .value("-o,--output", o.output, "DIR", "Each kernel gets a folder in this one; by default captures");
+  Flags capture_flags =
+      add("capture", capture, "Save real launches of a program, to tune them later").program();
+  capture_flags.value("-o,--output", o.output, "DIR",
+                      "Each kernel gets a folder in this one; by default captures");
+  capture_flags.value("--attached", o.attached, "NAME", "Only the Python package passes this")->group("");
 
   Flags report_flags = add("report", report, "One HTML page of what is stored").profiles().gpu().build();
   report_flags.value("--kernel,kernel", o.kernel, "NAME", "Only this kernel");

@@ -100,7 +100,9 @@ Compilers& Inputs::compilers() {
   return *compilers_;
 }
 
-Compilers* Inputs::compilers_if_any() try { return &compilers(); } catch (const Unavailable&) {
+Compilers* Inputs::compilers_for(const Capture& capture) try {
+  return capture.function_shared_limit ? nullptr : &compilers();
+} catch (const Unavailable&) {
   return nullptr;
 }
 

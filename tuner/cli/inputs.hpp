@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "capture/capture.hpp"
 #include "cli/options.hpp"
 #include "jobs/source_kernel.hpp"
 #include "support/json.hpp"
@@ -39,8 +40,8 @@ class Inputs {
   void forget_profiles() { own_.reset(); }
 
   Compilers& compilers();
-  /// It is null if there is no toolkit, which a capture can be tuned without.
-  Compilers* compilers_if_any();
+  /// It is null if the capture must keep its function, or if there is no toolkit. Only bounds need one.
+  Compilers* compilers_for(const Capture& capture);
 
  private:
   std::vector<Spec> specs(const Gpu& gpu);

@@ -20,6 +20,7 @@ int run_program(const std::vector<std::string>& arguments) {
     return 0;
   }
   if (arguments.size() == 1 && arguments[0] == worker_command) {
+    set_worker_environment();
     Channel channel = attach_to_parent();
     serve_backend(channel, [](const auto& options, const auto& watchdog) {
       return std::make_unique<device::GpuBackend>(options, watchdog);
@@ -31,12 +32,6 @@ int run_program(const std::vector<std::string>& arguments) {
   Options options;
   options.installation = Installation::of("/proc/self/exe");
   return parse_command_line(arguments, options)(options);
-}
-
-int exit_status_of(const std::exception& error) {
-  if (dynamic_cast<const Refusal*>(&error) != nullptr) return Refusal::exit_status;
-  return dynamic_cast<const Unavailable*>(&error) != nullptr ? Unavailable::exit_status
-                                                             : BadInput::exit_status;
 }
 
 }  // namespace
@@ -52,5 +47,5 @@ int main(int argc, char** argv) try {
       dynamic_cast<const autotune::Refusal*>(&error) == nullptr)
     autotune::exit_if_memory_is_short();
   autotune::cli::note(std::string("autotune: ") + error.what());
-  return autotune::cli::exit_status_of(error);
+  return autotune::exit_status_of(error);
 }

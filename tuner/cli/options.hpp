@@ -47,10 +47,13 @@ struct Options {
   bool fresh = false;
   bool if_needed = false;
   bool counters = false;
-  std::string shard;  // I/N
+  std::string shard;             // I/N
+  std::vector<int> lent_worker;  // It is the process ID and the socket of a worker that the parent keeps.
+  bool progress_lines = false;
 
   // run, capture
   std::vector<std::string> program;  // and its arguments
+  std::string attached;  // It names the parent process, which attaches itself in place of a program.
   bool tune_launches = false;
   bool apply = false;
   bool no_measure = false;

@@ -35,9 +35,9 @@ class TuneCommand::KernelProgress final : public Progress {
         gpu_(std::move(gpu)) {}
 
   void screened(const Values& size, std::size_t configs, std::size_t planned, double fastest_us) override {
-    show_progress(fmt::format("{} at {}: {}{} configs{}", name_, to_string(size), configs,
-                              planned > 0 ? fmt::format(" of {}", planned) : "",
-                              std::isfinite(fastest_us) ? ", fastest " + format_time(fastest_us) : ""));
+    show_progress(fmt::format("{} at {}{}", name_, to_string(size),
+                              std::isfinite(fastest_us) ? ": fastest " + format_time(fastest_us) : ""),
+                  configs, planned);
   }
 
   void profile_changed(const KernelProfile& profile) override {
@@ -85,6 +85,7 @@ LockedGpu::LockedGpu(std::unique_ptr<Backend> worker)
 
 TuneCommand::TuneCommand(const Options& options, Inputs& inputs)
     : options_(options), folder_(profile_folder(options.profiles)), inputs_(inputs) {
+  if (options.progress_lines) show_progress_as_lines();
   if (options.timer == "cupti") backend_options_.timer = Timer::cupti;
   if (options.timer == "cupti" || options.counters)
     backend_options_.library_dirs = inputs.compilers().toolkit.library_dirs;
@@ -93,7 +94,10 @@ TuneCommand::TuneCommand(const Options& options, Inputs& inputs)
 std::unique_ptr<Backend> TuneCommand::start_worker(int device) const {
   device::GpuBackend::Options own = backend_options_;
   own.device = device;
-  return supervise(options_.installation.program, own, Seconds(options_.timeout));
+  std::unique_ptr<HelperProcess> lent;
+  if (const std::vector<int>& worker = options_.lent_worker; !worker.empty() && !options_.all_devices)
+    lent = std::make_unique<HelperProcess>(worker.at(0), Descriptor(worker.at(1)));
+  return supervise(options_.installation.program, own, Seconds(options_.timeout), std::move(lent));
 }
 
 void TuneCommand::admit(const GpuSession& session) {
@@ -118,7 +122,7 @@ TuneCommand::Result TuneCommand::tune(SourceKernel& kernel, LockedGpu& card, con
 
 void TuneCommand::tune(const Capture& capture, LockedGpu& card) try {
   show_progress(fmt::format("{}: replaying", capture.name()));
-  CaptureJob captured(capture, card.executor, inputs_.compilers_if_any());
+  CaptureJob captured(capture, card.executor, inputs_.compilers_for(capture));
   apply_flags(captured.job);
   const Retuning advice =
       save_winner_and_advise(captured, run_job(captured.job, card).reports.front(), options_);

@@ -38,7 +38,7 @@ class TuneCommand {
  public:
   TuneCommand(const Options& options, Inputs& inputs);
 
-  /// Starts a worker for the GPU with this ordinal.
+  /// Starts a worker for the GPU with this ordinal, or takes the one that the parent lends.
   [[nodiscard]] std::unique_ptr<Backend> start_worker(int device) const;
 
   /// Announces a GPU that has been opened. Throws BadInput if its results could not be saved.

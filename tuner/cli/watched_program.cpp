@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <cstdio>
 #include "capture/call_site.hpp"
 #include "capture/capture_file.hpp"
 #include "capture/run/choice.hpp"
@@ -87,8 +88,8 @@ std::vector<Capture> staged_captures(const fs::path& staging, std::vector<std::s
 WatchedProgram::WatchedProgram(const Options& options, bool includes_frameworks)
     : options_(options),
       library_(injected_library(options.installation)),
-      identity_(identify(options.program)) {
-  if (const fs::path folder = profile_folder(options.profiles); !folder.empty())
+      identity_(options.attached.empty() ? identify(options.program) : Observation{options.attached}) {
+  if (const fs::path folder = profile_folder(options.profiles); !folder.empty() && options.attached.empty())
     stored_ = run_file(folder, options.program);
   request_ = {.pattern = options.kernel,
               .top = options.top,
@@ -109,10 +110,16 @@ Observation WatchedProgram::run(const fs::path& staging) {
   const TemporaryFolder folder;
   request_.capture_folder = staging;
   write_request(folder.path(), request_);
-  ending_ = run_in_foreground(
-      {options_.program,
-       {},
-       {{injection_variable, library_.string()}, {run_folder_variable, folder.path().string()}}});
+  if (options_.attached.empty()) {
+    ending_ = run_in_foreground(
+        {options_.program,
+         {},
+         {{injection_variable, library_.string()}, {run_folder_variable, folder.path().string()}}});
+  } else {
+    // The parent attaches the library to this folder, and sends a character once it has detached.
+    print(Json(folder.path().string()).dump() + '\n');
+    (void)std::getchar();
+  }
   Observation seen = identity_;
   seen.exit_status = ending_.status;
   seen.add(collect_observations(folder.path()));

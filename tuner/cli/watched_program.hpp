@@ -10,7 +10,8 @@
 
 namespace autotune::cli {
 
-/// Runs a user's program once, with the injected library, for `run` and `capture`.
+/// Runs a user's program once, with the injected library, for `run` and `capture`. With --attached it starts
+/// nothing, and waits while its parent process uses that library.
 ///
 ///     WatchedProgram program(options);
 ///     Observation seen = program.run(folder_for_captures);

@@ -108,6 +108,10 @@ class Backend {
   /// Whether a context was started, and an error has since ended it.
   virtual bool has_lost_context() { return false; }
 
+  /// Whether the context may stay once this is destroyed. It then holds none of this one's memory, keeps no
+  /// other process off the GPU, and can serve another Backend.
+  virtual bool can_leave_context() { return true; }
+
   virtual int load(const KernelImage& image) = 0;
 
   /// What the driver reports of a loaded kernel.

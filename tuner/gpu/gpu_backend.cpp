@@ -33,6 +33,17 @@ bool GpuBackend::has_lost_context() {
          status != cudaErrorStreamCaptureUnsupported && status != cudaErrorStreamCaptureInvalidated;
 }
 
+bool GpuBackend::can_leave_context() {
+  // A context grows its stacks for a kernel that needs more than the default, and never shrinks them.
+  constexpr std::int64_t default_stack_bytes = 1024;
+  const auto grows_stacks = [](const Function& function) {
+    return function.resources().local_bytes > default_stack_bytes;
+  };
+  return stream_ && !profiler_ && options_.timer != Timer::cupti && !has_lost_context() &&
+         attribute(cudaDevAttrComputeMode) == cudaComputeModeDefault &&
+         std::ranges::none_of(functions_, grows_stacks);
+}
+
 GpuSession GpuBackend::open() {
   GpuSession session;
   session.gpu = identify();

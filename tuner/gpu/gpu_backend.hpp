@@ -35,6 +35,7 @@ class GpuBackend final : public Backend {
   Gpu identify() override;
   GpuSession open() override;
   bool has_lost_context() override;
+  bool can_leave_context() override;
   int load(const KernelImage& image) override;
   Resources resources(int kernel) override { return functions_.at(kernel).resources(); }
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override;

@@ -32,23 +32,6 @@ std::vector<Role> roles_in(CUpti_CallbackDomain domain) {
   return roles;
 }
 
-CUfunction function_of(const LaunchCall& call) {
-  CUfunction function = nullptr;
-  if (AUTOTUNE_TRY_DRIVER(cuKernelGetFunction, &function, reinterpret_cast<CUkernel>(call.handle)) !=
-      CUDA_SUCCESS)
-    function = call.handle;
-  return function != nullptr && AUTOTUNE_TRY_DRIVER(cuFuncLoad, function) == CUDA_SUCCESS ? function
-                                                                                          : nullptr;
-}
-
-std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction function) {
-  const auto describe = AUTOTUNE_IMPORT(driver(), cuFuncGetParamInfo);
-  std::vector<ArgumentPlace> places;
-  for (ArgumentPlace place; describe(function, places.size(), &place.offset, &place.bytes) == CUDA_SUCCESS;)
-    places.push_back(place);
-  return argument_bytes(call, places);
-}
-
 std::vector<std::size_t> host_pointers(const std::vector<std::string_view>& arguments) {
   // The end of a range is just past its allocation.
   return arguments_holding(arguments, [](std::uint64_t address) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "capture/launched_function.hpp"
 #include "capture/run/cuda_calls.hpp"
 #include "inject/libraries.hpp"
 
@@ -15,11 +16,6 @@ using Seconds = std::chrono::duration<double>;
 
 /// The role of each call, by its callback ID.
 std::vector<Role> roles_in(CUpti_CallbackDomain domain);
-
-/// The kernel as it is in the current context, loaded if it was not. Null if that fails.
-CUfunction function_of(const LaunchCall& call);
-/// The bytes of each argument.
-std::vector<std::string_view> arguments_of(const LaunchCall& call, CUfunction function);
 
 /// The arguments, counted from 1, that are an address in this process that CUDA does not know. Structs are
 /// left out, since their padding often holds old addresses from the stack.

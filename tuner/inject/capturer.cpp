@@ -3,6 +3,7 @@
 #include "capture/call_site.hpp"
 #include "capture/capture_file.hpp"
 #include "capture/device_code.hpp"
+#include "capture/recorded_launch.hpp"
 #include "capture/run/choice.hpp"
 #include "support/files.hpp"
 
@@ -95,7 +96,7 @@ bool Capturer::hold(HeldLaunch& held, const LaunchCall& call) {
   if (const std::string_view library = library_of(call.symbol, {}); library == "NCCL" || library == "NVSHMEM")
     throw Refusal("it communicates with other GPUs");
   std::string storage;
-  const std::vector<std::string_view> images = code.images_of(call, function, storage);
+  const std::vector<std::string_view> images = code.images_of(call, function, kernel.capture.gpu, storage);
   const bool is_first = [&] {
     const std::scoped_lock lock(mutex_);
     return kernel.capture.code.empty();
@@ -139,6 +140,8 @@ std::unique_ptr<Capturer::HeldLaunch> Capturer::before_launch(const LaunchCall& 
   std::int64_t number = 0;
   Kernel* const kernel = kernel_if_due(call, number);
   if (kernel == nullptr || !is_worth_capturing(kernel->capture, number)) return nullptr;
+  // The recording may have begun before autotune attached.
+  if (call.stream != nullptr && is_recording_graph(call.stream)) return nullptr;
   auto held = std::make_unique<HeldLaunch>();
   held->kernel = kernel;
   held->launch = {.shape = call.shape,

@@ -1,4 +1,5 @@
-// The entry point of the library that `autotune run` names in CUDA_INJECTION64_PATH, and its CUPTI callback.
+// The entry points of the library that watches a program, and its CUPTI callback. `autotune run` names it in
+// CUDA_INJECTION64_PATH, and the Python package attaches it to its own process for a while.
 #include <optional>
 
 #include "inject/applier.hpp"
@@ -12,8 +13,9 @@ namespace {
 
 /// What a thread of the program is in the middle of.
 struct ThreadState {
-  int depth = 0;           // of driver calls
-  bool is_direct = false;  // its launch goes straight to the GPU
+  const void* owner = nullptr;  // An Injection that has detached may have seen only the start of a call.
+  int depth = 0;                // of driver calls
+  bool is_direct = false;       // its launch goes straight to the GPU
   bool failure_is_noted = false;
   bool is_in_gate = false;
   Capturer::HeldLaunch* held = nullptr;  // It owns this from the start of a launch to its end.
@@ -28,34 +30,47 @@ int status_of(const CUpti_CallbackData& data) { return *static_cast<const int*>(
 
 class Injection {
  public:
-  explicit Injection(const fs::path& folder) : recorder_(folder) {
-    try {
-      request_ = read_request(folder);
-      if (!request_.capture_folder.empty()) capturer_.emplace(request_, recorder_, stream_captures_);
-      if (!request_.winners_from.empty()) applier_.emplace(request_, recorder_);
-      open_cupti(request_.library_dirs);
-      subscribe();
-      if (request_.measures) recorder_.start();
-      recorder_.publish();
-    } catch (const std::exception& error) {
-      recorder_.warn(fmt::format("a process was not measured: {}", error.what()));
-    }
+  explicit Injection(const fs::path& folder) : recorder_(folder) {}
+
+  /// Throws if the process cannot be watched, and the run then has that warning.
+  void attach(const fs::path& folder) try {
+    request_ = read_request(folder);
+    if (!request_.capture_folder.empty()) capturer_.emplace(request_, recorder_, stream_captures_);
+    if (!request_.winners_from.empty()) applier_.emplace(request_, recorder_);
+    open_cupti(request_.library_dirs);
+    subscribe();
+    if (request_.measures) recorder_.start();
+    recorder_.publish();
+  } catch (const std::exception& error) {
+    recorder_.warn(fmt::format("a process was not measured: {}", error.what()));
+    if (subscriber_ != nullptr) unsubscribe();
+    throw;
+  }
+
+  /// Leaves CUPTI free for another tool. A held launch keeps the other threads paused until its end is
+  /// reported, so this first waits for any such launch.
+  void detach() {
+    is_detaching_ = true;
+    for (int count = holders_; count > 0; count = holders_) holders_.wait(count);
+    unsubscribe();
+    recorder_.stop();
   }
 
  private:
   void subscribe() {
-    CUpti_SubscriberHandle subscriber = nullptr;
-    AUTOTUNE_CALL_CUPTI(cuptiSubscribe, &subscriber, on_callback, this);
+    AUTOTUNE_CALL_CUPTI(cuptiSubscribe, &subscriber_, on_callback, this);
     driver_roles_ = roles_in(CUPTI_CB_DOMAIN_DRIVER_API);
     runtime_roles_ = roles_in(CUPTI_CB_DOMAIN_RUNTIME_API);
     for (CUpti_CallbackId id = 0; id < driver_roles_.size(); ++id) {
       if (driver_roles_[id] != Role::none && (request_.measures || driver_roles_[id] != Role::wait))
-        AUTOTUNE_CALL_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+        AUTOTUNE_CALL_CUPTI(cuptiEnableCallback, 1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API, id);
       if (runtime_roles_[id] != Role::none && request_.measures)
-        AUTOTUNE_CALL_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+        AUTOTUNE_CALL_CUPTI(cuptiEnableCallback, 1, subscriber_, CUPTI_CB_DOMAIN_RUNTIME_API, id);
     }
-    if (capturer_) AUTOTUNE_CALL_CUPTI(cuptiEnableDomain, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    if (capturer_) AUTOTUNE_CALL_CUPTI(cuptiEnableDomain, 1, subscriber_, CUPTI_CB_DOMAIN_DRIVER_API);
   }
+
+  void unsubscribe() { AUTOTUNE_CALL_CUPTI(cuptiUnsubscribe, std::exchange(subscriber_, nullptr)); }
 
   /// No exception may reach the driver.
   template <class Step>
@@ -71,6 +86,7 @@ class Injection {
                                    const void* data) {
     auto& injection = *static_cast<Injection*>(self);
     if (OwnCalls::under_way()) return injection.on_own_call(domain, id, data);
+    if (thread_state.owner != self) thread_state = {.owner = self};
     const OwnCalls own;
     const int program_errno = errno;
     injection.guarded([&] { injection.dispatch(domain, id, data); });
@@ -112,13 +128,25 @@ class Injection {
     if (stream_captures_ == 0 && request_.measures) watcher_.before_launch(call);
     // A graph keeps the program's own launch, since the program may read or change its nodes.
     if (stream_captures_ == 0 && applier_) applier_->before_launch(role, data);
-    if (capturer_) thread_state.held = capturer_->before_launch(call).release();
+    if (!capturer_) return;
+    ++holders_;
+    if (!is_detaching_) guarded([&] { thread_state.held = capturer_->before_launch(call).release(); });
+    if (thread_state.held == nullptr) stop_holding();
+  }
+
+  void stop_holding() {
+    --holders_;
+    holders_.notify_all();
   }
 
   void leave_driver(const CUpti_CallbackData& data) {
     if (std::exchange(thread_state.is_in_gate, false)) capturer_->gate.leave();
-    const std::unique_ptr<Capturer::HeldLaunch> held(std::exchange(thread_state.held, nullptr));
-    if (held) capturer_->after_launch(*held, status_of(data) == CUDA_SUCCESS);
+    if (thread_state.held == nullptr) return;
+    guarded([&] {
+      const std::unique_ptr<Capturer::HeldLaunch> held(std::exchange(thread_state.held, nullptr));
+      capturer_->after_launch(*held, status_of(data) == CUDA_SUCCESS);
+    });
+    stop_holding();
   }
 
   /// During a capture a launch may never run, so it is left to its record, as a graph's are.
@@ -172,23 +200,54 @@ class Injection {
   Recorder recorder_;
   Watcher watcher_{recorder_};
   std::atomic<int> stream_captures_ = 0;  // under way, in any thread
+  std::atomic<int> holders_ = 0;          // It counts the threads that hold a launch, or are about to.
+  std::atomic<bool> is_detaching_ = false;
+  CUpti_SubscriberHandle subscriber_ = nullptr;
   std::optional<Capturer> capturer_;
   std::optional<Applier> applier_;
   std::vector<Role> driver_roles_;
   std::vector<Role> runtime_roles_;
 };
 
+std::mutex attach_mutex;
+Injection* attached = nullptr;  // None is ever destroyed, since a callback may be under way at any time.
+
+/// Returns null, or what went wrong. That text lasts until this thread's next call.
+template <class Step>
+const char* failure_of(Step step) try {
+  const std::scoped_lock lock(attach_mutex);
+  step();
+  return nullptr;
+} catch (const std::exception& error) {
+  thread_local std::string message;
+  return (message = error.what()).c_str();
+}
+
 }  // namespace
-}  // namespace autotune::inject
+
+/// Starts to do what the request in `folder` asks. Returns as `failure_of` does.
+extern "C" __attribute__((visibility("default"))) const char* autotune_attach(const char* folder) {
+  return failure_of([&] {
+    if (attached != nullptr) throw Unavailable("autotune is watching this process already");
+    auto* injection = new Injection(folder);
+    injection->attach(folder);  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): see `attached`
+    attached = injection;
+  });
+}
+
+extern "C" __attribute__((visibility("default"))) const char* autotune_detach() {
+  return failure_of([] {
+    if (attached != nullptr) std::exchange(attached, nullptr)->detach();
+  });
+}
 
 /// The driver calls this from the first cuInit of a process.
 // NOLINTNEXTLINE(readability-identifier-naming): the driver looks for this name
 extern "C" __attribute__((visibility("default"))) int InitializeInjection() {
-  using namespace autotune;  // NOLINT(google-build-using-namespace)
   static std::atomic_flag has_started;
   const std::string folder = environment(run_folder_variable);
-  if (folder.empty() || has_started.test_and_set()) return 1;
-  // Never destroyed: CUDA calls back until the process is gone.
-  [[maybe_unused]] static const auto* const injection = new inject::Injection(folder);
+  if (!folder.empty() && !has_started.test_and_set()) (void)autotune_attach(folder.c_str());
   return 1;
 }
+
+}  // namespace autotune::inject

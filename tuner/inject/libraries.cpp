@@ -10,6 +10,7 @@ std::optional<SharedLibrary> opened_cupti;
 }  // namespace
 
 void open_cupti(const std::vector<std::string>& library_dirs) {
+  if (opened_cupti) return;
   const std::string name = fmt::format("libcupti.so.{}", CUDA_VERSION / 1000);
   const bool is_loaded = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr;
   opened_cupti.emplace(name, is_loaded ? std::vector<std::string>() : library_dirs);

@@ -1,7 +1,9 @@
 #include "inject/loaded_code.hpp"
 
+#include "capture/call_site.hpp"
 #include "capture/chunk_store.hpp"
 #include "capture/device_code.hpp"
+#include "profile/lookup/binary.hpp"
 #include "support/files.hpp"
 #include "support/hash.hpp"
 #include "support/limits.hpp"
@@ -50,13 +52,30 @@ LoadedCode::Image& LoadedCode::image_of(const std::array<const void*, 3>& owners
 }
 
 std::vector<std::string_view> LoadedCode::images_of(const LaunchCall& call, CUfunction function,
-                                                    std::string& storage) {
+                                                    const GpuModel& gpu, std::string& storage) {
   const auto owners = owners_of(call, function);
-  const std::scoped_lock lock(mutex_);
-  const Image& image = image_of(owners);
+  std::unique_lock lock(mutex_);
+  const Image image = image_of(owners);
+  lock.unlock();
   if (image.in_memory != nullptr) return images_at(image.in_memory);
-  if (image.hash.empty()) throw Refusal("its code was loaded in a way that CUPTI does not report");
-  return {storage = read_file(folder_ / "data" / image.hash, max_code_bytes)};
+  if (!image.hash.empty()) return {storage = read_file(folder_ / "data" / image.hash, max_code_bytes)};
+  try {
+    return code_of_launching_binary(gpu).images_of(function, std::string(call.symbol));
+  } catch (const Refusal&) {
+    throw Refusal(
+        "its code was compiled at run time, and its loading was not seen; launch it for the first time while "
+        "capturing, or pass it to autotune_cuda.tune");
+  }
+}
+
+const LinkedCode& LoadedCode::code_of_launching_binary(const GpuModel& gpu) {
+  const std::vector<const void*> frames = program_frames();
+  const void* caller = frames.empty() ? nullptr : frames.front();
+  const std::pair key(binary_at(caller), gpu.compute_capability);
+  if (const std::scoped_lock lock(mutex_); linked_.contains(key)) return linked_.at(key);
+  LinkedCode code(caller, gpu);  // It takes the loader's lock, so ours is not held.
+  const std::scoped_lock lock(mutex_);
+  return linked_.try_emplace(key, std::move(code)).first->second;
 }
 
 std::string LoadedCode::hash_of(const LaunchCall& call, CUfunction function) {

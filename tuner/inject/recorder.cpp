@@ -171,11 +171,16 @@ void Recorder::publish_regularly() {
   }
 }
 
+void Recorder::stop() {
+  finish();
+  tracing_.turn(false);
+}
+
 void Recorder::finish() {
   if (getpid() != process_) return;  // a forked child has our handlers, and none of our threads
   const OwnCalls own;
   const std::scoped_lock lock(finish_mutex_);
-  is_finished_ = true;
+  if (std::exchange(is_finished_, true)) return;
   (void)AUTOTUNE_IMPORT(cupti(), cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
   publish();
 }

@@ -22,8 +22,12 @@ class Recorder {
  public:
   explicit Recorder(std::filesystem::path folder);
 
-  /// Throws Unavailable. There can be one.
+  /// Throws Unavailable. Only one may be started at a time.
   void start();
+  /// Takes the last records. The process's exit calls it too.
+  void finish();
+  /// Finishes, and turns recording off for a process that goes on. No launch may begin meanwhile.
+  void stop();
   /// Around a launch that goes to the GPU. `call` is null for a graph, whose kernels only their records tell
   /// of.
   void begin_launch(std::uint32_t id, const LaunchCall* call);
@@ -57,7 +61,6 @@ class Recorder {
   static void CUPTIAPI read_buffer(CUcontext context, std::uint32_t stream, std::uint8_t* buffer,
                                    std::size_t size, std::size_t used);
   void publish_regularly();
-  void finish();
 
   std::filesystem::path folder_;
   pid_t process_ = getpid();

@@ -75,6 +75,8 @@ std::optional<AppliedWinner> CaptureJob::keep_winner(const SizeReport& report,
 Spec CaptureJob::spec_with_rule(const CapturedLaunch& launch, const Gpu& gpu) const {
   Spec spec = replay_.spec_of(launch);
   set_launch_rule(launch.shape, division_, gpu, spec);
+  if (launch.shape.shared_bytes > 0 && capture_.function_shared_limit)
+    spec.where.push_back(fmt::format("{} <= {}", spec.rule.shared_bytes, *capture_.function_shared_limit));
   return spec;
 }
 

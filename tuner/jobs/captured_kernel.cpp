@@ -45,11 +45,16 @@ Compiled captured_function(const Capture& capture, const Gpu& gpu) {
     kernel = {.entry = capture.symbol,
               .blocks = {.thread_rank = 3, .block_rank = 3, .reads_grid_size = true}};
     kernel.blocks.reason +=
-        fmt::format(" (-arch={} includes it, and -arch=native does not)", gpu.architecture());
+        capture.function_shared_limit
+            ? R"( (cuda.core has it after compile("ptx")))"
+            : fmt::format(" (-arch={} includes it, and -arch=native does not)", gpu.architecture());
   }
   if (!function.ptx.empty() && !code.cubin.empty()) read_cubin(code.cubin, kernel);
   kernel.code_hash = capture.code.front();
   kernel.parameter_types = DemangledFunction(capture.symbol).parameter_types;
+  // Numba's symbol lists the Python arguments, of which an array takes several parameters.
+  if (kernel.parameter_types.size() != capture.launches.front().arguments.size())
+    kernel.parameter_types.clear();
   kernel.symbols.clear();
   for (const CapturedRegion& region : capture.launches.front().regions) {
     if (!region.variable.empty())

@@ -1,78 +1,15 @@
 #include "jobs/invocation.hpp"
 
 #include <algorithm>
-#include <set>
 
-#include "analysis/elf.hpp"
-#include "analysis/symbol_names.hpp"
 #include "capture/cuda_program.hpp"
 #include "capture/device_code.hpp"
+#include "capture/linked_code.hpp"
 #include "gpu/inspect.hpp"
-#include "profile/lookup/binary.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
-namespace {
-
-std::set<std::string> kernels_of_module(CUfunction function) {
-  CUmodule module = nullptr;
-  unsigned count = 0;
-  AUTOTUNE_CALL_DRIVER(cuFuncGetModule, &module, function);
-  AUTOTUNE_CALL_DRIVER(cuModuleGetFunctionCount, &count, module);
-  std::vector<CUfunction> functions(count);
-  AUTOTUNE_CALL_DRIVER(cuModuleEnumerateFunctions, functions.data(), count, module);
-  std::set<std::string> names;
-  for (CUfunction other : functions) {
-    const char* name = nullptr;
-    AUTOTUNE_CALL_DRIVER(cuFuncGetName, &name, other);
-    names.insert(name);
-  }
-  return names;
-}
-
-struct CallerCode {
-  std::vector<std::string_view> images;
-  GpuCode code;
-};
-
-/// The driver cannot say what code a function came from. nvcc lists each source file's code in a section of
-/// the binary, and the right one has the kernel's name.
-CallerCode find_caller_code(const void* kernel, CUfunction function, const std::string& symbol,
-                            const GpuModel& gpu) {
-  std::vector<CallerCode> found;
-  const std::string_view records = loaded_section(kernel, ".nvFatBinSegment");
-  for (std::size_t at = 0; at < records.size(); at += sizeof(void*)) {
-    if (!is_wrapped_image(&records[at])) continue;
-    CallerCode candidate{images_at(&records[at])};
-    candidate.code = code_for(candidate.images, gpu.compute_capability);
-    if (std::ranges::count(candidate.code.kernels(), symbol) == 0) continue;
-    if (candidate.images.size() > 1) return candidate;  // It is the result of -rdc's link.
-    found.push_back(std::move(candidate));
-  }
-  if (found.size() > 1) {
-    // Several files have a static kernel or a template of this name. Their other kernels tell them apart.
-    const std::set<std::string> beside = kernels_of_module(function);
-    std::erase_if(found, [&](const CallerCode& other) {
-      return !std::ranges::is_permutation(other.code.kernels(), beside);
-    });
-  }
-  const auto is_like_first = [&](const CallerCode& other) {
-    const auto text = [&](const GpuCode& code) {
-      return code.cubin.empty() ? std::string_view(code.ptx) : Elf(code.cubin).contents(".text." + symbol);
-    };
-    return text(other.code) == text(found.front().code);
-  };
-  if (found.empty())
-    throw Refusal("the code of {} is not in {}", demangle(symbol), binary_at(kernel).string());
-  if (!std::ranges::all_of(found, is_like_first))
-    throw BadInput("several source files have a kernel {}, with different code; rename this one",
-                   demangle(symbol));
-  return std::move(found.front());
-}
-
-}  // namespace
-
 Spec launch_spec(const std::string& name, const detail::TuneRequest& request) {
   if (const auto parts = split(name, '.'); parts.size() > 2 || !std::ranges::all_of(parts, is_identifier)) {
     throw BadInput(
@@ -129,7 +66,8 @@ Capture capture_call(const detail::Invocation& invocation, const Shape& shape,
   CUfunction function = device::function_of(invocation.kernel);
   const char* symbol = nullptr;
   AUTOTUNE_CALL_DRIVER(cuFuncGetName, &symbol, function);
-  const auto [images, code] = find_caller_code(invocation.kernel, function, symbol, gpu.model);
+  const auto images = LinkedCode(invocation.kernel, gpu.model).images_of(function, symbol);
+  const GpuCode code = code_for(images, gpu.model.compute_capability);
   ChunkStore store(folder);
   Capture capture{.folder = folder, .symbol = symbol, .gpu = gpu.model};
   for (const std::string_view image : images) capture.code.push_back(store.add(image));

@@ -28,6 +28,13 @@ using BadInput = Failure<2>;
 /// There is no usable GPU or toolkit.
 using Unavailable = Failure<3>;
 
+/// Any other exception counts as bad input.
+inline int exit_status_of(const std::exception& error) {
+  if (dynamic_cast<const Refusal*>(&error) != nullptr) return Refusal::exit_status;
+  return dynamic_cast<const Unavailable*>(&error) != nullptr ? Unavailable::exit_status
+                                                             : BadInput::exit_status;
+}
+
 /// Receives a message about a problem that does not stop the work.
 using Warn = std::function<void(const std::string&)>;
 

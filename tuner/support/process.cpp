@@ -116,17 +116,32 @@ HelperProcess::HelperProcess(const Command& command) {
   replace_helper(0, pid_);
 }
 
-HelperProcess::~HelperProcess() {
-  kill();
-  replace_helper(pid_, 0);
-  wait_for(pid_);
+HelperProcess::HelperProcess(pid_t pid, Descriptor socket) : pid_(pid), is_borrowed_(true) {
+  if (pid <= 1 || fcntl(socket.get(), F_SETFD, FD_CLOEXEC) != 0) throw BadInput("no helper was lent");
+  channel_.emplace(std::move(socket));
+  replace_helper(0, pid_);
 }
 
-void HelperProcess::kill() const { ::kill(-pid_, SIGKILL); }
+HelperProcess::~HelperProcess() {
+  if (!is_given_back_) kill();
+  replace_helper(pid_, 0);
+  if (!is_borrowed_) wait_for(pid_);
+  // Only its parent can wait for a process. Until it is gone, it may still hold the GPU.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+  while (is_borrowed_ && !is_given_back_ && ::kill(pid_, 0) == 0 &&
+         std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+void HelperProcess::kill() const {
+  // A borrowed helper that has ended may have been reaped, and its ID given to another process.
+  if (!is_borrowed_ || !channel_.value().is_closed()) ::kill(-pid_, SIGKILL);
+}
 
 std::string HelperProcess::cause_of_death() {
   while (is_exiting_at_once) pause();  // exit_at_once killed the helper, so report no cause.
   kill();
+  if (is_borrowed_) return "no known cause";
   siginfo_t info{};
   while (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOWAIT) < 0 && errno == EINTR) continue;
   if (info.si_code == CLD_EXITED && info.si_status == helper_out_of_memory_status) throw std::bad_alloc();

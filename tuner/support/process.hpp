@@ -33,6 +33,8 @@ CommandResult run(const Command& command);
 class HelperProcess {
  public:
   explicit HelperProcess(const Command& command);
+  /// Borrows a helper that the parent of this process started, and reaps.
+  HelperProcess(pid_t pid, Descriptor socket);
   HelperProcess(const HelperProcess&) = delete;
   HelperProcess& operator=(const HelperProcess&) = delete;
   ~HelperProcess();
@@ -42,6 +44,10 @@ class HelperProcess {
   /// Safe from any thread. Whoever waits on the channel sees it close.
   void kill() const;
 
+  [[nodiscard]] bool is_borrowed() const { return is_borrowed_; }
+  /// Leaves a borrowed helper running when this object ends.
+  void give_back() { is_given_back_ = is_borrowed_; }
+
   /// After the channel has closed: how the helper ended. Throws std::bad_alloc if it ran out of memory, as
   /// that says nothing about the request that it was serving.
   std::string cause_of_death();
@@ -49,6 +55,8 @@ class HelperProcess {
  private:
   pid_t pid_ = 0;
   std::optional<Channel> channel_;
+  bool is_borrowed_ = false;
+  bool is_given_back_ = false;
 };
 
 /// The helper's side: ties its life to its parent's, and returns the channel.

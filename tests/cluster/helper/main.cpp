@@ -1,34 +1,19 @@
 // autotune, on the GPUs that $SCRIPTED_GPUS lists, as "h100,h100,a100". Device N takes N + 1 times as long as
-// device 0, and the one that $BUSY_GPU names cannot be opened. Block 128 is the fastest that is right.
+// device 0, and the one that $BUSY_GPU names cannot be opened. Block 128 is the fastest that is right,
+// and $FAULTING_BLOCK faults. Each worker that opens a GPU adds its process ID to the file $WORKER_LOG.
+#include <unistd.h>
+
 #include <algorithm>
+#include <fstream>
 #include <thread>
 
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
 #include "compile/server.hpp"
-#include "core/architectures.hpp"
 #include "gpu/query.hpp"
 #include "gpu/worker/worker.hpp"
 #include "support/files.hpp"
 #include "support/process.hpp"
-#include "support/text.hpp"
-
-// The linker takes these in place of gpu/query.cpp.
-namespace autotune::device {
-
-std::vector<Gpu> visible_gpus() {
-  std::vector<Gpu> gpus;
-  for (const std::string& name : split(environment("SCRIPTED_GPUS"), ',')) {
-    Gpu& gpu = gpus.emplace_back(describe_gpu(name));
-    gpu.uuid = fmt::format("scripted-{}", gpus.size());
-  }
-  return gpus;
-}
-
-const Gpu& pick(const std::vector<Gpu>& gpus, int device) { return gpus.at(device); }
-int likely_compute_capability(int /*device*/) { return 0; }
-
-}  // namespace autotune::device
 
 namespace autotune::test {
 namespace {
@@ -44,16 +29,26 @@ class ScriptedBackend final : public Backend {
       context_.emplace(file, [] { throw Unavailable("it has a context already"); });
       std::this_thread::sleep_for(std::chrono::milliseconds(300));
     }
+    if (const std::string file = environment("WORKER_LOG"); !file.empty())
+      std::ofstream(file, std::ios::app) << getpid() << '\n';
     if (environment("BUSY_GPU") == std::to_string(device_)) throw Unavailable("it is busy");
     return {.gpu = device::visible_gpus().at(device_), .free_bytes = UINT64_MAX};
   }
+  bool can_leave_context() override { return !context_; }
   Resources resources(int /*kernel*/) override { return {.registers = 16}; }
   int load(const KernelImage& /*image*/) override { return 0; }
   std::vector<int> blocks_per_sm(const std::vector<KernelCall>& calls) override {
     return std::vector(calls.size(), 2);
   }
   int suggested_block(const KernelCall& /*call*/) override { return max_threads_per_block; }
-  Outcome prepare(const Workload& workload) override { return launch(workload.baseline, 0); }
+  Outcome prepare(const Workload& workload) override {
+    least_threads_ = 0;
+    Outcome outcome = launch(workload.baseline, 0);
+    if (!workload.is_captured) return outcome;
+    least_threads_ = thread_count(workload.baseline);
+    outcome.written.assign(workload.buffers.size(), {0, 1});
+    return outcome;
+  }
   Outcome check_drift() override { return {}; }
   double copy_bandwidth() override { return 0; }
   bool is_contended() override { return false; }
@@ -76,13 +71,20 @@ class ScriptedBackend final : public Backend {
   }
 
  private:
+  static std::uint64_t thread_count(const KernelCall& call) {
+    return call.grid.volume() * call.block.volume();
+  }
+
   [[nodiscard]] Outcome launch(const KernelCall& call, std::size_t samples) const {
-    if (call.block.x == 96) return {Status::wrong, "as scripted", {}};
+    if (std::to_string(call.block.x) == environment("FAULTING_BLOCK"))
+      throw device::KernelFault("as scripted");
+    if (call.block.x == 96 || thread_count(call) < least_threads_) return {Status::wrong, "as scripted", {}};
     const double time_us = 128 + std::abs(call.block.x - 128.0);
     return {Status::ok, {}, std::vector(samples, (device_ + 1) * time_us)};
   }
 
   int device_;
+  std::uint64_t least_threads_ = 0;  // A captured kernel does one item in each thread.
   std::optional<FileLock> context_;
 };
 
@@ -111,5 +113,5 @@ int main(int argc, char** argv) try {
   return autotune::test::run_program({argv + 1, argv + argc});
 } catch (const std::exception& error) {
   autotune::cli::note(std::string("autotune: ") + error.what());
-  return dynamic_cast<const autotune::Unavailable*>(&error) != nullptr ? 3 : 2;
+  return autotune::exit_status_of(error);
 }

@@ -66,7 +66,7 @@ bool repays_replacing(const AppliedWinner& winner) {
          winner.baseline_us >= least_speedup * winner.time_us;
 }
 
-std::optional<Replacement> replacement_for(const KernelWinners& kernel, const Shape& launch) {
+std::optional<std::size_t> nearest_tuned(const KernelWinners& kernel, const Shape& launch) {
   constexpr double farthest = 2;
   std::optional<std::size_t> nearest;
   double least_distance = farthest;
@@ -80,6 +80,11 @@ std::optional<Replacement> replacement_for(const KernelWinners& kernel, const Sh
          ratio(static_cast<double>(measured.grid.volume()), static_cast<double>(launch.grid.volume()))});
     if (distance <= least_distance) std::tie(nearest, least_distance) = std::pair(i, distance);
   }
+  return nearest;
+}
+
+std::optional<Replacement> replacement_for(const KernelWinners& kernel, const Shape& launch) {
+  const std::optional<std::size_t> nearest = nearest_tuned(kernel, launch);
   if (!nearest || kernel.winners[*nearest].is_dropped) return std::nullopt;
   const Dims& block = kernel.winners[*nearest].block;
   const std::optional<Dims> grid = grid_with_same_threads(launch, block);
@@ -134,10 +139,18 @@ std::vector<KernelWinners> stored_winners(const fs::path& profile_folder, const 
   return all;
 }
 
+KernelWinners with_stored_winners(const fs::path& profile_folder, KernelWinners kernel) {
+  try {
+    kernel.winners = read_winners(winners_folder(profile_folder) / kernel.file_name()).winners;
+  } catch (const BadInput&) {
+    kernel.winners.clear();
+  }
+  return kernel;
+}
+
 std::optional<AppliedWinner> stored_winner(const fs::path& profile_folder, const KernelWinners& kernel,
                                            const Shape& measured) try {
-  for (const AppliedWinner& winner :
-       read_winners(winners_folder(profile_folder) / kernel.file_name()).winners) {
+  for (const AppliedWinner& winner : with_stored_winners(profile_folder, kernel).winners) {
     if (winner.measured != measured || winner.is_dropped) continue;
     if (winner.bounds.are_set()) (void)read_winner_code(profile_folder, winner);
     return winner;
@@ -157,7 +170,6 @@ std::string read_winner_code(const fs::path& profile_folder, const AppliedWinner
 void save_winner(const fs::path& profile_folder, KernelWinners kernel, const Shape& measured,
                  std::optional<AppliedWinner> winner, std::string_view cubin) {
   const fs::path file = winners_folder(profile_folder) / kernel.file_name();
-  if (!winner && !is_file(file)) return;
   const FileLock lock = lock_folder(profile_folder);
   try {
     if (is_file(file)) kernel.winners = read_winners(file).winners;
@@ -172,7 +184,8 @@ void save_winner(const fs::path& profile_folder, KernelWinners kernel, const Sha
     winner->cubin_hash = hash(cubin);
     replace_private_file(code_file(profile_folder, *winner), cubin);
   }
-  if (winner) kernel.winners.push_back(*winner);
+  kernel.winners.push_back(
+      winner.value_or(AppliedWinner{.measured = measured, .block = measured.block, .is_dropped = true}));
   replace_file(file, format_json(json_of(kernel)));
 }
 

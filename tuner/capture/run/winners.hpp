@@ -23,7 +23,7 @@ struct AppliedWinner {
   std::string cubin_hash;  // Only a winner with bounds has code of its own.
   double baseline_us = 0;
   double time_us = 0;
-  bool is_dropped = false;  // It was slower in the program.
+  bool is_dropped = false;  // It was slower in the program, or it only records that nothing won.
 
   [[nodiscard]] double speedup() const { return baseline_us / time_us; }
 };
@@ -47,9 +47,12 @@ struct Replacement {
   Shape shape;
 };
 
-/// Finds the winner for a launch, if there is one. It was measured with the same block and shared memory, and
-/// with a grid that is at most twice or half as large on each axis. The replacement has just the same threads
-/// on each axis.
+/// Finds the nearest launch that was tuned, whether or not anything won there. It had the same block and
+/// shared memory, and a grid that is at most twice or half as large on each axis.
+std::optional<std::size_t> nearest_tuned(const KernelWinners& kernel, const Shape& launch);
+
+/// Applies the winner of that launch, if there is one. The replacement has just the same threads on each
+/// axis.
 std::optional<Replacement> replacement_for(const KernelWinners& kernel, const Shape& launch);
 
 Json json_of(const KernelWinners& kernel);
@@ -60,6 +63,9 @@ KernelWinners parse_winners(const Json& document, const std::string& origin);
 /// out.
 std::vector<KernelWinners> stored_winners(const std::filesystem::path& profile_folder, const Warn& warn);
 
+/// Fills in the kernel's stored winners. A damaged file counts as none, and the next save sets it aside.
+KernelWinners with_stored_winners(const std::filesystem::path& profile_folder, KernelWinners kernel);
+
 /// Finds what is stored for the launch `measured` of that kernel, unless it was dropped or is damaged.
 std::optional<AppliedWinner> stored_winner(const std::filesystem::path& profile_folder,
                                            const KernelWinners& kernel, const Shape& measured);
@@ -67,8 +73,8 @@ std::optional<AppliedWinner> stored_winner(const std::filesystem::path& profile_
 /// Returns a winner's code. Throws BadInput if that is missing or damaged.
 std::string read_winner_code(const std::filesystem::path& profile_folder, const AppliedWinner& winner);
 
-/// Replaces what is stored for the launch `measured` of that kernel with `winner`, or with nothing. Throws
-/// BadInput.
+/// Replaces what is stored for the launch `measured` of that kernel with `winner`, or with a record that
+/// nothing won. Throws BadInput.
 void save_winner(const std::filesystem::path& profile_folder, KernelWinners kernel, const Shape& measured,
                  std::optional<AppliedWinner> winner, std::string_view cubin);
 

@@ -23,6 +23,7 @@ enum class WorkerRequest : std::uint8_t {
   screen,
   sample,
   count,
+  release,  // The answer says whether the worker now waits for another supervisor, with only its context.
 };
 
 enum class Reply : std::uint8_t {

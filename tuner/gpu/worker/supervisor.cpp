@@ -25,9 +25,21 @@ enum class Need : std::uint8_t { context, workload, profiler };
 
 class Supervisor final : public Backend {
  public:
-  Supervisor(std::filesystem::path program, device::GpuBackend::Options options, Seconds timeout)
+  Supervisor(std::filesystem::path program, device::GpuBackend::Options options, Seconds timeout,
+             std::unique_ptr<HelperProcess> borrowed)
       : program_(std::move(program)), options_(std::move(options)), timeout_(timeout) {
-    start();
+    start(std::move(borrowed));
+  }
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
+
+  ~Supervisor() override {
+    try {
+      if (worker_ && worker_->is_borrowed() && is_open_ && ask(WorkerRequest::release).get<bool>())
+        worker_->give_back();
+    } catch (const std::exception&) {
+      worker_.reset();
+    }
   }
 
   Gpu identify() override {
@@ -130,13 +142,9 @@ class Supervisor final : public Backend {
   }
 
  private:
-  void start() {
-    // One hardware queue is all that one stream needs, and a context with fewer starts sooner. A program
-    // that calls autotune::tune may be under `autotune run`, which must not count the trials as its launches.
-    worker_ = std::make_unique<HelperProcess>(
-        Command{{program_, std::string(worker_command)},
-                {},
-                {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}, {"CUDA_LAUNCH_BLOCKING", "0"}, {"AUTOTUNE_RUN", ""}}});
+  void start(std::unique_ptr<HelperProcess> borrowed = nullptr) {
+    worker_ = borrowed ? std::move(borrowed)
+                       : std::make_unique<HelperProcess>(Command{{program_, std::string(worker_command)}});
     is_identified_ = false;
     is_open_ = false;
     is_prepared_ = false;
@@ -292,8 +300,9 @@ class Supervisor final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> supervise(const std::filesystem::path& program,
-                                   const device::GpuBackend::Options& options, Seconds timeout) {
-  return std::make_unique<Supervisor>(program, options, timeout);
+                                   const device::GpuBackend::Options& options, Seconds timeout,
+                                   std::unique_ptr<HelperProcess> borrowed) {
+  return std::make_unique<Supervisor>(program, options, timeout, std::move(borrowed));
 }
 
 }  // namespace autotune

@@ -5,7 +5,7 @@
 
 #include "core/backend.hpp"
 #include "gpu/gpu_backend.hpp"
-#include "support/channel.hpp"
+#include "support/process.hpp"
 
 namespace autotune {
 
@@ -15,7 +15,11 @@ namespace autotune {
 ///
 /// The worker starts at once, so that its context comes up while the caller compiles. `program` is the
 /// `autotune` executable, and `timeout` is for one launch.
+///
+/// A `borrowed` worker serves first, and its context may be up already. At the end it is given back, with its
+/// buffers and kernels freed.
 std::unique_ptr<Backend> supervise(const std::filesystem::path& program,
-                                   const device::GpuBackend::Options& options, Seconds timeout);
+                                   const device::GpuBackend::Options& options, Seconds timeout,
+                                   std::unique_ptr<HelperProcess> borrowed = nullptr);
 
 }  // namespace autotune

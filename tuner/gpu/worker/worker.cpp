@@ -1,5 +1,7 @@
 #include "gpu/worker/worker.hpp"
 
+#include <cstdlib>
+
 #include "gpu/worker/protocol.hpp"
 #include "support/errors.hpp"
 
@@ -13,6 +15,7 @@ class Server {
 
   /// Returns false once a kernel has destroyed the context.
   bool answer(const wire::Value& request) {
+    is_released_ = false;
     try {
       reply(Reply::done, run(request));
     } catch (const device::KernelFault& fault) {
@@ -30,6 +33,12 @@ class Server {
       return !is_fault;
     }
     return true;
+  }
+
+  /// It is empty once a released worker has waited long enough, since even its bare context takes GPU memory.
+  std::optional<std::string> next_request() {
+    constexpr Seconds longest_idle = std::chrono::minutes(1);
+    return is_released_ ? channel_.receive(longest_idle) : channel_.receive();
   }
 
  private:
@@ -56,6 +65,11 @@ class Server {
       case WorkerRequest::is_contended: return backend_->is_contended();
       case WorkerRequest::sample: return backend_->sample(request.at(1), request.at(2), request.at(3));
       case WorkerRequest::count: return backend_->count(request.at(1), request.at(2));
+      case WorkerRequest::release: {
+        is_released_ = backend_ && backend_->can_leave_context();
+        backend_.reset();
+        return is_released_;
+      }
       case WorkerRequest::screen: {
         std::vector<KernelCall> calls;
         std::optional<TimingMethod> method;
@@ -70,13 +84,26 @@ class Server {
   Channel& channel_;
   const BackendFactory& make_backend_;
   std::unique_ptr<Backend> backend_;
+  bool is_released_ = false;
 };
 
 }  // namespace
 
+// NOLINTBEGIN(concurrency-mt-unsafe): there is only one thread yet
+void set_worker_environment() {
+  // One hardware queue is all that one stream needs, and a context with fewer starts sooner.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 1);
+  setenv("CUDA_LAUNCH_BLOCKING", "0", 1);
+  // A program that tunes may be under `autotune run`, which must not count the trials as its launches.
+  setenv("AUTOTUNE_RUN", "", 1);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
 void serve_backend(Channel& channel, const BackendFactory& make_backend) try {
   Server server(channel, make_backend);
-  while (server.answer(wire::decode(channel.receive()))) continue;
+  while (const std::optional<std::string> request = server.next_request()) {
+    if (!server.answer(wire::decode(*request))) return;
+  }
 } catch (const ChannelClosed&) {
   return;
 }

@@ -13,10 +13,14 @@ namespace autotune {
 /// The argument that makes the `autotune` program this helper.
 inline constexpr std::string_view worker_command = "internal-worker";
 
+/// Sets the variables that the driver reads. Call it before any thread starts.
+void set_worker_environment();
+
 using BackendFactory =
     std::function<std::unique_ptr<Backend>(device::GpuBackend::Options, device::GpuBackend::Watchdog)>;
 
-/// Runs requests on the backend that `make_backend` gives, until the channel closes or a kernel faults.
+/// Runs requests on the backend that `make_backend` gives, until the channel closes, a kernel faults, or a
+/// released worker has been idle for a minute.
 void serve_backend(Channel& channel, const BackendFactory& make_backend);
 
 }  // namespace autotune
