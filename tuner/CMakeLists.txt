@@ -88,10 +88,11 @@ add_dependencies(autotune autotune_inject)
 # What the Python package loads. It too brings its own C++ runtime.
 add_library(autotune_python MODULE)
 autotune_add_folders(autotune_python python)
-target_link_libraries(autotune_python PRIVATE autotune_lookup)
+target_link_libraries(autotune_python PRIVATE autotune_tuner)
 target_link_options(autotune_python PRIVATE -static-libstdc++ -static-libgcc LINKER:--undefined=autotune_lookup
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/python/exports.map")
-set_target_properties(autotune_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib/autotune>")
+set_target_properties(autotune_python PROPERTIES CUDA_RUNTIME_LIBRARY None
+                      LIBRARY_OUTPUT_DIRECTORY "$<1:${PROJECT_BINARY_DIR}/lib/autotune>")
 
 # The program finds its files beside it in the build folder, as it does under an install prefix.
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/autotune")

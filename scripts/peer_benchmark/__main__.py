@@ -23,6 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--matmul", action="store_true", help="time each search to within 2%% of the best")
     parser.add_argument("--alone", action="store_true", help="count false winners; search a huge space")
+    parser.add_argument("--python", action="store_true", help="time warm calls inside a running Python")
     parser.add_argument("--repeats", type=int, default=3, help="of each process in --add (%(default)s)")
     parser.add_argument(
         "--runs", type=int, default=20, help="of autotune at each size in --picks (%(default)s)"
@@ -44,11 +45,11 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = parse_arguments()
     try:
-        from . import alone, sections  # noqa: PLC0415 (so that --help works without CuPy)
+        from . import alone, in_python, sections  # noqa: PLC0415 (so that --help works without CuPy)
 
         machine = {"kernel_tuner": version("kernel_tuner"), "cores": len(os.sched_getaffinity(0))}
     except ImportError as error:
-        sys.exit(f"{error}. The benchmark needs: pip install kernel_tuner cupy-cuda13x")
+        sys.exit(f"{error}. The benchmark needs: pip install . kernel_tuner cupy-cuda13x")
 
     with tempfile.TemporaryDirectory() as scratch:
         tools = Tools(arguments.program.resolve(), Path(scratch))
@@ -60,6 +61,7 @@ def main() -> None:
             "picks": partial(sections.picks, tools, arguments.runs),
             "matmul": partial(sections.matmul, tools, arguments.seeds, arguments.peer_seconds),
             "alone": partial(alone.alone, tools),
+            "python": partial(in_python.in_python, tools),
         }
         tools.warm_up()
         results: dict[str, Any] = {"machine": machine}

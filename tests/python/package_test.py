@@ -1,21 +1,12 @@
-"""The Python package, with the program whose GPUs follow the script in tests/cluster/helper.
-
-usage: package_test.py BUILD [TEST]...
-"""
+"""The lookup, tuning a file, errors and the command."""
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
-import textwrap
-import unittest
-from pathlib import Path
 
-BUILD = Path(sys.argv.pop(1)).resolve()
-ROOT = Path(__file__).resolve().parents[2]
+from scripted import BUILD, ScriptedTest
 
 SOURCE = """
 template <int ITEMS> __global__ void k(int n, float* y) {
@@ -33,44 +24,13 @@ SPEC = {
 }
 
 
-class Package(unittest.TestCase):
+class Package(ScriptedTest):
     def setUp(self):
-        scratch = tempfile.TemporaryDirectory(prefix="with space é ")
-        self.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name)
-        package = shutil.copytree(ROOT / "tuner/python/autotune_cuda", self.folder / "site/autotune_cuda")
-        (package / "prefix/bin").mkdir(parents=True)
-        (package / "prefix/bin/autotune").symlink_to(BUILD / "tests/cluster_helper")
-        for name in ["lib", "share"]:
-            (package / "prefix" / name).symlink_to(BUILD / name)
-        self.project = self.folder / "project"
-        self.project.mkdir()
+        super().setUp()
         (self.project / "k.cu").write_text(SOURCE)
         (self.project / "k.json").write_text(json.dumps(SPEC))
-        self.environment = {
-            **{name: value for name, value in os.environ.items() if not name.startswith("AUTOTUNE_")},
-            "PYTHONPATH": str(self.folder / "site"),
-            "XDG_DATA_HOME": str(self.folder / "data"),
-            "XDG_CACHE_HOME": str(self.folder / "cache"),
-            "SCRIPTED_GPUS": "h100",
-            "LD_LIBRARY_PATH": str(BUILD / "tests/fake_driver"),
-            "FAKE_GPUS": "90 132 NVIDIA H100 80GB HBM3|80 108 NVIDIA A100-SXM4-80GB|",
-        }
-
-    def command(self, *arguments):
-        return subprocess.run(
-            arguments, cwd=self.project, env=self.environment, capture_output=True, text=True, check=False
-        )
-
-    def prints(self, script):
-        ran = self.command(
-            sys.executable, "-c", "import autotune_cuda as autotune\n" + textwrap.dedent(script)
-        )
-        self.assertEqual(ran.returncode, 0, ran.stderr)
-        return ran.stdout.splitlines()
-
-    def raises(self, call):
-        return "\n".join(self.prints(f"try: {call}\nexcept autotune.Error as e: print(type(e).__name__, e)"))
+        self.environment["LD_LIBRARY_PATH"] = str(BUILD / "tests/fake_driver")
+        self.environment["FAKE_GPUS"] = "90 132 NVIDIA H100 80GB HBM3|80 108 NVIDIA A100-SXM4-80GB|"
 
     def test_find_gives_the_answers_of_cpp(self):
         sizes = [1, 1000, 2**20, 2**20 + 1, 3 * 2**24]
@@ -132,6 +92,34 @@ class Package(unittest.TestCase):
         self.environment["BUSY_GPU"] = "0"
         self.assertRegex(self.raises('autotune.tune("k.json")'), "^Unavailable .*busy")
 
+    def test_a_worker_serves_the_next_tuning_and_leaves_the_lock_free(self):
+        self.prints("""
+            import subprocess, threading
+            first = threading.Thread(target=autotune.tune, args=["k.json"])
+            first.start(), first.join()
+            subprocess.run([autotune.prefix() / "bin/autotune", "--spec", "k.json"], check=True, timeout=100)
+            autotune.tune("k.json")""")
+        first, of_command, again = self.take_lines("workers")
+        self.assertEqual(first, again)
+        self.assertNotEqual(first, of_command)
+
+    def test_a_worker_that_faulted_or_would_keep_others_off_the_gpu_is_not_kept(self):
+        twice = 'print(autotune.tune("k.json").block, autotune.tune("k.json", flags=["--fresh"]).block)'
+        for name, value, workers in [("FAULTING_BLOCK", "64", 4), ("EXCLUSIVE_GPU", "context", 2)]:
+            self.environment[name] = value
+            self.assertEqual(self.prints(twice), ["(128, 1, 1) (128, 1, 1)"])
+            self.assertGreaterEqual(len(set(self.take_lines("workers"))), workers)
+            del self.environment[name]
+
+    def test_the_progress_bar_counts_the_configs(self):
+        lines = self.prints("""
+            from autotune_cuda._progress import ProgressBar
+            show = ProgressBar.show
+            ProgressBar.show = lambda bar, *step: (show(bar, *step), print(*step))
+            autotune.tune("k.json")""")
+        self.assertIn("k at n=4000000: fastest 128.0 us 3 3", lines)
+        self.assertNotIn("progress", self.notes)
+
     def test_an_interrupt_ends_the_program_too(self):
         program = self.folder / "site/autotune_cuda/prefix/bin/autotune"
         program.unlink()
@@ -160,7 +148,3 @@ class Package(unittest.TestCase):
         )
         self.assertEqual(ran.returncode, 7, ran.stderr)
         self.assertEqual(int(ran.stdout.split()[1], 16) & 1 << signal.SIGPIPE - 1, 0)
-
-
-if __name__ == "__main__":
-    unittest.main()

@@ -1,33 +1,112 @@
 // What the Python package calls through ctypes, besides autotune_lookup. That needs no build for each version
-// of Python. No exception leaves these functions.
+// of Python. autotune_cuda/_library.py mirrors these types. No exception leaves these functions: each returns
+// 0 or the exit status that the command would have, and autotune_python_error then has the message.
 #include <autotune/lookup.h>
 
+#include <span>
 #include <string>
 
 #include <autotune/lookup.hpp>
 
+#include "analysis/elf.hpp"
+#include "capture/recorded_launch.hpp"
+#include "capture/run/winners.hpp"
 #include "profile/lookup/registry.hpp"
 #include "support/folders.hpp"
+#include "support/hash.hpp"
 
-/// As autotune::find, for a script in `folder`. If that fails, it returns null, and points `error` to a
-/// message that lasts until this thread's next call.
-extern "C" const autotune_kernel* autotune_python_find(const char* name, const char* profiles,
-                                                       const char* installed, const char* build,
-                                                       const char* folder, const char** error) try {
-  return reinterpret_cast<const autotune_kernel*>(&autotune::detail::find_selector(
-      name, profiles, installed, build, {.file = folder, .is_script = true}));
-} catch (const std::exception& failure) {
-  thread_local std::string message;
-  message = failure.what();
-  *error = message.c_str();
-  return nullptr;
-}
+namespace autotune::python {
+namespace {
 
-/// Makes the next find read that profile folder, and all sources, again. Returns 0, or -1 on failure.
-extern "C" int autotune_python_forget(const char* profiles) try {
-  autotune::forget_profiles(autotune::profile_folder(profiles));
-  autotune::forget_sources();
+thread_local std::string last_error;
+
+template <class Step>
+int status_of(Step step) try {
+  step();
   return 0;
-} catch (const std::exception&) {
-  return -1;
+} catch (const std::exception& error) {
+  last_error = error.what();
+  return exit_status_of(error);
 }
+
+}  // namespace
+
+struct Bytes {
+  const char* data;
+  std::size_t size;
+};
+
+struct Array {
+  std::uint64_t address;
+  const char* type;  // It is NumPy's name, such as "float32".
+};
+
+extern "C" {
+
+/// The text lasts until this thread's next call.
+const char* autotune_python_error() { return last_error.c_str(); }
+
+/// As autotune::find, for a script in `folder`.
+int autotune_python_find(const char* name, const char* profiles, const char* installed, const char* build,
+                         const char* folder, const autotune_kernel** kernel) {
+  return status_of([&] {
+    *kernel = reinterpret_cast<const autotune_kernel*>(
+        &detail::find_selector(name, profiles, installed, build, {.file = folder, .is_script = true}));
+  });
+}
+
+/// Makes the next find read that profile folder, and all sources, again.
+int autotune_python_forget(const char* profiles) {
+  return status_of([&] {
+    forget_profiles(profile_folder(profiles));
+    forget_sources();
+  });
+}
+
+/// It cannot fail, and returns the ordinal.
+int autotune_python_current_device() { return detail::Driver::instance().current_device(); }
+
+int autotune_python_is_recording_graph(CUstream stream, bool* answer) {
+  return status_of([&] { *answer = is_recording_graph(stream); });
+}
+
+/// Says whether two cubins have the same instructions for a kernel. They may still differ in a file's name.
+int autotune_python_is_same_code(Bytes first, Bytes second, const char* symbol, bool* answer) {
+  return status_of([&] {
+    const auto text_of = [&](Bytes cubin) {
+      return Elf({cubin.data, cubin.size}).contents(std::string(".text.") + symbol);
+    };
+    *answer = !text_of(first).empty() && text_of(first) == text_of(second);
+  });
+}
+
+/// As capture_recorded_launch.
+int autotune_python_capture(void (*launch)(CUstream), CUstream callers_stream, const Bytes* code,
+                            int code_count, const Array* arrays, int array_count, const char* folder) {
+  return status_of([&] {
+    LaunchToRecord request{.launch = launch, .callers_stream = callers_stream};
+    for (const auto& [data, size] : std::span(code, code_count)) request.code.emplace_back(data, size);
+    for (const auto& [address, name] : std::span(arrays, array_count)) {
+      // An array of bytes is often plain memory, which the kernel gives a type of its own.
+      const std::optional<DataType> type = parse_data_type(name);
+      if (type && address != 0 && info(type->element).bytes > 1) request.array_types[address] = type->element;
+    }
+    capture_recorded_launch(request, folder);
+  });
+}
+
+/// Says whether a launch near `shape` was tuned on the current GPU. If its winner is proved for `shape` too,
+/// and needs no other code, that replaces `shape`.
+int autotune_python_apply(const char* profiles, const char* symbol, Bytes code, Shape* shape,
+                          bool* is_tuned) {
+  return status_of([&] {
+    const KernelWinners kernel = with_stored_winners(
+        profile_folder(profiles), {symbol, current_gpu_model(), hash({code.data, code.size})});
+    *is_tuned = nearest_tuned(kernel, *shape).has_value();
+    const std::optional<Replacement> replacement = replacement_for(kernel, *shape);
+    if (replacement && !kernel.winners[replacement->winner].bounds.are_set()) *shape = replacement->shape;
+  });
+}
+
+}  // extern "C"
+}  // namespace autotune::python

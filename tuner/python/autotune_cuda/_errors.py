@@ -12,3 +12,8 @@ class BadInput(Error, ValueError):
 
 class Unavailable(Error):
     """There is no usable GPU or CUDA Toolkit."""
+
+
+def error_of(status: int, message: str) -> Error:
+    """Returns the exception that stands for one of the command's exit statuses."""
+    return {1: Refusal, 2: BadInput, 3: Unavailable}.get(status, Error)(message)

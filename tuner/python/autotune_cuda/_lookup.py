@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, SupportsIndex
 
 from autotune_cuda._errors import BadInput, Error
+from autotune_cuda._library import check, library
 from autotune_cuda._program import prefix
 
 Dims = tuple[int, int, int]
@@ -44,14 +45,6 @@ class CConfig(ctypes.Structure):
         ("param_count", ctypes.c_int),
         ("reserved", ctypes.c_int * 3),
     )
-
-
-@functools.cache
-def library() -> ctypes.CDLL:
-    loaded = ctypes.CDLL(str(prefix() / "lib/autotune/libautotune_python.so"))
-    loaded.autotune_python_find.restype = ctypes.c_void_p
-    loaded.autotune_last_error.restype = ctypes.c_char_p
-    return loaded
 
 
 class Lookup:
@@ -103,14 +96,13 @@ def find(name: str, profiles: PathLike = "", build: str = "") -> Lookup:
 @functools.cache
 def find_once(name: str, profiles: str, build: str, folder: Path) -> ctypes.c_void_p:
     texts = (name, profiles, str(prefix() / "share/autotune/profiles"), build, str(folder))
-    error = ctypes.c_char_p()
-    kernel = library().autotune_python_find(*map(os.fsencode, texts), ctypes.byref(error))
-    if not kernel:
-        raise Error(os.fsdecode(error.value or b""))
-    return ctypes.c_void_p(kernel)
+    kernel = ctypes.c_void_p()
+    if library().autotune_python_find(*map(os.fsencode, texts), ctypes.byref(kernel)):
+        raise Error(os.fsdecode(library().autotune_python_error()))
+    return kernel
 
 
 def forget(profiles: PathLike) -> None:
     """Makes the next `find` read that folder and the sources again."""
     find_once.cache_clear()
-    library().autotune_python_forget(os.fsencode(absolute(profiles)))
+    check(library().autotune_python_forget(os.fsencode(absolute(profiles))))

@@ -1,5 +1,6 @@
 """Finds and runs the `autotune` program that the package holds."""
 
+import contextlib
 import os
 import re
 import signal
@@ -11,9 +12,8 @@ from pathlib import Path
 
 from cuda.pathfinder import find_nvidia_binary_utility
 
-from autotune_cuda._errors import BadInput, Error, Refusal, Unavailable
-
-ERROR_OF_STATUS: dict[int, type[Error]] = {1: Refusal, 2: BadInput, 3: Unavailable}
+from autotune_cuda._errors import error_of
+from autotune_cuda._progress import ProgressBar
 
 
 def prefix() -> Path:
@@ -32,7 +32,7 @@ def environment() -> dict[str, str]:
     return {**os.environ, "PATH": os.pathsep.join(folders)}
 
 
-def run(arguments: Sequence[str]) -> str:
+def run(arguments: Sequence[str], pass_fds: Sequence[int] = ()) -> str:
     """Returns what the program prints. Its notes go to sys.stderr, where a notebook shows them."""
     with (
         tempfile.TemporaryFile("w+", encoding="utf-8") as output,
@@ -41,18 +41,22 @@ def run(arguments: Sequence[str]) -> str:
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.PIPE,
+            pass_fds=pass_fds,
             env=environment(),
             encoding="utf-8",
             errors="replace",
         ) as process,
+        contextlib.closing(ProgressBar()) as bar,
     ):
         failure = ""
         try:
             for line in process.stderr or []:
-                if failure or re.match("autotune: (?!warning:)", line):
+                if step := re.match(r"progress (\d+)/(\d+) (.*)", line):
+                    bar.show(step[3], int(step[1]), int(step[2]))
+                elif failure or re.match("autotune: (?!warning:)", line):
                     failure += line
                 else:
-                    sys.stderr.write(line)
+                    bar.write(line)
         except BaseException:
             # A notebook interrupts only its own process. The program keeps the trials that it has finished.
             process.send_signal(signal.SIGINT)
@@ -60,7 +64,7 @@ def run(arguments: Sequence[str]) -> str:
             raise
         if status := process.wait():
             message = failure.removeprefix("autotune: ").strip() or f"autotune ended with status {status}"
-            raise ERROR_OF_STATUS.get(status, Error)(message)
+            raise error_of(status, message)
         sys.stderr.write(failure)
         output.seek(0)
         return output.read()

@@ -24,6 +24,9 @@ class Result:
     params: dict[str, int | str]
     time_us: float
     baseline_us: float
+    block_freedom: str
+    block_freedom_reason: str = field(repr=False)
+    unverifiable: str = field(repr=False)  # If this is not empty, it says why faster configs were not taken.
     trials: list[dict[str, Any]] = field(repr=False)
     profiles: str = field(repr=False)
     other_sizes: tuple["Result", ...] = field(default=(), repr=False)
@@ -32,7 +35,7 @@ class Result:
     def from_json(
         cls, result: dict[str, Any], profiles: str, other_sizes: tuple["Result", ...] = ()
     ) -> "Result":
-        best = result["best"]
+        best, advice = result["best"], result.get("advice", {})
         return cls(
             result["kernel"],
             result["size"],
@@ -42,6 +45,9 @@ class Result:
             best["params"],
             best["time_us"],
             result["baseline"]["time_us"],
+            result.get("block_freedom", "tested"),
+            result.get("block_freedom_reason", ""),
+            advice["reason"] if advice.get("verdict") == "unverifiable" else result.get("unverifiable", ""),
             result["trials"],
             profiles,
             other_sizes,

@@ -1,13 +1,17 @@
-"""Tunes in the `autotune` program, so that no faulting config can harm this process."""
+"""The calls that tune."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, overload
 
-from autotune_cuda._errors import Refusal
-from autotune_cuda._lookup import PathLike, absolute, forget
-from autotune_cuda._program import run
+from autotune_cuda._call import Shape, Sides
+from autotune_cuda._engine import Settings, run_tuning, tune_call
+from autotune_cuda._frameworks import framework_of
+from autotune_cuda._lookup import PathLike, absolute
 from autotune_cuda._result import Result
+from autotune_cuda._winners import Winners
 
 Size = int | str | Mapping[str, int | str]
 
@@ -18,36 +22,105 @@ def size_flag(size: Size) -> str:
     return f"--size={size}"
 
 
+def tune_file(
+    file: PathLike,
+    *,
+    settings: Settings,
+    kernel: str = "",
+    params: Mapping[str, Sequence[int | str]] | None = None,
+    sizes: Size | Sequence[Size] = (),
+    device: int = 0,
+) -> Result:
+    path = Path(file).absolute()
+    kind = "capture" if path.is_dir() else "spec" if path.suffix == ".json" else "source"
+    arguments = [f"--{kind}={path}", *([f"--kernel={kernel}"] if kernel else [])]
+    for name, values in (params or {}).items():
+        arguments.append(f"--set=params.{name}={json.dumps(list(values), default=int)}")
+    arguments += map(size_flag, [sizes] if isinstance(sizes, int | str | Mapping) else sizes)
+    return run_tuning(arguments, device, settings)
+
+
+def tune_launch(
+    kernel: Any,
+    grid: Sides,
+    block: Sides,
+    args: Sequence[Any] = (),
+    *,
+    settings: Settings,
+    shared_bytes: int = 0,
+    stream: Any = None,
+    cooperative: bool = False,
+) -> Result:
+    shape = Shape.of(grid, block, shared_bytes)
+    return tune_call(framework_of(kernel).call_of(kernel, shape, args, stream, cooperative), settings)
+
+
+@overload
 def tune(
     file: PathLike,
+    /,
     *,
     kernel: str = "",
     params: Mapping[str, Sequence[int | str]] | None = None,
     sizes: Size | Sequence[Size] = (),
+    device: int = 0,
     budget: int | str | None = None,
     profiles: PathLike = "",
-    device: int = 0,
     flags: Sequence[str] = (),
+) -> Result: ...
+
+
+@overload
+def tune(
+    kernel: Any,
+    grid: Sides,
+    block: Sides,
+    args: Sequence[Any] = (),
+    *,
+    shared_bytes: int = 0,
+    stream: Any = None,
+    cooperative: bool = False,
+    budget: int | str | None = None,
+    profiles: PathLike = "",
+    flags: Sequence[str] = (),
+) -> Result: ...
+
+
+def tune(
+    *arguments: Any,
+    budget: int | str | None = None,
+    profiles: PathLike = "",
+    flags: Sequence[str] = (),
+    **keywords: Any,
 ) -> Result:
-    """Tunes a spec, or a CUDA source file whose spec is then inferred. It stores the winners for `find`.
+    """Finds the fastest launch that gives the baseline's results, and stores it.
+
+    It takes a CuPy RawKernel, a Numba kernel or a cuda.core Kernel, with a launch that is known to be right.
+    The kernel does not run in this process, and no array changes. The winner is verified for these arguments.
+
+        best = tune(saxpy, grid, block, (n, a, x, y))
+        saxpy(best.grid, best.block, (n, a, x, y))
+
+    It also takes a spec, a capture's folder, or a CUDA source file whose spec is then inferred.
 
         best = tune("scale.cu", kernel="scale<ITEMS>", params={"ITEMS": [1, 2, 4]}, sizes=["16M"])
 
     `flags` takes any other options of the command. Raises BadInput, Refusal or Unavailable.
     """
-    path = Path(file).absolute()
-    arguments = [f"--spec={path}" if path.suffix == ".json" else f"--source={path}", f"--device={device}"]
-    options = {"kernel": kernel, "budget": budget, "profiles": absolute(profiles)}
-    arguments += [f"--{name}={value}" for name, value in options.items() if value not in ("", None)]
-    for name, values in (params or {}).items():
-        arguments.append(f"--set=params.{name}={json.dumps(list(values), default=int)}")
-    arguments += map(size_flag, [sizes] if isinstance(sizes, int | str | Mapping) else sizes)
-    try:
-        output = json.loads(run(["tune", *arguments, *flags, "--json", "--require-gpu"]))
-    finally:
-        forget(profiles)
-    if not output["results"]:
-        raise Refusal("nothing was tuned, since the profile is fresh; leave out --if-needed")
-    first, *others = output["results"]
-    folder = str(Path(output["profile"]).parent)
-    return Result.from_json(first, folder, tuple(Result.from_json(other, folder) for other in others))
+    is_file = bool(arguments) and isinstance(arguments[0], str | os.PathLike)
+    settings = Settings(absolute(profiles), budget, flags)
+    return (tune_file if is_file else tune_launch)(*arguments, settings=settings, **keywords)
+
+
+def tuned(kernel: Any, *, budget: int | str | None = None, profiles: PathLike = "") -> Any:
+    """Wraps a kernel, so that it is tuned at its first launch in each range of sizes. It is also a decorator.
+
+        fast = tuned(saxpy)
+        fast(grid, block, (n, a, x, y))      # CuPy
+        fast[grid, block](n, a, x, y)        # Numba
+        fast(stream, config, n, a, x, y)     # cuda.core, in place of launch(stream, config, saxpy, ...)
+
+    Only a block that is proved to give the same results for all arguments is applied. The winners are stored,
+    so a later process tunes nothing again. If tuning fails, it warns, and launches the kernel as it is.
+    """
+    return framework_of(kernel).wrap(kernel, Winners(Settings(absolute(profiles), budget)))

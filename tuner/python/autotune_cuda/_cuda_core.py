@@ -1,0 +1,77 @@
+"""cuda.core's Kernel."""
+
+import functools
+import gc
+import operator
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from cuda.bindings import driver
+from cuda.core import Device, LaunchConfig, ObjectCode, Stream, launch
+
+from autotune_cuda._arrays import address_of, types_by_address
+from autotune_cuda._call import Call, Shape, handle_of, is_in_graph
+from autotune_cuda._errors import BadInput
+from autotune_cuda._winners import Winners
+
+SHAPE_KEYS = ("grid", "block", "shmem_size")
+OTHER_KEYS = [name for name in dir(LaunchConfig) if not name.startswith("_") and name not in SHAPE_KEYS]
+
+
+@functools.lru_cache(maxsize=64)
+def symbol_and_code(kernel: Any) -> tuple[str, bytes]:
+    """A Kernel does not lead to its ObjectCode, so this looks for the one that has its library."""
+    _, name = driver.cuKernelGetName(kernel.handle)
+    _, library = driver.cuKernelGetLibrary(kernel.handle)
+    for candidate in gc.get_objects():
+        if type(candidate) is not ObjectCode or candidate.code_type not in ("cubin", "ptx", "fatbin"):
+            continue
+        try:
+            if int(candidate.handle) != int(library):
+                continue
+        except Exception:  # Asking for the handle loads the code, which may be for another GPU.
+            continue
+        code = candidate.code
+        return name.decode(), Path(code).read_bytes() if isinstance(code, str | os.PathLike) else bytes(code)
+    raise BadInput(
+        f"the code of {name.decode()} is gone; keep its ObjectCode in a variable, as in "
+        '`code = program.compile("cubin")` and `kernel = code.get_kernel(name)`'
+    )
+
+
+def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, cooperative: bool = False) -> Call:
+    Device().set_current()
+    symbol, code = symbol_and_code(kernel)
+
+    def prepare() -> tuple[dict[int, str], Callable[[int], None]]:
+        values = [arg if (address := address_of(arg)) is None else address for arg in args]
+        config = LaunchConfig(**dict(zip(SHAPE_KEYS, shape, strict=True)), is_cooperative=cooperative)
+        return types_by_address(args), lambda handle: launch(
+            Stream.from_handle(handle), config, kernel, *values
+        )
+
+    return Call(symbol, [code], shape, handle_of(stream), prepare)
+
+
+def wrap(kernel: Any, winners: Winners) -> Callable[..., None]:
+    symbol_and_code(kernel)  # The ObjectCode may be gone by the first launch.
+    known, current_device = winners.known, winners.current_device
+    other_settings = operator.attrgetter(*OTHER_KEYS)
+    plain = other_settings(LaunchConfig(grid=1, block=1))
+
+    def launch_tuned(stream: Any, config: Any, *args: Any) -> None:
+        # A cluster or a dependent launch ties blocks together in ways that the proof does not cover.
+        if other_settings(config) == plain:
+            key = config.grid, config.block, config.shmem_size, current_device()
+            best = known.get(key)
+            # A GraphBuilder stands for the stream that it captures.
+            if best is None and not is_in_graph(getattr(stream, "stream", stream)):
+                shape = winners.find(call_of(kernel, Shape.of(*key[:3]), args, stream))
+                best = LaunchConfig(**dict(zip(SHAPE_KEYS, shape, strict=True)))
+                winners.remember(key, best)
+            config = best or config
+        launch(stream, config, kernel, *args)
+
+    return launch_tuned
