@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "core/burst_length.hpp"
 #include "jobs/spec_validation.hpp"
 #include "spec/spec_file.hpp"
 
@@ -50,7 +51,8 @@ Launched FakeBackend::run_of(const KernelCall& call) const {
           call.shared_bytes};
 }
 
-Outcome FakeBackend::launch(const Launched& run, int samples) const {
+Outcome FakeBackend::launch(const Launched& run, int samples, int launches) {
+  seconds += launches * time_us(run) / 1e6;
   if (const Status failure = status(run); failure != Status::ok) return {failure, "as scripted", {}};
   return {Status::ok, {}, std::vector(static_cast<std::size_t>(samples), time_us(run))};
 }
@@ -59,7 +61,7 @@ Outcome FakeBackend::prepare(const Workload& workload) {
   ++workloads;
   n_ = workload.baseline.counts.front();
   data_ = workload.data.kind;
-  Outcome outcome = launch(run_of(workload.baseline), 0);
+  Outcome outcome = launch(run_of(workload.baseline), 1, 2);
   outcome.written = {written};
   return outcome;
 }
@@ -70,7 +72,7 @@ void FakeBackend::screen(const std::vector<KernelCall>& calls, const std::option
     Launched run = run_of(call);
     run.method = method.value_or(TimingMethod{});
     (method ? screened : probed).push_back(run);
-    sink(launch(run, method ? 2 : 0));
+    sink(launch(run, method ? 2 : 0, method && time_us(run) <= very_long_launch_us ? 2 : 1));
   }
 }
 
@@ -81,7 +83,7 @@ std::vector<Outcome> FakeBackend::sample(const std::vector<KernelCall>& calls, c
     Launched run = run_of(call);
     run.in_race = true;
     run.method = method;
-    outcomes.push_back(launch(run, rounds));
+    outcomes.push_back(launch(run, rounds, 1 + rounds));
   }
   return outcomes;
 }
@@ -108,12 +110,15 @@ KernelProfile EngineFixture::tune(const std::string& patch, const Journal& journ
     explicit Recorder(EngineFixture& owner) : fixture(owner) {}
     void profile_changed(const KernelProfile& profile) override { fixture.saved.push_back(profile); }
     void size_finished(const SizeReport& report) override { fixture.reports.push_back(report); }
+    void advanced(const TuningStep& step) override {
+      fixture.steps.emplace_back(fixture.backend.seconds, step);
+    }
     void warn(const std::string& text) override { fixture.warnings.push_back(text); }
     EngineFixture& fixture;
   } recorder(*this);
   Job job = job_with(patch);
   job.journal = &journal;
-  Executor executor(backend, backend.session);
+  Executor executor(backend, backend.session, [this] { return backend.seconds; });
   return autotune::tune(job, executor, recorder).profile;
 }
 

@@ -72,10 +72,11 @@ class FakeBackend final : public Backend {
   std::vector<Launched> screened;  // and timed
   std::vector<Launched> probed;
   int workloads = 0;
+  double seconds = 0;  // It is the executor's clock, which each launch advances as the real backend's would.
 
  private:
   [[nodiscard]] Launched run_of(const KernelCall& call) const;
-  [[nodiscard]] Outcome launch(const Launched& run, int samples) const;
+  Outcome launch(const Launched& run, int samples, int launches);
 
   FakeProvider& provider_;
   std::int64_t n_ = 0;
@@ -107,6 +108,7 @@ class EngineFixture : public Scratch {
   std::vector<SizeReport> reports;
   std::vector<KernelProfile> saved;
   std::vector<std::string> warnings;
+  std::vector<std::pair<double, TuningStep>> steps;  // with the time of each
 };
 
 }  // namespace autotune::test

@@ -111,13 +111,20 @@ class Package(ScriptedTest):
             self.assertGreaterEqual(len(set(self.take_lines("workers"))), workers)
             del self.environment[name]
 
+    def test_a_budget_that_runs_out_keeps_what_was_stored(self):
+        lines = self.prints("""
+            autotune.tune("k.json")
+            print(autotune.tune("k.json", budget="0.001s").block, autotune.find("k")(10**6).block)""")
+        self.assertEqual(lines, ["(256, 1, 1) (128, 1, 1)"])
+        self.assertRegex(self.notes, r"keeps its baseline.* --budget \d+s should")
+
     def test_the_progress_bar_counts_the_configs(self):
         lines = self.prints("""
             from autotune_cuda._progress import ProgressBar
             show = ProgressBar.show
             ProgressBar.show = lambda bar, *step: (show(bar, *step), print(*step))
             autotune.tune("k.json")""")
-        self.assertIn("k at n=4000000: fastest 128.0 us 3 3", lines)
+        self.assertIn("k at n=4000000: searching, fastest 128.0 us 3 3", lines)
         self.assertNotIn("progress", self.notes)
 
     def test_an_interrupt_ends_the_program_too(self):

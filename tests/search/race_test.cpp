@@ -32,7 +32,9 @@ class Track {
   }
 
   Sampler sampler() { return std::bind_front(&Track::sample, this); }
-  std::optional<std::size_t> winner() { return run_race(sampler(), trials, {0, {everyone}}).winners.at(0); }
+  std::optional<std::size_t> winner(bool is_brief = false) {
+    return run_race(sampler(), trials, {0, {everyone}, {}, is_brief}).winners.at(0);
+  }
 
   std::vector<Trial> trials;
   std::vector<std::size_t> everyone;
@@ -58,6 +60,17 @@ TEST(Race, IdenticalConfigsWinAtMostOnceInAHundred) {
       EXPECT_LE(wins, 10) << time_us << " us, noise " << noise;
     }
   }
+}
+
+TEST(Race, ABriefOneIsAsSeldomWrongAndFindsAGainWellAboveTheNoise) {
+  for (const double noise : {0.002, 0.02, 0.1}) {
+    int wins = 0;
+    for (unsigned seed = 0; seed < 2000; ++seed)
+      wins += Track(std::vector(100, 1e6), noise, seed).winner(true) ? 1 : 0;
+    EXPECT_LE(wins, 20) << "noise " << noise;
+  }
+  for (unsigned seed = 0; seed < 100; ++seed)
+    EXPECT_EQ(Track({1e6, 1e6, 0.97e6}, 0.002, seed).winner(true), 2) << seed;
 }
 
 TEST(Race, AClearGainWins) {
@@ -102,7 +115,9 @@ TEST(Race, EachClassHasItsWinnerAndOfTheLosersOnlyThoseForComparisonRun) {
 
 TEST(Beats, NeedsEnoughRounds) {
   EXPECT_FALSE(beats({}, {}));
-  EXPECT_FALSE(beats(std::vector(6, 1.0), std::vector(6, 2.0)));
+  EXPECT_FALSE(beats(std::vector(2, 1.0), std::vector(2, 2.0)));
+  EXPECT_FALSE(beats(std::vector{1.0, 1.0, 1.4}, std::vector(3, 2.0)));
+  EXPECT_TRUE(beats(std::vector{1.0, 1.0, 1.3}, std::vector(3, 2.0)));
   EXPECT_TRUE(beats(std::vector(8, 1.0), std::vector(8, 2.0)));
 }
 

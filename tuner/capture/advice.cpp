@@ -157,6 +157,9 @@ Retuning advise(const Capture& capture, const BlockAnalysis& blocks, const WorkD
   if (report.best != report.baseline) {
     advice.best = report.best == 0 ? report.baseline : report.best;
     AdviceWriter(capture, division, report.trials[report.best].launch, advice).write(blocks);
+  } else if (report.needed_budget > 0) {
+    advice.verdict = skipped;
+    advice.reason = report.lack_of_time();
   } else if (division.kind == WorkDivision::Kind::unclear || !report.unverifiable.empty()) {
     advice.verdict = unverifiable;
     advice.reason =

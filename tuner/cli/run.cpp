@@ -37,8 +37,7 @@ class CaptureTuner final : public Progress {
     show_progress(fmt::format("{}: replaying", name_));
     try {
       Executor& executor = executor_for(capture.gpu);
-      CaptureJob captured(capture, executor, inputs_.compilers_for(capture));
-      if (!options_.budget.empty()) captured.job.budget = parse_budget(options_.budget);
+      CaptureJob captured(capture, executor, inputs_.compilers_for(capture), budget_of(options_, {}));
       captured.job.seed = options_.seed;
       return save_winner_and_advise(captured, autotune::tune(captured.job, executor, *this).reports.front(),
                                     options_);
@@ -53,10 +52,7 @@ class CaptureTuner final : public Progress {
     }
   }
 
-  void screened(const Values& /*size*/, std::size_t configs, std::size_t planned,
-                double /*fastest_us*/) override {
-    show_progress(name_, configs, planned);
-  }
+  void advanced(const TuningStep& step) override { show_step(name_, step); }
 
  private:
   Executor& executor_for(const GpuModel& model) {

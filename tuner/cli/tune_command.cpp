@@ -34,10 +34,8 @@ class TuneCommand::KernelProgress final : public Progress {
         name_(std::move(name)),
         gpu_(std::move(gpu)) {}
 
-  void screened(const Values& size, std::size_t configs, std::size_t planned, double fastest_us) override {
-    show_progress(fmt::format("{} at {}{}", name_, to_string(size),
-                              std::isfinite(fastest_us) ? ": fastest " + format_time(fastest_us) : ""),
-                  configs, planned);
+  void advanced(const TuningStep& step) override {
+    show_step(fmt::format("{} at {}", name_, to_string(step.size)), step);
   }
 
   void profile_changed(const KernelProfile& profile) override {
@@ -70,8 +68,10 @@ class TuneCommand::KernelProgress final : public Progress {
 
  private:
   void publish(const SizeReport& report, bool shows) const {
-    StoredTrials trials = stored_trials(name_, gpu_, results.profile, report);
-    if (is_saved) command_.keep_trials(trials);
+    const bool is_tuned = report.needed_budget == 0;
+    StoredTrials trials = is_tuned ? stored_trials(name_, gpu_, results.profile, report)
+                                   : StoredTrials{.kernel = name_, .gpu = gpu_, .report = report};
+    if (is_saved && is_tuned) command_.keep_trials(trials);
     if (shows) command_.show(std::move(trials));
   }
 
@@ -79,6 +79,13 @@ class TuneCommand::KernelProgress final : public Progress {
   std::string name_;
   GpuModel gpu_;
 };
+
+void show_step(const std::string& title, const TuningStep& step) {
+  std::string text = title + (step.is_verifying ? ": verifying" : ": searching");
+  if (std::isfinite(step.fastest_us)) text += ", fastest " + format_time(step.fastest_us);
+  if (step.seconds_left >= 1) text += fmt::format(", about {:.0f} s left", step.seconds_left);
+  show_progress(text, step.screened, step.planned);
+}
 
 LockedGpu::LockedGpu(std::unique_ptr<Backend> worker)
     : lock(std::move(worker), warn), executor(lock.backend(), lock.session()), counters(warn) {}
@@ -122,7 +129,7 @@ TuneCommand::Result TuneCommand::tune(SourceKernel& kernel, LockedGpu& card, con
 
 void TuneCommand::tune(const Capture& capture, LockedGpu& card) try {
   show_progress(fmt::format("{}: replaying", capture.name()));
-  CaptureJob captured(capture, card.executor, inputs_.compilers_for(capture));
+  CaptureJob captured(capture, card.executor, inputs_.compilers_for(capture), budget_of(options_, {}));
   apply_flags(captured.job);
   const Retuning advice =
       save_winner_and_advise(captured, run_job(captured.job, card).reports.front(), options_);
@@ -176,9 +183,14 @@ KernelResults TuneCommand::measure(SourceKernel& kernel, LockedGpu& card, const 
 
   KernelResults results = run_job(job, card, part);
 
+  // Parts can be joined only if each has every size.
+  if (const SizeReport& last = results.reports.back();
+      last.needed_budget > 0 && !(options_.shard.empty() && part.is_whole()))
+    throw Refusal("{} at {}: {}", name, to_string(last.size), last.lack_of_time());
+
   // Nobody can change the launch site of a built-in kernel.
   const KernelProfile& profile = results.profile;
-  if (options_.shard.empty() && part.is_whole() && !profile.is_built_in(name)) {
+  if (options_.shard.empty() && part.is_whole() && !profile.sizes.empty() && !profile.is_built_in(name)) {
     const std::scoped_lock lock(mutex_);
     for (std::string& advice : advice_for(job.spec, kernel.unit().sources(), profile, gpu.sm_count)) {
       if (std::ranges::count(advice_, advice) == 0) advice_.push_back(std::move(advice));

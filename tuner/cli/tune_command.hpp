@@ -90,6 +90,9 @@ class TuneCommand {
   int status_ = 0;
 };
 
+/// Shows a line of progress, which starts with `title`.
+void show_step(const std::string& title, const TuningStep& step);
+
 /// Stores the winner of a capture for `run --apply`, and returns the advice. A failure to store only warns.
 Retuning save_winner_and_advise(CaptureJob& captured, const SizeReport& report, const Options& options);
 

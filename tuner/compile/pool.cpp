@@ -43,7 +43,7 @@ CompilePool::~CompilePool() {
 }
 
 std::shared_future<Compiled> CompilePool::submit(const CompileRequest& request, const std::string& contents) {
-  constexpr int cache_format = 7;  // Raise this when Compiled, or the code that fills it, changes.
+  constexpr int cache_format = 8;  // Raise this when Compiled, or the code that fills it, changes.
   Job job{encode(request), {}, {}};
   job.key = hash(fmt::format("{} {} {} {}", cache_format, AUTOTUNE_VERSION, contents, job.request));
   std::shared_future<Compiled> result = job.result.get_future();

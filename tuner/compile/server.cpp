@@ -6,6 +6,7 @@
 #include "compile/ptx.hpp"
 #include "compile/sources.hpp"
 #include "compile/tokens.hpp"
+#include "core/executor.hpp"
 #include "core/gpu_wire.hpp"
 #include "support/errors.hpp"
 #include "support/hash.hpp"
@@ -30,7 +31,8 @@ AUTOTUNE_WIRE(ScalarField, v.name, v.offset, v.bytes, v.is_pointer, v.element, v
 AUTOTUNE_WIRE(KernelInfo, v.entry, v.parameter_types, v.parameter_bytes, v.symbols, v.resources, v.code_hash,
               v.blocks, v.required_block, v.uses_dynamic_shared, v.syncs_grid, v.prints, v.bounds,
               v.limits_registers, v.instructions_hash, v.may_wait, v.is_self_contained)
-AUTOTUNE_WIRE(Compiled, v.error, v.cubin, v.jit_image, v.linked, v.kernel, v.ptx, v.parameter_fields)
+AUTOTUNE_WIRE(Compiled, v.error, v.cubin, v.jit_image, v.linked, v.kernel, v.ptx, v.parameter_fields,
+              v.compile_seconds)
 
 std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::string>& defines,
                            const std::string& kernel) {
@@ -76,6 +78,7 @@ Compiled compile(const CompileRequest& request) {
       compiled.parameter_fields = read_parameter_fields(debug.cubin, read_ptx(debug.ptx).entry);
       return compiled;
     }
+    const double start = steady_seconds();
     Binary binary = request.compiler == Compiler::nvrtc
                         ? compile_with_nvrtc(request)
                         : compile_with_nvcc(request, request.unit, request.kernel);
@@ -83,6 +86,7 @@ Compiled compile(const CompileRequest& request) {
     for (const auto& [path, text_hash] : request.files) {
       if (hash(read_source(path)) != text_hash) throw BadInput("{} was edited during this run", path);
     }
+    compiled.compile_seconds = steady_seconds() - start;
     compiled.kernel = read_ptx(binary.ptx);
     read_cubin(binary.cubin, compiled.kernel);
     compiled.ptx = std::move(binary.ptx);

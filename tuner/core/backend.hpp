@@ -122,7 +122,8 @@ class Backend {
   /// The block size from cudaOccupancyMaxPotentialBlockSize.
   virtual int suggested_block(const KernelCall& call) = 0;
 
-  /// Fills the buffers and records the reference. Calls are checked against it until the next workload.
+  /// Fills the buffers and records the reference. Calls are checked against it until the next workload. The
+  /// outcome's one sample is the baseline's rough time.
   virtual Outcome prepare(const Workload& workload) = 0;
 
   /// Returns `wrong` if the baseline's time changes when it runs repeatedly on its own output.

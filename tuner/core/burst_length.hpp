@@ -34,6 +34,12 @@ inline int screening_samples(int burst, double own_us, double fastest_us) {
   return own_us > long_launch_us || (burst == 1 && own_us > 1.15 * fastest_us + 5) ? 1 : 3;
 }
 
+/// Above this, a single launch is as exact as a burst, and every launch is felt. The launch that verifies a
+/// config is then its screening sample too, and each later stage takes as few samples as it can.
+inline constexpr double very_long_launch_us = 25'000;
+
+inline int drift_samples(double baseline_us) { return baseline_us > very_long_launch_us ? 1 : 5; }
+
 /// Whether a kernel's time on fresh data and on its own output differ by more than a timer's noise.
 inline bool differs_by_drift(const Timing& fresh, const Timing& drifted) {
   const double margin = fresh.time_us * (0.03 + 2 * (fresh.noise + drifted.noise)) + 0.3;

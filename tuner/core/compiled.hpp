@@ -85,6 +85,8 @@ struct Compiled {
   std::string ptx;
   std::vector<std::vector<ScalarField>> parameter_fields;  // Only a request for the fields fills this.
 
+  double compile_seconds = 0;  // It is kept in the cache, so it says what a similar compile would take.
+
   [[nodiscard]] bool ok() const { return error.empty(); }
 };
 

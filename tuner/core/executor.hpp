@@ -1,11 +1,20 @@
 #pragma once
 
+#include <cmath>
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "core/backend.hpp"
 
 namespace autotune {
+
+/// An Executor's call would have ended after its deadline. It is no Error, so that it passes the handlers of
+/// a config's own failures.
+struct OutOfTime : std::exception {};
+
+/// Returns seconds since any fixed moment.
+double steady_seconds();
 
 /// Runs and verifies launches on one GPU. A launch is checked against the output of its workload's baseline,
 /// and a Backend holds only one workload. So each call names its workload, and the executor loads that when
@@ -18,7 +27,22 @@ namespace autotune {
 /// together. Every call but `reference` throws Refusal if the workload's baseline fails.
 class Executor {
  public:
-  Executor(Backend& backend, GpuSession session) : backend_(backend), session_(std::move(session)) {}
+  /// While this exists, a call throws OutOfTime in place of launching, if it would end after the time `at`.
+  class Deadline {
+   public:
+    Deadline(Executor& executor, double at) : executor_(executor) { executor.deadline_ = at; }
+    Deadline(const Deadline&) = delete;
+    Deadline& operator=(const Deadline&) = delete;
+    ~Deadline() { executor_.deadline_ = INFINITY; }
+
+   private:
+    Executor& executor_;
+  };
+
+  Executor(Backend& backend, GpuSession session, std::function<double()> clock = steady_seconds)
+      : backend_(backend), session_(std::move(session)), clock_(std::move(clock)) {}
+
+  [[nodiscard]] double now() const { return clock_(); }
 
   [[nodiscard]] const GpuSession& session() const { return session_; }
 
@@ -39,21 +63,25 @@ class Executor {
   double copy_bandwidth(const Workload& workload) { return holding(workload).copy_bandwidth(); }
   void screen(const Workload& workload, const std::vector<KernelCall>& calls,
               const std::optional<TimingMethod>& method, const Backend::Sink& sink) {
-    holding(workload).screen(calls, method, sink);
+    holding(workload, calls.size()).screen(calls, method, sink);
   }
   std::vector<Outcome> sample(const Workload& workload, const std::vector<KernelCall>& calls,
                               const TimingMethod& method, int rounds) {
-    return holding(workload).sample(calls, method, rounds);
+    return holding(workload, calls.size() * static_cast<std::size_t>(1 + rounds))
+        .sample(calls, method, rounds);
   }
   Counters count(const Workload& workload, const KernelCall& call, const TimingMethod& method) {
     return holding(workload).count(call, method);
   }
 
  private:
-  Backend& holding(const Workload& workload);
+  Backend& holding(const Workload& workload, std::size_t launches = 0);
+  void require_time_for(std::size_t launches) const;
 
   Backend& backend_;
   GpuSession session_;
+  std::function<double()> clock_;
+  double deadline_ = INFINITY;
   std::map<std::string, int> kernels_;  // The key is a hash of the image.
   std::optional<Workload> loaded_;
   Outcome reference_;  // of `loaded_`

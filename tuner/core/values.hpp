@@ -46,7 +46,8 @@ std::string to_string(const Values& values);
 /// Reads `16M` or `w=1920,h=1080`. A bare number gets an empty name. Throws BadInput.
 Values parse_size(std::string_view text);
 
-/// How much a search may try at one size. With neither limit, the search chooses.
+/// The configs to try at each size, or the time for all of a kernel's tuning. With neither, the search
+/// chooses.
 struct Budget {
   std::int64_t configs = 0;
   double seconds = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <thread>
 
 #include "core/occupancy.hpp"
 #include "engine/config_space.hpp"
@@ -10,16 +11,23 @@
 namespace autotune {
 namespace {
 
+/// It ends a search in the middle of a batch. The SizeEvaluator has every trial, so nothing is lost.
+struct SearchTimeIsOver : std::exception {};
+
 class PointEvaluator final : public Evaluator {
  public:
-  PointEvaluator(LaunchPlanner& planner, SizeEvaluator& evaluator)
-      : planner_(planner), evaluator_(evaluator) {}
+  PointEvaluator(LaunchPlanner& planner, SizeEvaluator& evaluator, const TimePlan& plan)
+      : planner_(planner), evaluator_(evaluator), plan_(plan) {}
 
   std::vector<Trial> screen(std::span<const Point> points) override {
     std::vector<KernelConfig> configs;
     for (const Point& point : points) configs.push_back(config_of(planner_.spec, point));
     std::vector<Trial> trials;
-    for (const std::size_t index : evaluator_.screen(configs)) trials.push_back(evaluator_.trials()[index]);
+    while (trials.size() < configs.size()) {
+      for (const std::size_t index :
+           evaluator_.screen(next_in_time(std::span(configs).subspan(trials.size()))))
+        trials.push_back(evaluator_.trials()[index]);
+    }
     return trials;
   }
 
@@ -51,8 +59,21 @@ class PointEvaluator final : public Evaluator {
   }
 
  private:
+  /// Returns the first few configs: those that are compiled, and that there is time to screen.
+  std::span<const KernelConfig> next_in_time(std::span<const KernelConfig> configs) {
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+      const std::size_t fit = plan_.configs_that_fit();
+      if (fit == SIZE_MAX) return configs;
+      if (fit == 0) throw SearchTimeIsOver();
+      std::size_t count = 0;
+      while (count < std::min(fit, configs.size()) && planner_.provider.is_ready(configs[count])) ++count;
+      if (count > 0) return configs.first(count);
+    }
+  }
+
   LaunchPlanner& planner_;
   SizeEvaluator& evaluator_;
+  const TimePlan& plan_;
 };
 
 }  // namespace
@@ -76,7 +97,7 @@ std::optional<KernelConfig> occupancy_api_config(const LaunchPlanner& planner,
 
 void search_configs(const Job& job, LaunchPlanner& planner, SizeEvaluator& evaluator,
                     const std::vector<KernelConfig>& required, const std::vector<KernelConfig>& hints,
-                    Progress& progress) {
+                    const TimePlan& plan, Progress& progress) {
   const Space space = job.narrow_space ? job.narrow_space(evaluator.space()) : evaluator.space();
   SearchOptions options{job.budget, job.seed};
   for (const KernelConfig& config : required) options.first.push_back(point_of(config));
@@ -85,10 +106,15 @@ void search_configs(const Job& job, LaunchPlanner& planner, SizeEvaluator& evalu
   }
   options.on_progress = [&](const std::vector<PointTrial>& trials, std::size_t planned) {
     const auto fastest = std::ranges::min_element(trials, {}, &PointTrial::time_us);
-    progress.screened(evaluator.size(), trials.size(), planned, fastest->time_us());
+    progress.advanced({evaluator.size(), trials.size(), planned, fastest->time_us(),
+                       plan.seconds_left(trials.size(), planned)});
   };
-  PointEvaluator point_evaluator(planner, evaluator);
-  (void)search(space, point_evaluator, options);
+  PointEvaluator point_evaluator(planner, evaluator, plan);
+  try {
+    (void)search(space, point_evaluator, options);
+  } catch (const SearchTimeIsOver&) {
+    return;
+  }
 }
 
 }  // namespace autotune

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/size_evaluator.hpp"
+#include "engine/time_plan.hpp"
 #include "engine/tune.hpp"
 
 namespace autotune {
@@ -15,9 +16,9 @@ std::optional<KernelConfig> occupancy_api_config(const LaunchPlanner& planner,
                                                  const SizeEvaluator& evaluator);
 
 /// Screens the configs that the search picks from the job's space. It starts with the `required` ones, and
-/// then takes the `hints` that lie in the space.
+/// then takes the `hints` that lie in the space. It ends when the plan has no more time for it.
 void search_configs(const Job& job, LaunchPlanner& planner, SizeEvaluator& evaluator,
                     const std::vector<KernelConfig>& required, const std::vector<KernelConfig>& hints,
-                    Progress& progress);
+                    const TimePlan& plan, Progress& progress);
 
 }  // namespace autotune

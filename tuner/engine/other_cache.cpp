@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/burst_length.hpp"
+
 namespace autotune {
 namespace {
 
@@ -22,8 +24,9 @@ void time_with_other_cache(SizeEvaluator& evaluator, std::size_t baseline, std::
   if (field.empty()) return;
   field.insert(field.begin(), baseline);
 
-  const auto rounds =
-      static_cast<int>(std::clamp(time_for_other_cache_us / total_time_us(trials, field), 3.0, 21.0));
+  const double fewest_rounds = trials[baseline].time_us() > very_long_launch_us ? 1 : 3;
+  const auto rounds = static_cast<int>(
+      std::clamp(time_for_other_cache_us / total_time_us(trials, field), fewest_rounds, 21.0));
   const std::vector<Outcome> outcomes = evaluator.sample_with_other_cache(field, rounds);
   if (outcomes.front().status != Status::ok) {
     trials[baseline].take(outcomes.front());

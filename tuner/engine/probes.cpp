@@ -98,7 +98,6 @@ class ProbePlanner {
     needs_other_inputs_ =
         !is_proved_block_change(planner, config_) || config_.waves > 0 || planner.spec.rule.max_grid > 0;
 
-    constexpr double longest_probe_us = 500'000;
     constexpr std::uint64_t ample_bytes = std::uint64_t{8} << 30U;
     // The work may grow with the square of a size.
     most_growth_ = std::max(std::sqrt(longest_probe_us / std::max(baseline_us, 1.0)), least_growth);

@@ -9,6 +9,9 @@
 
 namespace autotune {
 
+/// A probe's size grows only as far as keeps a launch under this.
+inline constexpr double longest_probe_us = 500'000;
+
 /// One check against the baseline.
 struct Probe {
   Values size;

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "core/burst_length.hpp"
 #include "core/verdict.hpp"
 #include "engine/config_search.hpp"
 #include "engine/config_space.hpp"
@@ -16,6 +17,8 @@
 #include "engine/other_cache.hpp"
 #include "engine/size_boundaries.hpp"
 #include "engine/size_evaluator.hpp"
+#include "engine/time_plan.hpp"
+#include "engine/tuned_build.hpp"
 #include "profile/lookup/tables.hpp"
 #include "search/race.hpp"
 
@@ -66,6 +69,8 @@ class Tuning {
       : job_(job),
         spec_(job.spec),
         session_(executor.session()),
+        deadline_(job.budget.seconds > 0 ? executor.now() + job.budget.seconds - job.spent_seconds
+                                         : INFINITY),
         progress_(progress),
         journal_(job.journal != nullptr ? *job.journal : no_journal_),
         planner_(job.spec, *job.provider, session_.gpu, &executor),
@@ -81,17 +86,12 @@ class Tuning {
   KernelResults run() {
     std::vector<SizeReport> reports;
     for (SizeEvaluator& evaluator : evaluators_) {
-      reports.push_back(tune_size(evaluator));
+      const SizeReport& report = reports.emplace_back(tune_size_in_time(evaluator));
       publish_profile();
-      progress_.size_finished(reports.back());
+      progress_.size_finished(report);
+      if (report.needed_budget > 0) break;
     }
-    const auto is_baselines_build = [&](const KernelConfig& best) {
-      return same_build(spec_.rule, best, spec_.baseline);
-    };
-    if (!spec_.is_captured && !std::ranges::all_of(best_, is_baselines_build)) {
-      if (const KernelConfig build = choose_build(); !is_baselines_build(build)) tune_build(build);
-      publish_profile();
-    }
+    if (!spec_.is_captured && best_.size() == evaluators_.size()) tune_best_build();
     // Reading counters disturbs the timers, so it waits until all timing is done.
     for (SizeReport& report : reports) {
       if (job_.counters != nullptr) job_.counters->read(planner_, job_.cache, job_.seed, report);
@@ -102,7 +102,7 @@ class Tuning {
  private:
   void publish_profile() {
     withdraw_failed_winners();
-    progress_.profile_changed(profile_);
+    if (!profile_.sizes.empty() || !profile_.failed.empty()) progress_.profile_changed(profile_);
   }
 
   /// The finalists of the partial results at this size, and their winners at every size, less those that
@@ -126,12 +126,36 @@ class Tuning {
     return configs;
   }
 
-  SizeReport tune_size(SizeEvaluator& evaluator) {
-    SizeReport report{evaluator.size()};
-    report.baseline = evaluator.screen(spec_.baseline);
+  /// The baseline runs whatever the budget is, since all else is planned from its time.
+  SizeReport tune_size_in_time(SizeEvaluator& evaluator) {
+    SizeReport report{.size = evaluator.size(),
+                      .other_cache = std::string(to_string(opposite(job_.cache))),
+                      .block_freedom = profile_.block_freedom,
+                      .block_freedom_reason = planner_.kernel().blocks.reason};
+    report.best = report.baseline = evaluator.screen(spec_.baseline);
     const Trial baseline = evaluator.trials()[report.baseline];
     if (baseline.status != Status::ok) evaluator.refuse({baseline.status, baseline.reason});
     profile_.baseline = {spec_.baseline, baseline.occupancy.blocks_per_sm};
+
+    const std::size_t sizes_left = evaluators_.size() - best_.size();
+    const TimePlan plan(job_, planner_, evaluator, deadline_, sizes_left);
+    try {
+      const Executor::Deadline deadline(*planner_.executor, deadline_);
+      if (!plan.can_hold_winner()) throw OutOfTime();
+      return tune_size(evaluator, plan, report);
+    } catch (const OutOfTime&) {
+      report.trials = evaluator.trials();
+      report.finalists = {report.baseline};
+      report.needed_budget = plan.ample_budget();
+      progress_.warn(fmt::format("{} at {} keeps its baseline{}, and nothing is stored for it: {}",
+                                 spec_.name, to_string(report.size),
+                                 sizes_left > 1 ? ", as do the later sizes" : "", report.lack_of_time()));
+      return report;
+    }
+  }
+
+  /// `report` has the baseline already.
+  SizeReport tune_size(SizeEvaluator& evaluator, const TimePlan& plan, SizeReport report) {
     if (spec_.baseline_is_guess && profile_.sizes.empty())
       confirm_guessed_baseline(planner_, evaluator, checker_);
 
@@ -144,13 +168,18 @@ class Tuning {
     } else {
       std::vector required{spec_.baseline};
       if (suggested) required.push_back(*suggested);
-      search_configs(job_, planner_, evaluator, required, hints_, progress_);
+      search_configs(job_, planner_, evaluator, required, hints_, plan, progress_);
     }
-    if (job_.budget.configs == 0 || std::cmp_less(evaluator.trials().size(), job_.budget.configs))
+    const std::size_t screened = evaluator.trials().size();
+    if (plan.has_time_for_bounds() &&
+        (job_.budget.configs == 0 || std::cmp_less(screened, job_.budget.configs)))
       search_bounds(planner_, evaluator, job_.bounds);
+    progress_.advanced({evaluator.size(), screened, screened,
+                        std::ranges::min(evaluator.trials(), {}, &Trial::time_us).time_us(),
+                        plan.seconds_left(screened, screened), true});
 
     report.copy_gb_per_s = planner_.executor->copy_bandwidth(evaluator.workload());
-    Race race{report.baseline};
+    Race race{.baseline = report.baseline, .is_brief = plan.needs_brief_race()};
     const auto visited = std::ranges::find(evaluator.trials(), suggested,
                                            [](const Trial& trial) { return trial.launch.config; });
     if (visited != evaluator.trials().end())
@@ -175,11 +204,8 @@ class Tuning {
     report.finalists = decision.finalists;
     report.resumed = evaluator.resumed();
     report.bytes_moved = bytes_moved(evaluator.workload());
-    report.block_freedom = profile_.block_freedom;
-    report.block_freedom_reason = planner_.kernel().blocks.reason;
     report.unverifiable = decision.unverifiable;
     report.drift = evaluator.drift();
-    report.other_cache = to_string(opposite(job_.cache));
     for (const KernelResults& earlier : job_.partial_results) {
       if (const SizeReport* there = earlier.report_at(evaluator.size())) add_trials(report, *there);
     }
@@ -372,82 +398,34 @@ class Tuning {
     profile_.failed.insert(profile_.failed.end(), withdrawn_.begin(), withdrawn_.end());
   }
 
-  /// A program has one value of each macro and one register limit. Of the builds that won at some size, this
-  /// is the one with the least geometric mean time over all sizes, or else the baseline's.
-  KernelConfig choose_build() {
-    std::vector<KernelConfig> builds{spec_.baseline};
-    // A build serves every size, so it cannot fall back on the baseline's type where its own would overflow.
-    std::ranges::copy_if(best_, std::back_inserter(builds), [&](const KernelConfig& best) {
-      const Values macros = spec_.rule.macros_of(best);
-      return std::ranges::equal(macros, spec_.rule.macros_of(spec_.baseline),
-                                std::not_fn(is_narrower_integer));
-    });
-    std::vector<double> log_time(builds.size());
-    for (SizeEvaluator& evaluator : evaluators_) {
-      evaluator.screen_replaced_functions();
-      for (std::size_t b = 0; b < builds.size(); ++b) {
-        if (planner_.spec_formulas.violated(builds[b], evaluator.size()).empty())
-          (void)evaluator.screen(builds[b]);
-        if (builds[b].bounds.are_set()) screen_with_bounds(planner_, evaluator, builds[b]);
-        double least = INFINITY;
-        for (const Trial& trial : evaluator.trials()) {
-          if (same_build(spec_.rule, trial.launch.config, builds[b]))
-            least = std::min(least, trial.time_us());
-        }
-        log_time[b] += std::log(least);
-      }
+  void tune_best_build() {
+    const auto is_baselines_build = [&](const KernelConfig& best) {
+      return same_build(spec_.rule, best, spec_.baseline);
+    };
+    if (std::ranges::all_of(best_, is_baselines_build)) return;
+    try {
+      const Executor::Deadline deadline(*planner_.executor, deadline_);
+      const KernelConfig build = choose_build(planner_, evaluators_, best_);
+      if (!is_baselines_build(build)) tune_build(build);
+    } catch (const OutOfTime&) {
+      progress_.warn(
+          fmt::format("the budget ran out before a faster build of {} was verified at every size, so "
+                      "programs keep the baseline's; double it",
+                      spec_.name));
     }
-    return builds[static_cast<std::size_t>(std::ranges::min_element(log_time) - log_time.begin())];
-  }
-
-  /// Finds the baseline's replacement in a build: it launches the same template, and passes at every size.
-  std::optional<Fallback> fallback_in(const KernelConfig& build) {
-    KernelConfig like_baseline = spec_.baseline;
-    like_baseline.max_registers = build.max_registers;
-    like_baseline.bounds = build.bounds;
-    for (std::size_t i = 0; i < spec_.params.size(); ++i) {
-      if (spec_.params[i].kind == Parameter::Kind::macro) like_baseline.params[i] = build.params[i];
-    }
-    KernelConfig with_own_block = like_baseline;  // for a macro that the block is tied to
-    with_own_block.block = build.block;
-
-    for (const KernelConfig& config : {like_baseline, with_own_block}) {
-      if (!same_function(spec_.rule, config, like_baseline) ||
-          (config.bounds.are_set() && config != like_baseline))
-        continue;
-      (void)planner_.provider.confirm({&config, 1});
-      const auto passes = [&](SizeEvaluator& evaluator) {
-        if (!planner_.spec_formulas.violated(config, evaluator.size()).empty()) return false;
-        evaluator.screen_replaced_functions();
-        const std::size_t index = evaluator.screen(config);
-        return evaluator.trials()[index].status == Status::ok;
-      };
-      if (!std::ranges::all_of(evaluators_, passes)) continue;
-      const Trial trial = planner_.plan(config, evaluators_.front().size()).untimed_trial();
-      if (loses_needed_residency(planner_.kernel(), trial.occupancy,
-                                 planner_.plan(spec_.baseline, evaluators_.front().size()).occupancy) &&
-          config.bounds.are_set())
-        continue;
-      const auto passes_probes = [&](SizeEvaluator* evaluator) {
-        const CheckResult check =
-            checker_
-                .check(*evaluator, {trial}, evaluator->trials()[evaluator->screen(spec_.baseline)].time_us())
-                .front();
-        return check.outcome.status == Status::ok && check.unverifiable.empty() && check.exact_only.empty();
-      };
-      if (std::ranges::all_of(std::set{&evaluators_.front(), &evaluators_.back()}, passes_probes))
-        return Fallback{config, trial.occupancy.blocks_per_sm};
-    }
-    return std::nullopt;
+    publish_profile();
   }
 
   void tune_build(const KernelConfig& build) {
-    std::optional<Fallback> fallback = fallback_in(build);
+    std::optional<Fallback> fallback = fallback_in(build, planner_, evaluators_, checker_);
     for (std::size_t i = 0; i < evaluators_.size() && fallback; ++i) {
       SizeEvaluator& evaluator = evaluators_[i];
       evaluator.screen_replaced_functions();
       const std::size_t reference = evaluator.screen(fallback->config);
-      const Decision decision = decide(evaluator, {reference}, {by_lambda_form, by_plain_form});
+      const Decision decision = decide(
+          evaluator,
+          {.baseline = reference, .is_brief = evaluator.trials()[reference].time_us() > very_long_launch_us},
+          {by_lambda_form, by_plain_form});
       if (evaluator.trials()[reference].status != Status::ok) fallback.reset();
       (void)record_winners(evaluator, decision, profile_.sizes[i]);
     }
@@ -461,6 +439,7 @@ class Tuning {
   const Job& job_;
   const Spec& spec_;
   const GpuSession& session_;
+  const double deadline_;  // It is by the executor's clock.
   Progress& progress_;
   const Journal no_journal_;
   const Journal& journal_;

@@ -9,6 +9,7 @@
 // prints nothing, and writes nothing but the job's journal.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <span>
 #include <string>
@@ -53,6 +54,18 @@ struct Job {
   /// The results of searching such parts. `tune` races their finalists and does not search again. A config
   /// that failed in any part stays failed.
   std::span<const KernelResults> partial_results;
+
+  double spent_seconds = 0;  // Making the job took this much of a time budget.
+};
+
+/// How far tuning has come.
+struct TuningStep {
+  Values size;
+  std::size_t screened = 0;  // configs, at this size
+  std::size_t planned = 0;   // It is 0 if it is not known.
+  double fastest_us = INFINITY;
+  double seconds_left = 0;    // It is for the whole job, and 0 if it is not known.
+  bool is_verifying = false;  // The search is over, and its fastest configs are raced and probed.
 };
 
 /// Receives events while `tune` runs, so that the caller decides what to print and when to save. Override the
@@ -61,17 +74,16 @@ class Progress {
  public:
   virtual ~Progress() = default;
 
-  /// `planned` is 0 if it is not known, and `fastest_us` is infinite until a config has passed.
-  virtual void screened(const Values& /*size*/, std::size_t /*configs*/, std::size_t /*planned*/,
-                        double /*fastest_us*/) {}
+  virtual void advanced(const TuningStep& /*step*/) {}
   /// `profile` has all results so far. Saving it keeps the finished sizes of a job that fails later.
   virtual void profile_changed(const KernelProfile& /*profile*/) {}
   virtual void size_finished(const SizeReport& /*report*/) {}
   virtual void warn(const std::string& /*text*/) {}
 };
 
-/// Throws BadInput for a spec that cannot be tuned, Refusal if the baseline fails, and Unavailable if the GPU
-/// cannot be used.
+/// A size at which a time budget runs out keeps its baseline, and has a report but no place in the profile.
+/// Later sizes have neither. Throws BadInput for a spec that cannot be tuned, Refusal if the baseline fails,
+/// and Unavailable if the GPU cannot be used.
 KernelResults tune(const Job& job, Executor& executor, Progress& progress);
 
 }  // namespace autotune

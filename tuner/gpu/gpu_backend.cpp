@@ -191,6 +191,7 @@ Outcome GpuBackend::prepare(const Workload& workload) {
   }
   second.outcome.written = verifier.written();
   fastest_us_ = baseline_us_ = std::min(first.rough_us, second.rough_us);
+  if (second.outcome.status == Status::ok) second.outcome.samples_us = {baseline_us_};
   return second.outcome;
 }
 
@@ -217,7 +218,7 @@ Outcome GpuBackend::check_drift() {
   });
   if (!can_drift) return {};
 
-  constexpr int samples = 5;
+  const int samples = drift_samples(baseline_us_);
   const int launches = static_cast<int>(std::clamp(5000 / baseline_us_, 1.0, double{longest_burst}));
   const BoundCall baseline = bind(baseline_);
   const std::vector<Burst> once{{&baseline, 1}};
@@ -271,7 +272,9 @@ void GpuBackend::screen(const std::vector<KernelCall>& calls, const std::optiona
   for (const KernelCall& call : calls) {
     const BoundCall bound = bind(call);
     auto [outcome, rough_us] = verify(bound);
-    if (method && outcome.status == Status::ok) {
+    if (method && outcome.status == Status::ok && rough_us > very_long_launch_us) {
+      outcome.samples_us = {rough_us};
+    } else if (method && outcome.status == Status::ok) {
       const std::vector<Burst> burst{
           {&bound, burst_length(*method, screening_burst_us(baseline_us_), baseline_us_, rough_us)}};
       const int samples = screening_samples(burst[0].launches, rough_us, fastest_us_);

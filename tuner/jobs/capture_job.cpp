@@ -10,14 +10,24 @@
 
 namespace autotune {
 
-CaptureJob::CaptureJob(const Capture& capture, Executor& executor, Compilers* compilers)
+CaptureJob::CaptureJob(const Capture& capture, Executor& executor, Compilers* compilers, const Budget& budget)
     : capture_(capture),
       gpu_(executor.session().gpu.model),
+      start_(executor.now()),
       kernel_(capture, executor, compilers),
-      replay_(capture, kernel_, executor),
-      division_(find_work_division(capture.launches.front().shape, kernel_.own().kernel,
-                                   executor.session().gpu, replay_)) {
+      replay_(capture, kernel_, executor) {
   const Gpu& gpu = executor.session().gpu;
+  job.budget = budget;
+  try {
+    const Executor::Deadline deadline(executor, budget.seconds > 0 ? start_ + budget.seconds : INFINITY);
+    division_ = find_work_division(capture.launches.front().shape, kernel_.own().kernel, gpu, replay_);
+    job.spent_seconds = executor.now() - start_;
+  } catch (const OutOfTime&) {
+    // Tuning then has no time, and keeps the baseline. It advises a budget that holds about all these
+    // replays.
+    constexpr double usual_launches = 80;
+    job.spent_seconds = budget.seconds + usual_launches * replay_.own_time_us() / 1e6;
+  }
   // Threads that only read past the end may do no harm in a test, so the code has the last word.
   if (const auto code = analysis::code_of(kernel_.own())) {
     const LaunchTracer tracer(*code, capture.launches.front());
@@ -46,6 +56,7 @@ CaptureJob::CaptureJob(const Capture& capture, Executor& executor, Compilers* co
 
 std::optional<AppliedWinner> CaptureJob::keep_winner(const SizeReport& report,
                                                      const fs::path& profile_folder) {
+  if (report.needed_budget > 0) return std::nullopt;
   const Shape& own = capture_.launches.front().shape;
   std::optional<AppliedWinner> winner;
   std::string cubin;

@@ -17,8 +17,9 @@ namespace autotune {
 /// It throws Refusal if the capture cannot be replayed. The capture and the executor must outlive it.
 class CaptureJob {
  public:
-  /// With no `compilers`, launch bounds are not searched.
-  CaptureJob(const Capture& capture, Executor& executor, Compilers* compilers);
+  /// With no `compilers`, launch bounds are not searched. The constructor's replays count against a time
+  /// budget.
+  CaptureJob(const Capture& capture, Executor& executor, Compilers* compilers, const Budget& budget = {});
   CaptureJob(const CaptureJob&) = delete;
   CaptureJob& operator=(const CaptureJob&) = delete;
 
@@ -38,6 +39,7 @@ class CaptureJob {
 
   const Capture& capture_;
   GpuModel gpu_;
+  double start_;  // It is by the executor's clock.
   CapturedKernel kernel_;
   LaunchReplay replay_;
   WorkDivision division_;

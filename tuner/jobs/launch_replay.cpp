@@ -18,7 +18,8 @@ LaunchReplay::LaunchReplay(const Capture& capture, CapturedKernel& kernel, Execu
     // But if the addresses could not be had, fewer may do. Either way, the program's own result decides.
     options_.kept_addresses =
         first.status == Status::unlaunchable ? KeptAddresses::needed : KeptAddresses::all;
-    if (executor.reference(workload_with(usual)).status == Status::ok) first = {};
+    if (Outcome second = executor.reference(workload_with(usual)); second.status == Status::ok)
+      first = std::move(second);
   }
   if (first.status != Status::ok) {
     throw Refusal("{} cannot be replayed: {}{}", capture.name(), first.reason,
@@ -26,6 +27,7 @@ LaunchReplay::LaunchReplay(const Capture& capture, CapturedKernel& kernel, Execu
                       ? "; it may use memory that a capture does not hold, such as the device's heap"
                       : "");
   }
+  if (!first.samples_us.empty()) own_time_us_ = first.samples_us.front();
   for (const Variation variation :
        {Variation::everything, Variation::floats, Variation::outputs, Variation::nothing}) {
     options_.variation = variation;

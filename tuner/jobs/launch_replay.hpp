@@ -30,6 +30,9 @@ class LaunchReplay final : public ShapeTester {
   /// as with float atomics, it need only be as close.
   bool gives_same_bits(const Launch& launch);
 
+  /// The rough time of the program's own launch, in the first replay.
+  [[nodiscard]] double own_time_us() const { return own_time_us_; }
+
   bool passes(const Shape& shape) override;
   double time_us(const Shape& shape) override;
 
@@ -42,6 +45,7 @@ class LaunchReplay final : public ShapeTester {
   CapturedKernel& kernel_;
   Executor& executor_;
   ReplayOptions options_;
+  double own_time_us_ = 0;
   std::vector<Workload> workloads_;  // The one that was used last comes first, as it is still loaded.
   std::vector<std::pair<Shape, bool>> verdicts_;
 };

@@ -43,6 +43,7 @@ Json json_of(const std::string& name, const SizeReport& report) {
     json["block_freedom_reason"] = report.block_freedom_reason;
   }
   if (!report.unverifiable.empty()) json["unverifiable"] = report.unverifiable;
+  if (report.needed_budget > 0) json["needed_budget_s"] = report.needed_budget;
   if (!report.drift.empty()) json["drift"] = report.drift;
   if (report.bytes_moved > 0) json["bytes_moved"] = report.bytes_moved;
   if (report.copy_gb_per_s > 0) json["copy_gb_per_s"] = report.copy_gb_per_s;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "core/burst_length.hpp"
 
@@ -26,6 +27,7 @@ constexpr Stage usual_qualifying{24, 2, 5};
 /// Screening ranks short launches less well, and they are cheap to race.
 constexpr Stage short_launch_qualifying{64, 2, 5};
 constexpr Stage final_stage{6, 8, 15};  // Eight wins of eight are the fewest that can be significant.
+constexpr Stage brief_final{3, 3, 3};
 
 /// The chance of at least `wins` heads in `rounds` tosses.
 double sign_test(std::size_t wins, std::size_t rounds) {
@@ -81,13 +83,13 @@ RaceResult race_once(const Sampler& sample, std::vector<Trial>& trials, const Ra
   std::vector<Indices> classes = race.classes;
   const Stage& qualifying =
       trials[race.baseline].time_us() < short_launch_us ? short_launch_qualifying : usual_qualifying;
-  if (const Indices field = qualify(classes, trials, qualifying, {}); field.size() > final_stage.places) {
-    run_stage(sample, trials, field, qualifying);
-  }
-  Indices invited = race.timed_for_comparison;
+  const Indices field = qualify(classes, trials, qualifying, {});
+  if (!race.is_brief && field.size() > final_stage.places) run_stage(sample, trials, field, qualifying);
+  const Stage& final = race.is_brief ? brief_final : final_stage;
+  Indices invited = race.is_brief ? Indices() : race.timed_for_comparison;
   invited.push_back(race.baseline);
-  RaceResult race_result{{}, qualify(classes, trials, final_stage, invited)};
-  Samples samples = run_stage(sample, trials, race_result.finalists, final_stage);
+  RaceResult race_result{{}, qualify(classes, trials, final, invited)};
+  Samples samples = run_stage(sample, trials, race_result.finalists, final);
   sort_by_time(race_result.finalists, trials);
 
   for (const Indices& members : race.classes) {
@@ -104,7 +106,14 @@ RaceResult race_once(const Sampler& sample, std::vector<Trial>& trials, const Ra
 
 bool beats(std::span<const double> challenger_us, std::span<const double> baseline_us) {
   const std::size_t rounds = std::min(challenger_us.size(), baseline_us.size());
-  if (rounds == 0) return false;
+  if (std::cmp_less(rounds, brief_final.fewest_rounds)) return false;
+  if (std::cmp_less(rounds, final_stage.fewest_rounds)) {
+    const auto [challenger_best, challenger_worst] = std::ranges::minmax(challenger_us);
+    const auto [baseline_best, baseline_worst] = std::ranges::minmax(baseline_us);
+    return baseline_best - challenger_worst >
+           std::max({least_gain_us(baseline_best), 2 * (challenger_worst - challenger_best),
+                     2 * (baseline_worst - baseline_best)});
+  }
   std::size_t wins = 0;
   for (std::size_t i = 0; i < rounds; ++i) wins += challenger_us[i] < baseline_us[i] ? 1 : 0;
   const Timing challenger = summarize({challenger_us.begin(), challenger_us.end()});

@@ -21,6 +21,8 @@ struct Race {
   std::vector<std::vector<std::size_t>> classes;
   /// These run in the final however slow they are, so that the report can show their times.
   std::vector<std::size_t> timed_for_comparison;
+  /// Only the three fastest then race, for three rounds, and a winner needs a clearer lead.
+  bool is_brief = false;
 };
 
 struct RaceResult {
@@ -40,7 +42,8 @@ RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, const Rac
 constexpr double least_gain_us(double baseline_us) { return std::max(0.01 * baseline_us, 0.1); }
 
 /// Whether the challenger is faster by more than least_gain_us and the noise, and passes a sign test. The
-/// samples are paired by round.
+/// samples are paired by round. If they are too few for that test, the gap between the two sets of samples
+/// must be twice as wide as either set.
 bool beats(std::span<const double> challenger_us, std::span<const double> baseline_us);
 
 }  // namespace autotune

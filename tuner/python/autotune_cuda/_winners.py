@@ -40,7 +40,10 @@ class Winners:
             self._failed.add(call.symbol)
             warnings.warn(f"autotune leaves this kernel as it is: {error}", stacklevel=3)
             return call.shape
-        best = self._stored(call) or call.shape
+        best = self._stored(call)
+        if best is None:  # The budget ran out, and the command has warned of that.
+            self._failed.add(call.symbol)
+            return call.shape
         if best == call.shape and result.block_freedom != "any" and result.speedup > 1.02:
             warnings.warn(
                 f"{result.kernel} is {result.speedup:.2f}x as fast with grid {result.grid} and block "
