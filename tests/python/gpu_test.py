@@ -56,7 +56,7 @@ class OnGpu(ScriptTest):
             with self.subTest(example.name):
                 ran = self.command(sys.executable, example)
                 self.assertEqual(ran.returncode, 0, ran.stderr)
-                self.assertNotIn("leaves this kernel", ran.stderr)
+                self.assertNotIn("is launched as it is", ran.stderr)
 
     def test_every_winner_gives_the_result_and_tuning_changes_no_array(self):
         lines = self.prints("""
@@ -100,7 +100,7 @@ class OnGpu(ScriptTest):
                 stream.end_capture().launch()
                 stream.synchronize()
             assert (y == 3 * x).all()""")
-        self.assertNotIn("leaves this kernel", self.notes)
+        self.assertNotIn("is launched as it is", self.notes)
 
     def test_numba_and_cuda_core_kernels_are_tuned_on_tensors(self):
         lines = self.prints("""

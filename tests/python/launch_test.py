@@ -1,6 +1,7 @@
 """Tuning and wrapping a launch of a cuda.core kernel."""
 
 import json
+import time
 
 from scripted import ScriptedTest
 
@@ -89,6 +90,7 @@ class Launch(ScriptedTest):
                 except Exception as error: print(type(error).__name__, str(error).splitlines()[0])
             show(scale, 0, 256, (*scalars, x, y))
             show(scale, 256, 2.5, (*scalars, x, y))
+            show(scale, 256, 2048, (*scalars, x, y))
             show(print, 256, 256)
             show(scale, 256, 256, (*scalars, x, "y"))
             show(cubin_of(SOURCE).get_kernel("scale"), 1, 32)
@@ -97,6 +99,7 @@ class Launch(ScriptedTest):
         patterns = [
             "BadInput the grid is 0",
             "BadInput the block is 2.5",
+            "BadInput the block is 2048",
             "BadInput .* pass a CuPy RawKernel",
             "TypeError",
             "BadInput .* keep its ObjectCode",
@@ -104,6 +107,28 @@ class Launch(ScriptedTest):
         ]
         for line, pattern in zip(lines, patterns, strict=True):
             self.assertRegex(line, pattern)
+
+    def test_a_file_that_may_have_been_rebuilt_since_it_was_loaded_is_refused(self):
+        (self.project / "old.cubin").write_bytes(b"old")
+        time.sleep(0.05)  # A process's start is known only to a clock tick.
+        lines = self.prints("""
+            from autotune_cuda._call import read_loaded_file
+            print(read_loaded_file("old.cubin"))
+            with open("old.cubin", "wb") as file: file.write(b"new")
+            try: read_loaded_file("old.cubin")
+            except autotune.Refusal as error: print("after Python started" in str(error))""")
+        self.assertEqual(lines, ["b'old'", "True"])
+
+    def test_only_the_copy_of_a_killed_process_is_swept_away(self):
+        lines = self.prints("""
+            import os
+            from autotune_cuda._scratch import scratch_folder
+            os.makedirs("autotune-launch-killed/data")
+            with scratch_folder(".") as first:
+                os.mkdir(first + "/data")
+                with scratch_folder("."): print(len(os.listdir()), os.path.isdir(first))
+            print(os.listdir())""")
+        self.assertEqual(lines, ["2 True", "[]"])
 
     def test_a_wrapper_applies_no_block_that_is_only_tested_and_tunes_it_once(self):
         script = """
@@ -121,5 +146,5 @@ class Launch(ScriptedTest):
             fast = autotune.tuned(scale)
             for grid in [256, 4096]:
                 fast(stream, LaunchConfig(grid=grid, block=256), *scalars, x.ptr, y.ptr)""")
-        self.assertEqual(self.notes.count("leaves this kernel as it is"), 1)
+        self.assertEqual(self.notes.count("is launched as it is"), 1)
         self.assertEqual(self.take_lines("launches"), ["scale 256 256", "scale 4096 256"])

@@ -1,5 +1,7 @@
 """Tuning and wrapping a Numba kernel, whose PTX gives a proof."""
 
+import json
+
 from launch_test import PRELUDE
 from scripted import ScriptedTest
 
@@ -30,6 +32,22 @@ args = x, 2.0, 1.0, 1.0, 1.0, y
                 print(best.kernel, best.grid, best.block)""")
         self.assertEqual(lines, ["scale.capture (512, 1, 1) (128, 1, 1)"] * 2)
         self.assertEqual(self.shapes(), [])
+
+    def test_a_global_array_is_captured_and_keeps_its_address(self):
+        (address,) = self.prints("""
+            from autotune_cuda import _call, _numba
+            table = cuda.as_cuda_array(x)
+
+            @cuda.jit(device=True)
+            def entry(i): return table[i]
+
+            @cuda.jit
+            def look_up(y): y[cuda.grid(1)] = entry(cuda.grid(1))
+
+            _numba.call_of(look_up, _call.Shape.of(256, 256, 0), [y], None).capture(".")
+            print(x.ptr)""")
+        regions = json.loads((self.project / "capture.json").read_text())["launches"][0]["regions"]
+        self.assertEqual([region["address"] for region in regions if region["pointed_to"]], [int(address)])
 
     def test_a_wrapper_tunes_once_for_each_range_and_keeps_the_threads(self):
         script = """

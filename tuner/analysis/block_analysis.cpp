@@ -125,7 +125,7 @@ BlockAnalysis analyze_blocks(const KernelCode& code) {
   }
   if (analysis.thread_rank == 1 && obstacle_to_proof(code, ProvedBlocks::whole_warps).empty()) {
     analysis.is_free_of_whole_warps = true;
-    analysis.reason += ", but it is proved free of one-dimensional blocks of whole warps";
+    analysis.reason += ", but every one-dimensional block of whole warps is proved to do the same";
     return analysis;
   }
 

@@ -92,8 +92,6 @@ const GpuModel& current_gpu_model() {
 }
 
 void capture_recorded_launch(const LaunchToRecord& request, const std::filesystem::path& folder) {
-  if (is_recording_graph(request.callers_stream))
-    throw Refusal("a stream is being captured into a graph; tune before the capture begins");
   const RelaxedMode relaxed;
   const OwnedGraph graph = record_graph(request.launch);
   const inject::LaunchCall call = only_launch_in(graph.get());
@@ -119,6 +117,9 @@ void capture_recorded_launch(const LaunchToRecord& request, const std::filesyste
   program.add_function_state(
       function, code_for(request.code, capture.gpu.compute_capability).variables_of(symbol), launch);
   MemoryCopier copier(program, store, launch);
+  for (const std::uint64_t address : request.addresses_in_code) {
+    if (const auto region = copier.include(address)) launch.regions[*region].is_pointed_to = true;
+  }
   program.add_textures(copier, launch);
   copier.copy_inputs();
   write_description(capture, folder);

@@ -23,6 +23,7 @@ struct LaunchToRecord {
   std::vector<std::string_view> code;    // as in Capture
   CUstream callers_stream = nullptr;
   std::map<std::uint64_t, Element> array_types{};  // as in CapturedLaunch
+  std::vector<std::uint64_t> addresses_in_code{};  // Numba compiles in the address of a global array.
 };
 
 /// Whether work in the stream would go into a graph, or would break a graph that is being recorded.
@@ -32,8 +33,8 @@ bool is_recording_graph(CUstream stream);
 const GpuModel& current_gpu_model();
 
 /// Waits for the current device, and makes `folder` a capture of the launch, with no results. It writes
-/// nothing to the GPU. Throws Refusal while the caller's stream is being recorded or if the folder has no
-/// room, and Unavailable if the driver fails.
+/// nothing to the GPU. Neither the caller's stream nor a blocking one may be recording a graph. Throws
+/// Refusal if the folder has no room, and Unavailable if the driver fails.
 void capture_recorded_launch(const LaunchToRecord& request, const std::filesystem::path& folder);
 
 }  // namespace autotune

@@ -14,8 +14,8 @@ namespace {
 /// What a thread of the program is in the middle of.
 struct ThreadState {
   const void* owner = nullptr;  // An Injection that has detached may have seen only the start of a call.
-  int depth = 0;                // of driver calls
-  bool is_direct = false;       // its launch goes straight to the GPU
+  int depth = 0;                // It counts the driver calls that are under way.
+  bool is_direct = false;       // Its launch goes straight to the GPU.
   bool failure_is_noted = false;
   bool is_in_gate = false;
   Capturer::HeldLaunch* held = nullptr;  // It owns this from the start of a launch to its end.

@@ -44,10 +44,10 @@ Compiled captured_function(const Capture& capture, const Gpu& gpu) {
     // With no PTX, the kernel may use its launch in any way.
     kernel = {.entry = capture.symbol,
               .blocks = {.thread_rank = 3, .block_rank = 3, .reads_grid_size = true}};
-    kernel.blocks.reason +=
-        capture.function_shared_limit
-            ? R"( (cuda.core has it after compile("ptx")))"
-            : fmt::format(" (-arch={} includes it, and -arch=native does not)", gpu.architecture());
+    // A Python framework takes no such flag.
+    if (!capture.function_shared_limit)
+      kernel.blocks.reason +=
+          fmt::format(" (-arch={} includes it, and -arch=native does not)", gpu.architecture());
   }
   if (!function.ptx.empty() && !code.cubin.empty()) read_cubin(code.cubin, kernel);
   kernel.code_hash = capture.code.front();

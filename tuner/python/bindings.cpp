@@ -9,6 +9,7 @@
 #include <autotune/lookup.hpp>
 
 #include "analysis/elf.hpp"
+#include "capture/driver.hpp"
 #include "capture/recorded_launch.hpp"
 #include "capture/run/winners.hpp"
 #include "profile/lookup/registry.hpp"
@@ -39,6 +40,7 @@ struct Bytes {
 struct Array {
   std::uint64_t address;
   const char* type;  // It is NumPy's name, such as "float32".
+  bool is_in_code;   // The kernel's code holds the address, and no argument does.
 };
 
 extern "C" {
@@ -46,7 +48,7 @@ extern "C" {
 /// The text lasts until this thread's next call.
 const char* autotune_python_error() { return last_error.c_str(); }
 
-/// As autotune::find, for a script in `folder`.
+/// Does what autotune::find does, for a script in `folder`.
 int autotune_python_find(const char* name, const char* profiles, const char* installed, const char* build,
                          const char* folder, const autotune_kernel** kernel) {
   return status_of([&] {
@@ -66,8 +68,16 @@ int autotune_python_forget(const char* profiles) {
 /// It cannot fail, and returns the ordinal.
 int autotune_python_current_device() { return detail::Driver::instance().current_device(); }
 
+int autotune_python_has_context(bool* answer) {
+  return status_of([&] {
+    CUcontext context = nullptr;
+    *answer = AUTOTUNE_TRY_DRIVER(cuCtxGetCurrent, &context) == CUDA_SUCCESS && context != nullptr;
+  });
+}
+
+/// A capture copies through the legacy stream, which would break the graph of any blocking stream too.
 int autotune_python_is_recording_graph(CUstream stream, bool* answer) {
-  return status_of([&] { *answer = is_recording_graph(stream); });
+  return status_of([&] { *answer = is_recording_graph(stream) || is_recording_graph(CU_STREAM_LEGACY); });
 }
 
 /// Says whether two cubins have the same instructions for a kernel. They may still differ in a file's name.
@@ -80,13 +90,14 @@ int autotune_python_is_same_code(Bytes first, Bytes second, const char* symbol, 
   });
 }
 
-/// As capture_recorded_launch.
+/// Calls capture_recorded_launch.
 int autotune_python_capture(void (*launch)(CUstream), CUstream callers_stream, const Bytes* code,
                             int code_count, const Array* arrays, int array_count, const char* folder) {
   return status_of([&] {
     LaunchToRecord request{.launch = launch, .callers_stream = callers_stream};
     for (const auto& [data, size] : std::span(code, code_count)) request.code.emplace_back(data, size);
-    for (const auto& [address, name] : std::span(arrays, array_count)) {
+    for (const auto& [address, name, is_in_code] : std::span(arrays, array_count)) {
+      if (is_in_code) request.addresses_in_code.push_back(address);
       // An array of bytes is often plain memory, which the kernel gives a type of its own.
       const std::optional<DataType> type = parse_data_type(name);
       if (type && address != 0 && info(type->element).bytes > 1) request.array_types[address] = type->element;

@@ -1,5 +1,6 @@
 """Reads where another library's GPU array lies, through __cuda_array_interface__ or DLPack."""
 
+import contextlib
 import ctypes
 from collections.abc import Iterable
 from typing import Any
@@ -34,8 +35,9 @@ def detached(value: Any) -> Any:
 def address_of(value: Any) -> int | None:
     """Returns the address of a GPU array's first element, and None for any other value."""
     value = detached(value)
-    if interface := getattr(value, "__cuda_array_interface__", None):
-        return int(interface["data"][0] or 0)
+    # PyTorch raises a KeyError for a type that only DLPack can describe.
+    with contextlib.suppress(AttributeError, KeyError):
+        return int(value.__cuda_array_interface__["data"][0] or 0)
     if not hasattr(value, "__dlpack__") or value.__dlpack_device__()[0] == DLPACK_CPU:
         return None
     capsule = value.__dlpack__()

@@ -1,17 +1,22 @@
 """One launch of a CuPy, Numba or cuda.core kernel, in a form that does not depend on the framework."""
 
 import ctypes
+import math
 import operator
 import os
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, SupportsIndex
 
-from autotune_cuda._errors import BadInput
-from autotune_cuda._library import Array, Bytes, check, library
-from autotune_cuda._lookup import Dims
+from autotune_cuda._errors import BadInput, Refusal
+from autotune_cuda._library import Array, Bytes, ask, check, library
+from autotune_cuda._lookup import Dims, PathLike
 
 Sides = SupportsIndex | Sequence[SupportsIndex]
+
+START_TIME_FIELD = 19  # It counts the fields of /proc/self/stat that follow the command's name.
 
 
 def dims_of(sides: Sides, name: str) -> Dims:
@@ -26,7 +31,7 @@ def dims_of(sides: Sides, name: str) -> Dims:
 
 
 class Shape(NamedTuple):
-    """What stands between `<<<` and `>>>`."""
+    """It holds what C++ writes between `<<<` and `>>>`."""
 
     grid: Dims
     block: Dims
@@ -34,7 +39,14 @@ class Shape(NamedTuple):
 
     @classmethod
     def of(cls, grid: Sides, block: Sides, shared_bytes: SupportsIndex) -> "Shape":
-        return cls(dims_of(grid, "grid"), dims_of(block, "block"), operator.index(shared_bytes))
+        shape = cls(dims_of(grid, "grid"), dims_of(block, "block"), operator.index(shared_bytes))
+        if math.prod(shape.block) > 1024 or shape.block[2] > 64:
+            raise BadInput(f"the block is {block!r}; CUDA allows 1024 threads, and 64 along z")
+        if max(shape.grid[1:]) > 65535:
+            raise BadInput(f"the grid is {grid!r}; CUDA allows 65535 blocks along y and z")
+        if not 0 <= shape.shared_bytes < 2**31:
+            raise BadInput(f"shared_bytes is {shared_bytes!r}; give the launch's dynamic shared memory")
+        return shape
 
 
 def handle_of(stream: Any) -> int:
@@ -48,13 +60,21 @@ def handle_of(stream: Any) -> int:
     return handle
 
 
-def is_in_graph(stream: Any) -> bool:
-    """Whether the stream is being captured into a CUDA graph, where nothing can be tuned."""
-    answer = ctypes.c_bool()
-    check(
-        library().autotune_python_is_recording_graph(ctypes.c_void_p(handle_of(stream)), ctypes.byref(answer))
-    )
-    return answer.value
+def is_recording_graph(stream: Any) -> bool:
+    """Says whether a CUDA graph is being captured that tuning a launch in this stream would break."""
+    return ask("is_recording_graph", ctypes.c_void_p(handle_of(stream)))
+
+
+def read_loaded_file(path: PathLike) -> bytes:
+    """Returns code that a framework loaded from a file. A newer build of it would prove nothing of that."""
+    ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[START_TIME_FIELD])
+    process_age = time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+    if os.stat(path).st_ctime > time.time() - process_age:
+        raise Refusal(
+            f"{path} was written after Python started, so it may not be the code that was loaded; restart "
+            "Python, or make the kernel from source or from bytes"
+        )
+    return Path(path).read_bytes()
 
 
 @dataclass(frozen=True)
@@ -62,11 +82,12 @@ class Call:
     """The framework has compiled and loaded the kernel, and its context is current."""
 
     symbol: str
-    code: Sequence[bytes]  # It is what the driver loaded. A cubin may be followed by its PTX.
+    code: Sequence[bytes]  # It is the kernel's cubin, PTX or fat binary. A cubin may be followed by its PTX.
     shape: Shape
     stream: int
     # This readies the arguments. It returns their types by address, and a function that launches in a stream.
     prepare: Callable[[], tuple[dict[int, str], Callable[[int], None]]]
+    addresses_in_code: Sequence[int] = ()
 
     def capture(self, folder: str) -> None:
         """Copies the launch and all the memory that it reaches into `folder`. The kernel does not run."""
@@ -80,7 +101,9 @@ class Call:
                 failures.append(failure)
 
         code = (Bytes * len(self.code))(*map(Bytes.of, self.code))
-        arrays = (Array * len(types))(*(Array(address, name.encode()) for address, name in types.items()))
+        described = [Array(address, name.encode(), False) for address, name in types.items()]
+        described += [Array(address, b"", True) for address in self.addresses_in_code]
+        arrays = (Array * len(described))(*described)
         status = library().autotune_python_capture(
             ctypes.CFUNCTYPE(None, ctypes.c_void_p)(record),
             ctypes.c_void_p(self.stream),

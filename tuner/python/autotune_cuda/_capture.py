@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cuda.pathfinder import DynamicLibNotFoundError, load_nvidia_dynamic_lib
 
-from autotune_cuda._errors import Unavailable, error_of
+from autotune_cuda._errors import Unavailable, error_of, warn
 from autotune_cuda._lookup import PathLike
 from autotune_cuda._program import environment, prefix, program
 
@@ -30,7 +30,7 @@ def attached(run_folder: str) -> Iterator[None]:
         yield
     finally:
         if failure := library.autotune_detach():
-            print("autotune: warning:", os.fsdecode(failure), file=sys.stderr)
+            warn(os.fsdecode(failure))
 
 
 @contextlib.contextmanager

@@ -1,27 +1,36 @@
 """cuda.core's Kernel."""
 
-import functools
+import contextlib
 import gc
 import operator
 import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from cuda.bindings import driver
 from cuda.core import Device, LaunchConfig, ObjectCode, Stream, launch
 
 from autotune_cuda._arrays import address_of, types_by_address
-from autotune_cuda._call import Call, Shape, handle_of, is_in_graph
-from autotune_cuda._errors import BadInput
+from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph, read_loaded_file
+from autotune_cuda._errors import BadInput, Error
+from autotune_cuda._library import ask
 from autotune_cuda._winners import Winners
 
 SHAPE_KEYS = ("grid", "block", "shmem_size")
 OTHER_KEYS = [name for name in dir(LaunchConfig) if not name.startswith("_") and name not in SHAPE_KEYS]
 
 
-@functools.lru_cache(maxsize=64)
+code_of_kernel: WeakKeyDictionary[Any, tuple[str, bytes]] = WeakKeyDictionary()
+
+
 def symbol_and_code(kernel: Any) -> tuple[str, bytes]:
+    if kernel not in code_of_kernel:
+        code_of_kernel[kernel] = find_symbol_and_code(kernel)
+    return code_of_kernel[kernel]
+
+
+def find_symbol_and_code(kernel: Any) -> tuple[str, bytes]:
     """A Kernel does not lead to its ObjectCode, so this looks for the one that has its library."""
     _, name = driver.cuKernelGetName(kernel.handle)
     _, library = driver.cuKernelGetLibrary(kernel.handle)
@@ -34,15 +43,21 @@ def symbol_and_code(kernel: Any) -> tuple[str, bytes]:
         except Exception:  # Asking for the handle loads the code, which may be for another GPU.
             continue
         code = candidate.code
-        return name.decode(), Path(code).read_bytes() if isinstance(code, str | os.PathLike) else bytes(code)
+        return name.decode(), read_loaded_file(code) if isinstance(code, str | os.PathLike) else bytes(code)
     raise BadInput(
         f"the code of {name.decode()} is gone; keep its ObjectCode in a variable, as in "
-        '`code = program.compile("cubin")` and `kernel = code.get_kernel(name)`'
+        '`code = program.compile("ptx")` and `kernel = code.get_kernel(name)`'
     )
 
 
+def stream_of(stream: Any) -> Any:
+    """A GraphBuilder stands for the stream that it captures."""
+    return getattr(stream, "stream", stream)
+
+
 def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, cooperative: bool = False) -> Call:
-    Device().set_current()
+    if not ask("has_context"):
+        Device().set_current()
     symbol, code = symbol_and_code(kernel)
 
     def prepare() -> tuple[dict[int, str], Callable[[int], None]]:
@@ -56,20 +71,21 @@ def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, coopera
 
 
 def wrap(kernel: Any, winners: Winners) -> Callable[..., None]:
-    symbol_and_code(kernel)  # The ObjectCode may be gone by the first launch.
-    known, current_device = winners.known, winners.current_device
+    # The ObjectCode may be gone by the first launch, which is where a failure is reported.
+    with contextlib.suppress(Error):
+        symbol_and_code(kernel)
+    launches, current_device = winners.launches, winners.current_device
     other_settings = operator.attrgetter(*OTHER_KEYS)
-    plain = other_settings(LaunchConfig(grid=1, block=1))
+    default_settings = other_settings(LaunchConfig(grid=1, block=1))
 
     def launch_tuned(stream: Any, config: Any, *args: Any) -> None:
         # A cluster or a dependent launch ties blocks together in ways that the proof does not cover.
-        if other_settings(config) == plain:
+        if other_settings(config) == default_settings:
             key = config.grid, config.block, config.shmem_size, current_device()
-            best = known.get(key)
-            # A GraphBuilder stands for the stream that it captures.
-            if best is None and not is_in_graph(getattr(stream, "stream", stream)):
-                shape = winners.find(call_of(kernel, Shape.of(*key[:3]), args, stream))
-                best = LaunchConfig(**dict(zip(SHAPE_KEYS, shape, strict=True)))
+            best = launches.get(key)
+            if best is None and not is_recording_graph(stream_of(stream)):
+                shape = winners.tuned_shape(lambda: call_of(kernel, Shape.of(*key[:3]), args, stream))
+                best = LaunchConfig(**dict(zip(SHAPE_KEYS, shape or key[:3], strict=True)))
                 winners.remember(key, best)
             config = best or config
         launch(stream, config, kernel, *args)

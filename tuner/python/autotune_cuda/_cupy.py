@@ -1,11 +1,9 @@
 """CuPy's RawKernel."""
 
-import ctypes
 import functools
-import os
+import re
 import threading
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
@@ -15,9 +13,9 @@ import numpy
 from cupy.cuda import compiler
 
 from autotune_cuda._arrays import address_of, types_by_address
-from autotune_cuda._call import Call, Shape, handle_of, is_in_graph
-from autotune_cuda._errors import BadInput
-from autotune_cuda._library import Bytes, check, library
+from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph, read_loaded_file
+from autotune_cuda._errors import BadInput, Refusal
+from autotune_cuda._library import Bytes, ask
 from autotune_cuda._winners import Winners
 
 compiling = threading.Lock()
@@ -25,27 +23,27 @@ compiling = threading.Lock()
 
 @functools.lru_cache(maxsize=64)
 def code_of(kernel: Any, _device: int) -> list[bytes]:
-    """CuPy keeps neither the cubin nor the PTX, so this has it build the kernel again and watches.
+    """CuPy keeps neither a kernel's cubin nor its PTX, so this has it build the kernel twice more.
 
-    The first build comes from CuPy's cache, as the kernel's own did. The second runs NVRTC, for the PTX. That
-    counts only if it leads to the same code, since the cache overlooks an edited header.
+    The first build takes from CuPy's cache the cubin that the kernel got. The second runs NVRTC, which gives
+    the PTX. The cache overlooks an edited header, so that PTX is used only if it leads to the same code.
     """
     settings = kernel.__getstate__()
     if settings["file_path"]:
-        return [Path(settings["file_path"]).read_bytes()]
+        return [read_loaded_file(settings["file_path"])]
     compiled: dict[int, tuple[bytes, bytes]] = {}  # It has a cubin and its PTX for each thread.
 
     # Both classes do all that their bases do, so another thread may compile meanwhile.
     class Module(compiler.function.Module):  # type: ignore[misc]
         def load(self, image: bytes) -> None:
-            self.image = image
+            self.image = image + b"\0"  # CuPy cuts off a cubin's last byte, which is zero.
             super().load(image)
 
     class Program(compiler._NVRTCProgram):  # type: ignore[misc]
         def compile(self, *arguments: Any, **keywords: Any) -> Any:
             image, names = super().compile(*arguments, **keywords)
             if self.method == "cubin":
-                compiled[threading.get_ident()] = image, compiler.nvrtc.getPTX(self.ptr)
+                compiled[threading.get_ident()] = image + b"\0", compiler.nvrtc.getPTX(self.ptr)
             return image, names
 
     names = ("backend", "translate_cucomplex", "enable_cooperative_groups", "name_expressions")
@@ -62,53 +60,73 @@ def code_of(kernel: Any, _device: int) -> list[bytes]:
         patch.object(compiler.function, "Module", Module),
         patch.object(compiler, "_NVRTCProgram", Program),
     ):
-        image = build().image + b"\0"  # CuPy cuts off a cubin's last byte, which is zero.
+        image = build().image
+        if threading.get_ident() in compiled and has_own_headers(settings):
+            raise Refusal(
+                f"CuPy's cache lacks {kernel.name}, and its headers may have changed since it was loaded; "
+                "leave CUPY_CACHE_IN_MEMORY unset, and restart Python"
+            )
         if threading.get_ident() not in compiled and settings["backend"] == "nvrtc":
-            with patch.dict(os.environ, CUPY_CACHE_IN_MEMORY="1"):
+            read_flag = compiler._get_bool_env_variable
+            with patch.object(
+                compiler,
+                "_get_bool_env_variable",
+                lambda name, default: name == "CUPY_CACHE_IN_MEMORY" or read_flag(name, default),
+            ):
                 build()
     cubin, ptx = compiled.get(threading.get_ident(), (b"", b""))
-    return [image, ptx] if cubin and is_same_code(image, cubin, kernel.name) else [image]
+    is_same = cubin and ask("is_same_code", Bytes.of(image), Bytes.of(cubin), kernel.name.encode())
+    return [image, ptx] if is_same else [image]
 
 
-def is_same_code(first: bytes, second: bytes, symbol: str) -> bool:
-    answer = ctypes.c_bool()
-    cubins = map(Bytes.of, (first, second))
-    check(library().autotune_python_is_same_code(*cubins, symbol.encode(), ctypes.byref(answer)))
-    return answer.value
+def has_own_headers(settings: dict[str, Any]) -> bool:
+    names_folder = any(
+        option.startswith(("-I", "-include", "--include", "--pre-include")) for option in settings["options"]
+    )
+    return names_folder or re.search(r'#\s*include\s*("|</)', settings["code"]) is not None
 
 
-def stream_or_current(stream: Any) -> Any:
+def stream_of(stream: Any) -> Any:
     return cupy.cuda.get_current_stream() if stream is None else stream
+
+
+def as_argument(value: Any) -> Any:
+    """CuPy passes its own array with its shape, and refuses another library's. That goes as a pointer."""
+    address = None if isinstance(value, cupy.ndarray) else address_of(value)
+    return value if address is None else numpy.uintp(address)
 
 
 def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, cooperative: bool = False) -> Call:
     if cooperative and not kernel.enable_cooperative_groups:
         raise BadInput("a RawKernel is cooperative only if it was made with enable_cooperative_groups=True")
     device = cupy.cuda.Device()
-    device.use()
+    if not ask("has_context"):
+        device.use()
     kernel.compile()
 
     def prepare() -> tuple[dict[int, str], Callable[[int], None]]:
-        # CuPy takes only its own arrays, but any pointer will do as an integer.
-        values = tuple(arg if (address := address_of(arg)) is None else numpy.uintp(address) for arg in args)
+        values = tuple(map(as_argument, args))
         return types_by_address(args), lambda handle: kernel(
             shape.grid, shape.block, values, shared_mem=shape.shared_bytes, stream=SimpleNamespace(ptr=handle)
         )
 
-    return Call(kernel.name, code_of(kernel, device.id), shape, handle_of(stream_or_current(stream)), prepare)
+    return Call(kernel.name, code_of(kernel, device.id), shape, handle_of(stream), prepare)
 
 
-def wrap(kernel: Any, winners: Winners) -> Callable[..., None]:
-    known, current_device = winners.known, winners.current_device
+def wrap(kernel: Any, winners: Winners) -> Any:
+    # CuPy would cut short a cooperative grid that no longer fits the GPU.
+    if kernel.enable_cooperative_groups:
+        return kernel
+    launches, current_device = winners.launches, winners.current_device
 
     def launch(
         grid: Any, block: Any, args: Sequence[Any], *, shared_mem: int = 0, stream: Any = None
     ) -> None:
         key = grid, block, shared_mem, current_device()
-        best = known.get(key)
-        if best is None and min((*grid, *block)) > 0 and not is_in_graph(stream_or_current(stream)):
-            best = winners.find(call_of(kernel, Shape.of(grid, block, shared_mem), args, stream))
-            winners.remember(key, best)
+        best = launches.get(key)
+        if best is None and min((*grid, *block)) > 0 and not is_recording_graph(stream_of(stream)):
+            best = winners.tuned_shape(lambda: call_of(kernel, Shape.of(*key[:3]), args, stream_of(stream)))
+            winners.remember(key, best or key[:3])
         if best is not None:
             grid, block, _ = best
         kernel(grid, block, args, shared_mem=shared_mem, stream=stream)

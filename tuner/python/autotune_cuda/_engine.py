@@ -1,22 +1,18 @@
 """Runs `autotune tune`. All trials run in its worker, so no faulting config can harm this process."""
 
-import contextlib
 import json
-import sys
-import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autotune_cuda._call import Call
-from autotune_cuda._errors import Error, Refusal
+from autotune_cuda._errors import Refusal, warn
 from autotune_cuda._library import library
 from autotune_cuda._lookup import forget
 from autotune_cuda._program import run
 from autotune_cuda._result import Result
+from autotune_cuda._scratch import captured
 from autotune_cuda._worker import lent_worker
-
-SHARED_MEMORY = "/dev/shm"
 
 
 @dataclass(frozen=True)
@@ -43,29 +39,12 @@ def run_tuning(arguments: Sequence[str], device: int, settings: Settings) -> Res
     folder = str(Path(output["profile"]).parent)
     best = Result.from_json(first, folder, tuple(Result.from_json(other, folder) for other in others))
     if best.unverifiable:
-        print(
-            f"autotune: warning: {best.kernel} cannot be fully verified: {best.unverifiable}", file=sys.stderr
-        )
+        warn(f"{best.kernel} cannot be fully verified: {best.unverifiable}")
     return best
-
-
-@contextlib.contextmanager
-def captured(call: Call) -> Iterator[str]:
-    """Yields a private folder with a capture of the call. It is in memory, if that has room."""
-    with contextlib.ExitStack() as cleanup:
-        try:
-            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="autotune-", dir=SHARED_MEMORY))
-            call.capture(folder)
-        except (OSError, Error):
-            # A container's shared memory is often tiny. Any other failure will come again.
-            cleanup.close()
-            folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="autotune-"))
-            call.capture(folder)
-        yield folder
 
 
 def tune_call(call: Call, settings: Settings) -> Result:
     with captured(call) as folder:
         result = run_tuning([f"--capture={folder}"], library().autotune_python_current_device(), settings)
-    # The grid has the only parameter of a capture in it already.
+    # A capture's only parameter scales the grid, and the result's grid is scaled already.
     return replace(result, params={})

@@ -1,3 +1,6 @@
+import sys
+
+
 class Error(Exception):
     """The base of autotune's exceptions. Each has the message that the command would print."""
 
@@ -17,3 +20,8 @@ class Unavailable(Error):
 def error_of(status: int, message: str) -> Error:
     """Returns the exception that stands for one of the command's exit statuses."""
     return {1: Refusal, 2: BadInput, 3: Unavailable}.get(status, Error)(message)
+
+
+def warn(text: str) -> None:
+    """Prints a warning as the command does."""
+    print("autotune: warning:", text, file=sys.stderr)

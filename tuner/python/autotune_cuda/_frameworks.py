@@ -16,6 +16,9 @@ MODULES = {
 
 
 class Framework(Protocol):
+    def stream_of(self, stream: Any) -> Any:
+        """Returns the stream that a launch with this argument goes into."""
+
     def call_of(self, kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, cooperative: bool) -> Call:
         """Compiles the kernel if that is needed, and launches nothing."""
 

@@ -17,7 +17,7 @@ class Bytes(ctypes.Structure):
 
 
 class Array(ctypes.Structure):
-    _fields_ = (("address", ctypes.c_uint64), ("type", ctypes.c_char_p))
+    _fields_ = (("address", ctypes.c_uint64), ("type", ctypes.c_char_p), ("is_in_code", ctypes.c_bool))
 
 
 class CShape(ctypes.Structure):
@@ -36,3 +36,10 @@ def check(status: int) -> None:
     """Raises the failure of an autotune_python_* function."""
     if status:
         raise error_of(status, os.fsdecode(library().autotune_python_error()))
+
+
+def ask(question: str, *arguments: object) -> bool:
+    """Calls an autotune_python_* function whose last parameter takes its answer."""
+    answer = ctypes.c_bool()
+    check(library()[f"autotune_python_{question}"](*arguments, ctypes.byref(answer)))
+    return answer.value

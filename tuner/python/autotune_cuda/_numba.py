@@ -11,18 +11,18 @@ from numba import cuda
 from numba.cuda.args import ArgHint
 
 from autotune_cuda._arrays import address_of, detached, types_by_address
-from autotune_cuda._call import Call, Shape, handle_of, is_in_graph
+from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph
 from autotune_cuda._errors import BadInput, Refusal, Unavailable
 from autotune_cuda._winners import Winners
 
-LEGACY_STREAM = 1
+NO_WAIT = -1  # It is the stream for which a DLPack exporter waits for nothing.
 
 
 class OtherOverload(Exception):
     """It stops a launch once Numba has chosen the overload, which is its argument."""
 
 
-def only_with(expected: Any, configured: Any) -> Any:
+def launcher_of(expected: Any, configured: Any) -> Any:
     """Returns a copy of `kernel[grid, block]` that raises OtherOverload unless it would launch `expected`."""
 
     def check(overload: Any, _configured: Any) -> None:
@@ -46,7 +46,7 @@ def only_with(expected: Any, configured: Any) -> Any:
 def overload_for(kernel: Any, shape: Shape, args: Sequence[Any]) -> Any:
     """Compiles the overload if that is needed, and launches nothing."""
     try:
-        only_with(None, kernel[shape.grid, shape.block, 0, shape.shared_bytes])(*args)
+        launcher_of(None, kernel[shape.grid, shape.block, 0, shape.shared_bytes])(*args)
     except OtherOverload as stop:
         return stop.args[0]
     raise AssertionError("Numba launched the kernel without calling back")
@@ -61,8 +61,12 @@ def on_device(value: Any) -> Any:
     if isinstance(value, numpy.ndarray | numpy.void):
         return cuda.to_device(value)
     if hasattr(value, "__cuda_array_interface__"):
-        return cuda.as_cuda_array(value)
-    return value if address_of(value) is None else StridedMemoryView.from_dlpack(value, LEGACY_STREAM)
+        return cuda.as_cuda_array(value, sync=False)
+    return value if address_of(value) is None else StridedMemoryView.from_dlpack(value, NO_WAIT)
+
+
+def stream_of(stream: Any) -> Any:
+    return stream
 
 
 def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, cooperative: bool = False) -> Call:
@@ -79,12 +83,14 @@ def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, coopera
     def prepare() -> tuple[dict[int, str], Callable[[int], None]]:
         if overload.launch_config_sensitive:
             raise Refusal(f"Numba compiles {kernel.__name__} anew for each launch, so no other can be tried")
-        values = on_device(tuple(args))
+        # An extension gives its own meaning to an argument.
+        values = args if overload.extensions else on_device(tuple(args))
         return types_by_address([*args, *values]), lambda handle: overload.launch(
             values, shape.grid, shape.block, Stream.from_handle(handle), shape.shared_bytes
         )
 
-    return Call(overload.entry_name, code, shape, handle_of(stream), prepare)
+    global_arrays = list(filter(None, map(address_of, overload.library.referenced_objects.values())))
+    return Call(overload.entry_name, code, shape, handle_of(stream), prepare, global_arrays)
 
 
 class TunedKernel:
@@ -102,22 +108,25 @@ class TunedKernel:
 
     def _launch(self, configuration: tuple[Any, ...], *args: Any) -> None:
         key = configuration, self._winners.current_device()
-        if (launch := self._winners.known.get(key)) is not None:
+        if (launch := self._winners.launches.get(key)) is not None:
             try:
                 return launch(*args)  # type: ignore[no-any-return]
             except OtherOverload as stop:
-                launch = self._winners.known.get((key, stop.args[0]))
+                launch = self._winners.launches.get((key, stop.args[0]))
         launch = launch or self._configure(key, configuration, args)
         launch(*args)
 
     def _configure(self, key: Any, configuration: tuple[Any, ...], args: Sequence[Any]) -> Any:
         own = self._kernel[configuration]
-        if min((*own.griddim, *own.blockdim)) <= 0 or is_in_graph(own.stream):
+        if min((*own.griddim, *own.blockdim)) <= 0 or is_recording_graph(own.stream):
             return own
-        shape = Shape.of(own.griddim, own.blockdim, own.sharedmem)
-        best = self._winners.find(call_of(self._kernel, shape, args, own.stream))
-        overload = overload_for(self._kernel, shape, args)
-        launch = only_with(overload, self._kernel[(best.grid, best.block, *configuration[2:])])
+        shape = own.griddim, own.blockdim, own.sharedmem
+        best = self._winners.tuned_shape(lambda: call_of(self._kernel, Shape.of(*shape), args, own.stream))
+        if best is None:
+            self._winners.remember(key, own)
+            return own
+        overload = overload_for(self._kernel, Shape.of(*shape), args)
+        launch = launcher_of(overload, self._kernel[(best.grid, best.block, *configuration[2:])])
         self._winners.remember(key, launch)
         self._winners.remember((key, overload), launch)
         return launch

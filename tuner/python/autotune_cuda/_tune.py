@@ -2,12 +2,14 @@
 
 import json
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
-from autotune_cuda._call import Shape, Sides
+from autotune_cuda._call import Shape, Sides, is_recording_graph
 from autotune_cuda._engine import Settings, run_tuning, tune_call
+from autotune_cuda._errors import Refusal
 from autotune_cuda._frameworks import framework_of
 from autotune_cuda._lookup import PathLike, absolute
 from autotune_cuda._result import Result
@@ -51,8 +53,11 @@ def tune_launch(
     stream: Any = None,
     cooperative: bool = False,
 ) -> Result:
-    shape = Shape.of(grid, block, shared_bytes)
-    return tune_call(framework_of(kernel).call_of(kernel, shape, args, stream, cooperative), settings)
+    shape, framework = Shape.of(grid, block, shared_bytes), framework_of(kernel)
+    stream = framework.stream_of(stream)
+    if is_recording_graph(stream):
+        raise Refusal("a stream is being captured into a graph; tune before the capture begins")
+    return tune_call(framework.call_of(kernel, shape, args, stream, cooperative), settings)
 
 
 @overload
@@ -108,7 +113,7 @@ def tune(
     `flags` takes any other options of the command. Raises BadInput, Refusal or Unavailable.
     """
     is_file = bool(arguments) and isinstance(arguments[0], str | os.PathLike)
-    settings = Settings(absolute(profiles), budget, flags)
+    settings = Settings(absolute(profiles), budget, shlex.split(flags) if isinstance(flags, str) else flags)
     return (tune_file if is_file else tune_launch)(*arguments, settings=settings, **keywords)
 
 
@@ -120,7 +125,7 @@ def tuned(kernel: Any, *, budget: int | str | None = None, profiles: PathLike = 
         fast[grid, block](n, a, x, y)        # Numba
         fast(stream, config, n, a, x, y)     # cuda.core, in place of launch(stream, config, saxpy, ...)
 
-    Only a block that is proved to give the same results for all arguments is applied. The winners are stored,
-    so a later process tunes nothing again. If tuning fails, it warns, and launches the kernel as it is.
+    Only a block that is proved to give the same results for all arguments is applied. The winners are stored
+    for later processes. If tuning fails, it warns, and launches the kernel as it is.
     """
     return framework_of(kernel).wrap(kernel, Winners(Settings(absolute(profiles), budget)))

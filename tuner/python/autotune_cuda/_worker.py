@@ -8,13 +8,15 @@ import contextlib
 import os
 import signal
 import socket
+import subprocess
 import threading
 from collections.abc import Hashable, Iterator
 from concurrent.futures import Future
 
 from autotune_cuda._program import program
 
-CHANNEL = 3  # A worker expects its socket at this descriptor.
+# A worker expects its socket at descriptor 3, and Popen can place one only at 0, 1 or 2.
+START_WORKER = 'exec "$0" internal-worker 3<&0 </dev/null'
 
 
 class Worker:
@@ -39,25 +41,20 @@ class Worker:
 
 
 def start_and_reap(channel: socket.socket, started: Future[int]) -> None:
-    with channel:
-        try:
-            pid = os.posix_spawn(
-                program(),
-                [str(program()), "internal-worker"],
-                os.environ,
-                file_actions=[
-                    (os.POSIX_SPAWN_DUP2, channel.fileno(), CHANNEL),
-                    *((os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)),
-                ],
-                setpgroup=0,
-                setsigmask=(),
+    try:
+        with channel:
+            process = subprocess.Popen(
+                ["/bin/sh", "-c", START_WORKER, program()],
+                stdin=channel.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
             )
-        except OSError as error:
-            started.set_exception(error)
-            return
-    started.set_result(pid)
-    with contextlib.suppress(ChildProcessError):
-        os.waitpid(pid, 0)
+    except Exception as error:
+        started.set_exception(error)
+        return
+    started.set_result(process.pid)
+    process.wait()
 
 
 idle: list[Worker] = []
