@@ -35,7 +35,7 @@ void add_include_dirs(std::vector<std::string>& arguments, const char* option,
 }
 
 /// Writes the unit to `scratch` as unit.cu, and returns the options that reading it needs.
-std::vector<std::string> stage_unit(const TranslationUnit& unit, const std::string& kernel,
+std::vector<std::string> stage_unit(const TranslationUnit& unit, const std::string& markers,
                                     const fs::path& scratch) {
   const Flags& flags = unit.flags;
   std::vector<std::string> arguments = code_options(flags);
@@ -49,7 +49,7 @@ std::vector<std::string> stage_unit(const TranslationUnit& unit, const std::stri
     if (!survives_nvcc(define)) written_defines.push_back(define);
   }
   for (const auto& [name, text] : unit.headers) replace_file(scratch / name, text);
-  replace_file(scratch / "unit.cu", wrapped_source(unit, written_defines, kernel));
+  replace_file(scratch / "unit.cu", wrapped_source(unit, written_defines, markers));
   return arguments;
 }
 
@@ -62,6 +62,25 @@ std::string preprocess(const CompileRequest& request) {
                    {"--preprocess", "--compiler-options=-dD", "--gpu-architecture=" + request.target.ptx});
   request.toolkit.run("nvcc", arguments, scratch.path());
   return read_file(scratch.path() / "unit.out");
+}
+
+std::string compile_to_ptx(const CompileRequest& request, const std::string& markers) {
+  const TemporaryFolder scratch;
+  std::vector<std::string> arguments = stage_unit(request.unit, markers, scratch.path());
+  arguments.insert(arguments.end(), {"--ptx", "--gpu-architecture=" + request.target.ptx});
+  request.toolkit.run("nvcc", arguments, scratch.path());
+  return read_file(scratch.path() / "unit.out");
+}
+
+std::string jit_image_of(const CompileRequest& request, const std::string& ptx) {
+  const TemporaryFolder scratch;
+  replace_file(scratch.path() / "unit.ptx", ptx);
+  std::vector<std::string> arguments = code_options(request.unit.flags);
+  arguments.insert(arguments.end(),
+                   {"--fatbin", fmt::format("--generate-code=arch={0},code={0}", request.target.ptx),
+                    "unit.ptx", "-o", "unit.fatbin"});
+  request.toolkit.run("nvcc", arguments, scratch.path());
+  return read_file(scratch.path() / "unit.fatbin");
 }
 
 std::string assemble_ptx(const CompileRequest& request) {
@@ -84,7 +103,7 @@ Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& u
     return fmt::format("--generate-code=arch={},code={}", target.ptx, code);
   };
 
-  std::vector<std::string> arguments = stage_unit(unit, kernel, scratch.path());
+  std::vector<std::string> arguments = stage_unit(unit, marker_source(kernel), scratch.path());
   arguments.emplace_back("--keep");
   if (flags.uses_lto) {
     arguments.insert(arguments.end(), {"--fatbin", generate(target.ptx),
@@ -95,12 +114,7 @@ Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& u
   request.toolkit.run("nvcc", arguments, scratch.path());
 
   Binary binary{read_file(scratch.path() / "unit.ptx"), read_file(scratch.path() / "unit.out"), {}};
-  if (target.is_jit && !flags.is_relocatable) {
-    arguments = code_options(flags);
-    arguments.insert(arguments.end(), {"--fatbin", generate(target.ptx), "unit.ptx", "-o", "unit.fatbin"});
-    request.toolkit.run("nvcc", arguments, scratch.path());
-    binary.jit_image = read_file(scratch.path() / "unit.fatbin");
-  }
+  if (target.is_jit && !flags.is_relocatable) binary.jit_image = jit_image_of(request, binary.ptx);
   return binary;
 }
 

@@ -74,7 +74,7 @@ Binary compile_with_nvrtc(const CompileRequest& request) {
 
   nvrtcProgram program = nullptr;
   nvrtcResult status = AUTOTUNE_IMPORT(nvrtc, nvrtcCreateProgram)(
-      &program, wrapped_source(request.unit, {}, request.kernel).c_str(), "unit.cu",
+      &program, wrapped_source(request.unit, {}, marker_source(request.kernel)).c_str(), "unit.cu",
       static_cast<int>(headers.size()), c_strings(headers, &Header::second).data(),
       c_strings(headers, &Header::first).data());
   const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(

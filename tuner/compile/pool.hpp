@@ -10,6 +10,7 @@
 #include <optional>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "compile/cache.hpp"
 #include "compile/request.hpp"
@@ -36,22 +37,31 @@ class CompilePool {
   /// `contents` goes into the cache key, and must change whenever the source or one of its headers does.
   std::shared_future<Compiled> submit(const CompileRequest& request, const std::string& contents);
 
+  /// Returns a future for each of `request.batch`. Those that the cache lacks are split among the free
+  /// helpers.
+  std::vector<std::shared_future<Compiled>> submit_batch(CompileRequest request, const std::string& contents);
+
   [[nodiscard]] unsigned jobs() const { return jobs_; }
 
  private:
+  struct Answer {
+    std::string key;
+    std::promise<Compiled> result{};
+  };
   struct Job {
     std::string request;
-    std::string key;
-    std::promise<Compiled> result;
+    std::deque<Answer> answers{};  // These are still to come. Only a batch has several.
   };
   struct HelperThread {
     std::unique_ptr<HelperProcess> helper;
     std::thread thread;
   };
 
+  bool is_answered_by_cache(Answer& answer) const;
+  void enqueue(Job job);
   Command helper_command();
   void work(HelperThread& helper_thread);
-  Compiled run(HelperThread& helper_thread, const Job& job);
+  void run(HelperThread& helper_thread, Job& job);
 
   std::filesystem::path program_;
   CubinCache cache_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "analysis/block_analysis.hpp"
 #include "analysis/symbol_names.hpp"
@@ -95,13 +96,11 @@ void read_variable(const PtxDefinition& definition, KernelInfo& kernel) {
                             variable.space == analysis::StateSpace::constant, !definition.body.empty()});
 }
 
-constexpr std::string_view marker_start = "void autotune_marker<";
-
 /// Finds the kernel and its parameter types from the marker's name, which looks like "void
 /// autotune_marker<void (*)(int, float*), &(scale(int, float*))>()".
 void read_marker(std::string_view marker, const PtxModule& module, KernelInfo& kernel) {
   constexpr std::string_view type_start = "void (*)(";
-  marker.remove_prefix(marker_start.size());
+  marker.remove_prefix(marker.find('<') + 1);
   const std::size_t type_end = marker.find("), &");
   if (!marker.starts_with(type_start) || type_end == std::string_view::npos || !marker.ends_with(">()"))
     return;
@@ -121,6 +120,18 @@ void read_marker(std::string_view marker, const PtxModule& module, KernelInfo& k
     if (demangle(std::string(name)) == signature || (name == c_name && kernel.entry.empty()))
       kernel.entry = name;
   }
+}
+
+/// Fills in only the entry and the parameters' types.
+KernelInfo marked_kernel(const PtxModule& module, const std::string& suffix) {
+  const std::string start = fmt::format("void autotune_marker{}<", suffix);
+  KernelInfo kernel;
+  for (const PtxDefinition& definition : module.definitions()) {
+    if (definition.name.find("autotune_marker") == std::string_view::npos) continue;
+    if (const std::string marker = demangle(std::string(definition.name)); marker.starts_with(start))
+      read_marker(marker, module, kernel);
+  }
+  return kernel;
 }
 
 bool is_device_side_launch(std::string_view function) {
@@ -184,22 +195,22 @@ KernelInfo with_code(KernelInfo kernel, const PtxModule& module) {
 
 }  // namespace
 
-std::array<std::string, 2> kernel_addresses(const KernelName& kernel) {
+std::array<std::string, 2> kernel_addresses(const KernelName& kernel, const std::string& suffix) {
   const std::string address = '&' + kernel.function;
   const std::string type = kernel.parameters ? "void (*)" + *kernel.parameters : "decltype(" + address + ')';
   return {fmt::format("static_cast<{}>({})", type, address),
-          fmt::format("&autotune_marker<{}, {}>", type, address)};
+          fmt::format("&autotune_marker{}<{}, {}>", suffix, type, address)};
 }
 
-std::string entry_marker(const KernelName& kernel) {
-  const auto [own, marker] = kernel_addresses(kernel);
+std::string entry_marker(const KernelName& kernel, const std::string& suffix) {
+  const auto [own, marker] = kernel_addresses(kernel, suffix);
   return fmt::format(
-      "template <class Type, Type Kernel> __global__ void autotune_marker() {{}}\n"
+      "template <class Type, Type Kernel> __global__ void autotune_marker{0}() {{}}\n"
       "#ifndef __CUDACC_RTC__\n"
-      "#line 1 \"{}\"\n"
-      "void* autotune_kernels[] = {{(void*){}, (void*){}}};\n"
+      "#line 1 \"{1}\"\n"
+      "void* autotune_kernels{0}[] = {{(void*){2}, (void*){3}}};\n"
       "#endif\n",
-      marker_file, own, marker);
+      suffix, marker_file, own, marker);
 }
 
 std::string with_launch_bounds(std::string_view whole_ptx, const std::string& entry,
@@ -229,15 +240,29 @@ bool has_undefined_symbols(std::string_view ptx) {
   });
 }
 
-KernelInfo read_ptx(std::string_view ptx) {
+KernelInfo read_ptx(std::string_view ptx) { return read_marked_ptx(ptx, {}); }
+
+KernelInfo read_marked_ptx(std::string_view ptx, const std::string& suffix) {
   const PtxModule module(ptx);
-  KernelInfo kernel;
-  for (const PtxDefinition& definition : module.definitions()) {
-    if (definition.name.find("autotune_marker") == std::string_view::npos) continue;
-    if (const std::string marker = demangle(std::string(definition.name)); marker.starts_with(marker_start))
-      read_marker(marker, module, kernel);
+  return with_code(marked_kernel(module, suffix), module);
+}
+
+std::string with_one_marked_kernel(std::string_view ptx, const std::vector<std::string>& suffixes,
+                                   const std::string& kept) {
+  const PtxModule module(ptx);
+  std::set<std::string, std::less<>> others;
+  for (const std::string& suffix : suffixes) others.insert(marked_kernel(module, suffix).entry);
+  others.erase(marked_kernel(module, kept).entry);
+  std::string result;
+  std::size_t copied = 0;
+  for (const PtxDefinition& kernel : module.definitions()) {
+    if (kernel.kind != PtxDefinition::Kind::kernel || kernel.body.empty() || !others.contains(kernel.name))
+      continue;
+    const std::size_t line = ptx.rfind('\n', static_cast<std::size_t>(kernel.name.data() - ptx.data()));
+    result.append(ptx, copied, line - copied);
+    copied = static_cast<std::size_t>(kernel.body.data() - ptx.data()) + kernel.body.size() + 1;
   }
-  return with_code(std::move(kernel), module);
+  return result.append(ptx, copied);
 }
 
 KernelInfo read_ptx(std::string_view ptx, const std::string& entry) {

@@ -42,12 +42,21 @@ struct CompileRequest {
 
   /// If this is set, it is compiled in place of the source, and `kernel` is the mangled name of its entry.
   std::string ptx{};
+
+  /// If these are set, nvcc reads the source once for all of them and `kernel`. Only they get an answer each.
+  std::vector<std::string> batch{};
 };
 
-/// Returns the text to compile: `defines`, an #include of the user's source, and then the entry_marker of
-/// `kernel`, unless that is empty.
+/// Returns C++ with the entry_marker of `kernel`, and any header that its name needs. It is empty for no
+/// kernel.
+std::string marker_source(const std::string& kernel, const std::string& suffix = {});
+
+/// Returns the text to compile: `defines`, an #include of the user's source, and then `markers`.
 std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::string>& defines,
-                           const std::string& kernel);
+                           const std::string& markers);
+
+/// Throws BadInput if one of the request's files no longer has its hash.
+void require_unedited(const CompileRequest& request);
 
 /// A compiler's output.
 struct Binary {
@@ -63,6 +72,12 @@ Binary compile_with_nvcc(const CompileRequest& request, const TranslationUnit& u
 
 /// Returns the unit as the device compiler sees it, with each #define that took effect left in.
 std::string preprocess(const CompileRequest& request);
+
+/// Runs only nvcc's front end, on the unit with these markers.
+std::string compile_to_ptx(const CompileRequest& request, const std::string& markers);
+
+/// Returns the fat binary from which the driver would compile this PTX.
+std::string jit_image_of(const CompileRequest& request, const std::string& ptx);
 
 /// Returns the cubin of the request's PTX, with only the one kernel in it.
 std::string assemble_ptx(const CompileRequest& request);

@@ -1,5 +1,6 @@
 #include "compile/server.hpp"
 
+#include "compile/batch.hpp"
 #include "compile/cubin.hpp"
 #include "compile/device_link.hpp"
 #include "compile/parameter_types.hpp"
@@ -21,7 +22,7 @@ AUTOTUNE_WIRE(TranslationUnit, v.source, v.flags, v.headers)
 AUTOTUNE_WIRE(CodeTarget, v.ptx, v.machine_code, v.is_jit)
 AUTOTUNE_WIRE(LaunchBounds, v.max_threads, v.min_blocks, v.spills_to_shared)
 AUTOTUNE_WIRE(CompileRequest, v.toolkit, v.unit, v.kernel, v.target, v.compiler, v.other_units, v.own_headers,
-              v.files, v.lists_parameter_fields, v.ptx)
+              v.files, v.lists_parameter_fields, v.ptx, v.batch)
 AUTOTUNE_WIRE(LinkedSources, v.hashes, v.flags, v.paths)
 AUTOTUNE_WIRE(Symbol, v.name, v.mangled, v.bytes, v.is_constant, v.is_initialized)
 AUTOTUNE_WIRE(BlockAnalysis, v.freedom, v.reason, v.is_free_of_whole_warps, v.tied_sides, v.longest_sides,
@@ -32,10 +33,10 @@ AUTOTUNE_WIRE(KernelInfo, v.entry, v.parameter_types, v.parameter_bytes, v.symbo
               v.blocks, v.required_block, v.uses_dynamic_shared, v.syncs_grid, v.prints, v.bounds,
               v.limits_registers, v.instructions_hash, v.may_wait, v.is_self_contained)
 AUTOTUNE_WIRE(Compiled, v.error, v.cubin, v.jit_image, v.linked, v.kernel, v.ptx, v.parameter_fields,
-              v.compile_seconds)
+              v.compile_seconds, v.batch_check)
 
 std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::string>& defines,
-                           const std::string& kernel) {
+                           const std::string& markers) {
   std::string text;
   for (const std::string& define : defines) {
     const std::size_t equals = define.find('=');
@@ -50,6 +51,11 @@ std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::s
     }
     text += fmt::format("#include \"{}\"\n", file);
   }
+  return text + markers;
+}
+
+std::string marker_source(const std::string& kernel, const std::string& suffix) {
+  std::string text;
   if (kernel.empty()) return text;
   // A kernel's name may use a 16-bit float type whose header its own file does not include.
   for (std::string_view word : tokenize(kernel)) {
@@ -57,7 +63,13 @@ std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::s
     if (word == "half" || word == "half2") text += "#include <cuda_fp16.h>\n";
     if (word.starts_with("nv_bfloat16")) text += "#include <cuda_bf16.h>\n";
   }
-  return text + entry_marker(KernelName(kernel));
+  return text + entry_marker(KernelName(kernel), suffix);
+}
+
+void require_unedited(const CompileRequest& request) {
+  for (const auto& [path, text_hash] : request.files) {
+    if (hash(read_source(path)) != text_hash) throw BadInput("{} was edited during this run", path);
+  }
 }
 
 Compiled compile(const CompileRequest& request) {
@@ -83,9 +95,7 @@ Compiled compile(const CompileRequest& request) {
                         ? compile_with_nvrtc(request)
                         : compile_with_nvcc(request, request.unit, request.kernel);
     if (request.unit.flags.is_relocatable) compiled.linked = link_device_code(request, binary);
-    for (const auto& [path, text_hash] : request.files) {
-      if (hash(read_source(path)) != text_hash) throw BadInput("{} was edited during this run", path);
-    }
+    require_unedited(request);
     compiled.compile_seconds = steady_seconds() - start;
     compiled.kernel = read_ptx(binary.ptx);
     read_cubin(binary.cubin, compiled.kernel);
@@ -99,7 +109,15 @@ Compiled compile(const CompileRequest& request) {
 }
 
 void serve_compiles(Channel& channel) try {
-  while (true) channel.send(encode(compile(wire::decode(channel.receive()).get<CompileRequest>())));
+  const auto answer = [&](const Compiled& compiled) { channel.send(encode(compiled)); };
+  while (true) {
+    const auto request = wire::decode(channel.receive()).get<CompileRequest>();
+    if (request.batch.empty()) {
+      answer(compile(request));
+    } else {
+      compile_batch(request, answer);
+    }
+  }
 } catch (const ChannelClosed&) {
   return;
 }

@@ -1,6 +1,7 @@
 #include "compile/source_provider.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace autotune {
 namespace {
@@ -37,14 +38,49 @@ bool SourceProvider::compilers_agree(const KernelConfig& config) {
 }
 
 void SourceProvider::prefetch(const KernelConfig& config) {
-  if (nvrtc_agrees_ || is_baseline(config) || config.bounds.are_set()) {
+  if (nvrtc_agrees_ == true || is_baseline(config) || config.bounds.are_set()) {
     (void)choice(config);
     return;
   }
+  waiting_.try_emplace(unit_.identity(config), config);
+  if (nvrtc_agrees_) return;
   // The two compilers usually agree, so NVRTC starts while nvcc is still compiling the baseline.
   const std::shared_future<Compiled>& first = submitted(baseline_, Compiler::nvrtc);
-  if (has_finished(first) && !first.get().ok()) use_only_nvcc();
-  (void)submitted(config, nvrtc_agrees_ ? Compiler::nvcc : Compiler::nvrtc);
+  if (has_finished(first) && !first.get().ok()) return use_only_nvcc();
+  (void)submitted(config, Compiler::nvrtc);
+}
+
+void SourceProvider::submit_waiting() {
+  if (waiting_.empty()) return;
+  // NVRTC fails within moments on the host's headers, and nvcc can then start long before its baseline ends.
+  if (!nvrtc_agrees_ && !submitted(baseline_, Compiler::nvrtc).get().ok()) use_only_nvcc();
+  if (nvrtc_agrees_ != false) return;
+  std::vector<KernelConfig> batch;
+  for (const auto& [identity, config] : std::exchange(waiting_, {})) {
+    if (batched_.contains(identity) || functions_.contains({identity, Compiler::nvcc})) continue;
+    if (unit_.may_join_batch(config)) {
+      batch.push_back(config);
+    } else {
+      (void)submitted(config, Compiler::nvcc);
+    }
+  }
+  if (batch.size() <= pool_.jobs()) {
+    for (const KernelConfig& config : batch) (void)submitted(config, Compiler::nvcc);
+    return;
+  }
+  const auto results = unit_.compile_batch(pool_, batch, target_);
+  for (std::size_t i = 0; i < batch.size(); ++i) batched_[unit_.identity(batch[i])] = results[i];
+}
+
+const std::shared_future<Compiled>& SourceProvider::by_nvcc(const KernelConfig& config) {
+  submit_waiting();
+  const auto part = batched_.find(unit_.identity(config));
+  if (part == batched_.end()) return submitted(config, Compiler::nvcc);
+  if (!has_finished(part->second)) return part->second;
+  const std::string& check = part->second.get().batch_check;
+  const bool is_usable =
+      !check.empty() && check == submitted(baseline_, Compiler::nvcc).get().kernel.code_hash;
+  return is_usable ? part->second : submitted(config, Compiler::nvcc);
 }
 
 const std::shared_future<Compiled>& SourceProvider::bounded_choice(const KernelConfig& config) {
@@ -76,11 +112,13 @@ const std::shared_future<Compiled>& SourceProvider::choice(const KernelConfig& c
     const std::shared_future<Compiled>& quick = submitted(config, Compiler::nvrtc);
     if (!has_finished(quick) || quick.get().ok()) return quick;
   }
-  return submitted(config, Compiler::nvcc);
+  return by_nvcc(config);
 }
 
 const std::shared_future<Compiled>& SourceProvider::chosen(const KernelConfig& config) {
+  submit_waiting();
   choice(config).wait();
+  choice(config).wait();  // NVRTC may have given way to a batch, which may now give way too.
   return choice(config);
 }
 
@@ -91,10 +129,9 @@ bool SourceProvider::is_ready(const KernelConfig& config) {
 
 bool SourceProvider::confirm(std::span<const KernelConfig> configs) {
   const auto is_confirmed = [&](const KernelConfig& config) {
-    return config.bounds.are_set() || &chosen(config) == &submitted(config, Compiler::nvcc) ||
-           compilers_agree(config);
+    return config.bounds.are_set() || &chosen(config) == &by_nvcc(config) || compilers_agree(config);
   };
-  for (const KernelConfig& config : configs) (void)submitted(config, Compiler::nvcc);
+  for (const KernelConfig& config : configs) (void)by_nvcc(config);
   const auto replaced = std::ranges::count_if(configs, [&](const KernelConfig& config) {
     return config.bounds.are_set() && !confirm_bounds(config);
   });

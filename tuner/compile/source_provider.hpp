@@ -16,7 +16,8 @@ namespace autotune {
 /// that will be needed, `function` to wait for one, and `confirm` on the winners.
 ///
 /// The baseline always comes from nvcc, as the user's program does. The other functions come from NVRTC,
-/// which is quicker, until a comparison shows that the two compilers make different code. Launch bounds are
+/// which is quicker, until a comparison shows that the two compilers make different code. Where nvcc must
+/// compile many, it does so in batches. Launch bounds are
 /// put on the PTX in the same way, until nvcc is seen to make other code of them. A provider serves
 /// one thread, and `unit`, `baseline` and `pool` must outlive it.
 class SourceProvider final : public KernelProvider {
@@ -39,6 +40,10 @@ class SourceProvider final : public KernelProvider {
   /// Like `choice`, but waits to see whether NVRTC succeeds, and falls back to nvcc if not.
   const std::shared_future<Compiled>& chosen(const KernelConfig& config);
   const std::shared_future<Compiled>& bounded_choice(const KernelConfig& config);
+  /// Returns the config's part of a batch, unless that is known to be unusable, and else its own compile.
+  const std::shared_future<Compiled>& by_nvcc(const KernelConfig& config);
+  /// Hands nvcc the functions that `prefetch` has put off.
+  void submit_waiting();
   bool confirm_bounds(const KernelConfig& config);
   bool compilers_agree(const KernelConfig& config);
   [[nodiscard]] bool is_baseline(const KernelConfig& config) const;
@@ -50,7 +55,9 @@ class SourceProvider final : public KernelProvider {
   std::map<std::pair<std::string, Compiler>, std::shared_future<Compiled>> functions_;
   std::map<std::string, std::shared_future<Compiled>> with_bounds_;  // The key is a config's identity.
   std::set<std::string> bounds_for_nvcc_;                            // It has identities too.
-  std::optional<bool> nvrtc_agrees_;  // empty until the two have been compared on the baseline
+  std::map<std::string, std::shared_future<Compiled>> batched_;      // The key is a config's identity.
+  std::map<std::string, KernelConfig> waiting_;  // These were prefetched, and nvcc has not been given them.
+  std::optional<bool> nvrtc_agrees_;             // empty until the two have been compared on the baseline
 };
 
 }  // namespace autotune

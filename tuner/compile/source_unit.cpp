@@ -110,6 +110,10 @@ CodeTarget SourceUnit::target(const GpuModel& gpu) const {
 }
 
 bool SourceUnit::may_use_nvrtc(const CodeTarget& target) const {
+  // NVRTC reads every header again for each function.
+  constexpr std::size_t many_headers = 300;
+  if (sources_.files().size() > many_headers && spec_.rule.macros.empty() && spec_.max_registers.empty())
+    return false;
   return target.name() == target.machine_code && !flags().is_relocatable && request_.unit.headers.empty();
 }
 
@@ -156,6 +160,22 @@ std::shared_future<Compiled> SourceUnit::compile(CompilePool& pool, const Kernel
   CompileRequest request = request_for(config, target);
   request.compiler = compiler;
   return pool.submit(request, contents_);
+}
+
+bool SourceUnit::may_join_batch(const KernelConfig& config) const {
+  return !flags().is_relocatable && !config.bounds.are_set() &&
+         same_build(spec_.rule, config, spec_.baseline);
+}
+
+std::vector<std::shared_future<Compiled>> SourceUnit::compile_batch(CompilePool& pool,
+                                                                    const std::vector<KernelConfig>& configs,
+                                                                    const CodeTarget& target) const {
+  CompileRequest request = request_for(spec_.baseline, target);
+  for (const KernelConfig& config : configs) {
+    (void)KernelName(
+        request.batch.emplace_back(spec_.function_name(config)));  // It throws for more than a name.
+  }
+  return pool.submit_batch(std::move(request), contents_);
 }
 
 std::shared_future<Compiled> SourceUnit::recompile_with_bounds(CompilePool& pool, const Compiled& function,

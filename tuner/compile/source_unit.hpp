@@ -30,7 +30,7 @@ class SourceUnit {
 
   /// Whether the kernel may be linked with other files. Only a compile tells which.
   [[nodiscard]] bool may_link() const { return !request_.other_units.empty(); }
-  /// Whether NVRTC has the options to make this target's code.
+  /// Whether NVRTC has the options to make this target's code, and is quicker than batches would be.
   [[nodiscard]] bool may_use_nvrtc(const CodeTarget& target) const;
 
   /// Whether the source has `AUTOTUNE_BOUNDS` with the spec's name, and so can be given launch bounds.
@@ -43,6 +43,13 @@ class SourceUnit {
 
   std::shared_future<Compiled> compile(CompilePool& pool, const KernelConfig& config,
                                        const CodeTarget& target, Compiler compiler = Compiler::nvcc) const;
+
+  /// Whether the config differs from the baseline only in its kernel's name, so that both can be in one file.
+  [[nodiscard]] bool may_join_batch(const KernelConfig& config) const;
+  /// Compiles such configs with one run of nvcc's front end for many, as compile/batch.hpp explains.
+  std::vector<std::shared_future<Compiled>> compile_batch(CompilePool& pool,
+                                                          const std::vector<KernelConfig>& configs,
+                                                          const CodeTarget& target) const;
 
   /// Compiles a function's PTX again, with launch bounds. That is far quicker than compiling the source, and
   /// usually gives the same code.

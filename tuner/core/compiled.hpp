@@ -86,6 +86,9 @@ struct Compiled {
   std::vector<std::vector<ScalarField>> parameter_fields;  // Only a request for the fields fills this.
 
   double compile_seconds = 0;  // It is kept in the cache, so it says what a similar compile would take.
+  /// Only a function from a batch has this. It is the code_hash that the batch gave the baseline, and is
+  /// empty if the function must be compiled again, alone.
+  std::string batch_check{};
 
   [[nodiscard]] bool ok() const { return error.empty(); }
 };
