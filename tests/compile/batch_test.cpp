@@ -62,8 +62,8 @@ TEST_F(Batches, LeaveOutAnInstanceThatCallsAFunction) {
 
 TEST_F(Batches, AreDroppedIfTheyChangeTheBaselineOrOneInstanceDoesNotCompile) {
   EXPECT_EQ(batched_instances(R"(#include <stdlib.h>
-    static __device__ __noinline__ float times(float a, int b) { return a * b; }
-    template <int N> __global__ void k(float* y) { y[0] = N < 3 ? times(y[1], N + 5) : N; })"),
+    template <int N> __constant__ float weights[4] = {N};
+    template <int N> __global__ void k(float* y) { y[0] = weights<N>[threadIdx.x]; })"),
             "");
   EXPECT_EQ(batched_instances(R"(#include <stdlib.h>
     template <int N> __global__ void k(float* y) { static_assert(N != 3); y[0] = N; })"),

@@ -38,6 +38,7 @@ int tune_untimed(const Options& options, Inputs& inputs, const Gpu& gpu, const s
     const std::vector<Values> sizes = inputs.sizes(kernel.spec());
     require_filled(kernel.spec());
     kernel.provider(gpu).use_only_nvcc();
+    if (options.json || options.csv) kernel.prefetch(gpu, sizes.front(), {.configs = 1});
     const Spec spec = kernel.resolve(gpu);
     const auto [fresh, stale, for_lookups] = inputs.stored(kernel, spec);
     const auto found = std::ranges::find(fresh, gpu.model, &StoredProfile::gpu);

@@ -259,8 +259,8 @@ std::string with_one_marked_kernel(std::string_view ptx, const std::vector<std::
     if (kernel.kind != PtxDefinition::Kind::kernel || kernel.body.empty() || !others.contains(kernel.name))
       continue;
     const std::size_t line = ptx.rfind('\n', static_cast<std::size_t>(kernel.name.data() - ptx.data()));
-    result.append(ptx, copied, line - copied);
-    copied = static_cast<std::size_t>(kernel.body.data() - ptx.data()) + kernel.body.size() + 1;
+    result.append(ptx, copied, std::max(line + 1, copied) - copied);
+    copied = static_cast<std::size_t>(kernel.body.data() - ptx.data()) + kernel.body.size();
   }
   return result.append(ptx, copied);
 }
