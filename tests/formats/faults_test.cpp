@@ -137,7 +137,7 @@ TEST_F(Saving, TwoHundredKillsLoseNothingThatWasSaved) {
   EXPECT_GT(saved, sizes);
 }
 
-TEST_F(Saving, AKillInMidWriteLeavesTheOldFileAndADraftThatNothingReads) {
+TEST_F(Saving, AKillInMidWriteLeavesTheOldFileAndADraftThatTheNextSaveRemoves) {
   const fs::path file = save_some_trials(100);
   const std::string before = read_file(file);
   for (int round = 0; round < 20; ++round) {
@@ -148,9 +148,10 @@ TEST_F(Saving, AKillInMidWriteLeavesTheOldFileAndADraftThatNothingReads) {
     });
     ASSERT_EQ(child.wait(), -SIGXFSZ);
     ASSERT_EQ(read_file(file), before);
-    ASSERT_THAT(drafts(), SizeIs(round + 1));
+    ASSERT_THAT(drafts(), SizeIs(1));
   }
   save_some_trials(1);
+  EXPECT_THAT(drafts(), IsEmpty());
   EXPECT_THAT(load_trials(profiles(), warn).measured.at(0).report.trials, SizeIs(1));
   EXPECT_THAT(warnings, IsEmpty());
 }

@@ -110,6 +110,21 @@ TEST_F(WithoutFlock, ASilentHolderOnAnotherMachineIsReplacedAfterItsLease) {
   EXPECT_FALSE(fs::exists(foreign));
 }
 
+TEST_F(WithoutFlock, AHolderThatWasSuspendedCannotUndoItsSuccessorsSave) {
+  const fs::path file = write("data/file", "first");
+  const FileLock suspended(lock_path());
+  const fs::path draft = write("data/.file.abcdef.autotune.tmp", "about to be renamed");
+  fs::remove(list_files(claim_path(), "").at(0));  // A waiter does this once the lease has run out.
+
+  const FileLock successor(lock_path());
+  EXPECT_FALSE(fs::exists(draft));
+  replace_file(file, "second", Durability::cached, &successor);
+  EXPECT_THAT([&] { replace_file(file, "late", Durability::cached, &suspended); },
+              fails_with<BadInput>("another writer took the lock"));
+  EXPECT_EQ(read_file(file), "second");
+  EXPECT_THAT(list_files(folder() / "data", ".tmp"), testing::IsEmpty());
+}
+
 TEST_F(WithoutFlock, AHolderShowsThatItIsAlive) {
   fs::create_directory(folder() / "data");
   const LockClaim claim(claim_path(), {}, std::chrono::milliseconds(100));

@@ -181,7 +181,7 @@ Observation WatchedProgram::with_earlier(const Observation& latest) const {
 bool WatchedProgram::store(const Observation& seen) const try {
   if (seen.kernels.empty() || stored_.empty()) return false;
   const FileLock lock = lock_folder(profile_folder(options_.profiles));
-  return save_run(stored_, with_earlier(seen));
+  return save_run(stored_, with_earlier(seen), &lock);
 } catch (const BadInput& error) {
   warn(error.what());
   return false;
@@ -202,9 +202,9 @@ void WatchedProgram::explain(const Observation& seen) const {
     warn(fmt::format("no kernel's name holds '{}'", options_.kernel));
 }
 
-bool save_run(const fs::path& file, const Observation& observation) try {
+bool save_run(const fs::path& file, const Observation& observation, const FileLock* held) try {
   require_safe_to_overwrite(file, run_format_version);
-  replace_file(file, format_json(json_of(observation)));
+  replace_file(file, format_json(json_of(observation)), Durability::cached, held);
   return true;
 } catch (const BadInput& error) {
   warn(error.what());

@@ -56,7 +56,7 @@ class WatchedProgram {
 };
 
 /// Writes a run. A failure only warns, since the exit status must stay the program's own.
-bool save_run(const fs::path& file, const Observation& observation);
+bool save_run(const fs::path& file, const Observation& observation, const FileLock* held = nullptr);
 
 /// Returns the program's exit status, or ends this process by the signal that ended the program.
 int end_like(const ExitStatus& ending);

@@ -76,7 +76,7 @@ std::string format_profile(const GpuModel& gpu, std::map<std::string, Json> kern
 
 /// Writes `text`, edited, to `path`. What is damaged is left out, unless `on_damage` throws.
 void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu, const Edits& edits,
-             const std::function<void(const BadInput&)>& on_damage) {
+             const FileLock* held, const std::function<void(const BadInput&)>& on_damage) {
   std::map<std::string, Json> kernels;
   try {
     Json document = parse_json(text, path);
@@ -114,7 +114,7 @@ void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu,
         "another profile folder",
         path.string(), error.what());
   }
-  replace_file(path, edited, Durability::synced);
+  replace_file(path, edited, Durability::synced, held);
 }
 
 }  // namespace
@@ -210,7 +210,8 @@ fs::path edit_profile(const fs::path& folder, const GpuModel& gpu, const Edits& 
   const FileLock lock = lock_folder(folder);
   fs::path path = profile_path(folder, gpu);
   const std::string text = fs::exists(path) ? read_file(path, max_profile_bytes) : format_profile(gpu, {});
-  rewrite(path, text, gpu, edits, [&](const BadInput& error) { keep_aside(path, text, error.what(), warn); });
+  rewrite(path, text, gpu, edits, &lock,
+          [&](const BadInput& error) { keep_aside(path, text, error.what(), warn); });
   if (std::error_code gone; fs::file_size(path, gone) > max_profile_bytes / 4 * 3 && !gone) {
     warn(fmt::format("{} is nearly at the limit of {}; drop old builds with `autotune prune --keep 1`",
                      path.string(), format_bytes(max_profile_bytes)));
@@ -230,9 +231,10 @@ void edit_profile_file(const fs::path& file, const GpuModel& gpu, const Edits& e
     lock.emplace(folder / ".lock");
   }
   const std::string text = fs::exists(file, ignored) ? read_file(file, max_profile_bytes) : "";
-  rewrite(file, text.empty() ? format_profile(gpu, {}) : text, gpu, edits, [](const BadInput& error) {
-    throw BadInput("{}; write to a new file, or to a sound profile of the same GPU", error.what());
-  });
+  rewrite(file, text.empty() ? format_profile(gpu, {}) : text, gpu, edits, lock ? &*lock : nullptr,
+          [](const BadInput& error) {
+            throw BadInput("{}; write to a new file, or to a sound profile of the same GPU", error.what());
+          });
 }
 
 }  // namespace autotune

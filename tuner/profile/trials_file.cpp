@@ -122,7 +122,7 @@ fs::path save_trials(const fs::path& profiles, const StoredTrials& trials) {
   require_within_limits(text, fmt::format("the file of the trials of {}", trials.kernel), max_trials_bytes);
   const FileLock lock = lock_trials(profiles);
   refuse_if_newer(path);
-  replace_file(path, text);
+  replace_file(path, text, Durability::cached, &lock);
   return path;
 }
 
@@ -144,7 +144,7 @@ SavedImport save_import(const fs::path& profiles, ImportedTrials trials) {
     const std::optional<RecordedSpace> stored = stored_import(file);
     if (!stored || has_all_records(space, *stored)) {
       if (stored && space.problem_size.empty()) trials.space.problem_size = stored->problem_size;
-      replace_file(file, format_trials(trials));
+      replace_file(file, format_trials(trials), Durability::cached, &lock);
       return {file, trials.source};
     }
     if (has_all_records(*stored, space)) return {file, trials.source};

@@ -7,7 +7,6 @@
 #include <sys/vfs.h>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "support/errors.hpp"
@@ -60,19 +59,33 @@ bool is_on_lustre(const Descriptor& file) {
   return fstatfs(file.get(), &file_system) == 0 && file_system.f_type == lustre_magic;
 }
 
-void write_and_rename(const fs::path& path, std::string_view text, mode_t mode, Durability durability) {
+/// Only a lock's holder writes a file with this ending.
+constexpr std::string_view locked_draft_suffix = ".autotune.tmp";
+
+void remove_locked_drafts(const fs::path& folder) {
+  for (const fs::path& draft : list_files(folder, locked_draft_suffix)) unlink(draft.c_str());
+}
+
+void write_and_rename(const fs::path& path, std::string_view text, mode_t mode, Durability durability,
+                      const FileLock* held) {
   std::error_code ignored;  // Opening the file says what is wrong.
   const fs::path folder = fs::absolute(path).parent_path();
   fs::create_directories(folder, ignored);
-  std::string temporary = folder / fmt::format(".{}.XXXXXX.tmp", path.filename().string());
-  const Descriptor file(mkostemps(temporary.data(), static_cast<int>(std::strlen(".tmp")), O_CLOEXEC));
+  const auto is_lock_lost = [&] { return held != nullptr && held->is_lost(); };
+  if (held != nullptr && !is_lock_lost()) remove_locked_drafts(folder);
+  const std::string_view suffix = held != nullptr ? locked_draft_suffix : ".tmp";
+  std::string draft = folder / fmt::format(".{}.XXXXXX{}", path.filename().string(), suffix);
+  const Descriptor file(mkostemps(draft.data(), static_cast<int>(suffix.size()), O_CLOEXEC));
   if (file) fchmod(file.get(), mode);
   const bool synced = durability == Durability::synced;
-  if (!file || !write_all(file, text) || (synced && fsync(file.get()) != 0) ||
-      rename(temporary.c_str(), path.c_str()) != 0) {
+  // If the lock is lost after it is checked here, its next holder removes the draft and the rename fails.
+  if (!file || !write_all(file, text) || (synced && fsync(file.get()) != 0) || is_lock_lost() ||
+      rename(draft.c_str(), path.c_str()) != 0) {
     const std::string reason = error_text();
-    unlink(temporary.c_str());
-    throw BadInput("cannot write {}: {}", path.string(), reason);
+    unlink(draft.c_str());
+    throw BadInput(
+        "cannot write {}: {}", path.string(),
+        is_lock_lost() ? "another writer took the lock while this one was suspended; run it again" : reason);
   }
   if (synced) fsync(Descriptor(open(folder.c_str(), O_RDONLY | O_CLOEXEC)).get());
 }
@@ -148,7 +161,7 @@ bool write_all(const Descriptor& file, std::string_view text) {
   return true;
 }
 
-void replace_file(const fs::path& given, std::string_view text, Durability durability) {
+void replace_file(const fs::path& given, std::string_view text, Durability durability, const FileLock* held) {
   std::error_code ignored;
   if (fs::is_other(given, ignored) || is_descriptor(given)) {
     const Descriptor stream(open(given.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
@@ -159,11 +172,11 @@ void replace_file(const fs::path& given, std::string_view text, Durability durab
   const fs::path path = behind_links(given);
   struct stat old{};
   write_and_rename(path, text, stat(path.c_str(), &old) == 0 ? old.st_mode & 0777U : new_file_mode(),
-                   durability);
+                   durability, held);
 }
 
-void replace_private_file(const fs::path& path, std::string_view text) {
-  write_and_rename(path, text, S_IRUSR | S_IWUSR, Durability::cached);
+void replace_private_file(const fs::path& path, std::string_view text, const FileLock* held) {
+  write_and_rename(path, text, S_IRUSR | S_IWUSR, Durability::cached, held);
 }
 
 std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix) {
@@ -209,8 +222,10 @@ FileLock::FileLock(const fs::path& path, const std::function<void()>& before_wai
   const auto announce_once = [&] {
     if (!std::exchange(has_waited, true) && before_waiting) before_waiting();
   };
-  if (!take_flock(file_, announce_once) || is_on_lustre(file_))
-    claim_ = std::make_unique<LockClaim>(path.string() + ".held", announce_once);
+  if (take_flock(file_, announce_once) && !is_on_lustre(file_)) return;
+  claim_ = std::make_unique<LockClaim>(path.string() + ".held", announce_once);
+  // The last holder may only be suspended, and about to rename its draft over what this one will save.
+  remove_locked_drafts(fs::absolute(path).parent_path());
 }
 
 }  // namespace autotune

@@ -31,12 +31,18 @@ bool write_all(const Descriptor& file, std::string_view text);
 
 enum class Durability : std::uint8_t { cached, synced };
 
+class FileLock;
+
 /// Replaces a file atomically: readers see the old contents or the new. Makes the folder if need be. A link
 /// is followed, and a device or a pipe is written to.
-void replace_file(const fs::path& given, std::string_view text, Durability durability = Durability::cached);
+///
+/// Pass `held` if that lock guards the file. The drafts that killed holders left in the folder are then
+/// removed, and the write fails if the lock has been lost.
+void replace_file(const fs::path& given, std::string_view text, Durability durability = Durability::cached,
+                  const FileLock* held = nullptr);
 
 /// The same, for a file that only its owner may read.
-void replace_private_file(const fs::path& path, std::string_view text);
+void replace_private_file(const fs::path& path, std::string_view text, const FileLock* held = nullptr);
 
 /// The files in `folder` whose names end in `suffix`, sorted. Empty if it cannot be read.
 std::vector<fs::path> list_files(const fs::path& folder, std::string_view suffix);
@@ -50,6 +56,9 @@ class FileLock {
  public:
   /// Calls `before_waiting` if another process holds it.
   explicit FileLock(const fs::path& path, const std::function<void()>& before_waiting = {});
+
+  /// Whether another process took the claim while this one was suspended.
+  [[nodiscard]] bool is_lost() const { return claim_ && claim_->is_lost(); }
 
  private:
   Descriptor file_;

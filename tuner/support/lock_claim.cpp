@@ -141,4 +141,9 @@ LockClaim::LockClaim(const fs::path& folder, const std::function<void()>& before
 
 LockClaim::~LockClaim() { release(holder_file_); }
 
+bool LockClaim::is_lost() const {
+  // Opening the file makes a network file system ask its server.
+  return !Descriptor(open(holder_file_.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
 }  // namespace autotune

@@ -26,6 +26,8 @@ class LockClaim {
   LockClaim& operator=(const LockClaim&) = delete;
   ~LockClaim();
 
+  [[nodiscard]] bool is_lost() const;
+
  private:
   std::filesystem::path holder_file_;
   std::jthread heartbeat_;

@@ -182,11 +182,11 @@ void save_winner(const fs::path& profile_folder, KernelWinners kernel, const Sha
   std::erase_if(kernel.winners, [&](const AppliedWinner& other) { return other.measured == measured; });
   if (winner && winner->bounds.are_set()) {
     winner->cubin_hash = hash(cubin);
-    replace_private_file(code_file(profile_folder, *winner), cubin);
+    replace_private_file(code_file(profile_folder, *winner), cubin, &lock);
   }
   kernel.winners.push_back(
       winner.value_or(AppliedWinner{.measured = measured, .block = measured.block, .is_dropped = true}));
-  replace_file(file, format_json(json_of(kernel)));
+  replace_file(file, format_json(json_of(kernel)), Durability::cached, &lock);
 }
 
 void drop_winners(const fs::path& profile_folder, const std::string& file_name) {
@@ -194,7 +194,7 @@ void drop_winners(const fs::path& profile_folder, const std::string& file_name) 
   const FileLock lock = lock_folder(profile_folder);
   KernelWinners kernel = read_winners(file);
   for (AppliedWinner& winner : kernel.winners) winner.is_dropped = true;
-  replace_file(file, format_json(json_of(kernel)));
+  replace_file(file, format_json(json_of(kernel)), Durability::cached, &lock);
 }
 
 }  // namespace autotune
