@@ -68,7 +68,6 @@ TEST_F(Guess, ABlockForEachRow) {
   EXPECT_EQ(spec.at("grid").dump(), R"(["rows"])");
   EXPECT_EQ(spec.at("baseline"), "guess");
   expect_tunable();
-  EXPECT_THAT(run("generate --spec k.json").err, mentions("is a guess", "\"block_x\""));
 }
 
 TEST_F(Guess, AnAxisWithNoBoundsCheckGetsASizeOfItsOwn) {

@@ -109,18 +109,25 @@ TEST_F(Source, TypesAreTunedByNameAndANameIsNeverMoreThanThat) {
   }
 }
 
-TEST_F(Source, AnIncludeThatCannotBeFollowedWarnsAndIsNeverCached) {
+TEST_F(Source, AnIncludeWhoseNameIsComputedIsPartOfTheBuild) {
   write_kernel(
-      "#define QUOTE(x) #x\n#include QUOTE(p.h)\n#ifdef PLUGIN\n#include PLUGIN\n#endif\n"
+      "#define QUOTE(x) #x\n#define PART(n) QUOTE(parts/n.h)\n#include PART(WHICH)\n"
+      "#ifdef PLUGIN\n#include PLUGIN\n#endif\n"
       "__global__ void k(int n, float* y) {\n"
-      "  __shared__ float s[COUNT];\n  s[n] = *y;\n  __syncthreads();\n  *y = s[threadIdx.x];\n}\n");
+      "  __shared__ float s[COUNT];\n  s[n] = *y;\n  __syncthreads();\n  *y = s[threadIdx.x];\n}\n",
+      R"({"macros": {"WHICH": ["small", "large"]}})");
+  write("parts/large.h", "#define COUNT 900\n");
+  std::set<std::string> ids;
   for (const int count : {100, 200}) {
-    write("p.h", fmt::format("#define COUNT {}\n", count));
-    const Ran ran = run("occupancy --spec k.json --json");
-    EXPECT_EQ(Json::parse(ran.out).at("static_shared_bytes"), 4 * count) << ran;
-    EXPECT_THAT(ran.err, mentions("k.cu:2: #include QUOTE(p.h)", "will not make the profile stale"));
-    EXPECT_THAT(ran.err, testing::Not(mentions("PLUGIN")));
+    write("parts/small.h", fmt::format("#define COUNT {}\n", count));
+    EXPECT_EQ(json("occupancy --spec k.json").at("static_shared_bytes"), 4 * count);
   }
+  ids.insert(run("generate --spec k.json --build-id").out);
+  write("parts/large.h", "#define COUNT 800\n");
+  ids.insert(run("generate --spec k.json --build-id --depfile k.d").out);
+  EXPECT_THAT(ids, testing::SizeIs(2));
+  EXPECT_THAT(read_file(folder() / "k.d"), mentions("parts/small.h", "parts/large.h"));
+  EXPECT_THAT(read_file(folder() / "k.d"), testing::Not(mentions("cuda_runtime.h")));
 }
 
 TEST_F(Source, LaunchLimitsAreExplained) {

@@ -201,6 +201,60 @@ TEST_F(Header, FollowsTheMacrosThatTheFileIsBuiltWith) {
   }
 }
 
+TEST_F(Header, TakesTheSourcesDefaultForAMacroThatIsNotDefined) {
+  const auto generate_with_default = [&](const std::string& value) {
+    write("kernel.cu",
+          "#ifndef TILE\n#define TILE " + value + "\n#endif\n__global__ void kernel(long n, float* y) {}\n");
+    generate(write_spec("tiled", R"json("macros": {"TILE": [8, 2]}, "threads": ["ceil_div(n, TILE)"])json"));
+  };
+  generate_with_default("(2u)");
+  build("return answer(tuned::tiled(s[0]));");
+  EXPECT_THAT(ask(h100, {"4096"}), ElementsAre("8x1x1 256x1x1 0 baseline"));
+
+  generate_with_default("sizeof(short)");
+  const Lines compile{
+      "g++", "-std=c++17", "-E", "-I", source_root() / "tuner/include", folder() / "tuned/tiled.hpp"};
+  EXPECT_THAT(run_with(compile, {}, {}).err, mentions("define TILE before including this header"));
+  EXPECT_EQ(run_with(compile, {"-DTILE=2"}, {}).status, 0);
+}
+
+TEST_F(Header, TheStatedBuildGivesFindTheProgramsMacros) {
+  write("kernel.cu", "#ifndef TILE\n#define TILE 1\n#endif\n__global__ void kernel(long n, float* y) {}\n");
+  const fs::path spec =
+      write_spec("tiled", R"json("macros": {"TILE": [8, 2, 1]}, "threads": ["ceil_div(n, TILE)"])json");
+  const Winner fastest = winner({32}, 0, {{"TILE", 2}});
+  store(spec, h100, {at({{"n", 4096}}, {fastest, winner({64}, 0, {{"TILE", 8}})})}, fastest.config);
+  const auto find_with = [&](const Lines& build_flags) {
+    const Ran ids = run_with({program_path(), "generate", "--spec", spec, "--build-id"}, build_flags, {});
+    return run_helper("build:" + std::string(trim(ids.out)), "tiled", {"4096"}, with_gpus({h100})).out;
+  };
+  const std::string header = "--macros-output=" + (folder() / "macros.h").string();
+  EXPECT_EQ(find_with({header}), "64x1x1 32x1x1 0 exact\n");
+  EXPECT_EQ(find_with({"-DTILE=2"}), "64x1x1 32x1x1 0 exact\n");
+  EXPECT_EQ(find_with({header, "-DTILE=8"}), "8x1x1 64x1x1 0 exact\n");
+  EXPECT_EQ(find_with({}), "16x1x1 256x1x1 0 baseline\n");
+  EXPECT_THAT(find_with({"-DTILE=1+1"}), mentions("error:", "'TILE'", "plain number"));
+}
+
+TEST_F(Header, IsRefusedWhileADefaultBaselineBreaksTheKernelsTie) {
+  write("kernel.cu", "__global__ void kernel(long n, float* y) { y[blockIdx.x * 128 + threadIdx.x] = 1; }\n");
+  const Ran refused = run_autotune({"generate", "--spec", write_spec("tied", "")});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, mentions(R"("baseline": {"block_x": 128})"));
+  generate(write_spec("tied", R"("baseline": {"block_x": 128})"));
+}
+
+TEST_F(Header, HasAGuessedBaselineOnlyOnceTuningHasConfirmedIt) {
+  const fs::path spec = write_spec("guessed", R"("baseline": "guess")");
+  const Ran refused = run_autotune({"generate", "--spec", spec});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, mentions("is a guess", "Tune it first", "\"block_x\""));
+  store(spec, h100, {at({{"n", 4096}}, {})});
+  generate(spec);
+  write("kernel.cu", "__global__ void kernel(long n, float* y) {}  // edited\n");
+  EXPECT_EQ(run_autotune({"generate", "--spec", spec}).status, 0) << "a stale profile must not stop a build";
+}
+
 TEST_F(Header, GivesTheLambdaTheTypeAndTheConstantThatWon) {
   const fs::path spec = write_spec("named", R"json("kernel": "kernel<INDEX, ORDER>",
       "params": {"INDEX": ["unsigned char", "Size"], "ORDER": ["Order::rows", "Order::columns"]})json");

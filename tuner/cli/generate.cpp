@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <set>
 
 #include "cli/inputs.hpp"
@@ -61,24 +62,34 @@ void write_depfile(const Options& options, const std::set<fs::path>& inputs) {
   replace_file(options.depfile, text + '\n');
 }
 
-/// A header cannot limit registers, so a build that needs that is left to --defines.
-std::string macros_header(const Spec& spec, const KernelConfig& best) {
+std::string macros_header(const Values& macros) {
   std::string text =
       "// Made by `autotune generate`: the macros that are fastest across sizes. Do not edit.\n";
-  for (const auto& [name, value, cpp_name] :
-       definitions_of(spec, best.max_registers == 0 ? best : spec.baseline)) {
+  for (const auto& [name, value, cpp_name] : macros) {
     text += fmt::format("#ifndef {0}\n#define {0} {1}\n#endif\n", name,
                         cpp_name.empty() ? integer_literal(value) : cpp_name);
   }
   return text;
 }
 
-/// Returns "NAME=ID" for each variant, as AUTOTUNE_BUILD_IDS takes them.
-std::string build_ids(const std::deque<SourceKernel>& kernels, const std::deque<Spec>& specs) {
+/// Returns "NAME=ID" for each variant, as AUTOTUNE_BUILD_IDS takes them. Each is followed by ",MACRO:VALUE"
+/// for any tuned macro that the program does not have at the baseline's value. The flags come first, then
+/// the header of macros, and then the source's defaults.
+std::string build_ids(const std::deque<SourceKernel>& kernels, const std::vector<TunedVariant>& variants,
+                      const Values& macros_in_header) {
   std::vector<std::string> pairs;
   for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const Spec& spec = *variants[i].spec;
     const GpuModel gpu = kernels[i].gpu_with_code(default_gpu()).model;
-    pairs.push_back(fmt::format("{}={}", specs[i].name, build_id(kernels[i].untuned_profile(specs[i], gpu))));
+    std::string& pair =
+        pairs.emplace_back(fmt::format("{}={}", spec.name, build_id(kernels[i].untuned_profile(spec, gpu))));
+    MacroValues macros = kernels[i].unit().macros_in_flags();
+    for (const NamedValue& macro : macros_in_header) macros.emplace(macro.name, macro.text());
+    macros.insert(variants[i].default_macros.begin(), variants[i].default_macros.end());
+    for (const NamedValue& usual : spec.rule.macros_of(spec.baseline)) {
+      if (macros.contains(usual.name) && macros[usual.name] == usual.text()) macros.erase(usual.name);
+    }
+    for (const auto& [name, value] : macros) pair += fmt::format(",{}:{}", name, value);
   }
   return fmt::format("{}", fmt::join(pairs, " "));
 }
@@ -128,14 +139,14 @@ int generate(const Options& options) {
       if (options.strict) throw Refusal("{}; tune it again on that GPU", describe_stale(name, entry));
       warn(describe_stale(name, entry) + "; it gets the baseline until it is tuned again");
     }
-    if (kernel.spec().baseline_is_guess && fresh.empty()) {
-      warn(
-          fmt::format("the baseline of {} is a guess until tuning confirms it; if the kernel needs the "
-                      "program's block, give that "
-                      "in the spec, as in \"baseline\": {{\"block_x\": 256}}",
-                      name));
-    }
-    variants.push_back({&specs.back(), std::move(for_lookups)});
+    // Tuning has checked any baseline that it stored.
+    const auto is_stored = [&](const SourceKernel::Stale& entry) {
+      return entry.stored.profile.baseline.config.block == specs.back().baseline.block;
+    };
+    if (fresh.empty() && std::ranges::none_of(stale, is_stored))
+      kernel.check_untuned_baseline(gpu.value_or(default_gpu()));
+    variants.push_back(
+        {&specs.back(), std::move(for_lookups), default_macros(specs.back(), kernel.unit().sources())});
   }
   if (options.strict) inputs.require_undamaged();
 
@@ -149,20 +160,26 @@ int generate(const Options& options) {
   const BoundsByArchitecture bounds = settle_bounds(entries, largest_baseline, warn);
 
   const Spec& spec = specs.front();
+  Values macros_in_header;
   if (options.print_defines || !options.macros_output.empty()) {
     const KernelConfig build = best_build(variants, gpu ? &gpu->model : nullptr);
     if (options.print_defines) print_flags(options, spec, build);
-    if (!options.macros_output.empty()) write_if_changed(options.macros_output, macros_header(spec, build));
+    if (!options.macros_output.empty()) {
+      // A header cannot limit registers, so a build that needs that is left to --defines.
+      macros_in_header = definitions_of(spec, build.max_registers == 0 ? build : spec.baseline);
+      write_if_changed(options.macros_output, macros_header(macros_in_header));
+    }
   }
   const std::string header = generate_header(variants, bounds);
   if (!options.output.empty()) write_if_changed(options.output, header);
   if (!options.build_id_output.empty())
-    write_if_changed(options.build_id_output, build_id_header(spec, build_ids(kernels, specs)));
+    write_if_changed(options.build_id_output,
+                     build_id_header(spec, build_ids(kernels, variants, macros_in_header)));
   // The compiles above have shown which other files the kernel is linked with.
   if (!options.depfile.empty()) write_depfile(options, files_read(options, kernels));
   if (options.print_defines) return 0;
   if (options.print_build_id) {
-    const std::string ids = build_ids(kernels, specs);
+    const std::string ids = build_ids(kernels, variants, macros_in_header);
     print(options.json ? format_json({{"build_ids", ids}}) : ids + '\n');
   } else if (options.json) {
     print_json(options.output.empty() ? Json{{"header", header}} : Json{{"output", options.output}});

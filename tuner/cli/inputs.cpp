@@ -193,17 +193,7 @@ std::vector<Spec> Inputs::specs(const Gpu& gpu) {
 
 std::deque<SourceKernel>& Inputs::kernels(const Gpu& gpu) {
   if (!kernels_.empty()) return kernels_;
-  std::set<std::string> unfollowed;
-  for (Spec& spec : specs(gpu)) {
-    const Sources& sources = kernels_.emplace_back(std::move(spec), compilers()).unit().sources();
-    unfollowed.insert(sources.unfollowed_includes().begin(), sources.unfollowed_includes().end());
-  }
-  for (const std::string& directive : unfollowed) {
-    warn(fmt::format(
-        "{}: a change to this header will not make the profile stale, and no compile is cached; define the "
-        "macro as the header's name in quotes",
-        directive));
-  }
+  for (Spec& spec : specs(gpu)) kernels_.emplace_back(std::move(spec), compilers());
   return kernels_;
 }
 

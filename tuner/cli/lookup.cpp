@@ -49,7 +49,7 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
     const std::vector<StoredProfile> entries = limit_to_baseline_block(entries_named(options, inputs));
     if (!entries.empty()) {
       const KernelProfile& first = entries.front().profile;
-      return {name, first.rule, first.baseline.config, entries,
+      return {name, first.rule, stated_baseline(stated_build(options.build, name), entries), entries,
               first.sizes.empty() ? first.rule.axes : names_of(first.sizes.front().size)};
     }
     std::vector<std::string> names = built_in_names(options.installation);

@@ -9,6 +9,7 @@
 #include "compile/fingerprint.hpp"
 #include "compile/ptx.hpp"
 #include "compile/stand_in.hpp"
+#include "core/architectures.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/folders.hpp"
@@ -81,19 +82,52 @@ std::string unroll_remedy(const Spec& spec, const std::string& error) {
 SourceUnit::SourceUnit(const Spec& spec, const Toolkit& toolkit, const std::filesystem::path& own_headers)
     : spec_(spec),
       request_(request_of(spec, toolkit, own_headers)),
-      sources_(spec.source, request_.unit.flags, toolkit.include_dirs, own_headers),
-      hashes_(sources_.hashes()),
-      contents_(fmt::format("{}", hashes_)) {
+      sources_(spec.source, request_.unit.flags, toolkit.include_dirs, own_headers) {
   for (const std::string& macro : spec.rule.macros) {
     for (const MacroDefinition& definition : sources_.definitions_of(macro)) {
       if (!definition.is_conditional) refuse_redefinition(macro, definition);
     }
   }
-  // A header that was not followed may have changed, so the time is added to make every cache lookup miss.
-  if (!sources_.unfollowed_includes().empty())
-    contents_ += std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
+  if (sources_.has_computed_includes()) follow_computed_includes();
+  hashes_ = sources_.hashes();
+  contents_ = fmt::format("{}", hashes_);
   for (const SourceFile& file : sources_.files()) request_.files[fs::absolute(file.path)] = hash(file.text);
   adapt_to_sources(request_.unit, sources_, own_headers);
+}
+
+void SourceUnit::follow_computed_includes() {
+  // The values of tuned macros may decide which header is included.
+  constexpr std::size_t most_configs = 32;
+  std::vector<KernelConfig> configs{spec_.baseline};
+  for (std::size_t i = 0; i < spec_.params.size(); ++i) {
+    const Parameter& macro = spec_.params[i];
+    if (macro.kind != Parameter::Kind::macro) continue;
+    const bool is_combined = configs.size() * macro.values.size() <= most_configs;
+    for (const KernelConfig& config : is_combined ? configs : std::vector{spec_.baseline}) {
+      for (const std::int64_t value : macro.values) {
+        if (value != config.params[i].value) configs.emplace_back(config).params[i] = macro.with(value);
+      }
+    }
+  }
+  // The headers are the same for every GPU, so one architecture of the build has to stand for all.
+  std::optional<CodeTarget> code = find_target(90);
+  for (const DescribedGpu& described : described_gpus()) {
+    if (!code) code = find_target(described.gpu.model.compute_capability);
+  }
+  for (const KernelConfig& config : configs) {
+    CompileRequest request = request_for(config, code.value_or(CodeTarget{.ptx = "compute_90"}));
+    adapt_to_sources(request.unit, sources_, request.own_headers);
+    try {
+      sources_.add_preprocessed(preprocess(request));
+    } catch (const BadInput& error) {
+      // Any other config that fails here will fail to compile too, and is then left out.
+      if (config == spec_.baseline) throw BadInput("cannot compile {}:\n{}", spec_.source, error.what());
+    }
+  }
+}
+
+MacroValues SourceUnit::macros_in_flags() const {
+  return autotune::macros_in_flags(spec_, Flags(with_environment(spec_.options)));
 }
 
 std::optional<CodeTarget> SourceUnit::find_target(int compute_capability) const {
@@ -109,11 +143,14 @@ CodeTarget SourceUnit::target(const GpuModel& gpu) const {
       gpu.compute_capability);
 }
 
-bool SourceUnit::may_use_nvrtc(const CodeTarget& target) const {
-  // NVRTC reads every header again for each function.
+bool SourceUnit::prefers_batches() const {
   constexpr std::size_t many_headers = 300;
-  if (sources_.files().size() > many_headers && spec_.rule.macros.empty() && spec_.max_registers.empty())
-    return false;
+  return sources_.files().size() > many_headers && spec_.rule.macros.empty() && spec_.max_registers.empty() &&
+         !flags().is_relocatable;
+}
+
+bool SourceUnit::may_use_nvrtc(const CodeTarget& target) const {
+  if (prefers_batches()) return false;  // NVRTC would read every header again for each function.
   return target.name() == target.machine_code && !flags().is_relocatable && request_.unit.headers.empty();
 }
 

@@ -5,6 +5,7 @@
 
 #include "compile/declarations.hpp"
 #include "compile/pool.hpp"
+#include "compile/program_macros.hpp"
 #include "compile/sources.hpp"
 #include "compile/toolkit.hpp"
 #include "core/spec.hpp"
@@ -22,6 +23,8 @@ class SourceUnit {
 
   [[nodiscard]] const Sources& sources() const { return sources_; }
   [[nodiscard]] const Flags& flags() const { return request_.unit.flags; }
+  /// Returns the tuned macros that the build's own flags set. `flags` leaves those out.
+  [[nodiscard]] MacroValues macros_in_flags() const;
 
   /// Returns the code that the build has for a GPU of this compute capability, if it has any.
   [[nodiscard]] std::optional<CodeTarget> find_target(int compute_capability) const;
@@ -30,6 +33,8 @@ class SourceUnit {
 
   /// Whether the kernel may be linked with other files. Only a compile tells which.
   [[nodiscard]] bool may_link() const { return !request_.other_units.empty(); }
+  /// Whether reading the source takes so long that many functions in one batch cost little more than one.
+  [[nodiscard]] bool prefers_batches() const;
   /// Whether NVRTC has the options to make this target's code, and is quicker than batches would be.
   [[nodiscard]] bool may_use_nvrtc(const CodeTarget& target) const;
 
@@ -68,6 +73,7 @@ class SourceUnit {
   void require(const Compiled& compiled, const KernelConfig& config) const;
 
  private:
+  void follow_computed_includes();
   [[nodiscard]] CompileRequest request_for(const KernelConfig& config, const CodeTarget& target) const;
 
   const Spec& spec_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <sstream>
 
 #include "compile/tokens.hpp"
 #include "support/errors.hpp"
@@ -66,7 +67,8 @@ std::string read_source(const fs::path& path) {
 
 Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<std::string>& toolkit_dirs,
                  fs::path own_headers)
-    : own_headers_(std::move(own_headers)) {
+    : own_headers_(std::move(own_headers)), left_out_(toolkit_dirs.begin(), toolkit_dirs.end()) {
+  if (!own_headers_.empty()) left_out_.push_back(own_headers_ / "autotune");
   for (const std::string& folder : search_path(flags)) {
     std::error_code missing;
     const fs::path real = fs::canonical(folder, missing);
@@ -88,6 +90,34 @@ Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<s
     if (header.is_absolute()) add(header, header.filename());
     if (header.is_relative()) include(files_.front(), '"' + header.string() + '"');
   }
+  follow_all_includes();
+}
+
+void Sources::add_preprocessed(std::string_view output) {
+  std::vector<fs::path> roots{fs::absolute(files_.front().path).parent_path()};
+  roots.insert(roots.end(), folders_.begin(), folders_.end());
+  for (const std::string& line : split(output, '\n')) {
+    // A line such as `# 1 "/project/tile.h" 1` starts a file. It ends in `1 3` for a system header.
+    if (!line.starts_with("# 1 \"/")) continue;
+    std::istringstream words(line.substr(4));
+    fs::path path;
+    std::string flags;
+    std::getline(words >> path, flags);
+    // The path is a root and then the header's name as it was included, which may start with "..".
+    const auto root = std::find_if(
+        roots.begin() + (flags == " 1" ? 0 : 1), roots.end(),
+        [&](const fs::path& folder) { return path.string().starts_with((folder / "").string()); });
+    if (root == roots.end() || !flags.starts_with(" 1")) continue;
+    const bool is_left_out = std::ranges::any_of(left_out_, [&](const fs::path& folder) {
+      return fs::weakly_canonical(path).string().starts_with((fs::weakly_canonical(folder) / "").string());
+    });
+    if (!is_left_out && !read_source(path).starts_with(generated_mark))
+      add(path, path.lexically_relative(*root).lexically_normal());
+  }
+  follow_all_includes();
+}
+
+void Sources::follow_all_includes() {
   // A header may define the macro that an earlier file includes, so read until nothing is new.
   std::set<std::size_t> settled;
   for (std::size_t macros = SIZE_MAX; std::exchange(macros, macros_.size()) != macros_.size();) {
@@ -117,7 +147,7 @@ bool Sources::follow_includes(const SourceFile& file) {
     const auto [first, last] = macros_.equal_range(directive[1]);
     for (auto macro = first; macro != last; ++macro) {
       include(file, macro->second);
-      if (!is_header_name(macro->second)) unfollowed_.insert(quote(file, directive));
+      if (!is_header_name(macro->second)) has_computed_includes_ = true;
     }
   }
   return settled;
@@ -177,6 +207,13 @@ std::set<std::string> Sources::bounded_kernels() const {
     }
   }
   return names;
+}
+
+std::vector<std::string_view> Sources::replacements_of(std::string_view macro) const {
+  std::vector<std::string_view> replacements;
+  for (auto [next, end] = macros_.equal_range(macro); next != end; ++next)
+    replacements.push_back(next->second);
+  return replacements;
 }
 
 std::vector<MacroDefinition> Sources::definitions_of(std::string_view macro) const {

@@ -1,5 +1,6 @@
 // A source file and the headers that it includes, found by reading them. No compiler runs, so a freshness
-// check takes milliseconds. Every #include counts, whatever #if is around it.
+// check takes milliseconds. Every #include counts, whatever #if is around it. Only a name that a macro has to
+// compute needs the preprocessor.
 #pragma once
 
 #include <deque>
@@ -47,8 +48,10 @@ class Sources {
   /// The `tuned/...` headers that are included. They are made from the profile, so they are not part of it.
   [[nodiscard]] const std::set<std::string>& generated_headers() const { return generated_; }
 
-  /// Lists, as "file:line: directive", each #include whose file only a preprocessor could name.
-  [[nodiscard]] const std::set<std::string>& unfollowed_includes() const { return unfollowed_; }
+  /// Whether there is an #include whose file only a preprocessor can name.
+  [[nodiscard]] bool has_computed_includes() const { return has_computed_includes_; }
+  /// Adds the headers that the line markers of a preprocessor's output name.
+  void add_preprocessed(std::string_view output);
 
   /// Maps each file's name to a hash of its text. A large library is one entry, such as "ATen/*".
   [[nodiscard]] std::map<std::string, std::string> hashes() const;
@@ -61,18 +64,24 @@ class Sources {
   /// Lists each #define of `macro` that has no `#ifndef macro` around it.
   [[nodiscard]] std::vector<MacroDefinition> definitions_of(std::string_view macro) const;
 
+  /// What each #define of `macro` replaces it with, whatever #if is around it.
+  [[nodiscard]] std::vector<std::string_view> replacements_of(std::string_view macro) const;
+
  private:
+  /// Follows the includes of every file, and of those that this adds.
+  void follow_all_includes();
   void add(const std::filesystem::path& path, std::string name);
   void include(const SourceFile& from, std::string_view spelling);
   /// Returns false if the file includes through a macro, which a later header may still define.
   bool follow_includes(const SourceFile& file);
 
   std::filesystem::path own_headers_;
+  std::vector<std::filesystem::path> left_out_;
   std::vector<std::filesystem::path> folders_;
   std::deque<SourceFile> files_;
   std::set<std::filesystem::path> seen_;
   std::set<std::string> generated_;
-  std::set<std::string> unfollowed_;
+  bool has_computed_includes_ = false;
   std::multimap<std::string_view, std::string_view> macros_;  // from a name to the rest of its #define
 };
 

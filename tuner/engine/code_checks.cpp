@@ -211,6 +211,12 @@ void check_baseline_against_code(LaunchPlanner& planner, const Values& size) {
   for (int axis = 0; axis < planner.kernel().blocks.block_rank; ++axis) check.check_coverage(axis);
 }
 
+void check_baseline_block(LaunchPlanner& planner, const Values& size) {
+  const PlannedLaunch baseline = planner.plan(planner.spec.baseline, size);
+  const analysis::KernelCode* code = baseline.ok() ? planner.code(*baseline.function) : nullptr;
+  if (code != nullptr) BaselineCheck(planner, TracedCall(planner, *code, baseline), size).check_ties();
+}
+
 std::string find_memory_fault(LaunchPlanner& planner, const PlannedLaunch& candidate,
                               const PlannedLaunch& baseline) {
   const analysis::KernelCode* code = planner.code(*candidate.function);

@@ -13,6 +13,9 @@ namespace autotune {
 /// for a texture or a surface that the spec does not describe as the kernel reads it.
 void check_baseline_against_code(LaunchPlanner& planner, const Values& size);
 
+/// Makes only the check of the block. It passes a baseline that cannot be launched at this size.
+void check_baseline_block(LaunchPlanner& planner, const Values& size);
+
 /// Describes an out-of-bounds access, to a shared array or a buffer, that the candidate makes and the
 /// baseline does not. Returns an empty string if it finds none.
 std::string find_memory_fault(LaunchPlanner& planner, const PlannedLaunch& candidate,

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/architectures.hpp"
+#include "engine/code_checks.hpp"
 #include "engine/config_space.hpp"
 #include "engine/untimed_trials.hpp"
 #include "jobs/spec_validation.hpp"
@@ -46,7 +47,7 @@ void SourceKernel::prefetch(const Gpu& gpu, const Values& size, const Budget& bu
   constexpr std::size_t most_compiles = 64;
   KernelProvider& compiler = provider(gpu);
   compiler.prefetch(spec_.baseline);
-  if (budget.configs > 0) return;
+  if (budget.configs > 0 && !unit_.prefers_batches()) return;
   const SpecFormulas spec_formulas(spec_, gpu.model.sm_count);
   Space space = space_of(spec_, spec_formulas, gpu, size, nullptr);
   if (std::ranges::none_of(space.parameters, [](const Parameter& parameter) {
@@ -126,6 +127,27 @@ Spec SourceKernel::resolve_launch(const std::optional<Gpu>& gpu) {
   }
   if (!limits && !gpus.empty()) (void)baseline_function(gpus.back());  // It throws the compiler's error.
   return limits ? with_kernel_limits(spec_, *limits) : spec_;
+}
+
+void SourceKernel::check_untuned_baseline(const Gpu& usual) {
+  if (spec_.baseline_is_guess) {
+    throw BadInput(
+        "the baseline of {} ({}) is a guess, and the kernel's result may depend on its block.\nTune it "
+        "first, or "
+        "give the block that the program uses in the spec, as in \"baseline\": {{\"block_x\": {}}}.",
+        spec_.name, to_string(spec_.baseline), spec_.baseline.block.x);
+  }
+  if (spec_.baseline_block_given || spec_.rule.block_is_compiled || !spec_.open_fields.empty()) return;
+  const Gpu gpu = gpu_with_code(usual);
+  std::optional<Spec> resolved;
+  try {
+    if (baseline_function(gpu).blocks.freedom == BlockFreedom::any) return;
+    resolved = resolve(gpu);
+  } catch (const BadInput&) {
+    return;  // The header does not depend on such a fault, and tuning will report it.
+  }
+  LaunchPlanner planner(*resolved, provider(gpu), gpu, nullptr);
+  check_baseline_block(planner, resolved->sizes.front());
 }
 
 Gpu SourceKernel::gpu_with_code(const Gpu& usual) const {

@@ -42,6 +42,10 @@ class SourceKernel {
   /// If the flags name none, that is `gpu`'s, or else any. It compiles only if the source may set limits.
   [[nodiscard]] Spec resolve_launch(const std::optional<Gpu>& gpu = std::nullopt);
 
+  /// Throws BadInput if a program cannot be trusted to launch the baseline before tuning has checked it: if
+  /// it is a guess, or a default that the kernel's code rules out.
+  void check_untuned_baseline(const Gpu& usual);
+
   /// `usual` if the build has code for it, and otherwise the newest described GPU that it has code for.
   [[nodiscard]] Gpu gpu_with_code(const Gpu& usual) const;
 

@@ -137,7 +137,8 @@ std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, co
         "{} is fastest across sizes in another build. {}\n  {}", spec.name,
         build.max_registers > 0
             ? "Add these to the flags of the file or the target that compiles it:"
-            : "autotune_add_profile defines its macros; with any other build system, add these to the flags:",
+            : "autotune_add_profile defines its macros. With any other build system, add these to the flags, "
+              "and to those of `generate --build-id` if the program calls find:",
         flags_of_build(spec, build)));
   }
 

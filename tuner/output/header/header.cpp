@@ -154,18 +154,36 @@ std::string branch(const Spec& spec, const KernelConfig& build, const std::vecto
                      inner, body, object_of(spec, inner));
 }
 
+/// Returns the value that the kernel has where the macro is left undefined, as far as that matters to a
+/// lookup. No formula reads a name.
+std::string value_if_undefined(const TunedVariant& variant, const NamedValue& macro) {
+  const LaunchRule& rule = variant.spec->rule;
+  const std::string formulas =
+      fmt::format("{} {} {}", fmt::join(rule.extent, " "), rule.shared_bytes, fmt::join(rule.where, " "));
+  const auto given = variant.default_macros.find(macro.name);
+  return given != variant.default_macros.end() && mentions(formulas, macro.name)
+             ? given->second
+             : integer_literal(macro.value);
+}
+
 /// Writes the branch for a file whose macros match no stored build. The grid may depend on them, so it has
 /// the baseline's block with the file's own values. Those can differ by file, so nothing has external
 /// linkage.
-std::string branch_for_other_macros(const Spec& spec) {
+std::string branch_for_other_macros(const TunedVariant& variant) {
+  const Spec& spec = *variant.spec;
   std::string body;
   std::vector<std::string> values;
-  for (const auto& [macro, value, cpp_name] : spec.rule.macros_of(spec.baseline)) {
-    // No formula reads a name, so any number will do for one.
-    body += fmt::format(
-        "#ifdef {0}\nconstexpr std::int64_t {1} = {2};\n#else\nconstexpr std::int64_t {1} = {3};\n#endif\n",
-        macro, values.emplace_back("value_of_" + macro), cpp_name.empty() ? macro : "0",
-        integer_literal(value));
+  for (const NamedValue& macro : spec.rule.macros_of(spec.baseline)) {
+    const std::string constant = "constexpr std::int64_t " + values.emplace_back("value_of_" + macro.name);
+    const std::string fallback = value_if_undefined(variant, macro);
+    body += fmt::format("#ifdef {}\n{} = {};\n#else\n", macro.name, constant,
+                        macro.cpp_name.empty() ? macro.name : "0");
+    body += fallback != unknown_macro_value
+                ? fmt::format("{} = {};\n#endif\n", constant, fallback)
+                : fmt::format(
+                      "#error \"the launch depends on {0}, and its default is no plain number; "
+                      "define {0} before including this header\"\n#endif\n",
+                      macro.name);
   }
   body += source_of(Tables(spec.name, spec.rule, spec.baseline, {}, Reach::plain), "any", values);
   std::vector<std::string> forms;
@@ -176,16 +194,20 @@ std::string branch_for_other_macros(const Spec& spec) {
                      alternatives_of(spec, {spec.baseline}), inner, body, object_of(spec, inner));
 }
 
-/// Returns the #if condition that holds in a file that sets a macro to other than the baseline's value.
-std::string has_other_macros(const Spec& spec) {
+/// Returns the #if condition that holds in a file where a macro has another value than the baseline's.
+std::string has_other_macros(const TunedVariant& variant) {
   std::vector<std::string> terms;
-  terms.reserve(spec.rule.macros.size());
-  for (const NamedValue& macro : spec.rule.macros_of(spec.baseline))
+  for (const NamedValue& macro : variant.spec->rule.macros_of(variant.spec->baseline)) {
     terms.push_back(fmt::format("(defined({}) && !({}))", macro.name, has_value(macro)));
+    if (value_if_undefined(variant, macro) != integer_literal(macro.value))
+      terms.push_back(fmt::format("!defined({})", macro.name));
+  }
   return fmt::format("{}", fmt::join(terms, " || "));
 }
 
-std::string variant_source(const Spec& spec, const std::vector<StoredProfile>& entries) {
+std::string variant_source(const TunedVariant& variant) {
+  const Spec& spec = *variant.spec;
+  const std::vector<StoredProfile>& entries = variant.entries;
   check_names(spec);
   if (entries.empty() && spec.rule.macros.empty()) return branch(spec, spec.baseline, {});
   std::vector<KernelConfig> builds{spec.baseline};
@@ -212,7 +234,7 @@ std::string variant_source(const Spec& spec, const std::vector<StoredProfile>& e
     if (build != spec.baseline) text += fmt::format("#elif {}\n{}", condition, branch(spec, build, {}));
   }
   if (!spec.rule.macros.empty())
-    text += fmt::format("#elif {}\n{}", has_other_macros(spec), branch_for_other_macros(spec));
+    text += fmt::format("#elif {}\n{}", has_other_macros(variant), branch_for_other_macros(variant));
   return fmt::format("{}{}#else\n{}#endif\n", fmt::join(markers, ""), text, branch(spec, spec.baseline, {}));
 }
 
@@ -246,10 +268,10 @@ std::string generate_header(const std::vector<TunedVariant>& variants, const Bou
       "generate it again\");\n",
       generated_mark, detail::table_layout);
   std::set<std::string> names;
-  for (const auto& [spec, entries] : variants) {
-    if (const std::string name = qualified_name(spec->name); !names.insert(name).second)
+  for (const TunedVariant& variant : variants) {
+    if (const std::string name = qualified_name(variant.spec->name); !names.insert(name).second)
       throw BadInput("two variants would both be {}; rename one in the spec", name);
-    text += variant_source(*spec, entries);
+    text += variant_source(variant);
   }
   return text + bounds_macro(*variants.at(0).spec, bounds) + "// NOLINTEND\n";
 }
@@ -257,7 +279,7 @@ std::string generate_header(const std::vector<TunedVariant>& variants, const Bou
 KernelConfig best_build(const std::vector<TunedVariant>& variants, const GpuModel* gpu) {
   const Spec& first = *variants.front().spec;
   std::optional<KernelConfig> agreed;
-  for (const auto& [spec, entries] : variants) {
+  for (const auto& [spec, entries, default_macros] : variants) {
     const auto stored =
         gpu != nullptr ? std::ranges::find(entries, *gpu, &StoredProfile::gpu) : entries.begin();
     if (stored == entries.end() || !stored->profile.tuned_build) return first.baseline;

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "compile/program_macros.hpp"
 #include "core/spec.hpp"
 #include "profile/lookup/tuned_bounds.hpp"
 #include "profile/profile.hpp"
@@ -18,6 +19,7 @@ namespace autotune {
 struct TunedVariant {
   const Spec* spec;
   std::vector<StoredProfile> entries;  // fresh ones, and an empty one for each stale GPU
+  MacroValues default_macros{};  // These hold in a file that defines none before it includes the header.
 };
 
 /// Turns "scale.float" into "tuned::scale::float_".

@@ -3,7 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "profile/lookup/origin.hpp"
 #include "profile/profile_json.hpp"
@@ -183,13 +186,13 @@ Entries first_of_each_gpu(const Entries& entries) {
 
 Entries of_stated_build(const KernelQuery& query, Entries entries) {
   const Entries all = entries;
-  std::erase_if(entries,
-                [&](const StoredProfile& stored) { return build_id(stored.profile) != query.build; });
+  const std::string id = query.build.substr(0, query.build.find(','));
+  std::erase_if(entries, [&](const StoredProfile& stored) { return build_id(stored.profile) != id; });
   if (entries.empty() && !all.empty()) {
     throw Refusal(
         "this program has build {} of '{}', which is not tuned; tune it, with the program's own flags. These "
         "are stored:{}",
-        query.build, query.name, candidate_lines(all));
+        id, query.name, candidate_lines(all));
   }
   return first_of_each_gpu(entries);
 }
@@ -233,6 +236,40 @@ std::vector<StoredProfile> choose_entries(const KernelQuery& query, const Profil
     return stored.profile.build.files == latest.files && stored.profile.build.spec == latest.spec;
   });
   return first_of_each_gpu(chosen);
+}
+
+KernelConfig stated_baseline(const std::string& build, const std::vector<StoredProfile>& entries) {
+  const LaunchRule& rule = entries.front().profile.rule;
+  KernelConfig config = entries.front().profile.baseline.config;
+  const std::vector<std::string> parts = split(build, ',');
+  if (parts.size() < 2) return config;
+  for (const std::string& part : std::span(parts).subspan(1)) {
+    const std::string name = part.substr(0, part.find(':'));
+    const std::string text = part.substr(std::min(name.size() + 1, part.size()));
+    const auto macro = std::ranges::find(config.params, name, &NamedValue::name);
+    const bool is_macro = macro != config.params.end() && rule.is_macro(name);
+    std::int64_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    const bool is_number = error == std::errc() && *end == '\0';
+    if (is_macro && !macro->cpp_name.empty() && is_identifier(text)) {
+      *macro = with_cpp_name(name, text);
+    } else if (is_macro && macro->cpp_name.empty() && is_number) {
+      macro->value = number;
+    } else if (name == "max_registers" && is_number && std::in_range<int>(number)) {
+      config.max_registers = static_cast<int>(number);
+    } else {
+      throw BadInput(
+          "the stated build does not say which value the tuned macro '{:.100}' has; define it with -D, as a "
+          "plain "
+          "number or name",
+          name);
+    }
+  }
+  for (const StoredProfile& stored : entries) {
+    const std::optional<Fallback>& tuned = stored.profile.tuned_build;
+    if (tuned && same_build(rule, tuned->config, config)) return tuned->config;
+  }
+  return config;
 }
 
 std::vector<std::string> names_for_find(const ProfileFolder& own, const ProfileFolder& shipped) {

@@ -58,9 +58,9 @@ SiteKind kind_of(const detail::CallSite& site, bool is_build_stated) {
 }
 
 struct Found {
-  Found(const std::string& name, const std::vector<StoredProfile>& entries, const SiteKind& site)
-      : tables(name, entries.front().profile.rule, entries.front().profile.baseline.config,
-               limit_to_baseline_block(entries), site.reach),
+  Found(const KernelQuery& query, const std::vector<StoredProfile>& entries, const SiteKind& site)
+      : tables(query.name, entries.front().profile.rule, stated_baseline(query.build, entries), entries,
+               site.reach),
         selector(tables.kernel(),
                  {{site.architectures.data(), site.architectures.size()}, site.relocatable}) {}
 
@@ -77,10 +77,11 @@ struct Registry {
   std::map<std::tuple<fs::path, bool, fs::path, std::string, std::string, std::string, const void*, SiteKind>,
            const Found*>
       index;
-  /// By the user's folder, the name, the profile and build of each entry that was chosen, and the kind of
-  /// launch site.
-  std::map<std::tuple<fs::path, std::string, std::vector<std::pair<std::string, BuildKey>>, SiteKind>,
-           const Found*>
+  /// By the user's folder, the name, the stated build, the profile and build of each entry that was chosen,
+  /// and the kind of launch site.
+  std::map<
+      std::tuple<fs::path, std::string, std::string, std::vector<std::pair<std::string, BuildKey>>, SiteKind>,
+      const Found*>
       tables;
   SourceFiles sources;
   std::map<fs::path, fs::path> installed_folders;
@@ -142,15 +143,15 @@ const detail::Selector& detail::find_selector(std::string_view name, std::string
   }
   query.caller = site.is_script ? Caller{.folders = {site.file}} : Caller::of(site.file);
   const std::vector<StoredProfile> entries =
-      choose_entries(query, all.folder(own), all.folder(shipped), all.sources);
+      limit_to_baseline_block(choose_entries(query, all.folder(own), all.folder(shipped), all.sources));
   if (entries.empty()) refuse_unknown(query.name, own, names_for_find(all.folder(own), all.folder(shipped)));
 
   // Callers that get the same entries share their tables, and AUTOTUNE_LOG explains each choice once.
   std::vector<std::pair<std::string, BuildKey>> builds;
   builds.reserve(entries.size());
   for (const StoredProfile& stored : entries) builds.emplace_back(stored.file, key_of(stored.profile));
-  const Found*& found = all.tables[{own, query.name, builds, kind}];
-  if (found == nullptr) found = &all.found.emplace_back(query.name, entries, kind);
+  const Found*& found = all.tables[{own, query.name, query.build, builds, kind}];
+  if (found == nullptr) found = &all.found.emplace_back(query, entries, kind);
   return (all.index[key] = found)->selector;
 }
 
