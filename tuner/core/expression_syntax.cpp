@@ -49,6 +49,7 @@ void adopt(SyntaxNode& parent, SyntaxNode operand) {
 template <class... Operands>
 SyntaxNode make(Kind kind, std::string_view text, Operands... operands) {
   SyntaxNode node{kind, std::string(text)};
+  node.operands.reserve(sizeof...(operands));
   (adopt(node, std::move(operands)), ...);
   return node;
 }
@@ -59,7 +60,7 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 class Parser {
  public:
-  explicit Parser(std::string_view text) : rest_(text) {}
+  explicit Parser(std::string_view text) : rest_(trim(text)) {}
 
   SyntaxNode whole() {
     SyntaxNode node = sequence("", true);
@@ -68,7 +69,8 @@ class Parser {
   }
 
  private:
-  std::string_view peek() { return rest_ = trim(rest_); }
+  // This runs many times for each token, so it is quick where there is no space to skip.
+  std::string_view peek() { return rest_.empty() || rest_.front() > ' ' ? rest_ : rest_ = trim(rest_); }
 
   [[noreturn]] void expected(std::string_view what) {
     if (sees("&") || sees("|")) throw BadInput("write 'and' and 'or', as in Python");
@@ -80,7 +82,7 @@ class Parser {
   /// The empty token is the end of the text.
   bool sees(std::string_view token) {
     if (token.empty()) return peek().empty();
-    if (!peek().starts_with(token)) return false;
+    if (!peek().starts_with(token.front()) || !rest_.starts_with(token)) return false;
     const bool cuts_a_word = is_identifier_char(token.back()) && rest_.size() > token.size() &&
                              is_identifier_char(rest_[token.size()]);
     return !cuts_a_word;
@@ -148,7 +150,9 @@ class Parser {
     SyntaxNode node = nested([&] { return unary(lowest); });
     std::optional<SyntaxNode> compared;  // the last operand of a chain of comparisons
     for (;;) {
-      const auto* op = std::ranges::find_if(operators, [&](const Operator& o) { return sees(o.token); });
+      const char next = peek().empty() ? ' ' : rest_.front();
+      const auto* op = std::ranges::find_if(
+          operators, [&](const Operator& o) { return o.token.front() == next && sees(o.token); });
       if (op == operators.end() || op->precedence < lowest) return node;
       expect(op->token);
       if (op->token == "not") expect("in");
