@@ -43,9 +43,10 @@ class Structure(unittest.TestCase):
                             anchor, [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
                         )
 
-    def test_the_readme_lists_every_page(self):
-        for page in PAGES[1:]:
-            self.assertIn(f"(docs/{page.name})", prose("README.md"))
+    def test_the_index_lists_every_page(self):
+        for page in PAGES:
+            if page.name != "README.md":
+                self.assertIn(f"({page.name})", prose("docs/README.md"))
 
 
 if __name__ == "__main__":
