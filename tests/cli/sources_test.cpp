@@ -130,6 +130,23 @@ TEST_F(Source, AnIncludeWhoseNameIsComputedIsPartOfTheBuild) {
   EXPECT_THAT(read_file(folder() / "k.d"), testing::Not(mentions("cuda_runtime.h")));
 }
 
+TEST_F(Source, AComputedIncludeCountsWhereverItLiesAndForEveryArchitecture) {
+  write_kernel(
+      "#include <sys/cdefs.h>\n#if __CUDA_ARCH__ < 800\n#error too old\n#elif __CUDA_ARCH__ < 900\n"
+      "#include __STRING(ampere.h)\n#endif\n#include __STRING(system.h)\n" +
+      kernel());
+  write("ampere.h", "");
+  write("real/system.h", "");
+  fs::create_directory_symlink("real", folder() / "link");
+  ASSERT_EQ(run("generate --spec k.json --depfile k.d --flag=-isystem=link "
+                "--flag=-gencode=arch=compute_75,code=sm_75 "
+                "--flag=-gencode=arch=compute_80,code=sm_80 --flag=-gencode=arch=compute_90,code=sm_90")
+                .status,
+            0);
+  EXPECT_THAT(read_file(folder() / "k.d"), mentions("ampere.h", "system.h"));
+  EXPECT_THAT(read_file(folder() / "k.d"), testing::Not(mentions("cdefs.h")));
+}
+
 TEST_F(Source, LaunchLimitsAreExplained) {
   write_kernel(kernel("1", "__launch_bounds__(128)"));
   const Json result = json("--spec k.json").at("results").at(0);

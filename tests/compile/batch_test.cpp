@@ -7,18 +7,22 @@ namespace {
 
 class Batches : public Compiling {
  protected:
-  /// Compiles k<1> to k<4> as tuning would, and checks each against nvcc alone. Returns which came from a
-  /// batch.
-  std::string batched_instances(const std::string& text) {
-    source(text);
+  /// Makes the spec that of k<N>, and returns the configs of k<1> to k<4>.
+  std::vector<KernelConfig> instances() {
     spec.kernel = "k<N>";
     spec.rule.params = {"N"};
     spec.baseline.params = {{"N", 1}};
+    return {{.params = {{"N", 1}}}, {.params = {{"N", 2}}}, {.params = {{"N", 3}}}, {.params = {{"N", 4}}}};
+  }
+
+  /// Compiles the instances as tuning would, and checks each against nvcc alone. Returns which came from a
+  /// batch.
+  std::string batched_instances(const std::string& text) {
+    source(text);
+    const std::vector<KernelConfig> configs = instances();
     const SourceUnit source = unit();
     SourceProvider provider(source, spec.baseline, pool, target());
-    std::vector<KernelConfig> configs;
-    for (const std::int64_t n : {1, 2, 3, 4})
-      provider.prefetch(configs.emplace_back(KernelConfig{.params = {{"N", n}}}));
+    for (const KernelConfig& config : configs) provider.prefetch(config);
     std::string batched;
     for (const KernelConfig& config : configs) {
       const Compiled& given = provider.function(config);
@@ -28,7 +32,7 @@ class Batches : public Compiling {
       EXPECT_EQ(given.kernel.parameter_types, alone.kernel.parameter_types);
       EXPECT_EQ(given.kernel.resources, alone.kernel.resources);
       EXPECT_EQ(given.jit_image.empty(), alone.jit_image.empty());
-      if (!given.batch_check.empty()) batched += std::to_string(config.params.front().value);
+      if (!given.baseline_hash_in_batch.empty()) batched += std::to_string(config.params.front().value);
     }
     EXPECT_TRUE(provider.confirm(configs));
     return batched;
@@ -44,7 +48,27 @@ TEST_F(Batches, ServeASourceThatNvrtcCannotReadAndAFailureOfOneInstanceStaysItsO
       __syncthreads();
       for (int i = 0; i < N; ++i) y[i] += weights[i] * tile[threadIdx.x ^ i];
     })"),
-            "234");
+            "24");
+}
+
+TEST_F(Batches, GiveWayIfAWinnerHasOtherCodeAlone) {
+  // Alone, k<2> never reads `b`, so the compiler drops that array.
+  source(R"(#include <stdlib.h>
+    __shared__ float a[256], b[256];
+    template <int N> __global__ void k(float* y) {
+      a[threadIdx.x] = y[threadIdx.x];
+      if (N > 1) b[threadIdx.x] = y[threadIdx.x + N];
+      __syncthreads();
+      y[threadIdx.x] = a[threadIdx.x ^ 1] + (N > 2 ? b[threadIdx.x ^ 1] : 0);
+    })");
+  const std::vector<KernelConfig> configs = instances();
+  const SourceUnit source = unit();
+  SourceProvider provider(source, spec.baseline, pool, target());
+  for (const KernelConfig& config : configs) provider.prefetch(config);
+  ASSERT_EQ(provider.function(configs[1]).kernel.resources.static_shared_bytes, 2048);
+  EXPECT_FALSE(provider.confirm({&configs[1], 1}));
+  EXPECT_EQ(provider.function(configs[1]).kernel.resources.static_shared_bytes, 1024);
+  EXPECT_TRUE(provider.confirm({&configs[1], 1}));
 }
 
 TEST_F(Batches, ServeCodeThatTheDriverCompiles) {

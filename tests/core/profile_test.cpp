@@ -45,6 +45,10 @@ TEST(KernelProfile, ATunedBuildLastsUntilEverySizeIsTunedWithoutIt) {
   entry.tuned_build = Fallback{};
   merge(entry, entry_with({20}, 2));
   EXPECT_TRUE(entry.tuned_build);
+  KernelProfile cut_short = entry_with({10, 20}, 2);
+  cut_short.is_build_undecided = true;
+  merge(entry, cut_short);
+  EXPECT_TRUE(entry.tuned_build);
   merge(entry, entry_with({10, 20}, 2));
   EXPECT_FALSE(entry.tuned_build);
 }

@@ -63,6 +63,12 @@ class Header : public WithSpecs {
     return lines_of(run_with({folder() / "main", mode}, sizes, with_gpus({gpu})).out);
   }
 
+  /// What `find` gives at n=4096, in a program that states the build of these flags.
+  static std::string find_in_build(const fs::path& spec, const std::string& name, const Lines& build_flags) {
+    const Ran ids = run_with({program_path(), "generate", "--spec", spec, "--build-id"}, build_flags, {});
+    return run_helper("build:" + std::string(trim(ids.out)), name, {"4096"}, with_gpus({h100})).out;
+  }
+
  private:
   std::string includes_;
 };
@@ -216,6 +222,10 @@ TEST_F(Header, TakesTheSourcesDefaultForAMacroThatIsNotDefined) {
       "g++", "-std=c++17", "-E", "-I", source_root() / "tuner/include", folder() / "tuned/tiled.hpp"};
   EXPECT_THAT(run_with(compile, {}, {}).err, mentions("define TILE before including this header"));
   EXPECT_EQ(run_with(compile, {"-DTILE=2"}, {}).status, 0);
+
+  write("kernel.cu", "__global__ void kernel(long n, float* y) {\n#if TILE\n*y = 1;\n#endif\n}\n");
+  generate(folder() / "tiled.tune.json");
+  EXPECT_THAT(run_with(compile, {}, {}).err, mentions("define TILE before including this header"));
 }
 
 TEST_F(Header, TheStatedBuildGivesFindTheProgramsMacros) {
@@ -224,10 +234,7 @@ TEST_F(Header, TheStatedBuildGivesFindTheProgramsMacros) {
       write_spec("tiled", R"json("macros": {"TILE": [8, 2, 1]}, "threads": ["ceil_div(n, TILE)"])json");
   const Winner fastest = winner({32}, 0, {{"TILE", 2}});
   store(spec, h100, {at({{"n", 4096}}, {fastest, winner({64}, 0, {{"TILE", 8}})})}, fastest.config);
-  const auto find_with = [&](const Lines& build_flags) {
-    const Ran ids = run_with({program_path(), "generate", "--spec", spec, "--build-id"}, build_flags, {});
-    return run_helper("build:" + std::string(trim(ids.out)), "tiled", {"4096"}, with_gpus({h100})).out;
-  };
+  const auto find_with = [&](const Lines& build_flags) { return find_in_build(spec, "tiled", build_flags); };
   const std::string header = "--macros-output=" + (folder() / "macros.h").string();
   EXPECT_EQ(find_with({header}), "64x1x1 32x1x1 0 exact\n");
   EXPECT_EQ(find_with({"-DTILE=2"}), "64x1x1 32x1x1 0 exact\n");
@@ -236,12 +243,38 @@ TEST_F(Header, TheStatedBuildGivesFindTheProgramsMacros) {
   EXPECT_THAT(find_with({"-DTILE=1+1"}), mentions("error:", "'TILE'", "plain number"));
 }
 
+TEST_F(Header, NeitherItNorFindGivesTheBaselinesBlockToAKernelThatAMacroTiesToAnother) {
+  write("kernel.cu", R"(#ifndef BLOCK
+    #define BLOCK 128
+    #endif
+    #ifndef STEP
+    #define STEP (1 + 1)
+    #endif
+    __global__ void kernel(long n, float* y) { y[blockIdx.x * BLOCK + threadIdx.x] = STEP; })");
+  const fs::path spec = write_spec("tied", R"("macros": {"BLOCK": [256, 128], "STEP": [2, 3]})");
+  store(spec, h100, {at({{"n", 4096}}, {})});
+  generate(spec);
+  const Lines compile{"g++",
+                      "-std=c++17",
+                      "-fsyntax-only",
+                      "-I",
+                      source_root() / "tuner/include",
+                      folder() / "tuned/tied.hpp"};
+  EXPECT_THAT(run_with(compile, {}, {}).err, mentions("block follows BLOCK"));
+  EXPECT_EQ(run_with(compile, {"-DBLOCK=256", "-DSTEP=3"}, {}).status, 0);
+  EXPECT_THAT(find_in_build(spec, "tied", {}), mentions("error:", "block follows BLOCK"));
+  EXPECT_EQ(find_in_build(spec, "tied", {"-DBLOCK=256"}), "16x1x1 256x1x1 0 exact\n");
+}
+
 TEST_F(Header, IsRefusedWhileADefaultBaselineBreaksTheKernelsTie) {
+  store(write_spec("tied", ""), h100, {at({{"n", 4096}}, {})});  // An earlier kernel had the same name.
   write("kernel.cu", "__global__ void kernel(long n, float* y) { y[blockIdx.x * 128 + threadIdx.x] = 1; }\n");
   const Ran refused = run_autotune({"generate", "--spec", write_spec("tied", "")});
   EXPECT_EQ(refused.status, 2);
   EXPECT_THAT(refused.err, mentions(R"("baseline": {"block_x": 128})"));
-  generate(write_spec("tied", R"("baseline": {"block_x": 128})"));
+  EXPECT_EQ(run_autotune({"lookup", "--spec", folder() / "tied.tune.json", "--size", "4096"}).status, 2);
+  EXPECT_EQ(
+      run_autotune({"generate", "--spec", write_spec("tied", R"("baseline": {"block_x": 128})")}).status, 0);
 }
 
 TEST_F(Header, HasAGuessedBaselineOnlyOnceTuningHasConfirmedIt) {

@@ -1,12 +1,12 @@
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <set>
 
 #include "cli/inputs.hpp"
 #include "cli/output.hpp"
 #include "output/header/header.hpp"
 #include "output/header/tables_source.hpp"
+#include "profile/lookup/build_choice.hpp"
 #include "profile/profile_json.hpp"
 #include "spec/captured_files.hpp"
 #include "support/files.hpp"
@@ -89,7 +89,9 @@ std::string build_ids(const std::deque<SourceKernel>& kernels, const std::vector
     for (const NamedValue& usual : spec.rule.macros_of(spec.baseline)) {
       if (macros.contains(usual.name) && macros[usual.name] == usual.text()) macros.erase(usual.name);
     }
-    for (const auto& [name, value] : macros) pair += fmt::format(",{}:{}", name, value);
+    for (const auto& [name, value] : macros)
+      pair += fmt::format(",{}:{}{}", name, value,
+                          variants[i].block_macros.contains(name) ? sets_block_mark : "");
   }
   return fmt::format("{}", fmt::join(pairs, " "));
 }
@@ -134,19 +136,15 @@ int generate(const Options& options) {
     if (split(name, '.').front() != split(kernels.front().spec().name, '.').front())
       throw BadInput("a header is for one spec; pass one --spec");
     specs.push_back(kernel.resolve_launch(gpu));
-    auto [fresh, stale, for_lookups] = inputs.stored(kernel, specs.back());
-    for (const SourceKernel::Stale& entry : stale) {
+    SourceKernel::Stored stored = inputs.stored(kernel, specs.back());
+    for (const SourceKernel::Stale& entry : stored.stale) {
       if (options.strict) throw Refusal("{}; tune it again on that GPU", describe_stale(name, entry));
       warn(describe_stale(name, entry) + "; it gets the baseline until it is tuned again");
     }
-    // Tuning has checked any baseline that it stored.
-    const auto is_stored = [&](const SourceKernel::Stale& entry) {
-      return entry.stored.profile.baseline.config.block == specs.back().baseline.block;
-    };
-    if (fresh.empty() && std::ranges::none_of(stale, is_stored))
-      kernel.check_untuned_baseline(gpu.value_or(default_gpu()));
-    variants.push_back(
-        {&specs.back(), std::move(for_lookups), default_macros(specs.back(), kernel.unit().sources())});
+    const Gpu target = kernel.gpu_with_code(gpu.value_or(default_gpu()));
+    kernel.require_trusted_baseline(stored, target);
+    variants.push_back({&specs.back(), std::move(stored.for_lookups),
+                        default_macros(specs.back(), kernel.unit().sources()), kernel.block_macros(target)});
   }
   if (options.strict) inputs.require_undamaged();
 

@@ -63,7 +63,9 @@ Known find_kernel(const Options& options, Inputs& inputs, const std::optional<Gp
     throw BadInput("--build picks among the stored builds of a --kernel; a spec or a source names its own");
   SourceKernel& kernel = inputs.kernel(gpu.value_or(default_gpu()));
   const Spec spec = kernel.resolve_launch(gpu);
-  auto [fresh, stale, for_lookups] = inputs.stored(kernel, spec);
+  SourceKernel::Stored stored = inputs.stored(kernel, spec);
+  kernel.require_trusted_baseline(stored, kernel.gpu_with_code(gpu.value_or(default_gpu())));
+  auto& [fresh, stale, for_lookups] = stored;
   for (const SourceKernel::Stale& entry : stale) warn(describe_stale(spec.name, entry));
   std::vector<StoredProfile*> entries;
   entries.reserve(for_lookups.size());

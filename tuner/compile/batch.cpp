@@ -31,13 +31,11 @@ class Batch {
 
   [[nodiscard]] Compiled function(std::size_t index) const try {
     Compiled compiled = assemble(suffixes_.at(index + 1));
-    if (!calls_function_of_source(compiled.kernel)) compiled.batch_check = baseline_hash_;
+    if (!calls_function_of_source(compiled.kernel)) compiled.baseline_hash_in_batch = baseline_hash_;
     if (request_.target.is_jit) compiled.jit_image = jit_image_of(request_, compiled.ptx);
     return compiled;
   } catch (const BadInput& error) {
-    // An instance with too much shared memory has that alone too, so its failure stands.
-    const bool is_its_own = std::string_view(error.what()).find("too much shared") != std::string_view::npos;
-    return {.error = error.what(), .batch_check = is_its_own ? baseline_hash_ : ""};
+    return {.error = error.what()};
   }
 
  private:

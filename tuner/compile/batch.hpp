@@ -1,9 +1,10 @@
 // With headers such as PyTorch's, nvcc spends nearly all its time reading the source. So it reads it once for
 // many instances of a template, and each is then cut out of the PTX and assembled alone.
 //
-// Kernels in one file can change each other's code, through the functions that they share. So the batch also
-// holds the baseline, whose code must equal what nvcc makes of it alone, and an instance that still calls one
-// of the source's functions is not taken from it. Compiled::batch_check carries both facts.
+// Kernels in one file can change each other's code, through the functions and variables that they share. Two
+// cheap checks find most of that: the batch's copy of the baseline must equal what nvcc makes of it alone,
+// and an instance must not call any of the source's functions. They prove nothing, so SourceProvider::confirm
+// still compiles each winner alone.
 #pragma once
 
 #include <functional>

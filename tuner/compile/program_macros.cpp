@@ -30,7 +30,8 @@ MacroValues default_macros(const Spec& spec, const Sources& sources) {
     std::set<std::string> values;
     for (const std::string_view replacement : sources.replacements_of(macro.name))
       values.insert(macro_value(macro, replacement));
-    if (!values.empty()) defaults[macro.name] = values.size() == 1 ? *values.begin() : unknown_macro_value;
+    if (!values.empty() || sources.tests_macro(macro.name))
+      defaults[macro.name] = values.size() == 1 ? *values.begin() : unknown_macro_value;
   }
   return defaults;
 }

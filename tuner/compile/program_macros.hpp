@@ -17,7 +17,7 @@ using MacroValues = std::map<std::string, std::string>;
 inline constexpr const char* unknown_macro_value = "?";
 
 /// Returns what the source gives each tuned macro that the build leaves undefined. It leaves out a macro that
-/// the source never defines.
+/// the source cannot be compiled without.
 MacroValues default_macros(const Spec& spec, const Sources& sources);
 
 /// Returns the tuned macros that the flags define. A tuned register limit is listed as `max_registers`.

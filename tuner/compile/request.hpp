@@ -43,7 +43,8 @@ struct CompileRequest {
   /// If this is set, it is compiled in place of the source, and `kernel` is the mangled name of its entry.
   std::string ptx{};
 
-  /// If these are set, nvcc reads the source once for all of them and `kernel`. Only they get an answer each.
+  /// If these are set, nvcc reads the source once for all of them and `kernel`. Each of these is then
+  /// answered with a Compiled, and `kernel` is not.
   std::vector<std::string> batch{};
 };
 

@@ -33,7 +33,7 @@ AUTOTUNE_WIRE(KernelInfo, v.entry, v.parameter_types, v.parameter_bytes, v.symbo
               v.blocks, v.required_block, v.uses_dynamic_shared, v.syncs_grid, v.prints, v.bounds,
               v.limits_registers, v.instructions_hash, v.may_wait, v.is_self_contained)
 AUTOTUNE_WIRE(Compiled, v.error, v.cubin, v.jit_image, v.linked, v.kernel, v.ptx, v.parameter_fields,
-              v.compile_seconds, v.batch_check)
+              v.compile_seconds, v.baseline_hash_in_batch)
 
 std::string wrapped_source(const TranslationUnit& unit, const std::vector<std::string>& defines,
                            const std::string& markers) {

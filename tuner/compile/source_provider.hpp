@@ -2,10 +2,10 @@
 
 #include <future>
 #include <map>
-#include <optional>
 #include <set>
 #include <span>
 #include <string>
+#include <tuple>
 
 #include "compile/source_unit.hpp"
 #include "core/kernel_provider.hpp"
@@ -15,49 +15,56 @@ namespace autotune {
 /// Compiles a spec's source for one target, once for each distinct function. Call `prefetch` for the configs
 /// that will be needed, `function` to wait for one, and `confirm` on the winners.
 ///
-/// The baseline always comes from nvcc, as the user's program does. The other functions come from NVRTC,
-/// which is quicker, until a comparison shows that the two compilers make different code. Where nvcc must
-/// compile many, it does so in batches. Launch bounds are
-/// put on the PTX in the same way, until nvcc is seen to make other code of them. A provider serves
-/// one thread, and `unit`, `baseline` and `pool` must outlive it.
+/// The baseline and each winner come from a compile of their own with nvcc, as the user's program does. The
+/// other functions come by the quickest Route that has not been seen to make other code. Launch bounds are
+/// put on the PTX in the same way, until nvcc is seen to make other code of them. A provider serves one
+/// thread, and `unit`, `baseline` and `pool` must outlive it.
 class SourceProvider final : public KernelProvider {
  public:
   SourceProvider(const SourceUnit& unit, const KernelConfig& baseline, CompilePool& pool, CodeTarget target);
 
   void prefetch(const KernelConfig& config) override;
-  const Compiled& function(const KernelConfig& config) override { return chosen(config).get(); }
+  const Compiled& function(const KernelConfig& config) override;
   bool is_ready(const KernelConfig& config) override;
   [[nodiscard]] unsigned parallelism() const override { return pool_.jobs(); }
   bool confirm(std::span<const KernelConfig> configs) override;
 
-  /// Call this first if results will be shown without a call to `confirm`.
-  void use_only_nvcc() { nvrtc_agrees_ = false; }
+  /// Call this first if results will be shown without a call to `confirm`. Batches then serve only where
+  /// compiling each function alone would take minutes.
+  void use_only_nvcc() { route_ = unit_.prefers_batches() ? Route::batches : Route::alone; }
 
  private:
-  const std::shared_future<Compiled>& submitted(const KernelConfig& config, Compiler compiler);
-  /// Returns the compile that serves `config`, without waiting for it. It may be an NVRTC one that will fail.
-  const std::shared_future<Compiled>& choice(const KernelConfig& config);
-  /// Like `choice`, but waits to see whether NVRTC succeeds, and falls back to nvcc if not.
-  const std::shared_future<Compiled>& chosen(const KernelConfig& config);
-  const std::shared_future<Compiled>& bounded_choice(const KernelConfig& config);
-  /// Returns the config's part of a batch, unless that is known to be unusable, and else its own compile.
-  const std::shared_future<Compiled>& by_nvcc(const KernelConfig& config);
-  /// Hands nvcc the functions that `prefetch` has put off.
-  void submit_waiting();
-  bool confirm_bounds(const KernelConfig& config);
-  bool compilers_agree(const KernelConfig& config);
+  /// Each route gives way to the next.
+  enum class Route : std::uint8_t { untried_nvrtc, nvrtc, batches, alone };
+
+  /// Remembers SourceUnit::identity, which would otherwise take a fifth of the time of a warm sweep.
+  [[nodiscard]] const std::string& identity_of(const KernelConfig& config) const;
   [[nodiscard]] bool is_baseline(const KernelConfig& config) const;
+
+  /// Starts the compile of this one function, unless that has been done.
+  const std::shared_future<Compiled>& compile_alone(const KernelConfig& config, Compiler compiler);
+  /// Starts the functions that `prefetch` has put off, once it is known that they go in batches.
+  void submit_waiting();
+  /// Returns the compile that serves `config` for now, without waiting for it. If it turns out unusable, the
+  /// next call returns another.
+  const std::shared_future<Compiled>& current_compile(const KernelConfig& config);
+  const std::shared_future<Compiled>& compile_with_bounds(const KernelConfig& config);
+
+  /// Whether nvcc makes the same code of this config alone.
+  bool matches_nvcc(const Compiled& quick, const KernelConfig& config);
+  bool confirm_bounds(const KernelConfig& config);
 
   const SourceUnit& unit_;
   const KernelConfig& baseline_;
   CompilePool& pool_;
   CodeTarget target_;
+  mutable std::map<std::tuple<Values, std::array<unsigned, 3>, int, LaunchBounds>, std::string> identities_;
   std::map<std::pair<std::string, Compiler>, std::shared_future<Compiled>> functions_;
   std::map<std::string, std::shared_future<Compiled>> with_bounds_;  // The key is a config's identity.
   std::set<std::string> bounds_for_nvcc_;                            // It has identities too.
   std::map<std::string, std::shared_future<Compiled>> batched_;      // The key is a config's identity.
   std::map<std::string, KernelConfig> waiting_;  // These were prefetched, and nvcc has not been given them.
-  std::optional<bool> nvrtc_agrees_;             // empty until the two have been compared on the baseline
+  Route route_;
 };
 
 }  // namespace autotune

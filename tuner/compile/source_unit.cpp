@@ -56,6 +56,13 @@ CompileRequest request_of(const Spec& spec, const Toolkit& toolkit, const fs::pa
   return request;
 }
 
+/// The name goes into C++ source, so this throws BadInput if it is anything but a name.
+std::string checked_function_name(const Spec& spec, const KernelConfig& config) {
+  std::string name = spec.function_name(config);
+  (void)KernelName(name);
+  return name;
+}
+
 /// nvcc does not expand a macro in `#pragma unroll`, though other tuners' kernels often have one there.
 std::string unroll_remedy(const Spec& spec, const std::string& error) {
   if (error.find("#pragma unroll") == std::string::npos) return {};
@@ -91,6 +98,9 @@ SourceUnit::SourceUnit(const Spec& spec, const Toolkit& toolkit, const std::file
   if (sources_.has_computed_includes()) follow_computed_includes();
   hashes_ = sources_.hashes();
   contents_ = fmt::format("{}", hashes_);
+  // Not every mix of macros and architectures was preprocessed, so the time makes every cache lookup miss.
+  if (sources_.has_computed_includes())
+    contents_ += std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
   for (const SourceFile& file : sources_.files()) request_.files[fs::absolute(file.path)] = hash(file.text);
   adapt_to_sources(request_.unit, sources_, own_headers);
 }
@@ -109,19 +119,22 @@ void SourceUnit::follow_computed_includes() {
       }
     }
   }
-  // The headers are the same for every GPU, so one architecture of the build has to stand for all.
-  std::optional<CodeTarget> code = find_target(90);
+  // A profile folder holds many GPUs, and all of them get one list of headers.
+  std::map<std::string, CodeTarget> targets;
   for (const DescribedGpu& described : described_gpus()) {
-    if (!code) code = find_target(described.gpu.model.compute_capability);
+    if (const auto code = find_target(described.gpu.model.compute_capability))
+      targets.emplace(code->ptx, *code);
   }
   for (const KernelConfig& config : configs) {
-    CompileRequest request = request_for(config, code.value_or(CodeTarget{.ptx = "compute_90"}));
-    adapt_to_sources(request.unit, sources_, request.own_headers);
-    try {
-      sources_.add_preprocessed(preprocess(request));
-    } catch (const BadInput& error) {
-      // Any other config that fails here will fail to compile too, and is then left out.
-      if (config == spec_.baseline) throw BadInput("cannot compile {}:\n{}", spec_.source, error.what());
+    for (const auto& [name, code] : targets) {
+      CompileRequest request = request_for(config, code);
+      adapt_to_sources(request.unit, sources_, request.own_headers);
+      try {
+        sources_.add_preprocessed(preprocess(request));
+      } catch (const BadInput&) {
+        continue;  // It will not compile for this architecture either.
+      }
+      if (config != spec_.baseline || !sources_.mentions("__CUDA_ARCH__")) break;
     }
   }
 }
@@ -175,8 +188,7 @@ std::string SourceUnit::identity(const KernelConfig& config) const {
 
 CompileRequest SourceUnit::request_for(const KernelConfig& config, const CodeTarget& target) const {
   CompileRequest request = request_;
-  request.kernel = spec_.function_name(config);
-  (void)KernelName(request.kernel);  // It throws for text that is more than a name.
+  request.kernel = checked_function_name(spec_, config);
   request.target = target;
   const auto apply_config = [&](TranslationUnit& unit) {
     for (const NamedValue& macro : spec_.rule.macros_of(config))
@@ -208,10 +220,7 @@ std::vector<std::shared_future<Compiled>> SourceUnit::compile_batch(CompilePool&
                                                                     const std::vector<KernelConfig>& configs,
                                                                     const CodeTarget& target) const {
   CompileRequest request = request_for(spec_.baseline, target);
-  for (const KernelConfig& config : configs) {
-    (void)KernelName(
-        request.batch.emplace_back(spec_.function_name(config)));  // It throws for more than a name.
-  }
+  for (const KernelConfig& config : configs) request.batch.push_back(checked_function_name(spec_, config));
   return pool.submit_batch(std::move(request), contents_);
 }
 

@@ -45,6 +45,8 @@ class SourceUnit {
 
   /// Returns a key that is equal for configs that compile to the same function.
   [[nodiscard]] std::string identity(const KernelConfig& config) const;
+  /// Whether a config's block is part of its identity.
+  [[nodiscard]] bool compiles_block() const { return spec_.rule.block_is_compiled; }
 
   std::shared_future<Compiled> compile(CompilePool& pool, const KernelConfig& config,
                                        const CodeTarget& target, Compiler compiler = Compiler::nvcc) const;

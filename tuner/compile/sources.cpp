@@ -1,6 +1,7 @@
 #include "compile/sources.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <sstream>
 
@@ -40,6 +41,16 @@ bool is_header_name(std::string_view text) {
 std::string quote(const SourceFile& file, Tokens directive) {
   const auto line = std::count(file.text.data(), directive[0].data(), '\n') + 1;
   return fmt::format("{}:{}: #{}", file.path.string(), line, text_of(directive));
+}
+
+/// Returns the file's path relative to the first of these folders that holds it.
+std::optional<fs::path> name_under(const std::vector<fs::path>& folders, const fs::path& file) {
+  for (const fs::path& folder : folders) {
+    std::error_code ignored;
+    if (fs::path name = fs::relative(file, folder, ignored); !name.empty() && *name.begin() != "..")
+      return name;
+  }
+  return std::nullopt;
 }
 
 /// Lists the include folders in the order in which nvcc's host compiler searches them.
@@ -94,25 +105,19 @@ Sources::Sources(const fs::path& source, const Flags& flags, const std::vector<s
 }
 
 void Sources::add_preprocessed(std::string_view output) {
-  std::vector<fs::path> roots{fs::absolute(files_.front().path).parent_path()};
-  roots.insert(roots.end(), folders_.begin(), folders_.end());
+  const std::vector<fs::path> beside_source{fs::absolute(files_.front().path).parent_path()};
   for (const std::string& line : split(output, '\n')) {
-    // A line such as `# 1 "/project/tile.h" 1` starts a file. It ends in `1 3` for a system header.
+    // A line such as `# 1 "/project/tile.h" 1` starts a file. It goes on with a 3 for a system header.
     if (!line.starts_with("# 1 \"/")) continue;
     std::istringstream words(line.substr(4));
     fs::path path;
     std::string flags;
     std::getline(words >> path, flags);
-    // The path is a root and then the header's name as it was included, which may start with "..".
-    const auto root = std::find_if(
-        roots.begin() + (flags == " 1" ? 0 : 1), roots.end(),
-        [&](const fs::path& folder) { return path.string().starts_with((folder / "").string()); });
-    if (root == roots.end() || !flags.starts_with(" 1")) continue;
-    const bool is_left_out = std::ranges::any_of(left_out_, [&](const fs::path& folder) {
-      return fs::weakly_canonical(path).string().starts_with((fs::weakly_canonical(folder) / "").string());
-    });
-    if (!is_left_out && !read_source(path).starts_with(generated_mark))
-      add(path, path.lexically_relative(*root).lexically_normal());
+    if (!flags.starts_with(" 1") || name_under(left_out_, path)) continue;
+    const std::optional<fs::path> in_folder = name_under(folders_, path);
+    const bool is_system_header = flags.starts_with(" 1 3") && !in_folder;
+    if (!is_system_header && !read_source(path).starts_with(generated_mark))
+      add(path, name_under(beside_source, path).value_or(in_folder.value_or(path.filename())));
   }
   follow_all_includes();
 }
@@ -144,6 +149,7 @@ bool Sources::follow_includes(const SourceFile& file) {
     if (directive[0] != "include" || directive.size() < 2) continue;
     include(file, text_of(directive.subspan(1)));
     if (is_identifier(directive[1])) settled = false;
+    if (is_identifier(directive[1]) && directive.size() > 2) has_computed_includes_ = true;
     const auto [first, last] = macros_.equal_range(directive[1]);
     for (auto macro = first; macro != last; ++macro) {
       include(file, macro->second);
@@ -207,6 +213,15 @@ std::set<std::string> Sources::bounded_kernels() const {
     }
   }
   return names;
+}
+
+bool Sources::tests_macro(std::string_view macro) const {
+  return std::ranges::any_of(files_, [&](const SourceFile& file) {
+    return std::ranges::any_of(directives_of(file), [&](Tokens directive) {
+      return (directive[0].starts_with("if") || directive[0].starts_with("elif")) &&
+             std::ranges::count(directive, macro) > 0;
+    });
+  });
 }
 
 std::vector<std::string_view> Sources::replacements_of(std::string_view macro) const {

@@ -64,6 +64,9 @@ class Sources {
   /// Lists each #define of `macro` that has no `#ifndef macro` around it.
   [[nodiscard]] std::vector<MacroDefinition> definitions_of(std::string_view macro) const;
 
+  /// Whether an #if or a directive like it names `macro`.
+  [[nodiscard]] bool tests_macro(std::string_view macro) const;
+
   /// What each #define of `macro` replaces it with, whatever #if is around it.
   [[nodiscard]] std::vector<std::string_view> replacements_of(std::string_view macro) const;
 

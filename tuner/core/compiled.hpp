@@ -88,7 +88,7 @@ struct Compiled {
   double compile_seconds = 0;  // It is kept in the cache, so it says what a similar compile would take.
   /// Only a function from a batch has this. It is the code_hash that the batch gave the baseline, and is
   /// empty if the function must be compiled again, alone.
-  std::string batch_check{};
+  std::string baseline_hash_in_batch{};
 
   [[nodiscard]] bool ok() const { return error.empty(); }
 };

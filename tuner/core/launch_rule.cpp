@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "support/errors.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 
@@ -12,6 +13,12 @@ using detail::Op;
 namespace slot = detail::slot;
 
 bool LaunchRule::is_macro(const std::string& name) const { return std::ranges::count(macros, name) > 0; }
+
+bool LaunchRule::reads(const std::string& name) const {
+  const auto has_name = [&](const std::string& formula) { return mentions(formula, name); };
+  return has_name(shared_bytes) || std::ranges::any_of(extent, has_name) ||
+         std::ranges::any_of(where, has_name);
+}
 
 Values LaunchRule::macros_of(const KernelConfig& config) const {
   Values values = config.params;

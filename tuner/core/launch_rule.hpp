@@ -47,6 +47,8 @@ struct LaunchRule {
   bool operator==(const LaunchRule&) const = default;
 
   [[nodiscard]] bool is_macro(const std::string& name) const;
+  /// Whether the grid, the shared memory or a condition depends on this name.
+  [[nodiscard]] bool reads(const std::string& name) const;
   /// The config's values of the macros.
   [[nodiscard]] Values macros_of(const KernelConfig& config) const;
 

@@ -9,16 +9,16 @@
 namespace autotune {
 namespace {
 
-constexpr double shortest_step_seconds =
-    0.0005;  // Even an empty kernel takes this long to verify or to sample.
+/// Even an empty kernel takes this long to verify or to sample.
+constexpr double shortest_step_seconds = 0.0005;
 
-// These count launches. Each entrant of a race is verified, and then sampled in each round.
-constexpr double least_race =
-    2 * (1 + 3) + 2 * (1 + 1);  // Two entrants, and then the other state of the cache.
-constexpr double ample_brief_race = 3 * least_race;
-constexpr double ample_full_race = 200;
-constexpr double ample_size_boundaries = 40;
-constexpr double ample_bounds_search = 24;
+// Each entrant of a race is verified, and then sampled in each round. The least race has two entrants for
+// three rounds, and one more round with the cache in its other state.
+constexpr double least_race_launches = 2 * (1 + 3) + 2 * (1 + 1);
+constexpr double ample_brief_race_launches = 3 * least_race_launches;
+constexpr double ample_full_race_launches = 200;
+constexpr double ample_size_boundaries_launches = 40;
+constexpr double ample_bounds_search_launches = 24;
 
 /// The search gets at least this part of a size's time, unless no winner could then be verified.
 constexpr double least_search_share = 1.0 / 3;
@@ -40,9 +40,9 @@ TimePlan::TimePlan(const Job& job, LaunchPlanner& planner, SizeEvaluator& evalua
   // A few sizes with winners are worth more than many with none, so a size may take more than its share.
   const double left = deadline - start_;
   const double own =
-      std::max(left / shares(sizes_left), std::min(left, finish().least / (1 - least_search_share)));
-  const double search =
-      std::min(std::max(own - finish().ample, least_search_share * own), own - finish().least);
+      std::max(left / shares(sizes_left), std::min(left, finish().least_seconds / (1 - least_search_share)));
+  const double search = std::min(std::max(own - finish().ample_seconds, least_search_share * own),
+                                 own - finish().least_seconds);
   bounds_end_ = start_ + search;
   search_end_ = start_ + (job.bounds == BoundsSearch::none ? search : 0.75 * search);
 }
@@ -82,12 +82,13 @@ const TimePlan::Finish& TimePlan::finish() const {
   if (!spec.rule.block_is_compiled && 2 * config.block.volume() <= max_threads_per_block) config.block.x *= 2;
   if (std::ranges::any_of(spec.waves, [](auto waves) { return waves > 0; })) config.waves = 1;
 
-  const double launches = (baseline_.time_us() > very_long_launch_us ? ample_brief_race : ample_full_race) +
-                          (job_.sizes.size() > 1 ? ample_size_boundaries : 0);
+  const double launches =
+      (baseline_.time_us() > very_long_launch_us ? ample_brief_race_launches : ample_full_race_launches) +
+      (job_.sizes.size() > 1 ? ample_size_boundaries_launches : 0);
   const bool compiles_winner = spec.rule.block_is_compiled || job_.bounds == BoundsSearch::in_source ||
                                std::ranges::any_of(spec.params, &Parameter::needs_compile);
   return finish_.emplace(
-      Finish{least_race * launch_seconds_ + probe_seconds(baseline_, false),
+      Finish{least_race_launches * launch_seconds_ + probe_seconds(baseline_, false),
              launches * launch_seconds_ + probe_seconds(doubtful, true) +
                  (compiles_winner ? planner_.provider.function(spec.baseline).compile_seconds : 0)});
 }
@@ -105,19 +106,20 @@ std::size_t TimePlan::configs_that_fit() const {
 
 bool TimePlan::has_time_for_bounds() const {
   constexpr double assembler_seconds = 0.3;
-  return now() + assembler_seconds + ample_bounds_search * config_seconds_ <= bounds_end_;
+  return now() + assembler_seconds + ample_bounds_search_launches * config_seconds_ <= bounds_end_;
 }
 
 bool TimePlan::needs_brief_race() const {
   return baseline_.time_us() > very_long_launch_us ||
-         (std::isfinite(deadline_) && now() + 2 * ample_full_race * launch_seconds_ + finish().least >
-                                          start_ + (deadline_ - start_) / shares(sizes_left_));
+         (std::isfinite(deadline_) &&
+          now() + 2 * ample_full_race_launches * launch_seconds_ + finish().least_seconds >
+              start_ + (deadline_ - start_) / shares(sizes_left_));
 }
 
 double TimePlan::ample_budget() const {
   // A guessed baseline is confirmed by the probes of a neighbour.
   const double finishes = job_.spec.baseline_is_guess ? 2 : 1;
-  const double each = finishes * finish().ample / (1 - least_search_share) + 8 * launch_seconds_;
+  const double each = finishes * finish().ample_seconds / (1 - least_search_share) + 8 * launch_seconds_;
   return std::ceil(std::max(job_.spent_seconds + each * shares(job_.sizes.size()), 2 * job_.budget.seconds));
 }
 
@@ -126,7 +128,7 @@ double TimePlan::seconds_left(std::size_t screened, std::size_t planned) const {
   if (spent < 1) return 0;
   if (planned == 0 || screened == 0) return std::isinf(deadline_) ? 0 : std::max(deadline_ - now(), 0.0);
   const double each_size =
-      spent * static_cast<double>(planned) / static_cast<double>(screened) + finish().least;
+      spent * static_cast<double>(planned) / static_cast<double>(screened) + finish().least_seconds;
   return std::max(std::min(each_size * static_cast<double>(sizes_left_) - spent, deadline_ - now()), 0.0);
 }
 

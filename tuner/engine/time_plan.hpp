@@ -37,8 +37,8 @@ class TimePlan {
  private:
   /// The seconds from the end of the search to a verified winner, at best and with some bad luck.
   struct Finish {
-    double least = 0;
-    double ample = 0;
+    double least_seconds = 0;
+    double ample_seconds = 0;
   };
 
   [[nodiscard]] const Finish& finish() const;

@@ -102,6 +102,7 @@ class Tuning {
  private:
   void publish_profile() {
     withdraw_failed_winners();
+    profile_.is_build_undecided = has_other_builds() && !has_raced_builds_;
     if (!profile_.sizes.empty() || !profile_.failed.empty()) progress_.profile_changed(profile_);
   }
 
@@ -398,19 +399,22 @@ class Tuning {
     profile_.failed.insert(profile_.failed.end(), withdrawn_.begin(), withdrawn_.end());
   }
 
+  [[nodiscard]] bool has_other_builds() const {
+    return std::ranges::any_of(
+        best_, [&](const KernelConfig& best) { return !same_build(spec_.rule, best, spec_.baseline); });
+  }
+
   void tune_best_build() {
-    const auto is_baselines_build = [&](const KernelConfig& best) {
-      return same_build(spec_.rule, best, spec_.baseline);
-    };
-    if (std::ranges::all_of(best_, is_baselines_build)) return;
+    if (!has_other_builds()) return;
     try {
       const Executor::Deadline deadline(*planner_.executor, deadline_);
       const KernelConfig build = choose_build(planner_, evaluators_, best_);
-      if (!is_baselines_build(build)) tune_build(build);
+      if (!same_build(spec_.rule, build, spec_.baseline)) tune_build(build);
+      has_raced_builds_ = true;
     } catch (const OutOfTime&) {
       progress_.warn(
           fmt::format("the budget ran out before a faster build of {} was verified at every size, so "
-                      "programs keep the baseline's; double it",
+                      "programs keep the build that they had; double it",
                       spec_.name));
     }
     publish_profile();
@@ -451,6 +455,7 @@ class Tuning {
   std::vector<KernelConfig> withdrawn_;
   std::deque<SizeEvaluator> evaluators_;
   std::vector<KernelConfig> best_;  // by size
+  bool has_raced_builds_ = false;
 };
 
 }  // namespace

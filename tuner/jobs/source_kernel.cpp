@@ -11,6 +11,7 @@
 #include "jobs/spec_validation.hpp"
 #include "jobs/struct_layout.hpp"
 #include "spec/open_fields.hpp"
+#include "support/hash.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -129,8 +130,14 @@ Spec SourceKernel::resolve_launch(const std::optional<Gpu>& gpu) {
   return limits ? with_kernel_limits(spec_, *limits) : spec_;
 }
 
-void SourceKernel::check_untuned_baseline(const Gpu& usual) {
-  if (spec_.baseline_is_guess) {
+void SourceKernel::require_trusted_baseline(const Stored& stored, const Gpu& gpu) {
+  if (!stored.fresh.empty()) return;
+  // A guess that tuning has confirmed is the program's launch from then on, so an edit stops no build.
+  const auto is_of_this_spec = [&](const Stale& stale) {
+    const BuildFingerprint& build = stale.stored.profile.build;
+    return build.spec == hash(spec_.signature) && build.files.contains(unit_.sources().files().front().name);
+  };
+  if (spec_.baseline_is_guess && std::ranges::none_of(stored.stale, is_of_this_spec)) {
     throw BadInput(
         "the baseline of {} ({}) is a guess, and the kernel's result may depend on its block.\nTune it "
         "first, or "
@@ -138,7 +145,6 @@ void SourceKernel::check_untuned_baseline(const Gpu& usual) {
         spec_.name, to_string(spec_.baseline), spec_.baseline.block.x);
   }
   if (spec_.baseline_block_given || spec_.rule.block_is_compiled || !spec_.open_fields.empty()) return;
-  const Gpu gpu = gpu_with_code(usual);
   std::optional<Spec> resolved;
   try {
     if (baseline_function(gpu).blocks.freedom == BlockFreedom::any) return;
@@ -148,6 +154,33 @@ void SourceKernel::check_untuned_baseline(const Gpu& usual) {
   }
   LaunchPlanner planner(*resolved, provider(gpu), gpu, nullptr);
   check_baseline_block(planner, resolved->sizes.front());
+}
+
+std::set<std::string> SourceKernel::block_macros(const Gpu& gpu) {
+  std::set<std::string> names;
+  if (!unit_.find_target(gpu.model.compute_capability)) return names;
+  for (std::size_t i = 0; i < spec_.params.size(); ++i) {
+    const Parameter& macro = spec_.params[i];
+    const auto limits_block = [&](const std::string& condition) {
+      return mentions(condition, macro.name) &&
+             std::ranges::any_of(block_names, [&](const char* side) { return mentions(condition, side); });
+    };
+    if (macro.kind != Parameter::Kind::macro || !macro.cpp_names.empty() ||
+        std::ranges::any_of(spec_.rule.where, limits_block))
+      continue;
+    const BlockAnalysis& usual = provider(gpu).function(spec_.baseline).kernel.blocks;
+    const auto changes_tie = [&](std::int64_t value) {
+      KernelConfig config = spec_.baseline;
+      config.params[i] = macro.with(value);
+      const Compiled& other = provider(gpu).function(config);
+      return other.ok() && (other.kernel.blocks.tied_sides != usual.tied_sides ||
+                            other.kernel.blocks.longest_sides != usual.longest_sides);
+    };
+    const auto [least, greatest] = std::ranges::minmax(macro.values);
+    if (usual.freedom != BlockFreedom::any && (changes_tie(least) || changes_tie(greatest)))
+      names.insert(macro.name);
+  }
+  return names;
 }
 
 Gpu SourceKernel::gpu_with_code(const Gpu& usual) const {

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,10 +43,6 @@ class SourceKernel {
   /// If the flags name none, that is `gpu`'s, or else any. It compiles only if the source may set limits.
   [[nodiscard]] Spec resolve_launch(const std::optional<Gpu>& gpu = std::nullopt);
 
-  /// Throws BadInput if a program cannot be trusted to launch the baseline before tuning has checked it: if
-  /// it is a guess, or a default that the kernel's code rules out.
-  void check_untuned_baseline(const Gpu& usual);
-
   /// `usual` if the build has code for it, and otherwise the newest described GPU that it has code for.
   [[nodiscard]] Gpu gpu_with_code(const Gpu& usual) const;
 
@@ -74,6 +71,13 @@ class SourceKernel {
   /// one.
   [[nodiscard]] Stored stored(const Spec& resolved, const ProfileFolder& own,
                               const ProfileFolder& installed) const;
+
+  /// Throws BadInput if a program must not launch the baseline before tuning has checked it: if it is a
+  /// guess, or a default that the kernel's code rules out.
+  void require_trusted_baseline(const Stored& stored, const Gpu& gpu);
+
+  /// Returns the tuned macros that change which block the kernel is tied to, unless a "where" says how.
+  [[nodiscard]] std::set<std::string> block_macros(const Gpu& gpu);
 
  private:
   const KernelInfo& baseline_function(const Gpu& gpu);

@@ -77,7 +77,8 @@ void merge(KernelProfile& entry, const KernelProfile& fresh) {
   }
   // A run of all sizes settles the tuned build. A run of only some keeps the old one unless it found a new
   // one.
-  if (!entry.tuned_build && entry.sizes.size() > fresh.sizes.size()) entry.tuned_build = old.tuned_build;
+  if (!entry.tuned_build && (fresh.is_build_undecided || entry.sizes.size() > fresh.sizes.size()))
+    entry.tuned_build = old.tuned_build;
   std::ranges::sort(entry.sizes, {}, axes);
 }
 

@@ -101,8 +101,11 @@ struct KernelProfile {
   std::vector<KernelConfig> failed;
   Origin origin;
   std::optional<BlockFreedom> block_freedom;  // It is that of the baseline's function. Format 1 has none.
-  bool takes_bounds =
-      false;  // Its source has AUTOTUNE_BOUNDS, so a program may hold it with tuned launch bounds.
+  /// Its source has AUTOTUNE_BOUNDS, so a program may hold it with tuned launch bounds.
+  bool takes_bounds = false;
+  /// Another build won at some size, and has yet to be raced at all of them. This is not stored: it makes
+  /// `merge` keep the earlier `tuned_build`.
+  bool is_build_undecided = false;
 
   /// The time of its latest size.
   [[nodiscard]] std::string time() const;

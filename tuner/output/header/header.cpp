@@ -154,16 +154,12 @@ std::string branch(const Spec& spec, const KernelConfig& build, const std::vecto
                      inner, body, object_of(spec, inner));
 }
 
-/// Returns the value that the kernel has where the macro is left undefined, as far as that matters to a
-/// lookup. No formula reads a name.
+/// Returns the value that the kernel has where the macro is left undefined. If the launch does not depend on
+/// the macro, the baseline's value does as well.
 std::string value_if_undefined(const TunedVariant& variant, const NamedValue& macro) {
-  const LaunchRule& rule = variant.spec->rule;
-  const std::string formulas =
-      fmt::format("{} {} {}", fmt::join(rule.extent, " "), rule.shared_bytes, fmt::join(rule.where, " "));
+  const bool matters = variant.spec->rule.reads(macro.name) || variant.block_macros.contains(macro.name);
   const auto given = variant.default_macros.find(macro.name);
-  return given != variant.default_macros.end() && mentions(formulas, macro.name)
-             ? given->second
-             : integer_literal(macro.value);
+  return matters && given != variant.default_macros.end() ? given->second : integer_literal(macro.value);
 }
 
 /// Writes the branch for a file whose macros match no stored build. The grid may depend on them, so it has
@@ -181,9 +177,15 @@ std::string branch_for_other_macros(const TunedVariant& variant) {
     body += fallback != unknown_macro_value
                 ? fmt::format("{} = {};\n#endif\n", constant, fallback)
                 : fmt::format(
-                      "#error \"the launch depends on {0}, and its default is no plain number; "
+                      "#error \"the launch depends on {0}, and the source gives it no plain number; "
                       "define {0} before including this header\"\n#endif\n",
                       macro.name);
+    if (!variant.block_macros.contains(macro.name)) continue;
+    body += fmt::format(
+        "static_assert(value_of_{0} == {1}, \"the kernel's block follows {0}, and no launch is known for "
+        "this "
+        "value; compile with the flags of `autotune generate --defines`\");\n",
+        macro.name, integer_literal(macro.value));
   }
   body += source_of(Tables(spec.name, spec.rule, spec.baseline, {}, Reach::plain), "any", values);
   std::vector<std::string> forms;
@@ -279,13 +281,14 @@ std::string generate_header(const std::vector<TunedVariant>& variants, const Bou
 KernelConfig best_build(const std::vector<TunedVariant>& variants, const GpuModel* gpu) {
   const Spec& first = *variants.front().spec;
   std::optional<KernelConfig> agreed;
-  for (const auto& [spec, entries, default_macros] : variants) {
+  for (const TunedVariant& variant : variants) {
+    const std::vector<StoredProfile>& entries = variant.entries;
     const auto stored =
         gpu != nullptr ? std::ranges::find(entries, *gpu, &StoredProfile::gpu) : entries.begin();
     if (stored == entries.end() || !stored->profile.tuned_build) return first.baseline;
     const KernelConfig& build = stored->profile.tuned_build.value().config;
     if (!agreed) agreed = build;
-    if (!same_build(spec->rule, *agreed, build)) return first.baseline;
+    if (!same_build(variant.spec->rule, *agreed, build)) return first.baseline;
   }
   return agreed.value();
 }

@@ -6,6 +6,7 @@
 // branch for each stored build. A file compiled with other macros, or with -G, gets no winners.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct TunedVariant {
   const Spec* spec;
   std::vector<StoredProfile> entries;  // fresh ones, and an empty one for each stale GPU
   MacroValues default_macros{};  // These hold in a file that defines none before it includes the header.
+  std::set<std::string>
+      block_macros{};  // With another value of one of these, the kernel needs another block.
 };
 
 /// Turns "scale.float" into "tuned::scale::float_".

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <charconv>
 #include <set>
-#include <span>
-#include <utility>
 
 #include "profile/lookup/origin.hpp"
 #include "profile/profile_json.hpp"
@@ -184,6 +182,25 @@ Entries first_of_each_gpu(const Entries& entries) {
   return chosen;
 }
 
+/// Sets a tuned macro or the register limit. Returns false if it is neither, or if the text is no value of
+/// it.
+bool set_build_value(KernelConfig& config, const LaunchRule& rule, const std::string& name,
+                     const std::string& text) {
+  const auto read_number = [&](auto& number) {
+    auto parsed = number;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), parsed);
+    const bool is_number = error == std::errc() && *end == '\0';
+    if (is_number) number = parsed;
+    return is_number;
+  };
+  if (name == "max_registers") return read_number(config.max_registers);
+  const auto macro = std::ranges::find(config.params, name, &NamedValue::name);
+  if (macro == config.params.end() || !rule.is_macro(name)) return false;
+  if (macro->cpp_name.empty()) return read_number(macro->value);
+  if (is_identifier(text)) *macro = with_cpp_name(name, text);
+  return is_identifier(text);
+}
+
 Entries of_stated_build(const KernelQuery& query, Entries entries) {
   const Entries all = entries;
   const std::string id = query.build.substr(0, query.build.find(','));
@@ -242,34 +259,27 @@ KernelConfig stated_baseline(const std::string& build, const std::vector<StoredP
   const LaunchRule& rule = entries.front().profile.rule;
   KernelConfig config = entries.front().profile.baseline.config;
   const std::vector<std::string> parts = split(build, ',');
-  if (parts.size() < 2) return config;
-  for (const std::string& part : std::span(parts).subspan(1)) {
-    const std::string name = part.substr(0, part.find(':'));
-    const std::string text = part.substr(std::min(name.size() + 1, part.size()));
-    const auto macro = std::ranges::find(config.params, name, &NamedValue::name);
-    const bool is_macro = macro != config.params.end() && rule.is_macro(name);
-    std::int64_t number = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    const bool is_number = error == std::errc() && *end == '\0';
-    if (is_macro && !macro->cpp_name.empty() && is_identifier(text)) {
-      *macro = with_cpp_name(name, text);
-    } else if (is_macro && macro->cpp_name.empty() && is_number) {
-      macro->value = number;
-    } else if (name == "max_registers" && is_number && std::in_range<int>(number)) {
-      config.max_registers = static_cast<int>(number);
-    } else {
-      throw BadInput(
-          "the stated build does not say which value the tuned macro '{:.100}' has; define it with -D, as a "
-          "plain "
-          "number or name",
-          name);
-    }
+  std::string block_macro;
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    const std::vector<std::string> fields = split(parts[i], ':');
+    const std::string name = fields.empty() ? "" : fields[0];
+    if (parts[i].ends_with(sets_block_mark)) block_macro = name;
+    const bool is_set = fields.size() > 1 && set_build_value(config, rule, name, fields[1]);
+    if (is_set || (rule.is_macro(name) && !rule.reads(name) && name != block_macro)) continue;
+    throw BadInput(
+        "the stated build does not say which value the tuned macro '{:.100}' has; define it with -D, as a "
+        "plain number or name",
+        name);
   }
   for (const StoredProfile& stored : entries) {
     const std::optional<Fallback>& tuned = stored.profile.tuned_build;
-    if (tuned && same_build(rule, tuned->config, config)) return tuned->config;
+    if (parts.size() > 1 && tuned && same_build(rule, tuned->config, config)) return tuned->config;
   }
-  return config;
+  if (block_macro.empty()) return config;
+  throw BadInput(
+      "the kernel's block follows {}, and no launch is known for the program's value; compile with the flags "
+      "of `autotune generate --defines`",
+      block_macro);
 }
 
 std::vector<std::string> names_for_find(const ProfileFolder& own, const ProfileFolder& shipped) {

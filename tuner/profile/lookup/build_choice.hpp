@@ -14,6 +14,9 @@ namespace autotune {
 /// What a built-in kernel's name starts with, in `find`.
 inline constexpr std::string_view built_in_prefix = "builtin::";
 
+/// In a stated build, this follows the value of a macro that the kernel's block is tied to.
+inline constexpr std::string_view sets_block_mark = ":block";
+
 struct KernelQuery {
   std::string name;   // "blend", "blend.half" or "builtin::saxpy"
   std::string build;  // what `stated_build` gives
@@ -31,7 +34,7 @@ std::vector<StoredProfile> choose_entries(const KernelQuery& query, const Profil
                                           const ProfileFolder& shipped, SourceFiles& files);
 
 /// Returns the config that a program falls back to, with the macros and the register limit that `build`
-/// states. Throws BadInput if it cannot read one.
+/// states. Throws BadInput if no launch is known for them.
 KernelConfig stated_baseline(const std::string& build, const std::vector<StoredProfile>& entries);
 
 /// The names that `find` takes for the entries of these folders.
