@@ -72,8 +72,7 @@ int compare(const Options& options) {
   if (count_of(kernels, Change::same) + count_of(kernels, Change::faster) == 0) {
     throw BadInput(
         "no time in B can be compared with one in A; tune the same kernels and sizes on both sides, with the "
-        "same "
-        "--timer and --cache");
+        "same --timer and --cache");
   }
   return 0;
 }

@@ -34,8 +34,7 @@ void warn_of_undated_rivals(const std::string& name, const KernelProfile& entry,
     if (!kept.time.empty() || same_winners(kept, result)) continue;
     warn(
         fmt::format("{} has two results at {}, and neither has a date; the one already in the profile is "
-                    "kept, or else the "
-                    "greater speed-up. Tune that size again to settle it",
+                    "kept, or else the greater speed-up. Tune that size again to settle it",
                     name, to_string(result.size)));
   }
 }

@@ -58,8 +58,8 @@ struct Options {
   bool apply = false;
   bool no_measure = false;
   int top = 8;
-  double patience =
-      2;  // The program is held at most this many seconds for a kernel, unless --timeout is given.
+  // The program is held at most this many seconds for a kernel, unless --timeout is given.
+  double patience = 2;
 
   // init
   bool tune_grid = false;

@@ -119,8 +119,7 @@ class Pruner {
     if (has_current || reasons.empty()) return;
     throw Refusal(
         "every build of {0} is stale ({1}), so nothing was dropped; pass the flags that it was tuned with, "
-        "tune "
-        "it again first, or drop them all with `autotune prune {0} --keep 0`",
+        "tune it again first, or drop them all with `autotune prune {0} --keep 0`",
         spec.name, fmt::join(reasons, "; "));
   }
 

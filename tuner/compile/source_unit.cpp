@@ -70,8 +70,7 @@ std::string unroll_remedy(const Spec& spec, const std::string& error) {
     if (error.find(fmt::format("identifier \"{}\" is undefined", macro)) == std::string::npos) continue;
     return fmt::format(
         "\nnvcc does not expand macros in #pragma unroll. Give it a constant:\n  constexpr int unroll = "
-        "{};\n  "
-        "#pragma unroll unroll",
+        "{};\n  #pragma unroll unroll",
         macro);
   }
   return {};

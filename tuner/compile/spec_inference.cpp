@@ -63,8 +63,7 @@ std::string as_identifier(std::string path) {
 std::string size_name(const std::string& name) {
   constexpr std::string_view taken =
       "and or not if else min max xor ceil_div next_pow2 waves carveout max_registers sm_count block_x "
-      "block_y "
-      "block_z grid_x grid_y grid_z";
+      "block_y block_z grid_x grid_y grid_z";
   return mentions(taken, name) ? name + '_' : name;
 }
 

@@ -59,8 +59,8 @@ struct Workload {
   std::vector<Buffer> buffers;
   std::uint64_t seed = 0;
   KernelCall baseline;
-  bool is_probe =
-      false;  // At an untuned size or on other data, the baseline may write nothing or miss `expect`.
+  // At an untuned size or on other data, the baseline may write nothing or miss `expect`.
+  bool is_probe = false;
   TestData data;
   double timeout_seconds = 0;  // If it is not 0, a launch is given up sooner than usual.
   std::vector<TextureObject> textures{};

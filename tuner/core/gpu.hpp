@@ -64,8 +64,8 @@ struct Resources {
 struct LaunchBounds {
   int max_threads = 0;  // It is 0 if there are no bounds.
   int min_blocks = 0;
-  bool spills_to_shared =
-      false;  // What does not fit the registers goes to shared memory, and not to local memory.
+  // What does not fit the registers goes to shared memory, and not to local memory.
+  bool spills_to_shared = false;
 
   auto operator<=>(const LaunchBounds&) const = default;
 

@@ -27,8 +27,7 @@ NamedValue with_cpp_name(std::string parameter, const std::string& cpp_name) {
   if (cpp_name.size() > longest || (!is_identifier(rest) && !is_built_in_name(cpp_name))) {
     throw BadInput(
         "'{:.100}' is not the name of a type or a constant; write one such as size_t or Layout::rows, and "
-        "give "
-        "anything else a name with `using` or `constexpr`",
+        "give anything else a name with `using` or `constexpr`",
         cpp_name);
   }
   constexpr int hex_digits = 12;

@@ -194,8 +194,7 @@ std::string FinalistChecker::why_unverifiable(const Workload& tuned) const {
       continue;
     return fmt::format(
         "'{}' {} on all the data that was tried, which proves nothing of the code that writes it; give the "
-        "inputs a "
-        "\"range\" or a \"file\", and the scalars values, on which it varies",
+        "inputs a \"range\" or a \"file\", and the scalars values, on which it varies",
         tuned.buffers[i].name,
         lowest == highest ? fmt::format("is always {}", lowest + 0.0) : "stays untouched");
   }

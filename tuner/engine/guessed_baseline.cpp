@@ -12,8 +12,7 @@ namespace {
 [[noreturn]] void refuse_guess(const Spec& spec, const std::string& evidence, Dims suggested) {
   throw BadInput(
       "the baseline of {} ({}) is a guess, and {}.\nGive the block that the program uses, as in --set "
-      "baseline.block_x={}, "
-      "or in the spec's \"baseline\".",
+      "baseline.block_x={}, or in the spec's \"baseline\".",
       spec.name, to_string(spec.baseline), evidence, suggested.x);
 }
 

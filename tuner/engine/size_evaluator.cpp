@@ -37,8 +37,7 @@ std::string advice(const Spec& spec, const Workload& workload, const Outcome& ou
   }
   return fmt::format(
       "\nIf '{}' holds indices, give it valid ones with \"range\": [0, \"{}\"] or a \"file\". Otherwise "
-      "check each "
-      "buffer's \"count\".",
+      "check each buffer's \"count\".",
       indices->name, spec.rule.axes.front());
 }
 

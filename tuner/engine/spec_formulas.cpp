@@ -159,8 +159,7 @@ void SpecFormulas::pack(const Argument& argument, const detail::Variables& varia
       if (!type.is_float() && (value < type.lowest || value > type.highest)) {
         throw BadInput(
             "the argument '{}' would be {}, and its type, {}, holds {} to {}; use a smaller size, or widen "
-            "it "
-            "in the kernel and the spec",
+            "it in the kernel and the spec",
             argument.name, value, type.name, type.lowest, type.highest);
       }
       const std::uint64_t bits = type.is_float() ? float_bits(element, static_cast<double>(value))

@@ -5,8 +5,8 @@
 namespace autotune::device {
 namespace {
 
-constexpr std::size_t regions_per_launch =
-    24;  // Their descriptions must fit the 4 KiB of a kernel's arguments.
+// Their descriptions must fit the 4 KiB of a kernel's arguments.
+constexpr std::size_t regions_per_launch = 24;
 constexpr std::size_t vector_bytes = sizeof(uint4);
 
 /// A comparison, cut into an unaligned head, whole 16-byte vectors, and a tail.

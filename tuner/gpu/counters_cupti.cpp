@@ -21,8 +21,7 @@ std::string_view profiling_advice(CUptiResult result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
       return "The driver keeps the counters for administrators. Run as root (in a container, with "
              "--cap-add=SYS_ADMIN), or put 'options nvidia NVreg_RestrictProfilingToAdminUsers=0' in a .conf "
-             "file "
-             "in /etc/modprobe.d and reboot. See https://developer.nvidia.com/ERR_NVGPUCTRPERM";
+             "file in /etc/modprobe.d and reboot. See https://developer.nvidia.com/ERR_NVGPUCTRPERM";
     case CUPTI_ERROR_HARDWARE_BUSY:
     case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
       return "Another tool has the counters. Close the profiler, or pause DCGM with 'dcgmi profile --pause'.";
@@ -34,8 +33,7 @@ std::string_view profiling_advice(CUptiResult result) {
     case CUPTI_ERROR_UNKNOWN:
     case CUPTI_ERROR_NOT_INITIALIZED:
       return "Check that the driver is as new as the toolkit, that no other tool has the counters, and that "
-             "you "
-             "may read them: https://developer.nvidia.com/ERR_NVGPUCTRPERM";
+             "you may read them: https://developer.nvidia.com/ERR_NVGPUCTRPERM";
     default: return {};
   }
 }

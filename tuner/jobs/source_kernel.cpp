@@ -140,8 +140,8 @@ void SourceKernel::require_trusted_baseline(const Stored& stored, const Gpu& gpu
   if (spec_.baseline_is_guess && std::ranges::none_of(stored.stale, is_of_this_spec)) {
     throw BadInput(
         "the baseline of {} ({}) is a guess, and the kernel's result may depend on its block.\nTune it "
-        "first, or "
-        "give the block that the program uses in the spec, as in \"baseline\": {{\"block_x\": {}}}.",
+        "first, or give the block that the program uses in the spec, as in \"baseline\": {{\"block_x\": "
+        "{}}}.",
         spec_.name, to_string(spec_.baseline), spec_.baseline.block.x);
   }
   if (spec_.baseline_block_given || spec_.rule.block_is_compiled || !spec_.open_fields.empty()) return;

@@ -165,8 +165,7 @@ void check_named_values(const Spec& spec, const Sources& sources) {
       if (sources.definitions_of(name).empty()) continue;
       throw BadInput(
           "{0} is a value of {1} and also a macro, which a generated header cannot tell from its expansion; "
-          "list the number "
-          "that it stands for, or declare it with `constexpr` or `using`",
+          "list the number that it stands for, or declare it with `constexpr` or `using`",
           name, parameter.name);
     }
   }

@@ -83,8 +83,7 @@ std::string bounds_advice(const std::string& name, const SizeReport& report) {
   const Trial& trial = report.trials[*report.with_bounds];
   return fmt::format(
       "  With {0}, it would be about {1:.2f}x as fast as the best. To get that, include <tuned/{2}.hpp>, "
-      "declare the "
-      "kernel with AUTOTUNE_BOUNDS({2}) in place of any bounds of its own, and tune again.\n",
+      "declare the kernel with AUTOTUNE_BOUNDS({2}) in place of any bounds of its own, and tune again.\n",
       as_attribute(trial.launch.config.bounds), report.trials[report.best].time_us() / trial.time_us(),
       name.substr(0, name.find_first_of(". ")));
 }

@@ -110,8 +110,7 @@ void rewrite(const fs::path& path, const std::string& text, const GpuModel& gpu,
   } catch (const BadInput& error) {
     throw BadInput(
         "{} is unchanged, since with these results {}; drop old builds with `autotune prune --keep 1`, or "
-        "use "
-        "another profile folder",
+        "use another profile folder",
         path.string(), error.what());
   }
   replace_file(path, edited, Durability::synced, held);

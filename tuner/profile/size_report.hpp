@@ -42,8 +42,8 @@ struct SizeReport {
   std::optional<std::size_t> proved{};  // Of a capture, it is the fastest that `run --apply` may use.
   std::optional<std::size_t>
       with_bounds{};  // It beat the best, but needs launch bounds that the source does not take.
-  double needed_budget =
-      0;  // If a time budget ran out before a winner was verified, this many seconds should do.
+  // If a time budget ran out before a winner was verified, this many seconds should do.
+  double needed_budget = 0;
 
   [[nodiscard]] std::string lack_of_time() const {
     return fmt::format("the budget cannot hold a verified winner; --budget {:.0f}s should", needed_budget);

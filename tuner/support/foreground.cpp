@@ -96,8 +96,8 @@ ExitStatus wait_passing_on(pid_t child, const sigset_t& signals, std::optional<G
     // The terminal has sent its signals to the program too, and so has whoever signals the group.
     const bool was_sent_to_group = witness.value().got(signal) && getpgid(child) == getpgrp();
     witness.emplace();
-    const bool is_ours_alone =
-        signal == SIGHUP && getsid(0) == getpid();  // A hang-up goes to the session's leader.
+    // A hang-up goes to the session's leader.
+    const bool is_ours_alone = signal == SIGHUP && getsid(0) == getpid();
     if (!was_sent_to_group && (is_ours_alone || (info.si_code != SI_KERNEL && info.si_pid != child)))
       kill(child, signal);
   }

@@ -150,8 +150,7 @@ std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, co
       by_lambda.winner != nullptr && !site.has_lambda) {
     advice.push_back(
         fmt::format("{} what the plain lookup and find give {}, because it needs {}. To get it, include the "
-                    "generated header and "
-                    "change {} to\n  {}",
+                    "generated header and change {} to\n  {}",
                     by_lambda.describe(), spec.name,
                     same_function(rule, by_lambda.winner->config, best_build.config)
                         ? "a carveout or an opt-in to more shared memory"
@@ -163,11 +162,10 @@ std::vector<std::string> advice_for(const Spec& spec, const Sources& sources, co
   const MissedGain by_build = largest_gain(entry, [](auto&&...) { return true; }, built_as(best_build));
   if (by_build.winner != nullptr) {
     const std::string flags = flags_of_build(spec, by_build.winner->config);
-    advice.push_back(
-        fmt::format("{} anything in the build that suits {} across sizes, and a program has only one. If "
-                    "that size matters most, "
-                    "keep only it in the spec's \"sizes\", tune with --fresh, and build {}{}",
-                    by_build.describe(), spec.name, flags.empty() ? "again." : "with\n  ", flags));
+    advice.push_back(fmt::format(
+        "{} anything in the build that suits {} across sizes, and a program has only one. If that size "
+        "matters most, keep only it in the spec's \"sizes\", tune with --fresh, and build {}{}",
+        by_build.describe(), spec.name, flags.empty() ? "again." : "with\n  ", flags));
   }
   return advice;
 }

@@ -183,8 +183,7 @@ std::string branch_for_other_macros(const TunedVariant& variant) {
     if (!variant.block_macros.contains(macro.name)) continue;
     body += fmt::format(
         "static_assert(value_of_{0} == {1}, \"the kernel's block follows {0}, and no launch is known for "
-        "this "
-        "value; compile with the flags of `autotune generate --defines`\");\n",
+        "this value; compile with the flags of `autotune generate --defines`\");\n",
         macro.name, integer_literal(macro.value));
   }
   body += source_of(Tables(spec.name, spec.rule, spec.baseline, {}, Reach::plain), "any", values);

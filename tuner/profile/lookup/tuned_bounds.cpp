@@ -65,8 +65,7 @@ BoundsByArchitecture settle_bounds(const std::vector<StoredProfile*>& entries, s
     }
     warn(
         fmt::format("compute_{} gets no launch bounds, because an entry of {} is fastest with {} and one of "
-                    "{} is not; to "
-                    "get them, build with a profile folder that has only the first",
+                    "{} is not; to get them, build with a profile folder that has only the first",
                     architecture, (*bounded)->gpu.name, as_attribute(build.bounds), (*other)->gpu.name));
   }
   for (StoredProfile* stored : entries)
