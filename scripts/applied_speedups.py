@@ -85,7 +85,8 @@ def main() -> int:
             print(
                 f"| {name} | {before.gpu_us / 1000:.2f} ms | {after.gpu_us / 1000:.2f} ms "
                 f"| {speedups[-1]:.2f}x | {after.applied_launches} | {before.status}, {after.status} "
-                f"| {'the same' if before.output == after.output else 'differs'} | {tuning_seconds[-1]:.1f} s |",
+                f"| {'the same' if before.output == after.output else 'differs'} "
+                f"| {tuning_seconds[-1]:.1f} s |",
                 flush=True,
             )
     if speedups:

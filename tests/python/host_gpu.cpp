@@ -148,10 +148,12 @@ CUresult cuMemFree(CUdeviceptr address) {
   return CUDA_SUCCESS;
 }
 CUresult cuMemGetAddressRange(CUdeviceptr* base, std::size_t* bytes, CUdeviceptr address) {
-  auto above = allocations.upper_bound(address);
-  if (above == allocations.begin() || address - (--above)->first >= above->second)
-    return CUDA_ERROR_NOT_FOUND;
-  std::tie(*base, *bytes) = *above;
+  const auto above = allocations.upper_bound(address);
+  if (above == allocations.begin()) return CUDA_ERROR_NOT_FOUND;
+  const auto& [start, size] = *std::prev(above);
+  if (address - start >= size) return CUDA_ERROR_NOT_FOUND;
+  *base = start;
+  *bytes = size;
   return CUDA_SUCCESS;
 }
 CUresult cuPointerGetAttribute(void* value, CUpointer_attribute, CUdeviceptr) {
