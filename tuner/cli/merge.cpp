@@ -181,13 +181,15 @@ class Merger {
   }
 
   /// Saves the trials if their result was kept. Trials in format 1 name no build, and are given one here.
-  void save_if_kept(StoredTrials trials) const {
+  /// It takes `lock` when that is first needed, so that one lock serves many files.
+  void save_if_kept(StoredTrials trials, std::optional<FileLock>& lock) const {
     for (auto [item, last] = merged_.equal_range(trials.kernel); item != last; ++item) {
       for (const KernelProfile& entry : item->second.builds) {
         if (!(item->second.gpu == trials.gpu) || !has_result_of(entry, trials.report)) continue;
         if (!trials.build.id.empty() && trials.build != key_of(entry)) continue;
         trials.build = key_of(entry);
-        save_trials(folder_, trials);
+        if (!lock) lock = lock_trials(folder_);
+        save_trials(folder_, trials, *lock);
         return;
       }
     }
@@ -197,13 +199,15 @@ class Merger {
     for (const fs::path& source : folders_) {
       TrialsFolder trials = load_trials(source, warn);
       for (const ImportedTrials& imported : trials.imported) save_trials(folder_, imported);
-      for (StoredTrials& measured : trials.measured) save_if_kept(std::move(measured));
+      std::optional<FileLock> lock;
+      for (StoredTrials& measured : trials.measured) save_if_kept(std::move(measured), lock);
     }
+    std::optional<FileLock> lock;
     for (const auto& [description, destination] : gpus_) {
       for (const auto& [name, arrivals] : destination.kernels) {
         if (!arrivals.tuned) continue;
         for (const SizeReport& report : arrivals.tuned->reports)
-          save_if_kept(stored_trials(name, destination.gpu, arrivals.tuned->profile, report));
+          save_if_kept(stored_trials(name, destination.gpu, arrivals.tuned->profile, report), lock);
       }
     }
   }

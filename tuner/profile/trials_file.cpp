@@ -110,6 +110,10 @@ FileLock lock_trials(const fs::path& profiles) {
 }
 
 fs::path save_trials(const fs::path& profiles, const StoredTrials& trials) {
+  return save_trials(profiles, trials, lock_trials(profiles));
+}
+
+fs::path save_trials(const fs::path& profiles, const StoredTrials& trials, const FileLock& lock) {
   const GpuModel& gpu = trials.gpu;
   Values size = trials.report.size;
   std::ranges::sort(size);
@@ -120,7 +124,6 @@ fs::path save_trials(const fs::path& profiles, const StoredTrials& trials) {
                               to_string(size), gpu.name, id, compiler, architecture));
   const std::string text = format_trials(trials);
   require_within_limits(text, fmt::format("the file of the trials of {}", trials.kernel), max_trials_bytes);
-  const FileLock lock = lock_trials(profiles);
   refuse_if_newer(path);
   replace_file(path, text, Durability::cached, &lock);
   return path;

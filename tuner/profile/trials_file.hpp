@@ -43,6 +43,9 @@ struct ImportedTrials {
 /// Replaces the file for this kernel, build, GPU and size in the profile folder `profiles`, and returns it.
 /// Throws BadInput if it cannot be written, or if a later autotune wrote the one that is there.
 std::filesystem::path save_trials(const std::filesystem::path& profiles, const StoredTrials& trials);
+/// The same under a lock from `lock_trials`, which is far quicker for thousands of files.
+std::filesystem::path save_trials(const std::filesystem::path& profiles, const StoredTrials& trials,
+                                  const FileLock& lock);
 
 struct SavedImport {
   std::filesystem::path file;

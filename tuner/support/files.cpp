@@ -62,17 +62,13 @@ bool is_on_lustre(const Descriptor& file) {
 /// Only a lock's holder writes a file with this ending.
 constexpr std::string_view locked_draft_suffix = ".autotune.tmp";
 
-void remove_locked_drafts(const fs::path& folder) {
-  for (const fs::path& draft : list_files(folder, locked_draft_suffix)) unlink(draft.c_str());
-}
-
 void write_and_rename(const fs::path& path, std::string_view text, mode_t mode, Durability durability,
                       const FileLock* held) {
   std::error_code ignored;  // Opening the file says what is wrong.
   const fs::path folder = fs::absolute(path).parent_path();
   fs::create_directories(folder, ignored);
   const auto is_lock_lost = [&] { return held != nullptr && held->is_lost(); };
-  if (held != nullptr && !is_lock_lost()) remove_locked_drafts(folder);
+  if (held != nullptr && !is_lock_lost()) held->remove_drafts(folder);
   const std::string_view suffix = held != nullptr ? locked_draft_suffix : ".tmp";
   std::string draft = folder / fmt::format(".{}.XXXXXX{}", path.filename().string(), suffix);
   const Descriptor file(mkostemps(draft.data(), static_cast<int>(suffix.size()), O_CLOEXEC));
@@ -225,7 +221,12 @@ FileLock::FileLock(const fs::path& path, const std::function<void()>& before_wai
   if (take_flock(file_, announce_once) && !is_on_lustre(file_)) return;
   claim_ = std::make_unique<LockClaim>(path.string() + ".held", announce_once);
   // The last holder may only be suspended, and about to rename its draft over what this one will save.
-  remove_locked_drafts(fs::absolute(path).parent_path());
+  remove_drafts(fs::absolute(path).parent_path());
+}
+
+void FileLock::remove_drafts(const fs::path& folder) const {
+  if (std::exchange(swept_folder_, folder) == folder) return;
+  for (const fs::path& draft : list_files(folder, locked_draft_suffix)) unlink(draft.c_str());
 }
 
 }  // namespace autotune

@@ -60,7 +60,11 @@ class FileLock {
   /// Whether another process took the claim while this one was suspended.
   [[nodiscard]] bool is_lost() const { return claim_ && claim_->is_lost(); }
 
+  /// Removes the drafts that killed holders left in this folder, unless this lock has just done so.
+  void remove_drafts(const fs::path& folder) const;
+
  private:
+  mutable fs::path swept_folder_;
   Descriptor file_;
   std::unique_ptr<LockClaim> claim_;
 };
