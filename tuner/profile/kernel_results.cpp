@@ -173,7 +173,9 @@ KernelProfile join_entries(const std::vector<KernelProfile>& arrived, const Kern
   joined.origin = joined_origin(entries, held);
 
   std::map<detail::Size, std::vector<CandidateResult>> by_size;
+  std::map<const KernelProfile*, std::string> latest_times;
   for (const KernelProfile* entry : entries) {
+    latest_times[entry] = entry->time();
     for (const SizeResult& result : entry->sizes)
       by_size[joined.rule.axis_values(result.size)].push_back({entry, &result});
   }
@@ -182,7 +184,7 @@ KernelProfile join_entries(const std::vector<KernelProfile>& arrived, const Kern
   for (const auto& [axes, rivals] : by_size) {
     const CandidateResult kept = std::ranges::max(rivals, {}, [&](const CandidateResult& rival) {
       return std::tuple(rival.result->time, rival.entry == held, speedup(*rival.result),
-                        spelling(*rival.result), rival.entry->time());
+                        spelling(*rival.result), latest_times.at(rival.entry));
     });
     joined.sizes.push_back(with_failures_of(rivals, *kept.result));
     const std::optional<Fallback>& build = kept.entry->tuned_build;
