@@ -39,11 +39,12 @@ parsers(binaries analysis/* compile/cubin compile/dwarf compile/parameter_types 
 parsers(sources compile/code_target compile/compiler_options compile/declarations compile/flags compile/launch_site
                 compile/sources compile/tokens)
 parsers(json profile/journal support/field support/json*)
-parsers(documents cluster/part cluster/shard_file cluster/shard_results core/architectures core/launch_rule core/spec
-                  core/trial interop/gzip interop/python_* interop/recorded_f* interop/t1_* interop/t4_* capture/capture
-                  capture/capture_file capture/run/observed capture/run/run_file capture/run/winners core/captured_data analysis/symbol_names
-                  spec/captured_files output/header/* profile/counters_json profile/kernel_results profile/lookup/tables
-                  profile/profile* profile/trials_* spec/open_fields spec/spec_*)
+parsers(documents analysis/symbol_names capture/capture capture/capture_file capture/run/observed capture/run/run_file
+                  capture/run/winners cluster/part cluster/shard_file cluster/shard_results core/architectures
+                  core/captured_data core/cuda_arrays core/launch_rule core/spec core/trial interop/gzip
+                  interop/python_* interop/recorded_f* interop/t1_* interop/t4_* output/header/* profile/counters_json
+                  profile/kernel_results profile/lookup/tables profile/profile* profile/trials_* spec/captured_files
+                  spec/open_fields spec/spec_*)
 target_link_libraries(documents PRIVATE arrays json)
 
 add_library(json_mutator OBJECT EXCLUDE_FROM_ALL json_mutator.cpp)
