@@ -5,6 +5,7 @@
 #include "helpers/paths.hpp"
 #include "helpers/program.hpp"
 #include "profile/lookup/tuned_bounds.hpp"
+#include "profile/profile_json.hpp"
 
 namespace autotune::test {
 namespace {
@@ -64,6 +65,19 @@ TEST_F(TunedBounds, TwoGpusOfOneArchitectureMustAgree) {
   EXPECT_EQ(compiled_for("sm_90"), LaunchBounds{});
   EXPECT_THAT(generated.err, mentions("compute_90 gets no launch bounds"));
   EXPECT_EQ(block_for("h100", {"--spec", spec}), 1024);
+}
+
+TEST(StoredBounds, MustAllowTheBaselinesBlock) {
+  const auto read_with_baseline = [](unsigned block) {
+    const KernelProfile profile{.rule = {.axes = {"n"}, .extent = {"n"}},
+                                .baseline = {{{block}}, 1},
+                                .tuned_build = Fallback{with_bounds({{128}}, {256, 1}), 1}};
+    const Json document = json_of(profile);
+    return read_entry(Field(document, "profile"));
+  };
+  EXPECT_EQ(read_with_baseline(256).tuned_build.value().config.bounds.max_threads, 256);
+  EXPECT_THAT([&] { (void)read_with_baseline(512); },
+              testing::ThrowsMessage<BadInput>(mentions("its baseline is larger than its bounds allow")));
 }
 
 TEST(SettlingBounds, NoLookupGivesABlockThatTheyForbid) {

@@ -70,6 +70,9 @@ struct LaunchBounds {
   auto operator<=>(const LaunchBounds&) const = default;
 
   [[nodiscard]] bool are_set() const { return max_threads > 0; }
+  [[nodiscard]] bool forbid(const Dims& block) const {
+    return are_set() && block.volume() > static_cast<std::uint64_t>(max_threads);
+  }
 };
 
 struct Occupancy {

@@ -167,9 +167,7 @@ Fallback read_config(const Field& field, const LaunchRule& rule) {
   if (const auto registers = field.find("max_registers"))
     config.max_registers = registers->small_integer(0, 255);
   config.bounds = read_bounds(field);
-  if (config.bounds.are_set() &&
-      config.block.volume() > static_cast<std::uint64_t>(config.bounds.max_threads))
-    field.fail("its block is larger than its bounds allow; tune again");
+  if (config.bounds.forbid(config.block)) field.fail("its block is larger than its bounds allow; tune again");
   for (const auto* names : {&rule.params, &rule.macros}) {
     for (const std::string& name : *names)
       config.params.push_back(read_parameter_value(name, field.at("params").at(name)));
@@ -372,14 +370,13 @@ KernelProfile read_entry(const Field& field, const fs::path& folder) {
   }
   if (const auto freedom = field.find("block_freedom")) entry.block_freedom = read_block_freedom(*freedom);
   entry.takes_bounds = field.flag("takes_bounds");
-  if (entry.tuned_build && entry.tuned_build->config.bounds.are_set() &&
-      entry.baseline.config.block.volume() >
-          static_cast<std::uint64_t>(entry.tuned_build->config.bounds.max_threads))
-    field.fail("its baseline is larger than its bounds allow; tune again");
   entry.rule = read_rule(field.at("rule"));
   entry.baseline = read_fallback(field.at("baseline"), entry.rule);
-  if (const auto tuned_build = field.find("tuned_build"))
+  if (const auto tuned_build = field.find("tuned_build")) {
     entry.tuned_build = read_fallback(*tuned_build, entry.rule);
+    if (entry.tuned_build->config.bounds.forbid(entry.baseline.config.block))
+      field.fail("its baseline is larger than its bounds allow; tune again");
+  }
   for (const Field& size : field.at("sizes").items())
     entry.sizes.push_back(read_size_result(size, entry.rule));
 
