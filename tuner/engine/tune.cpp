@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <functional>
-#include <set>
 #include <utility>
 
 #include "core/burst_length.hpp"
@@ -14,20 +12,16 @@
 #include "engine/counter_reader.hpp"
 #include "engine/finalist_checker.hpp"
 #include "engine/guessed_baseline.hpp"
-#include "engine/other_cache.hpp"
 #include "engine/size_boundaries.hpp"
 #include "engine/size_evaluator.hpp"
 #include "engine/time_plan.hpp"
 #include "engine/tuned_build.hpp"
+#include "engine/winner_chooser.hpp"
 #include "profile/lookup/tables.hpp"
 #include "search/race.hpp"
 
 namespace autotune {
 namespace {
-
-/// Whether a kind of launch site that launches `baseline` can also launch `trial`.
-using LaunchSiteFilter =
-    std::function<bool(const LaunchRule& rule, const Trial& trial, const Trial& baseline)>;
 
 std::int64_t default_shared_bytes(const Trial& trial) {
   return std::max<std::int64_t>(shared_bytes_without_opt_in - trial.resources.static_shared_bytes, 0);
@@ -48,13 +42,6 @@ bool by_c_interface(const LaunchRule& rule, const Trial& trial, const Trial& bas
 bool by_plain_form(const LaunchRule& rule, const Trial& trial, const Trial& baseline) {
   return suits_plain_form(rule, trial.launch, baseline.launch, default_shared_bytes(trial));
 }
-
-/// The outcome of the races at one size.
-struct Decision : RaceResult {
-  std::map<std::size_t, std::vector<Values>> slow_sizes;  // by trial: where it lost, between the tuned sizes
-  std::map<std::size_t, CheckResult> checks;              // by trial; every winner has one
-  std::string unverifiable;                               // as in SizeReport
-};
 
 Outcome failure_elsewhere(const Values& size, const Trial& trial) {
   const bool names_a_size = trial.reason.starts_with("at ");
@@ -77,7 +64,9 @@ class Tuning {
         profile_(job.profile),
         hints_(job.hints),
         boundaries_(planner_, journal_, job.sizes, job.cache, job.seed),
-        checker_(planner_, session_.free_bytes, job.other_launches) {
+        checker_(planner_, session_.free_bytes, job.other_launches),
+        chooser_(planner_, boundaries_, checker_, job.bounds,
+                 [this](const KernelConfig& config) { return known_failure(config); }) {
     profile_.block_freedom = planner_.kernel().blocks.freedom;
     for (const Values& size : job.sizes)
       evaluators_.emplace_back(planner_, journal_, size, job.cache, job.seed).check(session_.free_bytes);
@@ -185,15 +174,15 @@ class Tuning {
                                            [](const Trial& trial) { return trial.launch.config; });
     if (visited != evaluator.trials().end())
       report.suggested = race.timed_for_comparison.emplace_back(visited - evaluator.trials().begin());
-    const std::optional<std::size_t> estimate = fastest_estimate(evaluator.trials());
+    const std::optional<std::size_t> estimate = chooser_.fastest_estimate(evaluator.trials());
     if (estimate) race.timed_for_comparison.push_back(*estimate);
     const auto in_running_program = [&](const LaunchRule&, const Trial& trial, const Trial& own) {
       return can_replace_in_program(planner_, trial, own, evaluator.size());
     };
     const Decision decision =
         spec_.is_captured
-            ? decide(evaluator, race, {in_any_build, in_running_program})
-            : decide(evaluator, race, {in_any_build, by_lambda_form, by_c_interface, by_plain_form});
+            ? chooser_.decide(evaluator, race, {in_any_build, in_running_program})
+            : chooser_.decide(evaluator, race, {in_any_build, by_lambda_form, by_c_interface, by_plain_form});
 
     report.trials = evaluator.trials();
     report.best = decision.winners.front().value_or(report.baseline);
@@ -218,117 +207,6 @@ class Tuning {
     best_.push_back(report.trials[report.best].launch.config);
     for (const Winner& winner : profile_.sizes.back().winners) hints_.insert(hints_.begin(), winner.config);
     return report;
-  }
-
-  [[nodiscard]] bool is_estimate(const Trial& trial) const {
-    return job_.bounds == BoundsSearch::estimate && trial.launch.config.bounds.are_set();
-  }
-
-  [[nodiscard]] std::optional<std::size_t> fastest_estimate(const std::vector<Trial>& trials) const {
-    const auto fastest = std::ranges::min_element(trials, {}, &Trial::time_us);
-    return is_estimate(*fastest) ? std::optional(static_cast<std::size_t>(fastest - trials.begin()))
-                                 : std::nullopt;
-  }
-
-  /// Picks one winner for each kind of launch site. Each has passed with the code that the user's build
-  /// makes, with the cache in either state, and at all its probes.
-  Decision decide(SizeEvaluator& evaluator, Race race, std::initializer_list<LaunchSiteFilter> site_filters) {
-    std::vector<Trial>& trials = evaluator.trials();
-    const auto enter_all = [&] {
-      for (Trial& trial : trials) trial.other_cache_speedup = 0;
-      race.classes.clear();
-      for (const LaunchSiteFilter& suits_site : site_filters) {
-        std::vector<std::size_t>& members = race.classes.emplace_back();
-        for (std::size_t i = 0; i < trials.size(); ++i) {
-          if (i != race.baseline && !is_estimate(trials[i]) &&
-              suits_site(spec_.rule, trials[i], trials[race.baseline]))
-            members.push_back(i);
-        }
-      }
-    };
-    std::map<std::size_t, CheckResult> checks;
-    std::string unverifiable;
-    for (enter_all();;) {
-      Race contenders = race;
-      auto slow_sizes = boundaries_.drop_configs_slow_between_sizes(evaluator, contenders);
-      for (std::size_t i = 0; i < trials.size(); ++i) {
-        if (i == race.baseline || trials[i].status != Status::ok) continue;
-        if (const auto failure = known_failure(trials[i].launch.config)) trials[i].take(*failure);
-      }
-      const auto sample = [&](std::span<const std::size_t> indices, int rounds) {
-        return evaluator.sample(indices, rounds);
-      };
-      Decision decision{run_race(sample, trials, contenders), std::move(slow_sizes)};
-      const Trial& baseline = trials[race.baseline];
-      if (baseline.status != Status::ok) {
-        if (baseline.launch.config == spec_.baseline) evaluator.refuse({baseline.status, baseline.reason});
-        return {};
-      }
-      std::vector<KernelConfig> winners;
-      for (const auto& index : decision.winners) {
-        if (index) winners.push_back(trials[*index].launch.config);
-      }
-      if (!planner_.provider.confirm(winners)) {
-        evaluator.screen_replaced_functions();
-        enter_all();
-        checks.clear();
-      } else if (winners_hold_with_other_cache(evaluator, decision, race)) {
-        if (winners_pass_probes(evaluator, decision, race, checks, unverifiable)) {
-          decision.checks = std::move(checks);
-          decision.unverifiable = std::move(unverifiable);
-          return decision;
-        }
-      }
-    }
-  }
-
-  /// Probes the winners. If one fails, the next fastest are probed too, since a config that skips work often
-  /// has fast neighbours that do the same. Configs that fail, or that no probe can judge, then leave the
-  /// race.
-  bool winners_pass_probes(SizeEvaluator& evaluator, const RaceResult& race_result, Race& race,
-                           std::map<std::size_t, CheckResult>& checks, std::string& unverifiable) {
-    std::vector<Trial>& trials = evaluator.trials();
-    const double baseline_us = trials[race.baseline].time_us();
-    const auto all_pass = [&](const std::set<std::size_t>& indices) {
-      std::vector<std::size_t> unchecked;
-      std::vector<Trial> batch;
-      for (const std::size_t i : indices) {
-        if (!checks.contains(i)) batch.push_back(trials[unchecked.emplace_back(i)]);
-      }
-      const std::vector<CheckResult> results =
-          batch.empty() ? std::vector<CheckResult>() : checker_.check(evaluator, batch, baseline_us);
-      bool passed = true;
-      for (std::size_t k = 0; k < results.size(); ++k) {
-        const CheckResult& result = checks[unchecked[k]] = results[k];
-        if (result.outcome.status != Status::ok) trials[unchecked[k]].take(result.outcome);
-        if (result.outcome.status == Status::ok && !result.unverifiable.empty())
-          unverifiable = result.unverifiable;
-        passed = passed && result.outcome.status == Status::ok && result.unverifiable.empty();
-      }
-      return passed;
-    };
-    std::set<std::size_t> winners;
-    for (const auto& winner : race_result.winners) {
-      if (winner) winners.insert(*winner);
-    }
-    if (all_pass(winners)) return true;
-
-    constexpr std::size_t runners_up = 12;
-    std::set<std::size_t> next;
-    for (std::vector<std::size_t>& members : race.classes) {
-      std::erase_if(members, [&](std::size_t i) {
-        return trials[i].time_us() >= baseline_us ||
-               (!unverifiable.empty() && !is_proved_block_change(planner_, trials[i].launch.config));
-      });
-      std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
-      next.insert(members.begin(),
-                  members.begin() + static_cast<std::ptrdiff_t>(std::min(members.size(), runners_up)));
-    }
-    (void)all_pass(next);
-    for (std::vector<std::size_t>& members : race.classes)
-      std::erase_if(members,
-                    [&](std::size_t i) { return checks.contains(i) && !checks[i].unverifiable.empty(); });
-    return false;
   }
 
   /// Adds the winners to `result`. Returns why the first serves no other size, if it does not.
@@ -426,7 +304,7 @@ class Tuning {
       SizeEvaluator& evaluator = evaluators_[i];
       evaluator.screen_replaced_functions();
       const std::size_t reference = evaluator.screen(fallback->config);
-      const Decision decision = decide(
+      const Decision decision = chooser_.decide(
           evaluator,
           {.baseline = reference, .is_brief = evaluator.trials()[reference].time_us() > very_long_launch_us},
           {by_lambda_form, by_plain_form});
@@ -452,6 +330,7 @@ class Tuning {
   std::vector<KernelConfig> hints_;
   SizeBoundaries boundaries_;
   FinalistChecker checker_;
+  WinnerChooser chooser_;
   std::vector<KernelConfig> withdrawn_;
   std::deque<SizeEvaluator> evaluators_;
   std::vector<KernelConfig> best_;  // by size
