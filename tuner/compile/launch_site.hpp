@@ -13,8 +13,8 @@ namespace autotune {
 /// A part is empty unless the text gives it as constants: literals, macros, and variables that are set only
 /// once.
 struct WrittenLaunch {
-  std::optional<Dims>
-      grid;  // It is also empty if it is a quotient, since that is a size divided by the block.
+  /// It is also empty if it is a quotient, since that is a size divided by the block.
+  std::optional<Dims> grid;
   std::optional<Dims> block;
 };
 

@@ -75,8 +75,8 @@ struct Buffer {
   std::string count;  // an expression
   Access access = Access::inout;
   Data data;
-  std::array<std::string, 2>
-      range;  // expressions for Data::low and Data::high, where they depend on the size
+  /// These are expressions for Data::low and Data::high, where they depend on the size.
+  std::array<std::string, 2> range;
   Check check;
   bool is_symbol = false;
   std::optional<CapturedMemory> captured{};

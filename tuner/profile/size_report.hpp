@@ -40,8 +40,8 @@ struct SizeReport {
       unverifiable;  // If faster configs were passed over because no test could judge them, this says why.
 
   std::optional<std::size_t> proved{};  // Of a capture, it is the fastest that `run --apply` may use.
-  std::optional<std::size_t>
-      with_bounds{};  // It beat the best, but needs launch bounds that the source does not take.
+  /// It beat the best, but needs launch bounds that the source does not take.
+  std::optional<std::size_t> with_bounds{};
   // If a time budget ran out before a winner was verified, this many seconds should do.
   double needed_budget = 0;
 

@@ -21,8 +21,8 @@ struct TunedVariant {
   const Spec* spec;
   std::vector<StoredProfile> entries;  // fresh ones, and an empty one for each stale GPU
   MacroValues default_macros{};  // These hold in a file that defines none before it includes the header.
-  std::set<std::string>
-      block_macros{};  // With another value of one of these, the kernel needs another block.
+  /// With another value of one of these, the kernel needs another block.
+  std::set<std::string> block_macros{};
 };
 
 /// Turns "scale.float" into "tuned::scale::float_".
