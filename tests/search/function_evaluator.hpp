@@ -31,10 +31,12 @@ class FunctionEvaluator : public Evaluator {
   void prefetch(std::span<const Point> points) override {
     prefetched.insert(prefetched.end(), points.begin(), points.end());
   }
+  [[nodiscard]] bool has_time() const override { return time_is_left(); }
   [[nodiscard]] std::size_t batch_size() const override { return batch; }
   [[nodiscard]] std::vector<float> features(const Point& point) const override { return known(point); }
 
   std::size_t batch = 8;
+  std::function<bool()> time_is_left = [] { return true; };
   std::function<std::vector<float>(const Point&)> known = [](const Point&) { return std::vector<float>(); };
   std::vector<Point> prefetched;
   std::vector<std::size_t> prefetched_at_screen;

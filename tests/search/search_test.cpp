@@ -4,9 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <chrono>
 #include <set>
-#include <thread>
 
 #include "core/random_bits.hpp"
 #include "helpers/property.hpp"
@@ -152,13 +150,29 @@ TEST(Search, TheCompilersHaveABatchInHandWhileAnotherIsScreened) {
 }
 
 TEST(Search, ATimeBudgetEndsTheSearchButNotBeforeTheFirstPoint) {
-  FunctionEvaluator evaluator([](const Point&) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    return 1;
-  });
-  const auto trials = search({{parameter(1000)}}, evaluator, {.budget = {.seconds = 1e-6}, .first = {{4}}});
+  FunctionEvaluator evaluator(bowl);
+  evaluator.time_is_left = [] { return false; };
+  const auto trials = search({{parameter(1000)}}, evaluator, {.budget = {.seconds = 60}, .first = {{4}}});
   ASSERT_THAT(trials, SizeIs(testing::AllOf(testing::Ge(1), testing::Le(evaluator.batch))));
   EXPECT_EQ(trials.front().point, Point{4});
+}
+
+TEST(Search, OnlyTheEvaluatorSaysWhenTimeIsOver) {
+  for (const double seconds : {1e-9, 3600.0}) {
+    FunctionEvaluator evaluator(bowl);
+    evaluator.time_is_left = [&] { return evaluator.prefetched_at_screen.size() < 3; };
+    EXPECT_THAT(search({{parameter(1000)}}, evaluator, {.budget = {.seconds = seconds}}),
+                SizeIs(3 * evaluator.batch));
+  }
+}
+
+TEST(Search, LookingThroughASparseSpaceEndsWithTheSearchsTime) {
+  std::size_t asked = 0;
+  const Space space = billion([&](const Point& point) { return ++asked, point == Point{5, 6, 7}; });
+  FunctionEvaluator evaluator(bowl);
+  evaluator.time_is_left = [&] { return asked < 500'000; };
+  EXPECT_THAT(search(space, evaluator, {.budget = {.seconds = 3600}, .first = {{5, 6, 7}}}), SizeIs(1));
+  EXPECT_THAT(asked, testing::AllOf(testing::Ge(500'000), testing::Lt(1'000'000)));
 }
 
 TEST(Search, AmpleTimeTriesEveryPointAndStops) {

@@ -35,6 +35,8 @@ class PointEvaluator final : public Evaluator {
     for (const Point& point : points) planner_.provider.prefetch(config_of(planner_.spec, point));
   }
 
+  [[nodiscard]] bool has_time() const override { return plan_.configs_that_fit() > 0; }
+
   [[nodiscard]] std::size_t batch_size() const override {
     return std::clamp(planner_.provider.parallelism(), 8U, 16U);
   }

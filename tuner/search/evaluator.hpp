@@ -22,6 +22,10 @@ class Evaluator {
   /// Hints that these points will be screened next.
   virtual void prefetch(std::span<const Point> /*points*/) {}
 
+  /// Whether there is time to screen another point. The search has no clock, because it cannot know how much
+  /// of a time budget must be left for verifying its winner.
+  [[nodiscard]] virtual bool has_time() const { return true; }
+
   /// How many points a call of `screen` needs to keep the compilers and the GPU busy.
   [[nodiscard]] virtual std::size_t batch_size() const { return 8; }
 

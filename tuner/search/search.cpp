@@ -1,7 +1,6 @@
 #include "search/search.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <limits>
 #include <tuple>
 #include <utility>
@@ -114,13 +113,13 @@ class Search {
       } else if (!find_more()) {
         break;
       }
-    } while (trials_.size() < limit_ && !out_of_time());
+    } while (trials_.size() < limit_ && evaluator_.has_time());
   }
 
   /// Extends the sample, for a space that admits so few points that the selector found none.
   bool find_more() {
     const std::size_t known = sample_.found().size();
-    for (std::uint64_t drawn = 0; drawn < long_look && !sample_.complete() && !out_of_time();
+    for (std::uint64_t drawn = 0; drawn < long_look && !sample_.complete() && evaluator_.has_time();
          drawn += quick_look) {
       sample_.extend(known + 1, quick_look);
       if (sample_.found().size() > known) return true;
@@ -145,15 +144,9 @@ class Search {
 
   [[nodiscard]] std::span<const Point> pending() const { return std::span(queue_).subspan(trials_.size()); }
 
-  [[nodiscard]] bool out_of_time() const {
-    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start_;
-    return options_.budget.seconds > 0 && elapsed.count() >= options_.budget.seconds;
-  }
-
   const Space& space_;
   Evaluator& evaluator_;
   const SearchOptions& options_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::size_t batch_;
   std::size_t limit_ = unlimited;
   PointSample sample_;

@@ -11,6 +11,7 @@
 namespace autotune {
 
 struct SearchOptions {
+  /// With a budget of seconds, the search goes on for as long as `Evaluator::has_time`.
   Budget budget;
   std::uint64_t seed = 0;
   /// The points to try first, in order: the baseline, and winners from nearby sizes and GPUs. They count
