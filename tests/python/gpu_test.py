@@ -24,7 +24,7 @@ extern "C" __global__ void scale(int n, const float* x, float* y) {
 }
 extern "C" __global__ void tied(int n, const float* x, float* y) {
   const int i = blockIdx.x * 32 + threadIdx.x;
-  if (i < n && threadIdx.x < 32) y[i] = x[i];
+  if (i < n) y[i] = x[i];
 }
 extern "C" __global__ void faults(int n, const float* x, float* y) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
