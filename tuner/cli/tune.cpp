@@ -61,9 +61,9 @@ int tune(const Options& options) {
   }
 
   std::unique_ptr<Backend> backend = run.start_worker(options.device);
-  // Compiles start now, since the worker takes longer to start than most kernels take to compile.
-  if (const auto likely = describe_architecture(device::likely_compute_capability(options.device)))
-    start_compiles(options, inputs, shard, *likely);
+  // Compiles start while a new worker does. One that is lent answers sooner than NVML would.
+  const int capability = options.lent_worker.empty() ? device::likely_compute_capability(options.device) : 0;
+  if (const auto likely = describe_architecture(capability)) start_compiles(options, inputs, shard, *likely);
 
   Gpu gpu;
   try {

@@ -15,13 +15,15 @@ class GraphTimer final : public BurstTimer {
   void begin(const std::vector<Burst>& bursts) override {
     bursts_ = bursts;
     graphs_.clear();
+    graphs_.resize(bursts.size());
     queued_.clear();
-    for (const Burst& burst : bursts) graphs_.push_back(burst.launches > 1 ? record(burst) : nullptr);
   }
 
   // The gate blocks the stream, for up to 2 ms, until the whole sample is queued. That keeps host latency out
   // of the time.
   void enqueue(std::size_t index) override {
+    // A graph is recorded at its first use, while the GPU is busy with the sample before it.
+    if (!graphs_[index] && bursts_[index].launches > 1) graphs_[index] = record(bursts_[index]);
     const std::size_t start = 2 * queued_.size();
     while (events_.size() < start + 2) events_.push_back(make_event());
     gate(opened_.get(), ++ticket_, stream_);
