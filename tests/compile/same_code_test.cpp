@@ -183,5 +183,16 @@ TEST_F(TwoCompilers, ADifferenceInAnotherFunctionIsFoundWhenItIsConfirmed) {
   EXPECT_TRUE(program.confirm(std::array{with(2)}));
 }
 
+TEST_F(TwoCompilers, ASpaceWithACoreForEachFunctionGoesToNvccAtOnce) {
+  const SourceUnit source = unit();
+  const KernelConfig baseline = with(1);
+  for (const unsigned cores : {1, 2}) {
+    CompilePool own_pool(helper(), {}, cores);
+    SourceProvider program(source, baseline, own_pool, target());
+    program.prefetch_space(std::array{baseline, with(2), with(2)});
+    EXPECT_EQ(program.function(with(2)).kernel.code_hash == code_by_nvcc(2), cores == 2);
+  }
+}
+
 }  // namespace
 }  // namespace autotune::test

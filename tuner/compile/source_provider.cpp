@@ -54,6 +54,13 @@ void SourceProvider::prefetch(const KernelConfig& config) {
   }
 }
 
+void SourceProvider::prefetch_space(std::span<const KernelConfig> configs) {
+  std::set<std::string_view> functions;
+  for (const KernelConfig& config : configs) functions.insert(identity_of(config));
+  if (!functions.empty() && functions.size() <= pool_.jobs()) route_ = Route::alone;
+  for (const KernelConfig& config : configs) prefetch(config);
+}
+
 void SourceProvider::submit_waiting() {
   if (waiting_.empty()) return;
   // NVRTC fails within moments on the host's headers, and nvcc can then start long before its baseline ends.

@@ -29,6 +29,10 @@ class SourceProvider final : public KernelProvider {
   [[nodiscard]] unsigned parallelism() const override { return pool_.jobs(); }
   bool confirm(std::span<const KernelConfig> configs) override;
 
+  /// Prefetches every config of a space. If each of its functions can have a core, nvcc compiles them all.
+  /// They then end with the baseline, and no winner has to be compiled again.
+  void prefetch_space(std::span<const KernelConfig> configs);
+
   /// Call this first if results will be shown without a call to `confirm`. Batches then serve only where
   /// compiling each function alone would take minutes.
   void use_only_nvcc() { route_ = unit_.prefers_batches() ? Route::batches : Route::alone; }

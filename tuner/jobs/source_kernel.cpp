@@ -46,7 +46,7 @@ SourceProvider& SourceKernel::provider(const Gpu& gpu) {
 
 void SourceKernel::prefetch(const Gpu& gpu, const Values& size, const Budget& budget) {
   constexpr std::size_t most_compiles = 64;
-  KernelProvider& compiler = provider(gpu);
+  SourceProvider& compiler = provider(gpu);
   compiler.prefetch(spec_.baseline);
   if (budget.configs > 0 && !unit_.prefers_batches()) return;
   const SpecFormulas spec_formulas(spec_, gpu.model.sm_count);
@@ -55,7 +55,7 @@ void SourceKernel::prefetch(const Gpu& gpu, const Values& size, const Budget& bu
         return parameter.needs_compile() && parameter.values.size() > 1;
       }))
     return;
-  for (const KernelConfig& config : list_if_small(spec_, space, most_compiles)) compiler.prefetch(config);
+  compiler.prefetch_space(list_if_small(spec_, space, most_compiles));
 }
 
 const KernelInfo& SourceKernel::baseline_function(const Gpu& gpu) {
