@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "engine/engine_fixture.hpp"
 #include "helpers/matchers.hpp"
@@ -262,6 +263,23 @@ TEST_F(Winners, OneThatLosesWithAColdCacheGivesWayToOneThatDoesNot) {
   EXPECT_DOUBLE_EQ(entry.sizes[0].winners[0].other_cache_speedup, 20 / 20.3);
   EXPECT_THAT(format_report("k", reports.back()),
               mentions("if cold", "1.25x", "0.99x", "block 64: 2.00x and 0.98x"));
+}
+
+TEST_F(Winners, OthersAreTimedWithAColdCacheOnlyIfEveryFinalistLoses) {
+  // Wider blocks are slower with a warm cache, and those up to `widest_loser` lose with a cold one.
+  for (const unsigned widest_loser : {32, 320}) {
+    std::set<unsigned> timed_cold;
+    backend.time_us = [&](const Launched& run) {
+      if (run.method.cache == Cache::warm) return run.block == 1024 ? 20.0 : 10 + run.block / 1024.0;
+      timed_cold.insert(run.block);
+      return run.block <= widest_loser ? 30.0 : 20.0;
+    };
+    const KernelProfile entry =
+        tune(R"({"block": [32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 1024],
+                                         "baseline": {"block_x": 1024}})");
+    EXPECT_EQ(served(entry, n), fmt::format("block {}", widest_loser + 32));
+    EXPECT_EQ(timed_cold.contains(384), widest_loser == 320);
+  }
 }
 
 TEST_F(Winners, OneIsNotServedNearASizeAtWhichItLost) {

@@ -45,7 +45,10 @@ void time_with_other_cache(SizeEvaluator& evaluator, std::size_t baseline, std::
 
 bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& race_result, Race& race) {
   const std::vector<Trial>& trials = evaluator.trials();
-  const auto loses = [&](std::size_t i) { return trials[i].other_cache_speedup < least_other_cache_speedup; };
+  const auto is_untimed = [&](std::size_t i) { return trials[i].other_cache_speedup == 0; };
+  const auto holds = [&](std::size_t i) {
+    return trials[i].other_cache_speedup >= least_other_cache_speedup;
+  };
   std::vector<std::size_t> winners;
   for (const auto& winner : race_result.winners) {
     if (winner) winners.push_back(*winner);
@@ -54,17 +57,26 @@ bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& r
   // The other finalists are timed only to be shown, and only where that is cheap.
   const bool is_cheap = total_time_us(trials, race_result.finalists) < time_for_other_cache_us / 10;
   time_with_other_cache(evaluator, race.baseline, is_cheap ? race_result.finalists : winners);
-  if (std::ranges::none_of(winners, loses)) return true;
+  if (std::ranges::all_of(winners, holds)) return true;
 
   constexpr std::size_t most_in_a_class = 48;
   for (std::vector<std::size_t>& members : race.classes) {
     std::erase_if(members,
                   [&](std::size_t i) { return trials[i].time_us() >= trials[race.baseline].time_us(); });
-    std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
-    members.resize(std::min(members.size(), most_in_a_class));
-    if (trials[race.baseline].status == Status::ok) time_with_other_cache(evaluator, race.baseline, members);
-    std::erase_if(members, loses);
+    const auto can_take_over = [&](std::size_t i) {
+      return holds(i) && std::ranges::count(race_result.finalists, i) > 0;
+    };
+    // The finalists are the fastest, so the others need timing only if none of those holds.
+    if (std::ranges::none_of(members, can_take_over)) {
+      std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
+      members.resize(std::min(members.size(), most_in_a_class));
+      if (trials[race.baseline].status == Status::ok)
+        time_with_other_cache(evaluator, race.baseline, members);
+      std::erase_if(members, is_untimed);
+    }
+    std::erase_if(members, [&](std::size_t i) { return !is_untimed(i) && !holds(i); });
   }
+  race.skips_qualifying = true;
   return false;
 }
 

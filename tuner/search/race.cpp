@@ -84,7 +84,8 @@ RaceResult race_once(const Sampler& sample, std::vector<Trial>& trials, const Ra
   const Stage& qualifying =
       trials[race.baseline].time_us() < short_launch_us ? short_launch_qualifying : usual_qualifying;
   const Indices field = qualify(classes, trials, qualifying, {});
-  if (!race.is_brief && field.size() > final_stage.places) run_stage(sample, trials, field, qualifying);
+  if (!race.is_brief && !race.skips_qualifying && field.size() > final_stage.places)
+    run_stage(sample, trials, field, qualifying);
   const Stage& final = race.is_brief ? brief_final : final_stage;
   Indices invited = race.is_brief ? Indices() : race.timed_for_comparison;
   invited.push_back(race.baseline);
@@ -123,7 +124,7 @@ bool beats(std::span<const double> challenger_us, std::span<const double> baseli
          sign_test(wins, rounds) < significance;
 }
 
-RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, const Race& race) {
+RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, Race race) {
   // A config that fails in the race may have been fast by being wrong, and have displaced correct ones. So
   // the race is repeated without it.
   constexpr int most_races = 4;
@@ -133,6 +134,7 @@ RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, const Rac
     RaceResult race_result = race_once(sample, trials, race);
     if (sound() == before || races == most_races || trials[race.baseline].status != Status::ok)
       return race_result;
+    race.skips_qualifying = false;
   }
 }
 

@@ -23,6 +23,8 @@ struct Race {
   std::vector<std::size_t> timed_for_comparison;
   /// Only the three fastest then race, for three rounds, and a winner needs a clearer lead.
   bool is_brief = false;
+  /// The entrants have their times from an earlier race, so only the final is run.
+  bool skips_qualifying = false;
 };
 
 struct RaceResult {
@@ -35,7 +37,7 @@ using Sampler = std::function<std::vector<Outcome>(std::span<const std::size_t> 
 
 /// Runs a short qualifying stage, and then a final that includes the baseline. Each trial that ran gets its
 /// new time, or its new status if it failed to verify again.
-RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, const Race& race);
+RaceResult run_race(const Sampler& sample, std::vector<Trial>& trials, Race race);
 
 /// The least difference from `baseline_us` that counts: 1%, and 0.1 us. One smaller than that depends on how
 /// the kernel is launched, and can turn around between a graph and a stream.
