@@ -1,9 +1,11 @@
 #include "engine/bounds_search.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
+#include "core/burst_length.hpp"
 #include "core/occupancy.hpp"
 #include "engine/probes.hpp"
 #include "profile/profile.hpp"
@@ -110,27 +112,28 @@ bool loses_needed_residency(const KernelInfo& kernel, const Occupancy& own, cons
   return (kernel.may_wait || kernel.syncs_grid) && own.fraction < baseline.fraction;
 }
 
-void search_bounds(LaunchPlanner& planner, SizeEvaluator& evaluator, BoundsSearch search) {
+BoundsVariants::BoundsVariants(LaunchPlanner& planner, SizeEvaluator& evaluator, BoundsSearch search)
+    : planner_(planner), evaluator_(evaluator), search_(search) {
   if (search == BoundsSearch::none || planner.provider.function(planner.spec.baseline).ptx.empty()) return;
-  const std::vector<Trial> starts = starting_points(planner, evaluator);
-  std::vector<std::vector<LaunchBounds>> bounds_by_start;
-  for (const Trial& start : starts) {
+  for (const Trial& start : starting_points(planner, evaluator)) {
     const KernelConfig& config = start.launch.config;
     const auto max_threads =
         static_cast<int>(std::max(config.block.volume(), planner.spec.baseline.block.volume()));
-    bounds_by_start.push_back(bounds_worth_trying(planner.gpu, planner.provider.function(config).kernel,
-                                                  max_threads, start.launch.shared_bytes));
-    for (const LaunchBounds& bounds : bounds_by_start.back())
+    starts_.push_back({start, bounds_worth_trying(planner.gpu, planner.provider.function(config).kernel,
+                                                  max_threads, start.launch.shared_bytes)});
+    for (const LaunchBounds& bounds : starts_.back().bounds)
       planner.provider.prefetch(with_bounds(config, bounds));
   }
+}
 
+bool BoundsVariants::screen() {
   // The two variants that gain the most over their own start are then tried with other blocks.
   constexpr std::size_t refined = 2;
   std::vector<std::pair<double, KernelConfig>> gains;
-  for (std::size_t i = 0; i < starts.size(); ++i) {
-    const auto variants = distinct_variants(planner, starts[i].launch.config, bounds_by_start[i], search);
-    for (const Trial& trial : screen_if_residency_kept(planner, evaluator, variants)) {
-      if (const double gain = starts[i].time_us() / trial.time_us(); gain > 1.01)
+  for (const auto& [start, bounds] : starts_) {
+    const auto variants = distinct_variants(planner_, start.launch.config, bounds, search_);
+    for (const Trial& trial : screen_if_residency_kept(planner_, evaluator_, variants)) {
+      if (const double gain = start.time_us() / trial.time_us(); gain > 1.01)
         gains.emplace_back(gain, trial.launch.config);
     }
   }
@@ -138,8 +141,26 @@ void search_bounds(LaunchPlanner& planner, SizeEvaluator& evaluator, BoundsSearc
   std::set<LaunchBounds> done;
   for (const auto& [gain, config] : gains) {
     if (done.size() < refined && done.insert(config.bounds).second)
-      screen_with_bounds(planner, evaluator, config);
+      screen_with_bounds(planner_, evaluator_, config);
   }
+  return !gains.empty();
+}
+
+std::optional<std::size_t> BoundsVariants::estimate(std::size_t best) {
+  constexpr double least_gain = 1.02;
+  if (!screen()) return std::nullopt;
+  std::vector<Trial>& trials = evaluator_.trials();
+  const auto time_with_bounds = [](const Trial& trial) {
+    return trial.launch.config.bounds.are_set() ? trial.time_us() : INFINITY;
+  };
+  const auto fastest =
+      static_cast<std::size_t>(std::ranges::min_element(trials, {}, time_with_bounds) - trials.begin());
+  // A race's longer bursts add less of the timer's cost to a short launch than screening does.
+  constexpr int rounds = 5;
+  if (trials[fastest].time_us() < very_long_launch_us)
+    trials[fastest].take(evaluator_.sample({&fastest, 1}, rounds).front());
+  return least_gain * trials[fastest].time_us() < trials[best].time_us() ? std::optional(fastest)
+                                                                         : std::nullopt;
 }
 
 void screen_with_bounds(LaunchPlanner& planner, SizeEvaluator& evaluator, const KernelConfig& build) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "engine/size_evaluator.hpp"
@@ -26,9 +27,32 @@ std::vector<LaunchBounds> bounds_worth_trying(const Gpu& gpu, const KernelInfo& 
 /// blocks.
 bool loses_needed_residency(const KernelInfo& kernel, const Occupancy& own, const Occupancy& baseline);
 
-/// Screens the fastest configs so far, and the baseline, with other bounds. Every set of bounds allows the
+/// Tries the fastest configs so far, and the baseline, with other bounds. Every set of bounds allows the
 /// baseline's block, so that a lookup can always fall back on that.
-void search_bounds(LaunchPlanner& planner, SizeEvaluator& evaluator, BoundsSearch search);
+///
+/// The constructor only starts the compiles, and the GPU is free until one call of `screen` or `estimate`.
+class BoundsVariants {
+ public:
+  BoundsVariants(LaunchPlanner& planner, SizeEvaluator& evaluator, BoundsSearch search);
+
+  /// Adds the variants to the evaluator's trials. Returns false if none is faster than the config that it
+  /// was made from.
+  bool screen();
+
+  /// Screens the variants after the race that `best` won. Returns the fastest if it is clearly faster still.
+  std::optional<std::size_t> estimate(std::size_t best);
+
+ private:
+  struct Start {
+    Trial trial;  // It keeps its screening time, which a race would replace.
+    std::vector<LaunchBounds> bounds;
+  };
+
+  LaunchPlanner& planner_;
+  SizeEvaluator& evaluator_;
+  BoundsSearch search_;
+  std::vector<Start> starts_;
+};
 
 /// Screens the baseline's block and the fastest other configs that `build` could launch, with its bounds.
 void screen_with_bounds(LaunchPlanner& planner, SizeEvaluator& evaluator, const KernelConfig& build);

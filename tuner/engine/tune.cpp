@@ -161,9 +161,11 @@ class Tuning {
       search_configs(job_, planner_, evaluator, required, hints_, plan, progress_);
     }
     const std::size_t screened = evaluator.trials().size();
-    if (plan.has_time_for_bounds() &&
-        (job_.budget.configs == 0 || std::cmp_less(screened, job_.budget.configs)))
-      search_bounds(planner_, evaluator, job_.bounds);
+    const bool tries_bounds = plan.has_time_for_bounds() &&
+                              (job_.budget.configs == 0 || std::cmp_less(screened, job_.budget.configs));
+    BoundsVariants variants(planner_, evaluator, tries_bounds ? job_.bounds : BoundsSearch::none);
+    // Bounds that cannot win are compiled during the race, and screened after it.
+    if (job_.bounds != BoundsSearch::estimate) (void)variants.screen();
     progress_.advanced({evaluator.size(), screened, screened,
                         std::ranges::min(evaluator.trials(), {}, &Trial::time_us).time_us(),
                         plan.seconds_left(screened, screened), true});
@@ -174,8 +176,6 @@ class Tuning {
                                            [](const Trial& trial) { return trial.launch.config; });
     if (visited != evaluator.trials().end())
       report.suggested = race.timed_for_comparison.emplace_back(visited - evaluator.trials().begin());
-    const std::optional<std::size_t> estimate = chooser_.fastest_estimate(evaluator.trials());
-    if (estimate) race.timed_for_comparison.push_back(*estimate);
     const auto in_running_program = [&](const LaunchRule&, const Trial& trial, const Trial& own) {
       return can_replace_in_program(planner_, trial, own, evaluator.size());
     };
@@ -184,14 +184,18 @@ class Tuning {
             ? chooser_.decide(evaluator, race, {in_any_build, in_running_program})
             : chooser_.decide(evaluator, race, {in_any_build, by_lambda_form, by_c_interface, by_plain_form});
 
-    report.trials = evaluator.trials();
     report.best = decision.winners.front().value_or(report.baseline);
+    if (job_.bounds == BoundsSearch::estimate && plan.has_time_for_estimate()) {
+      // The winner is verified by now, and must not be lost to the deadline.
+      const Executor::Deadline none(*planner_.executor, INFINITY);
+      report.with_bounds = variants.estimate(report.best);
+    }
+    report.trials = evaluator.trials();
     if (spec_.is_captured) report.proved = decision.winners.back();
     if (!spec_.is_captured && decision.winners.back() != decision.winners.front())
       report.plain = decision.winners.back();
-    if (estimate && 1.02 * report.trials[*estimate].time_us() < report.trials[report.best].time_us())
-      report.with_bounds = estimate;
     report.finalists = decision.finalists;
+    if (report.with_bounds) report.finalists.insert(report.finalists.begin(), *report.with_bounds);
     report.resumed = evaluator.resumed();
     report.bytes_moved = bytes_moved(evaluator.workload());
     report.unverifiable = decision.unverifiable;

@@ -12,12 +12,6 @@ bool WinnerChooser::is_estimate(const Trial& trial) const {
   return bounds_ == BoundsSearch::estimate && trial.launch.config.bounds.are_set();
 }
 
-std::optional<std::size_t> WinnerChooser::fastest_estimate(const std::vector<Trial>& trials) const {
-  const auto fastest = std::ranges::min_element(trials, {}, &Trial::time_us);
-  return is_estimate(*fastest) ? std::optional(static_cast<std::size_t>(fastest - trials.begin()))
-                               : std::nullopt;
-}
-
 Decision WinnerChooser::decide(SizeEvaluator& evaluator, Race race,
                                std::initializer_list<LaunchSiteFilter> site_filters) {
   std::vector<Trial>& trials = evaluator.trials();
@@ -37,6 +31,7 @@ Decision WinnerChooser::decide(SizeEvaluator& evaluator, Race race,
   std::string unverifiable;
   for (enter_all();;) {
     Race contenders = race;
+    race.skips_qualifying = false;
     auto slow_sizes = boundaries_.drop_configs_slow_between_sizes(evaluator, contenders);
     for (std::size_t i = 0; i < trials.size(); ++i) {
       if (i == race.baseline || trials[i].status != Status::ok) continue;

@@ -46,11 +46,8 @@ class WinnerChooser {
   /// makes, with the cache in either state, and at all its probes.
   Decision decide(SizeEvaluator& evaluator, Race race, std::initializer_list<LaunchSiteFilter> site_filters);
 
-  /// Returns the fastest trial if it is only an estimate: it has launch bounds that the source does not take,
-  /// and so cannot win.
-  [[nodiscard]] std::optional<std::size_t> fastest_estimate(const std::vector<Trial>& trials) const;
-
  private:
+  /// Whether the trial has launch bounds that the source does not take, and so cannot win.
   [[nodiscard]] bool is_estimate(const Trial& trial) const;
 
   /// Probes the winners. If one fails, the next fastest are probed too, since a config that skips work often
