@@ -1,4 +1,6 @@
 // What `init` infers from a kernel, and what it leaves open.
+#include <fmt/format.h>
+
 #include "cli/cli.hpp"
 
 namespace autotune::test {
@@ -43,6 +45,29 @@ TEST_F(Guess, AVector) {
     {"name": "y", "type": "float32", "count": "n * 4", "access": "inout"},
     {"name": "at", "type": "int32", "count": "n", "access": "in", "range": [0, "n"]}])"));
   expect_tunable();
+}
+
+TEST_F(Guess, TheLaunchFollowsTheTemplateArgumentsThatAreTuned) {
+  before = "template <int WIDTH, int ITEMS, int STEP> ";
+  for (const char* items : {"[1,2,4]", "[4,1]"}) {
+    guess("int n, float* y", R"(
+      extern __shared__ float s[];
+      for (int w = 0; w < WIDTH; ++w) s[threadIdx.x * WIDTH + w] = STEP;
+      __syncthreads();
+      for (int at = i * WIDTH * ITEMS; at < (i + 1) * WIDTH * ITEMS; ++at) if (at < n) y[at] = s[0];)",
+          fmt::format("--kernel 'k<WIDTH,ITEMS,STEP>' --set params.STEP=[1,2] --set params.WIDTH=[1,2] "
+                      "--set params.ITEMS={}",
+                      items));
+    EXPECT_EQ(spec.at("threads"), Json::array({"ceil_div(n, ITEMS * WIDTH)"}));
+    EXPECT_EQ(spec.at("shared_bytes"), "block_x * 4 * WIDTH");
+  }
+}
+
+TEST_F(Guess, ALaunchThatIsNotInProportionToAnArgumentIsThatOfItsFirstValue) {
+  before = "template <int LOG> ";
+  guess("int n, float* y", "for (int at = i << LOG; at < (i + 1) << LOG; ++at) if (at < n) y[at] = 1;",
+        "--kernel 'k<LOG>' --set params.LOG=[1,4]");
+  EXPECT_EQ(spec.at("threads"), Json::array({"ceil_div(n, 2)"}));
 }
 
 TEST_F(Guess, NamesPlayNoPart) {

@@ -10,6 +10,7 @@
 #include "cli/output.hpp"
 #include "cli/overrides.hpp"
 #include "compile/commands.hpp"
+#include "compile/parameter_inference.hpp"
 #include "compile/spec_inference.hpp"
 #include "core/architectures.hpp"
 #include "gpu/query.hpp"
@@ -53,15 +54,27 @@ Json guessed_sizes(const Json& guessed, const std::vector<std::string>& texts) {
   return sizes;
 }
 
-/// Inference needs one function to look at, so this takes the first value of each parameter that --set gives.
-std::string first_instance(const std::string& kernel, const Json& spec_overrides) {
+/// Returns the values that --set gives each parameter in the kernel's name.
+std::vector<Values> template_choices(const std::string& kernel, const Json& spec_overrides) {
+  std::vector<Values> choices;
   const auto params = Field(spec_overrides, "--set").find("params");
+  if (!params || !params->json().is_object()) return choices;
+  for (const auto& [name, unused] : params->json().items()) {
+    if (!mentions(kernel, name)) continue;
+    Values values;
+    for (const Field& value : params->items(name)) {
+      values.push_back(value.json().is_boolean() ? NamedValue{name, 0, value.json().dump()}
+                                                 : read_parameter_value(name, value));
+    }
+    if (!values.empty()) choices.push_back(std::move(values));
+  }
+  return choices;
+}
+
+std::string instance_name(const std::string& kernel, const Values& arguments) {
   return replace_identifiers(kernel, [&](std::string_view word) {
-    std::string name(word);
-    const std::vector<Field> values = params ? params->items(name) : std::vector<Field>();
-    if (values.empty()) return name;
-    const Field& first = values.front();
-    return first.json().is_boolean() ? first.json().dump() : read_parameter_value(name, first).text();
+    const auto argument = std::ranges::find(arguments, word, &NamedValue::name);
+    return argument == arguments.end() ? std::string(word) : argument->text();
   });
 }
 
@@ -127,11 +140,16 @@ Json Inputs::guessed_spec(const Gpu& gpu) {
   std::vector<std::string> named_sizes;
   for (const std::string& text : options_.sizes)
     std::ranges::copy(names_of(parse_size(text)), std::back_inserter(named_sizes));
-  const InferenceRequest request{options_.source, first_instance(kernel, spec_overrides), options,
-                                 named_sizes};
-  Json spec = options_.capture.empty()
-                  ? infer_spec(compilers(), request, gpu).json
-                  : spec_from_capture(compilers(), request, only_capture(options_.capture), gpu);
+  std::vector<Values> choices = template_choices(kernel, spec_overrides);
+  for (Values& values : choices) {
+    if (!options_.capture.empty()) values.resize(1);  // A capture shows the launch of one instance only.
+  }
+  Json spec = infer_with_parameters(choices, [&](const Values& arguments) {
+    const InferenceRequest request{options_.source, instance_name(kernel, arguments), options, named_sizes};
+    return options_.capture.empty()
+               ? infer_spec(compilers(), request, gpu).json
+               : spec_from_capture(compilers(), request, only_capture(options_.capture), gpu);
+  });
   if (!kernel.empty()) spec["kernel"] = kernel;
   if (!options_.sizes.empty()) spec["sizes"] = guessed_sizes(spec, options_.sizes);
   if (!options.flags.empty()) spec["flags"] = options.flags;
