@@ -3,6 +3,7 @@
 import multiprocessing
 import random
 import statistics
+import subprocess
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -13,7 +14,7 @@ import cupy
 import numpy as np
 from cupy.cuda import nvrtc
 
-from .problems import Problem, flatten, name_of
+from .problems import KERNELS, Config, Problem, flatten, name_of
 
 ROUNDS_FOR_ALL = 3
 ROUNDS_FOR_CONTENDERS = 31
@@ -34,10 +35,24 @@ def compile_cubin(source: str, architecture: str, instance: str, path: Path) -> 
     return name
 
 
-def load_kernels(problem: Problem, folder: str) -> dict[str, Any]:
-    instances = sorted({problem.instance(config) for config in problem.configs()})
-    compile_one = partial(
-        compile_cubin, flatten(problem.spec["source"]), f"sm_{cupy.cuda.Device().compute_capability}"
+def compile_with_nvcc(file: str, architecture: str, instance: str, path: Path) -> str:
+    """Like compile_cubin, which still gives the name, but the code is that of a program's own build."""
+    name = compile_cubin(flatten(file), architecture, instance, path)
+    program = path.with_suffix(".cu")
+    program.write_text(f'#include "{file}"\nauto* kernel = &{instance};\n')
+    subprocess.run(
+        ["nvcc", "-cubin", f"-arch={architecture}", "-I", KERNELS, program, "-o", path], check=True
+    )
+    return name
+
+
+def load_kernels(problem: Problem, configs: list[Config], uses_nvcc: bool, folder: str) -> dict[str, Any]:
+    instances = sorted({problem.instance(config) for config in configs})
+    file, architecture = problem.spec["source"], f"sm_{cupy.cuda.Device().compute_capability}"
+    compile_one = (
+        partial(compile_with_nvcc, file, architecture)
+        if uses_nvcc
+        else partial(compile_cubin, flatten(file), architecture)
     )
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(mp_context=spawn) as pool:
@@ -71,14 +86,16 @@ def upload(problem: Problem) -> tuple[Any, ...]:
     return tuple(cupy.asarray(a) if isinstance(a, np.ndarray) else a for a in problem.arguments())
 
 
-def time_every_config(problem: Problem, folder: str, placement: int) -> dict[str, float]:
-    kernels = load_kernels(problem, folder)
+def time_configs(
+    problem: Problem, configs: list[Config], uses_nvcc: bool, folder: str, placement: int
+) -> dict[str, float]:
+    kernels = load_kernels(problem, configs, uses_nvcc, folder)
     copies = [upload(problem) for _ in range(placement + 1)]  # all kept, so the last is at new addresses
     arguments = copies[-1]
     cupy.cuda.Device().synchronize()
     stream = cupy.cuda.Stream(non_blocking=True)
     graphs = {}
-    for config in problem.configs():
+    for config in configs:
         launch = partial(
             kernels[problem.instance(config)], problem.grid(config), problem.block(config), arguments
         )
@@ -98,13 +115,17 @@ def time_every_config(problem: Problem, folder: str, placement: int) -> dict[str
     return {name: 1000 * ms / problem.judge_launches for name, ms in times.items()}
 
 
-def true_times_us(problem: Problem, placement: int = 0) -> dict[str, float]:
+def true_times_us(
+    problem: Problem, placement: int = 0, nvcc_configs: list[Config] | None = None
+) -> dict[str, float]:
     """Time each config in a process that ends, so that no context of the judge's helps or slows a tool.
 
-    Each `placement` puts the same data elsewhere in the GPU's memory.
+    Each `placement` puts the same data elsewhere in the GPU's memory. NVRTC compiles the whole space, unless
+    `nvcc_configs` names the configs to compile with nvcc instead.
     """
+    configs = nvcc_configs or problem.configs()
     with (
         tempfile.TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
     ):
-        return pool.submit(time_every_config, problem, folder, placement).result()
+        return pool.submit(time_configs, problem, configs, bool(nvcc_configs), folder, placement).result()

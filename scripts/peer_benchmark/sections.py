@@ -7,7 +7,7 @@ from statistics import median
 from typing import Any
 
 from .judge import true_times_us
-from .problems import PROBLEMS
+from .problems import PROBLEMS, name_of
 from .tools import Run, Tools
 
 ADDS = ("add 2^20", "add 2^24")
@@ -15,6 +15,7 @@ CLOSE_RACE = "add 2^20"  # its best configs are nanoseconds apart
 MATMUL = "matmul 2048"
 PEER_PICKS = 5
 NEAR = 2.0  # percent slower than the best
+LEADER = 1.2  # times the best
 BUDGETS = (32, 64, 100, 160, 256)
 
 Section = tuple[dict[str, Any], str]
@@ -25,9 +26,21 @@ def truth(problem: str) -> dict[str, float]:
     return true_times_us(PROBLEMS[problem])
 
 
-def loss(problem: str, run: Run) -> float:
-    """Return by how many percent the judge found a pick slower than the best."""
+@cache
+def truth_under_nvcc(problem: str) -> dict[str, float]:
+    """Time the leading configs again as nvcc compiles them. The others are too slow to matter."""
     times = truth(problem)
+    bar = min(times.values()) * LEADER
+    leaders = [config for config in PROBLEMS[problem].configs() if times[name_of(config)] <= bar]
+    return times | true_times_us(PROBLEMS[problem], nvcc_configs=leaders)
+
+
+def loss(problem: str, run: Run) -> float:
+    """Return by how many percent the judge found a pick slower than the best.
+
+    The two compilers make other code of matmul, so each tool's pick is judged on its own compiler's code.
+    """
+    times = truth_under_nvcc(problem) if problem == MATMUL and run.get("uses_nvcc") else truth(problem)
     return 100 * (times[run["pick"]] / min(times.values()) - 1)
 
 

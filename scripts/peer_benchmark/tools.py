@@ -53,7 +53,7 @@ class Tools:
         best = result["best"]
         values = dict(zip(("block_x", "block_y", "block_z"), best["block"], strict=True)) | best["params"]
         pick = name_of({knob: values[knob] for knob in problem.knobs})
-        return {"process_seconds": seconds, "pick": pick, "tried": len(result["trials"])}
+        return {"process_seconds": seconds, "pick": pick, "tried": len(result["trials"]), "uses_nvcc": True}
 
     def peer(self, name: str, caches: Path, **job: object) -> list[Run]:
         """Return a run for each of the job's `runs`, which share one process."""
