@@ -61,7 +61,7 @@ int tune(const Options& options) {
   }
 
   std::unique_ptr<Backend> backend = run.start_worker(options.device);
-  // Compiles start while a new worker does. One that is lent answers sooner than NVML would.
+  // Compiles start while the worker does. A lent one has usually started, and answers sooner than NVML.
   const int capability = options.lent_worker.empty() ? device::likely_compute_capability(options.device) : 0;
   if (const auto likely = describe_architecture(capability)) start_compiles(options, inputs, shard, *likely);
 

@@ -58,6 +58,7 @@ void SourceProvider::prefetch_space(std::span<const KernelConfig> configs) {
   std::set<std::string_view> functions;
   for (const KernelConfig& config : configs) functions.insert(identity_of(config));
   if (!functions.empty() && functions.size() <= pool_.jobs()) route_ = Route::alone;
+  if (route_ == Route::untried_nvrtc) (void)compile_alone(baseline_, Compiler::nvrtc);
   for (const KernelConfig& config : configs) prefetch(config);
 }
 

@@ -30,7 +30,8 @@ class SourceProvider final : public KernelProvider {
   bool confirm(std::span<const KernelConfig> configs) override;
 
   /// Prefetches every config of a space. If each of its functions can have a core, nvcc compiles them all.
-  /// They then end with the baseline, and no winner has to be compiled again.
+  /// They then end with the baseline, and no winner has to be compiled again. If the configs are not known
+  /// yet, pass none, which only starts the comparison of the two compilers.
   void prefetch_space(std::span<const KernelConfig> configs);
 
   /// Call this first if results will be shown without a call to `confirm`. Batches then serve only where

@@ -48,14 +48,15 @@ void SourceKernel::prefetch(const Gpu& gpu, const Values& size, const Budget& bu
   constexpr std::size_t most_compiles = 64;
   SourceProvider& compiler = provider(gpu);
   compiler.prefetch(spec_.baseline);
-  if (budget.configs > 0 && !unit_.prefers_batches()) return;
   const SpecFormulas spec_formulas(spec_, gpu.model.sm_count);
   Space space = space_of(spec_, spec_formulas, gpu, size, nullptr);
   if (std::ranges::none_of(space.parameters, [](const Parameter& parameter) {
         return parameter.needs_compile() && parameter.values.size() > 1;
       }))
     return;
-  compiler.prefetch_space(list_if_small(spec_, space, most_compiles));
+  const bool may_try_all = budget.configs == 0 || unit_.prefers_batches();
+  compiler.prefetch_space(may_try_all ? list_if_small(spec_, space, most_compiles)
+                                      : std::vector<KernelConfig>());
 }
 
 const KernelInfo& SourceKernel::baseline_function(const Gpu& gpu) {
