@@ -5,6 +5,7 @@
 #include "helpers/matchers.hpp"
 #include "output/terminal.hpp"
 #include "profile/lookup/tables.hpp"
+#include "support/json.hpp"
 
 #include <autotune/detail/select.hpp>
 
@@ -280,6 +281,21 @@ TEST_F(Winners, OthersAreTimedWithAColdCacheOnlyIfEveryFinalistLoses) {
     EXPECT_EQ(served(entry, n), fmt::format("block {}", widest_loser + 32));
     EXPECT_EQ(timed_cold.contains(384), widest_loser == 320);
   }
+}
+
+TEST_F(Winners, ASlowFinalistThatHoldsDoesNotMakeTheLosersLeaveAFewAtATime) {
+  int baseline_finals = 0;
+  backend.time_us = [&](const Launched& run) {
+    if (run.method.cache == Cache::cold) return run.block == 32 || run.block > 960 ? 20.0 : 30.0;
+    if (run.in_race && run.block == 32) ++baseline_finals;
+    return run.block == 32 ? 20.0 : run.block == 1024 ? 15.0 : 10 + run.block / 1024.0;
+  };
+  // The occupancy API suggests 1024, which therefore runs in every final.
+  Json blocks = Json::array();
+  for (int block = 32; block <= 1024; block += 32) blocks.push_back(block);
+  const Json patch{{"block", blocks}, {"baseline", {{"block_x", 32}}}};
+  EXPECT_EQ(served(tune(patch.dump()), n), "block 992");
+  EXPECT_EQ(baseline_finals, 2 * 2);  // The script is asked twice for each final.
 }
 
 TEST_F(Winners, OneIsNotServedNearASizeAtWhichItLost) {

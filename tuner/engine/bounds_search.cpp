@@ -7,6 +7,7 @@
 
 #include "core/burst_length.hpp"
 #include "core/occupancy.hpp"
+#include "engine/other_cache.hpp"
 #include "engine/probes.hpp"
 #include "profile/profile.hpp"
 
@@ -148,6 +149,11 @@ bool BoundsVariants::screen() {
 
 std::optional<std::size_t> BoundsVariants::estimate(std::size_t best) {
   constexpr double least_gain = 1.02;
+  // A config that the race has ruled out would not be served with other bounds either.
+  std::erase_if(starts_, [&](const Start& start) {
+    const Trial& raced = evaluator_.trials()[evaluator_.screen(start.trial.launch.config)];
+    return raced.status != Status::ok || loses_with_other_cache(raced);
+  });
   if (!screen()) return std::nullopt;
   std::vector<Trial>& trials = evaluator_.trials();
   const auto time_with_bounds = [](const Trial& trial) {

@@ -1,6 +1,7 @@
 #include "engine/other_cache.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/burst_length.hpp"
 
@@ -43,6 +44,10 @@ void time_with_other_cache(SizeEvaluator& evaluator, std::size_t baseline, std::
 
 }  // namespace
 
+bool loses_with_other_cache(const Trial& trial) {
+  return trial.other_cache_speedup > 0 && trial.other_cache_speedup < least_other_cache_speedup;
+}
+
 bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& race_result, Race& race) {
   const std::vector<Trial>& trials = evaluator.trials();
   const auto is_untimed = [&](std::size_t i) { return trials[i].other_cache_speedup == 0; };
@@ -59,24 +64,24 @@ bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& r
   time_with_other_cache(evaluator, race.baseline, is_cheap ? race_result.finalists : winners);
   if (std::ranges::all_of(winners, holds)) return true;
 
+  constexpr std::size_t runners_up = 6;
   constexpr std::size_t most_in_a_class = 48;
+  race.skips_qualifying = true;
   for (std::vector<std::size_t>& members : race.classes) {
     std::erase_if(members,
                   [&](std::size_t i) { return trials[i].time_us() >= trials[race.baseline].time_us(); });
-    const auto can_take_over = [&](std::size_t i) {
-      return holds(i) && std::ranges::count(race_result.finalists, i) > 0;
-    };
-    // The finalists are the fastest, so the others need timing only if none of those holds.
-    if (std::ranges::none_of(members, can_take_over)) {
-      std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
-      members.resize(std::min(members.size(), most_in_a_class));
-      if (trials[race.baseline].status == Status::ok)
-        time_with_other_cache(evaluator, race.baseline, members);
+    std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
+    // The rest of a class needs timing only if none of its fastest can take over.
+    if (trials[race.baseline].status != Status::ok) {
       std::erase_if(members, is_untimed);
+    } else if (!members.empty() && std::ranges::none_of(members | std::views::take(runners_up), holds)) {
+      members.resize(std::min(members.size(), most_in_a_class));
+      time_with_other_cache(evaluator, race.baseline, members);
+      std::erase_if(members, is_untimed);
+      race.skips_qualifying = false;
     }
-    std::erase_if(members, [&](std::size_t i) { return !is_untimed(i) && !holds(i); });
+    std::erase_if(members, [&](std::size_t i) { return loses_with_other_cache(trials[i]); });
   }
-  race.skips_qualifying = true;
   return false;
 }
 

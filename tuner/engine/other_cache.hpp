@@ -7,6 +7,9 @@
 
 namespace autotune {
 
+/// Whether the trial was timed with the cache in the other state, and was too slow there.
+bool loses_with_other_cache(const Trial& trial);
+
 /// Times the winners against the race's baseline with the cache in the other state, and records the speed-ups
 /// in their trials. If a winner loses, it takes the configs that are seen to lose out of `race`, and returns
 /// false. The caller must then race again.

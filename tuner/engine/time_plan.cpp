@@ -109,10 +109,6 @@ bool TimePlan::has_time_for_bounds() const {
   return now() + assembler_seconds + ample_bounds_search_launches * config_seconds_ <= bounds_end_;
 }
 
-bool TimePlan::has_time_for_estimate() const {
-  return now() + ample_bounds_search_launches * config_seconds_ <= deadline_;
-}
-
 bool TimePlan::needs_brief_race() const {
   return baseline_.time_us() > very_long_launch_us ||
          (std::isfinite(deadline_) &&

@@ -27,8 +27,6 @@ class TimePlan {
   /// How many configs to screen before asking again. It is 0 once their time is over.
   [[nodiscard]] std::size_t configs_that_fit() const;
   [[nodiscard]] bool has_time_for_bounds() const;
-  /// Whether, after the race, the time still holds the screening of bounds that are compiled already.
-  [[nodiscard]] bool has_time_for_estimate() const;
   [[nodiscard]] bool needs_brief_race() const;
 
   /// A time budget that should hold a verified winner at every size like this one.

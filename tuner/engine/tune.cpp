@@ -43,6 +43,15 @@ bool by_plain_form(const LaunchRule& rule, const Trial& trial, const Trial& base
   return suits_plain_form(rule, trial.launch, baseline.launch, default_shared_bytes(trial));
 }
 
+/// Adds to a finished report what other launch bounds would gain.
+void add_estimate(BoundsVariants& variants, SizeEvaluator& evaluator, SizeReport& report) try {
+  report.with_bounds = variants.estimate(report.best);
+  report.trials = evaluator.trials();
+  if (report.with_bounds) report.finalists.insert(report.finalists.begin(), *report.with_bounds);
+} catch (const OutOfTime&) {
+  return;  // The winner is verified by now, and only the advice is lost.
+}
+
 Outcome failure_elsewhere(const Values& size, const Trial& trial) {
   const bool names_a_size = trial.reason.starts_with("at ");
   return {trial.status,
@@ -164,7 +173,7 @@ class Tuning {
     const bool tries_bounds = plan.has_time_for_bounds() &&
                               (job_.budget.configs == 0 || std::cmp_less(screened, job_.budget.configs));
     BoundsVariants variants(planner_, evaluator, tries_bounds ? job_.bounds : BoundsSearch::none);
-    // Bounds that cannot win are compiled during the race, and screened after it.
+    // Bounds that can win must enter the race. Those that only give an estimate compile while it runs.
     if (job_.bounds != BoundsSearch::estimate) (void)variants.screen();
     progress_.advanced({evaluator.size(), screened, screened,
                         std::ranges::min(evaluator.trials(), {}, &Trial::time_us).time_us(),
@@ -185,17 +194,12 @@ class Tuning {
             : chooser_.decide(evaluator, race, {in_any_build, by_lambda_form, by_c_interface, by_plain_form});
 
     report.best = decision.winners.front().value_or(report.baseline);
-    if (job_.bounds == BoundsSearch::estimate && plan.has_time_for_estimate()) {
-      // The winner is verified by now, and must not be lost to the deadline.
-      const Executor::Deadline none(*planner_.executor, INFINITY);
-      report.with_bounds = variants.estimate(report.best);
-    }
     report.trials = evaluator.trials();
     if (spec_.is_captured) report.proved = decision.winners.back();
     if (!spec_.is_captured && decision.winners.back() != decision.winners.front())
       report.plain = decision.winners.back();
     report.finalists = decision.finalists;
-    if (report.with_bounds) report.finalists.insert(report.finalists.begin(), *report.with_bounds);
+    if (job_.bounds == BoundsSearch::estimate) add_estimate(variants, evaluator, report);
     report.resumed = evaluator.resumed();
     report.bytes_moved = bytes_moved(evaluator.workload());
     report.unverifiable = decision.unverifiable;

@@ -23,9 +23,9 @@ struct Stage {
   int fewest_rounds;
   int most_rounds;
 };
-constexpr Stage usual_qualifying{24, 2, 5};
+constexpr Stage usual_qualifying{24, 2, 3};
 /// Screening ranks short launches less well, and they are cheap to race.
-constexpr Stage short_launch_qualifying{64, 2, 5};
+constexpr Stage short_launch_qualifying{64, 2, 3};
 constexpr Stage final_stage{6, 8, 15};  // Eight wins of eight are the fewest that can be significant.
 constexpr Stage brief_final{3, 3, 3};
 
