@@ -86,12 +86,9 @@ def upload(problem: Problem) -> tuple[Any, ...]:
     return tuple(cupy.asarray(a) if isinstance(a, np.ndarray) else a for a in problem.arguments())
 
 
-def time_configs(
-    problem: Problem, configs: list[Config], uses_nvcc: bool, folder: str, placement: int
-) -> dict[str, float]:
+def time_configs(problem: Problem, configs: list[Config], uses_nvcc: bool, folder: str) -> dict[str, float]:
     kernels = load_kernels(problem, configs, uses_nvcc, folder)
-    copies = [upload(problem) for _ in range(placement + 1)]  # all kept, so the last is at new addresses
-    arguments = copies[-1]
+    arguments = upload(problem)
     cupy.cuda.Device().synchronize()
     stream = cupy.cuda.Stream(non_blocking=True)
     graphs = {}
@@ -115,17 +112,14 @@ def time_configs(
     return {name: 1000 * ms / problem.judge_launches for name, ms in times.items()}
 
 
-def true_times_us(
-    problem: Problem, placement: int = 0, nvcc_configs: list[Config] | None = None
-) -> dict[str, float]:
+def true_times_us(problem: Problem, nvcc_configs: list[Config] | None = None) -> dict[str, float]:
     """Time each config in a process that ends, so that no context of the judge's helps or slows a tool.
 
-    Each `placement` puts the same data elsewhere in the GPU's memory. NVRTC compiles the whole space, unless
-    `nvcc_configs` names the configs to compile with nvcc instead.
+    NVRTC compiles the whole space, unless `nvcc_configs` names the configs to compile with nvcc instead.
     """
     configs = nvcc_configs or problem.configs()
     with (
         tempfile.TemporaryDirectory() as folder,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
     ):
-        return pool.submit(time_configs, problem, configs, bool(nvcc_configs), folder, placement).result()
+        return pool.submit(time_configs, problem, configs, bool(nvcc_configs), folder).result()

@@ -11,7 +11,6 @@ from .problems import PROBLEMS, name_of
 from .tools import Run, Tools
 
 ADDS = ("add 2^20", "add 2^24")
-CLOSE_RACE = "add 2^20"  # its best configs are nanoseconds apart
 MATMUL = "matmul 2048"
 PEER_PICKS = 5
 NEAR = 2.0  # percent slower than the best
@@ -94,12 +93,6 @@ def add(tools: Tools, repeats: int) -> Section:
     return data, table(header, rows)
 
 
-def judge_again(problem: str, placement: int) -> Run:
-    """Return the judge's own pick with the data at other addresses, as each tool has it."""
-    times = true_times_us(PROBLEMS[problem], placement)
-    return {"pick": min(times, key=times.__getitem__), "times_us": times}
-
-
 def picks(tools: Tools, count: int) -> Section:
     """Tune the whole add space many times, and see how far each pick is from the best."""
     data, rows = {}, []
@@ -111,9 +104,6 @@ def picks(tools: Tools, count: int) -> Section:
                 problem, caches, runs=min(count, PEER_PICKS), macros=False
             ),  # the same code, compiled less often
         }
-        if problem == CLOSE_RACE:
-            placements = range(1, min(count, PEER_PICKS) + 1)
-            runs["The judge, at other addresses"] = [judge_again(problem, each) for each in placements]
         for tool, repeated in runs.items():
             losses = [loss(problem, run) for run in repeated]
             rows.append([problem, tool, str(len(repeated)), f"{median(losses):.2f}%", f"{max(losses):.2f}%"])
