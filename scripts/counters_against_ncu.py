@@ -170,7 +170,7 @@ def main() -> int:
         launcher = pool.submit(build_launcher, Path(name))
         launches = [launch for kernel in KERNELS for launch in tune(arguments.autotune, kernel, Path(name))]
         largest = print_table(launches, profile(arguments.ncu, launcher.result(), launches))
-    print(f"\nThe largest difference is {largest:.1%}, and the target is {TOLERANCE:.0%}.")
+    print(f"\nThe largest difference is {largest:.1%}, and the tolerance is {TOLERANCE:.0%}.")
     return 0 if largest <= TOLERANCE else 1
 
 
