@@ -33,13 +33,14 @@ void make_grid_a_parameter(Json& spec, int sm_count) {
   if (per_block_outputs(spec).empty())
     throw BadInput(
         "--tune-grid is for a kernel with a fixed grid that leaves one result for each block; leave it out");
-  Json& size = spec["sizes"][0];
-  const std::int64_t own = size["blocks_x"];
+  const std::int64_t own = spec["sizes"][0]["blocks_x"];
   std::set values{own};
   for (std::int64_t blocks = sm_count; blocks <= 32 * std::int64_t{sm_count}; blocks *= 2)
     values.insert(blocks);
   spec["params"]["blocks_x"] = values;
   spec["baseline"]["blocks_x"] = own;
+  // A new key may move all that an object holds, so this reference is taken after the last one.
+  Json& size = spec["sizes"][0];
   size.erase("blocks_x");
   if (size.empty()) size["n"] = 1;
   if (spec.contains("axes")) std::erase(spec["axes"].get_ref<Json::array_t&>(), "blocks_x");
