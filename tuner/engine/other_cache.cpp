@@ -71,10 +71,10 @@ bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& r
     std::erase_if(members,
                   [&](std::size_t i) { return trials[i].time_us() >= trials[race.baseline].time_us(); });
     std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
-    // The rest of a class needs timing only if none of its fastest can take over.
     if (trials[race.baseline].status != Status::ok) {
       std::erase_if(members, is_untimed);
     } else if (!members.empty() && std::ranges::none_of(members | std::views::take(runners_up), holds)) {
+      // None of the class's fastest can take over, so the rest are timed too.
       members.resize(std::min(members.size(), most_in_a_class));
       time_with_other_cache(evaluator, race.baseline, members);
       std::erase_if(members, is_untimed);
