@@ -53,6 +53,28 @@ TEST_F(Captures, ALargeAllocationIsStoredInChunksAndWhatIsUnchangedOnlyOnce) {
             raw(words).substr(chunk_bytes - 8, 16));
 }
 
+TEST_F(Captures, KeepManyChunksInOrderAndFollowAPointerInTheLastOfThem) {
+  constexpr std::size_t chunks = 9;
+  std::uint64_t address = program.allocate(floats);
+  address = program.allocate(raw(address));
+  std::string large;
+  for (std::size_t i = 0; i < chunks; ++i) large.append(chunk_bytes, static_cast<char>('a' + i));
+  address = program.allocate(large + raw(address));
+  const Capture capture = program.capture("k", {program.launch(shape, {raw(address)})});
+  const std::vector<CapturedRegion>& regions = capture.launches[0].regions;
+  ASSERT_EQ(regions.size(), 3);
+  EXPECT_EQ(read_sample(capture.stored(regions[2].before, 0, floats.size())), floats);
+  EXPECT_EQ(regions[0].after, regions[0].before);
+  for (std::size_t i = 0; i < chunks; ++i)
+    EXPECT_EQ(read_sample(capture.stored(regions[0].before, i * chunk_bytes, 1))[0], 'a' + i);
+}
+
+TEST_F(Captures, AChunkThatCannotBeWrittenFailsTheCapture) {
+  write("staged/data", "a file in the folder's place");
+  const std::uint64_t address = program.allocate(std::string(3 * chunk_bytes, 'x'));
+  EXPECT_THAT([&] { (void)program.launch(shape, {raw(address)}); }, fails_with<BadInput>("cannot write"));
+}
+
 TEST_F(Captures, AreSavedPrivatelyAndOpenAfterACopy) {
   const Capture capture =
       program.capture("_ZN3ops5scaleIfEEvPT_", {program.launch(shape, {raw(program.allocate(floats))})});

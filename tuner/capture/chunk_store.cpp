@@ -25,14 +25,16 @@ std::string ChunkStore::add(std::string_view bytes) {
   if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes.size() > limit.rlim_cur)
     throw BadInput("it needs a file of {}, which `ulimit -f` forbids", format_bytes(bytes.size()));
   std::string name = hash(bytes);
-  if (hashes_.contains(name)) return name;
+  if (const std::scoped_lock lock(mutex_); hashes_.contains(name)) return name;
   require_room(bytes.size());
   replace_private_file(data_ / name, bytes);
+  const std::scoped_lock lock(mutex_);
   hashes_.insert(name);
   return name;
 }
 
 void ChunkStore::keep_only(const std::set<std::string>& hashes) {
+  const std::scoped_lock lock(mutex_);
   std::erase_if(hashes_, [&](const std::string& name) {
     std::error_code ignored;
     return !hashes.contains(name) && fs::remove(data_ / name, ignored);

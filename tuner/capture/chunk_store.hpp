@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
@@ -17,7 +18,7 @@ class ChunkStore {
   /// Throws Refusal unless the disk can take that many bytes and still leave the program some.
   void require_room(std::uint64_t bytes) const;
 
-  /// Returns the hash. Throws BadInput if the file cannot be written.
+  /// Returns the hash. Throws BadInput if the file cannot be written. Several threads may call it at once.
   std::string add(std::string_view bytes);
 
   /// Deletes all other files.
@@ -25,6 +26,7 @@ class ChunkStore {
 
  private:
   std::filesystem::path data_;
+  std::mutex mutex_;  // It guards `hashes_`.
   std::set<std::string> hashes_;
 };
 

@@ -52,32 +52,76 @@ std::optional<std::size_t> MemoryCopier::follow(std::uint64_t word) {
   return found;
 }
 
-void MemoryCopier::scan(std::size_t region, std::size_t bytes, bool may_add_regions) {
+bool MemoryCopier::may_be_pointer(std::uint64_t word) const {
+  const std::uint64_t zone = word >> zone_bits;
+  return zone < mapped_zones_.size() && mapped_zones_[zone];
+}
+
+void MemoryCopier::scan(std::size_t region, std::span<const std::uint64_t> words, Pass pass) {
   std::uint64_t previous = 0;
-  for (const std::uint64_t word : std::span(words_).first(bytes / sizeof(std::uint64_t))) {
-    const std::uint64_t zone = word >> zone_bits;
-    if (zone >= mapped_zones_.size() || !mapped_zones_[zone] || word == previous) continue;
+  for (const std::uint64_t word : words) {
+    if (!may_be_pointer(word) || word == previous) continue;
     previous = word;
-    const std::optional<std::size_t> target = may_add_regions ? follow(word) : known_allocation(word);
+    const std::optional<std::size_t> target = pass == Pass::inputs ? follow(word) : known_allocation(word);
     if (!target) continue;
     launch_.regions[*target].is_pointed_to = true;
     launch_.regions[region].holds_pointers = true;
   }
 }
 
-std::vector<std::string> MemoryCopier::copy(std::size_t region, bool may_add_regions) {
-  const CapturedRegion source = launch_.regions[region];  // A scan may move the regions.
-  std::vector<std::string> hashes;
-  for (std::uint64_t offset = 0; offset < source.range.bytes; offset += chunk_bytes) {
-    const std::size_t bytes = std::min(chunk_bytes, source.range.bytes - offset);
-    words_.resize(std::max(words_.size(), bytes / sizeof(std::uint64_t) + 1));
-    const std::span chunk(reinterpret_cast<char*>(words_.data()), bytes);
-    memory_.read(source, offset, chunk);
-    hashes.push_back(store_.add({chunk.data(), bytes}));
-    const bool is_scanned = !source.before.empty() && source.before[hashes.size() - 1] == hashes.back();
-    if (!is_scanned && !source.array) scan(region, bytes, may_add_regions);
+// Only the calling thread may use CUDA. So it reads the chunk, and another thread does what takes longer.
+MemoryCopier::PendingChunk MemoryCopier::start_chunk(std::size_t region, std::uint64_t offset, Pass pass) {
+  const CapturedRegion& source = launch_.regions[region];
+  const std::size_t bytes = std::min(chunk_bytes, source.range.bytes - offset);
+  PendingChunk chunk{region, std::move(spare_buffer_)};
+  chunk.buffer.resize(std::max(chunk.buffer.size(), bytes / sizeof(std::uint64_t) + 1));
+  const std::span contents(reinterpret_cast<char*>(chunk.buffer.data()), bytes);
+  memory_.read(source, offset, contents);
+
+  const auto words = std::span(chunk.buffer).first(source.array ? 0 : bytes / sizeof(std::uint64_t));
+  const std::string scanned_hash = pass == Pass::results ? source.before.at(offset / chunk_bytes) : "";
+  chunk.stored = std::async([this, contents, words, scanned_hash] {
+    StoredChunk stored{store_.add({contents.data(), contents.size()})};
+    if (stored.hash == scanned_hash) return stored;
+    const auto first = std::ranges::find_if(words, [&](std::uint64_t word) { return may_be_pointer(word); });
+    stored.words_to_scan = {first, words.end()};
+    return stored;
+  });
+  return chunk;
+}
+
+void MemoryCopier::finish_oldest(std::deque<PendingChunk>& pending, Pass pass) {
+  PendingChunk& chunk = pending.front();
+  StoredChunk stored = chunk.stored.get();
+  CapturedRegion& source = launch_.regions[chunk.region];
+  (pass == Pass::inputs ? source.before : source.after).push_back(std::move(stored.hash));
+  scan(chunk.region, stored.words_to_scan, pass);
+  spare_buffer_ = std::move(chunk.buffer);
+  pending.pop_front();
+}
+
+void MemoryCopier::require_room_for_new_regions() {
+  if (std::exchange(regions_with_room_, launch_.regions.size()) == launch_.regions.size()) return;
+  const std::uint64_t bytes = launch_.bytes();
+  if (bytes > max_captured_bytes) {
+    throw Refusal("it can reach {} of memory, and the limit is {}; use a smaller input", format_bytes(bytes),
+                  format_bytes(max_captured_bytes));
   }
-  return hashes;
+  store_.require_room(bytes - std::exchange(bytes_with_room_, bytes));
+}
+
+void MemoryCopier::copy_regions(Pass pass) {
+  constexpr std::size_t most_pending = 6;
+  std::deque<PendingChunk> pending;  // If anything throws, destroying these waits for their threads.
+  for (std::size_t region = 0; region < launch_.regions.size(); ++region) {
+    require_room_for_new_regions();
+    for (std::uint64_t offset = 0; offset < launch_.regions[region].range.bytes; offset += chunk_bytes) {
+      if (pending.size() == most_pending) finish_oldest(pending, pass);
+      pending.push_back(start_chunk(region, offset, pass));
+    }
+    // The chunks that are still pending may lead to more regions.
+    while (region + 1 == launch_.regions.size() && !pending.empty()) finish_oldest(pending, pass);
+  }
 }
 
 void MemoryCopier::copy_inputs() {
@@ -89,24 +133,9 @@ void MemoryCopier::copy_inputs() {
     if (std::ranges::none_of(launch_.regions, is_in) && !include(pointer.address))
       (void)include(pointer.address - 1);
   }
-  std::uint64_t bytes_allowed = 0;
-  for (std::size_t region = 0, counted = 0; region < launch_.regions.size(); ++region) {
-    if (std::exchange(counted, launch_.regions.size()) < launch_.regions.size()) {
-      const std::uint64_t bytes = launch_.bytes();
-      if (bytes > max_captured_bytes) {
-        throw Refusal("it can reach {} of memory, and the limit is {}; use a smaller input",
-                      format_bytes(bytes), format_bytes(max_captured_bytes));
-      }
-      store_.require_room(bytes - std::exchange(bytes_allowed, bytes));
-    }
-    std::vector<std::string> hashes = copy(region, true);
-    launch_.regions[region].before = std::move(hashes);
-  }
+  copy_regions(Pass::inputs);
 }
 
-void MemoryCopier::copy_results() {
-  for (std::size_t region = 0; region < launch_.regions.size(); ++region)
-    launch_.regions[region].after = copy(region, false);
-}
+void MemoryCopier::copy_results() { copy_regions(Pass::results); }
 
 }  // namespace autotune

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <bitset>
+#include <deque>
+#include <future>
 #include <map>
 #include <span>
 #include <unordered_map>
@@ -24,8 +26,8 @@ class ProgramMemory {
 };
 
 /// Copies all the memory that a launch can reach. No types are known, so any aligned word that holds the
-/// address of an allocation counts as a pointer. It keeps only one chunk in memory, and writes nothing to the
-/// GPU.
+/// address of an allocation counts as a pointer. It keeps only a few chunks in memory, and writes nothing to
+/// the GPU.
 ///
 ///     MemoryCopier copier(memory, store, launch);
 ///     copier.copy_inputs();
@@ -48,15 +50,35 @@ class MemoryCopier {
  private:
   static constexpr unsigned zone_bits = 32;
 
+  enum class Pass : std::uint8_t { inputs, results };
+
+  struct StoredChunk {
+    std::string hash;
+    std::span<const std::uint64_t> words_to_scan;  // It is empty if the chunk can hold no new pointer.
+  };
+
+  /// A chunk that has been read from the GPU, and that another thread is hashing and writing.
+  struct PendingChunk {
+    std::size_t region = 0;
+    std::vector<std::uint64_t> buffer;
+    std::future<StoredChunk> stored;  // It comes last, so that its thread ends before the buffer is freed.
+  };
+
+  [[nodiscard]] bool may_be_pointer(std::uint64_t word) const;
   [[nodiscard]] std::optional<std::size_t> known_allocation(std::uint64_t address) const;
   std::optional<std::size_t> follow(std::uint64_t word);
-  std::vector<std::string> copy(std::size_t region, bool may_add_regions);
-  void scan(std::size_t region, std::size_t bytes, bool may_add_regions);
+  void scan(std::size_t region, std::span<const std::uint64_t> words, Pass pass);
+  PendingChunk start_chunk(std::size_t region, std::uint64_t offset, Pass pass);
+  void finish_oldest(std::deque<PendingChunk>& pending, Pass pass);
+  void require_room_for_new_regions();
+  void copy_regions(Pass pass);
 
   ProgramMemory& memory_;
   ChunkStore& store_;
   CapturedLaunch& launch_;
-  std::vector<std::uint64_t> words_;                  // It holds the current chunk.
+  std::size_t regions_with_room_ = 0;
+  std::uint64_t bytes_with_room_ = 0;
+  std::vector<std::uint64_t> spare_buffer_;
   std::map<std::uint64_t, std::size_t> allocations_;  // It gives a region's index by its address.
   std::bitset<1U << 16U> mapped_zones_;               // A zone is 4 GiB of addresses.
   std::unordered_map<std::uint64_t, int> misses_;     // It counts, for each page, the words that led nowhere.

@@ -1,5 +1,7 @@
 #include "gpu/buffer.hpp"
 
+#include <deque>
+#include <future>
 #include <utility>
 
 #include "core/verdict.hpp"
@@ -10,11 +12,16 @@
 namespace autotune::device {
 
 void upload(const StoredBytes& stored, std::byte* to, cudaStream_t stream) {
-  for (const FileSpan& span : stored) {
-    const std::string contents = read_span(span.file, span.offset, span.bytes);
+  // Reading a file takes longer than copying it to the GPU, so other threads read the next few.
+  constexpr std::size_t most_reads = 6;
+  std::deque<std::future<std::string>> reads;
+  for (auto next = stored.begin(); next != stored.end() || !reads.empty(); reads.pop_front()) {
+    for (; next != stored.end() && reads.size() < most_reads; ++next)
+      reads.push_back(std::async([next] { return read_span(next->file, next->offset, next->bytes); }));
+    const std::string contents = reads.front().get();
     copy(to, contents.data(), contents.size(), stream);
     AUTOTUNE_CUDA(cudaStreamSynchronize(stream));
-    to += span.bytes;
+    to += contents.size();
   }
 }
 
