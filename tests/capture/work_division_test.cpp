@@ -1,6 +1,7 @@
 #include "capture/work_division.hpp"
 
 #include <functional>
+#include <set>
 
 #include "capture/advice.hpp"
 #include "core/architectures.hpp"
@@ -108,6 +109,22 @@ TEST_F(Division, ABlockForEachRowKeepsItsGridAndNarrowsOnlyIfItLoops) {
   divide({{500}, {256}, 1024});
   EXPECT_EQ(place({32}).failure, "");
   EXPECT_EQ(place({32}).launch.shared_bytes, 1024);
+}
+
+TEST_F(Division, NoBlockIsTriedThatTheCodeRulesOut) {
+  std::set<unsigned> widths;
+  is_right = [&](const Shape& shape) {
+    widths.insert(shape.block.x);
+    return shape == own;
+  };
+  kernel.blocks.tied_sides[0] = 256;
+  EXPECT_EQ(divide({{500}, {256}}).kind, Kind::tied);
+  EXPECT_THAT(widths, testing::ElementsAre(256));
+
+  kernel.blocks.tied_sides[0] = 0;
+  kernel.blocks.longest_sides[0] = 270;
+  EXPECT_EQ(divide({{500}, {256}}).kind, Kind::tied);
+  EXPECT_THAT(widths, testing::ElementsAre(128, 256));
 }
 
 TEST_F(Division, IdleThreadsAreNotTakenForALoop) {

@@ -92,8 +92,11 @@ class DivisionFinder {
   // A kernel with a block for each row may pass with more blocks too, so the same grid is tried first.
   Division kind_by_trial(bool allows_wider) {
     const unsigned width = own_.block.x;
+    // A block that the code rules out is never tuned, and is likely to fault, which costs a new worker.
+    if (kernel_.blocks.tied_sides[0] != 0 && own_.block.volume() == width) return Division::tied;
     const bool can_halve = width % 2 == 0;
-    const bool can_double = allows_wider && 2 * own_.block.volume() <= max_threads_per_block;
+    const bool can_double = allows_wider && 2 * width <= kernel_.blocks.longest_sides[0] &&
+                            2 * own_.block.volume() <= max_threads_per_block;
     if (can_halve && tester_.passes(with_width(width / 2, false))) return Division::by_block;
     if (can_halve && tester_.passes(with_width(width / 2, true))) return Division::by_thread;
     if (can_double && tester_.passes(with_width(2 * width, true))) return Division::by_thread;
