@@ -173,7 +173,9 @@ Retuning advise(const Capture& capture, const BlockAnalysis& blocks, const WorkD
                     to_string(advice.baseline().launch.config.block));
   } else {
     advice.verdict = kept;
-    advice.reason = fmt::format("none of {} other launches is faster by more than the noise", passing - 1);
+    advice.reason =
+        passing == 2 ? "the only other launch is not faster by more than the noise"
+                     : fmt::format("none of {} other launches is faster by more than the noise", passing - 1);
   }
   return advice;
 }
