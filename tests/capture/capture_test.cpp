@@ -122,6 +122,13 @@ TEST_F(Captures, TakeTypesFromTheSignatureAndCompareAGuessExactly) {
   EXPECT_TRUE(untyped.buffers[1].check.is_exact);
 }
 
+TEST_F(Captures, IntegersThatLookLikeAPointerAreStillVaried) {
+  const std::uint64_t indices = program.allocate(raw(program.allocate(floats)) + raw(std::vector{5, 1}));
+  const CapturedLaunch launch = program.launch(shape, {raw(indices)});
+  EXPECT_EQ(spec_of(program.capture("_Z1kPi", {launch})).buffers[0].data.kind, Data::Kind::range);
+  EXPECT_EQ(spec_of(program.capture("_Z1kPc", {launch})).buffers[0].data.kind, Data::Kind::file);
+}
+
 TEST_F(Captures, APoolIsCutAtItsArraysAndStaysInPlace) {
   std::vector<int> offsets(1024);
   std::iota(offsets.begin(), offsets.end(), 0);
@@ -179,6 +186,23 @@ TEST(LaunchSampler, TakesFewOfManyLaunchesWithALateOneAndEachNewSize) {
   EXPECT_EQ(kept.front().number, 1);
   EXPECT_GT(kept.back().number, 50'000);
   EXPECT_THAT(kept, testing::Contains(testing::Field(&CapturedLaunch::number, 5000)));
+}
+
+TEST(LaunchSampler, SpendsLessOnLaunchesThatRepeatAndStillTakesALateOne) {
+  const auto captured_numbers = [](bool data_changes) {
+    LaunchSampler sampler;
+    std::vector<CapturedLaunch> kept;
+    std::vector<std::int64_t> numbers;
+    for (std::int64_t number = 1; number <= 1000; ++number) {
+      if (!sampler.is_due({}, {})) continue;
+      numbers.push_back(number);
+      sampler.charge(0.03, add_launch(kept, {.arguments = {raw(data_changes ? number : 0)}}));
+    }
+    return numbers;
+  };
+  EXPECT_GT(captured_numbers(true).back(), 800);
+  EXPECT_GT(captured_numbers(false).back(), 500);
+  EXPECT_LT(2 * captured_numbers(false).size(), captured_numbers(true).size());
 }
 
 TEST(CallSite, IsTheScriptsLineAndNotThePackages) {

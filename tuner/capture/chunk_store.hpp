@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace autotune {
 
@@ -23,6 +24,10 @@ class ChunkStore {
 
   /// Deletes all other files.
   void keep_only(const std::set<std::string>& hashes);
+
+  /// Memory to read chunks into. It is kept from one capture to the next, since fresh pages are slow to
+  /// touch.
+  std::vector<std::vector<std::uint64_t>> spare_buffers;
 
  private:
   std::filesystem::path data_;

@@ -73,7 +73,11 @@ void MemoryCopier::scan(std::size_t region, std::span<const std::uint64_t> words
 MemoryCopier::PendingChunk MemoryCopier::start_chunk(std::size_t region, std::uint64_t offset, Pass pass) {
   const CapturedRegion& source = launch_.regions[region];
   const std::size_t bytes = std::min(chunk_bytes, source.range.bytes - offset);
-  PendingChunk chunk{region, std::move(spare_buffer_)};
+  PendingChunk chunk{region};
+  if (!store_.spare_buffers.empty()) {
+    chunk.buffer = std::move(store_.spare_buffers.back());
+    store_.spare_buffers.pop_back();
+  }
   chunk.buffer.resize(std::max(chunk.buffer.size(), bytes / sizeof(std::uint64_t) + 1));
   const std::span contents(reinterpret_cast<char*>(chunk.buffer.data()), bytes);
   memory_.read(source, offset, contents);
@@ -96,7 +100,7 @@ void MemoryCopier::finish_oldest(std::deque<PendingChunk>& pending, Pass pass) {
   CapturedRegion& source = launch_.regions[chunk.region];
   (pass == Pass::inputs ? source.before : source.after).push_back(std::move(stored.hash));
   scan(chunk.region, stored.words_to_scan, pass);
-  spare_buffer_ = std::move(chunk.buffer);
+  store_.spare_buffers.push_back(std::move(chunk.buffer));
   pending.pop_front();
 }
 

@@ -78,7 +78,6 @@ class MemoryCopier {
   CapturedLaunch& launch_;
   std::size_t regions_with_room_ = 0;
   std::uint64_t bytes_with_room_ = 0;
-  std::vector<std::uint64_t> spare_buffer_;
   std::map<std::uint64_t, std::size_t> allocations_;  // It gives a region's index by its address.
   std::bitset<1U << 16U> mapped_zones_;               // A zone is 4 GiB of addresses.
   std::unordered_map<std::uint64_t, int> misses_;     // It counts, for each page, the words that led nowhere.

@@ -18,6 +18,12 @@ std::optional<Element> pointee_of(std::string_view type) {
 
 }  // namespace
 
+bool may_hold_pointers(std::optional<Element> element) {
+  if (!element) return true;
+  const ElementInfo& type = info(*element);
+  return !type.is_float() && (type.bytes == 1 || type.bytes == sizeof(void*));
+}
+
 std::vector<PointerUse> find_pointer_uses(const CapturedLaunch& launch, const Compiled& function) {
   const std::optional<analysis::KernelCode> code = analysis::code_of(function);
   const auto uses = code ? analysis::find_argument_uses(*code) : std::vector<analysis::ArgumentUse>();

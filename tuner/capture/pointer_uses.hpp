@@ -18,6 +18,9 @@ struct PointerUse {
   bool is_written = false;    // The PTX shows that too, and with none, neither is known.
 };
 
+/// Whether memory that a kernel takes as this type can hold pointers. Two indices in a row may look like one.
+bool may_hold_pointers(std::optional<Element> element);
+
 /// Lists the words of the arguments that point into captured memory.
 std::vector<PointerUse> find_pointer_uses(const CapturedLaunch& launch, const Compiled& function);
 

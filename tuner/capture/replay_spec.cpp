@@ -163,11 +163,13 @@ class ReplaySpecWriter {
       buffer.check = declared->buffer.check;
       memory.is_known_output = buffer.is_compared();
     }
-    choose_data(region, summarize_values(before + after, buffer.element), before, buffer);
+    // A pool's part may go on past its array, into memory of any type.
+    const bool holds_pointers =
+        region.holds_pointers && (part.range != region.range || may_hold_pointers(known));
+    choose_data(holds_pointers, summarize_values(before + after, buffer.element), before, buffer);
   }
 
-  void choose_data(const CapturedRegion& region, ValueSummary values, std::string_view before,
-                   Buffer& buffer) const {
+  void choose_data(bool holds_pointers, ValueSummary values, std::string_view before, Buffer& buffer) const {
     if (buffer.access == Access::out) {
       buffer.data = {Data::Kind::poison};
       return;
@@ -176,7 +178,7 @@ class ReplaySpecWriter {
     const bool is_output = buffer.captured.value().is_known_output;
     // A variable that is only read usually holds settings, such as a size, which the memory must go on
     // fitting.
-    const bool may_vary = !region.holds_pointers && (is_output || !buffer.is_symbol) &&
+    const bool may_vary = !holds_pointers && (is_output || !buffer.is_symbol) &&
                           (options_.variation == Variation::everything ||
                            (options_.variation == Variation::floats && is_float) ||
                            (options_.variation == Variation::outputs && is_output));

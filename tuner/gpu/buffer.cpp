@@ -13,15 +13,21 @@ namespace autotune::device {
 
 void upload(const StoredBytes& stored, std::byte* to, cudaStream_t stream) {
   // Reading a file takes longer than copying it to the GPU, so other threads read the next few.
-  constexpr std::size_t most_reads = 6;
+  constexpr std::size_t most_reads = 4;
   std::deque<std::future<std::string>> reads;
-  for (auto next = stored.begin(); next != stored.end() || !reads.empty(); reads.pop_front()) {
-    for (; next != stored.end() && reads.size() < most_reads; ++next)
-      reads.push_back(std::async([next] { return read_span(next->file, next->offset, next->bytes); }));
-    const std::string contents = reads.front().get();
+  auto next = stored.begin();
+  const auto read_next = [&](std::string storage) {
+    if (next == stored.end()) return;
+    reads.push_back(std::async(read_span, next->file, next->offset, next->bytes, std::move(storage)));
+    ++next;
+  };
+  for (std::size_t i = 0; i < most_reads; ++i) read_next({});
+  for (; !reads.empty(); reads.pop_front()) {
+    std::string contents = reads.front().get();
     copy(to, contents.data(), contents.size(), stream);
     AUTOTUNE_CUDA(cudaStreamSynchronize(stream));
     to += contents.size();
+    read_next(std::move(contents));
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "analysis/symbol_names.hpp"
 #include "capture/data_sample.hpp"
+#include "capture/pointer_uses.hpp"
 #include "core/test_data.hpp"
 #include "core/verdict.hpp"
 #include "jobs/captured_rule.hpp"
@@ -100,7 +101,8 @@ class CapturedArgumentWriter {
       return;
     }
     const CapturedRegion& region = launch_.regions[*index];
-    if (region.holds_pointers && input.is_used) refuse(name, "points to memory that holds pointers");
+    if (region.holds_pointers && input.is_used && may_hold_pointers(input.field.element))
+      refuse(name, "points to memory that holds pointers");
     if (const auto twin = buffers_.find(address); twin != buffers_.end()) {
       if (json.value("access", "in") != twin->second.json->value("access", "in"))
         (*twin->second.json)["access"] = "inout";

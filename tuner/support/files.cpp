@@ -88,10 +88,11 @@ void write_and_rename(const fs::path& path, std::string_view text, mode_t mode, 
 
 }  // namespace
 
-std::string read_all(const Descriptor& file, std::uint64_t enough) {
+std::string read_all(const Descriptor& file, std::uint64_t enough, std::string storage) {
   struct stat status{};
   const auto expected = static_cast<std::uint64_t>(fstat(file.get(), &status) == 0 ? status.st_size : 0);
-  std::string text(std::max<std::uint64_t>(std::min(expected + 1, enough), 1U << 14U), '\0');
+  std::string text = std::move(storage);
+  text.resize(std::max<std::uint64_t>(std::min(expected + 1, enough), 1U << 14U));
   std::size_t used = 0;
   while (used < enough) {
     // A string grows by at least double, so a small last step would take twice the memory.
@@ -138,11 +139,11 @@ std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
   return text;
 }
 
-std::string read_span(const fs::path& path, std::uint64_t offset, std::uint64_t bytes) {
+std::string read_span(const fs::path& path, std::uint64_t offset, std::uint64_t bytes, std::string storage) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file || lseek(file.get(), static_cast<off_t>(offset), SEEK_SET) < 0)
     throw BadInput("cannot read {}: {}", path.string(), error_text());
-  std::string text = read_all(file, bytes);
+  std::string text = read_all(file, bytes, std::move(storage));
   if (text.size() < bytes) throw BadInput("{} is cut short", path.string());
   text.resize(bytes);
   return text;

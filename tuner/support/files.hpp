@@ -21,11 +21,13 @@ bool is_file(const fs::path& path);
 
 std::string read_file(const fs::path& path, std::uint64_t max_bytes = std::uint64_t{1} << 30U);
 
-/// Reads exactly `bytes` from that offset of a file.
-std::string read_span(const fs::path& path, std::uint64_t offset, std::uint64_t bytes);
+/// Reads exactly `bytes` from that offset of a file. An earlier result can be passed as `storage`, to use its
+/// memory again.
+std::string read_span(const fs::path& path, std::uint64_t offset, std::uint64_t bytes,
+                      std::string storage = {});
 
 /// Reads to the end of a pipe or a file, or until it has at least `enough` bytes.
-std::string read_all(const Descriptor& file, std::uint64_t enough = UINT64_MAX);
+std::string read_all(const Descriptor& file, std::uint64_t enough = UINT64_MAX, std::string storage = {});
 /// False on failure, with errno set.
 bool write_all(const Descriptor& file, std::string_view text);
 
