@@ -127,6 +127,14 @@ TEST_F(Division, NoBlockIsTriedThatTheCodeRulesOut) {
   EXPECT_THAT(widths, testing::ElementsAre(128, 256));
 }
 
+TEST_F(Division, ALoopThatFailsWithAWiderBlockIsSearchedWithNoneWider) {
+  is_right = [](const Shape& shape) { return shape.block.x <= 256; };
+  time = [](const Shape& shape) { return 1e7 / static_cast<double>(threads(shape)); };
+  EXPECT_TRUE(divide({{512}, {256}}).loops_over_grid);
+  EXPECT_FALSE(place({384}).ok());
+  EXPECT_TRUE(place({128}, 1).ok());
+}
+
 TEST_F(Division, IdleThreadsAreNotTakenForALoop) {
   is_right = [](const Shape& shape) { return threads(shape) >= 5; };
   time = [](const Shape& shape) { return 2 + shape.grid.x / 1000.0; };

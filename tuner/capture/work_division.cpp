@@ -36,6 +36,10 @@ class DivisionFinder {
     } else {
       division.kind = division.loops_over_grid ? Division::by_thread : kind_by_trial(division.allows_wider);
     }
+    // If a wider block overruns shared memory, it would fault again with each grid of the search.
+    if (division.loops_over_grid && division.allows_wider && can_try_double_width() &&
+        !kernel_.blocks.proves(own_.block, own_.block))
+      division.allows_wider = tester_.passes(with_width(2 * own_.block.x, true));
     if (division.kind == Division::by_block) division.allows_narrower = loops_over_block();
     for (int axis = 0; axis < 3 && division.kind == Division::by_thread; ++axis) {
       division.has_bounds_check.at(axis) =
@@ -59,6 +63,12 @@ class DivisionFinder {
     shape.block.x = width;
     shape.shared_bytes *= divide_up(width, own_.block.x);
     return shape;
+  }
+
+  /// A block that the code rules out is never tuned, and is likely to fault, which costs a new worker.
+  [[nodiscard]] bool can_try_double_width() const {
+    return 2 * own_.block.x <= kernel_.blocks.longest_sides[0] &&
+           2 * own_.block.volume() <= max_threads_per_block;
   }
 
   /// Threads that had no work can be left out too. Only a loop makes the launch slower when they are.
@@ -92,11 +102,9 @@ class DivisionFinder {
   // A kernel with a block for each row may pass with more blocks too, so the same grid is tried first.
   Division kind_by_trial(bool allows_wider) {
     const unsigned width = own_.block.x;
-    // A block that the code rules out is never tuned, and is likely to fault, which costs a new worker.
     if (kernel_.blocks.tied_sides[0] != 0 && own_.block.volume() == width) return Division::tied;
     const bool can_halve = width % 2 == 0;
-    const bool can_double = allows_wider && 2 * width <= kernel_.blocks.longest_sides[0] &&
-                            2 * own_.block.volume() <= max_threads_per_block;
+    const bool can_double = allows_wider && can_try_double_width();
     if (can_halve && tester_.passes(with_width(width / 2, false))) return Division::by_block;
     if (can_halve && tester_.passes(with_width(width / 2, true))) return Division::by_thread;
     if (can_double && tester_.passes(with_width(2 * width, true))) return Division::by_thread;
