@@ -130,6 +130,19 @@ TEST_F(InitFromCapture, IndicesStayWithinWhatTheProgramAllocated) {
   EXPECT_EQ(spec["args"][2]["count"], "max(n, 800)");
 }
 
+TEST_F(InitFromCapture, IntegersThatLookLikeAPointerAreData) {
+  const std::uint64_t keys = program.allocate(floats(4) + raw(std::vector{5, 1}));
+  const Json spec = init("int n, int* keys", "if (i < n) keys[i] += 1;", {{1}, {32}}, {raw(4), raw(keys)});
+  EXPECT_EQ(spec["args"][1]["count"], "n");
+}
+
+TEST_F(InitFromCapture, ACountCoversAllThatTheRealLaunchReaches) {
+  // Made-up sizes never come near the real length, above which the kernel reads a second half.
+  const Json spec = init("int n, const float* x, float* y", "if (i < n) y[i] = n > 100000 ? x[n + i] : x[i];",
+                         {{512}, {256}}, {raw(131072), floats(262144), floats(131072)});
+  EXPECT_EQ(spec["args"][1]["count"], 262144);
+}
+
 TEST_F(InitFromCapture, AnotherKernelsCaptureIsRefused) {
   init("float* y", "y[i] += 1;", {{8}, {64}}, {floats(512)});
   write("k.cu", kernel());

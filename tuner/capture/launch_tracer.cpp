@@ -56,6 +56,23 @@ bool LaunchTracer::loops_over_grid() const {
   return own_accesses(1) > 2 * own_accesses(very_many_threads / launch_.block.x) + 1;
 }
 
+std::int64_t LaunchTracer::bytes_reached(std::size_t argument, std::size_t offset) const {
+  const auto last_of = [](Dims dims) { return Dims{dims.x - 1, dims.y - 1, dims.z - 1}; };
+  std::int64_t bytes = 0;
+  for (const Dims& block : {origin, last_of(launch_.grid)}) {
+    for (const Dims& thread : {origin, last_of(launch_.block)}) {
+      for (const TracedAccess& access : accesses(launch_, block, thread)) {
+        if (!access.offset || access.may_be_skipped || access.target >= pointers_.size()) continue;
+        const ArgumentPointer& pointer = pointers_[access.target];
+        const std::int64_t end = *access.offset + access.bytes;
+        if (pointer.argument == argument && pointer.offset == offset && end <= room_[access.target])
+          bytes = std::max(bytes, end);
+      }
+    }
+  }
+  return bytes;
+}
+
 std::vector<LaunchTracer::BlockResult> LaunchTracer::block_results() const {
   const unsigned blocks = very_many_threads / launch_.block.x;
   const auto first_writes = [&](unsigned block) {

@@ -40,8 +40,8 @@ class RuleFitter {
     tie_block_to_sizes();
     const bool loops = extent().size() == 1 && own_.shape.grid.volume() == own_.shape.grid.x &&
                        inferred_.compiled->kernel.blocks.reads_grid_size && tracer_.loops_over_grid();
-    const bool is_confirmed =
-        (loops ? fit_grid_stride_loop() : fit_grid()) && !writes_past_a_count() && has_usable_axes();
+    const bool is_confirmed = (loops ? fit_grid_stride_loop() : fit_grid()) && !writes_past_a_count() &&
+                              !reaches_past_a_count() && has_usable_axes();
     if (is_confirmed) {
       require_whole_blocks();
     } else {
@@ -177,6 +177,21 @@ class RuleFitter {
                     (from < to && !region.after.empty() && sample(region.before) != sample(region.after));
     });
     return has_changed;
+  }
+
+  /// A count is fitted to made-up sizes. Those can break a relation that the kernel needs between two
+  /// arguments, so each count is held against a trace of the real launch.
+  [[nodiscard]] bool reaches_past_a_count() const {
+    bool is_past = false;
+    for_each_input([&](std::size_t parameter, const KernelInput& input) {
+      if (!input.field.is_pointer || !input.position) return;
+      const auto& formula = inferred_.shape.counts[*input.position];
+      const std::int64_t count = formula ? values_.of(formula->text).value_or(0) : 0;
+      const auto width = static_cast<std::int64_t>(info(input.field.element.value_or(Element::uint8)).bytes);
+      is_past =
+          is_past || (count > 0 && tracer_.bytes_reached(parameter, input.field.offset) > count * width);
+    });
+    return is_past;
   }
 
   bool is_in_launch(const std::string& name) {
