@@ -122,11 +122,22 @@ TEST_F(Captures, TakeTypesFromTheSignatureAndCompareAGuessExactly) {
   EXPECT_TRUE(untyped.buffers[1].check.is_exact);
 }
 
-TEST_F(Captures, IntegersThatLookLikeAPointerAreStillVaried) {
-  const std::uint64_t indices = program.allocate(raw(program.allocate(floats)) + raw(std::vector{5, 1}));
-  const CapturedLaunch launch = program.launch(shape, {raw(indices)});
-  EXPECT_EQ(spec_of(program.capture("_Z1kPi", {launch})).buffers[0].data.kind, Data::Kind::range);
-  EXPECT_EQ(spec_of(program.capture("_Z1kPc", {launch})).buffers[0].data.kind, Data::Kind::file);
+TEST_F(Captures, WordsThatLookLikePointersAreVariedOnlyIfTheKernelReadsThemAsNumbers) {
+  const std::uint64_t words = program.allocate(raw(program.allocate(floats)) + raw(std::vector{5, 1}));
+  const CapturedLaunch launch = program.launch(shape, {raw(words)});
+  const auto is_varied = [&](const std::string& symbol, std::string_view load) {
+    const std::string ptx = fmt::format(
+        ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry {}(.param .u64 p) {{\n"
+        ".reg .b32 %r<2>;\n.reg .b64 %rd<3>;\nld.param.u64 %rd1, [p];\n{};\n"
+        "st.global.f32 [%rd1+8], %r1;\nret;\n}}\n",
+        symbol, load);
+    const Capture capture = program.capture(symbol, {launch}, load.empty() ? "no PTX" : ptx);
+    return spec_of(capture).buffers[0].data.kind != Data::Kind::file;
+  };
+  EXPECT_TRUE(is_varied("_Z1kPi", "ld.global.u32 %r1, [%rd1]"));
+  EXPECT_FALSE(is_varied("_Z1kPi", "ld.global.u64 %rd2, [%rd1]"));
+  EXPECT_FALSE(is_varied("_Z1kP4Node", "ld.global.u32 %r1, [%rd1]"));
+  EXPECT_FALSE(is_varied("_Z1kPi", ""));
 }
 
 TEST_F(Captures, APoolIsCutAtItsArraysAndStaysInPlace) {
@@ -186,23 +197,6 @@ TEST(LaunchSampler, TakesFewOfManyLaunchesWithALateOneAndEachNewSize) {
   EXPECT_EQ(kept.front().number, 1);
   EXPECT_GT(kept.back().number, 50'000);
   EXPECT_THAT(kept, testing::Contains(testing::Field(&CapturedLaunch::number, 5000)));
-}
-
-TEST(LaunchSampler, SpendsLessOnLaunchesThatRepeatAndStillTakesALateOne) {
-  const auto captured_numbers = [](bool data_changes) {
-    LaunchSampler sampler;
-    std::vector<CapturedLaunch> kept;
-    std::vector<std::int64_t> numbers;
-    for (std::int64_t number = 1; number <= 1000; ++number) {
-      if (!sampler.is_due({}, {})) continue;
-      numbers.push_back(number);
-      sampler.charge(0.03, add_launch(kept, {.arguments = {raw(data_changes ? number : 0)}}));
-    }
-    return numbers;
-  };
-  EXPECT_GT(captured_numbers(true).back(), 800);
-  EXPECT_GT(captured_numbers(false).back(), 500);
-  EXPECT_LT(2 * captured_numbers(false).size(), captured_numbers(true).size());
 }
 
 TEST(CallSite, IsTheScriptsLineAndNotThePackages) {

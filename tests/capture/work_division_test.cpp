@@ -39,13 +39,15 @@ class Division : public testing::Test, public ShapeTester {
   [[nodiscard]] Retuning advice_for(Dims block, std::int64_t doublings = 0) const {
     const SizeReport report{.trials = {Trial{place(block, doublings).launch}, Trial{place(own.block).launch}},
                             .baseline = 1};
-    return advise({.launches = {{.shape = own, .site = "app.cu:12"}}}, kernel.blocks, division, report);
+    return advise({.launches = {{.shape = own, .site = "app.cu:12"}}}, kernel.blocks, division, report,
+                  has_made_up_data);
   }
 
   const Gpu gpu = describe_gpu("h100");
   KernelInfo kernel{.blocks = {.block_rank = 3, .reads_grid_size = true}};
   std::function<bool(const Shape&)> is_right;
   std::function<double(const Shape&)> time = [](const Shape&) { return 10.0; };
+  bool has_made_up_data = true;
   Shape own;
   WorkDivision division;
   Spec spec;
@@ -62,6 +64,9 @@ TEST_F(Division, AThreadForEachItemKeepsItsThreadsAndMayRoundUp) {
   EXPECT_EQ(advice.site, "app.cu:12");
   EXPECT_EQ(advice.baseline().launch.config.block.x, 256);
   EXPECT_EQ(advice.best, 1);
+  EXPECT_THAT(advice.evidence, mentions("and on made-up data"));
+  has_made_up_data = false;
+  EXPECT_THAT(advice_for({384}).evidence, mentions("but on no other data"));
 }
 
 TEST_F(Division, OnlyASmallProvedLaunchIsSpreadOverPartsOfWarps) {
@@ -128,6 +133,7 @@ TEST_F(Division, NoBlockIsTriedThatTheCodeRulesOut) {
 }
 
 TEST_F(Division, ALoopThatFailsWithAWiderBlockIsSearchedWithNoneWider) {
+  kernel.resources.static_shared_bytes = 4;
   is_right = [](const Shape& shape) { return shape.block.x <= 256; };
   time = [](const Shape& shape) { return 1e7 / static_cast<double>(threads(shape)); };
   EXPECT_TRUE(divide({{512}, {256}}).loops_over_grid);

@@ -136,11 +136,22 @@ TEST_F(InitFromCapture, IntegersThatLookLikeAPointerAreData) {
   EXPECT_EQ(spec["args"][1]["count"], "n");
 }
 
+TEST_F(InitFromCapture, PointersInAWorkspaceOfFloatsAreRefused) {
+  init("const float* w, float* y", "y[i] = w[i];", {{1}, {1}}, {raw(program.allocate(floats(4))), floats(1)});
+  write("k.cu", "extern \"C\" __global__ void k(const float* w, float* y) { *y = **(float* const*)w; }");
+  EXPECT_THAT(run("init k.cu --capture captures/k").err, mentions("'w'", "holds pointers"));
+}
+
 TEST_F(InitFromCapture, ACountCoversAllThatTheRealLaunchReaches) {
   // Made-up sizes never come near the real length, above which the kernel reads a second half.
   const Json spec = init("int n, const float* x, float* y", "if (i < n) y[i] = n > 100000 ? x[n + i] : x[i];",
                          {{512}, {256}}, {raw(131072), floats(262144), floats(131072)});
   EXPECT_EQ(spec["args"][1]["count"], 262144);
+
+  // Here the last thread with work is in the middle of a block.
+  const Json halo = init("int n, const float* x, float* y", "if (i < n) y[i] = n > 100000 ? x[i + 8] : x[i];",
+                         {{513}, {256}}, {raw(131172), floats(131180), floats(131172)});
+  EXPECT_EQ(halo["args"][1]["count"], 131180);
 }
 
 TEST_F(InitFromCapture, AnotherKernelsCaptureIsRefused) {

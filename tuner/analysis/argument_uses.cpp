@@ -144,6 +144,8 @@ class UseFinder {
     mark(address.data, &ArgumentUse::holds_indices);
     mark(address.pointers, &ArgumentUse::is_address);
     if (access.op != Op::store) mark(address.pointers, &ArgumentUse::is_read);
+    if (access.op != Op::store && access.type.bits >= 64 && !float_type_of(access))
+      mark(address.pointers, &ArgumentUse::may_load_pointers);
     for_each(access.op != Op::load ? address.pointers : FieldSet(), [&](ArgumentUse& use) {
       use.is_written = true;
       use.written_floats.insert(float_type_of(access));
@@ -154,7 +156,8 @@ class UseFinder {
       const Origins stored = origins_of(access.inputs[i]);
       if (stored.memory || !access.type.is_integer()) continue;
       mark(stored.arguments, &ArgumentUse::steers);
-      for_each(stored.pointers, [](ArgumentUse& use) { use.is_read = use.is_written = true; });
+      for_each(stored.pointers,
+               [](ArgumentUse& use) { use.is_read = use.is_written = use.may_load_pointers = true; });
     }
   }
 
@@ -231,9 +234,10 @@ ArgumentUse use_of(const std::vector<ArgumentUse>& uses, std::size_t parameter, 
   for (const ArgumentUse& use : uses) {
     if (use.parameter != parameter || use.offset >= offset + bytes || offset >= use.offset + use.bytes)
       continue;
-    for (const auto flag : {&ArgumentUse::steers, &ArgumentUse::is_bound, &ArgumentUse::is_address,
-                            &ArgumentUse::is_read, &ArgumentUse::is_written, &ArgumentUse::holds_indices,
-                            &ArgumentUse::bounds_loops, &ArgumentUse::writes_surface})
+    for (const auto flag :
+         {&ArgumentUse::steers, &ArgumentUse::is_bound, &ArgumentUse::is_address, &ArgumentUse::is_read,
+          &ArgumentUse::is_written, &ArgumentUse::may_load_pointers, &ArgumentUse::holds_indices,
+          &ArgumentUse::bounds_loops, &ArgumentUse::writes_surface})
       joined.*flag = joined.*flag || use.*flag;
     if (use.texture_access != nullptr) joined.texture_access = use.texture_access;
     if (use.surface_access != nullptr) joined.surface_access = use.surface_access;

@@ -25,6 +25,7 @@ struct ArgumentUse {
   bool is_address = false;
   bool is_read = false;
   bool is_written = false;
+  bool may_load_pointers = false;  // A 64-bit integer is read through it.
   bool holds_indices = false;      // What is read through it reaches an address.
   bool bounds_loops = false;       // What is read through it decides how often a loop runs.
   std::set<double> compared_with;  // What is read through it is compared with these constants.

@@ -36,7 +36,7 @@ class AdviceWriter {
         doublings_(value_of(winner.config.params, grid_doublings).value_or(0)),
         advice_(advice) {}
 
-  void write(const BlockAnalysis& blocks) {
+  void write(const BlockAnalysis& blocks, bool has_made_up_data) {
     const Dims& block = winner_.config.block;
     const std::string grid = division_.kind == WorkDivision::Kind::by_thread ? grid_code() : "grid";
     const std::string shared = shared_code();
@@ -48,7 +48,7 @@ class AdviceWriter {
     if (winner_.config.bounds.are_set()) add_bounds(keeps_launch);
     advice_.is_proved = doublings_ == 0 && (keeps_launch || blocks.proves(block, own_.block)) &&
                         threads_of(winner_.grid, block) == threads_of(own_.grid, own_.block);
-    advice_.evidence = advice_.is_proved ? proof(blocks) : tests(blocks);
+    advice_.evidence = advice_.is_proved ? proof(blocks) : tests(blocks, has_made_up_data);
     if (keeps_launch) advice_.evidence = "proved, because the same threads run the same PTX";
     add_other_needs(blocks.proves(block, own_.block));
   }
@@ -108,12 +108,13 @@ class AdviceWriter {
             : "");
   }
 
-  [[nodiscard]] std::string tests(const BlockAnalysis& blocks) const {
+  [[nodiscard]] std::string tests(const BlockAnalysis& blocks, bool has_made_up_data) const {
     const std::size_t launches = capture_.launches.size();
     return fmt::format(
-        "tested on {} and on made-up data, with floats equal to within rounding; it is not proved, because "
+        "tested on {}{}, with floats equal to within rounding; it is not proved, because "
         "{}",
         launches == 1 ? "the captured launch" : fmt::format("{} captured launches", launches),
+        has_made_up_data ? " and on made-up data" : ", but on no other data",
         blocks.proves(winner_.config.block, own_.block) ? "it changes the number of threads" : blocks.reason);
   }
 
@@ -149,14 +150,15 @@ class AdviceWriter {
 }  // namespace
 
 Retuning advise(const Capture& capture, const BlockAnalysis& blocks, const WorkDivision& division,
-                const SizeReport& report) {
+                const SizeReport& report, bool has_made_up_data) {
   using enum Retuning::Verdict;
   Retuning advice{.verdict = faster, .trials = report.trials, .site = capture.launches.front().site};
   std::swap(advice.trials.front(), advice.trials[report.baseline]);
   const auto passing = std::ranges::count(report.trials, Status::ok, &Trial::status);
   if (report.best != report.baseline) {
     advice.best = report.best == 0 ? report.baseline : report.best;
-    AdviceWriter(capture, division, report.trials[report.best].launch, advice).write(blocks);
+    AdviceWriter(capture, division, report.trials[report.best].launch, advice)
+        .write(blocks, has_made_up_data);
   } else if (report.needed_budget > 0) {
     advice.verdict = skipped;
     advice.reason = report.lack_of_time();

@@ -31,17 +31,17 @@ bool LaunchSampler::is_due(const Shape& shape, const std::vector<std::string>& a
   return true;
 }
 
-void LaunchSampler::charge(double seconds, bool was_new) {
-  if (seconds < (was_new ? 0.05 : 0.005)) next_ = launches_ + (launches_ + 3) / 4;
+void LaunchSampler::charge(double seconds) {
+  if (seconds < 0.05) next_ = launches_ + (launches_ + 3) / 4;
   if (seconds > 0.5) next_ = 4 * launches_;
 }
 
-bool add_launch(std::vector<CapturedLaunch>& launches, CapturedLaunch latest) {
+void add_launch(std::vector<CapturedLaunch>& launches, CapturedLaunch latest) {
   const auto is_repeat = [&](const CapturedLaunch& other) {
     return other.shape == latest.shape && other.arguments == latest.arguments &&
            other.regions == latest.regions;
   };
-  if (std::ranges::any_of(launches, is_repeat)) return false;
+  if (std::ranges::any_of(launches, is_repeat)) return;
   const std::size_t most = latest.bytes() > 256 * mebibyte ? 3 : 6;
   launches.push_back(std::move(latest));
   // Launches with a shape of their own are kept first, then those with arguments of their own, then the
@@ -54,7 +54,6 @@ bool add_launch(std::vector<CapturedLaunch>& launches, CapturedLaunch latest) {
   };
   while (launches.size() > most)
     launches.erase(std::ranges::min_element(launches.begin() + 1, launches.end() - 1, {}, worth));
-  return true;
 }
 
 }  // namespace autotune

@@ -11,7 +11,7 @@ namespace autotune {
 
 /// Chooses which launches of one kernel to capture. A program runs once and never says which launch is its
 /// last, so this takes the first, those that differ from it, and then ever fewer. Call `is_due` for each
-/// launch, and after a capture `add_launch`, which keeps only a varied few, and `charge`.
+/// launch, `charge` after a capture, and `add_launch` to keep only a varied few.
 class LaunchSampler {
  public:
   /// Whether the next launch's arguments matter. Reading them takes time, so only early launches' do.
@@ -20,9 +20,8 @@ class LaunchSampler {
   /// Counts a launch. `arguments` is empty unless they were wanted.
   bool is_due(const Shape& shape, const std::vector<std::string>& arguments);
 
-  /// The longer that a capture took, the later the next one comes. One that showed nothing new gets less
-  /// time.
-  void charge(double seconds, bool was_new);
+  /// The longer that a capture took, the later the next one comes.
+  void charge(double seconds);
 
   [[nodiscard]] std::int64_t launches() const { return launches_; }
 
@@ -35,7 +34,7 @@ class LaunchSampler {
 };
 
 /// Adds a launch. If there are then too many, it drops the one that says least, which is never the first or
-/// the latest. Returns false, and adds nothing, if one that is kept has the same arguments and data.
-bool add_launch(std::vector<CapturedLaunch>& launches, CapturedLaunch latest);
+/// the latest.
+void add_launch(std::vector<CapturedLaunch>& launches, CapturedLaunch latest);
 
 }  // namespace autotune

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "analysis/coverage.hpp"
+
 namespace autotune {
 namespace {
 
@@ -11,6 +13,8 @@ using analysis::TracedAccess;
 
 /// So many threads leave most of them with no work, and an index of four times that still fits an `int`.
 constexpr unsigned very_many_threads = 1U << 28U;
+
+constexpr std::uint64_t most_steps = 200'000;
 
 }  // namespace
 
@@ -34,7 +38,6 @@ analysis::TracedLaunch LaunchTracer::with_blocks(unsigned blocks) const {
 
 std::vector<TracedAccess> LaunchTracer::accesses(const analysis::TracedLaunch& launch, Dims block,
                                                  Dims thread) const {
-  constexpr std::uint64_t most_steps = 200'000;
   std::vector<TracedAccess> all = tracer_.run(launch, block, thread, {most_steps}).accesses;
   std::erase_if(all, [](const TracedAccess& access) { return access.is_shared; });
   return all;
@@ -56,21 +59,28 @@ bool LaunchTracer::loops_over_grid() const {
   return own_accesses(1) > 2 * own_accesses(very_many_threads / launch_.block.x) + 1;
 }
 
-std::int64_t LaunchTracer::bytes_reached(std::size_t argument, std::size_t offset) const {
-  const auto last_of = [](Dims dims) { return Dims{dims.x - 1, dims.y - 1, dims.z - 1}; };
-  std::int64_t bytes = 0;
-  for (const Dims& block : {origin, last_of(launch_.grid)}) {
-    for (const Dims& thread : {origin, last_of(launch_.block)}) {
-      for (const TracedAccess& access : accesses(launch_, block, thread)) {
-        if (!access.offset || access.may_be_skipped || access.target >= pointers_.size()) continue;
-        const ArgumentPointer& pointer = pointers_[access.target];
-        const std::int64_t end = *access.offset + access.bytes;
-        if (pointer.argument == argument && pointer.offset == offset && end <= room_[access.target])
-          bytes = std::max(bytes, end);
-      }
+std::vector<LaunchTracer::Reach> LaunchTracer::reaches() const {
+  const auto is_work = [](const TracedAccess& access) { return access.is_own_work(); };
+  analysis::Coordinates last = threads_of(launch_.grid, launch_.block);
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto extent = analysis::find_work_extent(tracer_, launch_, axis, is_work);
+    if (extent && extent->threads)
+      last.at(axis) = std::clamp<std::int64_t>(*extent->threads, 1, last.at(axis));
+    --last.at(axis);
+  }
+  std::vector<Reach> reaches;
+  reaches.reserve(pointers_.size());
+  for (const ArgumentPointer& pointer : pointers_) reaches.push_back({pointer});
+  for (const analysis::Coordinates& thread : {analysis::Coordinates{}, last}) {
+    for (const TracedAccess& access : analysis::trace_at(tracer_, launch_, thread, {most_steps}).accesses) {
+      if (access.is_shared || !access.offset || access.may_be_skipped || access.target >= reaches.size())
+        continue;
+      // An access beyond the allocation lies on a path that the real launch did not take.
+      if (const std::int64_t end = *access.offset + access.bytes; end <= room_[access.target])
+        reaches[access.target].bytes = std::max(reaches[access.target].bytes, end);
     }
   }
-  return bytes;
+  return reaches;
 }
 
 std::vector<LaunchTracer::BlockResult> LaunchTracer::block_results() const {

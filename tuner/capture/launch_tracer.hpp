@@ -20,8 +20,13 @@ class LaunchTracer {
   /// Whether a thread does more when the grid has fewer blocks along x.
   [[nodiscard]] bool loops_over_grid() const;
 
-  /// How many bytes from that pointer on the threads at the launch's corners use, within its allocation.
-  [[nodiscard]] std::int64_t bytes_reached(std::size_t argument, std::size_t offset) const;
+  /// How far the launch reaches past a pointer among its arguments. Only its first and last working threads
+  /// are traced, so the real launch may reach further.
+  struct Reach {
+    ArgumentPointer pointer;
+    std::int64_t bytes = 0;
+  };
+  [[nodiscard]] std::vector<Reach> reaches() const;
 
   /// A buffer in which even a block with no work leaves a result, such as a partial sum.
   struct BlockResult {

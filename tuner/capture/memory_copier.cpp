@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/blocked_signals.hpp"
 #include "support/errors.hpp"
 #include "support/limits.hpp"
 #include "support/text.hpp"
@@ -84,7 +85,12 @@ MemoryCopier::PendingChunk MemoryCopier::start_chunk(std::size_t region, std::ui
 
   const auto words = std::span(chunk.buffer).first(source.array ? 0 : bytes / sizeof(std::uint64_t));
   const std::string scanned_hash = pass == Pass::results ? source.before.at(offset / chunk_bytes) : "";
-  chunk.stored = std::async([this, contents, words, scanned_hash] {
+  // A thread is not worth starting for a small chunk. The program's signals must not land on one.
+  constexpr std::size_t small_chunk = mebibyte / 4;
+  const auto policy =
+      bytes <= small_chunk ? std::launch::deferred : std::launch::async | std::launch::deferred;
+  const BlockedSignals blocked;
+  chunk.stored = std::async(policy, [this, contents, words, scanned_hash] {
     StoredChunk stored{store_.add({contents.data(), contents.size()})};
     if (stored.hash == scanned_hash) return stored;
     const auto first = std::ranges::find_if(words, [&](std::uint64_t word) { return may_be_pointer(word); });
@@ -105,13 +111,14 @@ void MemoryCopier::finish_oldest(std::deque<PendingChunk>& pending, Pass pass) {
 }
 
 void MemoryCopier::require_room_for_new_regions() {
-  if (std::exchange(regions_with_room_, launch_.regions.size()) == launch_.regions.size()) return;
+  if (regions_with_disk_room_ == launch_.regions.size()) return;
+  regions_with_disk_room_ = launch_.regions.size();
   const std::uint64_t bytes = launch_.bytes();
   if (bytes > max_captured_bytes) {
     throw Refusal("it can reach {} of memory, and the limit is {}; use a smaller input", format_bytes(bytes),
                   format_bytes(max_captured_bytes));
   }
-  store_.require_room(bytes - std::exchange(bytes_with_room_, bytes));
+  store_.require_room(bytes - std::exchange(bytes_with_disk_room_, bytes));
 }
 
 void MemoryCopier::copy_regions(Pass pass) {

@@ -76,8 +76,8 @@ class MemoryCopier {
   ProgramMemory& memory_;
   ChunkStore& store_;
   CapturedLaunch& launch_;
-  std::size_t regions_with_room_ = 0;
-  std::uint64_t bytes_with_room_ = 0;
+  std::size_t regions_with_disk_room_ = 0;  // The free disk has been checked for this many.
+  std::uint64_t bytes_with_disk_room_ = 0;
   std::map<std::uint64_t, std::size_t> allocations_;  // It gives a region's index by its address.
   std::bitset<1U << 16U> mapped_zones_;               // A zone is 4 GiB of addresses.
   std::unordered_map<std::uint64_t, int> misses_;     // It counts, for each page, the words that led nowhere.

@@ -1,6 +1,5 @@
 #include "capture/pointer_uses.hpp"
 
-#include "analysis/argument_uses.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
@@ -18,10 +17,9 @@ std::optional<Element> pointee_of(std::string_view type) {
 
 }  // namespace
 
-bool may_hold_pointers(std::optional<Element> element) {
-  if (!element) return true;
-  const ElementInfo& type = info(*element);
-  return !type.is_float() && (type.bytes == 1 || type.bytes == sizeof(void*));
+bool reads_only_numbers(std::optional<Element> declared, const analysis::ArgumentUse& use) {
+  // Programs keep structs of any kind in arrays of bytes.
+  return declared && info(*declared).bytes > 1 && !use.may_load_pointers;
 }
 
 std::vector<PointerUse> find_pointer_uses(const CapturedLaunch& launch, const Compiled& function) {
@@ -39,9 +37,10 @@ std::vector<PointerUse> find_pointer_uses(const CapturedLaunch& launch, const Co
     if (const auto array = launch.array_types.find(pointer.address);
         !element && array != launch.array_types.end())
       element = array->second;
+    const bool has_numbers = is_understood && reads_only_numbers(element, use);
     if (!element && use.written_floats.size() == 1) element = *use.written_floats.begin();
     pointers.push_back({pointer, *region, element, type.ends_with(" const*"),
-                        is_understood && use.is_read && !use.is_written, use.is_written});
+                        is_understood && use.is_read && !use.is_written, use.is_written, has_numbers});
   }
   return pointers;
 }

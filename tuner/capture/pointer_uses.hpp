@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "analysis/argument_uses.hpp"
 #include "capture/capture.hpp"
 #include "core/compiled.hpp"
 
@@ -16,10 +17,13 @@ struct PointerUse {
   bool is_const = false;
   bool is_only_read = false;  // The PTX shows that.
   bool is_written = false;    // The PTX shows that too, and with none, neither is known.
+  bool reads_only_numbers = false;
 };
 
-/// Whether memory that a kernel takes as this type can hold pointers. Two indices in a row may look like one.
-bool may_hold_pointers(std::optional<Element> element);
+/// Two small integers in a row can look like an address, so a capture may find pointers in an array of
+/// numbers. This says whether a kernel's code, all of which must be understood, shows that it reads only
+/// numbers there. The `declared` type must agree, since a kernel may copy a struct's pointers in pieces.
+bool reads_only_numbers(std::optional<Element> declared, const analysis::ArgumentUse& use);
 
 /// Lists the words of the arguments that point into captured memory.
 std::vector<PointerUse> find_pointer_uses(const CapturedLaunch& launch, const Compiled& function);

@@ -164,8 +164,9 @@ class ReplaySpecWriter {
       memory.is_known_output = buffer.is_compared();
     }
     // A pool's part may go on past its array, into memory of any type.
-    const bool holds_pointers =
-        region.holds_pointers && (part.range != region.range || may_hold_pointers(known));
+    const bool has_only_numbers = part.range == region.range && !uses.empty() &&
+                                  std::ranges::all_of(uses, &PointerUse::reads_only_numbers);
+    const bool holds_pointers = region.holds_pointers && !has_only_numbers;
     choose_data(holds_pointers, summarize_values(before + after, buffer.element), before, buffer);
   }
 

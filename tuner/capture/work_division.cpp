@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace autotune {
 namespace {
@@ -36,10 +37,7 @@ class DivisionFinder {
     } else {
       division.kind = division.loops_over_grid ? Division::by_thread : kind_by_trial(division.allows_wider);
     }
-    // If a wider block overruns shared memory, it would fault again with each grid of the search.
-    if (division.loops_over_grid && division.allows_wider && can_try_double_width() &&
-        !kernel_.blocks.proves(own_.block, own_.block))
-      division.allows_wider = tester_.passes(with_width(2 * own_.block.x, true));
+    if (division.loops_over_grid && division.allows_wider) division.allows_wider = !fails_when_wider();
     if (division.kind == Division::by_block) division.allows_narrower = loops_over_block();
     for (int axis = 0; axis < 3 && division.kind == Division::by_thread; ++axis) {
       division.has_bounds_check.at(axis) =
@@ -65,10 +63,18 @@ class DivisionFinder {
     return shape;
   }
 
-  /// A block that the code rules out is never tuned, and is likely to fault, which costs a new worker.
+  /// Whether the kernel's code allows twice the width. A block that it rules out is likely to fault, which
+  /// costs a new worker.
   [[nodiscard]] bool can_try_double_width() const {
     return 2 * own_.block.x <= kernel_.blocks.longest_sides[0] &&
-           2 * own_.block.volume() <= max_threads_per_block;
+           std::cmp_less_equal(2 * own_.block.volume(), kernel_.resources.max_threads);
+  }
+
+  /// A wider block may overrun a static shared array, and would then fault again with each grid of the
+  /// search.
+  bool fails_when_wider() {
+    return kernel_.resources.static_shared_bytes > 0 && own_.shared_bytes == 0 && can_try_double_width() &&
+           !tester_.passes(with_width(2 * own_.block.x, true));
   }
 
   /// Threads that had no work can be left out too. Only a loop makes the launch slower when they are.

@@ -175,9 +175,9 @@ void Capturer::after_launch(HeldLaunch& held, bool succeeded) {
       held.copier.value().copy_results();
       const std::scoped_lock lock(mutex_);
       queued_us_ = 0;
-      const bool is_new = add_launch(kernel.capture.launches, std::move(held.launch));
-      kernel.sampler.charge(held.copying_seconds + seconds_since(start), is_new);
-      if (is_new) replace_private_file(kernel.file, format_json(json_of(kernel.capture)));
+      kernel.sampler.charge(held.copying_seconds + seconds_since(start));
+      add_launch(kernel.capture.launches, std::move(held.launch));
+      replace_private_file(kernel.file, format_json(json_of(kernel.capture)));
     }
   } catch (const Error& error) {
     note_failure(kernel, shape, error.what(), true);

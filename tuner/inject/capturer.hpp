@@ -69,7 +69,7 @@ class Capturer {
   Recorder& recorder_;
   const std::atomic<int>& stream_captures_;
   std::filesystem::path folder_;
-  ChunkStore store_;  // Only the thread that has paused the others uses it.
+  ChunkStore store_;  // It is used only while the program's other threads are paused.
   Allowance first_launches_{10, 0.25};
 
   std::mutex mutex_;  // It guards what follows.

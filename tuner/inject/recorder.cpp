@@ -1,12 +1,12 @@
 #include "inject/recorder.hpp"
 
-#include <csignal>
 #include <memory>
 #include <thread>
 
 #include "capture/run/request.hpp"
 #include "gpu/query.hpp"
 #include "inject/overwrite_check.hpp"
+#include "support/blocked_signals.hpp"
 
 namespace autotune::inject {
 namespace {
@@ -61,12 +61,8 @@ void Recorder::start() {
   (void)std::atexit([] { recorder->finish(); });
 
   // The program's signals must not land on our thread.
-  sigset_t all;
-  sigset_t own;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &own);
+  const BlockedSignals blocked;
   std::thread(&Recorder::publish_regularly, this).detach();
-  pthread_sigmask(SIG_SETMASK, &own, nullptr);
 }
 
 void Recorder::begin_launch(std::uint32_t id, const LaunchCall* call) {

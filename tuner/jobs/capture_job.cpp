@@ -6,6 +6,7 @@
 #include "analysis/symbol_names.hpp"
 #include "capture/capture_file.hpp"
 #include "capture/launch_tracer.hpp"
+#include "core/test_data.hpp"
 #include "support/hash.hpp"
 
 namespace autotune {
@@ -52,6 +53,12 @@ CaptureJob::CaptureJob(const Capture& capture, Executor& executor, Compilers* co
     job.other_launches.emplace_back(spec_with_rule(other, gpu)).name =
         fmt::format("the program's launch {}, {}", other.number, to_string(other.shape));
   }
+}
+
+Retuning CaptureJob::advice(const SizeReport& report) const {
+  const auto is_made_up = [](const Buffer& buffer) { return varies(buffer, TestData::Kind::wide); };
+  return advise(capture_, kernel_.own().kernel.blocks, division_, report,
+                std::ranges::any_of(job.spec.buffers, is_made_up));
 }
 
 std::optional<AppliedWinner> CaptureJob::keep_winner(const SizeReport& report,

@@ -23,9 +23,7 @@ class CaptureJob {
   CaptureJob(const CaptureJob&) = delete;
   CaptureJob& operator=(const CaptureJob&) = delete;
 
-  [[nodiscard]] Retuning advice(const SizeReport& report) const {
-    return advise(capture_, kernel_.own().kernel.blocks, division_, report);
-  }
+  [[nodiscard]] Retuning advice(const SizeReport& report) const;
 
   /// Stores the winner that `run --apply` may use at this launch, in place of any earlier one. Returns it, if
   /// there is one. Throws BadInput if the folder cannot be written.

@@ -179,17 +179,20 @@ class RuleFitter {
     return has_changed;
   }
 
-  /// A count is fitted to made-up sizes. Those can break a relation that the kernel needs between two
-  /// arguments, so each count is held against a trace of the real launch.
+  /// Whether the real launch uses more of a buffer than its count says. A count is fitted to made-up sizes,
+  /// and those miss a branch such as `if (n > 100000)`.
   [[nodiscard]] bool reaches_past_a_count() const {
+    const std::vector<LaunchTracer::Reach> reaches = tracer_.reaches();
     bool is_past = false;
     for_each_input([&](std::size_t parameter, const KernelInput& input) {
       if (!input.field.is_pointer || !input.position) return;
       const auto& formula = inferred_.shape.counts[*input.position];
       const std::int64_t count = formula ? values_.of(formula->text).value_or(0) : 0;
       const auto width = static_cast<std::int64_t>(info(input.field.element.value_or(Element::uint8)).bytes);
-      is_past =
-          is_past || (count > 0 && tracer_.bytes_reached(parameter, input.field.offset) > count * width);
+      for (const auto& [pointer, bytes] : reaches) {
+        if (pointer.argument == parameter && pointer.offset == input.field.offset && count > 0)
+          is_past = is_past || bytes > count * width;
+      }
     });
     return is_past;
   }

@@ -101,7 +101,9 @@ class CapturedArgumentWriter {
       return;
     }
     const CapturedRegion& region = launch_.regions[*index];
-    if (region.holds_pointers && input.is_used && may_hold_pointers(input.field.element))
+    const bool has_only_numbers =
+        analysis::is_understood(inferred_.code) && reads_only_numbers(input.field.element, input.use);
+    if (region.holds_pointers && input.is_used && !has_only_numbers)
       refuse(name, "points to memory that holds pointers");
     if (const auto twin = buffers_.find(address); twin != buffers_.end()) {
       if (json.value("access", "in") != twin->second.json->value("access", "in"))
