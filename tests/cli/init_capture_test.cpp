@@ -152,6 +152,14 @@ TEST_F(InitFromCapture, ACountCoversAllThatTheRealLaunchReaches) {
   const Json halo = init("int n, const float* x, float* y", "if (i < n) y[i] = n > 100000 ? x[i + 8] : x[i];",
                          {{513}, {256}}, {raw(131172), floats(131180), floats(131172)});
   EXPECT_EQ(halo["args"][1]["count"], 131180);
+
+  // Only the second launch takes the branch.
+  const std::string x = floats(131180);
+  const std::string y = floats(131172);
+  save_capture(program.capture("k", {program.launch({{4}, {256}}, {raw(1000), x, y}),
+                                     program.launch({{513}, {256}}, {raw(131172), x, y})}),
+               folder() / "captures");
+  EXPECT_EQ(json("init k.cu --capture captures/k")["args"][1]["count"], 131180);
 }
 
 TEST_F(InitFromCapture, AnotherKernelsCaptureIsRefused) {

@@ -40,8 +40,9 @@ class RuleFitter {
     tie_block_to_sizes();
     const bool loops = extent().size() == 1 && own_.shape.grid.volume() == own_.shape.grid.x &&
                        inferred_.compiled->kernel.blocks.reads_grid_size && tracer_.loops_over_grid();
+    const auto is_past_a_count = [&](const CapturedLaunch& launch) { return reaches_past_a_count(launch); };
     const bool is_confirmed = (loops ? fit_grid_stride_loop() : fit_grid()) && !writes_past_a_count() &&
-                              !reaches_past_a_count() && has_usable_axes();
+                              std::ranges::none_of(capture_.launches, is_past_a_count) && has_usable_axes();
     if (is_confirmed) {
       require_whole_blocks();
     } else {
@@ -179,15 +180,16 @@ class RuleFitter {
     return has_changed;
   }
 
-  /// Whether the real launch uses more of a buffer than its count says. A count is fitted to made-up sizes,
+  /// Whether a real launch uses more of a buffer than its count says. A count is fitted to made-up sizes,
   /// and those miss a branch such as `if (n > 100000)`.
-  [[nodiscard]] bool reaches_past_a_count() const {
-    const std::vector<LaunchTracer::Reach> reaches = tracer_.reaches();
+  [[nodiscard]] bool reaches_past_a_count(const CapturedLaunch& launch) const {
+    const std::vector<LaunchTracer::Reach> reaches = LaunchTracer(inferred_.code, launch).reaches();
+    const LaunchValues values(inferred_, launch);
     bool is_past = false;
     for_each_input([&](std::size_t parameter, const KernelInput& input) {
       if (!input.field.is_pointer || !input.position) return;
       const auto& formula = inferred_.shape.counts[*input.position];
-      const std::int64_t count = formula ? values_.of(formula->text).value_or(0) : 0;
+      const std::int64_t count = formula ? values.of(formula->text).value_or(0) : 0;
       const auto width = static_cast<std::int64_t>(info(input.field.element.value_or(Element::uint8)).bytes);
       for (const auto& [pointer, bytes] : reaches) {
         if (pointer.argument == parameter && pointer.offset == input.field.offset && count > 0)
