@@ -76,6 +76,8 @@ TEST_F(InitFromCapture, ARuleThatTheLaunchContradictsIsNotServed) {
   const Json spec = init("int n, float* y", "if (i < n) y[i] += 1;", {{8}, {64}}, {raw(5000), floats(5000)});
   EXPECT_EQ(spec["sizes"], Json::parse(R"([{"threads_x": 512}])"));
   EXPECT_EQ(spec["args"][0]["value"], 5000);
+  const Ran tuned = run("--spec k.json --gpu h100");
+  EXPECT_EQ(tuned.status, 0) << "a program may work on a part of a buffer\n" << tuned;
 }
 
 TEST_F(InitFromCapture, AKernelThatReadsTheGridWithNoLoopGetsAllItsBlocks) {

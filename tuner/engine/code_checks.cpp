@@ -141,6 +141,7 @@ class BaselineCheck {
                extent_of(axis, *needed, launched));
       }
     }
+    if (is_given_by_program(axis)) return;
     const auto buffer =
         analysis::find_unwritten_buffer(traced_.tracer, traced_.launch, axis, traced_.buffer_bytes);
     if (!buffer || *buffer >= spec_.buffers.size() || !spec_.buffers[*buffer].is_compared()) return;
@@ -155,6 +156,16 @@ class BaselineCheck {
   }
 
  private:
+  /// Whether the axis's extent is a size such as `threads_x`, for which the program gives its own launch. No
+  /// formula can then be too small, and the program may mean to work on a part of a buffer.
+  [[nodiscard]] bool is_given_by_program(int axis) const {
+    const LaunchRule& rule = spec_.rule;
+    const std::string size =
+        fmt::format("{}_{}", rule.counts_threads ? "threads" : "blocks", axis_name(axis));
+    return std::cmp_less(axis, rule.extent.size()) && rule.extent[static_cast<std::size_t>(axis)] == size &&
+           std::ranges::count(rule.axes, size) > 0;
+  }
+
   [[noreturn]] void refuse(const std::string& fault, const std::string& suggestion) const {
     if (const std::string what = beyond_32_bits(spec_.buffers, traced_.call); !what.empty()) {
       throw BadInput(
