@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(autotune VERSION 0.1.0 LANGUAGES CXX
+project(autotune VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Finds the fastest correct launch configuration of a CUDA kernel")
 
 option(AUTOTUNE_BUILD_TESTS "Build the tests and the benchmarks" ${PROJECT_IS_TOP_LEVEL})
