@@ -1,7 +1,9 @@
 // The frozen files of each format version.
 #include <set>
 
+#include "capture/capture_file.hpp"
 #include "capture/run/run_file.hpp"
+#include "capture/run/winners.hpp"
 #include "cli/stored.hpp"
 #include "profile/profile_json.hpp"
 #include "profile/trials_json.hpp"
@@ -10,6 +12,7 @@ namespace autotune::test {
 namespace {
 
 using Format1 = Cli;
+using Format2 = Cli;
 using Keys = std::set<std::string>;
 
 fs::path frozen(const std::string& name) { return source_root() / "tests/fixtures/format-1" / name; }
@@ -96,6 +99,37 @@ TEST_F(Format1, TheSpecsOpenWholeAndKeepTheirFingerprints) {
     const Ran ran = run_autotune({"--spec", frozen(file), "--budget", "1"});
     EXPECT_EQ(ran.status, 0) << ran;
   }
+}
+
+fs::path frozen2(const std::string& name) { return source_root() / "tests/fixtures/format-2" / name; }
+
+TEST_F(Format2, TheProfileAndTheTrialsOpenWhole) {
+  const fs::path profile = list_files(frozen2("profiles"), ".json").at(0);
+  ASSERT_EQ(run_autotune({"merge", profile, "-o", folder() / "merged.json"}).status, 0);
+  expect_whole(read_json(folder() / "merged.json", max_profile_bytes), frozen_json(profile));
+
+  const std::vector<fs::path> files = list_trials(frozen2("profiles"));
+  ASSERT_EQ(files.size(), 2);
+  for (const fs::path& file : files) {
+    const auto format = [](const auto& trials) { return format_trials(trials); };
+    expect_whole(Json::parse(std::visit(format, read_trials(file))), frozen_json(file));
+  }
+}
+
+TEST_F(Format2, TheShardsMerge) {
+  const Json entry = json("merge '" + frozen2("shards").string() + "'").at("entries").at(0);
+  EXPECT_EQ(entry.at("sizes").size(), 2);
+  const std::vector<StoredTrials> trials = load_trials(profiles(), warn_on_stderr).measured;
+  ASSERT_EQ(trials.size(), 2);
+  for (const StoredTrials& stored : trials) EXPECT_GE(stored.report.trials.size(), 4);
+}
+
+TEST_F(Format2, TheCaptureAndTheWinnerOpenWhole) {
+  expect_whole(json_of(open_captures(frozen2("captures")).at(0)),
+               frozen_json(frozen2("captures/bump/capture.json")));
+  const KernelWinners kernel = stored_winners(frozen2("profiles"), warn_on_stderr).at(0);
+  expect_whole(json_of(kernel), frozen_json(frozen2("profiles/winners") / kernel.file_name()));
+  EXPECT_EQ(read_winner_code(frozen2("profiles"), kernel.winners.at(0)), "made-up code");
 }
 
 }  // namespace
