@@ -105,8 +105,13 @@ fs::path frozen2(const std::string& name) { return source_root() / "tests/fixtur
 
 TEST_F(Format2, TheProfileAndTheTrialsOpenWhole) {
   const fs::path profile = list_files(frozen2("profiles"), ".json").at(0);
-  ASSERT_EQ(run_autotune({"merge", profile, "-o", folder() / "merged.json"}).status, 0);
-  expect_whole(read_json(folder() / "merged.json", max_profile_bytes), frozen_json(profile));
+  // `merge` keeps a profile's path to its project only if the source is there, so the whole project is
+  // copied.
+  const fs::path project = folder() / "project";
+  fs::copy(frozen2(""), project, fs::copy_options::recursive);
+  const fs::path merged = project / "profiles/merged.json";
+  ASSERT_EQ(run_autotune({"merge", project / "profiles" / profile.filename(), "-o", merged}).status, 0);
+  expect_whole(read_json(merged, max_profile_bytes), frozen_json(profile));
 
   const std::vector<fs::path> files = list_trials(frozen2("profiles"));
   ASSERT_EQ(files.size(), 2);
