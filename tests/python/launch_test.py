@@ -119,6 +119,22 @@ class Launch(ScriptedTest):
             except autotune.Refusal as error: print("after Python started" in str(error))""")
         self.assertEqual(lines, ["b'old'", "True"])
 
+    def test_a_relative_path_never_leads_to_another_folders_file(self):
+        (self.project / "other").mkdir()
+        for name in ("one.cubin", "both.cubin", "other/both.cubin", "other/two.cubin"):
+            (self.project / name).write_text(name)
+        time.sleep(0.05)  # A process's start is known only to a clock tick.
+        lines = self.prints("""
+            import os
+            from autotune_cuda._call import read_loaded_file
+            os.chdir("other")
+            for path in ("one.cubin", "two.cubin", os.path.abspath("both.cubin"), "both.cubin", "none.cubin"):
+                try: print(read_loaded_file(path).decode())
+                except autotune.Refusal as error: print(error)""")
+        self.assertEqual(lines[:3], ["one.cubin", "other/two.cubin", "other/both.cubin"])
+        self.assertRegex(lines[3], "may mean .*/both.cubin or .*/other/both.cubin; load it by its absolute")
+        self.assertIn("is no longer there", lines[4])
+
     def test_only_the_copy_of_a_killed_process_is_swept_away(self):
         lines = self.prints("""
             import os

@@ -17,6 +17,7 @@ from autotune_cuda._lookup import Dims, PathLike
 Sides = SupportsIndex | Sequence[SupportsIndex]
 
 START_TIME_FIELD = 19  # It counts the fields of /proc/self/stat that follow the command's name.
+FOLDER_AT_IMPORT = Path("/proc/self/cwd").resolve()  # Path.cwd() would fail in a deleted folder.
 
 
 def dims_of(sides: Sides, name: str) -> Dims:
@@ -65,8 +66,18 @@ def is_recording_graph(stream: Any) -> bool:
     return ask("is_recording_graph", ctypes.c_void_p(handle_of(stream)))
 
 
+def find_loaded_file(path: PathLike) -> Path:
+    """A framework keeps a relative path as it was given, and the script may have changed its folder since."""
+    files = {file.resolve() for file in (FOLDER_AT_IMPORT / path, Path(path)) if file.is_file()}
+    if len(files) != 1:
+        found = "may mean " + " or ".join(sorted(map(str, files))) if files else "is no longer there"
+        raise Refusal(f"the kernel was loaded from {path}, which {found}; load it by its absolute path")
+    return files.pop()
+
+
 def read_loaded_file(path: PathLike) -> bytes:
     """Returns code that a framework loaded from a file. A newer build of it would prove nothing of that."""
+    path = find_loaded_file(path)
     ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[START_TIME_FIELD])
     process_age = time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
     if os.stat(path).st_ctime > time.time() - process_age:
@@ -74,7 +85,7 @@ def read_loaded_file(path: PathLike) -> bytes:
             f"{path} was written after Python started, so it may not be the code that was loaded; restart "
             "Python, or make the kernel from source or from bytes"
         )
-    return Path(path).read_bytes()
+    return path.read_bytes()
 
 
 @dataclass(frozen=True)
