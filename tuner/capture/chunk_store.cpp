@@ -33,6 +33,16 @@ std::string ChunkStore::add(std::string_view bytes) {
   return name;
 }
 
+std::vector<std::uint64_t> ChunkStore::borrow_buffer(std::size_t bytes) {
+  std::vector<std::uint64_t> buffer;
+  if (!spare_buffers_.empty()) {
+    buffer = std::move(spare_buffers_.back());
+    spare_buffers_.pop_back();
+  }
+  buffer.resize(std::max(buffer.size(), bytes / sizeof(std::uint64_t) + 1));
+  return buffer;
+}
+
 void ChunkStore::keep_only(const std::set<std::string>& hashes) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(hashes_, [&](const std::string& name) {

@@ -25,14 +25,16 @@ class ChunkStore {
   /// Deletes all other files.
   void keep_only(const std::set<std::string>& hashes);
 
-  /// Memory to read chunks into. It is kept from one capture to the next, since fresh pages are slow to
-  /// touch.
-  std::vector<std::vector<std::uint64_t>> spare_buffers;
+  /// Lends memory to read a chunk into. It is kept from one capture to the next, since fresh pages are slow
+  /// to touch. Only one thread may borrow and return buffers.
+  std::vector<std::uint64_t> borrow_buffer(std::size_t bytes);
+  void return_buffer(std::vector<std::uint64_t> buffer) { spare_buffers_.push_back(std::move(buffer)); }
 
  private:
   std::filesystem::path data_;
   std::mutex mutex_;  // It guards `hashes_`.
   std::set<std::string> hashes_;
+  std::vector<std::vector<std::uint64_t>> spare_buffers_;
 };
 
 }  // namespace autotune

@@ -14,6 +14,7 @@ using analysis::TracedAccess;
 /// So many threads leave most of them with no work, and an index of four times that still fits an `int`.
 constexpr unsigned very_many_threads = 1U << 28U;
 
+/// The trace of one thread stops after this many instructions.
 constexpr std::uint64_t most_steps = 200'000;
 
 }  // namespace

@@ -74,16 +74,12 @@ void MemoryCopier::scan(std::size_t region, std::span<const std::uint64_t> words
 MemoryCopier::PendingChunk MemoryCopier::start_chunk(std::size_t region, std::uint64_t offset, Pass pass) {
   const CapturedRegion& source = launch_.regions[region];
   const std::size_t bytes = std::min(chunk_bytes, source.range.bytes - offset);
-  PendingChunk chunk{region};
-  if (!store_.spare_buffers.empty()) {
-    chunk.buffer = std::move(store_.spare_buffers.back());
-    store_.spare_buffers.pop_back();
-  }
-  chunk.buffer.resize(std::max(chunk.buffer.size(), bytes / sizeof(std::uint64_t) + 1));
+  PendingChunk chunk{region, store_.borrow_buffer(bytes)};
   const std::span contents(reinterpret_cast<char*>(chunk.buffer.data()), bytes);
   memory_.read(source, offset, contents);
 
   const auto words = std::span(chunk.buffer).first(source.array ? 0 : bytes / sizeof(std::uint64_t));
+  // A chunk that the launch left unchanged was scanned for pointers with the inputs.
   const std::string scanned_hash = pass == Pass::results ? source.before.at(offset / chunk_bytes) : "";
   // A thread is not worth starting for a small chunk. The program's signals must not land on one.
   constexpr std::size_t small_chunk = mebibyte / 4;
@@ -106,7 +102,7 @@ void MemoryCopier::finish_oldest(std::deque<PendingChunk>& pending, Pass pass) {
   CapturedRegion& source = launch_.regions[chunk.region];
   (pass == Pass::inputs ? source.before : source.after).push_back(std::move(stored.hash));
   scan(chunk.region, stored.words_to_scan, pass);
-  store_.spare_buffers.push_back(std::move(chunk.buffer));
+  store_.return_buffer(std::move(chunk.buffer));
   pending.pop_front();
 }
 

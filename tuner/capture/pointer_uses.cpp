@@ -37,10 +37,10 @@ std::vector<PointerUse> find_pointer_uses(const CapturedLaunch& launch, const Co
     if (const auto array = launch.array_types.find(pointer.address);
         !element && array != launch.array_types.end())
       element = array->second;
-    const bool has_numbers = is_understood && reads_only_numbers(element, use);
+    const bool has_only_numbers = is_understood && reads_only_numbers(element, use);
     if (!element && use.written_floats.size() == 1) element = *use.written_floats.begin();
     pointers.push_back({pointer, *region, element, type.ends_with(" const*"),
-                        is_understood && use.is_read && !use.is_written, use.is_written, has_numbers});
+                        is_understood && use.is_read && !use.is_written, use.is_written, has_only_numbers});
   }
   return pointers;
 }

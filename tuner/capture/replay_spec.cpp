@@ -163,7 +163,7 @@ class ReplaySpecWriter {
       buffer.check = declared->buffer.check;
       memory.is_known_output = buffer.is_compared();
     }
-    // A pool's part may go on past its array, into memory of any type.
+    // A part of a pooled allocation may go on past its array, into memory of any type.
     const bool has_only_numbers = part.range == region.range && !uses.empty() &&
                                   std::ranges::all_of(uses, &PointerUse::reads_only_numbers);
     const bool holds_pointers = region.holds_pointers && !has_only_numbers;

@@ -185,7 +185,7 @@ void set_launch_rule(const Shape& own, const WorkDivision& division, const Gpu& 
   spec.block_rank = 1;
   for (int axis = 0; axis < 3; ++axis) {
     const unsigned side = sides_of(own.block).at(axis);
-    const std::string name = fmt::format("{}_{}", counts_threads ? "threads" : "blocks", axis_name(axis));
+    const std::string name = extent_size_name(counts_threads, axis);
     if (axis < rank) size.push_back({name, counts_threads ? threads.at(axis) : sides_of(own.grid).at(axis)});
     if (!is_varied || !division.varies.at(axis) || axis >= rank) {
       spec.block.at(axis) = {side};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/block_freedom.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -11,6 +12,10 @@ namespace autotune {
 
 using detail::Op;
 namespace slot = detail::slot;
+
+std::string extent_size_name(bool counts_threads, int axis) {
+  return fmt::format("{}_{}", counts_threads ? "threads" : "blocks", axis_name(axis));
+}
 
 bool LaunchRule::is_macro(const std::string& name) const { return std::ranges::count(macros, name) > 0; }
 

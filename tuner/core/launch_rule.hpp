@@ -19,6 +19,9 @@ namespace autotune {
 /// What expressions call the sides of the block.
 inline constexpr std::array<const char*, 3> block_names{"block_x", "block_y", "block_z"};
 
+/// The name of a size that is the launch's own extent along an axis, such as `threads_x` or `blocks_y`.
+std::string extent_size_name(bool counts_threads, int axis);
+
 struct LaunchRule {
   /// An integer argument that grows with the size, and so limits it.
   struct Limit {

@@ -160,8 +160,7 @@ class BaselineCheck {
   /// formula can then be too small, and the program may mean to work on a part of a buffer.
   [[nodiscard]] bool is_given_by_program(int axis) const {
     const LaunchRule& rule = spec_.rule;
-    const std::string size =
-        fmt::format("{}_{}", rule.counts_threads ? "threads" : "blocks", axis_name(axis));
+    const std::string size = extent_size_name(rule.counts_threads, axis);
     return std::cmp_less(axis, rule.extent.size()) && rule.extent[static_cast<std::size_t>(axis)] == size &&
            std::ranges::count(rule.axes, size) > 0;
   }

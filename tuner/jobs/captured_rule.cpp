@@ -153,6 +153,14 @@ class RuleFitter {
     });
   }
 
+  /// The bytes that a buffer's inferred count gives it in a launch. It is 0 if the count is not known.
+  [[nodiscard]] std::int64_t counted_bytes(const KernelInput& buffer, const LaunchValues& values) const {
+    const auto& formula = inferred_.shape.counts[buffer.position.value()];
+    const std::int64_t count = formula ? values.of(formula->text).value_or(0) : 0;
+    return std::max<std::int64_t>(count, 0) *
+           static_cast<std::int64_t>(info(buffer.field.element.value_or(Element::uint8)).bytes);
+  }
+
   /// Whether the program's launch changed the bytes just past where the analysis has a buffer end.
   [[nodiscard]] bool writes_past_a_count() const {
     const std::vector<ArgumentPointer> pointers = possible_pointers(own_.arguments);
@@ -161,13 +169,11 @@ class RuleFitter {
       if (!input.field.is_pointer || !input.use.is_written || input.field.bytes != sizeof(void*)) return;
       const auto address =
           static_cast<std::uint64_t>(element_value(bytes_of(own_, parameter, input), Element::uint64));
-      const auto& formula = inferred_.shape.counts[input.position.value()];
       const std::optional<std::size_t> index = own_.region_at(address);
-      const std::int64_t count = formula ? values_.of(formula->text).value_or(0) : 0;
-      if (!index || count <= 0) return;
+      const std::int64_t counted = counted_bytes(input, values_);
+      if (!index || counted == 0) return;
       const CapturedRegion& region = own_.regions[*index];
-      const std::uint64_t from = address + static_cast<std::uint64_t>(count) *
-                                               info(input.field.element.value_or(Element::uint8)).bytes;
+      const std::uint64_t from = address + static_cast<std::uint64_t>(counted);
       std::uint64_t to = region.range.end();
       for (const ArgumentPointer& other : pointers)
         to = other.address > address ? std::min(to, other.address) : to;
@@ -188,12 +194,10 @@ class RuleFitter {
     bool is_past = false;
     for_each_input([&](std::size_t parameter, const KernelInput& input) {
       if (!input.field.is_pointer || !input.position) return;
-      const auto& formula = inferred_.shape.counts[*input.position];
-      const std::int64_t count = formula ? values.of(formula->text).value_or(0) : 0;
-      const auto width = static_cast<std::int64_t>(info(input.field.element.value_or(Element::uint8)).bytes);
+      const std::int64_t counted = counted_bytes(input, values);
       for (const auto& [pointer, bytes] : reaches) {
-        if (pointer.argument == parameter && pointer.offset == input.field.offset && count > 0)
-          is_past = is_past || bytes > count * width;
+        if (pointer.argument == parameter && pointer.offset == input.field.offset && counted > 0)
+          is_past = is_past || bytes > counted;
       }
     });
     return is_past;
@@ -233,8 +237,7 @@ class RuleFitter {
     extent() = Json::array();
     std::erase_if(values_.sizes, [&](const NamedValue& size) { return !is_in_launch(size.name); });
     for (std::size_t axis = 0; axis < rank; ++axis) {
-      const std::string name =
-          fmt::format("{}_{}", counts_threads_ ? "threads" : "blocks", axis_name(static_cast<int>(axis)));
+      const std::string name = extent_size_name(counts_threads_, static_cast<int>(axis));
       if (!value_of(values_.sizes, name))
         values_.sizes.push_back({name, launched(own_.shape, axis, counts_threads_)});
       extent().push_back(name);
