@@ -1,4 +1,4 @@
-// The command line as plain values. Only command_line.cpp knows how it is parsed.
+// The command line as plain values. Only flags.cpp and command_line.cpp know how it is parsed.
 #pragma once
 
 #include <cstdint>
