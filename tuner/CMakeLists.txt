@@ -16,7 +16,8 @@ set(profile_reader
     support/counts.cpp support/field.cpp support/files.cpp support/fmt_library.cpp support/folders.cpp support/hash.cpp
     support/json.cpp support/json_text.cpp support/lock_claim.cpp support/text.cpp
     core/architectures.cpp core/element.cpp core/expression_syntax.cpp core/formulas.cpp core/launch_rule.cpp
-    core/trial.cpp core/values.cpp profile/profile.cpp profile/profile_folder.cpp profile/profile_json.cpp)
+    core/trial.cpp core/values.cpp profile/config_json.cpp profile/profile.cpp profile/profile_folder.cpp
+    profile/profile_json.cpp)
 list(TRANSFORM profile_reader PREPEND "${CMAKE_CURRENT_SOURCE_DIR}/")
 target_sources(autotune_lookup PRIVATE ${profile_reader})
 set_source_files_properties(support/fmt_library.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)

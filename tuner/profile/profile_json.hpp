@@ -1,9 +1,10 @@
-// The parts of a profile, to and from JSON. docs/profiles.md describes the format.
+// A kernel's entry in a profile, to and from JSON. docs/profiles.md describes the format.
 #pragma once
 
 #include <filesystem>
 #include <string>
 
+#include "profile/config_json.hpp"
 #include "profile/profile.hpp"
 #include "support/field.hpp"
 
@@ -11,11 +12,6 @@ namespace autotune {
 
 inline constexpr int profile_format_version = 2;
 
-Json json_of(const Dims& dims);
-Json json_of(const Values& values);
-Json json_of(const KernelConfig& config);
-Json json_of(const LaunchBounds& bounds);
-Json json_of(const GpuModel& gpu);
 /// `folder` is that of the file that will hold it. With none, the entry does not say where its project is.
 Json json_of(const KernelProfile& entry, const std::filesystem::path& folder = {});
 /// The latest build, with the others as its "earlier". `builds` must not be empty.
@@ -26,17 +22,10 @@ Json json_of(const Builds& builds, const std::filesystem::path& folder);
 std::string build_id(const KernelProfile& entry);
 BuildKey key_of(const KernelProfile& entry);
 
-/// Reads a number, or the name of a type or a constant.
-NamedValue read_parameter_value(const std::string& name, const Field& field);
-BlockFreedom read_block_freedom(const Field& field);
-/// Reads the optional "bounds" of a config.
-LaunchBounds read_bounds(const Field& config);
-GpuModel read_gpu(const Field& field);
 /// Validates the entry, so that what it returns is safe to look up and to write into a header.
 KernelProfile read_entry(const Field& field, const std::filesystem::path& folder = {});
 /// A kernel's entry and its "earlier" ones. A damaged build goes to `on_damage`, and is left out.
 Builds read_builds(const Field& field, const std::filesystem::path& folder,
                    const std::function<void(const BadInput&)>& on_damage);
-Dims read_dims(const Field& field);
 
 }  // namespace autotune

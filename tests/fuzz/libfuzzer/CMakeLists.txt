@@ -42,7 +42,8 @@ parsers(json profile/journal support/field support/json*)
 parsers(documents analysis/symbol_names capture/capture capture/capture_file capture/run/observed capture/run/run_file
                   capture/run/winners cluster/part cluster/shard_file cluster/shard_results core/architectures
                   core/captured_data core/cuda_arrays core/launch_rule core/spec core/trial interop/gzip
-                  interop/python_* interop/recorded_f* interop/t1_* interop/t4_* output/header/* profile/counters_json
+                  interop/python_* interop/recorded_f* interop/t1_* interop/t4_* output/header/*
+                  profile/config_json profile/counters_json
                   profile/kernel_results profile/lookup/tables profile/profile* profile/trials_* spec/captured_files
                   spec/open_fields spec/spec_*)
 target_link_libraries(documents PRIVATE arrays json)
