@@ -80,6 +80,29 @@ TEST_F(InitFromCapture, ARuleThatTheLaunchContradictsIsNotServed) {
   EXPECT_EQ(tuned.status, 0) << "a program may work on a part of a buffer\n" << tuned;
 }
 
+TEST_F(InitFromCapture, AProgramMayLaunchFarMoreBlocksThanHaveWork) {
+  const Json spec = init("int n, int halo, float* y",
+                         "int j = (blockDim.x - 2 * halo) * blockIdx.x + threadIdx.x - halo;"
+                         "if (j >= 0 && j < n && threadIdx.x >= halo) y[j] = n > 50000 ? 1 : y[j];",
+                         {{40000}, {250}}, {raw(100000), raw(5), floats(100000)});
+  EXPECT_EQ(spec["sizes"], Json::parse(R"([{"blocks_x": 40000}])"));
+  const Ran tuned = run("--spec k.json --gpu h100");
+  EXPECT_EQ(tuned.status, 0) << tuned;
+}
+
+TEST_F(InitFromCapture, AnOutputThatTheLaunchLeavesAloneIsComparedButNotRequired) {
+  const Json args = init(
+      "int n, bool is_verbose, const float* x, float* y, float* details, float* peaks",
+      "if (i >= n) return; y[i] = x[i]; if (is_verbose) details[i] = -x[i];"
+      "if (x[i] > 9) peaks[i] = 1;",
+      {{4}, {256}}, {raw(1000), raw(false), floats(1000), floats(1000), floats(1000), floats(1000)})["args"];
+  EXPECT_EQ(args[3]["access"], "out") << "the launch wrote again what an earlier one had left there";
+  for (const Json& unwritten : {args[4], args[5]}) {
+    EXPECT_EQ(unwritten["access"], "inout");
+    EXPECT_FALSE(unwritten.contains("sample"));
+  }
+}
+
 TEST_F(InitFromCapture, AKernelThatReadsTheGridWithNoLoopGetsAllItsBlocks) {
   init("int n, const float* x, float* y",
        "int j = i + gridDim.x * blockDim.x; if (i < n) y[i] = x[i] + (j < n ? x[j] : 0);", {{16}, {256}},

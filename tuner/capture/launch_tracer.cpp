@@ -74,8 +74,9 @@ std::vector<LaunchTracer::Reach> LaunchTracer::reaches() const {
   for (const ArgumentPointer& pointer : pointers_) reaches.push_back({pointer});
   for (const analysis::Coordinates& thread : {analysis::Coordinates{}, last}) {
     for (const TracedAccess& access : analysis::trace_at(tracer_, launch_, thread, {most_steps}).accesses) {
-      if (access.is_shared || !access.offset || access.may_be_skipped || access.target >= reaches.size())
-        continue;
+      if (access.is_shared || access.may_be_skipped || access.target >= reaches.size()) continue;
+      if (access.writes && !access.is_after_guess) reaches[access.target].is_surely_written = true;
+      if (!access.offset) continue;
       // An access beyond the allocation lies on a path that the real launch did not take.
       if (const std::int64_t end = *access.offset + access.bytes; end <= room_[access.target])
         reaches[access.target].bytes = std::max(reaches[access.target].bytes, end);

@@ -25,6 +25,7 @@ class LaunchTracer {
   struct Reach {
     ArgumentPointer pointer;
     std::int64_t bytes = 0;
+    bool is_surely_written = false;  // One of those threads writes there, whatever the data is.
   };
   [[nodiscard]] std::vector<Reach> reaches() const;
 

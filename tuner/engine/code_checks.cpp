@@ -129,6 +129,7 @@ class BaselineCheck {
   }
 
   void check_coverage(int axis) const {
+    if (is_given_by_program(axis)) return;
     const auto extent = static_cast<std::size_t>(axis);
     const std::int64_t side = sides_of(traced_.call.block).at(axis);
     const std::int64_t launched = side * sides_of(traced_.call.grid).at(axis);
@@ -141,7 +142,6 @@ class BaselineCheck {
                extent_of(axis, *needed, launched));
       }
     }
-    if (is_given_by_program(axis)) return;
     const auto buffer =
         analysis::find_unwritten_buffer(traced_.tracer, traced_.launch, axis, traced_.buffer_bytes);
     if (!buffer || *buffer >= spec_.buffers.size() || !spec_.buffers[*buffer].is_compared()) return;
@@ -157,7 +157,7 @@ class BaselineCheck {
 
  private:
   /// Whether the axis's extent is a size such as `threads_x`, for which the program gives its own launch. No
-  /// formula can then be too small, and the program may mean to work on a part of a buffer.
+  /// formula can then be wrong: the program may work on a part of a buffer, or launch idle blocks.
   [[nodiscard]] bool is_given_by_program(int axis) const {
     const LaunchRule& rule = spec_.rule;
     const std::string size = extent_size_name(rule.counts_threads, axis);

@@ -195,7 +195,7 @@ class RuleFitter {
     for_each_input([&](std::size_t parameter, const KernelInput& input) {
       if (!input.field.is_pointer || !input.position) return;
       const std::int64_t counted = counted_bytes(input, values);
-      for (const auto& [pointer, bytes] : reaches) {
+      for (const auto& [pointer, bytes, is_surely_written] : reaches) {
         if (pointer.argument == parameter && pointer.offset == input.field.offset && counted > 0)
           is_past = is_past || bytes > counted;
       }

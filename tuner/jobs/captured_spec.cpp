@@ -8,6 +8,7 @@
 
 #include "analysis/symbol_names.hpp"
 #include "capture/data_sample.hpp"
+#include "capture/launch_tracer.hpp"
 #include "capture/pointer_uses.hpp"
 #include "core/test_data.hpp"
 #include "core/verdict.hpp"
@@ -44,6 +45,7 @@ class CapturedArgumentWriter {
         launch_(capture.launches.front()),
         inferred_(inferred),
         values_(inferred, launch_),
+        reaches_(LaunchTracer(inferred.code, launch_).reaches()),
         keeps_formulas_(keeps_formulas) {
     for (const KernelParameter& parameter : inferred.parameters) {
       for (const KernelInput& input : parameter.inputs)
@@ -135,6 +137,13 @@ class CapturedArgumentWriter {
     return follows_data_ && !input.use.holds_indices ? fmt::format("max({}, {})", text, available) : text;
   }
 
+  /// A launch that repeats an earlier one changes nothing, so the trace is asked too.
+  [[nodiscard]] bool has_written(const CapturedRegion& region, std::uint64_t address) const {
+    return region.has_changed() || std::ranges::any_of(reaches_, [&](const LaunchTracer::Reach& reach) {
+             return reach.pointer.address == address && reach.is_surely_written;
+           });
+  }
+
   void write_buffer(const KernelInput& input, const CapturedRegion& region, std::uint64_t address,
                     Json& json) const {
     const std::uint64_t offset = address - region.range.address;
@@ -158,13 +167,14 @@ class CapturedArgumentWriter {
     const auto count = static_cast<std::uint64_t>(values_.of(formula).value());
     json["type"] = info(*element).name;
     json["count"] = Json::accept(formula) ? Json::parse(formula) : Json(formula);
-    // A flag that is written only on an error would look like an output that the baseline forgot.
-    if (json["access"] == "out" && count <= most_accumulators && !region.has_changed())
-      json["access"] = "inout";
+    const bool is_output = json["access"] == "out";
+    // An error flag or an optional output would look like an output that the baseline forgot.
+    if (is_output && !has_written(region, address)) json["access"] = "inout";
     if (is_guessed && json["access"] != "in") json.update({{"rtol", 0}, {"atol", 0}});
     json.erase("fill");
     json.erase("range");
-    if (json["access"] == "out") return;
+    // An output may hold the results of an earlier launch, and those would hide a skipped element.
+    if (json["access"] == "out" || (is_output && count > most_accumulators)) return;
     std::string bytes = contents(region, offset, std::min(count * width, room));
     bytes.resize(count * width);
     write_data(input, *element, is_guessed, bytes, json);
@@ -238,6 +248,7 @@ class CapturedArgumentWriter {
   const CapturedLaunch& launch_;
   InferredSpec& inferred_;
   LaunchValues values_;
+  std::vector<LaunchTracer::Reach> reaches_;
   bool keeps_formulas_;
   bool follows_data_ = false;                       // Some address or loop depends on what a buffer holds.
   std::map<std::uint64_t, WrittenBuffer> buffers_;  // The key is the address.
