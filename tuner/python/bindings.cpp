@@ -3,6 +3,9 @@
 // 0 or the exit status that the command would have, and autotune_python_error then has the message.
 #include <autotune/lookup.h>
 
+#include <filesystem>
+#include <mutex>
+#include <set>
 #include <span>
 #include <string>
 
@@ -20,6 +23,9 @@ namespace autotune::python {
 namespace {
 
 thread_local std::string last_error;
+
+std::mutex left_folders_mutex;
+std::set<std::string> left_folders;
 
 template <class Step>
 int status_of(Step step) try {
@@ -62,6 +68,28 @@ int autotune_python_forget(const char* profiles) {
   return status_of([&] {
     forget_profiles(profile_folder(profiles));
     forget_sources();
+  });
+}
+
+/// This is an audit hook, which Python calls just before it changes its folder. It never stops the change.
+int autotune_python_note_folder_change(const char* event, void* /*arguments*/, void* /*context*/) {
+  if (std::string_view(event) != "os.chdir") return 0;
+  // This fails in a folder that was deleted, which holds no file.
+  status_of([] {
+    const std::scoped_lock lock(left_folders_mutex);
+    left_folders.insert(std::filesystem::current_path());
+  });
+  return 0;
+}
+
+/// Calls `add` with each folder that the hook has seen the process leave.
+int autotune_python_list_left_folders(void (*add)(const char*)) {
+  return status_of([&] {
+    // `add` waits for Python's lock, which another thread may hold while it runs the hook.
+    std::unique_lock lock(left_folders_mutex);
+    const std::set<std::string> folders = left_folders;
+    lock.unlock();
+    for (const std::string& folder : folders) add(folder.c_str());
   });
 }
 

@@ -8,6 +8,7 @@ kernel(best.grid, best.block, args)
 
 from autotune_cuda._capture import capture
 from autotune_cuda._errors import BadInput, Error, Refusal, Unavailable
+from autotune_cuda._loaded_files import watch_folder_changes as _watch_folder_changes
 from autotune_cuda._lookup import Config, Lookup, find
 from autotune_cuda._program import prefix
 from autotune_cuda._result import Result
@@ -27,3 +28,5 @@ __all__ = [
     "tune",
     "tuned",
 ]
+
+_watch_folder_changes()

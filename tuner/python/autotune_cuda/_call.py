@@ -4,20 +4,15 @@ import ctypes
 import math
 import operator
 import os
-import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple, SupportsIndex
 
-from autotune_cuda._errors import BadInput, Refusal
+from autotune_cuda._errors import BadInput
 from autotune_cuda._library import Array, Bytes, ask, check, library
-from autotune_cuda._lookup import Dims, PathLike
+from autotune_cuda._lookup import Dims
 
 Sides = SupportsIndex | Sequence[SupportsIndex]
-
-START_TIME_FIELD = 19  # It counts the fields of /proc/self/stat that follow the command's name.
-FOLDER_AT_IMPORT = Path("/proc/self/cwd").resolve()  # Path.cwd() would fail in a deleted folder.
 
 
 def dims_of(sides: Sides, name: str) -> Dims:
@@ -64,28 +59,6 @@ def handle_of(stream: Any) -> int:
 def is_recording_graph(stream: Any) -> bool:
     """Says whether a CUDA graph is being captured that tuning a launch in this stream would break."""
     return ask("is_recording_graph", ctypes.c_void_p(handle_of(stream)))
-
-
-def find_loaded_file(path: PathLike) -> Path:
-    """A framework keeps a relative path as it was given, and the script may have changed its folder since."""
-    files = {file.resolve() for file in (FOLDER_AT_IMPORT / path, Path(path)) if file.is_file()}
-    if len(files) != 1:
-        found = "may mean " + " or ".join(sorted(map(str, files))) if files else "is no longer there"
-        raise Refusal(f"the kernel was loaded from {path}, which {found}; load it by its absolute path")
-    return files.pop()
-
-
-def read_loaded_file(path: PathLike) -> bytes:
-    """Returns code that a framework loaded from a file. A newer build of it would prove nothing of that."""
-    path = find_loaded_file(path)
-    ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[START_TIME_FIELD])
-    process_age = time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
-    if os.stat(path).st_ctime > time.time() - process_age:
-        raise Refusal(
-            f"{path} was written after Python started, so it may not be the code that was loaded; restart "
-            "Python, or make the kernel from source or from bytes"
-        )
-    return path.read_bytes()
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from cuda.bindings import driver
 from cuda.core import Device, LaunchConfig, ObjectCode, Stream, launch
 
 from autotune_cuda._arrays import address_of, types_by_address
-from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph, read_loaded_file
+from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph
 from autotune_cuda._errors import BadInput, Error
 from autotune_cuda._library import ask
+from autotune_cuda._loaded_files import read_loaded_file
 from autotune_cuda._winners import Winners
 
 SHAPE_KEYS = ("grid", "block", "shmem_size")

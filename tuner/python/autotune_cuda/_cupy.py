@@ -13,9 +13,10 @@ import numpy
 from cupy.cuda import compiler
 
 from autotune_cuda._arrays import address_of, types_by_address
-from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph, read_loaded_file
+from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph
 from autotune_cuda._errors import BadInput, Refusal
 from autotune_cuda._library import Bytes, ask
+from autotune_cuda._loaded_files import read_loaded_file
 from autotune_cuda._winners import Winners
 
 compiling = threading.Lock()
