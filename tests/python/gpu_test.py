@@ -122,23 +122,23 @@ class OnGpu(ScriptTest):
                 print(best.block_freedom, best.block != (32, 1, 1), tensor.any().item())""")
         self.assertEqual(lines, ["any True False"] * 2)
 
-    def test_a_kernel_from_a_file_is_tuned_after_the_script_has_left_its_folder(self):
+    def test_a_relative_path_is_trusted_until_the_script_leaves_its_folder(self):
         for folder, side in [("free", "blockDim.x"), ("tied", "32")]:
             (self.project / folder).mkdir()
             (self.project / folder / "k.cu").write_text(
                 f'extern "C" __global__ void k(float* y) {{ y[blockIdx.x * {side} + threadIdx.x] += 1; }}'
             )
             self.command("nvcc", "-ptx", f"{folder}/k.cu", "-o", f"{folder}/k.ptx").check_returncode()
-        (self.project / "tied/only.ptx").write_bytes((self.project / "tied/k.ptx").read_bytes())
         time.sleep(0.05)  # A process's start is known only to a clock tick.
+        self.prelude = "import cupy, os, torch\n"
         lines = self.prints("""
-            import os
             os.chdir("tied")
-            kernels = [cupy.RawModule(path=path).get_function("k") for path in ("only.ptx", "k.ptx")]
+            y = cupy.zeros(1 << 22, "float32")
+            first, second = (cupy.RawModule(path=path).get_function("k") for path in ("k.ptx", "./k.ptx"))
+            print(autotune.tune(first, y.size // 32, 32, (y,)).block_freedom)
             os.chdir("../free")
-            for kernel in kernels:
-                try: print(autotune.tune(kernel, n // 32, 32, (y,)).block_freedom)
-                except autotune.Refusal as error: print("may mean" in str(error))""")
+            try: autotune.tune(second, y.size // 32, 32, (y,))
+            except autotune.Refusal as error: print("absolute path" in str(error))""")
         self.assertEqual(lines, ["fixed", "True"])
 
     def test_the_profiler_works_after_a_capture(self):

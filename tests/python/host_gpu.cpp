@@ -43,6 +43,7 @@ namespace {
 std::map<CUdeviceptr, std::size_t> allocations;
 std::map<CUstream, CUgraph> recordings;
 const auto the_context = reinterpret_cast<CUcontext>(0x1000);
+bool is_initialized = false;
 
 struct {
   CUpti_CallbackFunc callback = nullptr;
@@ -114,10 +115,12 @@ CUresult cuGetProcAddress(const char* name, void** address, int, cuuint64_t,
 CUresult cuGetErrorName(CUresult, const char** text) { return answer(text, "CUDA_ERROR_FAKE"); }
 CUresult cuGetErrorString(CUresult, const char** text) { return answer(text, "the fake driver refuses"); }
 CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuInit(unsigned) { return answer(&is_initialized, true); }
 CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
 
-CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
+CUresult cuDeviceGetCount(int* count) {
+  return is_initialized ? answer(count, 1) : CUDA_ERROR_NOT_INITIALIZED;
+}
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return answer(device, ordinal); }
 CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice) { return answer(uuid, CUuuid{}); }
 CUresult cuDeviceGetName(char* name, int length, CUdevice) {

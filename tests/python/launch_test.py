@@ -1,7 +1,6 @@
 """Tuning and wrapping a launch of a cuda.core kernel."""
 
 import json
-import time
 
 from scripted import ScriptedTest
 
@@ -107,68 +106,6 @@ class Launch(ScriptedTest):
         ]
         for line, pattern in zip(lines, patterns, strict=True):
             self.assertRegex(line, pattern)
-
-    def test_a_file_that_may_have_been_rebuilt_since_it_was_loaded_is_refused(self):
-        (self.project / "old.cubin").write_bytes(b"old")
-        time.sleep(0.05)  # A process's start is known only to a clock tick.
-        lines = self.prints("""
-            from autotune_cuda._loaded_files import read_loaded_file
-            print(read_loaded_file("old.cubin"))
-            with open("old.cubin", "wb") as file: file.write(b"new")
-            try: read_loaded_file("old.cubin")
-            except autotune.Refusal as error: print("after Python started" in str(error))""")
-        self.assertEqual(lines, ["b'old'", "True"])
-
-    def test_a_relative_path_never_leads_to_another_folders_file(self):
-        (self.project / "other").mkdir()
-        for name in ("one.cubin", "both.cubin", "other/both.cubin", "other/two.cubin"):
-            (self.project / name).write_text(name)
-        time.sleep(0.05)  # A process's start is known only to a clock tick.
-        lines = self.prints("""
-            import os
-            from autotune_cuda._loaded_files import read_loaded_file
-            os.chdir("other")
-            for path in ("one.cubin", "two.cubin", os.path.abspath("both.cubin"), "both.cubin", "none.cubin"):
-                try: print(read_loaded_file(path).decode())
-                except autotune.Refusal as error: print(error)""")
-        self.assertEqual(lines[:3], ["one.cubin", "other/two.cubin", "other/both.cubin"])
-        self.assertRegex(lines[3], "may mean .*/both.cubin or .*/other/both.cubin; load it by its absolute")
-        self.assertIn("is no longer there", lines[4])
-
-    def test_a_file_in_a_folder_that_the_script_has_left_is_not_mistaken_for_another(self):
-        for folder in ("first", "second"):
-            (self.project / folder).mkdir()
-        for name in ("first/only.cubin", "first/both.cubin", "second/both.cubin"):
-            (self.project / name).write_text(name)
-        time.sleep(0.05)  # A process's start is known only to a clock tick.
-        lines = self.prints("""
-            from os import chdir
-            from autotune_cuda._loaded_files import read_loaded_file
-            chdir("first")
-            chdir("../second")
-            print(read_loaded_file("only.cubin").decode())
-            try: read_loaded_file("both.cubin")
-            except autotune.Refusal as error: print(error)""")
-        self.assertEqual(lines[0], "first/only.cubin")
-        self.assertRegex(lines[1], "may mean .*/first/both.cubin or .*/second/both.cubin")
-
-    def test_a_link_that_may_have_been_turned_to_an_older_file_is_refused(self):
-        for build in ("one", "two"):
-            (self.project / build).mkdir()
-            (self.project / build / "k.cubin").write_text(build)
-        (self.project / "current").symlink_to("one")
-        (self.project / "k.cubin").symlink_to("current/k.cubin")
-        time.sleep(0.05)  # A process's start is known only to a clock tick.
-        lines = self.prints("""
-            import os
-            from autotune_cuda._loaded_files import read_loaded_file
-            print(read_loaded_file("k.cubin").decode())
-            os.remove("current")
-            os.symlink("two", "current")
-            for path in ("k.cubin", os.path.abspath("current/k.cubin")):
-                try: read_loaded_file(path)
-                except autotune.Refusal as error: print("current was written after" in str(error))""")
-        self.assertEqual(lines, ["one", "True", "True"])
 
     def test_only_the_copy_of_a_killed_process_is_swept_away(self):
         lines = self.prints("""

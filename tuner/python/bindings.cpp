@@ -2,10 +2,9 @@
 // of Python. autotune_cuda/_library.py mirrors these types. No exception leaves these functions: each returns
 // 0 or the exit status that the command would have, and autotune_python_error then has the message.
 #include <autotune/lookup.h>
+#include <dlfcn.h>
 
-#include <filesystem>
-#include <mutex>
-#include <set>
+#include <atomic>
 #include <span>
 #include <string>
 
@@ -24,8 +23,20 @@ namespace {
 
 thread_local std::string last_error;
 
-std::mutex left_folders_mutex;
-std::set<std::string> left_folders;
+/// When the script last changed its folder. No kernel can be loaded before CUDA has started.
+enum class FolderChange : std::uint8_t { never, before_cuda, after_cuda };
+std::atomic<FolderChange> last_folder_change = FolderChange::never;
+
+/// It neither loads nor starts the driver.
+bool has_cuda_started() {
+  void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return false;
+  auto* count_devices = reinterpret_cast<decltype(&cuDeviceGetCount)>(dlsym(library, "cuDeviceGetCount"));
+  int count = 0;
+  const bool has_started = count_devices != nullptr && count_devices(&count) != CUDA_ERROR_NOT_INITIALIZED;
+  dlclose(library);
+  return has_started;
+}
 
 template <class Step>
 int status_of(Step step) try {
@@ -71,26 +82,18 @@ int autotune_python_forget(const char* profiles) {
   });
 }
 
-/// This is an audit hook, which Python calls just before it changes its folder. It never stops the change.
+/// Python calls this audit hook before each event, such as a change of folder. Returning 0 allows the event.
 int autotune_python_note_folder_change(const char* event, void* /*arguments*/, void* /*context*/) {
-  if (std::string_view(event) != "os.chdir") return 0;
-  // This fails in a folder that was deleted, which holds no file.
-  status_of([] {
-    const std::scoped_lock lock(left_folders_mutex);
-    left_folders.insert(std::filesystem::current_path());
-  });
+  if (std::string_view(event) == "os.chdir")
+    last_folder_change = has_cuda_started() ? FolderChange::after_cuda : FolderChange::before_cuda;
   return 0;
 }
 
-/// Calls `add` with each folder that the hook has seen the process leave.
-int autotune_python_list_left_folders(void (*add)(const char*)) {
-  return status_of([&] {
-    // `add` waits for Python's lock, which another thread may hold while it runs the hook.
-    std::unique_lock lock(left_folders_mutex);
-    const std::set<std::string> folders = left_folders;
-    lock.unlock();
-    for (const std::string& folder : folders) add(folder.c_str());
-  });
+/// It cannot fail, and returns a FolderChange.
+int autotune_python_last_folder_change() { return static_cast<int>(last_folder_change.load()); }
+
+int autotune_python_has_cuda_started(bool* answer) {
+  return status_of([&] { *answer = has_cuda_started(); });
 }
 
 /// It cannot fail, and returns the ordinal.

@@ -6,9 +6,9 @@ best = autotune.tune(kernel, grid, block, args)
 kernel(best.grid, best.block, args)
 """
 
+from autotune_cuda import _loaded_files  # noqa: F401 (It watches the script's folder from now on.)
 from autotune_cuda._capture import capture
 from autotune_cuda._errors import BadInput, Error, Refusal, Unavailable
-from autotune_cuda._loaded_files import watch_folder_changes as _watch_folder_changes
 from autotune_cuda._lookup import Config, Lookup, find
 from autotune_cuda._program import prefix
 from autotune_cuda._result import Result
@@ -28,5 +28,3 @@ __all__ = [
     "tune",
     "tuned",
 ]
-
-_watch_folder_changes()
