@@ -90,7 +90,7 @@ TEST_F(InitFromCapture, AProgramMayLaunchFarMoreBlocksThanHaveWork) {
   EXPECT_EQ(tuned.status, 0) << tuned;
 }
 
-TEST_F(InitFromCapture, AnOutputThatTheLaunchLeavesAloneIsComparedButNotRequired) {
+TEST_F(InitFromCapture, AnOutputThatTheLaunchLeavesAloneIsComparedAndMayStayUnwritten) {
   const Json args = init(
       "int n, bool is_verbose, const float* x, float* y, float* details, float* peaks",
       "if (i >= n) return; y[i] = x[i]; if (is_verbose) details[i] = -x[i];"
@@ -101,6 +101,21 @@ TEST_F(InitFromCapture, AnOutputThatTheLaunchLeavesAloneIsComparedButNotRequired
     EXPECT_EQ(unwritten["access"], "inout");
     EXPECT_FALSE(unwritten.contains("sample"));
   }
+}
+
+TEST_F(InitFromCapture, AnOutputIsNotWrittenJustBecauseItsPoolIs) {
+  init("int n, bool is_verbose, float* details, float* y",
+       "if (i >= n) return; y[i] = 1; if (is_verbose) details[i] = 2;", {{1}, {32}},
+       {raw(32), raw(false), floats(32), floats(32)});
+  const std::uint64_t pool = program.allocate(raw(std::vector(64, 0.0F)));
+  const auto write_y = [&] { program.memory.at(pool).replace(128, 128, raw(std::vector(32, 1.0F))); };
+  save_capture(
+      program.capture(
+          "k", {program.launch({{1}, {32}}, {raw(32), raw(false), raw(pool), raw(pool + 128)}, write_y)}),
+      folder() / "captures");
+  const Json args = json("init k.cu --capture captures/k")["args"];
+  EXPECT_EQ(args[2]["access"], "inout");
+  EXPECT_EQ(args[3]["access"], "out");
 }
 
 TEST_F(InitFromCapture, AKernelThatReadsTheGridWithNoLoopGetsAllItsBlocks) {

@@ -89,6 +89,12 @@ TEST(Reference, OneThatIsUntouchedOrAllNanProvesNothing) {
               mentions("every output untouched"));
 }
 
+TEST(Reference, OneMayFindNothingInRealData) {
+  const Buffer real{.access = Access::in, .data = {.file = "x.npy"}};
+  EXPECT_EQ(weakness({real, Buffer{}}, {{}, {}}), "");
+  EXPECT_THAT(weakness({real}, {{}}), mentions("every output untouched"));
+}
+
 TEST(Workload, CountsCopiesAndTraffic) {
   constexpr std::int64_t count = 1 << 28;
   Workload workload{.buffers = {{.access = Access::in}, {.access = Access::inout}},

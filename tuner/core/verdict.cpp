@@ -83,11 +83,14 @@ WrittenRange written_range(const Summary& summary) {
 }
 
 std::string weakness(const std::vector<Buffer>& buffers, const std::vector<Summary>& reference) {
+  // A kernel may find nothing in real data. The probes then show whether it writes anything on other data.
+  const bool has_real_data =
+      std::ranges::any_of(buffers, [](const Buffer& buffer) { return !buffer.data.file.empty(); });
   bool has_output = false;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     const Buffer& buffer = buffers[i];
     if (!buffer.is_compared()) continue;
-    has_output = has_output || reference[i].numbers > 0;
+    has_output = has_output || has_real_data || reference[i].numbers > 0;
     const bool poisoned = buffer.data.kind == Data::Kind::poison;
     if (reference[i].changed > 0 && reference[i].numbers == 0) {
       return fmt::format(

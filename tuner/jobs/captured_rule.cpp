@@ -163,25 +163,13 @@ class RuleFitter {
 
   /// Whether the program's launch changed the bytes just past where the analysis has a buffer end.
   [[nodiscard]] bool writes_past_a_count() const {
-    const std::vector<ArgumentPointer> pointers = possible_pointers(own_.arguments);
     bool has_changed = false;
     for_each_input([&](std::size_t parameter, const KernelInput& input) {
       if (!input.field.is_pointer || !input.use.is_written || input.field.bytes != sizeof(void*)) return;
       const auto address =
           static_cast<std::uint64_t>(element_value(bytes_of(own_, parameter, input), Element::uint64));
-      const std::optional<std::size_t> index = own_.region_at(address);
-      const std::int64_t counted = counted_bytes(input, values_);
-      if (!index || counted == 0) return;
-      const CapturedRegion& region = own_.regions[*index];
-      const std::uint64_t from = address + static_cast<std::uint64_t>(counted);
-      std::uint64_t to = region.range.end();
-      for (const ArgumentPointer& other : pointers)
-        to = other.address > address ? std::min(to, other.address) : to;
-      const auto sample = [&](const std::vector<std::string>& chunks) {
-        return read_sample(capture_.stored(chunks, from - region.range.address, to - from));
-      };
-      has_changed = has_changed ||
-                    (from < to && !region.after.empty() && sample(region.before) != sample(region.after));
+      const auto counted = static_cast<std::uint64_t>(counted_bytes(input, values_));
+      has_changed = has_changed || (counted > 0 && has_changed_buffer(capture_, address, counted));
     });
     return has_changed;
   }
@@ -309,6 +297,21 @@ class RuleFitter {
 
 std::string_view bytes_of(const CapturedLaunch& launch, std::size_t parameter, const KernelInput& input) {
   return std::string_view(launch.arguments.at(parameter)).substr(input.field.offset, input.field.bytes);
+}
+
+bool has_changed_buffer(const Capture& capture, std::uint64_t address, std::uint64_t skipped_bytes) {
+  const CapturedLaunch& launch = capture.launches.front();
+  const std::optional<std::size_t> index = launch.region_at(address);
+  if (!index) return false;
+  const CapturedRegion& region = launch.regions[*index];
+  const std::uint64_t from = address + skipped_bytes;
+  std::uint64_t to = region.range.end();
+  for (const ArgumentPointer& other : possible_pointers(launch.arguments))
+    to = other.address > address ? std::min(to, other.address) : to;
+  const auto sample = [&](const std::vector<std::string>& chunks) {
+    return read_sample(capture.stored(chunks, from - region.range.address, to - from));
+  };
+  return from < to && region.has_changed() && sample(region.before) != sample(region.after);
 }
 
 LaunchValues::LaunchValues(const InferredSpec& inferred, const CapturedLaunch& launch) {

@@ -137,9 +137,11 @@ class CapturedArgumentWriter {
     return follows_data_ && !input.use.holds_indices ? fmt::format("max({}, {})", text, available) : text;
   }
 
-  /// A launch that repeats an earlier one changes nothing, so the trace is asked too.
-  [[nodiscard]] bool has_written(const CapturedRegion& region, std::uint64_t address) const {
-    return region.has_changed() || std::ranges::any_of(reaches_, [&](const LaunchTracer::Reach& reach) {
+  /// Whether the launch wrote to a buffer. One that repeats an earlier launch changes no byte, so a write
+  /// that the trace is sure of counts too.
+  [[nodiscard]] bool has_written(std::uint64_t address) const {
+    return has_changed_buffer(capture_, address) ||
+           std::ranges::any_of(reaches_, [&](const LaunchTracer::Reach& reach) {
              return reach.pointer.address == address && reach.is_surely_written;
            });
   }
@@ -169,11 +171,12 @@ class CapturedArgumentWriter {
     json["count"] = Json::accept(formula) ? Json::parse(formula) : Json(formula);
     const bool is_output = json["access"] == "out";
     // An error flag or an optional output would look like an output that the baseline forgot.
-    if (is_output && !has_written(region, address)) json["access"] = "inout";
+    if (is_output && !has_written(address)) json["access"] = "inout";
     if (is_guessed && json["access"] != "in") json.update({{"rtol", 0}, {"atol", 0}});
     json.erase("fill");
     json.erase("range");
-    // An output may hold the results of an earlier launch, and those would hide a skipped element.
+    // An array may hold the results of an earlier launch, which would hide a skipped element. A flag or a
+    // total keeps the value that the program starts it with.
     if (json["access"] == "out" || (is_output && count > most_accumulators)) return;
     std::string bytes = contents(region, offset, std::min(count * width, room));
     bytes.resize(count * width);
