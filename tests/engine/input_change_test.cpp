@@ -1,6 +1,8 @@
 #include "engine/input_change.hpp"
 
 #include "engine/engine_fixture.hpp"
+#include "engine/probes.hpp"
+#include "engine/spare_buffers.hpp"
 #include "helpers/matchers.hpp"
 #include "support/text.hpp"
 
@@ -51,6 +53,70 @@ TEST_F(InputChanges, GiveTheExtremesAndTheCodesConstantsWithinTheRange) {
   spec.buffers[0].data = {.kind = Data::Kind::range, .low = 0, .high = 10};
   EXPECT_THAT(values_with(changes[0]), testing::Pair(9, 10));
   EXPECT_THAT(values_with(changes[1]), testing::Pair(0, 10));
+}
+
+/// k(int n, int flag, int pitch, float* y, float* extra), which writes y[i * pitch] and, with the flag,
+/// extra[i].
+class OtherPaths : public EngineFixture {
+ protected:
+  OtherPaths() {
+    provider.script = [](const KernelConfig&, Compiled& function) {
+      function.kernel.entry = "k";
+      function.ptx =
+          R"(.entry k(.param .u32 n, .param .u32 flag, .param .u32 pitch, .param .u64 y, .param .u64 extra) {
+        .reg .b32 %r<4>; .reg .b64 %rd<3>; .reg .pred %p<2>; .reg .f32 %f;
+        ld.param.u32 %r0, [n]; ld.param.u32 %r1, [flag]; ld.param.u32 %r2, [pitch];
+        ld.param.u64 %rd0, [y]; ld.param.u64 %rd1, [extra]; mov.u32 %r3, %tid.x;
+        setp.ge.s32 %p0, %r3, %r0; @%p0 bra end;
+        mul.wide.s32 %rd2, %r3, %r2; add.s64 %rd0, %rd0, %rd2; st.global.f32 [%rd0], %f;
+        setp.eq.s32 %p1, %r1, 0; @%p1 bra end; st.global.f32 [%rd1], %f;
+        end: ret; })";
+    };
+  }
+
+  [[nodiscard]] Spec spec_with_extra(const std::string& extra) const {
+    return spec_with(
+        R"({"sizes": [{"blocks_x": 4096}], "threads": null, "waves": null, "grid": ["blocks_x"], "args": [
+        {"name": "n", "type": "int32", "value": 100}, {"name": "flag", "type": "int32", "value": 1},
+        {"name": "pitch", "type": "int32", "value": 1}, {"name": "y", "type": "float32", "count": 100},
+        {"name": "extra", )" +
+        extra + "}]}");
+  }
+
+  /// Describes the probes of a wider block that run at the tuned size or on spare buffers, with usual data.
+  std::vector<std::string> probes_of(const Spec& spec) {
+    LaunchPlanner planner{spec, provider, backend.session.gpu, nullptr};
+    Trial trial{{spec.baseline}};
+    trial.launch.config.block.x = 512;
+    std::vector<std::string> texts;
+    for (const Probe& probe :
+         plan_probes(planner, trial, spec.sizes.front(), 10, backend.session.free_bytes)) {
+      if (probe.data == TestData{} && (probe.has_spare_buffers || probe.size == spec.sizes.front()))
+        texts.push_back(to_string(probe.size) + ' ' + probe.change.describe() +
+                        (probe.has_spare_buffers ? "+" : ""));
+    }
+    return texts;
+  }
+};
+
+TEST_F(OtherPaths, AFlagFlipsAtTheTunedSizeAndABoundOutgrowsTwoBlocks) {
+  EXPECT_THAT(probes_of(spec_with_extra(R"("type": "float32", "count": 1)")),
+              ElementsAre("blocks_x=2 n=65536+", "blocks_x=4096 flag=0"));
+}
+
+TEST_F(OtherPaths, APointerThatIsNullOrSharedGetsABufferOfItsOwn) {
+  for (const char* extra : {R"("null": true)", R"("alias": "y")"}) {
+    const Spec spec = spec_with_extra(extra);
+    EXPECT_THAT(probes_of(spec), testing::IsSupersetOf({"blocks_x=4096 +", "blocks_x=4096 flag=0+"}));
+    LaunchPlanner planner{spec, provider, backend.session.gpu, nullptr};
+    const Spec spare = with_spare_buffers(planner);
+    const SpecFormulas formulas(spare, 132);
+    const KernelCall call = formulas.call(formulas.place(spare.baseline, spare.sizes.front(), 1));
+    EXPECT_THAT(call.counts, ElementsAre(1 << 23, 1 << 23));
+    EXPECT_EQ(call.parameters.at(4).references.at(0).buffer, 1);
+    EXPECT_TRUE(spare.buffers.at(1).is_compared());
+    EXPECT_EQ(spare.buffers.at(1).element, Element::float32);
+  }
 }
 
 }  // namespace

@@ -354,14 +354,15 @@ TEST_F(Macros, AWinnerThatFailsInItsBuildsRaceIsTakenBack) {
   EXPECT_EQ(served(entry, 2 * n), "block 256, M=3");
 }
 
-TEST_F(Winners, AnotherTypeServesNoSizeThatMayOverflowIt) {
+TEST_F(Winners, AnotherTypeServesNoLargerSizeThanItWasCheckedAt) {
   backend.time_us = [](const Launched& run) { return run.params.at(0).cpp_name == "int" ? 5.0 : 10.0; };
   const KernelProfile profile = tune(R"({"kernel": "k<INDEX>", "params": {"INDEX": ["size_t", "int"]},
       "args": [{"name": "n", "type": "int64", "value": "n"}, {"name": "y", "type": "float32", "count": "4 * n"}]})");
   const Winner& winner = profile.sizes.at(0).winners.at(0);
   ASSERT_EQ(winner.config.params.at(0).cpp_name, "int");
-  EXPECT_THAT(value_of(winner.max_size, "n").value_or(0),
-              testing::AllOf(testing::Gt(1 << 28), testing::Lt(1 << 29)));
+  const std::int64_t largest = std::ranges::max(backend.probed, {}, &Launched::n).n / 4;
+  EXPECT_GE(largest, 64 * n);
+  EXPECT_EQ(value_of(winner.max_size, "n"), largest);
 }
 
 TEST_F(Winners, ANarrowerIntegerDoesNotWinWhereNoLookupCouldLimitIt) {

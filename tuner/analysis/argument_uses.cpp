@@ -141,6 +141,7 @@ class UseFinder {
   void note_access(const Instruction& access) {
     const Origins address = origins_of(access.inputs[0]);
     mark(address.arguments, &ArgumentUse::steers);
+    mark(address.arguments, &ArgumentUse::reaches_address);
     mark(address.data, &ArgumentUse::holds_indices);
     mark(address.pointers, &ArgumentUse::is_address);
     if (access.op != Op::store) mark(address.pointers, &ArgumentUse::is_read);
@@ -234,10 +235,10 @@ ArgumentUse use_of(const std::vector<ArgumentUse>& uses, std::size_t parameter, 
   for (const ArgumentUse& use : uses) {
     if (use.parameter != parameter || use.offset >= offset + bytes || offset >= use.offset + use.bytes)
       continue;
-    for (const auto flag :
-         {&ArgumentUse::steers, &ArgumentUse::is_bound, &ArgumentUse::is_address, &ArgumentUse::is_read,
-          &ArgumentUse::is_written, &ArgumentUse::may_load_pointers, &ArgumentUse::holds_indices,
-          &ArgumentUse::bounds_loops, &ArgumentUse::writes_surface})
+    for (const auto flag : {&ArgumentUse::steers, &ArgumentUse::reaches_address, &ArgumentUse::is_bound,
+                            &ArgumentUse::is_address, &ArgumentUse::is_read, &ArgumentUse::is_written,
+                            &ArgumentUse::may_load_pointers, &ArgumentUse::holds_indices,
+                            &ArgumentUse::bounds_loops, &ArgumentUse::writes_surface})
       joined.*flag = joined.*flag || use.*flag;
     if (use.texture_access != nullptr) joined.texture_access = use.texture_access;
     if (use.surface_access != nullptr) joined.surface_access = use.surface_access;

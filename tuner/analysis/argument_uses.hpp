@@ -18,7 +18,8 @@ struct ArgumentUse {
   std::uint64_t bytes = 0;
 
   // Of an integer:
-  bool steers = false;    // It reaches an address, or the condition of a branch.
+  bool steers = false;  // It reaches an address, or the condition of a branch.
+  bool reaches_address = false;
   bool is_bound = false;  // It is compared with something that depends on the thread or its block.
 
   // Of a pointer:

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/block_freedom.hpp"
 #include "support/errors.hpp"
@@ -15,6 +16,12 @@ namespace slot = detail::slot;
 
 std::string extent_size_name(bool counts_threads, int axis) {
   return fmt::format("{}_{}", counts_threads ? "threads" : "blocks", axis_name(axis));
+}
+
+bool LaunchRule::is_given_by_program(int axis) const {
+  const std::string size = extent_size_name(counts_threads, axis);
+  return std::cmp_less(axis, extent.size()) && extent[static_cast<std::size_t>(axis)] == size &&
+         std::ranges::count(axes, size) > 0;
 }
 
 bool LaunchRule::is_macro(const std::string& name) const { return std::ranges::count(macros, name) > 0; }

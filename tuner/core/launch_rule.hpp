@@ -49,6 +49,9 @@ struct LaunchRule {
 
   bool operator==(const LaunchRule&) const = default;
 
+  /// Whether the extent of a grid's axis is a size such as `threads_x`, for which the program gives its own
+  /// launch.
+  [[nodiscard]] bool is_given_by_program(int axis) const;
   [[nodiscard]] bool is_macro(const std::string& name) const;
   /// Whether the grid, the shared memory or a condition depends on this name.
   [[nodiscard]] bool reads(const std::string& name) const;

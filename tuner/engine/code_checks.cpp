@@ -129,7 +129,8 @@ class BaselineCheck {
   }
 
   void check_coverage(int axis) const {
-    if (is_given_by_program(axis)) return;
+    // A program may work on a part of a buffer, or launch idle blocks.
+    if (spec_.rule.is_given_by_program(axis)) return;
     const auto extent = static_cast<std::size_t>(axis);
     const std::int64_t side = sides_of(traced_.call.block).at(axis);
     const std::int64_t launched = side * sides_of(traced_.call.grid).at(axis);
@@ -156,15 +157,6 @@ class BaselineCheck {
   }
 
  private:
-  /// Whether the axis's extent is a size such as `threads_x`, for which the program gives its own launch. No
-  /// formula can then be wrong: the program may work on a part of a buffer, or launch idle blocks.
-  [[nodiscard]] bool is_given_by_program(int axis) const {
-    const LaunchRule& rule = spec_.rule;
-    const std::string size = extent_size_name(rule.counts_threads, axis);
-    return std::cmp_less(axis, rule.extent.size()) && rule.extent[static_cast<std::size_t>(axis)] == size &&
-           std::ranges::count(rule.axes, size) > 0;
-  }
-
   [[noreturn]] void refuse(const std::string& fault, const std::string& suggestion) const {
     if (const std::string what = beyond_32_bits(spec_.buffers, traced_.call); !what.empty()) {
       throw BadInput(

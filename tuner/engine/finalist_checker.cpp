@@ -7,6 +7,7 @@
 #include "core/verdict.hpp"
 #include "engine/code_checks.hpp"
 #include "engine/other_launches.hpp"
+#include "engine/spare_buffers.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -48,6 +49,8 @@ bool has_varied_sibling(const std::vector<Buffer>& buffers, const std::vector<Wr
 Outcome failure_at(const Probe& probe, const Outcome& outcome) {
   std::string inputs = probe.change.describe();
   if (inputs.empty() && probe.data.kind != TestData::Kind::usual) inputs = describe(probe.data.kind);
+  if (probe.has_spare_buffers)
+    inputs += fmt::format("{}a large buffer for every pointer", inputs.empty() ? "" : " and ");
   return {outcome.status,
           fmt::format("at {}{}{}, {}", to_string(probe.size), inputs.empty() ? "" : " with ", inputs,
                       outcome.reason),
@@ -67,39 +70,18 @@ std::int64_t largest_without_overflow(const LaunchRule& rule, const KernelConfig
              : info(limit->element).highest - widest_tile;
 }
 
-/// Another type or another kernel may index with 32 bits where the baseline has 64, and no probe is large
-/// enough to show it. This grows `size` as far as it stays within 32 bits. It is empty if no limit is needed.
-Values largest_size_of_other_code(const LaunchPlanner& planner, const KernelConfig& config,
-                                  const Values& size) {
-  const Spec& spec = planner.spec;
-  if (std::ranges::equal(config.params, spec.baseline.params, {}, &NamedValue::cpp_name,
-                         &NamedValue::cpp_name))
-    return {};
-  const auto grown = [&](double factor) {
-    Values other = size;
-    for (std::size_t axis = 0; axis < spec.rule.axes.size(); ++axis)
-      other[axis].value = std::max<std::int64_t>(
-          static_cast<std::int64_t>(factor * static_cast<double>(size[axis].value)), 1);
-    return other;
+/// Returns the axes of the largest size that has passed and is nowhere smaller than the tuned one, which is
+/// the first. No product of sizes is larger at a size within it.
+Values largest_enclosing(const std::vector<Values>& passed_sizes, std::size_t axes) {
+  const auto volume = [&](const Values& size) {
+    double product = 1;
+    for (std::size_t axis = 0; axis < axes; ++axis)
+      product *=
+          size[axis].value < passed_sizes.front()[axis].value ? 0 : static_cast<double>(size[axis].value);
+    return product;
   };
-  const auto fits = [&](const Values& other) {
-    try {
-      const bool has_small_axes =
-          std::ranges::all_of(other, [](const NamedValue& axis) { return axis.value <= INT32_MAX; });
-      return has_small_axes &&
-             beyond_32_bits(spec.buffers,
-                            planner.spec_formulas.call(planner.spec_formulas.place(config, other, 0)))
-                 .empty();
-    } catch (const BadInput&) {
-      return false;
-    }
-  };
-  // The margin leaves room for an index that steps past the end before its loop stops.
-  constexpr double step = 1.25;
-  double factor = 1;
-  while (factor < 0x1p31 && fits(grown(factor * step * step))) factor *= step;
-  Values largest = grown(factor);
-  largest.resize(spec.rule.axes.size());
+  Values largest = *std::ranges::max_element(passed_sizes, {}, volume);
+  largest.resize(axes);
   return largest;
 }
 
@@ -120,6 +102,13 @@ std::string why_index_may_overflow(const Spec& spec, const KernelConfig& config)
 
 }  // namespace
 
+LaunchPlanner& FinalistChecker::planner_for(const Probe& probe) {
+  if (!probe.has_spare_buffers) return planner_;
+  if (spare_planner_) return *spare_planner_;
+  return spare_planner_.emplace(spare_spec_.emplace(with_spare_buffers(planner_)), planner_.provider,
+                                planner_.gpu, planner_.executor);
+}
+
 std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, double baseline_us,
                                      Workload& workload) try {
   if (const auto known = baseline_failures_.find(probe); known != baseline_failures_.end())
@@ -129,15 +118,17 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   // Each crash costs a new worker, which must read the whole capture again.
   constexpr int most_crashes_of_capture = 3;
   if (tuned.is_captured && crashes_ >= most_crashes_of_capture) return "the baseline keeps failing";
-  const PlannedLaunch baseline = planner_.plan(planner_.spec.baseline, probe.size);
+  LaunchPlanner& planner = planner_for(probe);
+  const PlannedLaunch baseline = planner.plan(planner.spec.baseline, probe.size);
   if (!baseline.ok()) return baseline.failure;
-  workload = planner_.spec_formulas.workload(baseline, tuned.seed);
+  workload = planner.spec_formulas.workload(baseline, tuned.seed);
   workload.is_probe = true;
   workload.data = probe.data;
   probe.change.apply(workload.buffers);
-  probe.change.apply(planner_.spec, workload.baseline);
+  probe.change.apply(planner.spec, workload.baseline);
   // A loop may never end on zeros or NaN, or take very long with a larger scalar.
-  if (probe.data.kind != TestData::Kind::usual || !probe.series.empty())
+  if (probe.data.kind != TestData::Kind::usual || probe.change != InputChange{} || !probe.series.empty() ||
+      probe.has_spare_buffers)
     workload.timeout_seconds = 2 + 1000 * baseline_us / 1e6;
   if (std::string why = obstacle(workload, tuned, free_bytes_); !why.empty()) return why;
   const Outcome outcome = planner_.executor->reference(workload);
@@ -148,7 +139,7 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   if (outcome.status != Status::ok)
     return baseline_failures_[probe] =
                fmt::format("the baseline is {}: {}", to_string(outcome.status), outcome.reason);
-  note_outputs(outcome.written);
+  if (!probe.has_spare_buffers) note_outputs(outcome.written);
   return {};
 } catch (const BadInput& error) {
   return error.what();
@@ -156,19 +147,19 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
 
 std::optional<Outcome> FinalistChecker::verify(const Probe& probe, const Workload& workload,
                                                KernelConfig config) try {
+  LaunchPlanner& planner = planner_for(probe);
   if (probe.doubles_grid) config.waves *= 2;
-  const PlannedLaunch candidate = planner_.plan(config, probe.size);
+  const PlannedLaunch candidate = planner.plan(config, probe.size);
   if (!candidate.ok()) return std::nullopt;
   std::optional<Outcome> result;
-  KernelCall call = planner_.spec_formulas.call(candidate);
-  probe.change.apply(planner_.spec, call);
-  planner_.executor->screen(workload, {call}, std::nullopt,
-                            [&](const Outcome& outcome) { result = outcome; });
+  KernelCall call = planner.spec_formulas.call(candidate);
+  probe.change.apply(planner.spec, call);
+  planner.executor->screen(workload, {call}, std::nullopt, [&](const Outcome& outcome) { result = outcome; });
   if (result->status != Status::ok || probe.data.kind != TestData::Kind::usual ||
       probe.change != InputChange{})
     return result;
   const std::string fault =
-      find_memory_fault(planner_, candidate, planner_.plan(planner_.spec.baseline, probe.size));
+      find_memory_fault(planner, candidate, planner.plan(planner.spec.baseline, probe.size));
   return fault.empty() ? result : Outcome{Status::wrong, fault, {}};
 } catch (const BadInput&) {
   return std::nullopt;
@@ -245,7 +236,8 @@ void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& 
         *std::ranges::max_element(passed_sizes, {}, [&](const Values& size) { return size[axis].value; });
     result.max_size.push_back({rule.axes[axis], std::max<std::int64_t>(largest[axis].value, 1)});
   }
-  for (const NamedValue& limit : largest_size_of_other_code(planner_, config, passed_sizes.front())) {
+  if (!has_other_names(planner_.spec, config)) return;
+  for (const NamedValue& limit : largest_enclosing(passed_sizes, rule.axes.size())) {
     const auto known = std::ranges::find(result.max_size, limit.name, &NamedValue::name);
     if (known == result.max_size.end()) {
       result.max_size.push_back(limit);
@@ -280,7 +272,7 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
     Workload workload;
     const std::string why_not = wanted.empty() ? "" : prepare(probe, tuned, baseline_us, workload);
     if (!why_not.empty()) {
-      if (probe.size != evaluator.size()) last_obstacle = why_not;
+      if (probe.size != evaluator.size() && !probe.has_spare_buffers) last_obstacle = why_not;
       continue;
     }
     for (const std::size_t i : wanted) {
@@ -290,7 +282,7 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
         passed_doubled_grid[i] = outcome->status == Status::ok;
       } else if (outcome->status != Status::ok) {
         results[i].outcome = failure_at(probe, *outcome);
-      } else if (probe.size != evaluator.size()) {
+      } else if (probe.size != evaluator.size() && !probe.has_spare_buffers) {
         passed_sizes[i].push_back(probe.size);
       }
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +39,7 @@ class FinalistChecker {
                                  double baseline_us);
 
  private:
+  LaunchPlanner& planner_for(const Probe& probe);
   /// Makes the probe's `workload` and runs its baseline. Returns why that failed, or an empty string.
   std::string prepare(const Probe& probe, const Workload& tuned, double baseline_us, Workload& workload);
   /// Runs the config on the probe. Returns nothing if it cannot launch there, as a lookup would then skip it.
@@ -49,6 +51,8 @@ class FinalistChecker {
                   CheckResult& result) const;
 
   LaunchPlanner& planner_;
+  std::optional<Spec> spare_spec_;  // These two are made for the first probe with spare buffers.
+  std::optional<LaunchPlanner> spare_planner_;
   std::uint64_t free_bytes_;
   std::span<const Spec> other_launches_;  // as in Job
   int crashes_ = 0;                       // It counts the probes at which the baseline faulted or hung.

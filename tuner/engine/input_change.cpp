@@ -44,12 +44,35 @@ std::pair<double, double> allowed_values(const Buffer& buffer) {
           std::min(static_cast<double>(type.highest) + 1, 0x1p52)};
 }
 
+double value_in(std::string_view bytes, Element element) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, bytes.data(), std::min(bytes.size(), sizeof bits));
+  return std::strtod(format_element(element, bits).c_str(), nullptr);
+}
+
+/// Collects a change for each of the values that `values_for(scalar, use)` gives a scalar.
+template <class ValuesFor>
+std::vector<InputChange> changes_of_scalars(LaunchPlanner& planner, const KernelConfig& config,
+                                            ValuesFor values_for) {
+  constexpr std::size_t most_changes = 100;
+  const std::vector<analysis::ArgumentUse> uses = uses_in_both(planner, config);
+  std::vector<InputChange> changes;
+  for (std::size_t i = 0; i < planner.spec.arguments.size(); ++i) {
+    for (const PlacedField& field : flatten(planner.spec.arguments[i])) {
+      if (!field.argument.element || changes.size() >= most_changes) continue;
+      for (const double value :
+           values_for(field.argument, analysis::use_of(uses, i, field.offset, field.bytes)))
+        changes.push_back({ChangeKind::scalar, field.argument.name, value});
+    }
+  }
+  return changes;
+}
+
 /// The other values to try for a constant argument.
 std::vector<double> other_values(const Argument& scalar, const analysis::ArgumentUse& use) {
+  if (scalar.kind != Argument::Kind::bytes) return {};
   const Element element = scalar.element.value();
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, scalar.value.data(), std::min(scalar.value.size(), sizeof bits));
-  const double own = std::strtod(format_element(element, bits).c_str(), nullptr);
+  const double own = value_in(scalar.value, element);
   if (element == Element::boolean) return {1 - own};
   if (!scalar.enum_values.empty()) return {scalar.enum_values.begin(), scalar.enum_values.end()};
   if (!use.steers || !(std::abs(own) < max_threads_per_block)) return {};
@@ -117,18 +140,36 @@ std::vector<std::int64_t> block_sized_values_above(std::int64_t value) {
 }
 
 std::vector<InputChange> scalar_changes(LaunchPlanner& planner, const KernelConfig& config) {
-  constexpr std::size_t most_changes = 100;
-  const std::vector<analysis::ArgumentUse> uses = uses_in_both(planner, config);
-  std::vector<InputChange> changes;
-  for (std::size_t i = 0; i < planner.spec.arguments.size(); ++i) {
-    for (const auto& [argument, offset, bytes] : flatten(planner.spec.arguments[i])) {
-      if (argument.kind != Argument::Kind::bytes || !argument.element || changes.size() >= most_changes)
-        continue;
-      for (const double value : other_values(argument, analysis::use_of(uses, i, offset, bytes)))
-        changes.push_back({ChangeKind::scalar, argument.name, value});
-    }
-  }
-  return changes;
+  return changes_of_scalars(planner, config, other_values);
+}
+
+std::vector<InputChange> flag_changes(LaunchPlanner& planner, const KernelConfig& config,
+                                      const Values& size) {
+  const KernelCall call =
+      planner.spec_formulas.call(planner.spec_formulas.place(planner.spec.baseline, size, 1));
+  const auto other_paths = [&](const Argument& scalar,
+                               const analysis::ArgumentUse& use) -> std::vector<double> {
+    if (!scalar.enum_values.empty()) return other_values(scalar, use);
+    const Element element = scalar.element.value();
+    const double own =
+        value_in(call.parameters.at(use.parameter).bytes.substr(use.offset, use.bytes), element);
+    const bool is_flag = element == Element::boolean ||
+                         (!info(element).is_float() && (own == 0 || own == 1) && !use.reaches_address);
+    return is_flag ? std::vector{1 - own} : std::vector<double>();
+  };
+  return changes_of_scalars(planner, config, other_paths);
+}
+
+std::vector<InputChange> bound_changes(LaunchPlanner& planner, const KernelConfig& config,
+                                       std::int64_t value) {
+  return changes_of_scalars(planner, config, [&](const Argument& scalar, const analysis::ArgumentUse& use) {
+    const Element element = scalar.element.value();
+    const auto raised = static_cast<double>(std::min(value, info(element).highest));
+    const bool is_raised = scalar.kind == Argument::Kind::bytes && !info(element).is_float() &&
+                           use.is_bound && scalar.enum_values.empty() &&
+                           value_in(scalar.value, element) < raised;
+    return is_raised ? std::vector{raised} : std::vector<double>();
+  });
 }
 
 std::vector<InputChange> captured_scalar_changes(const Spec& spec) {

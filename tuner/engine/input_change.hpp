@@ -42,6 +42,14 @@ std::vector<std::int64_t> block_sized_values_above(std::int64_t value);
 /// Returns changes that flip each flag, and raise each constant argument that steers the kernel.
 std::vector<InputChange> scalar_changes(LaunchPlanner& planner, const KernelConfig& config);
 
+/// Returns the changes that pick another path at the same cost: each other value of a `bool` or an enum, and
+/// of an integer that is 0 or 1 at this size and reaches no address.
+std::vector<InputChange> flag_changes(LaunchPlanner& planner, const KernelConfig& config, const Values& size);
+
+/// Returns changes that raise to `value` each smaller constant that the kernel compares an index with.
+std::vector<InputChange> bound_changes(LaunchPlanner& planner, const KernelConfig& config,
+                                       std::int64_t value);
+
 /// Other values for the integers of a captured launch, whose memory cannot grow. A size is lowered a little,
 /// a flag is flipped, and a small count is raised to the width of the baseline's block.
 std::vector<InputChange> captured_scalar_changes(const Spec& spec);

@@ -7,6 +7,7 @@
 #include "core/verdict.hpp"
 #include "engine/allowed_size.hpp"
 #include "engine/bounds_search.hpp"
+#include "engine/spare_buffers.hpp"
 #include "profile/profile.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -113,7 +114,11 @@ class ProbePlanner {
       add(tuned_, {zero_start, zeros, counting, wide, negative, spike, infinities, nans});
       add_spikes_across_a_block();
     }
-    if (needs_other_inputs_) add_other_scalars();
+    if (needs_other_inputs_) {
+      add_other_scalars();
+      add_other_paths();
+      add_busy_blocks();
+    }
     std::erase_if(probes_, [&](const Probe& probe) { return probe == Probe{tuned_}; });
     return {probes_.begin(), probes_.end()};
   }
@@ -175,26 +180,31 @@ class ProbePlanner {
   }
 
   /// Grows the `grown` axes by `factor` in all, or by as much of it as fits. `base` gives the other axes.
-  void add_grown(const std::vector<std::size_t>& grown, double factor, const Values& base) {
-    using enum TestData::Kind;
+  [[nodiscard]] std::optional<Values> grown_size(const std::vector<std::size_t>& grown, double factor,
+                                                 const Values& base) const {
     for (int halvings = 0; halvings < 32; ++halvings) {
       const double growth = std::max(std::ldexp(factor, -halvings), least_growth);
       const double each = std::pow(growth, 1.0 / static_cast<double>(grown.size()));
-      const Values size = size_with([&](std::size_t axis) {
+      Values size = size_with([&](std::size_t axis) {
         if (std::ranges::count(grown, axis) == 0) return base[axis].value;
         const double value =
             std::min(static_cast<double>(tuned_[axis].value) * each, static_cast<double>(largest_probe));
         return (static_cast<std::int64_t>(value) / baseline_tile_[axis] + 1) * baseline_tile_[axis];
       });
-      if (memory_at(size).value_or(UINT64_MAX) <= most_bytes_) {
-        add(size, {zeros, counting, wide, spike});
-        for (const InputChange& change :
-             needs_other_inputs_ ? data_changes(planner_, config_) : std::vector<InputChange>())
-          probes_.insert({size, {uniform}, change});
-        return;
-      }
-      if (growth == least_growth) return;
+      if (memory_at(size).value_or(UINT64_MAX) <= most_bytes_) return size;
+      if (growth == least_growth) break;
     }
+    return std::nullopt;
+  }
+
+  void add_grown(const std::vector<std::size_t>& grown, double factor, const Values& base) {
+    using enum TestData::Kind;
+    const std::optional<Values> size = grown_size(grown, factor, base);
+    if (!size) return;
+    add(*size, {zeros, counting, wide, spike});
+    if (!needs_other_inputs_) return;
+    for (const InputChange& change : data_changes(planner_, config_))
+      probes_.insert({*size, {uniform}, change});
   }
 
   /// A winner also serves larger sizes, where counters overflow and a capped grid loops more often.
@@ -212,6 +222,11 @@ class ProbePlanner {
     for (const std::size_t axis : grid_axes_)
       small_grid[axis].value = std::min(tuned_[axis].value, 3 * baseline_tile_[axis]);
     if (!loop_axes_.empty()) add_grown(loop_axes_, std::min(16.0, most_growth_), small_grid);
+    if (!has_other_names(planner_.spec, config_)) return;
+    // Such a config serves no size beyond one that it has passed, so this one grows along all axes at once.
+    std::vector<std::size_t> all_axes = grid_axes_;
+    all_axes.insert(all_axes.end(), loop_axes_.begin(), loop_axes_.end());
+    if (const auto size = grown_size(all_axes, std::min(64.0, most_growth_), tuned_)) add(*size);
   }
 
   /// A maximum reveals a dropped warp only if the largest value lies there, so each warp of a block gets it
@@ -229,10 +244,12 @@ class ProbePlanner {
   }
 
   /// A radius or a count of channels may fit the baseline's block and not this one. So each small size and
-  /// each scalar is raised in turn, on a small problem.
+  /// each scalar is raised in turn, on a problem of a few of either block.
   void add_other_scalars() {
-    const Values base =
-        size_with([&](std::size_t axis) { return std::min(tuned_[axis].value, 7 * baseline_tile_[axis]); });
+    const Values base = size_with([&](std::size_t axis) {
+      const std::int64_t tiles = std::max<std::int64_t>(7, 3 * own_tile_[axis] / baseline_tile_[axis] + 1);
+      return std::min(tuned_[axis].value, tiles * baseline_tile_[axis]);
+    });
     for (std::size_t variable = 0; variable < tuned_.size(); ++variable) {
       const std::int64_t own = std::min(tuned_[variable].value, largest_probe);
       std::vector<std::int64_t> values = block_sized_values_above(own);
@@ -249,6 +266,36 @@ class ProbePlanner {
     }
     for (const InputChange& change : scalar_changes(planner_, config_))
       probes_.insert({.size = base, .change = change, .series = change.name});
+  }
+
+  /// A flag or an optional pointer may lead to code that the timed launch never ran. That code must meet the
+  /// config's whole grid, with any cap.
+  void add_other_paths() {
+    std::vector<InputChange> changes = flag_changes(planner_, config_, tuned_);
+    for (const InputChange& change : changes) probes_.insert({.size = tuned_, .change = change});
+    if (!has_pointer_without_own_buffer(planner_)) return;
+    changes.emplace_back();
+    for (const InputChange& change : changes)
+      probes_.insert({.size = tuned_, .change = change, .has_spare_buffers = true});
+  }
+
+  /// Where the program gives the grid, no size ties the work to it. The spec's own work may be so little that
+  /// it hides a block that covers less than the baseline's. So two blocks get more than they can cover.
+  void add_busy_blocks() {
+    const LaunchRule& rule = planner_.spec.rule;
+    if (!rule.is_given_by_program(0) && !rule.is_given_by_program(1) && !rule.is_given_by_program(2)) return;
+    const Values base = size_with([&](std::size_t axis) { return 2 * baseline_tile_[axis]; });
+    for (const InputChange& change : bound_changes(planner_, config_, long_row))
+      probes_.insert({.size = base, .change = change, .has_spare_buffers = true});
+    for (std::size_t variable = 0; variable < tuned_.size(); ++variable) {
+      constexpr std::uint64_t small_problem_bytes = 256 << 20;
+      const auto sets_extent = [&](const std::string& text) { return mentions(text, base[variable].name); };
+      Values size = base;
+      size[variable].value = long_row;
+      if (std::ranges::none_of(rule.extent, sets_extent) &&
+          memory_at(size).value_or(UINT64_MAX) <= small_problem_bytes)
+        probes_.insert({.size = size, .has_spare_buffers = true});
+    }
   }
 
   LaunchPlanner& planner_;
@@ -322,6 +369,11 @@ bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, co
          (config.block == baseline.launch.config.block || kernel.blocks.freedom == BlockFreedom::any) &&
          (!config.bounds.are_set() || kernel.is_self_contained) &&
          !loses_needed_residency(kernel, trial.occupancy, baseline.occupancy);
+}
+
+bool has_other_names(const Spec& spec, const KernelConfig& config) {
+  return !std::ranges::equal(config.params, spec.baseline.params, {}, &NamedValue::cpp_name,
+                             &NamedValue::cpp_name);
 }
 
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,

@@ -22,6 +22,7 @@ struct Probe {
   /// Names the size or scalar that a series of probes raises step by step. If the baseline faults or hangs in
   /// one, those beyond it are skipped.
   std::string series;
+  bool has_spare_buffers = false;  // It runs on the spec that `with_spare_buffers` gives.
 
   auto operator<=>(const Probe&) const = default;
 
@@ -41,6 +42,10 @@ bool runs_same_threads(const LaunchPlanner& planner, const Launch& launch, const
 /// copied for any other bounds.
 bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, const Trial& baseline,
                             const Values& size);
+
+/// Whether a config has another type, constant or kernel than the baseline. Its arithmetic may then overflow
+/// at a size where the baseline's does not.
+bool has_other_names(const Spec& spec, const KernelConfig& config);
 
 /// Whether the grid keeps growing with that axis of the size. If it does not, each thread gets more work.
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,

@@ -1,0 +1,20 @@
+// A spec's buffers suit its own arguments, and a program may pass others: a longer row, or a real buffer for
+// a pointer that the spec leaves null. A probe can try those only on a spec that has memory to spare.
+#pragma once
+
+#include "engine/launch_planner.hpp"
+
+namespace autotune {
+
+/// With spare buffers, a bound may be raised to this. It is more than two blocks cover, and few enough that
+/// the rows of two blocks fit.
+inline constexpr std::int64_t long_row = 1 << 16;
+
+/// Whether the kernel reads or writes through a pointer that is null, or that shares another's buffer.
+bool has_pointer_without_own_buffer(LaunchPlanner& planner);
+
+/// Returns the planner's spec with a buffer for each such pointer, and with millions of elements in every
+/// buffer that can grow. The spec's own buffers keep their places.
+Spec with_spare_buffers(LaunchPlanner& planner);
+
+}  // namespace autotune
