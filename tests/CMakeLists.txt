@@ -46,8 +46,12 @@ function(autotune_add_tests name)
     autotune_sanitize_only_the_libraries(${name}_tests)
   endif()
   target_link_libraries(${name}_tests PRIVATE test_support GTest::gmock_main)
+  # Tests that time a kernel or read the counters need the GPU to themselves.
+  if(name MATCHES "^gpu")
+    set(lock RESOURCE_LOCK gpu)
+  endif()
   gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                       TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600)
+                       TEST_PREFIX "${name}." PROPERTIES LABELS ${name} TIMEOUT 600 ${lock})
 endfunction()
 
 foreach(folder IN ITEMS support core analysis compile worker verifier formats search engine capture lookup generate report cli

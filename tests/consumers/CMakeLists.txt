@@ -27,7 +27,8 @@ foreach(project IN ITEMS cmake_thrust racing_kernels make_lookup)
   set_tests_properties(consumers.${project}.build PROPERTIES
                        FIXTURES_REQUIRED package FIXTURES_SETUP ${project} LABELS consumers)
   set_tests_properties(consumers.${project}.run PROPERTIES
-                       FIXTURES_REQUIRED "package;${project}" SKIP_RETURN_CODE 77 LABELS "consumers;gpu")
+                       FIXTURES_REQUIRED "package;${project}" SKIP_RETURN_CODE 77 LABELS "consumers;gpu"
+                       RESOURCE_LOCK gpu)
 endforeach()
 
 foreach(check IN ITEMS moved compilers libraries completion archives subproject)

@@ -34,5 +34,5 @@ endforeach()
 
 # It takes the Python on PATH, which is the one that has PyTorch and CuPy.
 add_test(NAME python.gpu COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/gpu_test.py")
-set_tests_properties(python.gpu PROPERTIES LABELS "python;gpu" TIMEOUT 900 SKIP_RETURN_CODE 77
+set_tests_properties(python.gpu PROPERTIES LABELS "python;gpu" TIMEOUT 900 SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu
                      ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR}")
