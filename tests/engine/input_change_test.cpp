@@ -104,6 +104,14 @@ TEST_F(OtherPaths, AFlagFlipsAtTheTunedSizeAndABoundOutgrowsTwoBlocks) {
               ElementsAre("blocks_x=2 n=65536+", "blocks_x=4096 flag=0"));
 }
 
+TEST_F(OtherPaths, AScalarThatTheLaunchDecidesAndABoundThatKeepsAWiderBlockBusyStay) {
+  Spec spec = spec_with_extra(R"("type": "float32", "count": 1)");
+  spec.arguments.at(0).value = std::string("\0\4\0\0", 4);
+  spec.arguments.at(1).kind = Argument::Kind::expression;
+  spec.arguments.at(1).value = "block_x > 32";
+  EXPECT_THAT(probes_of(spec), ElementsAre());
+}
+
 TEST_F(OtherPaths, APointerThatIsNullOrSharedGetsABufferOfItsOwn) {
   for (const char* extra : {R"("null": true)", R"("alias": "y")"}) {
     const Spec spec = spec_with_extra(extra);

@@ -365,6 +365,16 @@ TEST_F(Winners, AnotherTypeServesNoLargerSizeThanItWasCheckedAt) {
   EXPECT_EQ(value_of(winner.max_size, "n"), largest);
 }
 
+TEST_F(Winners, AnotherTypeThatFailsOnlyFarAboveItsSizeServesTheSizesBelow) {
+  backend.time_us = [](const Launched& run) { return run.params.at(0).cpp_name == "int" ? 5.0 : 10.0; };
+  wrong_where([](const Launched& run) { return run.params.at(0).cpp_name == "int" && run.n > 16 * n; });
+  const KernelProfile profile = tune(R"({"kernel": "k<INDEX>", "params": {"INDEX": ["size_t", "int"]}})");
+  const Winner& winner = profile.sizes.at(0).winners.at(0);
+  ASSERT_EQ(winner.config.params.at(0).cpp_name, "int");
+  EXPECT_THAT(value_of(winner.max_size, "n").value_or(0),
+              testing::AllOf(testing::Ge(4 * n), testing::Lt(5 * n)));
+}
+
 TEST_F(Winners, ANarrowerIntegerDoesNotWinWhereNoLookupCouldLimitIt) {
   backend.time_us = [](const Launched& run) { return run.params.at(0).cpp_name == "int" ? 5.0 : 10.0; };
   EXPECT_FALSE(tune(R"({"macros": {"INDEX": ["size_t", "int"]}})").tuned_build);

@@ -45,12 +45,38 @@ TEST_F(OtherArguments, APathBehindAFlagMeetsSeveralBlocks) {
 TEST_F(OtherArguments, APointerThatIsNullOrSharedGetsABufferOfItsOwn) {
   constexpr const char* null = R"("null": true)";
   EXPECT_THAT(verdict("if (i >= n) return; y[i] = x[i]; if (d) d[i] = threadIdx.x;", "0", null),
-              mentions("wrong", "a large buffer for every pointer"));
+              mentions("wrong", "null or aliased pointer"));
   EXPECT_THAT(verdict("if (i < n) y[i] = x[i] + (d ? d[threadIdx.x] : 0);", "0", null), mentions("wrong"));
   EXPECT_THAT(verdict("if (i >= n) return; if (flag) d[i] = x[i - threadIdx.x]; y[i] = x[i];", "0",
                       R"("alias": "y")"),
               mentions("wrong", "flag=1"));
   EXPECT_EQ(verdict("if (i < n) y[i] = x[i] + (d ? d[i - i % 32 + threadIdx.x % 32] : 0);", "0", null), "ok");
+}
+
+TEST_F(OtherArguments, AMadeUpBufferHasThePointersTypeAndRoundsLikeIt) {
+  const auto verdict_with = [&](const char* body, const char* d) {
+    const std::string source = fmt::format(R"(#include <cuda_fp16.h>
+        __global__ void k(int n, __half* y, __half* d) {{
+          if (blockDim.x == 256) __nanosleep(20000);
+          const int i = blockIdx.x * blockDim.x + threadIdx.x;
+          if (i >= n) return; {} }})",
+                                           body);
+    return verdict_of(tune(source,
+                           fmt::format(R"({{"block": [128], "waves": [0], "args": [
+        {{"name": "n", "type": "int32", "value": "n"}},
+        {{"name": "y", "type": "float16", "count": "n", "range": [1, 2]}}, {{"name": "d", {}}}]}})",
+                                       d),
+                           {"--fresh"}),
+                      128);
+  };
+  constexpr const char* rounds = "float v = y[i]; y[i] = 2 * v; if (d) d[i] = v * (3 + blockDim.x * 1e-6f);";
+  EXPECT_EQ(verdict_with(rounds, R"("null": true)"), "ok");
+  EXPECT_EQ(verdict_with(rounds, R"("alias": "y")"), "ok");
+  // One NaN among the inputs would make every sum NaN, and those would all agree.
+  EXPECT_THAT(verdict_with(
+                  "float v = y[i]; for (int j = 0; d && j < blockDim.x; ++j) v += (float)d[j]; y[i] = 2 * v;",
+                  R"("null": true)"),
+              mentions("wrong"));
 }
 
 TEST_F(OtherArguments, IdleBlocksDoNotHideABlockThatCoversTooLittle) {

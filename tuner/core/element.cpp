@@ -99,6 +99,13 @@ std::optional<Element> parse_element(std::string_view name) {
   return std::nullopt;
 }
 
+std::string_view value_type_of(std::string_view parameter_type) {
+  for (const std::string_view suffix : {"*", " volatile", " const"}) {
+    if (parameter_type.ends_with(suffix)) parameter_type.remove_suffix(suffix.size());
+  }
+  return parameter_type;
+}
+
 std::optional<DataType> parse_data_type(std::string_view name) {
   if (const auto element = parse_element(name)) return DataType{*element};
   if (const std::size_t scope = name.rfind("::complex<"); scope != std::string_view::npos)

@@ -61,6 +61,9 @@ struct DataType {
 /// Takes what parse_element does, CUDA's vector types, and the usual names of complex numbers.
 std::optional<DataType> parse_data_type(std::string_view name);
 
+/// The type that a parameter is or points to, with no qualifier: "float" for "float const*".
+std::string_view value_type_of(std::string_view parameter_type);
+
 /// The bits of `value` in a floating-point type, rounded to nearest even.
 std::uint64_t float_bits(Element element, double value);
 /// The value of those bits.

@@ -83,9 +83,9 @@ WrittenRange written_range(const Summary& summary) {
 }
 
 std::string weakness(const std::vector<Buffer>& buffers, const std::vector<Summary>& reference) {
-  // A kernel may find nothing in real data. The probes then show whether it writes anything on other data.
-  const bool has_real_data =
-      std::ranges::any_of(buffers, [](const Buffer& buffer) { return !buffer.data.file.empty(); });
+  // A kernel may find nothing in real data. Unless a probe makes it write, only a proved block can then win.
+  const bool has_real_data = std::ranges::any_of(
+      buffers, [](const Buffer& buffer) { return !buffer.is_symbol && !buffer.data.file.empty(); });
   bool has_output = false;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     const Buffer& buffer = buffers[i];

@@ -16,7 +16,7 @@ namespace {
 
 /// Why a workload cannot be made at another size, or empty.
 std::string obstacle(const Workload& workload, const Workload& tuned, std::uint64_t free_bytes) {
-  for (std::size_t i = 0; i < workload.buffers.size(); ++i) {
+  for (std::size_t i = 0; i < tuned.buffers.size(); ++i) {
     const Buffer& buffer = workload.buffers[i];
     const std::int64_t count = workload.baseline.counts[i];
     if (buffer.data.kind == Data::Kind::file && count != tuned.baseline.counts[i])
@@ -50,7 +50,8 @@ Outcome failure_at(const Probe& probe, const Outcome& outcome) {
   std::string inputs = probe.change.describe();
   if (inputs.empty() && probe.data.kind != TestData::Kind::usual) inputs = describe(probe.data.kind);
   if (probe.has_spare_buffers)
-    inputs += fmt::format("{}a large buffer for every pointer", inputs.empty() ? "" : " and ");
+    inputs += fmt::format("{}larger buffers, and made-up ones for any null or aliased pointer",
+                          inputs.empty() ? "" : " and ");
   return {outcome.status,
           fmt::format("at {}{}{}, {}", to_string(probe.size), inputs.empty() ? "" : " with ", inputs,
                       outcome.reason),
@@ -70,8 +71,8 @@ std::int64_t largest_without_overflow(const LaunchRule& rule, const KernelConfig
              : info(limit->element).highest - widest_tile;
 }
 
-/// Returns the axes of the largest size that has passed and is nowhere smaller than the tuned one, which is
-/// the first. No product of sizes is larger at a size within it.
+/// Returns the axes of the largest passed size that is on no axis smaller than the tuned size. That one comes
+/// first in `passed_sizes`.
 Values largest_enclosing(const std::vector<Values>& passed_sizes, std::size_t axes) {
   const auto volume = [&](const Values& size) {
     double product = 1;
@@ -139,6 +140,10 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   if (outcome.status != Status::ok)
     return baseline_failures_[probe] =
                fmt::format("the baseline is {}: {}", to_string(outcome.status), outcome.reason);
+  // The work may grow with the square of a long row, and a narrower block would then seem to hang.
+  constexpr double longest_spare_probe_us = 20'000;
+  if (probe.has_spare_buffers && outcome.samples_us.at(0) > std::max(longest_spare_probe_us, 4 * baseline_us))
+    return baseline_failures_[probe] = "the baseline takes too long";
   if (!probe.has_spare_buffers) note_outputs(outcome.written);
   return {};
 } catch (const BadInput& error) {
@@ -236,7 +241,7 @@ void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& 
         *std::ranges::max_element(passed_sizes, {}, [&](const Values& size) { return size[axis].value; });
     result.max_size.push_back({rule.axes[axis], std::max<std::int64_t>(largest[axis].value, 1)});
   }
-  if (!has_other_names(planner_.spec, config)) return;
+  if (!has_other_named_values(planner_.spec, config)) return;
   for (const NamedValue& limit : largest_enclosing(passed_sizes, rule.axes.size())) {
     const auto known = std::ranges::find(result.max_size, limit.name, &NamedValue::name);
     if (known == result.max_size.end()) {
@@ -281,7 +286,7 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
       if (probe.doubles_grid) {
         passed_doubled_grid[i] = outcome->status == Status::ok;
       } else if (outcome->status != Status::ok) {
-        results[i].outcome = failure_at(probe, *outcome);
+        if (!probe.only_extends) results[i].outcome = failure_at(probe, *outcome);
       } else if (probe.size != evaluator.size() && !probe.has_spare_buffers) {
         passed_sizes[i].push_back(probe.size);
       }

@@ -9,6 +9,8 @@
 
 #include "analysis/argument_uses.hpp"
 #include "core/verdict.hpp"
+#include "engine/spare_buffers.hpp"
+#include "support/text.hpp"
 
 namespace autotune {
 namespace {
@@ -68,13 +70,32 @@ std::vector<InputChange> changes_of_scalars(LaunchPlanner& planner, const Kernel
   return changes;
 }
 
+/// Whether a program may pass any value for a scalar and still get the same launch. That holds for a
+/// constant, and for a size that no formula of the launch reads.
+bool is_free(const Spec& spec, const Argument& scalar, const Values& size) {
+  const auto has_size = [&](const std::string& clause) { return mentions(clause, scalar.value); };
+  return scalar.kind == Argument::Kind::bytes ||
+         (value_of(size, scalar.value) && !spec.rule.reads(scalar.value) &&
+          std::ranges::none_of(spec.where, has_size));
+}
+
+double value_at(const Argument& free_scalar, const Values& size) {
+  return free_scalar.kind == Argument::Kind::bytes
+             ? value_in(free_scalar.value, free_scalar.element.value())
+             : static_cast<double>(value_of(size, free_scalar.value).value());
+}
+
 /// The other values to try for a constant argument.
 std::vector<double> other_values(const Argument& scalar, const analysis::ArgumentUse& use) {
   if (scalar.kind != Argument::Kind::bytes) return {};
   const Element element = scalar.element.value();
   const double own = value_in(scalar.value, element);
   if (element == Element::boolean) return {1 - own};
-  if (!scalar.enum_values.empty()) return {scalar.enum_values.begin(), scalar.enum_values.end()};
+  if (!scalar.enum_values.empty()) {
+    std::vector<double> values(scalar.enum_values.begin(), scalar.enum_values.end());
+    std::erase(values, own);
+    return values;
+  }
   if (!use.steers || !(std::abs(own) < max_threads_per_block)) return {};
 
   std::vector<double> values;
@@ -145,30 +166,27 @@ std::vector<InputChange> scalar_changes(LaunchPlanner& planner, const KernelConf
 
 std::vector<InputChange> flag_changes(LaunchPlanner& planner, const KernelConfig& config,
                                       const Values& size) {
-  const KernelCall call =
-      planner.spec_formulas.call(planner.spec_formulas.place(planner.spec.baseline, size, 1));
-  const auto other_paths = [&](const Argument& scalar,
-                               const analysis::ArgumentUse& use) -> std::vector<double> {
+  return changes_of_scalars(planner, config, [&](const Argument& scalar, const analysis::ArgumentUse& use) {
     if (!scalar.enum_values.empty()) return other_values(scalar, use);
-    const Element element = scalar.element.value();
-    const double own =
-        value_in(call.parameters.at(use.parameter).bytes.substr(use.offset, use.bytes), element);
-    const bool is_flag = element == Element::boolean ||
-                         (!info(element).is_float() && (own == 0 || own == 1) && !use.reaches_address);
+    if (info(scalar.element.value()).is_float() || !is_free(planner.spec, scalar, size))
+      return std::vector<double>();
+    const double own = value_at(scalar, size);
+    const bool is_flag =
+        scalar.element == Element::boolean || ((own == 0 || own == 1) && !use.reaches_address);
     return is_flag ? std::vector{1 - own} : std::vector<double>();
-  };
-  return changes_of_scalars(planner, config, other_paths);
+  });
 }
 
-std::vector<InputChange> bound_changes(LaunchPlanner& planner, const KernelConfig& config,
-                                       std::int64_t value) {
+std::vector<InputChange> bound_changes(LaunchPlanner& planner, const KernelConfig& config, const Values& size,
+                                       std::int64_t least_unchanged) {
   return changes_of_scalars(planner, config, [&](const Argument& scalar, const analysis::ArgumentUse& use) {
-    const Element element = scalar.element.value();
-    const auto raised = static_cast<double>(std::min(value, info(element).highest));
-    const bool is_raised = scalar.kind == Argument::Kind::bytes && !info(element).is_float() &&
-                           use.is_bound && scalar.enum_values.empty() &&
-                           value_in(scalar.value, element) < raised;
-    return is_raised ? std::vector{raised} : std::vector<double>();
+    const ElementInfo& type = info(scalar.element.value());
+    const bool is_raised =
+        !type.is_float() && use.is_bound && scalar.enum_values.empty() &&
+        is_free(planner.spec, scalar, size) &&
+        value_at(scalar, size) < static_cast<double>(std::min(least_unchanged, type.highest));
+    return is_raised ? std::vector{static_cast<double>(std::min(long_row, type.highest))}
+                     : std::vector<double>();
   });
 }
 

@@ -39,16 +39,17 @@ struct InputChange {
 /// largest block, and the number before it.
 std::vector<std::int64_t> block_sized_values_above(std::int64_t value);
 
-/// Returns changes that flip each flag, and raise each constant argument that steers the kernel.
+/// Returns changes that give each constant argument the other values that may steer the kernel.
 std::vector<InputChange> scalar_changes(LaunchPlanner& planner, const KernelConfig& config);
 
-/// Returns the changes that pick another path at the same cost: each other value of a `bool` or an enum, and
-/// of an integer that is 0 or 1 at this size and reaches no address.
+/// Returns changes that give each flag its other values. A flag is a `bool`, an enum, or an integer that is 0
+/// or 1 at this size and reaches no address.
 std::vector<InputChange> flag_changes(LaunchPlanner& planner, const KernelConfig& config, const Values& size);
 
-/// Returns changes that raise to `value` each smaller constant that the kernel compares an index with.
-std::vector<InputChange> bound_changes(LaunchPlanner& planner, const KernelConfig& config,
-                                       std::int64_t value);
+/// Returns changes that raise to `long_row` each integer that the kernel compares an index with, if it is
+/// below `least_unchanged` at this size.
+std::vector<InputChange> bound_changes(LaunchPlanner& planner, const KernelConfig& config, const Values& size,
+                                       std::int64_t least_unchanged);
 
 /// Other values for the integers of a captured launch, whose memory cannot grow. A size is lowered a little,
 /// a flag is flipped, and a small count is raised to the width of the baseline's block.

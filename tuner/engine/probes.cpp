@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "core/verdict.hpp"
@@ -108,6 +109,7 @@ class ProbePlanner {
   std::vector<Probe> plan() {
     add_small_sizes();
     add_large_sizes();
+    if (has_other_named_values(planner_.spec, config_)) add_extending_size();
     if (config_.waves > 0) probes_.insert({.size = tuned_, .doubles_grid = true});
     if (!is_proved_) {
       using enum TestData::Kind;
@@ -222,11 +224,22 @@ class ProbePlanner {
     for (const std::size_t axis : grid_axes_)
       small_grid[axis].value = std::min(tuned_[axis].value, 3 * baseline_tile_[axis]);
     if (!loop_axes_.empty()) add_grown(loop_axes_, std::min(16.0, most_growth_), small_grid);
-    if (!has_other_names(planner_.spec, config_)) return;
-    // Such a config serves no size beyond one that it has passed, so this one grows along all axes at once.
+  }
+
+  /// Another type serves no size beyond one that it has passed, so this grows all axes at once. It stops
+  /// short of where any 32-bit index would fail.
+  void add_extending_size() {
     std::vector<std::size_t> all_axes = grid_axes_;
     all_axes.insert(all_axes.end(), loop_axes_.begin(), loop_axes_.end());
-    if (const auto size = grown_size(all_axes, std::min(64.0, most_growth_), tuned_)) add(*size);
+    for (const double factor : {64.0, 16.0, 4.0}) {
+      const std::optional<Values> size = grown_size(all_axes, std::min(factor, most_growth_), tuned_);
+      if (!size) return;
+      const KernelCall call =
+          planner_.spec_formulas.call(planner_.spec_formulas.place(planner_.spec.baseline, *size, 1));
+      if (!beyond_32_bits(planner_.spec.buffers, call).empty()) continue;
+      probes_.insert({.size = *size, .only_extends = true});
+      return;
+    }
   }
 
   /// A maximum reveals a dropped warp only if the largest value lies there, so each warp of a block gets it
@@ -285,17 +298,14 @@ class ProbePlanner {
     const LaunchRule& rule = planner_.spec.rule;
     if (!rule.is_given_by_program(0) && !rule.is_given_by_program(1) && !rule.is_given_by_program(2)) return;
     const Values base = size_with([&](std::size_t axis) { return 2 * baseline_tile_[axis]; });
-    for (const InputChange& change : bound_changes(planner_, config_, long_row))
+    // A wider block covers more, and would differ wherever the baseline falls short. So it is tried only if
+    // the spec's own work leaves its threads idle.
+    const bool is_wider = config_.params == planner_.spec.baseline.params &&
+                          std::ranges::equal(sides_of(config_.block), sides_of(planner_.spec.baseline.block),
+                                             std::greater_equal{});
+    const std::int64_t enough = is_wider ? 2 * static_cast<std::int64_t>(config_.block.volume()) : long_row;
+    for (const InputChange& change : bound_changes(planner_, config_, tuned_, enough))
       probes_.insert({.size = base, .change = change, .has_spare_buffers = true});
-    for (std::size_t variable = 0; variable < tuned_.size(); ++variable) {
-      constexpr std::uint64_t small_problem_bytes = 256 << 20;
-      const auto sets_extent = [&](const std::string& text) { return mentions(text, base[variable].name); };
-      Values size = base;
-      size[variable].value = long_row;
-      if (std::ranges::none_of(rule.extent, sets_extent) &&
-          memory_at(size).value_or(UINT64_MAX) <= small_problem_bytes)
-        probes_.insert({.size = size, .has_spare_buffers = true});
-    }
   }
 
   LaunchPlanner& planner_;
@@ -371,7 +381,7 @@ bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, co
          !loses_needed_residency(kernel, trial.occupancy, baseline.occupancy);
 }
 
-bool has_other_names(const Spec& spec, const KernelConfig& config) {
+bool has_other_named_values(const Spec& spec, const KernelConfig& config) {
   return !std::ranges::equal(config.params, spec.baseline.params, {}, &NamedValue::cpp_name,
                              &NamedValue::cpp_name);
 }

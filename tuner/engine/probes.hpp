@@ -22,6 +22,7 @@ struct Probe {
   /// Names the size or scalar that a series of probes raises step by step. If the baseline faults or hangs in
   /// one, those beyond it are skipped.
   std::string series;
+  bool only_extends = false;  // A config that fails it still serves the smaller sizes that it has passed.
   bool has_spare_buffers = false;  // It runs on the spec that `with_spare_buffers` gives.
 
   auto operator<=>(const Probe&) const = default;
@@ -45,7 +46,7 @@ bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, co
 
 /// Whether a config has another type, constant or kernel than the baseline. Its arithmetic may then overflow
 /// at a size where the baseline's does not.
-bool has_other_names(const Spec& spec, const KernelConfig& config);
+bool has_other_named_values(const Spec& spec, const KernelConfig& config);
 
 /// Whether the grid keeps growing with that axis of the size. If it does not, each thread gets more work.
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "analysis/argument_uses.hpp"
 
@@ -15,34 +14,69 @@ bool is_null(const Argument& argument) {
          argument.value == std::string(sizeof(void*), '\0');
 }
 
-/// Returns what the kernel does with each pointer that has no buffer of its own, by the pointer's name.
-std::map<std::string, analysis::ArgumentUse> pointers_without_own_buffer(LaunchPlanner& planner) {
+/// The spec says nothing of a null pointer's buffer, so it gets data that suits most kernels. Floats are
+/// positive, as weights must be. Integers are 0 or 1, which serve as indices, counts and masks.
+Buffer made_up_buffer(std::optional<DataType> type, const analysis::ArgumentUse& use) {
+  const std::optional<Element> written =
+      use.written_floats.size() == 1 ? *use.written_floats.begin() : std::nullopt;
+  if (!type && written) type = DataType{*written};
+  if (type) {
+    const bool is_float = info(type->element).is_float();
+    return {.element = type->element,
+            .data = {.kind = Data::Kind::range, .low = is_float ? 0.125 : 0, .high = is_float ? 1.0 : 2},
+            .lanes = type->lanes};
+  }
+  // The type is unknown, so each item is as wide as a double.
+  Buffer buffer{.element = Element::uint16, .data = {.kind = Data::Kind::fill}, .lanes = 4};
+  // These bits make a small positive number in every floating-point type.
+  if (!use.holds_indices && !use.bounds_loops)
+    buffer.data = {.kind = Data::Kind::range, .low = 0x3800, .high = 0x3c00};
+  return buffer;
+}
+
+Buffer separate_copy(Buffer buffer) {
+  buffer.is_symbol = false;
+  if (buffer.data.kind == Data::Kind::poison) buffer.data = {};
+  return buffer;
+}
+
+/// The count of the spec's longest buffer, as an expression.
+std::string longest_count(const Spec& spec) {
+  std::string counts = "1, 1";
+  for (const Buffer& buffer : spec.buffers) counts += fmt::format(", {} * ({})", buffer.lanes, buffer.count);
+  return fmt::format("max({})", counts);
+}
+
+/// Returns a buffer for each pointer that has none of its own, under the pointer's name.
+std::vector<Buffer> missing_buffers(LaunchPlanner& planner) {
   const Spec& spec = planner.spec;
   const analysis::KernelCode* code = planner.code(planner.provider.function(spec.baseline));
   if (code == nullptr) return {};
   const std::vector<analysis::ArgumentUse> uses = analysis::find_argument_uses(*code);
-  std::map<std::string, analysis::ArgumentUse> pointers;
+  const std::vector<std::string>& types = planner.kernel().parameter_types;
+  std::vector<Buffer> buffers;
   for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
     for (const auto& [argument, offset, bytes] : flatten(spec.arguments[i])) {
-      const bool is_alias =
-          argument.kind == Argument::Kind::pointer && spec.buffers[argument.buffer].name != argument.name;
       const analysis::ArgumentUse use = analysis::use_of(uses, i, offset, bytes);
-      if ((is_alias || is_null(argument)) && (use.is_read || use.is_written)) pointers[argument.name] = use;
+      if (!use.is_read && !use.is_written) continue;
+      if (is_null(argument)) {
+        const bool has_type = i < types.size() && types[i].ends_with('*');
+        buffers.push_back(
+            made_up_buffer(has_type ? parse_data_type(value_type_of(types[i])) : std::nullopt, use));
+        buffers.back().count = longest_count(spec);
+      } else if (argument.kind == Argument::Kind::pointer &&
+                 spec.buffers[argument.buffer].name != argument.name &&
+                 spec.buffers[argument.buffer].struct_bytes == 0) {
+        buffers.push_back(separate_copy(spec.buffers[argument.buffer]));
+      } else {
+        continue;
+      }
+      Buffer& buffer = buffers.back();
+      buffer.name = argument.name;
+      if (buffer.access != Access::scratch) buffer.access = use.is_written ? Access::inout : Access::in;
     }
   }
-  return pointers;
-}
-
-/// The spec says nothing of such a buffer, so its type comes from the kernel's instructions.
-Buffer buffer_for(const std::string& name, const analysis::ArgumentUse& use, const std::string& count) {
-  Buffer buffer{.name = name, .count = count, .access = use.is_written ? Access::inout : Access::in};
-  if (use.is_written) {
-    const bool has_one_type = use.written_floats.size() == 1;
-    buffer.element = (has_one_type ? *use.written_floats.begin() : std::nullopt).value_or(Element::uint32);
-  }
-  // Zero is a valid index and a valid count, whatever its type is.
-  if (use.holds_indices || use.bounds_loops) buffer.data.kind = Data::Kind::fill;
-  return buffer;
+  return buffers;
 }
 
 void point_to_buffer(std::vector<Argument>& arguments, const std::string& name, std::size_t buffer) {
@@ -52,34 +86,30 @@ void point_to_buffer(std::vector<Argument>& arguments, const std::string& name, 
   }
 }
 
+// Elements that no block writes would be part of a sum.
 bool can_grow(const Buffer& buffer) {
-  return !buffer.is_symbol && buffer.data.kind != Data::Kind::file && buffer.texture.shape.empty();
+  return !buffer.is_symbol && buffer.data.kind != Data::Kind::file && buffer.texture.shape.empty() &&
+         !buffer.check.by_sum;
 }
 
 }  // namespace
 
-bool has_pointer_without_own_buffer(LaunchPlanner& planner) {
-  return !pointers_without_own_buffer(planner).empty();
-}
+bool has_pointer_without_own_buffer(LaunchPlanner& planner) { return !missing_buffers(planner).empty(); }
 
 Spec with_spare_buffers(LaunchPlanner& planner) {
-  constexpr std::uint64_t spare_bytes = 128 << 20;
-  constexpr std::uint64_t widest_vector_bytes = 16;
+  constexpr std::uint64_t spare_items = 128 * long_row;
+  constexpr std::uint64_t most_struct_bytes = 128 << 20;
   Spec spec = planner.spec;
-  std::string longest = "1";
-  for (const Buffer& buffer : spec.buffers)
-    longest = fmt::format("max({}, {} * ({}))", longest, buffer.lanes, buffer.count);
-  for (const auto& [name, use] : pointers_without_own_buffer(planner)) {
-    point_to_buffer(spec.arguments, name, spec.buffers.size());
-    // The real elements may be twice as wide as the guessed ones.
-    spec.buffers.push_back(buffer_for(name, use, "2 * " + longest));
+  for (Buffer& buffer : missing_buffers(planner)) {
+    point_to_buffer(spec.arguments, buffer.name, spec.buffers.size());
+    spec.buffers.push_back(std::move(buffer));
   }
   for (Buffer& buffer : spec.buffers) {
     // The fields of an array of structs keep the array's count.
     const Buffer& whole = buffer.field ? spec.buffers[buffer.field->array] : buffer;
-    if (can_grow(whole))
-      buffer.count = fmt::format("max({}, {})", buffer.count,
-                                 spare_bytes / std::max(whole.struct_bytes, widest_vector_bytes));
+    const std::uint64_t items =
+        std::min(spare_items, most_struct_bytes / std::max<std::uint64_t>(whole.struct_bytes, 1));
+    if (can_grow(whole)) buffer.count = fmt::format("max({}, {})", buffer.count, items);
   }
   return spec;
 }

@@ -6,8 +6,7 @@
 
 namespace autotune {
 
-/// With spare buffers, a bound may be raised to this. It is more than two blocks cover, and few enough that
-/// the rows of two blocks fit.
+/// Two blocks cannot cover a row of this length. Spare buffers hold 128 such rows.
 inline constexpr std::int64_t long_row = 1 << 16;
 
 /// Whether the kernel reads or writes through a pointer that is null, or that shares another's buffer.

@@ -12,19 +12,10 @@
 namespace autotune {
 namespace {
 
-/// The element type that a parameter is or points to, if it is a plain one.
-std::optional<Element> element_of(std::string_view type) {
-  if (type.ends_with('*')) type.remove_suffix(1);
-  for (const std::string_view qualifier : {" volatile", " const"}) {
-    if (type.ends_with(qualifier)) type.remove_suffix(qualifier.size());
-  }
-  return parse_element(type);
-}
-
 std::string mismatch(const Spec& spec, const Argument& argument, const std::string& type,
                      std::uint64_t bytes) {
   const bool is_pointer = type.ends_with('*');
-  const auto element = element_of(type);
+  const auto element = parse_element(value_type_of(type));
   if (is_pointer && argument.element) {
     return "the spec gives a number, which could only be a host pointer or a wild one; give it a \"count\", "
            "to make it a buffer on the GPU";
