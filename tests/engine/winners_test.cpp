@@ -89,6 +89,22 @@ TEST_F(Winners, AConstantOutputKeepsTheBaseline) {
   EXPECT_THAT(format_report("k", reports.back()), mentions("'y' is always 0", "\"range\""));
 }
 
+TEST_F(Winners, ANullPointerToIndicesKeepsTheBaseline) {
+  provider.script = [](const KernelConfig&, Compiled& function) {
+    function.kernel.entry = "k";
+    function.ptx = R"(.entry k(.param .u64 y, .param .u64 order) {
+      .reg .b64 %rd<3>; .reg .f32 %f; .reg .pred %p;
+      ld.param.u64 %rd0, [y]; ld.param.u64 %rd1, [order]; setp.eq.s64 %p, %rd1, 0; @%p bra store;
+      ld.global.u64 %rd2, [%rd1]; add.s64 %rd0, %rd0, %rd2;
+      store: st.global.f32 [%rd0], %f; ret; })";
+  };
+  favour(128);
+  const KernelProfile profile =
+      tune(R"({"args": [{"name": "y", "type": "float32", "count": "n"}, {"name": "order", "null": true}]})");
+  EXPECT_EQ(served(profile, n), "block 256");
+  EXPECT_THAT(reports.back().unverifiable, mentions("'order' is null", "\"range\""));
+}
+
 TEST_F(Winners, ACappedGridGrowsBeforeABlockGetsMoreWorkThanItWasCheckedWith) {
   backend.time_us = [](const Launched& run) { return run.threads() < run.n ? 5.0 : 10.0; };
   const KernelProfile entry = tune(R"({"block": [256], "waves": [0, 1]})");

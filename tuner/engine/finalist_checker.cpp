@@ -194,7 +194,7 @@ std::string FinalistChecker::why_unverifiable(const Workload& tuned) const {
         tuned.buffers[i].name,
         lowest == highest ? fmt::format("is always {}", lowest + 0.0) : "stays untouched");
   }
-  return {};
+  return why_null_pointer_cannot_be_probed(planner_);
 }
 
 // Most of a capture's buffers only might be written, so they need not all vary.

@@ -15,7 +15,7 @@ bool is_null(const Argument& argument) {
 }
 
 /// The spec says nothing of a null pointer's buffer, so it gets data that suits most kernels. Floats are
-/// positive, as weights must be. Integers are 0 or 1, which serve as indices, counts and masks.
+/// positive, as weights must be. Integers are 0 or 1, as in a mask.
 Buffer made_up_buffer(std::optional<DataType> type, const analysis::ArgumentUse& use) {
   const std::optional<Element> written =
       use.written_floats.size() == 1 ? *use.written_floats.begin() : std::nullopt;
@@ -26,12 +26,11 @@ Buffer made_up_buffer(std::optional<DataType> type, const analysis::ArgumentUse&
             .data = {.kind = Data::Kind::range, .low = is_float ? 0.125 : 0, .high = is_float ? 1.0 : 2},
             .lanes = type->lanes};
   }
-  // The type is unknown, so each item is as wide as a double.
-  Buffer buffer{.element = Element::uint16, .data = {.kind = Data::Kind::fill}, .lanes = 4};
-  // These bits make a small positive number in every floating-point type.
-  if (!use.holds_indices && !use.bounds_loops)
-    buffer.data = {.kind = Data::Kind::range, .low = 0x3800, .high = 0x3c00};
-  return buffer;
+  // The type is unknown. So each item is as wide as a double, and its bits make a small positive number in
+  // every floating-point type.
+  return {.element = Element::uint16,
+          .data = {.kind = Data::Kind::range, .low = 0x3800, .high = 0x3c00},
+          .lanes = 4};
 }
 
 Buffer separate_copy(Buffer buffer) {
@@ -47,34 +46,52 @@ std::string longest_count(const Spec& spec) {
   return fmt::format("max({})", counts);
 }
 
+/// A pointer among the arguments that the kernel reads or writes through.
+struct UsedPointer {
+  Argument argument;
+  analysis::ArgumentUse use;
+
+  [[nodiscard]] bool is_null_for_indices() const {
+    return is_null(argument) && (use.holds_indices || use.bounds_loops);
+  }
+};
+
+std::vector<UsedPointer> used_pointers(LaunchPlanner& planner) {
+  const analysis::KernelCode* code = planner.code(planner.provider.function(planner.spec.baseline));
+  if (code == nullptr) return {};
+  const std::vector<analysis::ArgumentUse> uses = analysis::find_argument_uses(*code);
+  std::vector<UsedPointer> pointers;
+  for (std::size_t i = 0; i < planner.spec.arguments.size(); ++i) {
+    for (const auto& [argument, offset, bytes] : flatten(planner.spec.arguments[i])) {
+      const analysis::ArgumentUse use = analysis::use_of(uses, i, offset, bytes);
+      if (use.is_read || use.is_written) pointers.push_back({argument, use});
+    }
+  }
+  return pointers;
+}
+
 /// Returns a buffer for each pointer that has none of its own, under the pointer's name.
 std::vector<Buffer> missing_buffers(LaunchPlanner& planner) {
   const Spec& spec = planner.spec;
-  const analysis::KernelCode* code = planner.code(planner.provider.function(spec.baseline));
-  if (code == nullptr) return {};
-  const std::vector<analysis::ArgumentUse> uses = analysis::find_argument_uses(*code);
   const std::vector<std::string>& types = planner.kernel().parameter_types;
   std::vector<Buffer> buffers;
-  for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
-    for (const auto& [argument, offset, bytes] : flatten(spec.arguments[i])) {
-      const analysis::ArgumentUse use = analysis::use_of(uses, i, offset, bytes);
-      if (!use.is_read && !use.is_written) continue;
-      if (is_null(argument)) {
-        const bool has_type = i < types.size() && types[i].ends_with('*');
-        buffers.push_back(
-            made_up_buffer(has_type ? parse_data_type(value_type_of(types[i])) : std::nullopt, use));
-        buffers.back().count = longest_count(spec);
-      } else if (argument.kind == Argument::Kind::pointer &&
-                 spec.buffers[argument.buffer].name != argument.name &&
-                 spec.buffers[argument.buffer].struct_bytes == 0) {
-        buffers.push_back(separate_copy(spec.buffers[argument.buffer]));
-      } else {
-        continue;
-      }
-      Buffer& buffer = buffers.back();
-      buffer.name = argument.name;
-      if (buffer.access != Access::scratch) buffer.access = use.is_written ? Access::inout : Access::in;
+  for (const UsedPointer& pointer : used_pointers(planner)) {
+    const auto& [argument, use] = pointer;
+    if (is_null(argument) && !pointer.is_null_for_indices()) {
+      const bool has_type = use.parameter < types.size() && types[use.parameter].ends_with('*');
+      buffers.push_back(made_up_buffer(
+          has_type ? parse_data_type(value_type_of(types[use.parameter])) : std::nullopt, use));
+      buffers.back().count = longest_count(spec);
+    } else if (argument.kind == Argument::Kind::pointer &&
+               spec.buffers[argument.buffer].name != argument.name &&
+               spec.buffers[argument.buffer].struct_bytes == 0) {
+      buffers.push_back(separate_copy(spec.buffers[argument.buffer]));
+    } else {
+      continue;
     }
+    Buffer& buffer = buffers.back();
+    buffer.name = argument.name;
+    if (buffer.access != Access::scratch) buffer.access = use.is_written ? Access::inout : Access::in;
   }
   return buffers;
 }
@@ -95,6 +112,17 @@ bool can_grow(const Buffer& buffer) {
 }  // namespace
 
 bool has_pointer_without_own_buffer(LaunchPlanner& planner) { return !missing_buffers(planner).empty(); }
+
+std::string why_null_pointer_cannot_be_probed(LaunchPlanner& planner) {
+  for (const UsedPointer& pointer : used_pointers(planner)) {
+    if (!pointer.is_null_for_indices()) continue;
+    return fmt::format(
+        "'{}' is null, so the code that reads indices or lengths from it was never tested; make it a buffer, "
+        "with a \"range\" or a \"file\" of valid ones",
+        pointer.argument.name);
+  }
+  return {};
+}
 
 Spec with_spare_buffers(LaunchPlanner& planner) {
   constexpr std::uint64_t spare_items = 128 * long_row;
