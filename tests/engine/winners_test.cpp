@@ -1,13 +1,7 @@
-#include <algorithm>
-#include <set>
+// Which configs pass the probes, and which sizes they then serve.
 
-#include "engine/engine_fixture.hpp"
+#include "engine/winners_fixture.hpp"
 #include "helpers/matchers.hpp"
-#include "output/terminal.hpp"
-#include "profile/lookup/tables.hpp"
-#include "support/json.hpp"
-
-#include <autotune/detail/select.hpp>
 
 namespace autotune::test {
 namespace {
@@ -15,28 +9,6 @@ namespace {
 using testing::Contains;
 using testing::Field;
 using testing::SizeIs;
-
-class Winners : public EngineFixture {
- protected:
-  /// The setting that a program gets.
-  std::string served(const KernelProfile& entry, std::int64_t size, Reach reach = Reach::any) const {
-    const GpuModel& gpu = backend.session.gpu.model;
-    const Tables tables("k", entry.rule, entry.tuned_build.value_or(entry.baseline).config, {{gpu, entry}},
-                        reach);
-    const detail::DeviceTable target = detail::target_for(tables.kernel(), gpu);
-    return to_string(tables.config_of(*detail::select(target, {size}).detail.choice));
-  }
-
-  Config config_at(const KernelProfile& entry, std::int64_t size) const {
-    const GpuModel& gpu = backend.session.gpu.model;
-    const Tables tables("k", entry.rule, entry.baseline.config, {{gpu, entry}}, Reach::any);
-    return detail::select(detail::target_for(tables.kernel(), gpu), {size});
-  }
-
-  void wrong_where(const std::function<bool(const Launched&)>& is_wrong) {
-    backend.status = [is_wrong](const Launched& run) { return is_wrong(run) ? Status::wrong : Status::ok; };
-  }
-};
 
 TEST_F(Winners, OneThatPassesTheProbesServesOtherSizes) {
   favour(128);
@@ -221,44 +193,6 @@ TEST_F(Winners, ACooperativeOneServesOtherSizesOnlyWithOneWave) {
   EXPECT_EQ(served(capped, 100 * n), "block 256, 1 wave") << "its grid cannot grow beyond what was checked";
 }
 
-TEST_F(Winners, ThePlainFormGetsTheBestWithTheBaselinesParameters) {
-  backend.time_us = [](const Launched& run) {
-    return (run.block == 128 ? 8.0 : 10.0) / static_cast<double>(run.param("T"));
-  };
-  const KernelProfile entry = tune(R"({"kernel": "k<T>", "params": {"T": [1, 2]}})");
-  EXPECT_EQ(served(entry, n), "block 128, T=2");
-  EXPECT_EQ(served(entry, n, Reach::plain), "block 128, T=1");
-  EXPECT_FALSE(entry.tuned_build);
-}
-
-TEST_F(Winners, ThePlainFormGetsAParameterThatOnlyShapesTheLaunch) {
-  backend.time_us = [](const Launched& run) { return 640.0 / static_cast<double>(run.param("B")); };
-  const std::string grid =
-      R"({"threads": null, "waves": null, "block": [256], "grid": ["B"], "params": {"B": [64, 128]})";
-  EXPECT_EQ(served(tune(grid + "}"), n, Reach::plain), "block 256, B=128");
-
-  // The launch site would go on passing the baseline's value.
-  const KernelProfile passed =
-      tune(grid + R"(, "args": [{"type": "int32", "value": "B"}, {"type": "float32", "count": "n"}]})");
-  EXPECT_EQ(served(passed, n, Reach::plain), "block 256, B=64");
-  EXPECT_EQ(served(passed, n), "block 256, B=128");
-}
-
-TEST_F(Winners, ThePlainFormNeedsNoMoreSharedMemoryThanTheBaselineHas) {
-  backend.time_us = [](const Launched& run) {
-    return run.block == 512 ? 5.0 : run.block == 128 ? 7.0 : 10.0;
-  };
-  const KernelProfile opted_in = tune(R"({"shared_bytes": "65536 + block_x * 4"})");
-  EXPECT_EQ(served(opted_in, n), "block 512");
-  EXPECT_EQ(served(opted_in, n, Reach::plain), "block 128");
-
-  const KernelProfile growing =
-      tune(R"({"shared_bytes": "n // 2**14 * block_x", "max_shared_bytes": 100000})");
-  EXPECT_EQ(served(growing, n, Reach::plain), "block 512");
-  EXPECT_EQ(served(growing, 2 * n), "block 512");
-  EXPECT_EQ(served(growing, 2 * n, Reach::plain), "block 256");
-}
-
 TEST_F(Winners, AKernelThatNeedsWholeTilesIsProbedAtSizesThatHaveThem) {
   favour(512);
   wrong_where([](const Launched& run) { return run.n % run.block != 0; });
@@ -267,138 +201,6 @@ TEST_F(Winners, AKernelThatNeedsWholeTilesIsProbedAtSizesThatHaveThem) {
 
   wrong_where([](const Launched& run) { return run.block == 512 && run.n == 1000; });
   EXPECT_EQ(served(tune(R"({"sizes": [1000000], "where": "n % 1000 == 0"})"), 5000), "block 256");
-}
-
-TEST_F(Winners, OneThatLosesWithAColdCacheGivesWayToOneThatDoesNot) {
-  backend.time_us = [](const Launched& run) {
-    if (run.method.cache == Cache::cold) return run.block == 64 ? 20.5 : run.block == 128 ? 20.3 : 20.0;
-    return run.block == 64 ? 5.0 : run.block == 128 ? 8.0 : 10.0;
-  };
-  const KernelProfile entry = tune();
-  ASSERT_THAT(entry.sizes.at(0).winners, SizeIs(1));
-  EXPECT_EQ(served(entry, n), "block 128");
-  EXPECT_DOUBLE_EQ(entry.sizes[0].winners[0].other_cache_speedup, 20 / 20.3);
-  EXPECT_THAT(format_report("k", reports.back()),
-              mentions("if cold", "1.25x", "0.99x", "block 64: 2.00x and 0.98x"));
-}
-
-TEST_F(Winners, OthersAreTimedWithAColdCacheOnlyIfEveryFinalistLoses) {
-  // Wider blocks are slower with a warm cache, and those up to `widest_loser` lose with a cold one.
-  for (const unsigned widest_loser : {32, 320}) {
-    std::set<unsigned> timed_cold;
-    backend.time_us = [&](const Launched& run) {
-      if (run.method.cache == Cache::warm) return run.block == 1024 ? 20.0 : 10 + run.block / 1024.0;
-      timed_cold.insert(run.block);
-      return run.block <= widest_loser ? 30.0 : 20.0;
-    };
-    const KernelProfile entry =
-        tune(R"({"block": [32, 64, 96, 128, 160, 192, 224, 256, 288, 320, 352, 384, 1024],
-                                         "baseline": {"block_x": 1024}})");
-    EXPECT_EQ(served(entry, n), fmt::format("block {}", widest_loser + 32));
-    EXPECT_EQ(timed_cold.contains(384), widest_loser == 320);
-  }
-}
-
-TEST_F(Winners, ASlowFinalistThatHoldsDoesNotMakeTheLosersLeaveAFewAtATime) {
-  int baseline_finals = 0;
-  backend.time_us = [&](const Launched& run) {
-    if (run.method.cache == Cache::cold) return run.block == 32 || run.block > 960 ? 20.0 : 30.0;
-    if (run.in_race && run.block == 32) ++baseline_finals;
-    return run.block == 32 ? 20.0 : run.block == 1024 ? 15.0 : 10 + run.block / 1024.0;
-  };
-  // The occupancy API suggests 1024, which therefore runs in every final.
-  Json blocks = Json::array();
-  for (int block = 32; block <= 1024; block += 32) blocks.push_back(block);
-  const Json patch{{"block", blocks}, {"baseline", {{"block_x", 32}}}};
-  EXPECT_EQ(served(tune(patch.dump()), n), "block 992");
-  EXPECT_EQ(baseline_finals, 2 * 2);  // The script is asked twice for each final.
-}
-
-TEST_F(Winners, OneIsNotServedNearASizeAtWhichItLost) {
-  backend.time_us = [](const Launched& run) { return run.block != 64 ? 10.0 : run.n >= 16 * n ? 5.0 : 20.0; };
-  const KernelProfile entry = tune(R"({"sizes": ["1M", "16M"]})");
-  for (const std::int64_t size : {4 * n + 1, 7 * n}) EXPECT_EQ(served(entry, size), "block 256") << size;
-  for (const std::int64_t size : {9 * n, 16 * n, 99 * n}) EXPECT_EQ(served(entry, size), "block 64") << size;
-}
-
-TEST_F(Winners, AreThoseOfNvccsCodeWhereNvrtcsDiffers) {
-  provider.differs_under_nvcc = [](const KernelConfig& config) { return value_of(config.params, "T") == 2; };
-  backend.time_us = [](const Launched& run) { return std::array{10.0, 5.0, 7.0}.at(run.param("T") - 1); };
-  wrong_where([&](const Launched& run) { return provider.uses_nvcc && run.param("T") == 2; });
-  const KernelProfile entry = tune(R"({"kernel": "k<T>", "block": [256], "params": {"T": [1, 2, 3]}})");
-  EXPECT_EQ(served(entry, n), "block 256, T=3");
-}
-
-TEST_F(Winners, EachSizeIsSavedAsItIsDecided) {
-  backend.status = [](const Launched& run) { return run.n == 2 * n ? Status::fault : Status::ok; };
-  EXPECT_THROW(tune(R"({"sizes": ["1M", "2M"]})"), Refusal);
-  ASSERT_THAT(saved, SizeIs(1));
-  EXPECT_EQ(saved[0].sizes.at(0).baseline.time_us, 10);
-}
-
-/// M=2 is a little faster at the first size, and M=3 much faster at the second.
-class Macros : public Winners {
- protected:
-  static constexpr const char* patch = R"({"macros": {"M": [1, 2, 3]}, "sizes": ["1M", "2M"]})";
-
-  Macros() {
-    backend.time_us = [](const Launched& run) {
-      const std::vector<double> by_macro = run.n == n ? std::vector{10., 8., 9.} : std::vector{10., 10., 5.};
-      return by_macro.at(static_cast<std::size_t>(run.param("M") - 1)) * (run.block == 128 ? 0.9 : 1);
-    };
-  }
-};
-
-TEST_F(Macros, OneBuildIsChosenAcrossSizes) {
-  KernelProfile entry = tune(patch);
-  EXPECT_EQ(to_string(entry.tuned_build.value().config), "block 256, M=3");
-  EXPECT_EQ(served(entry, n), "block 128, M=3");
-  entry.tuned_build.reset();
-  EXPECT_EQ(served(entry, n), "block 128, M=1");
-}
-
-TEST_F(Macros, ABuildsFallbackPassesTheProbes) {
-  wrong_where([](const Launched& run) { return run.param("M") == 3 && run.block == 256 && run.n == 1; });
-  EXPECT_EQ(to_string(tune(patch).tuned_build.value().config), "block 128, M=3");
-  wrong_where([](const Launched& run) { return run.param("M") == 3 && run.n == 1; });
-  EXPECT_EQ(to_string(tune(patch).tuned_build.value().config), "block 256, M=2");
-}
-
-TEST_F(Macros, AWinnerThatFailsInItsBuildsRaceIsTakenBack) {
-  wrong_where([&](const Launched& run) { return reports.size() == 2 && run.in_race && run.block == 128; });
-  const KernelProfile entry = tune(patch);
-  EXPECT_EQ(served(entry, 2 * n), "block 256, M=3");
-}
-
-TEST_F(Winners, AnotherTypeServesNoLargerSizeThanItWasCheckedAt) {
-  backend.time_us = [](const Launched& run) { return run.params.at(0).cpp_name == "int" ? 5.0 : 10.0; };
-  const KernelProfile profile = tune(R"({"kernel": "k<INDEX>", "params": {"INDEX": ["size_t", "int"]},
-      "args": [{"name": "n", "type": "int64", "value": "n"}, {"name": "y", "type": "float32", "count": "4 * n"}]})");
-  const Winner& winner = profile.sizes.at(0).winners.at(0);
-  ASSERT_EQ(winner.config.params.at(0).cpp_name, "int");
-  const std::int64_t largest = std::ranges::max(backend.probed, {}, &Launched::n).n / 4;
-  EXPECT_GE(largest, 64 * n);
-  EXPECT_EQ(value_of(winner.max_size, "n"), largest);
-}
-
-TEST_F(Winners, AnotherTypeThatFailsOnlyFarAboveItsSizeServesTheSizesBelow) {
-  backend.time_us = [](const Launched& run) { return run.params.at(0).cpp_name == "int" ? 5.0 : 10.0; };
-  wrong_where([](const Launched& run) { return run.params.at(0).cpp_name == "int" && run.n > 16 * n; });
-  const KernelProfile profile = tune(R"({"kernel": "k<INDEX>", "params": {"INDEX": ["size_t", "int"]}})");
-  const Winner& winner = profile.sizes.at(0).winners.at(0);
-  ASSERT_EQ(winner.config.params.at(0).cpp_name, "int");
-  EXPECT_THAT(value_of(winner.max_size, "n").value_or(0),
-              testing::AllOf(testing::Ge(4 * n), testing::Lt(5 * n)));
-}
-
-TEST_F(Winners, ANarrowerIntegerDoesNotWinWhereNoLookupCouldLimitIt) {
-  backend.time_us = [](const Launched& run) { return run.params.at(0).cpp_name == "int" ? 5.0 : 10.0; };
-  EXPECT_FALSE(tune(R"({"macros": {"INDEX": ["size_t", "int"]}})").tuned_build);
-  const KernelProfile profile = tune(R"({"kernel": "k<INDEX>", "params": {"INDEX": ["size_t", "int"]},
-      "sizes": [{"n": 1000000, "k": 4}], "axes": ["n"],
-      "args": [{"name": "n", "type": "int32", "value": "n"}, {"name": "y", "type": "float32", "count": "k * n"}]})");
-  EXPECT_THAT(profile.sizes.at(0).winners, SizeIs(0));
-  EXPECT_THAT(reports.back().unverifiable, mentions("'k'", "axes"));
 }
 
 }  // namespace

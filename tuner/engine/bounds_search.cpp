@@ -7,8 +7,8 @@
 
 #include "core/burst_length.hpp"
 #include "core/occupancy.hpp"
+#include "engine/launch_proofs.hpp"
 #include "engine/other_cache.hpp"
-#include "engine/probes.hpp"
 #include "profile/profile.hpp"
 
 namespace autotune {

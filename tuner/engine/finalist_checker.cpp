@@ -6,6 +6,7 @@
 
 #include "core/verdict.hpp"
 #include "engine/code_checks.hpp"
+#include "engine/launch_proofs.hpp"
 #include "engine/other_launches.hpp"
 #include "engine/spare_buffers.hpp"
 #include "support/errors.hpp"
@@ -286,7 +287,7 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
       if (probe.doubles_grid) {
         passed_doubled_grid[i] = outcome->status == Status::ok;
       } else if (outcome->status != Status::ok) {
-        if (!probe.only_extends) results[i].outcome = failure_at(probe, *outcome);
+        if (!probe.only_limits_size) results[i].outcome = failure_at(probe, *outcome);
       } else if (probe.size != evaluator.size() && !probe.has_spare_buffers) {
         passed_sizes[i].push_back(probe.size);
       }

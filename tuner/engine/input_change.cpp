@@ -22,8 +22,7 @@ std::vector<analysis::ArgumentUse> uses_in_both(LaunchPlanner& planner, const Ke
   std::vector<analysis::ArgumentUse> uses;
   for (const Compiled* function :
        std::set{&planner.provider.function(planner.spec.baseline), &planner.provider.function(config)}) {
-    if (const analysis::KernelCode* code = planner.code(*function))
-      std::ranges::copy(analysis::find_argument_uses(*code), std::back_inserter(uses));
+    std::ranges::copy(planner.argument_uses(*function), std::back_inserter(uses));
   }
   return uses;
 }

@@ -42,6 +42,13 @@ const analysis::KernelCode* LaunchPlanner::code(const Compiled& function) {
   return place->second ? &*place->second : nullptr;
 }
 
+const std::vector<analysis::ArgumentUse>& LaunchPlanner::argument_uses(const Compiled& function) {
+  const analysis::KernelCode* decoded = code(function);
+  const auto [place, is_new] = argument_uses_.try_emplace(&function);
+  if (is_new && decoded != nullptr) place->second = analysis::find_argument_uses(*decoded);
+  return place->second;
+}
+
 int LaunchPlanner::load(const Compiled& compiled) {
   if (const auto found = loaded_.find(&compiled); found != loaded_.end()) return found->second;
   KernelImage image{

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "analysis/argument_uses.hpp"
 #include "analysis/kernel_code.hpp"
 #include "core/executor.hpp"
 #include "core/kernel_provider.hpp"
@@ -34,6 +35,8 @@ class LaunchPlanner {
 
   /// The instructions of a function, or null if it has no PTX.
   const analysis::KernelCode* code(const Compiled& function);
+  /// What a function does with its arguments. It is empty if the function has no PTX.
+  const std::vector<analysis::ArgumentUse>& argument_uses(const Compiled& function);
 
   const Spec& spec;
   const Gpu& gpu;
@@ -49,6 +52,7 @@ class LaunchPlanner {
 
   std::map<const Compiled*, int> loaded_;
   std::map<const Compiled*, std::optional<analysis::KernelCode>> decoded_;
+  std::map<const Compiled*, std::vector<analysis::ArgumentUse>> argument_uses_;
 };
 
 /// Returns an error message if the kernel uses a device variable that nothing fills, or else an empty string.

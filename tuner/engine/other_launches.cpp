@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/launch_proofs.hpp"
+
 namespace autotune {
 
 void check_on_other_launches(LaunchPlanner& planner, std::span<const Spec> launches,

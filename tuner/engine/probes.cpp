@@ -7,9 +7,8 @@
 
 #include "core/verdict.hpp"
 #include "engine/allowed_size.hpp"
-#include "engine/bounds_search.hpp"
+#include "engine/launch_proofs.hpp"
 #include "engine/spare_buffers.hpp"
-#include "profile/profile.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -65,17 +64,6 @@ class Grids {
   SpecFormulas spec_formulas_;
 };
 
-bool tells_kernel_its_launch(const std::vector<Argument>& arguments) {
-  return std::ranges::any_of(arguments, [](const Argument& argument) {
-    const auto is_told = [&](const char* name) { return mentions(argument.value, name); };
-    const bool is_expression = argument.kind == Argument::Kind::expression;
-    return (is_expression &&
-            std::ranges::any_of(std::array{"block_x", "block_y", "block_z", "grid_x", "grid_y", "grid_z"},
-                                is_told)) ||
-           tells_kernel_its_launch(argument.fields);
-  });
-}
-
 class ProbePlanner {
  public:
   ProbePlanner(LaunchPlanner& planner, const Trial& trial, const Values& tuned_size, double baseline_us,
@@ -109,7 +97,7 @@ class ProbePlanner {
   std::vector<Probe> plan() {
     add_small_sizes();
     add_large_sizes();
-    if (has_other_named_values(planner_.spec, config_)) add_extending_size();
+    if (has_other_named_values(planner_.spec, config_)) add_largest_size();
     if (config_.waves > 0) probes_.insert({.size = tuned_, .doubles_grid = true});
     if (!is_proved_) {
       using enum TestData::Kind;
@@ -228,7 +216,7 @@ class ProbePlanner {
 
   /// Another type serves no size beyond one that it has passed, so this grows all axes at once. It stops
   /// short of where any 32-bit index would fail.
-  void add_extending_size() {
+  void add_largest_size() {
     std::vector<std::size_t> all_axes = grid_axes_;
     all_axes.insert(all_axes.end(), loop_axes_.begin(), loop_axes_.end());
     for (const double factor : {64.0, 16.0, 4.0}) {
@@ -237,7 +225,7 @@ class ProbePlanner {
       const KernelCall call =
           planner_.spec_formulas.call(planner_.spec_formulas.place(planner_.spec.baseline, *size, 1));
       if (!beyond_32_bits(planner_.spec.buffers, call).empty()) continue;
-      probes_.insert({.size = *size, .only_extends = true});
+      probes_.insert({.size = *size, .only_limits_size = true});
       return;
     }
   }
@@ -257,7 +245,8 @@ class ProbePlanner {
   }
 
   /// A radius or a count of channels may fit the baseline's block and not this one. So each small size and
-  /// each scalar is raised in turn, on a problem of a few of either block.
+  /// each scalar is raised in turn, on a problem that needs several blocks of both the baseline and the
+  /// config.
   void add_other_scalars() {
     const Values base = size_with([&](std::size_t axis) {
       const std::int64_t tiles = std::max<std::int64_t>(7, 3 * own_tile_[axis] / baseline_tile_[axis] + 1);
@@ -348,37 +337,6 @@ bool Probe::is_beyond(const Probe& other) const {
   };
   return series == other.series && change.value >= other.change.value &&
          std::ranges::equal(size, other.size, is_same_or_raised);
-}
-
-bool is_proved_block_change(const LaunchPlanner& planner, const KernelConfig& config) {
-  const KernelConfig& baseline = planner.spec.baseline;
-  // A capture's bounds are put on the same PTX, whereas the compiler may make other PTX of a source with
-  // them.
-  const KernelConfig same_ptx = planner.spec.is_captured ? with_bounds(config, {}) : config;
-  // Threads that wait for each other through global memory may rely on sharing a warp or a block.
-  const bool may_part_partners = planner.kernel().may_wait && config.block != baseline.block;
-  return config.params == baseline.params && same_function(planner.spec.rule, same_ptx, baseline) &&
-         !may_part_partners &&
-         (planner.kernel().blocks.proves(config.block, baseline.block) ||
-          (config.bounds.are_set() && config.block == baseline.block)) &&
-         !tells_kernel_its_launch(planner.spec.arguments);
-}
-
-bool runs_same_threads(const LaunchPlanner& planner, const Launch& launch, const Values& size) {
-  const Launch baseline = planner.spec_formulas.place(planner.spec.baseline, size, 0).launch;
-  return is_proved_block_change(planner, launch.config) &&
-         threads_of(launch.grid, launch.config.block) == threads_of(baseline.grid, baseline.config.block);
-}
-
-bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, const Trial& baseline,
-                            const Values& size) {
-  const KernelInfo& kernel = planner.kernel();
-  const KernelConfig& config = trial.launch.config;
-  return runs_same_threads(planner, trial.launch, size) && !planner.spec.rule.cooperative &&
-         planner.spec.rule.cluster == Dims{} && trial.launch.shared_bytes == baseline.launch.shared_bytes &&
-         (config.block == baseline.launch.config.block || kernel.blocks.freedom == BlockFreedom::any) &&
-         (!config.bounds.are_set() || kernel.is_self_contained) &&
-         !loses_needed_residency(kernel, trial.occupancy, baseline.occupancy);
 }
 
 bool has_other_named_values(const Spec& spec, const KernelConfig& config) {

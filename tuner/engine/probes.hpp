@@ -22,7 +22,7 @@ struct Probe {
   /// Names the size or scalar that a series of probes raises step by step. If the baseline faults or hangs in
   /// one, those beyond it are skipped.
   std::string series;
-  bool only_extends = false;  // A config that fails it still serves the smaller sizes that it has passed.
+  bool only_limits_size = false;  // A config that fails it still serves the smaller sizes that it has passed.
   bool has_spare_buffers = false;  // It runs on the spec that `with_spare_buffers` gives.
 
   auto operator<=>(const Probe&) const = default;
@@ -30,19 +30,6 @@ struct Probe {
   /// Whether this is a later step of the same series as `other`, with all else equal.
   [[nodiscard]] bool is_beyond(const Probe& other) const;
 };
-
-/// Whether a config runs the baseline's code, with a block that the analysis proves to be equivalent.
-bool is_proved_block_change(const LaunchPlanner& planner, const KernelConfig& config);
-
-/// Whether that holds of a launch at this size, and it also has the baseline's threads on each axis. Nothing
-/// about it then needs a test.
-bool runs_same_threads(const LaunchPlanner& planner, const Launch& launch, const Values& size);
-
-/// Whether a running program can be given this launch of a captured kernel in place of its own, with no
-/// change to its source. That takes the same threads, a proof for any other block, and a kernel that can be
-/// copied for any other bounds.
-bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, const Trial& baseline,
-                            const Values& size);
 
 /// Whether a config has another type, constant or kernel than the baseline. Its arithmetic may then overflow
 /// at a size where the baseline's does not.

@@ -57,9 +57,7 @@ struct UsedPointer {
 };
 
 std::vector<UsedPointer> used_pointers(LaunchPlanner& planner) {
-  const analysis::KernelCode* code = planner.code(planner.provider.function(planner.spec.baseline));
-  if (code == nullptr) return {};
-  const std::vector<analysis::ArgumentUse> uses = analysis::find_argument_uses(*code);
+  const auto& uses = planner.argument_uses(planner.provider.function(planner.spec.baseline));
   std::vector<UsedPointer> pointers;
   for (std::size_t i = 0; i < planner.spec.arguments.size(); ++i) {
     for (const auto& [argument, offset, bytes] : flatten(planner.spec.arguments[i])) {
@@ -103,7 +101,7 @@ void point_to_buffer(std::vector<Argument>& arguments, const std::string& name, 
   }
 }
 
-// Elements that no block writes would be part of a sum.
+/// A buffer that is compared by its sum cannot grow either, since the added elements would enter the sum.
 bool can_grow(const Buffer& buffer) {
   return !buffer.is_symbol && buffer.data.kind != Data::Kind::file && buffer.texture.shape.empty() &&
          !buffer.check.by_sum;

@@ -12,6 +12,7 @@
 #include "engine/counter_reader.hpp"
 #include "engine/finalist_checker.hpp"
 #include "engine/guessed_baseline.hpp"
+#include "engine/launch_proofs.hpp"
 #include "engine/size_boundaries.hpp"
 #include "engine/size_evaluator.hpp"
 #include "engine/time_plan.hpp"

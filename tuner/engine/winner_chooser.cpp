@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/launch_proofs.hpp"
 #include "engine/other_cache.hpp"
-#include "engine/probes.hpp"
 
 namespace autotune {
 
