@@ -91,9 +91,10 @@ class OtherPaths : public EngineFixture {
     std::vector<std::string> texts;
     for (const Probe& probe :
          plan_probes(planner, trial, spec.sizes.front(), 10, backend.session.free_bytes)) {
-      if (probe.data == TestData{} && (probe.has_spare_buffers || probe.size == spec.sizes.front()))
+      if (probe.data == TestData{} && probe.buffers != Probe::Buffers::zeros_for_pointers &&
+          (probe.has_spare_buffers() || probe.size == spec.sizes.front()))
         texts.push_back(to_string(probe.size) + ' ' + probe.change.describe() +
-                        (probe.has_spare_buffers ? "+" : ""));
+                        (probe.has_spare_buffers() ? "+" : ""));
     }
     return texts;
   }
@@ -125,6 +126,60 @@ TEST_F(OtherPaths, APointerThatIsNullOrSharedGetsABufferOfItsOwn) {
     EXPECT_TRUE(spare.buffers.at(1).is_compared());
     EXPECT_EQ(spare.buffers.at(1).element, Element::float32);
   }
+}
+
+TEST_F(OtherPaths, AnAliasOfAnArrayOfStructsGetsItsOwnFields) {
+  const Spec spec = spec_with(R"({"args": [{"type": "int32", "value": "n"}, {"type": "int32", "value": 1},
+      {"type": "int32", "value": 1}, {"name": "y", "count": "n", "fields": [
+        {"name": "position", "type": "float3"}, {"name": "mass", "type": "float32"}]}, {"name": "extra", "alias": "y"}]})");
+  LaunchPlanner planner{spec, provider, backend.session.gpu, nullptr};
+  const Spec spare = with_spare_buffers(planner);
+  ASSERT_THAT(names_in(spare.buffers, &Buffer::name),
+              ElementsAre("y", "y.position", "y.mass", "extra", "extra.position", "extra.mass"));
+  EXPECT_EQ(spare.arguments.at(4).buffer, 3);
+  EXPECT_EQ(spare.buffers[5].field, (FieldPlace{3, 12}));
+  EXPECT_TRUE(spare.buffers[5].is_compared());
+}
+
+TEST_F(OtherPaths, ASparseMatrixGetsMoreRowsOfTheSameLength) {
+  const Spec spec = spec_with_extra(R"("type": "int32", "count": 1025, "offsets": 65536)");
+  LaunchPlanner planner{spec, provider, backend.session.gpu, nullptr};
+  const Spec spare = with_spare_buffers(planner);
+  const SpecFormulas formulas(spare, 132);
+  const Workload workload = formulas.workload(formulas.place(spare.baseline, spare.sizes.front(), 1), 0);
+  EXPECT_EQ(workload.baseline.counts.at(1), 128 * 1024 + 1);
+  EXPECT_EQ(workload.buffers.at(1).data.high, 128 * 65536);
+}
+
+TEST_F(OtherPaths, AnUnorderedOutputStartsWithRandomValues) {
+  for (const char* start : {R"("access": "out")", R"("fill": 0)"}) {
+    const Spec spec =
+        spec_with_extra(R"("type": "int32", "count": 9, "compare": "unordered", )" + std::string(start));
+    EXPECT_THAT(probes_of(spec),
+                testing::Contains("blocks_x=4096 random values in 'extra' before the launch"));
+    std::vector<Buffer> buffers = spec.buffers;
+    InputChange{InputChange::Kind::random_start, "extra"}.apply(buffers);
+    EXPECT_EQ(buffers.at(1).data, Data{});
+  }
+}
+
+TEST_F(InputChanges, GiveAFloatTheFactorsThatTakeAnotherPath) {
+  provider.script = [](const KernelConfig&, Compiled& function) {
+    function.kernel.entry = "k";
+    function.ptx = R"(.entry k(.param .f32 alpha, .param .f32 beta, .param .f32 scale, .param .f32 gain) {
+      .reg .f32 %f<4>; .reg .pred %p;
+      ld.param.f32 %f0, [alpha]; ld.param.f32 %f1, [beta]; ld.param.f32 %f2, [scale]; ld.param.f32 %f3, [gain];
+      setp.eq.f32 %p, %f2, 0f00000000; ret; })";
+  };
+  const Spec floats = spec_with(R"({"args": [{"name": "alpha", "type": "float32", "value": 1},
+      {"name": "beta", "type": "float32", "value": 0}, {"name": "scale", "type": "float32", "value": 3},
+      {"name": "gain", "type": "float32", "value": 3}, {"type": "float32", "count": "n"}]})");
+  LaunchPlanner floats_planner{floats, provider, backend.session.gpu, nullptr};
+  EXPECT_THAT(
+      names_in(flag_changes(floats_planner, floats.baseline, floats.sizes.front()), &InputChange::describe),
+      ElementsAre("alpha=0.5", "beta=0.5", "scale=0"));
+  EXPECT_THAT(names_in(captured_scalar_changes(floats), &InputChange::describe),
+              ElementsAre("alpha=0.5", "beta=0.5"));
 }
 
 }  // namespace

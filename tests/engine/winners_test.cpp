@@ -77,6 +77,41 @@ TEST_F(Winners, ANullPointerToIndicesKeepsTheBaseline) {
   EXPECT_THAT(reports.back().unverifiable, mentions("'order' is null", "\"range\""));
 }
 
+TEST_F(Winners, OneMustPassWhereItBreaksAConditionThatNoLookupSees) {
+  favour(128);
+  // The first buffer's count tells the script the columns.
+  const auto tune_where = [&](const std::string& condition) {
+    return tune(R"({"sizes": [{"n": 4096, "columns": 2048}], "axes": ["n"], "where": "block_x != 128 or )" +
+                condition +
+                R"(", "args": [{"name": "x", "type": "float32", "count": "columns"},
+                               {"name": "y", "type": "float32", "count": "n"}]})");
+  };
+  EXPECT_EQ(served(tune_where("columns <= 8192"), 4096), "block 128");
+  wrong_where([](const Launched& run) { return run.block == 128 && run.n > 8192; });
+  EXPECT_EQ(served(tune_where("columns <= 8192"), 4096), "block 256");
+  EXPECT_THAT(trial_of(128).reason, mentions("columns=16384", "columns <= 8192", "\"axes\""));
+  wrong_where([](const Launched& run) { return run.block == 128 && run.n < 64; });
+  EXPECT_EQ(served(tune_where("columns >= 64"), 4096), "block 256");
+}
+
+TEST_F(Winners, ANullPointerThatNoProbeCanFillKeepsTheBaseline) {
+  provider.script = [](const KernelConfig&, Compiled& function) {
+    function.kernel.entry = "k";
+    function.ptx = R"(.entry k(.param .u64 y, .param .u64 extra) {
+      .reg .b64 %rd<2>; .reg .f32 %f; .reg .pred %p;
+      ld.param.u64 %rd0, [y]; ld.param.u64 %rd1, [extra]; setp.eq.s64 %p, %rd1, 0; @%p bra store;
+      ld.global.f32 %f, [%rd1];
+      store: st.global.f32 [%rd0], %f; ret; })";
+  };
+  favour(128);
+  constexpr const char* patch =
+      R"({"args": [{"name": "y", "type": "float32", "count": "n"}, {"name": "extra", "null": true}]})";
+  EXPECT_EQ(served(tune(patch), n), "block 128");
+  backend.session.free_bytes = 100 << 20;
+  EXPECT_EQ(served(tune(patch), n), "block 256");
+  EXPECT_THAT(reports.back().unverifiable, mentions("null or an alias", "does not fit"));
+}
+
 TEST_F(Winners, ACappedGridGrowsBeforeABlockGetsMoreWorkThanItWasCheckedWith) {
   backend.time_us = [](const Launched& run) { return run.threads() < run.n ? 5.0 : 10.0; };
   const KernelProfile entry = tune(R"({"block": [256], "waves": [0, 1]})");

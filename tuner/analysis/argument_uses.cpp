@@ -124,7 +124,7 @@ class UseFinder {
     }
   }
 
-  void mark(const FieldSet& fields, bool ArgumentUse::* flag) {
+  void mark(const FieldSet& fields, bool ArgumentUse::*flag) {
     for_each(fields, [&](ArgumentUse& use) { use.*flag = true; });
   }
 
@@ -190,9 +190,11 @@ class UseFinder {
                                      : std::bit_cast<double>(constant.bits);
       if (type.is_integer())
         value = static_cast<double>(static_cast<std::int64_t>(extend(constant.bits, type.bits, true)));
-      if (value == 0 || !std::isfinite(value)) continue;
-      for_each(origins_of(comparison.inputs[1 - side]).data,
-               [&](ArgumentUse& use) { use.compared_with.insert(value); });
+      if (!std::isfinite(value)) continue;
+      const Origins compared = origins_of(comparison.inputs[1 - side]);
+      const auto note = [&](ArgumentUse& use) { use.compared_with.insert(value); };
+      if (value != 0) for_each(compared.data, note);
+      if (!type.is_integer() && !compared.memory && !compared.thread) for_each(compared.arguments, note);
     }
   }
 

@@ -18,9 +18,9 @@ struct ArgumentUse {
   std::uint64_t bytes = 0;
 
   // Of an integer:
-  bool steers = false;  // It reaches an address, or the condition of a branch.
-  bool reaches_address = false;
-  bool is_bound = false;  // It is compared with something that depends on the thread or its block.
+  bool steers = false;           // It reaches an address, or the condition of a branch.
+  bool reaches_address = false;  // It steers by an address, as a stride does and a flag does not.
+  bool is_bound = false;         // It is compared with something that depends on the thread or its block.
 
   // Of a pointer:
   bool is_address = false;
@@ -29,8 +29,9 @@ struct ArgumentUse {
   bool may_load_pointers = false;  // A 64-bit integer is read through it.
   bool holds_indices = false;      // What is read through it reaches an address.
   bool bounds_loops = false;       // What is read through it decides how often a loop runs.
-  std::set<double> compared_with;  // What is read through it is compared with these constants.
 
+  /// A float, or what is read through a pointer, is compared with these constants.
+  std::set<double> compared_with;
   std::set<std::optional<Element>> written_floats;  // It has the `float_type_of` each write through it.
   // Of a handle:
   const Instruction* texture_access = nullptr;  // It is the first that is not a tex1Dfetch, if there is one.

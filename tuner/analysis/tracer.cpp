@@ -27,6 +27,7 @@ struct TracedValue {
   static constexpr std::uint8_t thread = 1;
   static constexpr std::uint8_t block = 2;
   static constexpr std::uint8_t contents = 4;
+  static constexpr std::uint8_t overflow = 8;
 
   std::uint64_t bits = 0;  // If it is not known, this may still hold the pointer that it is an offset from.
   bool is_known = false;
@@ -76,10 +77,15 @@ class TracedThread {
   }
 
  private:
+  void note_overflow(const TracedValue& used) {
+    trace_.has_overflow = trace_.has_overflow || (used.sources & TracedValue::overflow) != 0;
+  }
+
   bool is_enabled(int index) {
     const Instruction& instruction = code_.instructions[index];
     if (instruction.guard == Instruction::none) return true;
     TracedValue& guard = registers_[instruction.guard];
+    note_overflow(guard);
     if (!guard.is_known) {
       // Successive guesses at one branch differ, so a loop on unknown data ends.
       const unsigned first = options_.guesses < 2
@@ -131,6 +137,10 @@ class TracedThread {
                             : decided_by_one(instruction, a, b);
       result.is_known = bits.has_value();
       result.bits = bits ? *bits : base_of(instruction, inputs);
+      if (bits && overflows_int(instruction, a.bits, b.bits, c.bits)) result.sources |= TracedValue::overflow;
+      // An overflow leaves the low bits right, so a compiler finds a lane in 32 bits even from a size_t.
+      if (instruction.op == Op::bit_and && b.sources == 0 && b.is_known && b.bits < max_threads_per_block)
+        result.sources &= ~TracedValue::overflow;
     }
     for (const int reg : instruction.results) {
       if (reg != Instruction::none) registers_[reg] = result;
@@ -179,6 +189,7 @@ class TracedThread {
     }
 
     if (address.is_pointer()) {
+      note_overflow(address);
       access.target = (address.bits >> buffer_window_bits) - first_buffer_window;
       if (address.is_known)
         access.offset = static_cast<std::int64_t>(address.bits - buffer_address(access.target));

@@ -41,8 +41,9 @@ struct TracedAccess {
 struct ThreadTrace {
   std::vector<TracedAccess> accesses;
   std::uint64_t steps = 0;
-  bool is_complete = false;  // The thread ended within the limit on steps.
-  bool has_guesses = false;  // Some branch depended on something unknown.
+  bool is_complete = false;   // The thread ended within the limit on steps.
+  bool has_guesses = false;   // Some branch depended on something unknown.
+  bool has_overflow = false;  // A branch or a buffer's address depended on an `int` that had overflowed.
 };
 
 /// Runs the integer arithmetic of one thread on the CPU, to see which addresses it touches. Compilers unroll

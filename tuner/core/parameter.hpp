@@ -23,6 +23,7 @@ struct Parameter {
   std::vector<std::int64_t> values;
   Kind kind = Kind::launch;
   std::map<std::int64_t, std::string> cpp_names{};  // It has each value, if they are types or constants.
+  bool holds_booleans = false;                      // The spec gives its values as `true` and `false`.
 
   /// The parameter at one of its values, as a config holds it.
   [[nodiscard]] NamedValue with(std::int64_t value) const {

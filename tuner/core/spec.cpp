@@ -59,4 +59,9 @@ std::vector<std::string> Spec::tuning_variables() const {
   return names;
 }
 
+bool Spec::uses_tuning_variable(const std::string& expression) const {
+  return std::ranges::any_of(tuning_variables(),
+                             [&](const std::string& variable) { return mentions(expression, variable); });
+}
+
 }  // namespace autotune

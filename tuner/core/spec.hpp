@@ -110,6 +110,7 @@ struct Argument {
   /// values of all that enum's names.
   std::string enumerator{};
   std::vector<std::int64_t> enum_values{};
+  std::optional<DataType> target_type{};  // Resolving the spec gives this to each pointer in a struct.
 };
 
 struct OtherSource;
@@ -192,6 +193,8 @@ struct Spec {
   [[nodiscard]] std::string function_name(const KernelConfig& config) const;
   /// The size variables that are not axes.
   [[nodiscard]] std::vector<std::string> tuning_variables() const;
+  /// Whether an expression uses one of those, so that a lookup cannot evaluate it.
+  [[nodiscard]] bool uses_tuning_variable(const std::string& expression) const;
 };
 
 }  // namespace autotune

@@ -84,6 +84,7 @@ WrittenRange written_range(const Summary& summary) {
 
 std::string weakness(const std::vector<Buffer>& buffers, const std::vector<Summary>& reference) {
   // A kernel may find nothing in real data. Unless a probe makes it write, only a proved block can then win.
+  // A symbol's file holds settings, such as weights, so it does not excuse an idle kernel.
   const bool has_real_data = std::ranges::any_of(
       buffers, [](const Buffer& buffer) { return !buffer.is_symbol && !buffer.data.file.empty(); });
   bool has_output = false;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 #include "analysis/argument_uses.hpp"
@@ -10,48 +9,12 @@
 #include "analysis/block_ties.hpp"
 #include "analysis/coverage.hpp"
 #include "core/verdict.hpp"
+#include "engine/traced_call.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
 namespace autotune {
 namespace {
-
-/// One launch of a spec, as the tracer takes it.
-struct TracedCall {
-  TracedCall(const LaunchPlanner& planner, const analysis::KernelCode& code, const PlannedLaunch& candidate)
-      : tracer(code), call(planner.spec_formulas.call(candidate)), launch{call.grid, call.block, {}, {}} {
-    for (const PackedArgument& parameter : call.parameters) {
-      std::string& bytes = launch.arguments.emplace_back(parameter.bytes);
-      for (const PackedArgument::Reference& reference : parameter.references) {
-        const std::uint64_t address = analysis::buffer_address(reference.buffer) + reference.offset;
-        std::memcpy(&bytes.at(reference.at), &address, sizeof address);
-      }
-    }
-    for (std::size_t i = 0; i < call.counts.size(); ++i) {
-      constexpr std::int64_t most_elements = INT64_MAX / sizeof(double);
-      buffer_bytes.push_back(std::min(call.counts[i], most_elements) *
-                             static_cast<std::int64_t>(info(planner.spec.buffers[i].element).bytes));
-    }
-  }
-
-  /// The end of a sentence about a write past a shared array, or empty.
-  [[nodiscard]] std::string shared_overrun() const {
-    const auto overrun = analysis::find_shared_overrun(tracer, launch, call.shared_bytes);
-    if (!overrun) return {};
-    const analysis::Variable& array = tracer.code().variables[overrun->variable];
-    if (array.bytes == 0) {
-      return fmt::format("writes {} bytes into dynamic shared memory, and \"shared_bytes\" is {}",
-                         overrun->bytes_needed, call.shared_bytes);
-    }
-    return fmt::format("writes {} bytes into the shared array '{}', which has {}", overrun->bytes_needed,
-                       analysis::array_name(array), array.bytes);
-  }
-
-  analysis::Tracer tracer;
-  KernelCall call;
-  analysis::TracedLaunch launch;
-  std::vector<std::int64_t> buffer_bytes;
-};
 
 /// Why the spec does not give the handle that the kernel expects, or empty.
 std::string handle_mismatch(const Spec& spec, const PackedArgument& parameter,

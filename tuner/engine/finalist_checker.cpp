@@ -1,13 +1,12 @@
 #include "engine/finalist_checker.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <functional>
 
 #include "core/verdict.hpp"
 #include "engine/code_checks.hpp"
 #include "engine/launch_proofs.hpp"
 #include "engine/other_launches.hpp"
+#include "engine/overflow.hpp"
 #include "engine/spare_buffers.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -27,16 +26,6 @@ std::string obstacle(const Workload& workload, const Workload& tuned, std::uint6
   return memory_needed(workload) > free_bytes ? "it does not fit the GPU" : "";
 }
 
-/// A lookup cannot ask for the occupancy. It keeps a cooperative grid resident only by a cap of one wave, of
-/// as many blocks as were resident at the tuned size.
-bool may_outgrow_the_gpu(const LaunchRule& rule, const KernelConfig& config) {
-  const auto grows = [&](const std::string& text) {
-    return std::ranges::any_of(rule.axes, [&](const std::string& axis) { return mentions(text, axis); });
-  };
-  return rule.cooperative &&
-         (grows(rule.shared_bytes) || (config.waves != 1 && std::ranges::any_of(rule.extent, grows)));
-}
-
 bool has_varied_sibling(const std::vector<Buffer>& buffers, const std::vector<WrittenRange>& written,
                         std::size_t index) {
   const std::optional<FieldPlace>& own = buffers[index].field;
@@ -47,68 +36,43 @@ bool has_varied_sibling(const std::vector<Buffer>& buffers, const std::vector<Wr
   return false;
 }
 
+/// The probes that one config has passed.
+struct Passes {
+  std::vector<Values> sizes;  // The tuned size is the first.
+  bool doubled_grid = false;
+  Values failed_size{};  // It failed on some data there, so its passes at that size do not count.
+};
+
 Outcome failure_at(const Probe& probe, const Outcome& outcome) {
   std::string inputs = probe.change.describe();
   if (inputs.empty() && probe.data.kind != TestData::Kind::usual) inputs = describe(probe.data.kind);
-  if (probe.has_spare_buffers)
-    inputs += fmt::format("{}larger buffers, and made-up ones for any null or aliased pointer",
-                          inputs.empty() ? "" : " and ");
+  if (probe.has_spare_buffers()) {
+    inputs +=
+        fmt::format("{}larger buffers, and {} for any null or aliased pointer", inputs.empty() ? "" : " and ",
+                    probe.buffers == Probe::Buffers::zeros_for_pointers ? "zeros" : "made-up ones");
+  }
   return {outcome.status,
           fmt::format("at {}{}{}, {}", to_string(probe.size), inputs.empty() ? "" : " with ", inputs,
                       outcome.reason),
           {}};
 }
 
-/// Returns the largest value of an axis at which no thread's index overflows the 32-bit argument that it is
-/// compared with. Returns 0 if there is no such argument, or if the block is a power of two, whose last index
-/// then cannot pass the type's maximum.
-std::int64_t largest_without_overflow(const LaunchRule& rule, const KernelConfig& config,
-                                      const KernelConfig& baseline, const std::string& axis) {
-  constexpr std::int64_t widest_tile = 1 << 20;
-  const auto limit = std::ranges::find(rule.limits, axis, &LaunchRule::Limit::value);
-  const bool ends_with_type = std::has_single_bit(config.block.volume()) && config.params == baseline.params;
-  return limit == rule.limits.end() || info(limit->element).bytes != 4 || ends_with_type
-             ? 0
-             : info(limit->element).highest - widest_tile;
-}
-
-/// Returns the axes of the largest passed size that is on no axis smaller than the tuned size. That one comes
-/// first in `passed_sizes`.
-Values largest_enclosing(const std::vector<Values>& passed_sizes, std::size_t axes) {
-  const auto volume = [&](const Values& size) {
-    double product = 1;
-    for (std::size_t axis = 0; axis < axes; ++axis)
-      product *=
-          size[axis].value < passed_sizes.front()[axis].value ? 0 : static_cast<double>(size[axis].value);
-    return product;
-  };
-  Values largest = *std::ranges::max_element(passed_sizes, {}, volume);
-  largest.resize(axes);
-  return largest;
-}
-
-/// A lookup can limit only its axes, so it cannot keep a narrower integer from a buffer that another size
-/// grows.
-std::string why_index_may_overflow(const Spec& spec, const KernelConfig& config) {
-  if (std::ranges::equal(config.params, spec.baseline.params, std::not_fn(is_narrower_integer))) return {};
-  for (const std::string& variable : spec.tuning_variables()) {
-    if (std::ranges::any_of(spec.buffers,
-                            [&](const Buffer& buffer) { return mentions(buffer.count, variable); }))
-      return fmt::format(
-          "a narrower integer could overflow at a larger '{}', which a lookup does not know; add that to "
-          "\"axes\"",
-          variable);
-  }
-  return {};
-}
-
 }  // namespace
 
 LaunchPlanner& FinalistChecker::planner_for(const Probe& probe) {
-  if (!probe.has_spare_buffers) return planner_;
-  if (spare_planner_) return *spare_planner_;
-  return spare_planner_.emplace(spare_spec_.emplace(with_spare_buffers(planner_)), planner_.provider,
-                                planner_.gpu, planner_.executor);
+  if (!probe.has_spare_buffers()) return planner_;
+  if (!with_spare_buffers_) with_spare_buffers_.emplace(with_spare_buffers(planner_), planner_);
+  return with_spare_buffers_->planner;
+}
+
+LaunchPlanner& FinalistChecker::planner_like_lookup() {
+  if (!like_lookup_) {
+    Spec spec = planner_.spec;
+    std::erase_if(spec.where,
+                  [&](const std::string& clause) { return planner_.spec.uses_tuning_variable(clause); });
+    like_lookup_.emplace(std::move(spec), planner_);
+  }
+  return like_lookup_->planner;
 }
 
 std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, double baseline_us,
@@ -127,10 +91,13 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   workload.is_probe = true;
   workload.data = probe.data;
   probe.change.apply(workload.buffers);
+  for (std::size_t i = tuned.buffers.size(); i < workload.buffers.size(); ++i) {
+    if (probe.buffers == Probe::Buffers::zeros_for_pointers) workload.buffers[i].data = {Data::Kind::fill};
+  }
   probe.change.apply(planner.spec, workload.baseline);
   // A loop may never end on zeros or NaN, or take very long with a larger scalar.
   if (probe.data.kind != TestData::Kind::usual || probe.change != InputChange{} || !probe.series.empty() ||
-      probe.has_spare_buffers)
+      probe.has_spare_buffers())
     workload.timeout_seconds = 2 + 1000 * baseline_us / 1e6;
   if (std::string why = obstacle(workload, tuned, free_bytes_); !why.empty()) return why;
   const Outcome outcome = planner_.executor->reference(workload);
@@ -142,10 +109,11 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
     return baseline_failures_[probe] =
                fmt::format("the baseline is {}: {}", to_string(outcome.status), outcome.reason);
   // The work may grow with the square of a long row, and a narrower block would then seem to hang.
-  constexpr double longest_spare_probe_us = 20'000;
-  if (probe.has_spare_buffers && outcome.samples_us.at(0) > std::max(longest_spare_probe_us, 4 * baseline_us))
+  constexpr double longest_row_us = 20'000;
+  if (probe.buffers == Probe::Buffers::for_long_rows &&
+      outcome.samples_us.at(0) > std::max(longest_row_us, 4 * baseline_us))
     return baseline_failures_[probe] = "the baseline takes too long";
-  if (!probe.has_spare_buffers) note_outputs(outcome.written);
+  if (!probe.has_spare_buffers()) note_outputs(outcome.written);
   return {};
 } catch (const BadInput& error) {
   return error.what();
@@ -153,14 +121,22 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
 
 std::optional<Outcome> FinalistChecker::verify(const Probe& probe, const Workload& workload,
                                                KernelConfig config) try {
-  LaunchPlanner& planner = planner_for(probe);
   if (probe.doubles_grid) config.waves *= 2;
+  // A lookup serves the config even where it breaks a condition on a size that is no axis.
+  const std::string broken = planner_.spec_formulas.violated(config, probe.size);
+  const bool lookup_misses_it = planner_.spec.uses_tuning_variable(broken);
+  LaunchPlanner& planner = lookup_misses_it ? planner_like_lookup() : planner_for(probe);
+  if (lookup_misses_it && probe.has_spare_buffers()) return std::nullopt;
   const PlannedLaunch candidate = planner.plan(config, probe.size);
   if (!candidate.ok()) return std::nullopt;
   std::optional<Outcome> result;
   KernelCall call = planner.spec_formulas.call(candidate);
   probe.change.apply(planner.spec, call);
   planner.executor->screen(workload, {call}, std::nullopt, [&](const Outcome& outcome) { result = outcome; });
+  if (result->status != Status::ok && lookup_misses_it) {
+    result->reason += fmt::format("; a lookup cannot keep to \"{}\" until its sizes are in \"axes\"",
+                                  as_written(planner_.spec, broken));
+  }
   if (result->status != Status::ok || probe.data.kind != TestData::Kind::usual ||
       probe.change != InputChange{})
     return result;
@@ -212,47 +188,6 @@ std::string FinalistChecker::why_capture_is_unverifiable(const Workload& tuned) 
   return has_output ? "" : "it writes nothing that varies, on all the data that was tried";
 }
 
-void FinalistChecker::set_limits(const Trial& trial, const std::vector<Values>& passed_sizes,
-                                 bool passed_doubled_grid, CheckResult& result) const {
-  const KernelConfig& config = trial.launch.config;
-  const LaunchRule& rule = planner_.spec.rule;
-  const bool is_capped = config.waves > 0;
-  const bool can_grow = rule.max_grid == 0 && (!is_capped || (passed_doubled_grid && !rule.cooperative));
-  for (const Values& size : passed_sizes) {
-    if (!is_capped || !can_grow) break;
-    const std::int64_t uncapped = planner_.spec_formulas.place(config, size, 0).launch.grid.x;
-    const std::int64_t capped =
-        planner_.spec_formulas.place(config, size, trial.occupancy.blocks_per_sm).launch.grid.x;
-    // Only some blocks take a last, partial step. It is rounded up at the tuned size alone, so that a lookup
-    // there gives the grid that was timed.
-    const std::int64_t rounding = size == passed_sizes.front() ? capped - 1 : 0;
-    result.max_steps = std::max({result.max_steps, std::int64_t{1}, (uncapped + rounding) / capped});
-  }
-  // If the config launches the same threads as the baseline, no thread has more work than there.
-  const bool keeps_threads =
-      is_proved_block_change(planner_, config) && rule.counts_threads && !is_capped && can_grow;
-  for (std::size_t axis = 0; axis < rule.axes.size(); ++axis) {
-    if (keeps_threads || (can_grow && grid_follows(planner_, config, passed_sizes.front(), axis))) {
-      const std::int64_t most =
-          largest_without_overflow(rule, config, planner_.spec.baseline, rule.axes[axis]);
-      if (most > passed_sizes.front()[axis].value) result.max_size.push_back({rule.axes[axis], most});
-      continue;
-    }
-    const Values& largest =
-        *std::ranges::max_element(passed_sizes, {}, [&](const Values& size) { return size[axis].value; });
-    result.max_size.push_back({rule.axes[axis], std::max<std::int64_t>(largest[axis].value, 1)});
-  }
-  if (!has_other_named_values(planner_.spec, config)) return;
-  for (const NamedValue& limit : largest_enclosing(passed_sizes, rule.axes.size())) {
-    const auto known = std::ranges::find(result.max_size, limit.name, &NamedValue::name);
-    if (known == result.max_size.end()) {
-      result.max_size.push_back(limit);
-    } else {
-      known->value = std::min(known->value, limit.value);
-    }
-  }
-}
-
 std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
                                                 const std::vector<Trial>& trials, double baseline_us) {
   const Workload& tuned = evaluator.workload();
@@ -270,43 +205,56 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
       trials_by_probe[probe].push_back(i);
   }
 
-  std::vector<std::vector<Values>> passed_sizes(trials.size(), {evaluator.size()});
-  std::vector<bool> passed_doubled_grid(trials.size());
+  std::vector<Passes> passes(trials.size(), {{evaluator.size()}});
   std::string last_obstacle = "the spec's conditions rule it out";
+  std::string pointers_obstacle;
+  bool has_probed_pointers = false;
   for (auto& [probe, wanted] : trials_by_probe) {
     std::erase_if(wanted, [&](std::size_t i) { return results[i].outcome.status != Status::ok; });
+    if (wanted.empty()) continue;
     Workload workload;
-    const std::string why_not = wanted.empty() ? "" : prepare(probe, tuned, baseline_us, workload);
+    const std::string why_not = prepare(probe, tuned, baseline_us, workload);
+    const bool is_other_size = probe.size != evaluator.size() && !probe.has_spare_buffers();
+    if (probe.buffers == Probe::Buffers::for_pointers) {
+      has_probed_pointers = has_probed_pointers || why_not.empty();
+      pointers_obstacle = why_not;
+    }
     if (!why_not.empty()) {
-      if (probe.size != evaluator.size() && !probe.has_spare_buffers) last_obstacle = why_not;
+      if (is_other_size) last_obstacle = why_not;
       continue;
     }
     for (const std::size_t i : wanted) {
       const std::optional<Outcome> outcome = verify(probe, workload, trials[i].launch.config);
       if (!outcome || outcome->status == Status::unlaunchable) continue;
       if (probe.doubles_grid) {
-        passed_doubled_grid[i] = outcome->status == Status::ok;
-      } else if (outcome->status != Status::ok) {
-        if (!probe.only_limits_size) results[i].outcome = failure_at(probe, *outcome);
-      } else if (probe.size != evaluator.size() && !probe.has_spare_buffers) {
-        passed_sizes[i].push_back(probe.size);
+        passes[i].doubled_grid = outcome->status == Status::ok;
+      } else if (outcome->status == Status::ok) {
+        if (is_other_size) passes[i].sizes.push_back(probe.size);
+      } else if (probe.only_limits_size) {
+        passes[i].failed_size = probe.size;
+      } else {
+        results[i].outcome = failure_at(probe, *outcome);
       }
     }
   }
 
-  const std::string unverifiable =
-      tuned.is_captured ? why_capture_is_unverifiable(tuned) : why_unverifiable(tuned);
+  std::string unverifiable = tuned.is_captured ? why_capture_is_unverifiable(tuned) : why_unverifiable(tuned);
+  if (unverifiable.empty() && !has_probed_pointers && !pointers_obstacle.empty()) {
+    unverifiable = fmt::format(
+        "a pointer is null or an alias, and no probe could give it a buffer, as {}; give it one in the spec",
+        pointers_obstacle);
+  }
   for (std::size_t i = 0; i < trials.size(); ++i) {
     const KernelConfig& config = trials[i].launch.config;
-    if (!is_proved_block_change(planner_, config)) results[i].unverifiable = unverifiable;
-    if (std::string why = why_index_may_overflow(planner_.spec, config); !why.empty())
-      results[i].unverifiable = why;
-    if (passed_sizes[i].size() == 1)
-      results[i].exact_only = "no other size could be probed: " + last_obstacle;
+    CheckResult& result = results[i];
+    std::erase(passes[i].sizes, passes[i].failed_size);
+    if (!is_proved_block_change(planner_, config)) result.unverifiable = unverifiable;
+    result.unservable = why_lookup_cannot_avoid_overflow(planner_, config, evaluator.size());
+    if (passes[i].sizes.size() == 1) result.exact_only = "no other size could be probed: " + last_obstacle;
     if (may_outgrow_the_gpu(planner_.spec.rule, config))
-      results[i].exact_only = "at a larger size its cooperative grid might not be resident";
-    if (tuned.is_captured) results[i].exact_only = "its arguments are those of one launch";
-    set_limits(trials[i], passed_sizes[i], passed_doubled_grid[i], results[i]);
+      result.exact_only = "at a larger size its cooperative grid might not be resident";
+    if (tuned.is_captured) result.exact_only = "its arguments are those of one launch";
+    result.limits = size_limits(planner_, trials[i], passes[i].sizes, passes[i].doubled_grid);
   }
   check_on_other_launches(planner_, other_launches_, trials, results);
   return results;

@@ -4,21 +4,28 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/probes.hpp"
 #include "engine/size_evaluator.hpp"
+#include "engine/size_limits.hpp"
 
 namespace autotune {
 
 /// What the probes showed of one config.
 struct CheckResult {
   Outcome outcome;  // If this is not ok, the config must serve nowhere.
-  std::string
-      unverifiable;        // If this is not empty, the probes could not have shown a fault, and it says why.
+  /// If this is not empty, the probes could not have shown a fault in any config, and it says why.
+  std::string unverifiable;
+  /// If this is not empty, a lookup could not keep the config from sizes where it is wrong, and it says why.
+  std::string unservable;
   std::string exact_only;  // If this is not empty, no other size could be checked, and it says why.
-  std::int64_t max_steps = 0;  // as in Winner
-  Values max_size;             // likewise
+  SizeLimits limits;
+
+  [[nodiscard]] bool can_win() const {
+    return outcome.status == Status::ok && unverifiable.empty() && unservable.empty();
+  }
 };
 
 /// A config that matches the baseline on one random input may still be wrong. This compares likely winners
@@ -39,7 +46,18 @@ class FinalistChecker {
                                  double baseline_us);
 
  private:
+  /// A planner for a changed copy of the spec.
+  struct OtherPlanner {
+    OtherPlanner(Spec changed, const LaunchPlanner& original)
+        : spec(std::move(changed)), planner(spec, original.provider, original.gpu, original.executor) {}
+
+    Spec spec;
+    LaunchPlanner planner;
+  };
+
   LaunchPlanner& planner_for(const Probe& probe);
+  /// Returns a planner that ignores the conditions that a lookup cannot evaluate.
+  LaunchPlanner& planner_like_lookup();
   /// Makes the probe's `workload` and runs its baseline. Returns why that failed, or an empty string.
   std::string prepare(const Probe& probe, const Workload& tuned, double baseline_us, Workload& workload);
   /// Runs the config on the probe. Returns nothing if it cannot launch there, as a lookup would then skip it.
@@ -47,12 +65,10 @@ class FinalistChecker {
   void note_outputs(const std::vector<WrittenRange>& written);
   [[nodiscard]] std::string why_unverifiable(const Workload& tuned) const;
   [[nodiscard]] std::string why_capture_is_unverifiable(const Workload& tuned) const;
-  void set_limits(const Trial& trial, const std::vector<Values>& passed_sizes, bool passed_doubled_grid,
-                  CheckResult& result) const;
 
   LaunchPlanner& planner_;
-  std::optional<Spec> spare_spec_;  // These two are made for the first probe with spare buffers.
-  std::optional<LaunchPlanner> spare_planner_;
+  std::optional<OtherPlanner> with_spare_buffers_;  // These two are made when a probe first needs them.
+  std::optional<OtherPlanner> like_lookup_;
   std::uint64_t free_bytes_;
   std::span<const Spec> other_launches_;  // as in Job
   int crashes_ = 0;                       // It counts the probes at which the baseline faulted or hung.

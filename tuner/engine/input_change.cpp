@@ -17,6 +17,9 @@ namespace {
 
 using ChangeKind = InputChange::Kind;
 
+/// A factor of 0 or 1 hides the term that it scales, and this one does not.
+constexpr double ordinary_factor = 0.5;
+
 /// Another function may branch on what the baseline's ignores, so the uses of both are listed.
 std::vector<analysis::ArgumentUse> uses_in_both(LaunchPlanner& planner, const KernelConfig& config) {
   std::vector<analysis::ArgumentUse> uses;
@@ -71,17 +74,16 @@ std::vector<InputChange> changes_of_scalars(LaunchPlanner& planner, const Kernel
 
 /// Whether a program may pass any value for a scalar and still get the same launch. That holds for a
 /// constant, and for a size that no formula of the launch reads.
-bool is_free(const Spec& spec, const Argument& scalar, const Values& size) {
+bool is_up_to_program(const Spec& spec, const Argument& scalar, const Values& size) {
   const auto has_size = [&](const std::string& clause) { return mentions(clause, scalar.value); };
   return scalar.kind == Argument::Kind::bytes ||
          (value_of(size, scalar.value) && !spec.rule.reads(scalar.value) &&
           std::ranges::none_of(spec.where, has_size));
 }
 
-double value_at(const Argument& free_scalar, const Values& size) {
-  return free_scalar.kind == Argument::Kind::bytes
-             ? value_in(free_scalar.value, free_scalar.element.value())
-             : static_cast<double>(value_of(size, free_scalar.value).value());
+double value_at(const Argument& scalar, const Values& size) {
+  return scalar.kind == Argument::Kind::bytes ? value_in(scalar.value, scalar.element.value())
+                                              : static_cast<double>(value_of(size, scalar.value).value());
 }
 
 /// The other values to try for a constant argument.
@@ -109,6 +111,18 @@ std::vector<double> other_values(const Argument& scalar, const analysis::Argumen
   return values;
 }
 
+/// A kernel often skips work where a factor is 0 or 1, as BLAS does for its alpha and beta.
+std::vector<double> other_factors(const Argument& scalar, const analysis::ArgumentUse& use) {
+  if (scalar.kind != Argument::Kind::bytes) return {};
+  const double own = value_in(scalar.value, scalar.element.value());
+  std::vector<double> values;
+  for (const double special : {0.0, 1.0}) {
+    if (own == special) values.push_back(ordinary_factor);
+    if (own != special && use.compared_with.contains(special)) values.push_back(special);
+  }
+  return values;
+}
+
 }  // namespace
 
 std::string InputChange::describe() const {
@@ -118,6 +132,7 @@ std::string InputChange::describe() const {
     case Kind::buffer_beyond: return fmt::format("the elements of '{}' beyond {}", name, value);
     case Kind::largest_integers: return "the largest integers";
     case Kind::opposed_integers: return "the largest integers against the smallest";
+    case Kind::random_start: return fmt::format("random values in '{}' before the launch", name);
     default: return {};
   }
 }
@@ -140,6 +155,10 @@ void InputChange::apply(std::vector<Buffer>& buffers) const {
   bool is_first = true;
   for (Buffer& buffer : buffers) {
     if (!changes_data() || (is_extreme ? !is_integer_input(buffer) : buffer.name != name)) continue;
+    if (kind == Kind::random_start) {
+      buffer.data = {};
+      continue;
+    }
     const auto [low, high] = allowed_values(buffer);
     double from = value;
     if (is_extreme) from = std::exchange(is_first, false) || kind == Kind::largest_integers ? high - 1 : low;
@@ -167,8 +186,8 @@ std::vector<InputChange> flag_changes(LaunchPlanner& planner, const KernelConfig
                                       const Values& size) {
   return changes_of_scalars(planner, config, [&](const Argument& scalar, const analysis::ArgumentUse& use) {
     if (!scalar.enum_values.empty()) return other_values(scalar, use);
-    if (info(scalar.element.value()).is_float() || !is_free(planner.spec, scalar, size))
-      return std::vector<double>();
+    if (info(scalar.element.value()).is_float()) return other_factors(scalar, use);
+    if (!is_up_to_program(planner.spec, scalar, size)) return std::vector<double>();
     const double own = value_at(scalar, size);
     const bool is_flag =
         scalar.element == Element::boolean || ((own == 0 || own == 1) && !use.reaches_address);
@@ -177,13 +196,12 @@ std::vector<InputChange> flag_changes(LaunchPlanner& planner, const KernelConfig
 }
 
 std::vector<InputChange> bound_changes(LaunchPlanner& planner, const KernelConfig& config, const Values& size,
-                                       std::int64_t least_unchanged) {
+                                       std::int64_t raised_below) {
   return changes_of_scalars(planner, config, [&](const Argument& scalar, const analysis::ArgumentUse& use) {
     const ElementInfo& type = info(scalar.element.value());
-    const bool is_raised =
-        !type.is_float() && use.is_bound && scalar.enum_values.empty() &&
-        is_free(planner.spec, scalar, size) &&
-        value_at(scalar, size) < static_cast<double>(std::min(least_unchanged, type.highest));
+    const bool is_raised = !type.is_float() && use.is_bound && scalar.enum_values.empty() &&
+                           is_up_to_program(planner.spec, scalar, size) &&
+                           value_at(scalar, size) < static_cast<double>(std::min(raised_below, type.highest));
     return is_raised ? std::vector{static_cast<double>(std::min(long_row, type.highest))}
                      : std::vector<double>();
   });
@@ -195,7 +213,12 @@ std::vector<InputChange> captured_scalar_changes(const Spec& spec) {
   const std::int64_t side = spec.baseline.block.x;
   std::vector<InputChange> changes;
   for (const Argument& argument : spec.arguments) {
-    if (!argument.element || info(*argument.element).is_float() || changes.size() >= most_changes) continue;
+    if (!argument.element || changes.size() >= most_changes) continue;
+    if (info(*argument.element).is_float()) {
+      for (const double value : other_factors(argument, {}))
+        changes.push_back({ChangeKind::scalar, argument.name, value});
+      continue;
+    }
     std::int64_t own = 0;
     std::memcpy(&own, argument.value.data(), std::min(argument.value.size(), sizeof own));
     std::set<std::int64_t> values;
@@ -232,6 +255,30 @@ std::vector<InputChange> data_changes(LaunchPlanner& planner, const KernelConfig
           changes.push_back({ChangeKind::buffer_beyond, buffer.name, constant});
       }
     }
+  }
+  return changes;
+}
+
+std::vector<InputChange> unordered_output_changes(LaunchPlanner& planner, const KernelConfig& config) {
+  const Spec& spec = planner.spec;
+  const std::vector<analysis::ArgumentUse> uses = uses_in_both(planner, config);
+  std::set<std::size_t> read_buffers;
+  for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
+    for (const auto& [argument, offset, bytes] : flatten(spec.arguments[i])) {
+      if (argument.kind == Argument::Kind::pointer && analysis::use_of(uses, i, offset, bytes).is_read)
+        read_buffers.insert(argument.buffer);
+    }
+  }
+  std::vector<InputChange> changes;
+  for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
+    const Buffer& buffer = spec.buffers[i];
+    // One field is enough to show which structs were written.
+    const std::size_t whole = buffer.field ? buffer.field->array : i;
+    if (!buffer.check.is_unordered || !buffer.is_compared() || i > whole + 1) continue;
+    // A kernel that reads its output may need the fill, as a hash table needs its mark for an empty slot.
+    const Data::Kind start = buffer.data.kind;
+    if (start == Data::Kind::poison || (start == Data::Kind::fill && !read_buffers.contains(whole)))
+      changes.push_back({ChangeKind::random_start, buffer.name});
   }
   return changes;
 }

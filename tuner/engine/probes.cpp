@@ -8,6 +8,7 @@
 #include "core/verdict.hpp"
 #include "engine/allowed_size.hpp"
 #include "engine/launch_proofs.hpp"
+#include "engine/overflow.hpp"
 #include "engine/spare_buffers.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
@@ -97,7 +98,7 @@ class ProbePlanner {
   std::vector<Probe> plan() {
     add_small_sizes();
     add_large_sizes();
-    if (has_other_named_values(planner_.spec, config_)) add_largest_size();
+    if (may_overflow_at_larger_size(planner_, config_, tuned_)) add_largest_size();
     if (config_.waves > 0) probes_.insert({.size = tuned_, .doubles_grid = true});
     if (!is_proved_) {
       using enum TestData::Kind;
@@ -108,6 +109,8 @@ class ProbePlanner {
       add_other_scalars();
       add_other_paths();
       add_busy_blocks();
+      for (const InputChange& change : unordered_output_changes(planner_, config_))
+        probes_.insert({.size = tuned_, .change = change});
     }
     std::erase_if(probes_, [&](const Probe& probe) { return probe == Probe{tuned_}; });
     return {probes_.begin(), probes_.end()};
@@ -116,9 +119,8 @@ class ProbePlanner {
  private:
   static constexpr double least_growth = 1.125;
 
-  [[nodiscard]] bool meets_conditions(const Values& size) const try {
-    return planner_.spec_formulas.violated(config_, size).empty() &&
-           planner_.spec_formulas.violated(planner_.spec.baseline, size).empty();
+  [[nodiscard]] bool meets_conditions(const KernelConfig& config, const Values& size) const try {
+    return planner_.spec_formulas.violated(config, size).empty();
   } catch (const BadInput&) {
     return false;  // A condition that cannot be evaluated rules the size out.
   }
@@ -131,7 +133,10 @@ class ProbePlanner {
     for (std::size_t axis = 0; axis < axes_; ++axis)
       size[axis].value = std::max<std::int64_t>(value_at(axis), 1);
     return round_up_to_allowed(size, tuned_, axes_,
-                               [&](const Values& other) { return meets_conditions(other); })
+                               [&](const Values& other) {
+                                 return meets_conditions(config_, other) &&
+                                        meets_conditions(planner_.spec.baseline, other);
+                               })
         .value_or(size);
   }
 
@@ -215,7 +220,7 @@ class ProbePlanner {
   }
 
   /// Another type serves no size beyond one that it has passed, so this grows all axes at once. It stops
-  /// short of where any 32-bit index would fail.
+  /// short of where any 32-bit index would fail. A macro serves every size, so it must pass.
   void add_largest_size() {
     std::vector<std::size_t> all_axes = grid_axes_;
     all_axes.insert(all_axes.end(), loop_axes_.begin(), loop_axes_.end());
@@ -225,7 +230,16 @@ class ProbePlanner {
       const KernelCall call =
           planner_.spec_formulas.call(planner_.spec_formulas.place(planner_.spec.baseline, *size, 1));
       if (!beyond_32_bits(planner_.spec.buffers, call).empty()) continue;
-      probes_.insert({.size = *size, .only_limits_size = true});
+      const LaunchRule& rule = planner_.spec.rule;
+      const bool only_limits_size = rule.macros_of(config_) == rule.macros_of(planner_.spec.baseline);
+      const auto add_with = [&](TestData::Kind kind, const InputChange& change) {
+        probes_.insert(
+            {.size = *size, .data = {kind}, .change = change, .only_limits_size = only_limits_size});
+      };
+      add_with(TestData::Kind::usual, {});
+      add_with(TestData::Kind::zeros, {});
+      for (const InputChange& change : data_changes(planner_, config_))
+        add_with(TestData::Kind::uniform, change);
       return;
     }
   }
@@ -244,6 +258,30 @@ class ProbePlanner {
       add(size, {TestData::Kind::spike}, static_cast<double>(warp) / warps);
   }
 
+  /// A lookup cannot evaluate a condition on a size that is no axis. This returns a smaller and a larger
+  /// value of such a size that the conditions allow the baseline and forbid the config, where there are any.
+  [[nodiscard]] std::vector<std::int64_t> values_beyond_conditions(Values size, std::size_t variable) const {
+    constexpr unsigned most_doublings = 24;
+    const std::int64_t own = std::min(tuned_[variable].value, largest_probe >> 4U);
+    std::set<std::int64_t> candidates{3 * own};
+    for (unsigned doublings = 0; doublings <= most_doublings; ++doublings)
+      candidates.insert(
+          {std::int64_t{1} << doublings, own << doublings, std::max<std::int64_t>(own >> doublings, 1)});
+    std::optional<std::int64_t> smaller;
+    std::vector<std::int64_t> values;
+    for (const std::int64_t value : candidates) {
+      size[variable].value = value;
+      if (!meets_conditions(planner_.spec.baseline, size) || meets_conditions(config_, size)) continue;
+      if (value > own) {
+        values.push_back(value);
+        break;
+      }
+      smaller = value;
+    }
+    if (smaller) values.push_back(*smaller);
+    return values;
+  }
+
   /// A radius or a count of channels may fit the baseline's block and not this one. So each small size and
   /// each scalar is raised in turn, on a problem that needs several blocks of both the baseline and the
   /// config.
@@ -256,8 +294,10 @@ class ProbePlanner {
       const std::int64_t own = std::min(tuned_[variable].value, largest_probe);
       std::vector<std::int64_t> values = block_sized_values_above(own);
       // A size that is no axis is no part of the lookup, so the program may have any value of it.
-      if (variable >= axes_)
+      if (variable >= axes_) {
         values.insert(values.end(), {std::max<std::int64_t>(own / 2, 1), own + 1, 2 * own});
+        std::ranges::copy(values_beyond_conditions(base, variable), std::back_inserter(values));
+      }
       for (const std::int64_t value : values) {
         Values size = base;
         size[variable].value = value;
@@ -277,8 +317,10 @@ class ProbePlanner {
     for (const InputChange& change : changes) probes_.insert({.size = tuned_, .change = change});
     if (!has_pointer_without_own_buffer(planner_)) return;
     changes.emplace_back();
-    for (const InputChange& change : changes)
-      probes_.insert({.size = tuned_, .change = change, .has_spare_buffers = true});
+    for (const InputChange& change : changes) {
+      for (const auto buffers : {Probe::Buffers::for_pointers, Probe::Buffers::zeros_for_pointers})
+        probes_.insert({.size = tuned_, .change = change, .buffers = buffers});
+    }
   }
 
   /// Where the program gives the grid, no size ties the work to it. The spec's own work may be so little that
@@ -292,9 +334,10 @@ class ProbePlanner {
     const bool is_wider = config_.params == planner_.spec.baseline.params &&
                           std::ranges::equal(sides_of(config_.block), sides_of(planner_.spec.baseline.block),
                                              std::greater_equal{});
-    const std::int64_t enough = is_wider ? 2 * static_cast<std::int64_t>(config_.block.volume()) : long_row;
-    for (const InputChange& change : bound_changes(planner_, config_, tuned_, enough))
-      probes_.insert({.size = base, .change = change, .has_spare_buffers = true});
+    const std::int64_t raised_below =
+        is_wider ? 2 * static_cast<std::int64_t>(config_.block.volume()) : long_row;
+    for (const InputChange& change : bound_changes(planner_, config_, tuned_, raised_below))
+      probes_.insert({.size = base, .change = change, .buffers = Probe::Buffers::for_long_rows});
   }
 
   LaunchPlanner& planner_;
@@ -337,11 +380,6 @@ bool Probe::is_beyond(const Probe& other) const {
   };
   return series == other.series && change.value >= other.change.value &&
          std::ranges::equal(size, other.size, is_same_or_raised);
-}
-
-bool has_other_named_values(const Spec& spec, const KernelConfig& config) {
-  return !std::ranges::equal(config.params, spec.baseline.params, {}, &NamedValue::cpp_name,
-                             &NamedValue::cpp_name);
 }
 
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,

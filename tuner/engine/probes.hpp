@@ -14,6 +14,14 @@ inline constexpr double longest_probe_us = 500'000;
 
 /// One check against the baseline.
 struct Probe {
+  /// All but the first mean the spec that `with_spare_buffers` gives.
+  enum class Buffers : std::uint8_t {
+    as_in_spec,
+    for_pointers,        // The probe tests the code behind a pointer that is null or an alias.
+    zeros_for_pointers,  // The same, and such a pointer leads to zeros, as a mask may.
+    for_long_rows,       // The probe raises a bound beyond the spec's own buffers.
+  };
+
   Values size;
   TestData data;
   InputChange change;
@@ -23,17 +31,14 @@ struct Probe {
   /// one, those beyond it are skipped.
   std::string series;
   bool only_limits_size = false;  // A config that fails it still serves the smaller sizes that it has passed.
-  bool has_spare_buffers = false;  // It runs on the spec that `with_spare_buffers` gives.
+  Buffers buffers = Buffers::as_in_spec;
 
   auto operator<=>(const Probe&) const = default;
 
+  [[nodiscard]] bool has_spare_buffers() const { return buffers != Buffers::as_in_spec; }
   /// Whether this is a later step of the same series as `other`, with all else equal.
   [[nodiscard]] bool is_beyond(const Probe& other) const;
 };
-
-/// Whether a config has another type, constant or kernel than the baseline. Its arithmetic may then overflow
-/// at a size where the baseline's does not.
-bool has_other_named_values(const Spec& spec, const KernelConfig& config);
 
 /// Whether the grid keeps growing with that axis of the size. If it does not, each thread gets more work.
 bool grid_follows(const LaunchPlanner& planner, const KernelConfig& config, const Values& size,

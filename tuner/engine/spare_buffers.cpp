@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 #include "analysis/argument_uses.hpp"
 
@@ -31,12 +33,6 @@ Buffer made_up_buffer(std::optional<DataType> type, const analysis::ArgumentUse&
   return {.element = Element::uint16,
           .data = {.kind = Data::Kind::range, .low = 0x3800, .high = 0x3c00},
           .lanes = 4};
-}
-
-Buffer separate_copy(Buffer buffer) {
-  buffer.is_symbol = false;
-  if (buffer.data.kind == Data::Kind::poison) buffer.data = {};
-  return buffer;
 }
 
 /// The count of the spec's longest buffer, as an expression.
@@ -68,37 +64,66 @@ std::vector<UsedPointer> used_pointers(LaunchPlanner& planner) {
   return pointers;
 }
 
-/// Returns a buffer for each pointer that has none of its own, under the pointer's name.
-std::vector<Buffer> missing_buffers(LaunchPlanner& planner) {
-  const Spec& spec = planner.spec;
-  const std::vector<std::string>& types = planner.kernel().parameter_types;
-  std::vector<Buffer> buffers;
-  for (const UsedPointer& pointer : used_pointers(planner)) {
-    const auto& [argument, use] = pointer;
-    if (is_null(argument) && !pointer.is_null_for_indices()) {
-      const bool has_type = use.parameter < types.size() && types[use.parameter].ends_with('*');
-      buffers.push_back(made_up_buffer(
-          has_type ? parse_data_type(value_type_of(types[use.parameter])) : std::nullopt, use));
-      buffers.back().count = longest_count(spec);
-    } else if (argument.kind == Argument::Kind::pointer &&
-               spec.buffers[argument.buffer].name != argument.name &&
-               spec.buffers[argument.buffer].struct_bytes == 0) {
-      buffers.push_back(separate_copy(spec.buffers[argument.buffer]));
-    } else {
-      continue;
-    }
-    Buffer& buffer = buffers.back();
-    buffer.name = argument.name;
-    if (buffer.access != Access::scratch) buffer.access = use.is_written ? Access::inout : Access::in;
-  }
-  return buffers;
-}
-
 void point_to_buffer(std::vector<Argument>& arguments, const std::string& name, std::size_t buffer) {
   for (Argument& argument : arguments) {
     if (argument.name == name) argument = {.kind = Argument::Kind::pointer, .name = name, .buffer = buffer};
     point_to_buffer(argument.fields, name, buffer);
   }
+}
+
+/// Adds a buffer like the one that an alias shares. An array of structs brings its fields along.
+void add_separate_copy(Spec& spec, const Spec& original, const Argument& alias) {
+  const std::size_t copy = spec.buffers.size();
+  const std::size_t name_length = original.buffers[alias.buffer].name.size();
+  for (std::size_t i = 0; i < original.buffers.size(); ++i) {
+    Buffer buffer = original.buffers[i];
+    if ((buffer.field ? buffer.field->array : i) != alias.buffer) continue;
+    buffer.name.replace(0, name_length, alias.name);
+    buffer.is_symbol = false;
+    if (buffer.data.kind == Data::Kind::poison) buffer.data = {};
+    if (buffer.field) buffer.field->array = copy;
+    spec.buffers.push_back(std::move(buffer));
+  }
+}
+
+/// Returns the planner's spec with a buffer for each pointer that has none of its own.
+Spec with_missing_buffers(LaunchPlanner& planner) {
+  const Spec& original = planner.spec;
+  const std::vector<std::string>& types = planner.kernel().parameter_types;
+  Spec spec = original;
+  for (const UsedPointer& pointer : used_pointers(planner)) {
+    const auto& [argument, use] = pointer;
+    const std::size_t first = spec.buffers.size();
+    if (is_null(argument) && !pointer.is_null_for_indices()) {
+      const bool is_parameter = use.parameter < types.size() && types[use.parameter].ends_with('*');
+      Buffer& buffer = spec.buffers.emplace_back(made_up_buffer(
+          is_parameter ? parse_data_type(value_type_of(types[use.parameter])) : argument.target_type, use));
+      buffer.name = argument.name;
+      buffer.count = longest_count(original);
+    } else if (argument.kind == Argument::Kind::pointer &&
+               original.buffers[argument.buffer].name != argument.name) {
+      add_separate_copy(spec, original, argument);
+    } else {
+      continue;
+    }
+    point_to_buffer(spec.arguments, argument.name, first);
+    for (Buffer& buffer : spec.buffers | std::views::drop(first)) {
+      if (buffer.access == Access::scratch) continue;
+      // The fields of a struct are compared, so its bytes need not be.
+      const Access written = buffer.struct_bytes > 0 ? Access::scratch : Access::inout;
+      buffer.access = use.is_written ? written : Access::in;
+    }
+  }
+  return spec;
+}
+
+/// Adds rows to a sparse matrix, as far as `items` allows, and keeps them as long as they were.
+void grow_offsets(Buffer& offsets, std::int64_t items) {
+  const std::string factor =
+      fmt::format("max(1, {} // max(1, {}, {}))", std::min(items, info(offsets.element).highest),
+                  offsets.count, offsets.range[1]);
+  offsets.count = fmt::format("(({}) - 1) * {} + 1", offsets.count, factor);
+  offsets.range[1] = fmt::format("({}) * {}", offsets.range[1], factor);
 }
 
 /// A buffer that is compared by its sum cannot grow either, since the added elements would enter the sum.
@@ -109,7 +134,9 @@ bool can_grow(const Buffer& buffer) {
 
 }  // namespace
 
-bool has_pointer_without_own_buffer(LaunchPlanner& planner) { return !missing_buffers(planner).empty(); }
+bool has_pointer_without_own_buffer(LaunchPlanner& planner) {
+  return with_missing_buffers(planner).buffers.size() > planner.spec.buffers.size();
+}
 
 std::string why_null_pointer_cannot_be_probed(LaunchPlanner& planner) {
   for (const UsedPointer& pointer : used_pointers(planner)) {
@@ -125,17 +152,25 @@ std::string why_null_pointer_cannot_be_probed(LaunchPlanner& planner) {
 Spec with_spare_buffers(LaunchPlanner& planner) {
   constexpr std::uint64_t spare_items = 128 * long_row;
   constexpr std::uint64_t most_struct_bytes = 128 << 20;
-  Spec spec = planner.spec;
-  for (Buffer& buffer : missing_buffers(planner)) {
-    point_to_buffer(spec.arguments, buffer.name, spec.buffers.size());
-    spec.buffers.push_back(std::move(buffer));
+  Spec spec = with_missing_buffers(planner);
+  // More structs would share the same total of offsets, which would leave their rows nearly empty.
+  std::set<std::size_t> arrays_with_offsets;
+  for (const Buffer& buffer : spec.buffers) {
+    if (buffer.field && buffer.data.kind == Data::Kind::offsets)
+      arrays_with_offsets.insert(buffer.field->array);
   }
-  for (Buffer& buffer : spec.buffers) {
+  for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
+    Buffer& buffer = spec.buffers[i];
     // The fields of an array of structs keep the array's count.
-    const Buffer& whole = buffer.field ? spec.buffers[buffer.field->array] : buffer;
-    const std::uint64_t items =
-        std::min(spare_items, most_struct_bytes / std::max<std::uint64_t>(whole.struct_bytes, 1));
-    if (can_grow(whole)) buffer.count = fmt::format("max({}, {})", buffer.count, items);
+    const std::size_t whole = buffer.field ? buffer.field->array : i;
+    if (!can_grow(spec.buffers[whole]) || arrays_with_offsets.contains(whole)) continue;
+    if (buffer.data.kind == Data::Kind::offsets) {
+      grow_offsets(buffer, spare_items);
+    } else {
+      const std::uint64_t struct_bytes = std::max<std::uint64_t>(spec.buffers[whole].struct_bytes, 1);
+      buffer.count =
+          fmt::format("max({}, {})", buffer.count, std::min(spare_items, most_struct_bytes / struct_bytes));
+    }
   }
   return spec;
 }

@@ -17,13 +17,6 @@ LaunchRule without_conditions(LaunchRule rule) {
   return rule;
 }
 
-/// Drops the test that a condition of one of several alternatives starts with.
-std::string_view as_written(const Spec& spec, std::string_view clause) {
-  if (spec.alternatives.empty()) return clause;
-  clause.remove_suffix(1);
-  return clause.substr(clause.find('(') + 1);
-}
-
 std::size_t round_up(std::size_t bytes, std::size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 std::size_t alignment_of(const Argument& argument) {
@@ -221,6 +214,12 @@ Workload SpecFormulas::workload(const PlannedLaunch& baseline, std::uint64_t see
     }
   }
   return workload;
+}
+
+std::string_view as_written(const Spec& spec, std::string_view clause) {
+  if (spec.alternatives.empty()) return clause;
+  clause.remove_suffix(1);
+  return clause.substr(clause.find('(') + 1);
 }
 
 std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,

@@ -54,6 +54,9 @@ struct PlacedField {
 /// The fields of a struct and of the structs within it. Any other argument is its own only field.
 std::vector<PlacedField> flatten(const Argument& argument);
 
+/// Returns a clause of "where" without the test of the kernel that it starts with if several kernels race.
+std::string_view as_written(const Spec& spec, std::string_view clause);
+
 /// If `failure` comes from evaluating one of the rule's expressions, returns a fuller message with that
 /// expression and its variables. Otherwise returns an empty string.
 std::string quote_failure(const LaunchRule& rule, const detail::Variables& variables,

@@ -236,7 +236,7 @@ class Tuning {
                                 trial.timing.value(), check.exact_only.empty(), default_shared_bytes(trial),
                                 trial.other_cache_speedup,
                                 slow == decision.slow_sizes.end() ? std::vector<Values>() : slow->second,
-                                check.max_steps, check.max_size});
+                                check.limits.max_steps, check.limits.max_size});
       if (!check.exact_only.empty()) continue;
       for (const Values& size : result.winners.back().slow_sizes) {
         progress_.warn(fmt::format(

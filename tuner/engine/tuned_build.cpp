@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <set>
 
 #include "engine/bounds_search.hpp"
@@ -13,11 +12,7 @@ KernelConfig choose_build(LaunchPlanner& planner, std::deque<SizeEvaluator>& eva
                           const std::vector<KernelConfig>& best_by_size) {
   const Spec& spec = planner.spec;
   std::vector<KernelConfig> builds{spec.baseline};
-  // A build serves every size, so it cannot fall back on the baseline's type where its own would overflow.
-  std::ranges::copy_if(best_by_size, std::back_inserter(builds), [&](const KernelConfig& best) {
-    const Values macros = spec.rule.macros_of(best);
-    return std::ranges::equal(macros, spec.rule.macros_of(spec.baseline), std::not_fn(is_narrower_integer));
-  });
+  builds.insert(builds.end(), best_by_size.begin(), best_by_size.end());
   std::vector<double> log_time(builds.size());
   for (SizeEvaluator& evaluator : evaluators) {
     evaluator.screen_replaced_functions();
@@ -68,7 +63,7 @@ std::optional<Fallback> fallback_in(const KernelConfig& build, LaunchPlanner& pl
       const CheckResult check =
           checker.check(*evaluator, {trial}, evaluator->trials()[evaluator->screen(spec.baseline)].time_us())
               .front();
-      return check.outcome.status == Status::ok && check.unverifiable.empty() && check.exact_only.empty();
+      return check.can_win() && check.exact_only.empty();
     };
     if (std::ranges::all_of(std::set{&evaluators.front(), &evaluators.back()}, passes_probes))
       return Fallback{config, trial.occupancy.blocks_per_sm};

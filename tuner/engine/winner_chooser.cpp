@@ -70,6 +70,7 @@ bool WinnerChooser::winners_pass_probes(SizeEvaluator& evaluator, const RaceResu
                                         std::string& unverifiable) {
   std::vector<Trial>& trials = evaluator.trials();
   const double baseline_us = trials[race.baseline].time_us();
+  bool needs_proof = false;
   const auto all_pass = [&](const std::set<std::size_t>& indices) {
     std::vector<std::size_t> unchecked;
     std::vector<Trial> batch;
@@ -82,9 +83,10 @@ bool WinnerChooser::winners_pass_probes(SizeEvaluator& evaluator, const RaceResu
     for (std::size_t k = 0; k < results.size(); ++k) {
       const CheckResult& result = checks[unchecked[k]] = results[k];
       if (result.outcome.status != Status::ok) trials[unchecked[k]].take(result.outcome);
-      if (result.outcome.status == Status::ok && !result.unverifiable.empty())
-        unverifiable = result.unverifiable;
-      passed = passed && result.outcome.status == Status::ok && result.unverifiable.empty();
+      passed = passed && result.can_win();
+      if (result.outcome.status != Status::ok || result.can_win()) continue;
+      needs_proof = needs_proof || !result.unverifiable.empty();
+      unverifiable = result.unverifiable.empty() ? result.unservable : result.unverifiable;
     }
     return passed;
   };
@@ -99,7 +101,7 @@ bool WinnerChooser::winners_pass_probes(SizeEvaluator& evaluator, const RaceResu
   for (std::vector<std::size_t>& members : race.classes) {
     std::erase_if(members, [&](std::size_t i) {
       return trials[i].time_us() >= baseline_us ||
-             (!unverifiable.empty() && !is_proved_block_change(planner_, trials[i].launch.config));
+             (needs_proof && !is_proved_block_change(planner_, trials[i].launch.config));
     });
     std::ranges::stable_sort(members, {}, [&](std::size_t i) { return trials[i].time_us(); });
     next.insert(members.begin(),
@@ -107,8 +109,7 @@ bool WinnerChooser::winners_pass_probes(SizeEvaluator& evaluator, const RaceResu
   }
   (void)all_pass(next);
   for (std::vector<std::size_t>& members : race.classes)
-    std::erase_if(members,
-                  [&](std::size_t i) { return checks.contains(i) && !checks[i].unverifiable.empty(); });
+    std::erase_if(members, [&](std::size_t i) { return checks.contains(i) && !checks[i].can_win(); });
   return false;
 }
 

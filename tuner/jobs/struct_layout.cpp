@@ -40,6 +40,12 @@ bool is_covered(const ScalarField& field, const std::vector<PlacedField>& given)
   return end >= field.offset + field.bytes;
 }
 
+std::optional<DataType> target_type_of(const ScalarField& field) {
+  if (!field.is_pointer || !field.element) return std::nullopt;
+  const std::uint64_t lanes = std::max<std::uint64_t>(field.target_bytes / info(*field.element).bytes, 1);
+  return DataType{*field.element, static_cast<std::int64_t>(lanes)};
+}
+
 Argument placed_struct(const Argument& argument, const std::vector<PlacedField>& given,
                        const std::vector<ScalarField>& fields, std::uint64_t bytes) {
   Argument placed{.kind = Argument::Kind::structure, .name = argument.name, .packed = true};
@@ -49,7 +55,7 @@ Argument placed_struct(const Argument& argument, const std::vector<PlacedField>&
   };
   for (std::size_t i = 0; i < fields.size(); ++i) {
     pad_to(fields[i].offset);
-    placed.fields.push_back(given[i].argument);
+    placed.fields.emplace_back(given[i].argument).target_type = target_type_of(fields[i]);
     end = fields[i].offset + fields[i].bytes;
   }
   pad_to(bytes);

@@ -30,7 +30,10 @@ bool holds_name(const Field& field) {
 std::int64_t read_value_of(Parameter& parameter, const Field& field) {
   if (!parameter.values.empty() && holds_name(field) == parameter.cpp_names.empty())
     field.fail("the values of {} are either numbers or names; make this one like the first", parameter.name);
-  if (field.json().is_boolean()) return field.boolean() ? 1 : 0;
+  if (field.json().is_boolean()) {
+    parameter.holds_booleans = true;
+    return field.boolean() ? 1 : 0;
+  }
   if (!holds_name(field)) return field.integer();
   const NamedValue value =
       field.blame([&] { return with_cpp_name(parameter.name, std::string(trim(field.text()))); });
