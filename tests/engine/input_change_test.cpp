@@ -1,5 +1,9 @@
 #include "engine/input_change.hpp"
 
+#include <algorithm>
+#include <cstring>
+#include <ranges>
+
 #include "engine/engine_fixture.hpp"
 #include "engine/probes.hpp"
 #include "engine/spare_buffers.hpp"
@@ -177,7 +181,18 @@ TEST_F(InputChanges, GiveAFloatTheFactorsThatTakeAnotherPath) {
   LaunchPlanner floats_planner{floats, provider, backend.session.gpu, nullptr};
   EXPECT_THAT(
       names_in(flag_changes(floats_planner, floats.baseline, floats.sizes.front()), &InputChange::describe),
-      ElementsAre("alpha=0.5", "beta=0.5", "scale=0"));
+      ElementsAre("alpha=0.5", "beta=0.5", "scale=0", mentions("every float")));
+  KernelCall call = floats_planner.spec_formulas.call(
+      floats_planner.spec_formulas.place(floats.baseline, floats.sizes.front(), 1));
+  InputChange{InputChange::Kind::ordinary_factors}.apply(floats, call);
+  const auto value_of_float = [](const PackedArgument& parameter) {
+    float value = 0;
+    std::memcpy(&value, parameter.bytes.data(), sizeof value);
+    return value;
+  };
+  std::vector<float> values(4);
+  std::ranges::transform(call.parameters | std::views::take(4), values.begin(), value_of_float);
+  EXPECT_THAT(values, ElementsAre(0.5, 0.625, 3, 3));
   EXPECT_THAT(names_in(captured_scalar_changes(floats), &InputChange::describe),
               ElementsAre("alpha=0.5", "beta=0.5"));
 }

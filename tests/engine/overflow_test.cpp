@@ -19,6 +19,7 @@ class Overflow : public Winners {
       static const Toolkit toolkit = Toolkit::find();
       const std::string source =
           fmt::format(R"(using Index = {};
+          constexpr int BITS = 8 * sizeof(Index);
           extern "C" __global__ void k(int n, int columns, const int* order, float* y) {{
             const Index row = Index(blockIdx.x) * blockDim.x + threadIdx.x;
             if (row < n) {{ {} }} }})",
@@ -71,9 +72,41 @@ TEST_F(Overflow, ThatTheBaselineSharesIsNoObstacle) {
   EXPECT_TRUE(tune(patch(true, both_axes)).tuned_build);
 }
 
-TEST_F(Overflow, InAValueThatSteersNothingIsNoObstacle) {
-  compile("for (int i = 0; i < columns; ++i) y[size_t(row) * columns + i] += row * 1000;");
+TEST_F(Overflow, IsFoundInAStoredValue) {
+  compile("y[row] = row * 1000 % columns;");
+  EXPECT_FALSE(tune(patch(true, both_axes)).tuned_build);
+}
+
+TEST_F(Overflow, IsFoundLateInALoopOverASizeThatIsNoAxis) {
+  // The compiler widens a signed index in such a loop, but must keep an unsigned one narrow.
+  compile(
+      "for (unsigned i = 0; i < columns; ++i) y[BITS == 32 ? i * n + unsigned(row) : size_t(i) * n + row] += "
+      "1;");
+  EXPECT_THAT(tune(patch(false, R"(["n"])")).sizes.at(0).winners, testing::IsEmpty());
+  EXPECT_THAT(reports.back().unverifiable, mentions("'columns'"));
+}
+
+TEST_F(Overflow, AlongAnAxisIsNotBlamedOnAnotherSize) {
+  compile("for (int i = 0; i < columns; ++i) y[size_t(row * 32 / 31) * columns + i] += 1;");
+  EXPECT_THAT(tune(patch(false, R"(["n"])")).sizes.at(0).winners, testing::SizeIs(1));
+}
+
+TEST_F(Overflow, InAHashIsNoObstacleAndHidesNoOther) {
+  const std::string if_hash = "unsigned h = row * 2654435761U; h ^= h >> 15; if ((h * 40503 + row) >> 28) ";
+  compile(if_hash + "y[row] += 1;");
   EXPECT_TRUE(tune(patch(true, both_axes)).tuned_build);
+  provider = {};
+  compile(if_hash + "y[0] += 1; " + fills_row);
+  EXPECT_FALSE(tune(patch(true, both_axes)).tuned_build);
+}
+
+TEST_F(Overflow, OfAnIntIsNoneOfAnUnsigned) {
+  // The largest n is 2^30, where three times the row lies between 2^31 and 2^32.
+  compile("if (BITS == 32) y[unsigned(row) * 3 / 7] += 1;");
+  EXPECT_TRUE(tune(patch(true, both_axes)).tuned_build);
+  provider = {};
+  compile("if (BITS == 32) y[int(row) * 3 / 7] += 1;");
+  EXPECT_FALSE(tune(patch(true, both_axes)).tuned_build);
 }
 
 TEST_F(Winners, AnotherBoolServesNoLargerSizeThanItWasCheckedAt) {

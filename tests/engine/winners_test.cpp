@@ -92,6 +92,10 @@ TEST_F(Winners, OneMustPassWhereItBreaksAConditionThatNoLookupSees) {
   EXPECT_THAT(trial_of(128).reason, mentions("columns=16384", "columns <= 8192", "\"axes\""));
   wrong_where([](const Launched& run) { return run.block == 128 && run.n < 64; });
   EXPECT_EQ(served(tune_where("columns >= 64"), 4096), "block 256");
+  wrong_where(
+      [](const Launched& run) { return run.block == 128 && run.n == 2049 && run.threads() == 15 * 128; });
+  EXPECT_EQ(served(tune_where("n * columns % 4 == 0"), 4096), "block 256");
+  EXPECT_THAT(trial_of(128).reason, mentions("n=1793,columns=2049"));
 }
 
 TEST_F(Winners, ANullPointerThatNoProbeCanFillKeepsTheBaseline) {

@@ -49,7 +49,7 @@ TEST_P(Alternatives, WinOnlyIfTheyAreRight) {
   EXPECT_THAT(trial.at("reason").get<std::string>(), mentions(GetParam().reason));
 }
 
-constexpr std::array<Race, 7> races{{
+constexpr std::array<Race, 10> races{{
     {"FactorOfZero", "float beta, const float* x, float* y",
      R"({"name": "beta", "type": "float32", "value": 0}, {"type": "float32", "count": "n", "access": "in"},
         {"type": "float32", "count": "n"})",
@@ -58,6 +58,19 @@ constexpr std::array<Race, 7> races{{
      R"({"name": "beta", "type": "float32", "value": 2}, {"type": "float32", "count": "n", "access": "in"},
         {"type": "float32", "count": "n"})",
      "y[i] = beta == 0 ? 2 * x[i] : x[i] + beta * y[i];", "y[i] = x[i] + beta * y[i];", "beta=0"},
+    {"FactorsOnAnOutput", "float alpha, float beta, float* y",
+     R"({"type": "float32", "value": 1}, {"type": "float32", "value": 0},
+        {"type": "float32", "count": "n", "access": "out"})",
+     "y[i] = alpha * i + (beta != 0 ? beta * y[i] : 0);",
+     "y[i] = alpha * (i + (beta != 0 ? beta * y[i] : 0));", "every float that is 0 or 1"},
+    {"MaskOfBytes", "const unsigned char* mask, float* y",
+     R"({"null": true}, {"type": "float32", "count": "n"})", "y[i] *= !mask || mask[i] ? 2 : 0;",
+     "y[i] *= 2 * (mask ? mask[i] : 1);", "null or aliased"},
+    {"OptionalList", "int* length, int* list, int* squares",
+     R"({"type": "int32", "count": 1, "fill": 0},
+        {"type": "int32", "count": "n", "access": "out", "compare": "unordered"}, {"null": true})",
+     "const int at = atomicAdd(length, 1); list[at] = i; if (squares) squares[at] = i * i;",
+     "list[atomicAdd(length, 1)] = i;", "null or aliased"},
     {"MaskOfFloats", "const float* mask, float* y", R"({"null": true}, {"type": "float32", "count": "n"})",
      "if (!mask || mask[i] > 0) y[i] *= 2;", "y[i] *= 2;", "zeros for any null"},
     {"MaskInAStruct", "Options options, float* y",

@@ -65,18 +65,4 @@ std::optional<std::uint64_t> compute(const Instruction& instruction, std::uint64
   }
 }
 
-bool overflows_int(const Instruction& instruction, std::uint64_t a, std::uint64_t b, std::uint64_t c) {
-  constexpr int int_bits = 32;
-  if (instruction.type.bits != int_bits) return false;
-  const auto as_int = [](std::uint64_t bits) { return Exact{static_cast<std::int32_t>(bits)}; };
-  const auto is_beyond_int = [](Exact value) { return value < INT32_MIN || value > INT32_MAX; };
-  switch (instruction.op) {
-    case Op::add: return is_beyond_int(as_int(a) + as_int(b));
-    case Op::subtract: return is_beyond_int(as_int(a) - as_int(b));
-    case Op::multiply: return is_beyond_int(as_int(a) * as_int(b) + as_int(c));
-    case Op::shift_left: return b < int_bits && is_beyond_int(as_int(a) * (Exact{1} << b));
-    default: return false;
-  }
-}
-
 }  // namespace autotune::analysis

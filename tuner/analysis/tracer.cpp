@@ -27,11 +27,11 @@ struct TracedValue {
   static constexpr std::uint8_t thread = 1;
   static constexpr std::uint8_t block = 2;
   static constexpr std::uint8_t contents = 4;
-  static constexpr std::uint8_t overflow = 8;
 
   std::uint64_t bits = 0;  // If it is not known, this may still hold the pointer that it is an offset from.
   bool is_known = false;
   std::uint8_t sources = 0;
+  OverflowState overflow{};
 
   [[nodiscard]] bool is_pointer() const {
     return bits >> buffer_window_bits >= first_buffer_window && bits >> 60U == 0;
@@ -48,7 +48,8 @@ class TracedThread {
         specials_{sides_of(thread_index), sides_of(launch.block), sides_of(block_index),
                   sides_of(launch.grid)},
         registers_(code.register_bits.size()),
-        guesses_made_(code.instructions.size()) {}
+        guesses_made_(code.instructions.size()),
+        overflow_watch_(options.harmless_overflows) {}
 
   ThreadTrace run() {
     constexpr std::size_t deepest_call = 32;
@@ -73,19 +74,20 @@ class TracedThread {
         execute(instruction);
       }
     }
+    trace_.overflowed = overflow_watch_.overflowed();
     return std::move(trace_);
   }
 
  private:
-  void note_overflow(const TracedValue& used) {
-    trace_.has_overflow = trace_.has_overflow || (used.sources & TracedValue::overflow) != 0;
+  void note_use(const TracedValue& value) {
+    trace_.is_spoiled = trace_.is_spoiled || value.overflow.is_spoiled;
   }
 
   bool is_enabled(int index) {
     const Instruction& instruction = code_.instructions[index];
     if (instruction.guard == Instruction::none) return true;
     TracedValue& guard = registers_[instruction.guard];
-    note_overflow(guard);
+    note_use(guard);
     if (!guard.is_known) {
       // Successive guesses at one branch differ, so a loop on unknown data ends.
       const unsigned first = options_.guesses < 2
@@ -122,12 +124,16 @@ class TracedThread {
     if (instruction.accesses_memory() || instruction.op == Op::texture || instruction.op == Op::surface)
       return access(instruction);
     std::array<TracedValue, 3> inputs{{{0, true}, {0, true}, {0, true}}};
+    std::array<WatchedInput, 3> watched;
     TracedValue result;
     for (std::size_t i = 0; i < instruction.inputs.size(); ++i) {
       const TracedValue input = value_of(instruction.inputs[i]);
-      if (i < inputs.size()) inputs[i] = input;
       result.sources |= input.sources;
+      if (i >= inputs.size()) continue;
+      inputs[i] = input;
+      watched[i] = {input.is_known ? std::optional(input.bits) : std::nullopt, input.overflow};
     }
+    result.overflow = overflow_watch_.state_of_result(instruction, watched);
     if (instruction.is_integer_arithmetic()) {
       const auto [a, b, c] = inputs;
       const bool is_chosen =
@@ -137,10 +143,6 @@ class TracedThread {
                             : decided_by_one(instruction, a, b);
       result.is_known = bits.has_value();
       result.bits = bits ? *bits : base_of(instruction, inputs);
-      if (bits && overflows_int(instruction, a.bits, b.bits, c.bits)) result.sources |= TracedValue::overflow;
-      // An overflow leaves the low bits right, so a compiler finds a lane in 32 bits even from a size_t.
-      if (instruction.op == Op::bit_and && b.sources == 0 && b.is_known && b.bits < max_threads_per_block)
-        result.sources &= ~TracedValue::overflow;
     }
     for (const int reg : instruction.results) {
       if (reg != Instruction::none) registers_[reg] = result;
@@ -167,6 +169,7 @@ class TracedThread {
   }
 
   void access(const Instruction& instruction) {
+    for (const Operand& input : instruction.inputs) note_use(value_of(input));
     TracedValue address = value_of(instruction.inputs[0]);
     const bool is_texture = instruction.op == Op::texture || instruction.op == Op::surface;
     if (is_texture && instruction.inputs.size() > 1) {
@@ -189,7 +192,6 @@ class TracedThread {
     }
 
     if (address.is_pointer()) {
-      note_overflow(address);
       access.target = (address.bits >> buffer_window_bits) - first_buffer_window;
       if (address.is_known)
         access.offset = static_cast<std::int64_t>(address.bits - buffer_address(access.target));
@@ -236,6 +238,7 @@ class TracedThread {
   std::array<std::array<unsigned, 3>, 4> specials_;  // by Special, and then by axis
   std::vector<TracedValue> registers_;
   std::vector<std::uint8_t> guesses_made_;  // by instruction
+  OverflowWatch overflow_watch_;
   ThreadTrace trace_;
   bool may_be_skipped_ = false;
   bool is_stopped_ = false;

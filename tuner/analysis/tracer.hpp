@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/int_overflow.hpp"
 #include "analysis/kernel_code.hpp"
 
 namespace autotune::analysis {
@@ -43,7 +44,8 @@ struct ThreadTrace {
   std::uint64_t steps = 0;
   bool is_complete = false;   // The thread ended within the limit on steps.
   bool has_guesses = false;   // Some branch depended on something unknown.
-  bool has_overflow = false;  // A branch or a buffer's address depended on an `int` that had overflowed.
+  InstructionSet overflowed;  // These instructions overflowed 32 bits.
+  bool is_spoiled = false;    // A branch, an address or a stored value depended on one that is not harmless.
 };
 
 /// Runs the integer arithmetic of one thread on the CPU, to see which addresses it touches. Compilers unroll
@@ -61,6 +63,7 @@ class Tracer {
     std::uint64_t most_steps = 0;  // With 0, it is enough for the whole code and some short loops.
     unsigned guesses = 0;          // Each number guesses branches in another way. 0 runs guarded code first.
     bool (*stop_at)(const TracedAccess&) = nullptr;
+    const InstructionSet* harmless_overflows = nullptr;
   };
 
   explicit Tracer(const KernelCode& code) : code_(code) {}
@@ -70,7 +73,7 @@ class Tracer {
   [[nodiscard]] ThreadTrace run(const TracedLaunch& launch, Dims block_index, Dims thread_index,
                                 const Options& options) const;
   [[nodiscard]] ThreadTrace run(const TracedLaunch& launch, Dims block_index, Dims thread_index) const {
-    return run(launch, block_index, thread_index, Options{0, 0, nullptr});
+    return run(launch, block_index, thread_index, Options{0, 0, nullptr, nullptr});
   }
 
  private:

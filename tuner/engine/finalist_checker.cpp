@@ -4,6 +4,7 @@
 
 #include "core/verdict.hpp"
 #include "engine/code_checks.hpp"
+#include "engine/hidden_conditions.hpp"
 #include "engine/launch_proofs.hpp"
 #include "engine/other_launches.hpp"
 #include "engine/overflow.hpp"
@@ -47,9 +48,10 @@ Outcome failure_at(const Probe& probe, const Outcome& outcome) {
   std::string inputs = probe.change.describe();
   if (inputs.empty() && probe.data.kind != TestData::Kind::usual) inputs = describe(probe.data.kind);
   if (probe.has_spare_buffers()) {
-    inputs +=
-        fmt::format("{}larger buffers, and {} for any null or aliased pointer", inputs.empty() ? "" : " and ",
-                    probe.buffers == Probe::Buffers::zeros_for_pointers ? "zeros" : "made-up ones");
+    inputs += fmt::format("{}larger buffers, and {}", inputs.empty() ? "" : " and ",
+                          probe.buffers == Probe::Buffers::zeros_for_pointers
+                              ? "zeros for any null pointer"
+                              : "made-up ones for any null or aliased pointer");
   }
   return {outcome.status,
           fmt::format("at {}{}{}, {}", to_string(probe.size), inputs.empty() ? "" : " with ", inputs,
@@ -66,12 +68,7 @@ LaunchPlanner& FinalistChecker::planner_for(const Probe& probe) {
 }
 
 LaunchPlanner& FinalistChecker::planner_like_lookup() {
-  if (!like_lookup_) {
-    Spec spec = planner_.spec;
-    std::erase_if(spec.where,
-                  [&](const std::string& clause) { return planner_.spec.uses_tuning_variable(clause); });
-    like_lookup_.emplace(std::move(spec), planner_);
-  }
+  if (!like_lookup_) like_lookup_.emplace(without_hidden_conditions(planner_.spec), planner_);
   return like_lookup_->planner;
 }
 
@@ -91,8 +88,9 @@ std::string FinalistChecker::prepare(const Probe& probe, const Workload& tuned, 
   workload.is_probe = true;
   workload.data = probe.data;
   probe.change.apply(workload.buffers);
-  for (std::size_t i = tuned.buffers.size(); i < workload.buffers.size(); ++i) {
-    if (probe.buffers == Probe::Buffers::zeros_for_pointers) workload.buffers[i].data = {Data::Kind::fill};
+  if (probe.buffers == Probe::Buffers::zeros_for_pointers) {
+    for (const std::string& name : null_inputs(planner_))
+      std::ranges::find(workload.buffers, name, &Buffer::name)->data = {Data::Kind::fill};
   }
   probe.change.apply(planner.spec, workload.baseline);
   // A loop may never end on zeros or NaN, or take very long with a larger scalar.
@@ -208,19 +206,15 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
   std::vector<Passes> passes(trials.size(), {{evaluator.size()}});
   std::string last_obstacle = "the spec's conditions rule it out";
   std::string pointers_obstacle;
-  bool has_probed_pointers = false;
   for (auto& [probe, wanted] : trials_by_probe) {
     std::erase_if(wanted, [&](std::size_t i) { return results[i].outcome.status != Status::ok; });
     if (wanted.empty()) continue;
     Workload workload;
     const std::string why_not = prepare(probe, tuned, baseline_us, workload);
     const bool is_other_size = probe.size != evaluator.size() && !probe.has_spare_buffers();
-    if (probe.buffers == Probe::Buffers::for_pointers) {
-      has_probed_pointers = has_probed_pointers || why_not.empty();
-      pointers_obstacle = why_not;
-    }
     if (!why_not.empty()) {
       if (is_other_size) last_obstacle = why_not;
+      if (probe.buffers == Probe::Buffers::for_pointers) pointers_obstacle = why_not;
       continue;
     }
     for (const std::size_t i : wanted) {
@@ -239,9 +233,10 @@ std::vector<CheckResult> FinalistChecker::check(const SizeEvaluator& evaluator,
   }
 
   std::string unverifiable = tuned.is_captured ? why_capture_is_unverifiable(tuned) : why_unverifiable(tuned);
-  if (unverifiable.empty() && !has_probed_pointers && !pointers_obstacle.empty()) {
+  if (unverifiable.empty() && !pointers_obstacle.empty()) {
     unverifiable = fmt::format(
-        "a pointer is null or an alias, and no probe could give it a buffer, as {}; give it one in the spec",
+        "a pointer is null or an alias, and a probe with a buffer for it cannot run, as {}; give it one in "
+        "the spec",
         pointers_obstacle);
   }
   for (std::size_t i = 0; i < trials.size(); ++i) {

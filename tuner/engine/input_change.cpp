@@ -111,6 +111,13 @@ std::vector<double> other_values(const Argument& scalar, const analysis::Argumen
   return values;
 }
 
+bool is_zero_or_one_float(const Argument& argument) {
+  if (argument.kind != Argument::Kind::bytes || !argument.element || !info(*argument.element).is_float())
+    return false;
+  const double own = value_in(argument.value, *argument.element);
+  return own == 0 || own == 1;
+}
+
 /// A kernel often skips work where a factor is 0 or 1, as BLAS does for its alpha and beta.
 std::vector<double> other_factors(const Argument& scalar, const analysis::ArgumentUse& use) {
   if (scalar.kind != Argument::Kind::bytes) return {};
@@ -127,6 +134,7 @@ std::vector<double> other_factors(const Argument& scalar, const analysis::Argume
 
 std::string InputChange::describe() const {
   switch (kind) {
+    case Kind::ordinary_factors: return "other values for every float that is 0 or 1";
     case Kind::scalar: return fmt::format("{}={}", name, value);
     case Kind::constant_buffer: return fmt::format("every element of '{}' at {}", name, value);
     case Kind::buffer_beyond: return fmt::format("the elements of '{}' beyond {}", name, value);
@@ -138,13 +146,17 @@ std::string InputChange::describe() const {
 }
 
 void InputChange::apply(const Spec& spec, KernelCall& call) const {
-  for (std::size_t i = 0; i < spec.arguments.size() && kind == Kind::scalar; ++i) {
+  if (!changes_scalars()) return;
+  int factors = 0;
+  for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
     for (const PlacedField& field : flatten(spec.arguments[i])) {
-      if (field.argument.name != name) continue;
+      if (kind == Kind::scalar ? field.argument.name != name : !is_zero_or_one_float(field.argument))
+        continue;
+      const double given = kind == Kind::scalar ? value : ordinary_factor + 0.125 * (factors++ % 4);
       const Element element = field.argument.element.value();
       const std::uint64_t bits = info(element).is_float()
-                                     ? float_bits(element, value)
-                                     : static_cast<std::uint64_t>(static_cast<std::int64_t>(value));
+                                     ? float_bits(element, given)
+                                     : static_cast<std::uint64_t>(static_cast<std::int64_t>(given));
       std::memcpy(&call.parameters.at(i).bytes.at(field.offset), &bits, field.bytes);
     }
   }
@@ -154,6 +166,9 @@ void InputChange::apply(std::vector<Buffer>& buffers) const {
   const bool is_extreme = kind == Kind::largest_integers || kind == Kind::opposed_integers;
   bool is_first = true;
   for (Buffer& buffer : buffers) {
+    // Leftover data would enter a sum, and would pair off with the written fields of an unordered struct.
+    const bool can_hold_data = !buffer.check.by_sum && !buffer.check.is_unordered;
+    if (changes_scalars() && buffer.data.kind == Data::Kind::poison && can_hold_data) buffer.data = {};
     if (!changes_data() || (is_extreme ? !is_integer_input(buffer) : buffer.name != name)) continue;
     if (kind == Kind::random_start) {
       buffer.data = {};
@@ -184,15 +199,22 @@ std::vector<InputChange> scalar_changes(LaunchPlanner& planner, const KernelConf
 
 std::vector<InputChange> flag_changes(LaunchPlanner& planner, const KernelConfig& config,
                                       const Values& size) {
-  return changes_of_scalars(planner, config, [&](const Argument& scalar, const analysis::ArgumentUse& use) {
-    if (!scalar.enum_values.empty()) return other_values(scalar, use);
-    if (info(scalar.element.value()).is_float()) return other_factors(scalar, use);
-    if (!is_up_to_program(planner.spec, scalar, size)) return std::vector<double>();
-    const double own = value_at(scalar, size);
-    const bool is_flag =
-        scalar.element == Element::boolean || ((own == 0 || own == 1) && !use.reaches_address);
-    return is_flag ? std::vector{1 - own} : std::vector<double>();
-  });
+  std::vector<InputChange> changes =
+      changes_of_scalars(planner, config, [&](const Argument& scalar, const analysis::ArgumentUse& use) {
+        if (!scalar.enum_values.empty()) return other_values(scalar, use);
+        if (info(scalar.element.value()).is_float()) return other_factors(scalar, use);
+        if (!is_up_to_program(planner.spec, scalar, size)) return std::vector<double>();
+        const double own = value_at(scalar, size);
+        const bool is_flag =
+            scalar.element == Element::boolean || ((own == 0 || own == 1) && !use.reaches_address);
+        return is_flag ? std::vector{1 - own} : std::vector<double>();
+      });
+  // In `alpha * (sum + beta * y)`, each factor hides that the other is misplaced.
+  std::ptrdiff_t factors = 0;
+  for (const Argument& argument : planner.spec.arguments)
+    factors += std::ranges::count_if(flatten(argument), is_zero_or_one_float, &PlacedField::argument);
+  if (factors > 1) changes.push_back({ChangeKind::ordinary_factors});
+  return changes;
 }
 
 std::vector<InputChange> bound_changes(LaunchPlanner& planner, const KernelConfig& config, const Values& size,
@@ -272,7 +294,7 @@ std::vector<InputChange> unordered_output_changes(LaunchPlanner& planner, const 
   std::vector<InputChange> changes;
   for (std::size_t i = 0; i < spec.buffers.size(); ++i) {
     const Buffer& buffer = spec.buffers[i];
-    // One field is enough to show which structs were written.
+    // The first field, which follows its array, is enough to show which structs were written.
     const std::size_t whole = buffer.field ? buffer.field->array : i;
     if (!buffer.check.is_unordered || !buffer.is_compared() || i > whole + 1) continue;
     // A kernel that reads its output may need the fill, as a hash table needs its mark for an empty slot.

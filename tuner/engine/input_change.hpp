@@ -14,6 +14,7 @@ namespace autotune {
 struct InputChange {
   enum class Kind : std::uint8_t {
     none,
+    ordinary_factors,  // Each float that is 0 or 1 has another value, and no two have the same.
     scalar,            // The scalar `name` has `value`.
     constant_buffer,   // Each element of the buffer `name` has `value`, which the kernel compares it with.
     buffer_beyond,     // Its elements lie between `value` and twice that.
@@ -27,12 +28,16 @@ struct InputChange {
 
   auto operator<=>(const InputChange&) const = default;
 
+  [[nodiscard]] bool changes_scalars() const {
+    return kind == Kind::ordinary_factors || kind == Kind::scalar;
+  }
   [[nodiscard]] bool changes_data() const { return kind > Kind::scalar; }
   /// The words for it in a message, such as "radius=64".
   [[nodiscard]] std::string describe() const;
 
   void apply(const Spec& spec, KernelCall& call) const;
   /// The data stays within each buffer's `range`, and an input's `fill` or `file` never changes.
+  /// Another scalar may make the kernel read an output, which therefore gets data in place of its poison.
   void apply(std::vector<Buffer>& buffers) const;
 };
 

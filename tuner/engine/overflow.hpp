@@ -8,9 +8,12 @@
 
 namespace autotune {
 
+/// Whether each parameter that is not a macro has the baseline's value.
+bool differs_only_in_macros(const Spec& spec, const KernelConfig& config);
+
 /// Whether a config must be kept from sizes beyond those that it has passed. That holds if it has another
-/// type, named constant, `bool` or kernel than the baseline, or if a trace shows that an index of its own
-/// overflows first.
+/// type, named constant, `bool` or kernel than the baseline, or if a trace shows that its integers
+/// overflow first.
 bool may_overflow_at_larger_size(LaunchPlanner& planner, const KernelConfig& config, const Values& size);
 
 /// A lookup cannot keep a config from a size that is no axis, nor take a macro out of the program. If this

@@ -7,6 +7,7 @@
 
 #include "core/verdict.hpp"
 #include "engine/allowed_size.hpp"
+#include "engine/hidden_conditions.hpp"
 #include "engine/launch_proofs.hpp"
 #include "engine/overflow.hpp"
 #include "engine/spare_buffers.hpp"
@@ -119,12 +120,6 @@ class ProbePlanner {
  private:
   static constexpr double least_growth = 1.125;
 
-  [[nodiscard]] bool meets_conditions(const KernelConfig& config, const Values& size) const try {
-    return planner_.spec_formulas.violated(config, size).empty();
-  } catch (const BadInput&) {
-    return false;  // A condition that cannot be evaluated rules the size out.
-  }
-
   /// Builds a size and rounds it up to one that "where" allows. If there is none, it returns the size
   /// unrounded, so that the report can say which condition rules it out.
   template <class ValueAt>
@@ -134,8 +129,8 @@ class ProbePlanner {
       size[axis].value = std::max<std::int64_t>(value_at(axis), 1);
     return round_up_to_allowed(size, tuned_, axes_,
                                [&](const Values& other) {
-                                 return meets_conditions(config_, other) &&
-                                        meets_conditions(planner_.spec.baseline, other);
+                                 return meets_conditions(planner_, config_, other) &&
+                                        meets_conditions(planner_, planner_.spec.baseline, other);
                                })
         .value_or(size);
   }
@@ -219,8 +214,8 @@ class ProbePlanner {
     if (!loop_axes_.empty()) add_grown(loop_axes_, std::min(16.0, most_growth_), small_grid);
   }
 
-  /// Another type serves no size beyond one that it has passed, so this grows all axes at once. It stops
-  /// short of where any 32-bit index would fail. A macro serves every size, so it must pass.
+  /// Code that may overflow serves no size beyond one that it has passed, so this grows all axes at once. It
+  /// stops short of where any 32-bit index would fail. A macro serves every size, so it must pass.
   void add_largest_size() {
     std::vector<std::size_t> all_axes = grid_axes_;
     all_axes.insert(all_axes.end(), loop_axes_.begin(), loop_axes_.end());
@@ -230,8 +225,7 @@ class ProbePlanner {
       const KernelCall call =
           planner_.spec_formulas.call(planner_.spec_formulas.place(planner_.spec.baseline, *size, 1));
       if (!beyond_32_bits(planner_.spec.buffers, call).empty()) continue;
-      const LaunchRule& rule = planner_.spec.rule;
-      const bool only_limits_size = rule.macros_of(config_) == rule.macros_of(planner_.spec.baseline);
+      const bool only_limits_size = !differs_only_in_macros(planner_.spec, config_);
       const auto add_with = [&](TestData::Kind kind, const InputChange& change) {
         probes_.insert(
             {.size = *size, .data = {kind}, .change = change, .only_limits_size = only_limits_size});
@@ -258,30 +252,6 @@ class ProbePlanner {
       add(size, {TestData::Kind::spike}, static_cast<double>(warp) / warps);
   }
 
-  /// A lookup cannot evaluate a condition on a size that is no axis. This returns a smaller and a larger
-  /// value of such a size that the conditions allow the baseline and forbid the config, where there are any.
-  [[nodiscard]] std::vector<std::int64_t> values_beyond_conditions(Values size, std::size_t variable) const {
-    constexpr unsigned most_doublings = 24;
-    const std::int64_t own = std::min(tuned_[variable].value, largest_probe >> 4U);
-    std::set<std::int64_t> candidates{3 * own};
-    for (unsigned doublings = 0; doublings <= most_doublings; ++doublings)
-      candidates.insert(
-          {std::int64_t{1} << doublings, own << doublings, std::max<std::int64_t>(own >> doublings, 1)});
-    std::optional<std::int64_t> smaller;
-    std::vector<std::int64_t> values;
-    for (const std::int64_t value : candidates) {
-      size[variable].value = value;
-      if (!meets_conditions(planner_.spec.baseline, size) || meets_conditions(config_, size)) continue;
-      if (value > own) {
-        values.push_back(value);
-        break;
-      }
-      smaller = value;
-    }
-    if (smaller) values.push_back(*smaller);
-    return values;
-  }
-
   /// A radius or a count of channels may fit the baseline's block and not this one. So each small size and
   /// each scalar is raised in turn, on a problem that needs several blocks of both the baseline and the
   /// config.
@@ -294,10 +264,8 @@ class ProbePlanner {
       const std::int64_t own = std::min(tuned_[variable].value, largest_probe);
       std::vector<std::int64_t> values = block_sized_values_above(own);
       // A size that is no axis is no part of the lookup, so the program may have any value of it.
-      if (variable >= axes_) {
+      if (variable >= axes_)
         values.insert(values.end(), {std::max<std::int64_t>(own / 2, 1), own + 1, 2 * own});
-        std::ranges::copy(values_beyond_conditions(base, variable), std::back_inserter(values));
-      }
       for (const std::int64_t value : values) {
         Values size = base;
         size[variable].value = value;
@@ -306,6 +274,7 @@ class ProbePlanner {
         probes_.insert(std::move(probe));
       }
     }
+    for (const Values& size : sizes_beyond_conditions(planner_, config_, base)) probes_.insert({size});
     for (const InputChange& change : scalar_changes(planner_, config_))
       probes_.insert({.size = base, .change = change, .series = change.name});
   }
@@ -317,9 +286,11 @@ class ProbePlanner {
     for (const InputChange& change : changes) probes_.insert({.size = tuned_, .change = change});
     if (!has_pointer_without_own_buffer(planner_)) return;
     changes.emplace_back();
+    const bool reads_null_pointer = !null_inputs(planner_).empty();
     for (const InputChange& change : changes) {
-      for (const auto buffers : {Probe::Buffers::for_pointers, Probe::Buffers::zeros_for_pointers})
-        probes_.insert({.size = tuned_, .change = change, .buffers = buffers});
+      probes_.insert({.size = tuned_, .change = change, .buffers = Probe::Buffers::for_pointers});
+      if (reads_null_pointer)
+        probes_.insert({.size = tuned_, .change = change, .buffers = Probe::Buffers::zeros_for_pointers});
     }
   }
 

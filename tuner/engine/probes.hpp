@@ -18,7 +18,7 @@ struct Probe {
   enum class Buffers : std::uint8_t {
     as_in_spec,
     for_pointers,        // The probe tests the code behind a pointer that is null or an alias.
-    zeros_for_pointers,  // The same, and such a pointer leads to zeros, as a mask may.
+    zeros_for_pointers,  // The same, and a null pointer leads to zeros, as a mask may.
     for_long_rows,       // The probe raises a bound beyond the spec's own buffers.
   };
 

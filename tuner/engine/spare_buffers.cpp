@@ -17,15 +17,16 @@ bool is_null(const Argument& argument) {
 }
 
 /// The spec says nothing of a null pointer's buffer, so it gets data that suits most kernels. Floats are
-/// positive, as weights must be. Integers are 0 or 1, as in a mask.
+/// positive, as weights must be. Integers are small and often 0, as in a mask.
 Buffer made_up_buffer(std::optional<DataType> type, const analysis::ArgumentUse& use) {
   const std::optional<Element> written =
       use.written_floats.size() == 1 ? *use.written_floats.begin() : std::nullopt;
   if (!type && written) type = DataType{*written};
   if (type) {
     const bool is_float = info(type->element).is_float();
+    const double end = type->element == Element::boolean ? 2 : 4;
     return {.element = type->element,
-            .data = {.kind = Data::Kind::range, .low = is_float ? 0.125 : 0, .high = is_float ? 1.0 : 2},
+            .data = {.kind = Data::Kind::range, .low = is_float ? 0.125 : 0, .high = is_float ? 1 : end},
             .lanes = type->lanes};
   }
   // The type is unknown. So each item is as wide as a double, and its bits make a small positive number in
@@ -100,6 +101,8 @@ Spec with_missing_buffers(LaunchPlanner& planner) {
           is_parameter ? parse_data_type(value_type_of(types[use.parameter])) : argument.target_type, use));
       buffer.name = argument.name;
       buffer.count = longest_count(original);
+      // An optional output beside an unordered list is appended to in the same order.
+      buffer.check.is_unordered = std::ranges::any_of(original.buffers, &Check::is_unordered, &Buffer::check);
     } else if (argument.kind == Argument::Kind::pointer &&
                original.buffers[argument.buffer].name != argument.name) {
       add_separate_copy(spec, original, argument);
@@ -136,6 +139,15 @@ bool can_grow(const Buffer& buffer) {
 
 bool has_pointer_without_own_buffer(LaunchPlanner& planner) {
   return with_missing_buffers(planner).buffers.size() > planner.spec.buffers.size();
+}
+
+std::vector<std::string> null_inputs(LaunchPlanner& planner) {
+  std::vector<std::string> names;
+  for (const UsedPointer& pointer : used_pointers(planner)) {
+    if (is_null(pointer.argument) && pointer.use.is_read && !pointer.is_null_for_indices())
+      names.push_back(pointer.argument.name);
+  }
+  return names;
 }
 
 std::string why_null_pointer_cannot_be_probed(LaunchPlanner& planner) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "engine/launch_planner.hpp"
 
@@ -13,6 +14,9 @@ inline constexpr std::int64_t long_row = 1 << 16;
 
 /// Whether the kernel reads or writes through a pointer that is null, or that shares another's buffer.
 bool has_pointer_without_own_buffer(LaunchPlanner& planner);
+
+/// The names of the null pointers that the kernel reads through, and that get made-up buffers.
+std::vector<std::string> null_inputs(LaunchPlanner& planner);
 
 /// No data can be made up for a null pointer to indices or lengths, since only the program knows which are
 /// valid. This names such a pointer and the fix, or is empty.

@@ -36,8 +36,9 @@ struct SizeReport {
 
   std::optional<BlockFreedom> block_freedom;
   std::string block_freedom_reason;
-  std::string
-      unverifiable;  // If faster configs were passed over because no test could judge them, this says why.
+  /// If faster configs were passed over, as no test covers all that a lookup would use them for, this says
+  /// why.
+  std::string unverifiable;
 
   std::optional<std::size_t> proved{};  // Of a capture, it is the fastest that `run --apply` may use.
   /// It beat the best, but needs launch bounds that the source does not take.
