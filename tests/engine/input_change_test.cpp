@@ -192,7 +192,7 @@ TEST_F(InputChanges, GiveAFloatTheFactorsThatTakeAnotherPath) {
   };
   std::vector<float> values(4);
   std::ranges::transform(call.parameters | std::views::take(4), values.begin(), value_of_float);
-  EXPECT_THAT(values, ElementsAre(0.5, 0.625, 3, 3));
+  EXPECT_THAT(values, ElementsAre(0.5, 0.6875, 3, 3));
   EXPECT_THAT(names_in(captured_scalar_changes(floats), &InputChange::describe),
               ElementsAre("alpha=0.5", "beta=0.5"));
 }

@@ -68,7 +68,7 @@ OverflowState OverflowWatch::state_of_result(const Instruction& instruction,
   }
   if (overflows && !state.is_hash) {
     overflowed_.insert(&instruction);
-    (harmless_ != nullptr && harmless_->contains(&instruction) ? state.is_hash : state.is_spoiled) = true;
+    (harmless_.contains(&instruction) ? state.is_hash : state.is_spoiled) = true;
   }
   // A hash that is reduced to a range is an ordinary index again.
   if (op == Op::remainder) state.is_hash = false;

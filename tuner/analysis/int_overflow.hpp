@@ -21,14 +21,14 @@ struct OverflowState {
 };
 
 struct WatchedInput {
-  std::optional<std::uint64_t> bits = 0;  // It is empty if the value is unknown.
+  std::optional<std::uint64_t> bits;  // It is empty if the value is unknown.
   OverflowState state;
 };
 
 class OverflowWatch {
  public:
-  /// The `harmless` instructions, if there are any, are meant to overflow.
-  explicit OverflowWatch(const InstructionSet* harmless) : harmless_(harmless) {}
+  /// The `harmless` instructions are meant to overflow.
+  explicit OverflowWatch(const InstructionSet& harmless) : harmless_(harmless) {}
 
   /// Returns the state of what an instruction computes from these inputs.
   OverflowState state_of_result(const Instruction& instruction, const std::array<WatchedInput, 3>& inputs);
@@ -37,7 +37,7 @@ class OverflowWatch {
   [[nodiscard]] const InstructionSet& overflowed() const { return overflowed_; }
 
  private:
-  const InstructionSet* harmless_;
+  const InstructionSet& harmless_;
   InstructionSet overflowed_;
 };
 

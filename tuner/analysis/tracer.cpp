@@ -33,6 +33,9 @@ struct TracedValue {
   std::uint8_t sources = 0;
   OverflowState overflow{};
 
+  [[nodiscard]] WatchedInput watched() const {
+    return {is_known ? std::optional(bits) : std::nullopt, overflow};
+  }
   [[nodiscard]] bool is_pointer() const {
     return bits >> buffer_window_bits >= first_buffer_window && bits >> 60U == 0;
   }
@@ -48,8 +51,9 @@ class TracedThread {
         specials_{sides_of(thread_index), sides_of(launch.block), sides_of(block_index),
                   sides_of(launch.grid)},
         registers_(code.register_bits.size()),
-        guesses_made_(code.instructions.size()),
-        overflow_watch_(options.harmless_overflows) {}
+        guesses_made_(code.instructions.size()) {
+    if (options.harmless_overflows != nullptr) overflow_watch_.emplace(*options.harmless_overflows);
+  }
 
   ThreadTrace run() {
     constexpr std::size_t deepest_call = 32;
@@ -74,7 +78,7 @@ class TracedThread {
         execute(instruction);
       }
     }
-    trace_.overflowed = overflow_watch_.overflowed();
+    if (overflow_watch_) trace_.overflowed = overflow_watch_->overflowed();
     return std::move(trace_);
   }
 
@@ -124,16 +128,16 @@ class TracedThread {
     if (instruction.accesses_memory() || instruction.op == Op::texture || instruction.op == Op::surface)
       return access(instruction);
     std::array<TracedValue, 3> inputs{{{0, true}, {0, true}, {0, true}}};
-    std::array<WatchedInput, 3> watched;
     TracedValue result;
     for (std::size_t i = 0; i < instruction.inputs.size(); ++i) {
       const TracedValue input = value_of(instruction.inputs[i]);
+      if (i < inputs.size()) inputs[i] = input;
       result.sources |= input.sources;
-      if (i >= inputs.size()) continue;
-      inputs[i] = input;
-      watched[i] = {input.is_known ? std::optional(input.bits) : std::nullopt, input.overflow};
     }
-    result.overflow = overflow_watch_.state_of_result(instruction, watched);
+    if (overflow_watch_) {
+      result.overflow = overflow_watch_->state_of_result(
+          instruction, {inputs[0].watched(), inputs[1].watched(), inputs[2].watched()});
+    }
     if (instruction.is_integer_arithmetic()) {
       const auto [a, b, c] = inputs;
       const bool is_chosen =
@@ -238,7 +242,7 @@ class TracedThread {
   std::array<std::array<unsigned, 3>, 4> specials_;  // by Special, and then by axis
   std::vector<TracedValue> registers_;
   std::vector<std::uint8_t> guesses_made_;  // by instruction
-  OverflowWatch overflow_watch_;
+  std::optional<OverflowWatch> overflow_watch_;
   ThreadTrace trace_;
   bool may_be_skipped_ = false;
   bool is_stopped_ = false;

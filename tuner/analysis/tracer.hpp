@@ -63,7 +63,7 @@ class Tracer {
     std::uint64_t most_steps = 0;  // With 0, it is enough for the whole code and some short loops.
     unsigned guesses = 0;          // Each number guesses branches in another way. 0 runs guarded code first.
     bool (*stop_at)(const TracedAccess&) = nullptr;
-    const InstructionSet* harmless_overflows = nullptr;
+    const InstructionSet* harmless_overflows = nullptr;  // Overflows are followed only if this is set.
   };
 
   explicit Tracer(const KernelCode& code) : code_(code) {}

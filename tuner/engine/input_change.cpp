@@ -147,12 +147,13 @@ std::string InputChange::describe() const {
 
 void InputChange::apply(const Spec& spec, KernelCall& call) const {
   if (!changes_scalars()) return;
+  constexpr double step = 0.1875;  // No number of steps gives 1.
   int factors = 0;
   for (std::size_t i = 0; i < spec.arguments.size(); ++i) {
     for (const PlacedField& field : flatten(spec.arguments[i])) {
       if (kind == Kind::scalar ? field.argument.name != name : !is_zero_or_one_float(field.argument))
         continue;
-      const double given = kind == Kind::scalar ? value : ordinary_factor + 0.125 * (factors++ % 4);
+      const double given = kind == Kind::scalar ? value : ordinary_factor + step * factors++;
       const Element element = field.argument.element.value();
       const std::uint64_t bits = info(element).is_float()
                                      ? float_bits(element, given)
