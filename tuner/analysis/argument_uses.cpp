@@ -124,7 +124,7 @@ class UseFinder {
     }
   }
 
-  void mark(const FieldSet& fields, bool ArgumentUse::*flag) {
+  void mark(const FieldSet& fields, bool ArgumentUse::* flag) {
     for_each(fields, [&](ArgumentUse& use) { use.*flag = true; });
   }
 

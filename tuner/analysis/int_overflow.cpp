@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/gpu.hpp"
+
 namespace autotune::analysis {
 namespace {
 
@@ -54,7 +56,7 @@ bool reads_sign(const Instruction& instruction) {
 
 OverflowState OverflowWatch::state_of_result(const Instruction& instruction,
                                              const std::array<WatchedInput, 3>& inputs) {
-  const auto any = [&](bool OverflowState::*flag) {
+  const auto any = [&](bool OverflowState::* flag) {
     return std::ranges::any_of(inputs, [&](const WatchedInput& input) { return input.state.*flag; });
   };
   OverflowState state{.is_spoiled = any(&OverflowState::is_spoiled), .is_hash = any(&OverflowState::is_hash)};
