@@ -27,7 +27,10 @@ class Alternatives : public Tuning, public testing::WithParamInterface<Race> {
         struct Pair {{ float first, second; }};
         struct Options {{ const int* mask; }};
         #define START const int i = blockIdx.x * blockDim.x + threadIdx.x; if (i >= n) return;
-        __global__ void k(int n, {0}) {{ __nanosleep(20000); START {1} }}
+        __global__ void k(int n, {0}) {{
+          for (const long long start = clock64(); clock64() - start < 40000;) continue;
+          START {1}
+        }}
         __global__ void quick(int n, {0}) {{ START {2} }})",
                                            race.parameters, race.right, body);
     const std::string spec = fmt::format(R"({{"sizes": [{{"n": 4096}}], "block": [256], "waves": [0],
@@ -43,7 +46,8 @@ class Alternatives : public Tuning, public testing::WithParamInterface<Race> {
 };
 
 TEST_P(Alternatives, WinOnlyIfTheyAreRight) {
-  EXPECT_EQ(quick_kernels_trial(GetParam().right).at("is_best"), true);
+  const Json right = quick_kernels_trial(GetParam().right);
+  EXPECT_EQ(right.at("is_best"), true) << right;
   const Json trial = quick_kernels_trial(GetParam().wrong);
   EXPECT_EQ(trial.at("status"), "wrong");
   EXPECT_THAT(trial.at("reason").get<std::string>(), mentions(GetParam().reason));
