@@ -1,6 +1,8 @@
 // Projects that are tuned for real, on the scripted GPUs of helper/main.cpp, into the default profile folder.
 #pragma once
 
+#include <fmt/format.h>
+
 #include "cli/cli.hpp"
 #include "helpers/paths.hpp"
 #include "lookup/programs.hpp"
