@@ -61,22 +61,6 @@ TEST_F(Winners, AConstantOutputKeepsTheBaseline) {
   EXPECT_THAT(format_report("k", reports.back()), mentions("'y' is always 0", "\"range\""));
 }
 
-TEST_F(Winners, ANullPointerToIndicesKeepsTheBaseline) {
-  provider.script = [](const KernelConfig&, Compiled& function) {
-    function.kernel.entry = "k";
-    function.ptx = R"(.entry k(.param .u64 y, .param .u64 order) {
-      .reg .b64 %rd<3>; .reg .f32 %f; .reg .pred %p;
-      ld.param.u64 %rd0, [y]; ld.param.u64 %rd1, [order]; setp.eq.s64 %p, %rd1, 0; @%p bra store;
-      ld.global.u64 %rd2, [%rd1]; add.s64 %rd0, %rd0, %rd2;
-      store: st.global.f32 [%rd0], %f; ret; })";
-  };
-  favour(128);
-  const KernelProfile profile =
-      tune(R"({"args": [{"name": "y", "type": "float32", "count": "n"}, {"name": "order", "null": true}]})");
-  EXPECT_EQ(served(profile, n), "block 256");
-  EXPECT_THAT(reports.back().unverifiable, mentions("'order' is null", "\"range\""));
-}
-
 TEST_F(Winners, OneMustPassWhereItBreaksAConditionThatNoLookupSees) {
   favour(128);
   // The first buffer's count tells the script the columns.
@@ -98,21 +82,34 @@ TEST_F(Winners, OneMustPassWhereItBreaksAConditionThatNoLookupSees) {
   EXPECT_THAT(trial_of(128).reason, mentions("n=1793,columns=2049"));
 }
 
-TEST_F(Winners, ANullPointerThatNoProbeCanFillKeepsTheBaseline) {
-  provider.script = [](const KernelConfig&, Compiled& function) {
-    function.kernel.entry = "k";
-    function.ptx = R"(.entry k(.param .u64 y, .param .u64 extra) {
-      .reg .b64 %rd<2>; .reg .f32 %f; .reg .pred %p;
-      ld.param.u64 %rd0, [y]; ld.param.u64 %rd1, [extra]; setp.eq.s64 %p, %rd1, 0; @%p bra store;
-      ld.global.f32 %f, [%rd1];
-      store: st.global.f32 [%rd0], %f; ret; })";
-  };
-  favour(128);
-  constexpr const char* patch =
-      R"({"args": [{"name": "y", "type": "float32", "count": "n"}, {"name": "extra", "null": true}]})";
-  EXPECT_EQ(served(tune(patch), n), "block 128");
+/// Tunes k(float* y, void* extra) with a null `extra`.
+class NullPointer : public Winners {
+ protected:
+  /// The kernel runs `ptx` if `extra`, which is in %rd1, is not null. It then stores %f at %rd0.
+  KernelProfile tune_with(const std::string& ptx) {
+    provider.script = [ptx](const KernelConfig&, Compiled& function) {
+      function.kernel.entry = "k";
+      function.ptx = R"(.entry k(.param .u64 y, .param .u64 extra) {
+        .reg .b64 %rd<3>; .reg .f32 %f; .reg .pred %p;
+        ld.param.u64 %rd0, [y]; ld.param.u64 %rd1, [extra]; setp.eq.s64 %p, %rd1, 0; @%p bra store; )" +
+                     ptx + " store: st.global.f32 [%rd0], %f; ret; }";
+    };
+    favour(128);
+    return tune(
+        R"({"args": [{"name": "y", "type": "float32", "count": "n"}, {"name": "extra", "null": true}]})");
+  }
+};
+
+TEST_F(NullPointer, ToIndicesKeepsTheBaseline) {
+  EXPECT_EQ(served(tune_with("ld.global.u64 %rd2, [%rd1]; add.s64 %rd0, %rd0, %rd2;"), n), "block 256");
+  EXPECT_THAT(reports.back().unverifiable, mentions("'extra' is null", "\"range\""));
+}
+
+TEST_F(NullPointer, ThatNoProbeCanFillKeepsTheBaseline) {
+  constexpr const char* loads_float = "ld.global.f32 %f, [%rd1];";
+  EXPECT_EQ(served(tune_with(loads_float), n), "block 128");
   backend.session.free_bytes = 100 << 20;
-  EXPECT_EQ(served(tune(patch), n), "block 256");
+  EXPECT_EQ(served(tune_with(loads_float), n), "block 256");
   EXPECT_THAT(reports.back().unverifiable, mentions("null or an alias", "does not fit"));
 }
 
