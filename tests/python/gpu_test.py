@@ -7,7 +7,6 @@ import importlib.util
 import os
 import subprocess
 import sys
-import time
 import unittest
 from pathlib import Path
 
@@ -37,6 +36,22 @@ n = 1 << 22
 x, y = cupy.random.rand(n, dtype="float32"), cupy.zeros(n, "float32")
 args = cupy.int32(n), x, y
 '''
+TWO_KERNELS = """
+import cupy, itertools, os, shutil, subprocess
+from pathlib import Path
+
+SOURCES = {
+    name: f'extern "C" __global__ void k(float* y) {{ y[blockIdx.x * {side} + threadIdx.x] += 1; }}'
+    for name, side in [("free", "blockDim.x"), ("tied", "32")]
+}
+n = 1 << 22
+y = cupy.zeros(n, "float32")
+
+def build(name, kind, path):
+    Path("k.cu").write_text(SOURCES[name])
+    arch = "-arch=sm_" + cupy.cuda.Device().compute_capability
+    subprocess.run(["nvcc", "-" + kind, arch, "k.cu", "-o", path], check=True)
+"""
 
 
 class OnGpu(ScriptTest):
@@ -122,24 +137,62 @@ class OnGpu(ScriptTest):
                 print(best.block_freedom, best.block != (32, 1, 1), tensor.any().item())""")
         self.assertEqual(lines, ["any True False"] * 2)
 
-    def test_a_relative_path_is_trusted_until_the_script_leaves_its_folder(self):
-        for folder, side in [("free", "blockDim.x"), ("tied", "32")]:
-            (self.project / folder).mkdir()
-            (self.project / folder / "k.cu").write_text(
-                f'extern "C" __global__ void k(float* y) {{ y[blockIdx.x * {side} + threadIdx.x] += 1; }}'
-            )
-            self.command("nvcc", "-ptx", f"{folder}/k.cu", "-o", f"{folder}/k.ptx").check_returncode()
-        time.sleep(0.05)  # A process's start is known only to a clock tick.
-        self.prelude = "import cupy, os, torch\n"
+    def test_a_kernel_from_a_file_is_tuned_as_it_was_loaded(self):
+        self.prelude = TWO_KERNELS
         lines = self.prints("""
-            os.chdir("tied")
-            y = cupy.zeros(1 << 22, "float32")
-            first, second = (cupy.RawModule(path=path).get_function("k") for path in ("k.ptx", "./k.ptx"))
-            print(autotune.tune(first, y.size // 32, 32, (y,)).block_freedom)
-            os.chdir("../free")
-            try: autotune.tune(second, y.size // 32, 32, (y,))
-            except autotune.Refusal as error: print("absolute path" in str(error))""")
-        self.assertEqual(lines, ["fixed", "True"])
+            from cuda.core import Device, LaunchConfig, ObjectCode, launch
+            Device().set_current()
+            for kind, name in itertools.product(["ptx", "fatbin", "cubin"], ["free", "tied"]):
+                for path in [f"{name}.{kind}", f"kept.{name}.{kind}"]: build(name, kind, path)
+                paths = [f"kept.{name}.{kind}", f"{name}.{kind}"]
+                modules = [cupy.RawModule(path=path) for path in paths]
+                codes = [getattr(ObjectCode, "from_" + kind)(path) for path in paths]
+                kernels = [m.get_function("k") for m in modules] + [c.get_kernel("k") for c in codes]
+                build("tied" if name == "free" else "free", kind, paths[1])
+                freedoms = []
+                for kernel in kernels:
+                    best = autotune.tune(kernel, n // 32, 32, (y,))
+                    y[...] = 0
+                    if isinstance(kernel, cupy.RawKernel): kernel(best.grid, best.block, (y,))
+                    else:
+                        config = LaunchConfig(grid=best.grid, block=best.block)
+                        launch(Device().default_stream, config, kernel, y.data.ptr)
+                    assert (y == 1).all(), (kind, name, best.block)
+                    assert name == "tied" or best.block != (32, 1, 1), kind
+                    freedoms.append(best.block_freedom)
+                print(*freedoms)""")
+        with_ptx = ["any tested any tested", "fixed tested fixed tested"]
+        self.assertEqual(lines, [*with_ptx, *with_ptx, *["tested tested tested tested"] * 2])
+
+    def test_a_kernel_is_tuned_with_the_headers_that_it_was_compiled_with(self):
+        self.prelude = TWO_KERNELS
+        self.environment["CUPY_CACHE_DIR"] = str(self.folder / "cupy")
+        lines = self.prints("""
+            kernels = [
+                cupy.RawKernel(f'#include "{name}.h"', "k", ("-I" + os.getcwd(),)) for name in ["a", "b", "c"]
+            ]
+            for name in "abc": Path(name + ".h").write_text(SOURCES["tied"])
+            for kernel in kernels: kernel.compile()
+            Path("b.h").write_text(SOURCES["free"])
+            os.remove("c.h")
+            shutil.rmtree(os.environ["CUPY_CACHE_DIR"])
+            for kernel in kernels:
+                best = autotune.tune(kernel, n // 32, 32, (y,))
+                print(best.block_freedom, best.block[0])""")
+        self.assertEqual(lines, ["fixed 32", "tested 32", "tested 32"])
+
+    def test_reading_a_kernels_code_breaks_no_graph_of_another_stream(self):
+        self.prelude = TWO_KERNELS
+        lines = self.prints("""
+            build("free", "ptx", "k.ptx")
+            kernel, other = cupy.RawModule(path="k.ptx").get_function("k"), cupy.zeros(32, "float32")
+            stream = cupy.cuda.Stream(non_blocking=True)
+            stream.begin_capture(cupy.cuda.runtime.streamCaptureModeGlobal)
+            kernel((1,), (32,), (other,), stream=stream)
+            best = autotune.tune(kernel, n // 32, 32, (y,))
+            stream.end_capture().launch()
+            print(best.block_freedom, other.sum())""")
+        self.assertEqual(lines, ["any 32.0"])
 
     def test_the_profiler_works_after_a_capture(self):
         lines = self.prints("""

@@ -11,6 +11,7 @@
 #include <deque>
 #include <fstream>
 #include <map>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,7 +44,6 @@ namespace {
 std::map<CUdeviceptr, std::size_t> allocations;
 std::map<CUstream, CUgraph> recordings;
 const auto the_context = reinterpret_cast<CUcontext>(0x1000);
-bool is_initialized = false;
 
 struct {
   CUpti_CallbackFunc callback = nullptr;
@@ -94,6 +94,23 @@ void run(const cuLaunchKernel_params& p) {
   record.gridY = record.gridZ = record.blockY = record.blockZ = 1;
 }
 
+std::string contents_of(const char* path) {
+  std::ostringstream contents;
+  contents << std::ifstream(path).rdbuf();
+  return contents.str();
+}
+
+/// PTX goes through $CUDA_HOME's ptxas, in the current folder. The result is empty if that fails.
+std::string machine_code_of(const void* code) {
+  const auto* text = static_cast<const char*>(code);
+  if (std::strncmp(text, ELFMAG, SELFMAG) == 0)
+    return {text, autotune::cubin_bytes(*static_cast<const Elf64_Ehdr*>(code))};
+  std::ofstream("jit.ptx") << text;
+  // NOLINTNEXTLINE(cert-env33-c, bugprone-command-processor): the command is constant
+  const int status = std::system("\"$CUDA_HOME/bin/ptxas\" -arch=sm_90 jit.ptx -o jit.cubin 2>/dev/null");
+  return status == 0 ? contents_of("jit.cubin") : "";
+}
+
 template <class T, class Value>
 CUresult answer(T* place, Value value) {
   *place = (T)value;  // NOLINT(google-readability-casting): handles and integers alike
@@ -115,12 +132,10 @@ CUresult cuGetProcAddress(const char* name, void** address, int, cuuint64_t,
 CUresult cuGetErrorName(CUresult, const char** text) { return answer(text, "CUDA_ERROR_FAKE"); }
 CUresult cuGetErrorString(CUresult, const char** text) { return answer(text, "the fake driver refuses"); }
 CUresult cuGetExportTable(const void**, const CUuuid*) { return CUDA_ERROR_NOT_SUPPORTED; }
-CUresult cuInit(unsigned) { return answer(&is_initialized, true); }
+CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
 CUresult cuDriverGetVersion(int* version) { return answer(version, CUDA_VERSION); }
 
-CUresult cuDeviceGetCount(int* count) {
-  return is_initialized ? answer(count, 1) : CUDA_ERROR_NOT_INITIALIZED;
-}
+CUresult cuDeviceGetCount(int* count) { return answer(count, 1); }
 CUresult cuDeviceGet(CUdevice* device, int ordinal) { return answer(device, ordinal); }
 CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice) { return answer(uuid, CUuuid{}); }
 CUresult cuDeviceGetName(char* name, int length, CUdevice) {
@@ -174,11 +189,19 @@ CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, std::size_t bytes) {
 CUresult cuLibraryLoadData(CUlibrary* library, const void* code, CUjit_option*, void**, unsigned,
                            CUlibraryOption*, void**, unsigned) {
   const cuLibraryLoadData_params parameters{library, code};
-  return reported(2, &parameters, nullptr, [&] {
-    const auto& header = *static_cast<const Elf64_Ehdr*>(code);
-    *library =
-        new CUlib_st{{static_cast<const char*>(code), header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr)}};
-  });
+  return reported(2, &parameters, nullptr, [&] { *library = new CUlib_st{machine_code_of(code)}; });
+}
+CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* path, CUjit_option*, void**, unsigned,
+                               CUlibraryOption*, void**, unsigned) {
+  return answer(library, new CUlib_st{machine_code_of(contents_of(path).c_str())});
+}
+CUresult cuModuleLoadData(CUmodule* module, const void* code) {
+  std::string cubin = machine_code_of(code);
+  return cubin.empty() ? CUDA_ERROR_INVALID_PTX : answer(module, new CUlib_st{std::move(cubin)});
+}
+CUresult cuModuleUnload(CUmodule module) {
+  delete reinterpret_cast<CUlibrary>(module);
+  return CUDA_SUCCESS;
 }
 CUresult cuLibraryUnload(CUlibrary) { return CUDA_SUCCESS; }
 CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {

@@ -92,7 +92,6 @@ class Launch(ScriptedTest):
             show(scale, 256, 2048, (*scalars, x, y))
             show(print, 256, 256)
             show(scale, 256, 256, (*scalars, x, "y"))
-            show(cubin_of(SOURCE).get_kernel("scale"), 1, 32)
             driver.cuStreamBeginCapture(stream.handle, driver.CUstreamCaptureMode(0))
             show(scale, 256, 256, (*scalars, x, y), stream=stream)""")
         patterns = [
@@ -101,7 +100,6 @@ class Launch(ScriptedTest):
             "BadInput the block is 2048",
             "BadInput .* pass a CuPy RawKernel",
             "TypeError",
-            "BadInput .* keep its ObjectCode",
             "Refusal .* captured into a graph",
         ]
         for line, pattern in zip(lines, patterns, strict=True):

@@ -3,6 +3,7 @@
 
 #include <elf.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <map>
@@ -28,6 +29,12 @@ T read_at(std::string_view bytes, std::uint64_t offset) {
 inline std::string_view string_at(std::string_view table, std::uint64_t offset) {
   const std::string_view rest = table.substr(slice(table, 0, offset).size());
   return rest.substr(0, rest.find('\0'));
+}
+
+/// A cubin ends with its two tables of headers.
+inline std::uint64_t cubin_bytes(const Elf64_Ehdr& header) {
+  return std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
+                  header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
 }
 
 class Elf {

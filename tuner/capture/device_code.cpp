@@ -150,10 +150,7 @@ std::string_view measured(const char* image) {
     return {image, header.header_bytes + header.bytes};
   }
   if (!has_magic(image, ELFMAG)) return image;
-  // A cubin ends with its two tables of headers.
-  const auto header = read_at<Elf64_Ehdr>({image, sizeof(Elf64_Ehdr)}, 0);
-  return {image, std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
-                          header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr))};
+  return {image, cubin_bytes(read_at<Elf64_Ehdr>({image, sizeof(Elf64_Ehdr)}, 0))};
 }
 
 /// Calls `visit(symbol, name)` for each symbol of a cubin.

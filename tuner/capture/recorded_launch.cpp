@@ -7,23 +7,10 @@
 #include "capture/cuda_program.hpp"
 #include "capture/device_code.hpp"
 #include "capture/launched_function.hpp"
+#include "capture/relaxed_mode.hpp"
 
 namespace autotune {
 namespace {
-
-/// While this exists, the thread's allocations and copies do not break a graph that another stream records.
-class RelaxedMode {
- public:
-  RelaxedMode() { require_success(exchange_(&other_), "cuThreadExchangeStreamCaptureMode"); }
-  RelaxedMode(const RelaxedMode&) = delete;
-  RelaxedMode& operator=(const RelaxedMode&) = delete;
-  ~RelaxedMode() { (void)exchange_(&other_); }
-
- private:
-  decltype(&cuThreadExchangeStreamCaptureMode) exchange_ =
-      AUTOTUNE_IMPORT(driver(), cuThreadExchangeStreamCaptureMode);
-  CUstreamCaptureMode other_ = CU_STREAM_CAPTURE_MODE_RELAXED;
-};
 
 using OwnedGraph = std::unique_ptr<CUgraph_st, decltype(&cuGraphDestroy)>;
 

@@ -2,9 +2,7 @@
 // of Python. autotune_cuda/_library.py mirrors these types. No exception leaves these functions: each returns
 // 0 or the exit status that the command would have, and autotune_python_error then has the message.
 #include <autotune/lookup.h>
-#include <dlfcn.h>
 
-#include <atomic>
 #include <span>
 #include <string>
 
@@ -14,6 +12,7 @@
 #include "capture/driver.hpp"
 #include "capture/recorded_launch.hpp"
 #include "capture/run/winners.hpp"
+#include "capture/running_code.hpp"
 #include "profile/lookup/registry.hpp"
 #include "support/folders.hpp"
 #include "support/hash.hpp"
@@ -22,21 +21,6 @@ namespace autotune::python {
 namespace {
 
 thread_local std::string last_error;
-
-/// When the script last changed its folder. No kernel can be loaded before CUDA has started.
-enum class FolderChange : std::uint8_t { never, before_cuda, after_cuda };
-std::atomic<FolderChange> last_folder_change = FolderChange::never;
-
-/// It neither loads nor starts the driver.
-bool has_cuda_started() {
-  void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) return false;
-  auto* count_devices = reinterpret_cast<decltype(&cuDeviceGetCount)>(dlsym(library, "cuDeviceGetCount"));
-  int count = 0;
-  const bool has_started = count_devices != nullptr && count_devices(&count) != CUDA_ERROR_NOT_INITIALIZED;
-  dlclose(library);
-  return has_started;
-}
 
 template <class Step>
 int status_of(Step step) try {
@@ -82,20 +66,6 @@ int autotune_python_forget(const char* profiles) {
   });
 }
 
-/// Python calls this audit hook before each event, such as a change of folder. Returning 0 allows the event.
-int autotune_python_note_folder_change(const char* event, void* /*arguments*/, void* /*context*/) {
-  if (std::string_view(event) == "os.chdir")
-    last_folder_change = has_cuda_started() ? FolderChange::after_cuda : FolderChange::before_cuda;
-  return 0;
-}
-
-/// It cannot fail, and returns a FolderChange.
-int autotune_python_last_folder_change() { return static_cast<int>(last_folder_change.load()); }
-
-int autotune_python_has_cuda_started(bool* answer) {
-  return status_of([&] { *answer = has_cuda_started(); });
-}
-
 /// It cannot fail, and returns the ordinal.
 int autotune_python_current_device() { return detail::Driver::instance().current_device(); }
 
@@ -118,6 +88,15 @@ int autotune_python_is_same_code(Bytes first, Bytes second, const char* symbol, 
       return Elf({cubin.data, cubin.size}).contents(std::string(".text.") + symbol);
     };
     *answer = !text_of(first).empty() && text_of(first) == text_of(second);
+  });
+}
+
+/// Calls running_code. The code lasts until this thread's next call.
+int autotune_python_running_code(CUfunction function, Bytes file_contents, Bytes* code) {
+  return status_of([&] {
+    thread_local std::string last_code;
+    last_code = running_code(function, {file_contents.data, file_contents.size});
+    *code = {last_code.data(), last_code.size()};
   });
 }
 

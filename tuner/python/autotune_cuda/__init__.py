@@ -6,7 +6,6 @@ best = autotune.tune(kernel, grid, block, args)
 kernel(best.grid, best.block, args)
 """
 
-from autotune_cuda import _loaded_files  # noqa: F401 (It watches the script's folder from now on.)
 from autotune_cuda._capture import capture
 from autotune_cuda._errors import BadInput, Error, Refusal, Unavailable
 from autotune_cuda._lookup import Config, Lookup, find

@@ -1,6 +1,6 @@
 """cuda.core's Kernel."""
 
-import contextlib
+import functools
 import gc
 import operator
 import os
@@ -13,42 +13,51 @@ from cuda.core import Device, LaunchConfig, ObjectCode, Stream, launch
 
 from autotune_cuda._arrays import address_of, types_by_address
 from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph
-from autotune_cuda._errors import BadInput, Error
-from autotune_cuda._library import ask
-from autotune_cuda._loaded_files import read_loaded_file
+from autotune_cuda._errors import BadInput
+from autotune_cuda._library import ask, library
+from autotune_cuda._lookup import PathLike
+from autotune_cuda._running_code import running_code
 from autotune_cuda._winners import Winners
 
 SHAPE_KEYS = ("grid", "block", "shmem_size")
 OTHER_KEYS = [name for name in dir(LaunchConfig) if not name.startswith("_") and name not in SHAPE_KEYS]
 
 
-code_of_kernel: WeakKeyDictionary[Any, tuple[str, bytes]] = WeakKeyDictionary()
+origin_of_kernel: WeakKeyDictionary[Any, bytes | PathLike | None] = WeakKeyDictionary()
 
 
-def symbol_and_code(kernel: Any) -> tuple[str, bytes]:
-    if kernel not in code_of_kernel:
-        code_of_kernel[kernel] = find_symbol_and_code(kernel)
-    return code_of_kernel[kernel]
+def origin_of(kernel: Any) -> bytes | PathLike | None:
+    """Returns the code or the path that the kernel was made from, or None if its ObjectCode is gone."""
+    if kernel not in origin_of_kernel:
+        origin_of_kernel[kernel] = find_origin(kernel)
+    return origin_of_kernel[kernel]
 
 
-def find_symbol_and_code(kernel: Any) -> tuple[str, bytes]:
+def find_origin(kernel: Any) -> bytes | PathLike | None:
     """A Kernel does not lead to its ObjectCode, so this looks for the one that has its library."""
-    _, name = driver.cuKernelGetName(kernel.handle)
-    _, library = driver.cuKernelGetLibrary(kernel.handle)
+    _, own_library = driver.cuKernelGetLibrary(kernel.handle)
     for candidate in gc.get_objects():
         if type(candidate) is not ObjectCode or candidate.code_type not in ("cubin", "ptx", "fatbin"):
             continue
         try:
-            if int(candidate.handle) != int(library):
+            if int(candidate.handle) != int(own_library):
                 continue
         except Exception:  # Asking for the handle loads the code, which may be for another GPU.
             continue
         code = candidate.code
-        return name.decode(), read_loaded_file(code) if isinstance(code, str | os.PathLike) else bytes(code)
-    raise BadInput(
-        f"the code of {name.decode()} is gone; keep its ObjectCode in a variable, as in "
-        '`code = program.compile("ptx")` and `kernel = code.get_kernel(name)`'
-    )
+        return code if isinstance(code, str | os.PathLike) else bytes(code)
+    return None
+
+
+@functools.lru_cache(maxsize=64)
+def code_of(kernel: Any, _device: int) -> bytes:
+    origin = origin_of(kernel)
+    if isinstance(origin, bytes):
+        return origin
+    status, function = driver.cuKernelGetFunction(kernel.handle)
+    if status != driver.CUresult.CUDA_SUCCESS:
+        raise BadInput(f"the kernel cannot be loaded on the current GPU ({status.name}); compile it for that")
+    return running_code(int(function), origin)
 
 
 def stream_of(stream: Any) -> Any:
@@ -59,7 +68,8 @@ def stream_of(stream: Any) -> Any:
 def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, cooperative: bool = False) -> Call:
     if not ask("has_context"):
         Device().set_current()
-    symbol, code = symbol_and_code(kernel)
+    _, symbol = driver.cuKernelGetName(kernel.handle)
+    code = code_of(kernel, library().autotune_python_current_device())
 
     def prepare() -> tuple[dict[int, str], Callable[[int], None]]:
         values = [arg if (address := address_of(arg)) is None else address for arg in args]
@@ -68,13 +78,11 @@ def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, coopera
             Stream.from_handle(handle), config, kernel, *values
         )
 
-    return Call(symbol, [code], shape, handle_of(stream), prepare)
+    return Call(symbol.decode(), [code], shape, handle_of(stream), prepare)
 
 
 def wrap(kernel: Any, winners: Winners) -> Callable[..., None]:
-    # The ObjectCode may be gone by the first launch, which is where a failure is reported.
-    with contextlib.suppress(Error):
-        symbol_and_code(kernel)
+    origin_of(kernel)  # The ObjectCode may be gone by the first launch.
     launches, current_device = winners.launches, winners.current_device
     other_settings = operator.attrgetter(*OTHER_KEYS)
     default_settings = other_settings(LaunchConfig(grid=1, block=1))

@@ -1,5 +1,6 @@
 """CuPy's RawKernel."""
 
+import contextlib
 import functools
 import re
 import threading
@@ -14,10 +15,12 @@ from cupy.cuda import compiler
 
 from autotune_cuda._arrays import address_of, types_by_address
 from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph
-from autotune_cuda._errors import BadInput, Refusal
+from autotune_cuda._errors import BadInput
 from autotune_cuda._library import Bytes, ask
-from autotune_cuda._loaded_files import read_loaded_file
+from autotune_cuda._running_code import running_code
 from autotune_cuda._winners import Winners
+
+HEADER_OPTIONS = ("-I", "-include", "-isystem", "--include", "--pre-include", "--system-include")
 
 compiling = threading.Lock()
 
@@ -26,12 +29,13 @@ compiling = threading.Lock()
 def code_of(kernel: Any, _device: int) -> list[bytes]:
     """CuPy keeps neither a kernel's cubin nor its PTX, so this has it build the kernel twice more.
 
-    The first build takes from CuPy's cache the cubin that the kernel got. The second runs NVRTC, which gives
-    the PTX. The cache overlooks an edited header, so that PTX is used only if it leads to the same code.
+    The first build takes from CuPy's cache the cubin that the kernel got. The cache overlooks an edited
+    header, so a kernel that has headers of its own gets its cubin from the driver instead. The second build
+    runs NVRTC, which gives the PTX. That is used only if it leads to the same code.
     """
     settings = kernel.__getstate__()
     if settings["file_path"]:
-        return [read_loaded_file(settings["file_path"])]
+        return [running_code(kernel.kernel.ptr, settings["file_path"])]
     compiled: dict[int, tuple[bytes, bytes]] = {}  # It has a cubin and its PTX for each thread.
 
     # Both classes do all that their bases do, so another thread may compile meanwhile.
@@ -61,18 +65,16 @@ def code_of(kernel: Any, _device: int) -> list[bytes]:
         patch.object(compiler.function, "Module", Module),
         patch.object(compiler, "_NVRTCProgram", Program),
     ):
-        image = build().image
-        if threading.get_ident() in compiled and has_own_headers(settings):
-            raise Refusal(
-                f"CuPy's cache lacks {kernel.name}, and its headers may have changed since it was loaded; "
-                "leave CUPY_CACHE_IN_MEMORY unset, and restart Python"
-            )
+        image = running_code(kernel.kernel.ptr) if has_own_headers(settings) else build().image
         if threading.get_ident() not in compiled and settings["backend"] == "nvrtc":
             read_flag = compiler._get_bool_env_variable
-            with patch.object(
-                compiler,
-                "_get_bool_env_variable",
-                lambda name, default: name == "CUPY_CACHE_IN_MEMORY" or read_flag(name, default),
+            with (
+                contextlib.suppress(compiler.CompileException),  # A header may be gone, or half edited.
+                patch.object(
+                    compiler,
+                    "_get_bool_env_variable",
+                    lambda name, default: name == "CUPY_CACHE_IN_MEMORY" or read_flag(name, default),
+                ),
             ):
                 build()
     cubin, ptx = compiled.get(threading.get_ident(), (b"", b""))
@@ -81,10 +83,8 @@ def code_of(kernel: Any, _device: int) -> list[bytes]:
 
 
 def has_own_headers(settings: dict[str, Any]) -> bool:
-    names_folder = any(
-        option.startswith(("-I", "-include", "--include", "--pre-include")) for option in settings["options"]
-    )
-    return names_folder or re.search(r'#\s*include\s*("|</)', settings["code"]) is not None
+    names_folder = any(option.lstrip().startswith(HEADER_OPTIONS) for option in settings["options"])
+    return names_folder or re.search(r"#\s*include(?!\s*<\w)", settings["code"]) is not None
 
 
 def stream_of(stream: Any) -> Any:

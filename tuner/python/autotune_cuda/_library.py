@@ -9,11 +9,11 @@ from autotune_cuda._program import prefix
 
 
 class Bytes(ctypes.Structure):
-    _fields_ = (("data", ctypes.c_char_p), ("size", ctypes.c_size_t))
+    _fields_ = (("data", ctypes.POINTER(ctypes.c_char)), ("size", ctypes.c_size_t))
 
     @classmethod
     def of(cls, data: bytes) -> "Bytes":
-        return cls(data, len(data))
+        return cls(ctypes.cast(ctypes.c_char_p(data), ctypes.POINTER(ctypes.c_char)), len(data))
 
 
 class Array(ctypes.Structure):
