@@ -205,6 +205,15 @@ TEST_F(Binaries, GiveTheCodeThatTheDriverWouldRunAndItsVariables) {
   }
 }
 
+TEST_F(Binaries, GiveOnlyThePtxThatTheirCubinWasCompiledFrom) {
+  const auto ptx_with = [&](const char* machine_code) {
+    const std::string image = compile({"-fatbin", machine_code, "-gencode=arch=compute_90,code=compute_90"});
+    return code_for(images_at(image.data()), 90).ptx;
+  };
+  EXPECT_THAT(ptx_with("-gencode=arch=compute_90,code=sm_90"), mentions(".target sm_90"));
+  EXPECT_EQ(ptx_with("-gencode=arch=compute_80,code=sm_90"), "");
+}
+
 TEST_F(Binaries, AFatBinaryWithNoCodeForTheGpuIsNamed) {
   const std::string image = compile(
       {"-fatbin", "-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_100,code=compute_100"});

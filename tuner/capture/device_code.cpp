@@ -153,6 +153,21 @@ std::string_view measured(const char* image) {
   return {image, cubin_bytes(read_at<Elf64_Ehdr>({image, sizeof(Elf64_Ehdr)}, 0))};
 }
 
+/// The compute capability of the PTX that a cubin was compiled from, which is what `__CUDA_ARCH__` said.
+int virtual_architecture(std::string_view cubin) {
+  constexpr int first_abi_with_notes = 8;
+  const auto header = read_at<Elf64_Ehdr>(cubin, 0);
+  if (header.e_ident[EI_ABIVERSION] < first_abi_with_notes)
+    return static_cast<std::uint8_t>(header.e_flags >> 16U);
+  // The note's own header, the name "NVIDIA Corp" and a version come first. CUDA 12 has the second section.
+  constexpr std::size_t offset_in_note = sizeof(Elf64_Nhdr) + sizeof "NVIDIA Corp" + sizeof(std::uint16_t);
+  const Elf elf(cubin);
+  for (const char* section : {".note.nv.cuinfo", ".note.nv.cuver"}) {
+    if (!elf.contents(section).empty()) return read_at<std::uint16_t>(elf.contents(section), offset_in_note);
+  }
+  return 0;
+}
+
 /// Calls `visit(symbol, name)` for each symbol of a cubin.
 template <class Visit>
 void for_each_symbol(const Elf& elf, Visit visit) {
@@ -221,6 +236,8 @@ GpuCode code_for(std::span<const std::string_view> images, int compute_capabilit
   const Piece chosen = std::ranges::max(
       pieces, {}, [](const Piece& piece) { return std::pair(!piece.target().is_ptx, piece.architecture()); });
   GpuCode code{.cubin = chosen.target().is_ptx ? "" : chosen.contents()};
+  // With `-gencode arch=compute_80,code=sm_90`, any PTX for compute_90 may take other branches of the source.
+  if (!code.cubin.empty() && virtual_architecture(code.cubin) != chosen.header.compute_capability) return code;
   for (const std::string_view image : images) {
     for (const Piece& piece : pieces_of(image)) {
       if (!piece.target().is_ptx || piece.architecture() != chosen.architecture()) continue;
