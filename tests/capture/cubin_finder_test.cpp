@@ -74,7 +74,7 @@ TEST_F(ThreeModules, ARouteToTheLastLoadedModuleIsNotTaken) {
   EXPECT_EQ(finder.cubin_of(users.named()), users.cubin);
 }
 
-TEST_F(ThreeModules, ARouteThatFitsTheSamplesByChanceNeverGivesOtherCode) {
+TEST_F(ThreeModules, ARouteThatFitsTheSamplesByChanceCannotOutvoteTheRightOne) {
   first.handle[2] = first.cubin.data();
   second.handle[2] = second.cubin.data();
   EXPECT_EQ(found(), users.cubin);

@@ -25,7 +25,7 @@ target_link_libraries(scripted_inject PRIVATE autotune_tuner autotune_internals 
 set_target_properties(scripted_inject PROPERTIES OUTPUT_NAME autotune_inject CUDA_RUNTIME_LIBRARY None
                       LIBRARY_OUTPUT_DIRECTORY "$<1:${host_gpu}>")
 
-foreach(suite IN ITEMS package launch running_code numba capture)
+foreach(suite IN ITEMS package launch loaded_cubin numba capture)
   add_test(NAME python.${suite} COMMAND "${python}" -B -m unittest ${suite}_test
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(python.${suite} PROPERTIES LABELS python TIMEOUT 600

@@ -181,6 +181,26 @@ class OnGpu(ScriptTest):
                 print(best.block_freedom, best.block[0])""")
         self.assertEqual(lines, ["fixed 32", "tested 32", "tested 32"])
 
+    def test_tuning_reloads_no_module_and_follows_a_reload(self):
+        lines = self.prints("""
+            kernel = module.get_function("scale")
+            cupy.clear_memo()
+            best = autotune.tune(kernel, n // 32, 32, args)
+            kernel(best.grid, best.block, args)
+            print((y == 3 * x).all())""")
+        self.prelude = TWO_KERNELS
+        lines += self.prints("""
+            build("free", "ptx", "k.ptx")
+            kernel = cupy.RawModule(path="k.ptx").get_function("k")
+            fast = autotune.tuned(kernel)
+            fast((n // 32,), (32,), (y,))
+            build("tied", "ptx", "k.ptx")
+            cupy.clear_memo()
+            kernel.compile()
+            fast((n // 32,), (32,), (y,))
+            print((y == 2).all(), autotune.tune(kernel, n // 32, 32, (y,)).block_freedom)""")
+        self.assertEqual(lines, ["True", "True fixed"])
+
     def test_reading_a_kernels_code_breaks_no_graph_of_another_stream(self):
         self.prelude = TWO_KERNELS
         lines = self.prints("""

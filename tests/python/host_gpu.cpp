@@ -104,7 +104,7 @@ std::string contents_of(const char* path) {
 std::string machine_code_of(const void* code) {
   const auto* text = static_cast<const char*>(code);
   if (std::strncmp(text, ELFMAG, SELFMAG) == 0)
-    return {text, autotune::cubin_bytes(*static_cast<const Elf64_Ehdr*>(code))};
+    return {text, autotune::cubin_size(*static_cast<const Elf64_Ehdr*>(code))};
   std::ofstream("jit.ptx") << text;
   // NOLINTNEXTLINE(cert-env33-c, bugprone-command-processor): the command is constant
   const int status = std::system("\"$CUDA_HOME/bin/ptxas\" -arch=sm_90 jit.ptx -o jit.cubin 2>/dev/null");

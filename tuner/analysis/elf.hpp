@@ -32,7 +32,7 @@ inline std::string_view string_at(std::string_view table, std::uint64_t offset) 
 }
 
 /// A cubin ends with its two tables of headers.
-inline std::uint64_t cubin_bytes(const Elf64_Ehdr& header) {
+inline std::uint64_t cubin_size(const Elf64_Ehdr& header) {
   return std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
                   header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
 }
@@ -61,6 +61,8 @@ class Elf {
     return slice(bytes_, section(name).sh_offset, section(name).sh_size);
   }
 
+  [[nodiscard]] const std::vector<std::string_view>& section_names() const { return names_; }
+
   [[nodiscard]] std::string_view section_name(std::size_t index) const {
     return index < names_.size() ? names_[index] : std::string_view();
   }
@@ -68,6 +70,17 @@ class Elf {
   [[nodiscard]] std::string_view symbol_name(std::uint32_t index) const {
     return string_at(contents(".strtab"),
                      read_at<Elf64_Sym>(contents(".symtab"), index * sizeof(Elf64_Sym)).st_name);
+  }
+
+  /// Calls `visit(relocation)` for each address that the loader writes into a section.
+  template <class Visit>
+  void each_relocation(std::string_view name, Visit visit) const {
+    for (const auto& [prefix, entry_bytes] :
+         {std::pair(".rel", sizeof(Elf64_Rel)), {".rela", sizeof(Elf64_Rela)}}) {
+      const std::string_view table = contents(prefix + std::string(name));
+      for (std::size_t at = 0; at + entry_bytes <= table.size(); at += entry_bytes)
+        visit(read_at<Elf64_Rel>(table, at));
+    }
   }
 
   /// Calls `visit(attribute, small value, payload)` for each record of an .nv.info section.

@@ -1,14 +1,14 @@
 // Finds the cubin that the driver holds for a module. No call returns it: CUPTI reports it only as the module
-// is loaded, or as one of its kernels is about to run. But the driver keeps it in host memory for debuggers,
-// and a module's handle leads there through pointers.
+// is loaded, or as one of its kernels is about to run. But it stays in host memory, and a module's handle
+// leads there through pointers.
 //
 // CUDA does not promise where those pointers lie, so no offset is assumed. They are learnt from sample
-// modules whose code is known.
+// modules, each of which has a kernel with a name of its own.
 //
 //     const CubinFinder finder({{first_module, "first_kernel"}, {second_module, "second_kernel"}});
 //     const std::optional<std::string> cubin = finder.cubin_of({module, "saxpy"});
 //
-// The kernel of the operating system makes each read, so a word that is no pointer cannot crash the process.
+// Each read goes through process_vm_readv, so a word that is no pointer cannot crash the process.
 #pragma once
 
 #include <cstddef>
@@ -23,6 +23,9 @@ struct ModuleWithKernel {
   std::string kernel;  // It is the mangled name of any kernel in the module.
 };
 
+/// It lists the offsets of the pointers to follow from a handle.
+using PointerRoute = std::vector<std::size_t>;
+
 class CubinFinder {
  public:
   /// The samples must be loaded at the same time, and their kernels must have different names. It takes two
@@ -34,8 +37,7 @@ class CubinFinder {
   [[nodiscard]] std::optional<std::string> cubin_of(const ModuleWithKernel& module) const;
 
  private:
-  /// Each route lists the offsets of the pointers to follow from a handle.
-  std::vector<std::vector<std::size_t>> routes_;
+  std::vector<PointerRoute> routes_;
 };
 
 }  // namespace autotune

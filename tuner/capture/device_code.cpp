@@ -150,7 +150,7 @@ std::string_view measured(const char* image) {
     return {image, header.header_bytes + header.bytes};
   }
   if (!has_magic(image, ELFMAG)) return image;
-  return {image, cubin_bytes(read_at<Elf64_Ehdr>({image, sizeof(Elf64_Ehdr)}, 0))};
+  return {image, cubin_size(read_at<Elf64_Ehdr>({image, sizeof(Elf64_Ehdr)}, 0))};
 }
 
 /// The compute capability of the PTX that a cubin was compiled from, which is what `__CUDA_ARCH__` said.
@@ -178,14 +178,11 @@ void for_each_symbol(const Elf& elf, Visit visit) {
 
 /// Whether the loader writes an address into the variable.
 bool is_relocated(const Elf& elf, const Elf64_Sym& variable) {
-  for (const auto& [prefix, entry_bytes] :
-       {std::pair(".rel", sizeof(Elf64_Rel)), {".rela", sizeof(Elf64_Rela)}}) {
-    const std::string_view table = elf.contents(prefix + std::string(elf.section_name(variable.st_shndx)));
-    for (std::size_t at = 0; at + entry_bytes <= table.size(); at += entry_bytes) {
-      if (read_at<Elf64_Addr>(table, at) - variable.st_value < variable.st_size) return true;
-    }
-  }
-  return false;
+  bool found = false;
+  elf.each_relocation(elf.section_name(variable.st_shndx), [&](const Elf64_Rel& relocation) {
+    found = found || relocation.r_offset - variable.st_value < variable.st_size;
+  });
+  return found;
 }
 
 bool is_compilers_own(std::string_view variable) {
@@ -237,7 +234,8 @@ GpuCode code_for(std::span<const std::string_view> images, int compute_capabilit
       pieces, {}, [](const Piece& piece) { return std::pair(!piece.target().is_ptx, piece.architecture()); });
   GpuCode code{.cubin = chosen.target().is_ptx ? "" : chosen.contents()};
   // With `-gencode arch=compute_80,code=sm_90`, any PTX for compute_90 may take other branches of the source.
-  if (!code.cubin.empty() && virtual_architecture(code.cubin) != chosen.header.compute_capability) return code;
+  if (!code.cubin.empty() && virtual_architecture(code.cubin) != chosen.header.compute_capability)
+    return code;
   for (const std::string_view image : images) {
     for (const Piece& piece : pieces_of(image)) {
       if (!piece.target().is_ptx || piece.architecture() != chosen.architecture()) continue;

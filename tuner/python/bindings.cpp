@@ -8,11 +8,10 @@
 
 #include <autotune/lookup.hpp>
 
-#include "analysis/elf.hpp"
 #include "capture/driver.hpp"
+#include "capture/loaded_cubin.hpp"
 #include "capture/recorded_launch.hpp"
 #include "capture/run/winners.hpp"
-#include "capture/running_code.hpp"
 #include "profile/lookup/registry.hpp"
 #include "support/folders.hpp"
 #include "support/hash.hpp"
@@ -81,23 +80,21 @@ int autotune_python_is_recording_graph(CUstream stream, bool* answer) {
   return status_of([&] { *answer = is_recording_graph(stream) || is_recording_graph(CU_STREAM_LEGACY); });
 }
 
-/// Says whether two cubins have the same instructions for a kernel. They may still differ in a file's name.
-int autotune_python_is_same_code(Bytes first, Bytes second, const char* symbol, bool* answer) {
+int autotune_python_is_same_code(Bytes first, Bytes second, bool* answer) {
+  return status_of([&] { *answer = is_same_code({first.data, first.size}, {second.data, second.size}); });
+}
+
+/// The cubin lasts until this thread's next call.
+int autotune_python_loaded_cubin(CUfunction function, Bytes* cubin) {
   return status_of([&] {
-    const auto text_of = [&](Bytes cubin) {
-      return Elf({cubin.data, cubin.size}).contents(std::string(".text.") + symbol);
-    };
-    *answer = !text_of(first).empty() && text_of(first) == text_of(second);
+    thread_local std::string last_cubin;
+    last_cubin = loaded_cubin(function);
+    *cubin = {last_cubin.data(), last_cubin.size()};
   });
 }
 
-/// Calls running_code. The code lasts until this thread's next call.
-int autotune_python_running_code(CUfunction function, Bytes file_contents, Bytes* code) {
-  return status_of([&] {
-    thread_local std::string last_code;
-    last_code = running_code(function, {file_contents.data, file_contents.size});
-    *code = {last_code.data(), last_code.size()};
-  });
+int autotune_python_loads_as_cubin(Bytes image, Bytes cubin, bool* answer) {
+  return status_of([&] { *answer = loads_as_cubin({image.data, image.size}, {cubin.data, cubin.size}); });
 }
 
 /// Calls capture_recorded_launch.

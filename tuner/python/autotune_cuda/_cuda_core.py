@@ -1,11 +1,11 @@
 """cuda.core's Kernel."""
 
-import functools
+import contextlib
 import gc
 import operator
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from cuda.bindings import driver
@@ -14,50 +14,58 @@ from cuda.core import Device, LaunchConfig, ObjectCode, Stream, launch
 from autotune_cuda._arrays import address_of, types_by_address
 from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph
 from autotune_cuda._errors import BadInput
-from autotune_cuda._library import ask, library
+from autotune_cuda._library import ask
+from autotune_cuda._loaded_cubin import file_that_loads_as, loaded_cubin, warn_of_lost_proof
 from autotune_cuda._lookup import PathLike
-from autotune_cuda._running_code import running_code
 from autotune_cuda._winners import Winners
 
 SHAPE_KEYS = ("grid", "block", "shmem_size")
 OTHER_KEYS = [name for name in dir(LaunchConfig) if not name.startswith("_") and name not in SHAPE_KEYS]
 
 
-origin_of_kernel: WeakKeyDictionary[Any, bytes | PathLike | None] = WeakKeyDictionary()
+class Origin(NamedTuple):
+    """A Kernel does not lead to its ObjectCode, so this is gathered from all those of the process."""
+
+    code: bytes | None  # The kernel was made from these bytes.
+    paths: list[PathLike]  # If it was not, it may have been loaded from one of these.
 
 
-def origin_of(kernel: Any) -> bytes | PathLike | None:
-    """Returns the code or the path that the kernel was made from, or None if its ObjectCode is gone."""
+origin_of_kernel: WeakKeyDictionary[Any, Origin] = WeakKeyDictionary()
+
+
+def origin_of(kernel: Any) -> Origin:
     if kernel not in origin_of_kernel:
         origin_of_kernel[kernel] = find_origin(kernel)
     return origin_of_kernel[kernel]
 
 
-def find_origin(kernel: Any) -> bytes | PathLike | None:
-    """A Kernel does not lead to its ObjectCode, so this looks for the one that has its library."""
-    _, own_library = driver.cuKernelGetLibrary(kernel.handle)
+def find_origin(kernel: Any) -> Origin:
+    _, library = driver.cuKernelGetLibrary(kernel.handle)
+    paths: list[PathLike] = []
     for candidate in gc.get_objects():
         if type(candidate) is not ObjectCode or candidate.code_type not in ("cubin", "ptx", "fatbin"):
             continue
-        try:
-            if int(candidate.handle) != int(own_library):
-                continue
-        except Exception:  # Asking for the handle loads the code, which may be for another GPU.
+        # Asking for the handle loads the code. A file must not be loaded early, as it may yet be rebuilt.
+        if isinstance(candidate.code, str | os.PathLike):
+            paths.append(candidate.code)
             continue
-        code = candidate.code
-        return code if isinstance(code, str | os.PathLike) else bytes(code)
-    return None
+        with contextlib.suppress(Exception):  # The code may be for another GPU.
+            if int(candidate.handle) == int(library):
+                return Origin(bytes(candidate.code), [])
+    return Origin(None, paths)
 
 
-@functools.lru_cache(maxsize=64)
-def code_of(kernel: Any, _device: int) -> bytes:
+def code_of(kernel: Any, symbol: str) -> bytes:
     origin = origin_of(kernel)
-    if isinstance(origin, bytes):
-        return origin
+    if origin.code is not None:
+        return origin.code
     status, function = driver.cuKernelGetFunction(kernel.handle)
     if status != driver.CUresult.CUDA_SUCCESS:
-        raise BadInput(f"the kernel cannot be loaded on the current GPU ({status.name}); compile it for that")
-    return running_code(int(function), origin)
+        raise BadInput(f"{symbol} cannot be loaded on the current GPU ({status.name}); compile it for that")
+    cubin = loaded_cubin(int(function))
+    if (contents := file_that_loads_as(cubin, origin.paths)) is None:
+        warn_of_lost_proof(symbol, "keep its ObjectCode in a variable, and leave any file of it unchanged")
+    return contents or cubin
 
 
 def stream_of(stream: Any) -> Any:
@@ -68,8 +76,8 @@ def stream_of(stream: Any) -> Any:
 def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, cooperative: bool = False) -> Call:
     if not ask("has_context"):
         Device().set_current()
-    _, symbol = driver.cuKernelGetName(kernel.handle)
-    code = code_of(kernel, library().autotune_python_current_device())
+    symbol = driver.cuKernelGetName(kernel.handle)[1].decode()
+    code = code_of(kernel, symbol)
 
     def prepare() -> tuple[dict[int, str], Callable[[int], None]]:
         values = [arg if (address := address_of(arg)) is None else address for arg in args]
@@ -78,7 +86,7 @@ def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, coopera
             Stream.from_handle(handle), config, kernel, *values
         )
 
-    return Call(symbol.decode(), [code], shape, handle_of(stream), prepare)
+    return Call(symbol, [code], shape, handle_of(stream), prepare)
 
 
 def wrap(kernel: Any, winners: Winners) -> Callable[..., None]:

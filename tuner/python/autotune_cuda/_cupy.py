@@ -17,7 +17,7 @@ from autotune_cuda._arrays import address_of, types_by_address
 from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph
 from autotune_cuda._errors import BadInput
 from autotune_cuda._library import Bytes, ask
-from autotune_cuda._running_code import running_code
+from autotune_cuda._loaded_cubin import file_that_loads_as, loaded_cubin, warn_of_lost_proof
 from autotune_cuda._winners import Winners
 
 HEADER_OPTIONS = ("-I", "-include", "-isystem", "--include", "--pre-include", "--system-include")
@@ -26,16 +26,24 @@ compiling = threading.Lock()
 
 
 @functools.lru_cache(maxsize=64)
-def code_of(kernel: Any, _device: int) -> list[bytes]:
-    """CuPy keeps neither a kernel's cubin nor its PTX, so this has it build the kernel twice more.
-
-    The first build takes from CuPy's cache the cubin that the kernel got. The cache overlooks an edited
-    header, so a kernel that has headers of its own gets its cubin from the driver instead. The second build
-    runs NVRTC, which gives the PTX. That is used only if it leads to the same code.
-    """
+def code_of(kernel: Any, function: Any) -> list[bytes]:
+    """`function` is what the kernel launches now. CuPy makes a new one for each device and each reload."""
     settings = kernel.__getstate__()
-    if settings["file_path"]:
-        return [running_code(kernel.kernel.ptr, settings["file_path"])]
+    if not (path := settings["file_path"]):
+        return code_from_source(kernel.name, function, settings)
+    cubin = loaded_cubin(function.ptr)
+    if (contents := file_that_loads_as(cubin, [path])) is None:
+        warn_of_lost_proof(kernel.name, f"{path} is no longer that code; restart Python to load it again")
+    return [contents or cubin]
+
+
+def code_from_source(symbol: str, function: Any, settings: dict[str, Any]) -> list[bytes]:
+    """CuPy keeps neither a kernel's cubin nor its PTX, so this has it build the kernel again.
+
+    An ordinary build takes from CuPy's cache the cubin that the kernel got. That cache overlooks an edited
+    header, so the driver is asked instead if the kernel may have any. A build that bypasses the cache runs
+    NVRTC, which gives the PTX. That is used only if it leads to the same code.
+    """
     compiled: dict[int, tuple[bytes, bytes]] = {}  # It has a cubin and its PTX for each thread.
 
     # Both classes do all that their bases do, so another thread may compile meanwhile.
@@ -65,11 +73,12 @@ def code_of(kernel: Any, _device: int) -> list[bytes]:
         patch.object(compiler.function, "Module", Module),
         patch.object(compiler, "_NVRTCProgram", Program),
     ):
-        image = running_code(kernel.kernel.ptr) if has_own_headers(settings) else build().image
+        image = loaded_cubin(function.ptr) if may_have_own_headers(settings) else build().image
         if threading.get_ident() not in compiled and settings["backend"] == "nvrtc":
             read_flag = compiler._get_bool_env_variable
             with (
-                contextlib.suppress(compiler.CompileException),  # A header may be gone, or half edited.
+                # A header may be gone, or half edited.
+                contextlib.suppress(compiler.CompileException, compiler.JitifyException),
                 patch.object(
                     compiler,
                     "_get_bool_env_variable",
@@ -78,13 +87,24 @@ def code_of(kernel: Any, _device: int) -> list[bytes]:
             ):
                 build()
     cubin, ptx = compiled.get(threading.get_ident(), (b"", b""))
-    is_same = cubin and ask("is_same_code", Bytes.of(image), Bytes.of(cubin), kernel.name.encode())
-    return [image, ptx] if is_same else [image]
+    if cubin and ask("is_same_code", Bytes.of(image), Bytes.of(cubin)):
+        return [image, ptx]
+    if settings["backend"] == "nvrtc" and may_have_own_headers(settings):
+        warn_of_lost_proof(
+            symbol,
+            "its source now compiles to other code; after editing a header, clear CuPy's cache and restart",
+        )
+    return [image]
 
 
-def has_own_headers(settings: dict[str, Any]) -> bool:
-    names_folder = any(option.lstrip().startswith(HEADER_OPTIONS) for option in settings["options"])
-    return names_folder or re.search(r"#\s*include(?!\s*<\w)", settings["code"]) is not None
+def may_have_own_headers(settings: dict[str, Any]) -> bool:
+    """nvcc and Jitify also look for headers in folders that the environment names."""
+    return (
+        settings["backend"] != "nvrtc"
+        or bool(settings["jitify"])
+        or any(option.lstrip().startswith(HEADER_OPTIONS) for option in settings["options"])
+        or re.search(r"#\s*include(?!\s*<\w)", settings["code"]) is not None
+    )
 
 
 def stream_of(stream: Any) -> Any:
@@ -100,10 +120,10 @@ def as_argument(value: Any) -> Any:
 def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, cooperative: bool = False) -> Call:
     if cooperative and not kernel.enable_cooperative_groups:
         raise BadInput("a RawKernel is cooperative only if it was made with enable_cooperative_groups=True")
-    device = cupy.cuda.Device()
     if not ask("has_context"):
-        device.use()
-    kernel.compile()
+        cupy.cuda.Device().use()
+    # kernel.compile() could load the module afresh, which would reset its variables.
+    code = code_of(kernel, kernel.kernel)
 
     def prepare() -> tuple[dict[int, str], Callable[[int], None]]:
         values = tuple(map(as_argument, args))
@@ -111,19 +131,19 @@ def call_of(kernel: Any, shape: Shape, args: Sequence[Any], stream: Any, coopera
             shape.grid, shape.block, values, shared_mem=shape.shared_bytes, stream=SimpleNamespace(ptr=handle)
         )
 
-    return Call(kernel.name, code_of(kernel, device.id), shape, handle_of(stream), prepare)
+    return Call(kernel.name, code, shape, handle_of(stream), prepare)
 
 
 def wrap(kernel: Any, winners: Winners) -> Any:
     # CuPy would cut short a cooperative grid that no longer fits the GPU.
     if kernel.enable_cooperative_groups:
         return kernel
-    launches, current_device = winners.launches, winners.current_device
+    launches = winners.launches
 
     def launch(
         grid: Any, block: Any, args: Sequence[Any], *, shared_mem: int = 0, stream: Any = None
     ) -> None:
-        key = grid, block, shared_mem, current_device()
+        key = grid, block, shared_mem, kernel.kernel  # Another device or a reload gives another function.
         best = launches.get(key)
         if best is None and min((*grid, *block)) > 0 and not is_recording_graph(stream_of(stream)):
             best = winners.tuned_shape(lambda: call_of(kernel, Shape.of(*key[:3]), args, stream_of(stream)))

@@ -27,7 +27,7 @@ TIED = SOURCE.replace("blockDim.x", "32")
 )
 
 
-class RunningCode(ScriptedTest):
+class LoadedCubin(ScriptedTest):
     prelude = FILES
 
     def setUp(self):
@@ -78,3 +78,35 @@ class RunningCode(ScriptedTest):
             best = autotune.tune(kernel, 256, 256, (numpy.int32(n), numpy.float32(2), x, y))
             print(best.block, best.block_freedom)""")
         self.assertEqual(lines, ["(128, 1, 1) tested"])
+        self.assertIn("keep its ObjectCode", self.notes)
+
+    def test_another_kernels_file_is_not_loaded_early(self):
+        lines = self.prints("""
+            for name in "ab": Path(name).write_bytes(build("cubin", SOURCE))
+            later = ObjectCode.from_cubin("a")
+            code_to_tune(load("cubin", "b"))
+            Path("a").write_bytes(build("cubin", TIED))
+            print(code_to_tune(later.get_kernel("scale")) == build("cubin", TIED))""")
+        self.assertEqual(lines, ["True"])
+
+    def test_two_builds_differ_if_a_callee_or_a_shared_array_does(self):
+        lines = self.prints("""
+            from autotune_cuda._library import Bytes, ask
+
+            def built(name="a.cu", side="32", tile="32", callee="index"):
+                source = f'''
+                __device__ __noinline__ int index() {{ return blockIdx.x * {side} + threadIdx.x; }}
+                __device__ __noinline__ int other() {{ return blockIdx.x * blockDim.x + threadIdx.x; }}
+                extern "C" __global__ void k(const char** names) {{
+                  __shared__ const char* tile[{tile}];
+                  tile[threadIdx.x] = __FILE__;
+                  __syncthreads();
+                  names[{callee}()] = tile[threadIdx.x ^ 1];
+                }}'''
+                options = ProgramOptions(name=name, arch="sm_90", relocatable_device_code=True)
+                return Bytes.of(Program(source, "c++", options).compile("cubin").code)
+
+            others = built(name="longer.cu"), built(side="64"), built(tile="1024"), built(callee="other")
+            for other in others:
+                print(ask("is_same_code", built(), other))""")
+        self.assertEqual(lines, ["True", "False", "False", "False"])
