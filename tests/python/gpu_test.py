@@ -47,8 +47,8 @@ SOURCES = {
 n = 1 << 22
 y = cupy.zeros(n, "float32")
 
-def build(name, kind, path):
-    Path("k.cu").write_text(SOURCES[name])
+def build(name, kind, path, more_source=""):
+    Path("k.cu").write_text(SOURCES[name] + more_source)
     arch = "-arch=sm_" + cupy.cuda.Device().compute_capability
     subprocess.run(["nvcc", "-" + kind, arch, "k.cu", "-o", path], check=True)
 """
@@ -143,8 +143,9 @@ class OnGpu(ScriptTest):
             from cuda.core import Device, LaunchConfig, ObjectCode, launch
             Device().set_current()
             for kind, name in itertools.product(["ptx", "fatbin", "cubin"], ["free", "tied"]):
-                for path in [f"{name}.{kind}", f"kept.{name}.{kind}"]: build(name, kind, path)
-                paths = [f"kept.{name}.{kind}", f"{name}.{kind}"]
+                paths = [f"kept.{name}.{kind}", f"rebuilt.{name}.{kind}"]
+                build(name, kind, paths[0], "__device__ int only_in_the_kept_file;")
+                build(name, kind, paths[1])
                 modules = [cupy.RawModule(path=path) for path in paths]
                 codes = [getattr(ObjectCode, "from_" + kind)(path) for path in paths]
                 kernels = [m.get_function("k") for m in modules] + [c.get_kernel("k") for c in codes]
@@ -180,6 +181,15 @@ class OnGpu(ScriptTest):
                 best = autotune.tune(kernel, n // 32, 32, (y,))
                 print(best.block_freedom, best.block[0])""")
         self.assertEqual(lines, ["fixed 32", "tested 32", "tested 32"])
+
+    def test_a_kernel_that_is_linked_or_built_for_debugging_keeps_its_proof(self):
+        self.prelude = TWO_KERNELS
+        lines = self.prints("""
+            for option in ["-rdc=true", "-G", "-lineinfo"]:
+                kernel = cupy.RawKernel(SOURCES["free"], "k", (option,))
+                kernel.compile()
+                print(autotune.tune(kernel, n // 32, 32, (y,)).block_freedom)""")
+        self.assertEqual(lines, ["any"] * 3)
 
     def test_tuning_reloads_no_module_and_follows_a_reload(self):
         lines = self.prints("""

@@ -44,7 +44,7 @@ def code_from_source(symbol: str, function: Any, settings: dict[str, Any]) -> li
     header, so the driver is asked instead if the kernel may have any. A build that bypasses the cache runs
     NVRTC, which gives the PTX. That is used only if it leads to the same code.
     """
-    compiled: dict[int, tuple[bytes, bytes]] = {}  # It has a cubin and its PTX for each thread.
+    ptx_of_thread: dict[int, bytes] = {}
 
     # Both classes do all that their bases do, so another thread may compile meanwhile.
     class Module(compiler.function.Module):  # type: ignore[misc]
@@ -56,7 +56,7 @@ def code_from_source(symbol: str, function: Any, settings: dict[str, Any]) -> li
         def compile(self, *arguments: Any, **keywords: Any) -> Any:
             image, names = super().compile(*arguments, **keywords)
             if self.method == "cubin":
-                compiled[threading.get_ident()] = image + b"\0", compiler.nvrtc.getPTX(self.ptr)
+                ptx_of_thread[threading.get_ident()] = compiler.nvrtc.getPTX(self.ptr)
             return image, names
 
     names = ("backend", "translate_cucomplex", "enable_cooperative_groups", "name_expressions")
@@ -74,7 +74,8 @@ def code_from_source(symbol: str, function: Any, settings: dict[str, Any]) -> li
         patch.object(compiler, "_NVRTCProgram", Program),
     ):
         image = loaded_cubin(function.ptr) if may_have_own_headers(settings) else build().image
-        if threading.get_ident() not in compiled and settings["backend"] == "nvrtc":
+        rebuilt = image  # If the cache lacked the kernel, that build gave the PTX already.
+        if threading.get_ident() not in ptx_of_thread and settings["backend"] == "nvrtc":
             read_flag = compiler._get_bool_env_variable
             with (
                 # A header may be gone, or half edited.
@@ -85,9 +86,9 @@ def code_from_source(symbol: str, function: Any, settings: dict[str, Any]) -> li
                     lambda name, default: name == "CUPY_CACHE_IN_MEMORY" or read_flag(name, default),
                 ),
             ):
-                build()
-    cubin, ptx = compiled.get(threading.get_ident(), (b"", b""))
-    if cubin and ask("is_same_code", Bytes.of(image), Bytes.of(cubin)):
+                rebuilt = build().image
+    ptx = ptx_of_thread.get(threading.get_ident())
+    if ptx and ask("is_same_code", Bytes.of(image), Bytes.of(rebuilt)):
         return [image, ptx]
     if settings["backend"] == "nvrtc" and may_have_own_headers(settings):
         warn_of_lost_proof(
