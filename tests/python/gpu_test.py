@@ -170,26 +170,36 @@ class OnGpu(ScriptTest):
         self.environment["CUPY_CACHE_DIR"] = str(self.folder / "cupy")
         lines = self.prints("""
             kernels = [
-                cupy.RawKernel(f'#include "{name}.h"', "k", ("-I" + os.getcwd(),)) for name in ["a", "b", "c"]
+                cupy.RawKernel(f'#include "{name}.h"', "k", ("-I" + os.getcwd(),)) for name in "abcd"
             ]
-            for name in "abc": Path(name + ".h").write_text(SOURCES["tied"])
+            for name in "abcd": Path(name + ".h").write_text(SOURCES["tied"])
             for kernel in kernels: kernel.compile()
             Path("b.h").write_text(SOURCES["free"])
             os.remove("c.h")
+            Path("d.h").write_text("__device__ void gone();" + SOURCES["free"].replace("{", "{ gone();"))
             shutil.rmtree(os.environ["CUPY_CACHE_DIR"])
             for kernel in kernels:
                 best = autotune.tune(kernel, n // 32, 32, (y,))
                 print(best.block_freedom, best.block[0])""")
-        self.assertEqual(lines, ["fixed 32", "tested 32", "tested 32"])
+        self.assertEqual(lines, ["fixed 32", *["tested 32"] * 3])
 
-    def test_a_kernel_that_is_linked_or_built_for_debugging_keeps_its_proof(self):
+    def test_a_kernel_keeps_its_proof_and_its_internal_variables_however_it_is_built(self):
         self.prelude = TWO_KERNELS
-        lines = self.prints("""
-            for option in ["-rdc=true", "-G", "-lineinfo"]:
-                kernel = cupy.RawKernel(SOURCES["free"], "k", (option,))
-                kernel.compile()
-                print(autotune.tune(kernel, n // 32, 32, (y,)).block_freedom)""")
-        self.assertEqual(lines, ["any"] * 3)
+        script = """
+            Path("k.h").write_text('''
+            namespace { __device__ int count; }
+            static __device__ __noinline__ int index() { return blockIdx.x * blockDim.x + threadIdx.x; }
+            extern "C" __global__ void set(int value) { count = value; }
+            extern "C" __global__ void k(float* y) { if (index() < count) y[index()] += 1; }''')
+            for option in OPTIONS:
+                for code in [Path("k.h").read_text(), f'#include "{os.getcwd()}/k.h"']:
+                    module = cupy.RawModule(code=code, options=(option,))
+                    module.get_function("set")((1,), (1,), (cupy.int32(n),))
+                    best = autotune.tune(module.get_function("k"), n // 32, 32, (y,))
+                    print("no PTX" not in best.block_freedom_reason, best.unverifiable or "verified")"""
+        self.assertEqual(self.prints(script.replace("OPTIONS", '["-rdc=true", "-G"]')), ["True verified"] * 4)
+        self.environment["CUPY_COMPILE_WITH_PTX"] = "1"
+        self.assertEqual(self.prints(script.replace("OPTIONS", '["-std=c++17"]')), ["True verified"] * 2)
 
     def test_tuning_reloads_no_module_and_follows_a_reload(self):
         lines = self.prints("""

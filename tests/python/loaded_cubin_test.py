@@ -89,24 +89,25 @@ class LoadedCubin(ScriptedTest):
             print(code_to_tune(later.get_kernel("scale")) == build("cubin", TIED))""")
         self.assertEqual(lines, ["True"])
 
-    def test_two_builds_differ_if_a_callee_or_a_shared_array_does(self):
+    def test_two_builds_differ_if_a_callee_a_variable_or_a_shared_array_does(self):
         lines = self.prints("""
             from autotune_cuda._library import Bytes, ask
 
-            def built(name="a.cu", side="32", tile="32", callee="index"):
+            def built(name="a.cu", side="32", tile="32", callee="index", variable="shift"):
                 source = f'''
                 __device__ __noinline__ int index() {{ return blockIdx.x * {side} + threadIdx.x; }}
                 __device__ __noinline__ int other() {{ return blockIdx.x * blockDim.x + threadIdx.x; }}
+                __constant__ int {variable};
                 extern "C" __global__ void k(const char** names) {{
                   __shared__ const char* tile[{tile}];
                   tile[threadIdx.x] = __FILE__;
                   __syncthreads();
-                  names[{callee}()] = tile[threadIdx.x ^ 1];
+                  names[{callee}()] = tile[threadIdx.x ^ {variable}];
                 }}'''
                 options = ProgramOptions(name=name, arch="sm_90", relocatable_device_code=True)
                 return Bytes.of(Program(source, "c++", options).compile("cubin").code)
 
-            others = built(name="longer.cu"), built(side="64"), built(tile="1024"), built(callee="other")
-            for other in others:
-                print(ask("is_same_code", built(), other))""")
-        self.assertEqual(lines, ["True", "False", "False", "False"])
+            for change in [dict(name="folder/a.cu"), dict(side="64"), dict(tile="1024"), dict(callee="other"),
+                           dict(variable="renamed")]:
+                print(ask("is_same_code", built(), built(**change)))""")
+        self.assertEqual(lines, ["True", *["False"] * 4])

@@ -159,7 +159,7 @@ int virtual_architecture(std::string_view cubin) {
   const auto header = read_at<Elf64_Ehdr>(cubin, 0);
   if (header.e_ident[EI_ABIVERSION] < first_abi_with_notes)
     return static_cast<std::uint8_t>(header.e_flags >> 16U);
-  // The note's own header, the name "NVIDIA Corp" and a version come first. CUDA 12 has the second section.
+  // The note's own header, the name "NVIDIA Corp" and a version come first. CUDA 12 calls it .note.nv.cuver.
   constexpr std::size_t offset_in_note = sizeof(Elf64_Nhdr) + sizeof "NVIDIA Corp" + sizeof(std::uint16_t);
   const Elf elf(cubin);
   for (const char* section : {".note.nv.cuinfo", ".note.nv.cuver"}) {

@@ -49,11 +49,12 @@ std::string names_relocated_in(const Elf& cubin, std::string_view section) {
   return names;
 }
 
-/// Describes each section that says what the kernels do. Shared memory has only a size.
+/// Describes each section that says what the kernels do. Constant bank 2 has the compiler's literals, and
+/// bank 4 the addresses of variables. Shared memory has only a size.
 std::map<std::string_view, std::string> code_sections(const Elf& cubin) {
   std::map<std::string_view, std::string> sections;
   for (const std::string_view name : cubin.section_names()) {
-    if (name.starts_with(".text.") || name.starts_with(".nv.constant2"))
+    if (name.starts_with(".text.") || name.starts_with(".nv.constant2") || name == ".nv.constant4")
       sections[name] = std::string(cubin.contents(name)) + names_relocated_in(cubin, name);
     if (name.starts_with(".nv.shared.")) sections[name] = std::to_string(cubin.section(name).sh_size);
   }
@@ -91,7 +92,11 @@ bool loads_as_cubin(std::string_view image, const std::string& cubin) try {
 }
 
 bool is_same_code(std::string_view first_cubin, std::string_view second_cubin) {
-  return code_sections(Elf(first_cubin)) == code_sections(Elf(second_cubin));
+  const auto variables_of = [](std::string_view cubin) {
+    return GpuCode{.cubin = std::string(cubin)}.variables_of("");
+  };
+  return code_sections(Elf(first_cubin)) == code_sections(Elf(second_cubin)) &&
+         variables_of(first_cubin) == variables_of(second_cubin);
 }
 
 }  // namespace autotune

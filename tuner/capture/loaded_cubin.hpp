@@ -1,6 +1,6 @@
-// Tells what code a kernel has, if it was loaded before autotune could watch. Its file or its headers may
-// have changed since, or a path may now mean another file. The proof of other code would give a wrong launch,
-// so only the driver is believed.
+// Tells what code a kernel has, even if it was loaded before autotune could watch. Its file or its headers
+// may have changed since, or a path may now mean another file. The proof of other code would give a wrong
+// launch, so only the driver is believed.
 //
 //     const std::string cubin = loaded_cubin(function);
 //     const std::string& code = loads_as_cubin(file_contents, cubin) ? file_contents : cubin;
@@ -20,8 +20,8 @@ std::string loaded_cubin(CUfunction function);
 /// binary or anything else. PTX is loaded for a moment, since only the driver knows what it makes of it.
 bool loads_as_cubin(std::string_view image, const std::string& cubin);
 
-/// Says whether two builds of one source have the same instructions, calls, literals and shared memory. They
-/// may differ in the name of their file.
+/// Says whether two builds of one file have the same instructions, calls, variables, literals and shared
+/// memory. They may differ in the file's folder, which `assert` and debugging information hold.
 bool is_same_code(std::string_view first_cubin, std::string_view second_cubin);
 
 }  // namespace autotune

@@ -24,7 +24,7 @@ OTHER_KEYS = [name for name in dir(LaunchConfig) if not name.startswith("_") and
 
 
 class Origin(NamedTuple):
-    """A Kernel does not lead to its ObjectCode, so this is gathered from all those of the process."""
+    """A Kernel does not lead to its ObjectCode, so every ObjectCode in the process is searched."""
 
     code: bytes | None  # The kernel was made from these bytes.
     paths: list[PathLike]  # If it was not, it may have been loaded from one of these.
@@ -64,7 +64,9 @@ def code_of(kernel: Any, symbol: str) -> bytes:
         raise BadInput(f"{symbol} cannot be loaded on the current GPU ({status.name}); compile it for that")
     cubin = loaded_cubin(int(function))
     if (contents := file_that_loads_as(cubin, origin.paths)) is None:
-        warn_of_lost_proof(symbol, "keep its ObjectCode in a variable, and leave any file of it unchanged")
+        warn_of_lost_proof(
+            symbol, 'use compile("ptx"), keep its ObjectCode in a variable, and change no file of it'
+        )
     return contents or cubin
 
 

@@ -24,7 +24,7 @@ def loads_as_cubin(image: bytes, cubin: bytes) -> bool:
 
 
 def file_that_loads_as(cubin: bytes, paths: Iterable[PathLike]) -> bytes | None:
-    """Returns the contents of the first such file. Unlike the cubin, it may hold PTX for a proof."""
+    """Returns the contents of a file that gives the cubin. They may also hold PTX, which a proof needs."""
     for path in map(Path, paths):
         with contextlib.suppress(OSError):
             if path.is_file() and loads_as_cubin(contents := path.read_bytes(), cubin):
@@ -35,4 +35,4 @@ def file_that_loads_as(cubin: bytes, paths: Iterable[PathLike]) -> bytes | None:
 @functools.cache
 def warn_of_lost_proof(symbol: str, cause_and_fix: str) -> None:
     """It gives each warning once, since a wrapper asks for the code at every new shape."""
-    warn(f"{symbol} is tuned as it was loaded, but with no PTX to prove a block by: {cause_and_fix}")
+    warn(f"{symbol} is tuned as it was loaded, but no block can be proved without its PTX: {cause_and_fix}")
