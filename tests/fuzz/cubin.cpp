@@ -2,6 +2,7 @@
 #include "compile/cubin.hpp"
 
 #include "capture/device_code.hpp"
+#include "capture/loaded_cubin.hpp"
 #include "compile/parameter_types.hpp"
 #include "fuzz/harnesses.hpp"
 
@@ -24,6 +25,7 @@ bool fuzz::cubin(std::string_view input) {
   read("kernel");
   (void)accepted([&] { return read_parameter_fields(input, "kernel"); });
   (void)targets_of(input);
+  require(accepted([&] { return is_same_code(input, input); }).value_or(true), "a cubin has its own code");
   (void)accepted([&] {
     const GpuCode code = code_for({&input, 1}, 90);
     std::vector<std::string> kernels = code.kernels();
