@@ -2,7 +2,7 @@
 #include "compile/cubin.hpp"
 
 #include "capture/device_code.hpp"
-#include "capture/loaded_cubin.hpp"
+#include "capture/same_code.hpp"
 #include "compile/parameter_types.hpp"
 #include "fuzz/harnesses.hpp"
 

@@ -1,11 +1,9 @@
 #include "capture/loaded_cubin.hpp"
 
-#include <algorithm>
 #include <array>
 #include <memory>
 
 #include <autotune/detail/driver.hpp>
-#include "analysis/elf.hpp"
 #include "capture/cubin_finder.hpp"
 #include "capture/device_code.hpp"
 #include "capture/recorded_launch.hpp"
@@ -40,27 +38,6 @@ std::optional<std::string> find_cubin(const ModuleWithKernel& module) {
   return finder.cubin_of(module);
 }
 
-/// The names of the functions and variables whose addresses the loader writes into a section.
-std::string names_relocated_in(const Elf& cubin, std::string_view section) {
-  std::string names;
-  cubin.each_relocation(section, [&](const Elf64_Rel& relocation) {
-    (names += cubin.symbol_name(ELF64_R_SYM(relocation.r_info))) += '\n';
-  });
-  return names;
-}
-
-/// Describes each section that says what the kernels do. Constant bank 2 has the compiler's literals, and
-/// bank 4 the addresses of variables. Shared memory has only a size.
-std::map<std::string_view, std::string> code_sections(const Elf& cubin) {
-  std::map<std::string_view, std::string> sections;
-  for (const std::string_view name : cubin.section_names()) {
-    if (name.starts_with(".text.") || name.starts_with(".nv.constant2") || name == ".nv.constant4")
-      sections[name] = std::string(cubin.contents(name)) + names_relocated_in(cubin, name);
-    if (name.starts_with(".nv.shared.")) sections[name] = std::to_string(cubin.section(name).sh_size);
-  }
-  return sections;
-}
-
 }  // namespace
 
 std::string loaded_cubin(CUfunction function) {
@@ -89,14 +66,6 @@ bool loads_as_cubin(std::string_view image, const std::string& cubin) try {
   return find_cubin({load_module(std::string(image)).get(), kernels.front()}) == cubin;
 } catch (const Error&) {
   return false;  // An image that cannot be read or loaded is not believed, which costs only its proof.
-}
-
-bool is_same_code(std::string_view first_cubin, std::string_view second_cubin) {
-  const auto variables_of = [](std::string_view cubin) {
-    return GpuCode{.cubin = std::string(cubin)}.variables_of("");
-  };
-  return code_sections(Elf(first_cubin)) == code_sections(Elf(second_cubin)) &&
-         variables_of(first_cubin) == variables_of(second_cubin);
 }
 
 }  // namespace autotune

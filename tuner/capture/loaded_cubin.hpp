@@ -20,8 +20,4 @@ std::string loaded_cubin(CUfunction function);
 /// binary or anything else. PTX is loaded for a moment, since only the driver knows what it makes of it.
 bool loads_as_cubin(std::string_view image, const std::string& cubin);
 
-/// Says whether two builds of one file have the same instructions, calls, variables, literals and shared
-/// memory. They may differ in the file's folder, which `assert` and debugging information hold.
-bool is_same_code(std::string_view first_cubin, std::string_view second_cubin);
-
 }  // namespace autotune

@@ -12,6 +12,7 @@
 #include "capture/loaded_cubin.hpp"
 #include "capture/recorded_launch.hpp"
 #include "capture/run/winners.hpp"
+#include "capture/same_code.hpp"
 #include "profile/lookup/registry.hpp"
 #include "support/folders.hpp"
 #include "support/hash.hpp"

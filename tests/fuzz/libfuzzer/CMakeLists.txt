@@ -35,7 +35,8 @@ endfunction()
 parsers(basics core/element core/expression_syntax core/float_bits core/formulas core/values support/counts support/files
                support/folders support/hash support/lock_claim support/temporary_folders support/text)
 parsers(arrays spec/npy)
-parsers(binaries analysis/* compile/cubin compile/dwarf compile/parameter_types compile/ptx capture/device_code)
+parsers(binaries analysis/* compile/cubin compile/dwarf compile/parameter_types compile/ptx capture/device_code
+                 capture/same_code)
 parsers(sources compile/code_target compile/compiler_options compile/declarations compile/flags compile/launch_site
                 compile/sources compile/tokens)
 parsers(json profile/journal support/field support/json*)
