@@ -30,6 +30,7 @@ std::map<std::string_view, std::string> code_sections(const Elf& cubin) {
 }  // namespace
 
 bool is_same_code(std::string_view first_cubin, std::string_view second_cubin) {
+  // With no PTX, all of a cubin's variables are listed, so no kernel has to be named.
   const auto variables_of = [](std::string_view cubin) {
     return GpuCode{.cubin = std::string(cubin)}.variables_of("");
   };

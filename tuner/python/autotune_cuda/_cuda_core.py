@@ -15,7 +15,7 @@ from autotune_cuda._arrays import address_of, types_by_address
 from autotune_cuda._call import Call, Shape, handle_of, is_recording_graph
 from autotune_cuda._errors import BadInput
 from autotune_cuda._library import ask
-from autotune_cuda._loaded_cubin import file_that_loads_as, loaded_cubin, warn_of_lost_proof
+from autotune_cuda._loaded_cubin import loaded_code
 from autotune_cuda._lookup import PathLike
 from autotune_cuda._winners import Winners
 
@@ -62,12 +62,8 @@ def code_of(kernel: Any, symbol: str) -> bytes:
     status, function = driver.cuKernelGetFunction(kernel.handle)
     if status != driver.CUresult.CUDA_SUCCESS:
         raise BadInput(f"{symbol} cannot be loaded on the current GPU ({status.name}); compile it for that")
-    cubin = loaded_cubin(int(function))
-    if (contents := file_that_loads_as(cubin, origin.paths)) is None:
-        warn_of_lost_proof(
-            symbol, 'use compile("ptx"), keep its ObjectCode in a variable, and change no file of it'
-        )
-    return contents or cubin
+    fix = 'use compile("ptx"), keep its ObjectCode in a variable, and change no file of it'
+    return loaded_code(int(function), origin.paths, symbol, fix)
 
 
 def stream_of(stream: Any) -> Any:

@@ -10,7 +10,7 @@ import cupy
 from cupy.cuda import compiler
 
 from autotune_cuda._library import Bytes, ask
-from autotune_cuda._loaded_cubin import file_that_loads_as, loaded_cubin, loads_as_cubin, warn_of_lost_proof
+from autotune_cuda._loaded_cubin import loaded_code, loaded_cubin, loads_as_cubin, warn_of_lost_proof
 
 Settings = dict[str, Any]  # It has the arguments that a RawKernel was made with.
 
@@ -31,12 +31,8 @@ def code_of(kernel: Any, function: Any) -> list[bytes]:
     """`function` is what the kernel launches now. CuPy makes a new one for each device and each reload."""
     settings = kernel.__getstate__()
     if path := settings["file_path"]:
-        cubin = loaded_cubin(function.ptr)
-        if (contents := file_that_loads_as(cubin, [path])) is None:
-            warn_of_lost_proof(
-                kernel.name, f"{path} is missing, or differs from the loaded code; load it again"
-            )
-        return [contents or cubin]
+        cause_and_fix = f"{path} is missing, or differs from the loaded code; load it again"
+        return [loaded_code(function.ptr, [path], kernel.name, cause_and_fix)]
     # CuPy's cache has the image that the kernel got, but it overlooks an edited header.
     has_headers = may_have_own_headers(settings)
     with patching:

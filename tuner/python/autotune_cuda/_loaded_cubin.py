@@ -23,13 +23,18 @@ def loads_as_cubin(image: bytes, cubin: bytes) -> bool:
     return ask("loads_as_cubin", Bytes.of(image), Bytes.of(cubin))
 
 
-def file_that_loads_as(cubin: bytes, paths: Iterable[PathLike]) -> bytes | None:
-    """Returns the contents of a file that gives the cubin. They may also hold PTX, which a proof needs."""
+def loaded_code(function: int, paths: Iterable[PathLike], symbol: str, cause_and_fix: str) -> bytes:
+    """Returns the contents of a file that gives the function's cubin, as they may also hold PTX for a proof.
+
+    If none of the files does, it warns and returns the cubin.
+    """
+    cubin = loaded_cubin(function)
     for path in map(Path, paths):
         with contextlib.suppress(OSError):
             if path.is_file() and loads_as_cubin(contents := path.read_bytes(), cubin):
                 return contents
-    return None
+    warn_of_lost_proof(symbol, cause_and_fix)
+    return cubin
 
 
 @functools.cache
