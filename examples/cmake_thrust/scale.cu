@@ -30,8 +30,9 @@ int main() {
   }
   for (const int n : {0, 1, 1'000'000, 1'000'003, 50'000'000}) {
     thrust::device_vector<float> y(n, 2.0F);
-    tuned::scale(n, [&](auto c) {
-      ops::scale<float, c.ITEMS><<<c.grid, c.block, c.shared_bytes>>>(n, 2.5F, y.data().get());
+    float* const data = y.data().get();
+    tuned::scale(n, data, [&](auto c) {
+      ops::scale<float, c.ITEMS><<<c.grid, c.block, c.shared_bytes>>>(n, 2.5F, data);
       std::printf("n = %d: %u blocks of %u threads, %d items each (%s)\n", n, c.grid.x, c.block.x,
                   static_cast<int>(c.ITEMS), autotune::to_string(c.match));
     });

@@ -39,7 +39,7 @@ int main() {
     const int columns = size.second;
     const thrust::device_vector<float> matrix(static_cast<std::size_t>(rows) * columns, 1.0F);
     thrust::device_vector<float> sums(rows);
-    tuned::row_sums(rows, columns, [&](auto c) {
+    tuned::row_sums(rows, columns, matrix.data().get(), sums.data().get(), [&](auto c) {
       using Index = typename decltype(c)::INDEX;
       c.launch(c.kernel, nullptr, rows, columns, matrix.data().get(), sums.data().get());
       std::printf("%d x %d: a %s for each row, %zu-bit indices (%s)\n", rows, columns,

@@ -28,9 +28,8 @@ __global__ void blend(long n, float weight, const float* x, float* y);
 __global__ void saxpy(int n, float a, const float* x, float* y);
 __global__ void count_up(int n, float* y);
 namespace ops { template <class T, int ITEMS> __global__ void scale(int, T, T*) {} }
-struct Vector { const Vector& data() const; float* get() const; };
 extern int n;
-extern float a, weight, *x, *y;
+extern float a, weight, *x, *y, *data;
 extern cudaStream_t stream;
 extern const autotune::Config c;
 """
@@ -132,8 +131,7 @@ class Examples(unittest.TestCase):
         includes = re.compile(r"^#include.*$", re.MULTILINE)
         lines = [*includes.findall("".join(fragments)), SURROUNDINGS]
         for number, fragment in enumerate(fragments):
-            vector = "Vector y;" if "y.data()" in fragment else ""
-            lines.append(f"void fragment_{number}() {{ {vector}\n{includes.sub('', fragment)}}}")
+            lines.append(f"void fragment_{number}() {{\n{includes.sub('', fragment)}}}")
         (self.home / "all.cu").write_text("\n".join(lines))
         self.run_line(f"nvcc -std=c++17 -c -I . -I '{PREFIX}/include' -I '{ROOT}/kernels/include' all.cu")
 

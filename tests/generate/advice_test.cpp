@@ -38,9 +38,17 @@ TEST_F(Advice, NamesTheLineThatNeedsTheLambdaForm) {
   EXPECT_THAT(
       advice(with_template, best),
       ElementsAre(mentions("ITEMS=4 is 1.67x", "kernel.cu:3",
-                           "tuned::k(n, [&](auto c) { c.launch(kernel<c.ITEMS>, stream, n, y); });")));
+                           "tuned::k(n, y, [&](auto c) { c.launch(kernel<c.ITEMS>, stream, n, y); });")));
   write("kernel.cu", "void f() { tuned::k(1, [&](auto c) {}); }");
   EXPECT_THAT(advice(with_template, best), IsEmpty());
+}
+
+TEST_F(Advice, GivesTheLookupEveryPointer) {
+  const std::string arguments = R"(, "args": [{"name": "n", "type": "int64", "value": 0},
+      {"name": "y", "type": "float32", "count": "n"}, {"name": "bias", "null": true},
+      {"name": "view", "fields": [{"name": "data", "alias": "y"}, {"name": "step", "type": "int64", "value": 0}]}])";
+  EXPECT_THAT(advice(with_template + arguments, winner({64}, 0, {{"ITEMS", 4}})),
+              ElementsAre(mentions("tuned::k(n, y, bias, view.data, [&](auto c)")));
 }
 
 TEST_F(Advice, NamesACarveout) {

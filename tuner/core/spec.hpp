@@ -111,6 +111,10 @@ struct Argument {
   std::string enumerator{};
   std::vector<std::int64_t> enum_values{};
   std::optional<DataType> target_type{};  // Resolving the spec gives this to each pointer in a struct.
+
+  [[nodiscard]] bool is_null() const {
+    return kind == Kind::bytes && !element && value == std::string(sizeof(void*), '\0');
+  }
 };
 
 struct OtherSource;

@@ -11,11 +11,6 @@
 namespace autotune {
 namespace {
 
-bool is_null(const Argument& argument) {
-  return argument.kind == Argument::Kind::bytes && !argument.element &&
-         argument.value == std::string(sizeof(void*), '\0');
-}
-
 /// The spec says nothing of a null pointer's buffer, so it gets data that suits most kernels. Floats are
 /// positive, as weights must be. Integers are small and often 0, as in a mask.
 Buffer made_up_buffer(std::optional<DataType> type, const analysis::ArgumentUse& use) {
@@ -49,7 +44,7 @@ struct UsedPointer {
   analysis::ArgumentUse use;
 
   [[nodiscard]] bool is_null_for_indices() const {
-    return is_null(argument) && (use.holds_indices || use.bounds_loops);
+    return argument.is_null() && (use.holds_indices || use.bounds_loops);
   }
 };
 
@@ -95,7 +90,7 @@ Spec with_missing_buffers(LaunchPlanner& planner) {
   for (const UsedPointer& pointer : used_pointers(planner)) {
     const auto& [argument, use] = pointer;
     const std::size_t first = spec.buffers.size();
-    if (is_null(argument) && !pointer.is_null_for_indices()) {
+    if (argument.is_null() && !pointer.is_null_for_indices()) {
       const bool is_parameter = use.parameter < types.size() && types[use.parameter].ends_with('*');
       Buffer& buffer = spec.buffers.emplace_back(made_up_buffer(
           is_parameter ? parse_data_type(value_type_of(types[use.parameter])) : argument.target_type, use));
@@ -144,7 +139,7 @@ bool has_pointer_without_own_buffer(LaunchPlanner& planner) {
 std::vector<std::string> null_inputs(LaunchPlanner& planner) {
   std::vector<std::string> names;
   for (const UsedPointer& pointer : used_pointers(planner)) {
-    if (is_null(pointer.argument) && pointer.use.is_read && !pointer.is_null_for_indices())
+    if (pointer.argument.is_null() && pointer.use.is_read && !pointer.is_null_for_indices())
       names.push_back(pointer.argument.name);
   }
   return names;

@@ -75,6 +75,16 @@ LaunchSite find_launch_site(const Spec& spec, const Sources& sources) {
   return site;
 }
 
+/// Lists the pointers among the arguments and their fields, with a comma after each.
+std::string pointers_among(const std::vector<Argument>& arguments) {
+  std::string text;
+  for (const Argument& argument : arguments) {
+    if (argument.kind == Argument::Kind::pointer || argument.is_null()) text += argument.name + ", ";
+    text += pointers_among(argument.fields);
+  }
+  return text;
+}
+
 /// Writes a launch in the lambda form, with the kernel's name and arguments taken from the config.
 std::string lambda_form(const Spec& spec) {
   const auto from_config = [&](std::string_view text) {
@@ -91,8 +101,8 @@ std::string lambda_form(const Spec& spec) {
     arguments += ", " + (is_tuned ? from_config(argument.value) : argument.name);
   }
   std::string text =
-      fmt::format("{}({}, [&](auto c) {{ c.launch({}, stream{}); }});", qualified_name(spec.name),
-                  fmt::join(spec.rule.axes, ", "),
+      fmt::format("{}({}, {}[&](auto c) {{ c.launch({}, stream{}); }});", qualified_name(spec.name),
+                  fmt::join(spec.rule.axes, ", "), pointers_among(spec.arguments),
                   spec.alternatives.empty() ? from_config(spec.kernel) : "c.kernel", arguments);
   if (!spec.alternatives.empty()) return text;
   for (const NamedValue& param : spec.baseline.params) {

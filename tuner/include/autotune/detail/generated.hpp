@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -42,6 +43,19 @@ template <const Kernel& Tables, class Built>
   return *selector;
 }
 
+/// Tuning uses aligned buffers, so a winner may have wider loads than the baseline. No load or store needs
+/// more than 32 bytes of alignment.
+inline bool suits_any_access(const volatile void* pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer) % 32 == 0;
+}
+
+/// Keeps a config that launches the baseline's function, and replaces any other with the baseline.
+inline Config with_baseline_function(const Config& config) {
+  if (config.detail.choice->substitutable) return config;
+  const DeviceTable& target = *config.detail.target;
+  return by_formulas(target, target.table->baseline, config.detail.size, Match::baseline);
+}
+
 /// `Built` is a BuiltFor. `Plain` holds the winners that the baseline's own `<<< >>>` can launch, and `Any`
 /// all of them. `Forms` are the types, each derived from Config, that a lambda is called with; Choice::form
 /// picks one.
@@ -53,31 +67,37 @@ class Generated {
   /// Returns a lookup for `device`, which does not ask CUDA for the current device.
   [[nodiscard]] constexpr Generated on(int device) const { return Generated(device); }
 
-  /// `(sizes...)` returns a Config. `(sizes..., lambda)` calls the lambda with one whose parameters and block
-  /// are constants, unless there is no work.
+  /// `(sizes...)` returns a Config. `(sizes..., pointers..., lambda)` calls the lambda with one whose
+  /// parameters and block are constants, unless there is no work. It never asks for another function than the
+  /// baseline's if one of the pointers is misaligned.
   template <class... Args>
   [[gnu::always_inline]] auto operator()(Args&&... args) const {
-    static_assert(sizeof...(Args) == Axes || sizeof...(Args) == Axes + 1,
-                  "pass one size for each of the spec's axes, and optionally a lambda");
+    static_assert(sizeof...(Args) >= Axes, "pass one size for each of the spec's axes");
     if constexpr (sizeof...(Args) == Axes) {
       return selector_of<Plain, Built>()(device_, args...);
-    } else {
-      with_lambda(std::forward_as_tuple(std::forward<Args>(args)...), std::make_index_sequence<Axes>());
+    } else if constexpr (sizeof...(Args) > Axes) {
+      with_lambda(std::forward_as_tuple(std::forward<Args>(args)...), std::make_index_sequence<Axes>(),
+                  std::make_index_sequence<sizeof...(Args) - Axes - 1>());
     }
   }
 
  private:
   explicit constexpr Generated(int device) : device_(device) {}
 
-  template <class Tuple, std::size_t... Axis>
-  void with_lambda(const Tuple& args, std::index_sequence<Axis...> /*axes*/) const {
-    static_assert(!std::is_arithmetic_v<std::decay_t<std::tuple_element_t<Axes, Tuple>>>,
+  template <class Tuple, std::size_t... Axis, std::size_t... Pointer>
+  void with_lambda(const Tuple& args, std::index_sequence<Axis...> /*axes*/,
+                   std::index_sequence<Pointer...> /*pointers*/) const {
+    auto& lambda = std::get<std::tuple_size_v<Tuple> - 1>(args);
+    static_assert(!std::is_arithmetic_v<std::decay_t<decltype(lambda)>>,
                   "too many sizes: pass one for each of the spec's axes");
-    const Config config = selector_of<Any, Built>()(device_, std::get<Axis>(args)...);
+    static_assert(
+        (std::is_convertible_v<std::tuple_element_t<Axes + Pointer, Tuple>, const volatile void*> && ...),
+        "pass only raw pointers between the sizes and the lambda");
+    Config config = selector_of<Any, Built>()(device_, std::get<Axis>(args)...);
+    if (!(suits_any_access(std::get<Axes + Pointer>(args)) && ...)) config = with_baseline_function(config);
     if (config.empty()) return;
     int form = 0;
-    (void)((config.detail.choice->form == form++ && ((void)std::get<Axes>(args)(Forms{config}), true)) ||
-           ...);
+    (void)((config.detail.choice->form == form++ && ((void)lambda(Forms{config}), true)) || ...);
   }
 
   int device_ = current_device;
