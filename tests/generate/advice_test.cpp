@@ -51,6 +51,14 @@ TEST_F(Advice, GivesTheLookupEveryPointer) {
               ElementsAre(mentions("tuned::k(n, y, bias, view.data, [&](auto c)")));
 }
 
+TEST_F(Advice, DoesNotHideAnArgumentWithTheLambdasParameter) {
+  const std::string arguments = R"(, "args": [{"name": "n", "type": "int64", "value": "n"},
+      {"name": "c", "type": "float32", "count": "n"}])";
+  EXPECT_THAT(
+      advice(with_template + arguments, winner({64}, 0, {{"ITEMS", 4}})),
+      ElementsAre(mentions("[&](auto config) { config.launch(kernel<config.ITEMS>, stream, n, c); }")));
+}
+
 TEST_F(Advice, NamesACarveout) {
   Winner best = winner({64});
   best.config.carveout = 50;

@@ -305,24 +305,26 @@ TEST_F(Header, GivesTheLambdaTheTypeAndTheConstantThatWon) {
   EXPECT_THAT(ask(h100, {"4096"}), ElementsAre("2 columns 64x1x1 64x1x1 0 exact, 16x1x1 256x1x1 0 exact"));
 }
 
-TEST_F(Header, GivesAMisalignedPointerOnlyTheBaselinesFunction) {
+TEST_F(Header, GivesAMisalignedPointerTheWinnerOfThePlainForm) {
   const fs::path spec = write_spec("wide", R"json("kernel": "kernel<WIDTH>", "params": {"WIDTH": [1, 4]},
       "threads": ["ceil_div(n, WIDTH)"])json");
+  const Winner wide = winner({64}, 0, {{"WIDTH", 4}});
   store(spec, h100,
-        {at({{"n", 4096}}, {winner({64}, 0, {{"WIDTH", 4}})}),
-         at({{"n", 65536}}, {winner({128}, 0, {{"WIDTH", 1}})})});
+        {at({{"n", 4096}}, {wide}), at({{"n", 65536}}, {wide, winner({128}, 0, {{"WIDTH", 1}})})});
   generate(spec);
   build(R"(alignas(32) static float data[16];
     const float* const slice = data + std::stoi(mode);
     std::string text;
     tuned::wide(s[0], data, slice, nullptr, [&](auto c) { text += std::to_string(c.WIDTH) + " " + answer(c); });
     return text;)");
-  const char* const narrow_winner = "1 512x1x1 128x1x1 0 exact";
-  for (const char* offset : {"0", "8"})
-    EXPECT_THAT(ask(h100, {"4096", "65536"}, offset), ElementsAre("4 16x1x1 64x1x1 0 exact", narrow_winner));
-  for (const char* offset : {"1", "2", "4"})
+  for (const char* offset : {"0", "8"}) {
     EXPECT_THAT(ask(h100, {"4096", "65536"}, offset),
-                ElementsAre("1 16x1x1 256x1x1 0 baseline", narrow_winner));
+                ElementsAre("4 16x1x1 64x1x1 0 exact", "4 256x1x1 64x1x1 0 exact"));
+  }
+  for (const char* offset : {"1", "2", "4"}) {
+    EXPECT_THAT(ask(h100, {"4096", "65536"}, offset),
+                ElementsAre("1 16x1x1 256x1x1 0 exact", "1 512x1x1 128x1x1 0 exact"));
+  }
 }
 
 TEST_F(Header, GivesTheLambdaTheKernelThatWonWithItsOwnGrid) {

@@ -66,7 +66,7 @@ Html lookup_lines(const std::string& name, const KernelProfile& entry) {
     if (!picks_kernel) notes += fmt::format("\n// As a type: typename decltype(c)::{}", param.name);
   }
   const std::string lookup = fmt::format("{}({}", qualified_name(name), axes);
-  const std::string_view lambda = "[&](auto c) {";
+  const std::string_view lambda = "pointers..., [&](auto c) {";
   const std::string call =
       constants.empty() ? fmt::format("const auto c = {});\nc.launch(kernel, stream, args...);", lookup)
                         : fmt::format("{},{}{}\n{}\n}});", lookup,

@@ -87,11 +87,13 @@ std::string pointers_among(const std::vector<Argument>& arguments) {
 
 /// Writes a launch in the lambda form, with the kernel's name and arguments taken from the config.
 std::string lambda_form(const Spec& spec) {
+  const bool has_argument_c = std::ranges::count(spec.arguments, "c", &Argument::name) > 0;
+  const std::string config = has_argument_c ? "config" : "c";
   const auto from_config = [&](std::string_view text) {
     return replace_identifiers(text, [&](std::string_view word) {
       const bool is_tuned =
           std::ranges::count(spec.rule.params, word) + std::ranges::count(block_names, word) > 0;
-      return fmt::format("{}{}", is_tuned ? "c." : "", word);
+      return is_tuned ? fmt::format("{}.{}", config, word) : std::string(word);
     });
   };
   std::string arguments;
@@ -100,15 +102,18 @@ std::string lambda_form(const Spec& spec) {
         argument.kind == Argument::Kind::expression && from_config(argument.value) != argument.value;
     arguments += ", " + (is_tuned ? from_config(argument.value) : argument.name);
   }
+  const std::string pointers = pointers_among(spec.arguments);
   std::string text =
-      fmt::format("{}({}, {}[&](auto c) {{ c.launch({}, stream{}); }});", qualified_name(spec.name),
-                  fmt::join(spec.rule.axes, ", "), pointers_among(spec.arguments),
-                  spec.alternatives.empty() ? from_config(spec.kernel) : "c.kernel", arguments);
+      fmt::format("{0}({1}, {2}[&](auto {3}) {{ {3}.launch({4}, stream{5}); }});", qualified_name(spec.name),
+                  fmt::join(spec.rule.axes, ", "), pointers, config,
+                  spec.alternatives.empty() ? from_config(spec.kernel) : config + ".kernel", arguments);
+  if (pointers.find('.') != std::string::npos)
+    text += "\n  // The pointers in a struct have the spec's names, so write them as your program does.";
   if (!spec.alternatives.empty()) return text;
   for (const NamedValue& param : spec.baseline.params) {
     if (!param.cpp_name.empty() && !spec.rule.is_macro(param.name))
-      text +=
-          fmt::format("\n  // If {0} is a type, write `typename decltype(c)::{0}` for `c.{0}`.", param.name);
+      text += fmt::format("\n  // If {0} is a type, write `typename decltype({1})::{0}` for `{1}.{0}`.",
+                          param.name, config);
   }
   return text;
 }

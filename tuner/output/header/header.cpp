@@ -90,12 +90,14 @@ std::string alternatives_of(const Spec& spec, const std::deque<KernelConfig>& co
   return fmt::format("{}", fmt::join(lines, ""));
 }
 
-/// Writes the types that a lambda is called with, and adds their names to `names`.
-std::string forms_of(const Spec& spec, const std::deque<KernelConfig>& configs,
-                     std::vector<std::string>& names) {
+/// Writes the tables, the types that a lambda is called with, and the `Winners` that joins them. All are in a
+/// namespace called `scope`.
+std::string winners_source(const Spec& spec, const Tables& tables, const std::string& scope,
+                           const std::vector<std::string>& last_params = {}) {
   std::set<std::string> templates;
+  std::vector<std::string> names;
   std::string text;
-  for (const KernelConfig& config : configs) {
+  for (const KernelConfig& config : tables.forms()) {
     const Dims& block = config.block;
     Values params{{"block_x", block.x}, {"block_y", block.y}, {"block_z", block.z}};
     params.insert(params.end(), config.params.begin(), config.params.end());
@@ -121,7 +123,8 @@ std::string forms_of(const Spec& spec, const std::deque<KernelConfig>& configs,
     text += fmt::format("struct {} : {} {{\n{}}};\n", names.emplace_back(fmt::format("Form{}", names.size())),
                         base, members);
   }
-  return fmt::format("{}{}", fmt::join(templates, ""), text);
+  return fmt::format("namespace {} {{\n{}{}{}using Type = Winners<tables, {}>;\n}}\n", scope,
+                     source_of(tables, last_params), fmt::join(templates, ""), text, fmt::join(names, ", "));
 }
 
 /// Declares the object in `tuned`, whose type is `inner`::Type.
@@ -139,15 +142,14 @@ std::string object_of(const Spec& spec, const std::string& inner) {
 std::string branch(const Spec& spec, const KernelConfig& build, const std::vector<StoredProfile>& entries) {
   const Tables plain(spec.name, spec.rule, build, entries, Reach::plain);
   const Tables any(spec.name, spec.rule, build, entries, Reach::any);
-  const bool is_one = plain.forms() == any.forms() && source_of(plain, "any") == source_of(any, "any");
-  std::string body = source_of(any, "any") + (is_one ? "" : source_of(plain, "plain"));
-  std::vector<std::string> forms;
-  body += forms_of(spec, any.forms(), forms);
+  std::string body = winners_source(spec, any, "any");
+  const bool is_one = winners_source(spec, plain, "any") == body;
+  if (!is_one) body += winners_source(spec, plain, "plain");
   // Flags from the build system need no check, and may differ between the kernel's file and its launch
   // site's.
-  body += fmt::format("using Type = Generated<{}, {}, {}, any, {}>;\n",
+  body += fmt::format("using Type = Generated<{}, {}, {}::Type, any::Type>;\n",
                       spec.options.is_from_build ? "BuiltFor<>" : "AUTOTUNE_BUILT_FOR", spec.rule.axes.size(),
-                      is_one ? "any" : "plain", fmt::join(forms, ", "));
+                      is_one ? "any" : "plain");
 
   const std::string inner = "tables_" + hash(body);
   return fmt::format("{}namespace autotune::detail::{} {{\n{}}}\n{}", alternatives_of(spec, any.forms()),
@@ -186,10 +188,9 @@ std::string branch_for_other_macros(const TunedVariant& variant) {
         "this value; compile with the flags of `autotune generate --defines`\");\n",
         macro.name, integer_literal(macro.value));
   }
-  body += source_of(Tables(spec.name, spec.rule, spec.baseline, {}, Reach::plain), "any", values);
-  std::vector<std::string> forms;
-  body += forms_of(spec, {spec.baseline}, forms);
-  body += fmt::format("using Type = Generated<BuiltFor<>, {}, any, any, Form0>;\n", spec.rule.axes.size());
+  body += winners_source(spec, Tables(spec.name, spec.rule, spec.baseline, {}, Reach::plain), "any", values);
+  body +=
+      fmt::format("using Type = Generated<BuiltFor<>, {}, any::Type, any::Type>;\n", spec.rule.axes.size());
   const std::string inner = "tables_" + hash(body);
   return fmt::format("{}namespace autotune::detail::{} {{\nnamespace {{\n{}}}\n}}\n{}",
                      alternatives_of(spec, {spec.baseline}), inner, body, object_of(spec, inner));

@@ -27,15 +27,15 @@ std::string braced(const Dims& dims) { return fmt::format("{{{}, {}, {}}}", dims
 /// Each method returns an initializer, after defining whatever that refers to.
 class Writer {
  public:
-  Writer(const Tables& tables, std::string name, std::vector<std::string> last_params)
-      : tables_(tables), name_(std::move(name)), last_params_(std::move(last_params)) {}
+  Writer(const Tables& tables, std::vector<std::string> last_params)
+      : tables_(tables), last_params_(std::move(last_params)) {}
 
   std::string write() {
     const detail::Kernel& kernel = tables_.kernel();
     const std::string untuned = define("Table", table(*kernel.untuned));
     const std::string tuned =
         list("Table", spell_each(kernel.tables, [&](const detail::Table& t) { return table(t); }));
-    return text_ + fmt::format("inline constexpr Kernel {}{{{}, {}, &{}}};\n", name_,
+    return text_ + fmt::format("inline constexpr Kernel tables{{{}, {}, &{}}};\n",
                                string_literal(kernel.name), tuned, untuned);
   }
 
@@ -44,7 +44,7 @@ class Writer {
   std::string define(const std::string& type, const std::string& initializer, const char* brackets = "") {
     std::string& name = defined_[type + brackets + initializer];
     if (name.empty()) {
-      name = fmt::format("{}_{}", name_, defined_.size());
+      name = fmt::format("part_{}", defined_.size());
       text_ += fmt::format("inline constexpr {} {}{}{};\n", type, name, brackets, initializer);
     }
     return name;
@@ -100,7 +100,6 @@ class Writer {
   }
 
   const Tables& tables_;
-  std::string name_;
   std::vector<std::string> last_params_;
   std::map<std::string, std::string> defined_;
   std::string text_;
@@ -108,9 +107,8 @@ class Writer {
 
 }  // namespace
 
-std::string source_of(const Tables& tables, const std::string& name,
-                      const std::vector<std::string>& last_params) {
-  return Writer(tables, name, last_params).write();
+std::string source_of(const Tables& tables, const std::vector<std::string>& last_params) {
+  return Writer(tables, last_params).write();
 }
 
 std::string string_literal(std::string_view text) {

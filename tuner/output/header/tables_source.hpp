@@ -8,10 +8,9 @@
 
 namespace autotune {
 
-/// Returns C++ that defines the constexpr detail::Kernel `name`, and all that it points to. `last_params` are
-/// C++ expressions that replace each choice's last parameters.
-std::string source_of(const Tables& tables, const std::string& name,
-                      const std::vector<std::string>& last_params = {});
+/// Returns C++ that defines the constexpr detail::Kernel named "tables", and its parts. `last_params`
+/// are C++ expressions that replace each choice's last parameters.
+std::string source_of(const Tables& tables, const std::vector<std::string>& last_params = {});
 
 /// Escapes any `text` as a C++ string literal.
 std::string string_literal(std::string_view text);

@@ -24,9 +24,9 @@ def loads_as_cubin(image: bytes, cubin: bytes) -> bool:
 
 
 def loaded_code(function: int, paths: Iterable[PathLike], symbol: str, cause_and_fix: str) -> bytes:
-    """Returns the contents of a file that gives the function's cubin, as they may also hold PTX for a proof.
+    """Returns the contents of the first file that gives the function's cubin. A file may also hold PTX.
 
-    If none of the files does, it warns and returns the cubin.
+    If none of the files does, it warns and returns the cubin, with which nothing can be proved.
     """
     cubin = loaded_cubin(function)
     for path in map(Path, paths):

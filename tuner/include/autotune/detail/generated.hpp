@@ -45,21 +45,31 @@ template <const Kernel& Tables, class Built>
 
 /// Tuning uses aligned buffers, so a winner may have wider loads than the baseline. No load or store needs
 /// more than 32 bytes of alignment.
-inline bool suits_any_access(const volatile void* pointer) {
+inline bool is_aligned_for_any_load(const volatile void* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer) % 32 == 0;
 }
 
-/// Keeps a config that launches the baseline's function, and replaces any other with the baseline.
-inline Config with_baseline_function(const Config& config) {
-  if (config.detail.choice->substitutable) return config;
-  const DeviceTable& target = *config.detail.target;
-  return by_formulas(target, target.table->baseline, config.detail.size, Match::baseline);
-}
+/// A set of winners. `Forms` are the types, each derived from Config, that a lambda is called with;
+/// Choice::form picks one.
+template <const Kernel& Tables, class... Forms>
+struct Winners {
+  template <class Built, class... Sizes>
+  [[gnu::always_inline]] static Config find(int device, Sizes... sizes) {
+    return selector_of<Tables, Built>()(device, sizes...);
+  }
 
-/// `Built` is a BuiltFor. `Plain` holds the winners that the baseline's own `<<< >>>` can launch, and `Any`
-/// all of them. `Forms` are the types, each derived from Config, that a lambda is called with; Choice::form
-/// picks one.
-template <class Built, int Axes, const Kernel& Plain, const Kernel& Any, class... Forms>
+  template <class Built, class Lambda, class... Sizes>
+  static void call(Lambda& lambda, int device, Sizes... sizes) {
+    const Config config = find<Built>(device, sizes...);
+    if (config.empty()) return;
+    int form = 0;
+    (void)((config.detail.choice->form == form++ && ((void)lambda(Forms{config}), true)) || ...);
+  }
+};
+
+/// `Built` is a BuiltFor. `Plain` has the Winners that the baseline's own `<<< >>>` can launch, and `Any` has
+/// all of them.
+template <class Built, int Axes, class Plain, class Any>
 class Generated {
  public:
   constexpr Generated() = default;
@@ -68,13 +78,13 @@ class Generated {
   [[nodiscard]] constexpr Generated on(int device) const { return Generated(device); }
 
   /// `(sizes...)` returns a Config. `(sizes..., pointers..., lambda)` calls the lambda with one whose
-  /// parameters and block are constants, unless there is no work. It never asks for another function than the
-  /// baseline's if one of the pointers is misaligned.
+  /// parameters and block are constants, unless there is no work. If a pointer is misaligned, the lambda gets
+  /// what `(sizes...)` returns.
   template <class... Args>
   [[gnu::always_inline]] auto operator()(Args&&... args) const {
     static_assert(sizeof...(Args) >= Axes, "pass one size for each of the spec's axes");
     if constexpr (sizeof...(Args) == Axes) {
-      return selector_of<Plain, Built>()(device_, args...);
+      return Plain::template find<Built>(device_, args...);
     } else if constexpr (sizeof...(Args) > Axes) {
       with_lambda(std::forward_as_tuple(std::forward<Args>(args)...), std::make_index_sequence<Axes>(),
                   std::make_index_sequence<sizeof...(Args) - Axes - 1>());
@@ -88,16 +98,17 @@ class Generated {
   void with_lambda(const Tuple& args, std::index_sequence<Axis...> /*axes*/,
                    std::index_sequence<Pointer...> /*pointers*/) const {
     auto& lambda = std::get<std::tuple_size_v<Tuple> - 1>(args);
-    static_assert(!std::is_arithmetic_v<std::decay_t<decltype(lambda)>>,
-                  "too many sizes: pass one for each of the spec's axes");
+    using Last = std::decay_t<decltype(lambda)>;
+    static_assert(!std::is_arithmetic_v<Last>, "too many sizes: pass one for each of the spec's axes");
+    static_assert(!std::is_convertible_v<Last, const volatile void*>, "only the lambda form takes pointers");
     static_assert(
         (std::is_convertible_v<std::tuple_element_t<Axes + Pointer, Tuple>, const volatile void*> && ...),
-        "pass only raw pointers between the sizes and the lambda");
-    Config config = selector_of<Any, Built>()(device_, std::get<Axis>(args)...);
-    if (!(suits_any_access(std::get<Axes + Pointer>(args)) && ...)) config = with_baseline_function(config);
-    if (config.empty()) return;
-    int form = 0;
-    (void)((config.detail.choice->form == form++ && ((void)lambda(Forms{config}), true)) || ...);
+        "pass one size for each of the spec's axes, then any raw pointers, and then the lambda");
+    if constexpr (sizeof...(Pointer) > 0) {
+      if (!(is_aligned_for_any_load(std::get<Axes + Pointer>(args)) && ...))
+        return Plain::template call<Built>(lambda, device_, std::get<Axis>(args)...);
+    }
+    Any::template call<Built>(lambda, device_, std::get<Axis>(args)...);
   }
 
   int device_ = current_device;

@@ -10,9 +10,9 @@ struct autotune_param;  // NOLINT(readability-identifier-naming): the C interfac
 
 namespace autotune::detail {
 
-/// A generated header fills these structs, Rule and Node by position. Raise this when one of them or Op
-/// changes.
-inline constexpr int table_layout = 3;
+/// A generated header fills these structs, Rule and Node by position. Raise this when one of them, Op or
+/// the parameters of Generated change.
+inline constexpr int table_layout = 4;
 
 /// A launch rule simplified, for one Choice, to one division for each axis of the grid. It is valid while
 /// every size[a] is within [1, limit[a]]. Limits of 0 send every size through the formulas.
