@@ -23,6 +23,20 @@ TEST_F(Winners, OneThatLosesWithAColdCacheGivesWayToOneThatDoesNot) {
               mentions("if cold", "1.25x", "0.99x", "block 64: 2.00x and 0.98x"));
 }
 
+TEST_F(Winners, OneThatLosesWithAColdCacheIsNotCompiledAgain) {
+  backend.time_us = [](const Launched& run) {
+    if (run.method.cache == Cache::cold) return run.block == 64 ? 30.0 : 20.0;
+    return run.block == 64 ? 5.0 : run.block == 128 ? 8.0 : 10.0;
+  };
+  std::set<unsigned> compiled_again;
+  provider.differs_under_nvcc = [&](const KernelConfig& config) {
+    compiled_again.insert(config.block.x);
+    return false;
+  };
+  EXPECT_EQ(served(tune(), n), "block 128");
+  EXPECT_THAT(compiled_again, testing::ElementsAre(128));
+}
+
 TEST_F(Winners, OthersAreTimedWithAColdCacheOnlyIfEveryFinalistLoses) {
   // Wider blocks are slower with a warm cache, and those up to `widest_loser` lose with a cold one.
   for (const unsigned widest_loser : {32, 320}) {

@@ -47,6 +47,8 @@ Decision WinnerChooser::decide(SizeEvaluator& evaluator, Race race,
         evaluator.refuse({baseline.status, baseline.reason});
       return {};
     }
+    // This often changes the winners, so it comes before their own compiles, which may take many seconds.
+    if (!winners_hold_with_other_cache(evaluator, decision, race)) continue;
     std::vector<KernelConfig> winners;
     for (const auto& index : decision.winners) {
       if (index) winners.push_back(trials[*index].launch.config);
@@ -55,12 +57,10 @@ Decision WinnerChooser::decide(SizeEvaluator& evaluator, Race race,
       evaluator.screen_replaced_functions();
       enter_all();
       checks.clear();
-    } else if (winners_hold_with_other_cache(evaluator, decision, race)) {
-      if (winners_pass_probes(evaluator, decision, race, checks, unverifiable)) {
-        decision.checks = std::move(checks);
-        decision.unverifiable = std::move(unverifiable);
-        return decision;
-      }
+    } else if (winners_pass_probes(evaluator, decision, race, checks, unverifiable)) {
+      decision.checks = std::move(checks);
+      decision.unverifiable = std::move(unverifiable);
+      return decision;
     }
   }
 }
