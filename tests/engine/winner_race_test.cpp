@@ -3,6 +3,7 @@
 
 #include "engine/winners_fixture.hpp"
 #include "helpers/matchers.hpp"
+#include "support/errors.hpp"
 #include "support/json.hpp"
 
 namespace autotune::test {
@@ -35,6 +36,22 @@ TEST_F(Winners, OneThatLosesWithAColdCacheIsNotCompiledAgain) {
   };
   EXPECT_EQ(served(tune(), n), "block 128");
   EXPECT_THAT(compiled_again, testing::ElementsAre(128));
+}
+
+TEST_F(Winners, ABaselineThatFailsAfterTheWinnerHasHeldIsStillRefused) {
+  // Block 32 loses with a cold cache, so a second final lets block 224 in. That is timed beside the baseline.
+  backend.time_us = [](const Launched& run) {
+    if (run.method.cache == Cache::cold) return run.block == 32 ? 30.0 : 20.0;
+    return run.block == 1024 ? 20.0 : 10 + run.block / 1024.0;
+  };
+  int cold_baselines = 0;
+  backend.status = [&](const Launched& run) {
+    const bool fails = run.method.cache == Cache::cold && run.block == 1024 && ++cold_baselines == 2;
+    return fails ? Status::wrong : Status::ok;
+  };
+  EXPECT_THROW(tune(R"({"block": [32, 64, 96, 128, 160, 192, 224, 1024], "baseline": {"block_x": 1024}})"),
+               Refusal);
+  EXPECT_EQ(cold_baselines, 2);
 }
 
 TEST_F(Winners, OthersAreTimedWithAColdCacheOnlyIfEveryFinalistLoses) {

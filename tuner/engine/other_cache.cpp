@@ -62,6 +62,7 @@ bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& r
   // The other finalists are timed only to be shown, and only where that is cheap.
   const bool is_cheap = total_time_us(trials, race_result.finalists) < time_for_other_cache_us / 10;
   time_with_other_cache(evaluator, race.baseline, is_cheap ? race_result.finalists : winners);
+  if (trials[race.baseline].status != Status::ok) return false;
   if (std::ranges::all_of(winners, holds)) return true;
 
   constexpr std::size_t runners_up = 6;
