@@ -54,9 +54,12 @@ TEST_F(Advice, GivesTheLookupEveryPointer) {
 TEST_F(Advice, DoesNotHideAnArgumentWithTheLambdasParameter) {
   const std::string arguments = R"(, "args": [{"name": "n", "type": "int64", "value": "n"},
       {"name": "c", "type": "float32", "count": "n"}])";
-  EXPECT_THAT(
-      advice(with_template + arguments, winner({64}, 0, {{"ITEMS", 4}})),
-      ElementsAre(mentions("[&](auto config) { config.launch(kernel<config.ITEMS>, stream, n, c); }")));
+  EXPECT_THAT(advice(with_template + arguments, winner({64}, 0, {{"ITEMS", 4}})),
+              ElementsAre(mentions("[&](auto c2) { c2.launch(kernel<c2.ITEMS>, stream, n, c); }")));
+  const std::string size_c = R"(, "sizes": [{"n": 1000, "c": 3}], "axes": ["n"], "args": [
+      {"name": "step", "type": "int64", "value": "ITEMS * c"}, {"name": "c2", "type": "float32", "count": "n"}])";
+  EXPECT_THAT(advice(with_template + size_c, winner({64}, 0, {{"ITEMS", 4}})),
+              ElementsAre(mentions("[&](auto c3)", "stream, c3.ITEMS * c, c2);")));
 }
 
 TEST_F(Advice, NamesACarveout) {

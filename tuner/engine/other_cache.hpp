@@ -12,7 +12,7 @@ bool loses_with_other_cache(const Trial& trial);
 
 /// Times the winners against the race's baseline with the cache in the other state, and records the speed-ups
 /// in their trials. If a winner loses, it takes the configs that are seen to lose out of `race`, and returns
-/// false. The caller must then race again.
+/// false. It also returns false if the baseline fails. The caller must then race again.
 bool winners_hold_with_other_cache(SizeEvaluator& evaluator, const RaceResult& race_result, Race& race);
 
 }  // namespace autotune

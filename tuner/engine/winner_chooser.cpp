@@ -47,7 +47,7 @@ Decision WinnerChooser::decide(SizeEvaluator& evaluator, Race race,
         evaluator.refuse({baseline.status, baseline.reason});
       return {};
     }
-    // This often changes the winners, so it comes before their own compiles, which may take many seconds.
+    // The other cache state often changes the winners, so it comes before their compiles, which may be slow.
     if (!winners_hold_with_other_cache(evaluator, decision, race)) continue;
     std::vector<KernelConfig> winners;
     for (const auto& index : decision.winners) {

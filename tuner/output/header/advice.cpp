@@ -85,10 +85,21 @@ std::string pointers_among(const std::vector<Argument>& arguments) {
   return text;
 }
 
+/// Names the lambda's parameter `c`, or `c2` and so on if that would hide a name that the launch uses.
+std::string lambda_parameter(const Spec& spec) {
+  std::string name = "c";
+  const auto uses_name = [&](const Argument& argument) {
+    return argument.name == name ||
+           (argument.kind == Argument::Kind::expression && mentions(argument.value, name));
+  };
+  for (int number = 2; std::ranges::any_of(spec.arguments, uses_name); ++number)
+    name = fmt::format("c{}", number);
+  return name;
+}
+
 /// Writes a launch in the lambda form, with the kernel's name and arguments taken from the config.
 std::string lambda_form(const Spec& spec) {
-  const bool has_argument_c = std::ranges::count(spec.arguments, "c", &Argument::name) > 0;
-  const std::string config = has_argument_c ? "config" : "c";
+  const std::string config = lambda_parameter(spec);
   const auto from_config = [&](std::string_view text) {
     return replace_identifiers(text, [&](std::string_view word) {
       const bool is_tuned =

@@ -143,13 +143,13 @@ std::string branch(const Spec& spec, const KernelConfig& build, const std::vecto
   const Tables plain(spec.name, spec.rule, build, entries, Reach::plain);
   const Tables any(spec.name, spec.rule, build, entries, Reach::any);
   std::string body = winners_source(spec, any, "any");
-  const bool is_one = winners_source(spec, plain, "any") == body;
-  if (!is_one) body += winners_source(spec, plain, "plain");
+  const bool has_same_winners = winners_source(spec, plain, "any") == body;
+  if (!has_same_winners) body += winners_source(spec, plain, "plain");
   // Flags from the build system need no check, and may differ between the kernel's file and its launch
   // site's.
   body += fmt::format("using Type = Generated<{}, {}, {}::Type, any::Type>;\n",
                       spec.options.is_from_build ? "BuiltFor<>" : "AUTOTUNE_BUILT_FOR", spec.rule.axes.size(),
-                      is_one ? "any" : "plain");
+                      has_same_winners ? "any" : "plain");
 
   const std::string inner = "tables_" + hash(body);
   return fmt::format("{}namespace autotune::detail::{} {{\n{}}}\n{}", alternatives_of(spec, any.forms()),
