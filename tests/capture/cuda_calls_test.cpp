@@ -29,6 +29,18 @@ TEST(CudaCalls, EveryVersionOfACallHasItsRole) {
   EXPECT_EQ(role_of("cuMemcpyDtoHAsync_v2"), Role::none);
 }
 
+TEST(CudaCalls, EveryKindOfLaunchHasItsStream) {
+  const cuGraphLaunch_params graph{nullptr, CU_STREAM_LEGACY};
+  EXPECT_EQ(read_call(Role::launch_graph, &graph).stream, CU_STREAM_LEGACY);
+  const cuLaunchCooperativeKernel_params cooperative{.hStream = CU_STREAM_LEGACY};
+  EXPECT_EQ(read_call(Role::launch_cooperative, &cooperative).stream, CU_STREAM_LEGACY);
+  const cuLaunchKernel_params in_default_stream{};
+  CUpti_CallbackData data{.functionName = "cuLaunchKernel", .functionParams = &in_default_stream};
+  EXPECT_EQ(launch_of(Role::launch, data).stream, nullptr);
+  data.functionName = "cuLaunchKernel_ptsz";
+  EXPECT_EQ(launch_of(Role::launch, data).stream, CU_STREAM_PER_THREAD);
+}
+
 TEST(CudaCalls, ALaunchIsReadWithItsAttributes) {
   std::array<CUlaunchAttribute, 2> attributes{};
   attributes[0].id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;

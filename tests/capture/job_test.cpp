@@ -13,6 +13,7 @@
 #include "jobs/spec_job.hpp"
 #include "output/terminal.hpp"
 #include "spec/spec_file.hpp"
+#include "support/hash.hpp"
 
 namespace autotune::test {
 namespace {
@@ -151,6 +152,16 @@ TEST_F(Jobs, AKernelThatIsOnlyTestedIsGivenBoundsButNoOtherBlock) {
   EXPECT_EQ(best().block, Dims{128});
   EXPECT_FALSE(advice.is_proved);
   EXPECT_EQ(winner.block, own.block);
+}
+
+TEST_F(Jobs, TheKernelsBesideATunedOneAreStoredIfTheyNeverWait) {
+  ASSERT_TRUE(tune_capture(hungry_kernel() + R"(
+    __device__ __noinline__ void await(volatile int* flag) { while (*flag == 0); }
+    extern "C" __global__ void waits_in_a_call(int* flag) { await(flag); }
+    extern "C" __global__ void takes_a_lock(int* lock) { while (atomicCAS(lock, 0, 1) != 0); }
+    extern "C" __global__ void counts(int* total) { atomicAdd(total, 1); })"));
+  EXPECT_THAT(stored_winners(profiles(), warn_on_stderr).at(0).never_waiting,
+              testing::UnorderedElementsAre(hash("k"), hash("counts")));
 }
 
 TEST_F(Jobs, AKernelThatWaitsThroughMemoryKeepsItsBlock) {

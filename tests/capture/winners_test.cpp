@@ -49,9 +49,10 @@ TEST_F(Winners, AreKeptApartByCodeAndEndWhenDroppedOrTunedAway) {
   save_winner(profiles(), rebuilt, measured, wider, {});
   EXPECT_EQ(stored_winners(profiles(), warn_on_stderr).size(), 2);
   drop_winners(profiles(), rebuilt.file_name());
-  EXPECT_EQ(stored_winners(profiles(), warn_on_stderr).at(0).code_hash, kernel.code_hash);
+  EXPECT_FALSE(with_stored_winners(profiles(), rebuilt).has_winner());
+  EXPECT_TRUE(with_stored_winners(profiles(), kernel).has_winner());
   save_winner(profiles(), kernel, measured, std::nullopt, {});
-  EXPECT_THAT(stored_winners(profiles(), warn_on_stderr), testing::IsEmpty());
+  EXPECT_FALSE(with_stored_winners(profiles(), kernel).has_winner());
 }
 
 TEST_F(Winners, DamagedCodeIsNeverLoaded) {

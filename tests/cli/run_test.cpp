@@ -233,9 +233,9 @@ TEST_F(RunCommand, AnAppliedRunIsComparedWithTheStoredOneAndDropsWhatWasSlower) 
   };
   EXPECT_THAT(apply_taking(100), mentions("4.00x", "in all"));
   EXPECT_EQ(read_run(folder() / "out.json").total_us(), 100);
-  EXPECT_EQ(stored_winners(profiles(), warn_on_stderr).size(), 1);
+  EXPECT_TRUE(with_stored_winners(profiles(), kernel).has_winner());
   EXPECT_THAT(apply_taking(500), mentions("0.80x", "dropped"));
-  EXPECT_THAT(stored_winners(profiles(), warn_on_stderr), testing::IsEmpty());
+  EXPECT_FALSE(with_stored_winners(profiles(), kernel).has_winner());
   EXPECT_EQ(run_script(script, {"--apply", "--no-measure"}).err, "");
 }
 

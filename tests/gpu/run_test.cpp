@@ -213,6 +213,21 @@ TEST_F(RealRun, AWinnerIsAppliedOnlyWhereItKeepsTheThreadsNearItsSize) {
   EXPECT_EQ(ran.err, "");
 }
 
+TEST_F(RealRun, AWinnerNeverStarvesBesideAKernelThatWaitsForIt) {
+  run_unchanged({"--tune"}, scenes({"narrow"}));
+  run_unchanged({"--apply"}, scenes({"waiter_first"}));
+  EXPECT_EQ(ran.out, "they met\n");
+  EXPECT_EQ(kernel("in_place").applied_launches, 0);
+  EXPECT_THAT(ran.err, mentions("await_change may wait"));
+
+  run_unchanged({"--apply"}, scenes({"waiter_second"}));
+  EXPECT_EQ(ran.out, "they met\n");
+  EXPECT_EQ(kernel("in_place").applied_launches, 1);
+
+  run_unchanged({"--apply"}, scenes({"pipeline"}));
+  EXPECT_EQ(kernel("in_place").applied_launches, 3);
+}
+
 TEST_F(RealRun, OtherBoundsGiveTheSameBitsAndNeverHideAVariable) {
   run_unchanged({"--tune"}, scenes({"forces", "forces_with_variable"}));
   for (const char* name : {"attract<false>", "attract<true>"}) {

@@ -233,6 +233,22 @@ std::string with_launch_bounds(std::string_view whole_ptx, const std::string& en
                      ptx.substr(start + kernel->directives.size() + 1));
 }
 
+std::set<std::string> kernels_that_never_wait(std::string_view ptx) {
+  const PtxModule module(ptx);
+  const auto may_wait = [](const PtxDefinition* used) {
+    return may_wait_in(used->body) || is_undefined(*used) || is_device_side_launch(used->name);
+  };
+  std::set<std::string> names;
+  std::set<std::string> waiting;
+  for (const PtxDefinition& kernel : module.definitions()) {
+    if (kernel.kind != PtxDefinition::Kind::kernel || kernel.body.empty()) continue;
+    (std::ranges::any_of(module.reachable_from(kernel), may_wait) ? waiting : names).emplace(kernel.name);
+  }
+  // Files that are linked together may each have a private kernel of the same name.
+  std::erase_if(names, [&](const std::string& name) { return waiting.contains(name); });
+  return names;
+}
+
 bool has_undefined_symbols(std::string_view ptx) {
   const PtxModule module(ptx);
   return std::ranges::any_of(module.definitions(), [&](const PtxDefinition& definition) {

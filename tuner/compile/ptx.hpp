@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,9 @@ KernelInfo read_ptx(std::string_view ptx, const std::string& entry);
 /// kernel alone. Throws BadInput if it is not there.
 std::string with_launch_bounds(std::string_view whole_ptx, const std::string& entry,
                                const LaunchBounds& bounds);
+
+/// The mangled names of the kernels in `ptx` that cannot wait for another kernel's threads.
+std::set<std::string> kernels_that_never_wait(std::string_view ptx);
 
 /// Whether any function in `ptx` needs a symbol from another file.
 bool has_undefined_symbols(std::string_view ptx);

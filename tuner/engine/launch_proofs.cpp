@@ -47,8 +47,11 @@ bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, co
                             const Values& size) {
   const KernelInfo& kernel = planner.kernel();
   const KernelConfig& config = trial.launch.config;
-  return runs_same_threads(planner, trial.launch, size) && !planner.spec.rule.cooperative &&
-         planner.spec.rule.cluster == Dims{} && trial.launch.shared_bytes == baseline.launch.shared_bytes &&
+  // The kernel that this one waits for may need the registers that it leaves free.
+  const bool may_starve_partner = kernel.may_wait && trial.resources.registers > baseline.resources.registers;
+  return runs_same_threads(planner, trial.launch, size) && !may_starve_partner &&
+         !planner.spec.rule.cooperative && planner.spec.rule.cluster == Dims{} &&
+         trial.launch.shared_bytes == baseline.launch.shared_bytes &&
          (config.block == baseline.launch.config.block || kernel.blocks.freedom == BlockFreedom::any) &&
          (!config.bounds.are_set() || kernel.is_self_contained) &&
          !loses_needed_residency(kernel, trial.occupancy, baseline.occupancy);

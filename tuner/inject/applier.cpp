@@ -1,6 +1,7 @@
 #include "inject/applier.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "inject/overwrite_check.hpp"
 
@@ -32,11 +33,15 @@ bool runs_in(CUcontext context, CUstream stream) {
 
 }  // namespace
 
-Applier::Applier(const RunRequest& request, Recorder& recorder)
-    : request_(request),
+Applier::Applier(const RunRequest& request, Recorder& recorder, const std::atomic<int>& stream_captures)
+    : deadlock_guard(recorder, code, stream_captures, Seconds(request.patience_seconds)),
+      request_(request),
       recorder_(recorder),
+      stream_captures_(stream_captures),
       stored_(
           stored_winners(request.winners_from, [&](const std::string& damage) { recorder.warn(damage); })) {
+  for (const KernelWinners& kernel : stored_) deadlock_guard.learn(kernel);
+  std::erase_if(stored_, std::not_fn(&KernelWinners::has_winner));
   // The same kernel may be in a program of another name, but each module takes time to load.
   constexpr std::ptrdiff_t most_kernels = 64;
   constexpr std::ptrdiff_t most_of_other_programs = 16;
@@ -129,7 +134,10 @@ const Applier::Loaded* Applier::find_winners(const LaunchCall& call) {
 
 void Applier::before_launch(Role role, const CUpti_CallbackData& data) {
   const LaunchCall call = launch_of(role, data);
-  if (stored_.empty() || data.context == nullptr || data.symbolName == nullptr) return;
+  if (stored_.empty() || data.context == nullptr) return;
+  deadlock_guard.before_launch(call, data.contextUid);
+  // A graph keeps the program's own launch, since the program may read or change its nodes.
+  if (role == Role::launch_graph || stream_captures_ > 0 || data.symbolName == nullptr) return;
   if (call.is_cooperative || call.has_other_attributes) return;
   std::unique_lock lock(mutex_);
   const auto known = by_handle_.find({data.contextUid, call.handle});
@@ -144,7 +152,8 @@ void Applier::before_launch(Role role, const CUpti_CallbackData& data) {
   lock.unlock();
   const std::optional<Replacement> replacement =
       loaded != nullptr ? replacement_for(*loaded->kernel, call.shape) : std::nullopt;
-  if (!replacement || !runs_in(data.context, call.stream)) return;
+  if (!replacement || !runs_in(data.context, call.stream) || !deadlock_guard.allows_winner(data.contextUid))
+    return;
   static thread_local CUlaunchConfig config;
   CUfunction other = loaded->functions[replacement->winner];
   overwrite_launch(role, data.functionParams, other != nullptr ? other : call.handle, replacement->shape,

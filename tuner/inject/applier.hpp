@@ -8,6 +8,7 @@
 
 #include "capture/run/request.hpp"
 #include "capture/run/winners.hpp"
+#include "inject/deadlock_guard.hpp"
 #include "inject/loaded_code.hpp"
 #include "inject/recorder.hpp"
 
@@ -16,12 +17,13 @@ namespace autotune::inject {
 /// Gives a running program its stored winners, by overwriting its launches as they enter the driver.
 ///
 ///     applier.prepare(context);            // when the program makes a context
-///     applier.before_launch(role, data);   // for each launch
+///     applier.before_launch(role, data);   // for each launch, and each launch of a graph
 ///
 /// A launch with no winner goes through untouched, and so does every launch if overwriting does not work.
 class Applier {
  public:
-  Applier(const RunRequest& request, Recorder& recorder);
+  /// `stream_captures` counts the streams that are being captured into graphs.
+  Applier(const RunRequest& request, Recorder& recorder, const std::atomic<int>& stream_captures);
 
   /// Loads the winners' code into a context, so that no launch has to wait for that.
   void prepare(CUcontext context);
@@ -32,6 +34,7 @@ class Applier {
   void forget_functions();
 
   LoadedCode code{{}};
+  DeadlockGuard deadlock_guard;
 
  private:
   /// One kernel's winners in one context.
@@ -49,6 +52,7 @@ class Applier {
 
   const RunRequest& request_;
   Recorder& recorder_;
+  const std::atomic<int>& stream_captures_;
   std::vector<KernelWinners> stored_;
 
   std::atomic<bool> has_passed_check_ = false;

@@ -93,8 +93,7 @@ bool Capturer::hold(HeldLaunch& held, const LaunchCall& call) {
   held.launch.arguments = copied_arguments(call);
   held.launch.site = current_python_line();
   if (held.launch.site.empty()) held.launch.stack = current_stack();
-  if (const std::string_view library = library_of(call.symbol, {}); library == "NCCL" || library == "NVSHMEM")
-    throw Refusal("it communicates with other GPUs");
+  if (waits_for_other_gpus(library_of(call.symbol, {}))) throw Refusal("it communicates with other GPUs");
   std::string storage;
   const std::vector<std::string_view> images = code.images_of(call, function, kernel.capture.gpu, storage);
   const bool is_first = [&] {

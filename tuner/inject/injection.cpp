@@ -36,7 +36,7 @@ class Injection {
   void attach(const fs::path& folder) try {
     request_ = read_request(folder);
     if (!request_.capture_folder.empty()) capturer_.emplace(request_, recorder_, stream_captures_);
-    if (!request_.winners_from.empty()) applier_.emplace(request_, recorder_);
+    if (!request_.winners_from.empty()) applier_.emplace(request_, recorder_, stream_captures_);
     open_cupti(request_.library_dirs);
     subscribe();
     if (request_.measures) recorder_.start();
@@ -113,6 +113,7 @@ class Injection {
         capturer_->gate.enter();
         thread_state.is_in_gate = true;
       }
+      if (role == Role::begin_capture) before_stream_capture();
       guarded([&] { count(role, call); });
     } else if (thread_state.depth > 0) {  // cuInit began before we did
       guarded([&] { count(role, call); });
@@ -123,15 +124,20 @@ class Injection {
 
   void before(Role role, const CUpti_CallbackData& data) {
     if (const auto load = load_of(role, data.functionParams)) watcher_.before_load(load->image);
+    if (role == Role::launch_graph && applier_) applier_->before_launch(role, data);
     if (!is_launch(role)) return;
     const LaunchCall call = launch_of(role, data);
     if (stream_captures_ == 0 && request_.measures) watcher_.before_launch(call);
-    // A graph keeps the program's own launch, since the program may read or change its nodes.
-    if (stream_captures_ == 0 && applier_) applier_->before_launch(role, data);
+    if (applier_) applier_->before_launch(role, data);
     if (!capturer_) return;
     ++holders_;
     if (!is_detaching_) guarded([&] { thread_state.held = capturer_->before_launch(call).release(); });
     if (thread_state.held == nullptr) stop_holding();
+  }
+
+  void before_stream_capture() {
+    ++stream_captures_;
+    if (applier_) applier_->deadlock_guard.before_stream_capture();
   }
 
   void stop_holding() {
@@ -168,6 +174,7 @@ class Injection {
     if (role == Role::end_capture && status != CUDA_ERROR_ILLEGAL_STATE && stream_captures_ > 0)
       --stream_captures_;
     if (status != CUDA_SUCCESS) {
+      if (role == Role::begin_capture) --stream_captures_;
       if (is_launch(role)) {
         thread_state.failure_is_noted = true;
         watcher_.launch_failed(launch_of(role, data), status);
@@ -176,12 +183,13 @@ class Injection {
       }
       return;
     }
-    if (role == Role::begin_capture) ++stream_captures_;
     if (role == Role::wait) recorder_.publish_if_due();
     const std::optional<LoadCall> load = load_of(role, data.functionParams);
     if (load && capturer_) capturer_->code.after_load(*load);
     if (!applier_) return;
     if (load) applier_->code.after_load(*load);
+    if (load && (load->image != nullptr || load->file != nullptr))
+      applier_->deadlock_guard.forget_functions();
     if (load || role == Role::change_function) applier_->forget_functions();
     // Every call that makes a context stores it through its first parameter.
     if (role == Role::make_context) applier_->prepare(**static_cast<CUcontext* const*>(data.functionParams));

@@ -6,6 +6,7 @@
 #include "analysis/symbol_names.hpp"
 #include "capture/capture_file.hpp"
 #include "capture/launch_tracer.hpp"
+#include "compile/ptx.hpp"
 #include "core/test_data.hpp"
 #include "support/hash.hpp"
 
@@ -78,7 +79,7 @@ std::optional<AppliedWinner> CaptureJob::keep_winner(const SizeReport& report,
       winner.reset();
   }
   // A search that was cut short, or that had no compiler, must not cost the user an earlier winner.
-  const KernelWinners kernel{capture_.symbol, gpu_, capture_.code.front(), capture_.program};
+  KernelWinners kernel{capture_.symbol, gpu_, capture_.code.front(), capture_.program};
   std::optional<AppliedWinner> earlier = stored_winner(profile_folder, kernel, own);
   const auto is_earlier = [&](const Trial& trial) {
     return trial.launch.config.block == earlier->block && trial.launch.config.bounds == earlier->bounds;
@@ -86,6 +87,8 @@ std::optional<AppliedWinner> CaptureJob::keep_winner(const SizeReport& report,
   if (earlier && std::ranges::none_of(report.trials, is_earlier) &&
       (!winner || winner->speedup() < earlier->speedup()))
     return earlier;
+  for (const std::string& symbol : kernels_that_never_wait(kernel_.own().ptx))
+    kernel.never_waiting.push_back(hash(symbol));
   save_winner(profile_folder, kernel, own, winner, cubin);
   return winner;
 }

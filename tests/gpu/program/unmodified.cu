@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -316,6 +317,46 @@ void handshake() {
   std::printf("%s\n", seen == 2 ? "they met" : "it waited in vain");
 }
 
+/// A kernel on every SM waits for the launch of `narrow` in another stream, and leaves room for just two
+/// warps. If it is launched second, it overtakes that launch, which is queued behind a slow one.
+void crowded_handshake(bool waiter_is_first) {
+  unsigned* data = numbers();
+  unsigned* seen = numbers(1);
+  cudaDeviceProp gpu{};
+  must(cudaGetDeviceProperties(&gpu, 0));
+  cudaFuncAttributes loaded{};
+  must(cudaFuncGetAttributes(&loaded, await_change));
+  must(cudaFuncGetAttributes(&loaded, in_place));
+  must(cudaFuncGetAttributes(&loaded, spin));
+  cudaStream_t other = nullptr;
+  must(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+  must(cudaDeviceSynchronize());
+  const auto launch_waiter = [&] {
+    await_change<<<2 * gpu.multiProcessorCount, gpu.maxThreadsPerMultiProcessor / 2 - 32>>>(data, seen);
+  };
+  if (waiter_is_first) launch_waiter();
+  spin<<<1, 1, 0, other>>>(100'000);
+  in_place<<<n / 32, 32, 0, other>>>(n, data);
+  if (!waiter_is_first) launch_waiter();
+  unsigned value = 0;
+  must(cudaMemcpy(&value, seen, sizeof value, cudaMemcpyDefault));
+  must(cudaDeviceSynchronize());
+  std::printf("%s\n", value == 1 ? "it waited in vain" : "they met");
+}
+
+/// Each of three streams has a kernel whose whole grid is resident, and then the launch of `narrow`.
+void pipeline() {
+  const std::array buffers{numbers(), numbers(), numbers()};
+  must(cudaDeviceSynchronize());
+  for (unsigned* data : buffers) {
+    cudaStream_t stream = nullptr;
+    must(cudaStreamCreate(&stream));
+    strided<<<256, 128, 0, stream>>>(n, data);
+    in_place<<<n / 32, 32, 0, stream>>>(n, data);
+  }
+  for (const unsigned* data : buffers) print_digest(data);
+}
+
 /// Prints the seconds that `launches` take, and the peak memory in KiB after a tenth of them and after all.
 void many(int launches, int microseconds, int blocks) {
   spin<<<1, 32>>>(1);
@@ -352,7 +393,8 @@ void take_cupti() {
   using Callback = void(void*, int, unsigned, const void*);
   const auto subscribe = reinterpret_cast<int (*)(void**, Callback*, void*)>(
       dlsym(dlopen(library, RTLD_LAZY), "cuptiSubscribe"));
-  std::printf("subscribed: %d\n", subscribe(&subscriber, [](void*, int, unsigned, const void*) {}, nullptr));
+  std::printf("subscribed: %d\n", subscribe(
+                                      &subscriber, [](void*, int, unsigned, const void*) {}, nullptr));
 }
 
 }  // namespace
@@ -384,6 +426,9 @@ int main(int argc, char** argv) {
       {"busy_thread", busy_thread},
       {"unrepeatable", unrepeatable},
       {"handshake", handshake},
+      {"waiter_first", [] { crowded_handshake(true); }},
+      {"waiter_second", [] { crowded_handshake(false); }},
+      {"pipeline", pipeline},
       {"four_threads", four_threads},
       {"million", [] { many(1'000'000, 0, 0); }},
       {"spinning", [] { many(5000, 100, 132); }},

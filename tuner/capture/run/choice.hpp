@@ -17,6 +17,11 @@ bool matches(std::string_view name, std::string_view pattern);
 /// and by the stack of a launch.
 std::string_view library_of(std::string_view symbol, const std::vector<StackFrame>& stack);
 
+/// Whether a library's kernels spin until work on other GPUs has run.
+inline bool waits_for_other_gpus(std::string_view library) {
+  return library == "NCCL" || library == "NVSHMEM";
+}
+
 /// Whether the request names the kernel, or could choose it by its cost.
 bool is_eligible(const RunRequest& request, const ObservedKernel& kernel);
 

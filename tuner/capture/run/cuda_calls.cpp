@@ -52,8 +52,14 @@ LaunchCall launch_of(Role role, const void* parameters) {
   }
   if (role == Role::launch_cooperative) {
     const auto& p = *static_cast<const cuLaunchCooperativeKernel_params*>(parameters);
-    return {p.f, {}, shape_in(p), p.kernelParams, nullptr, true};
+    return {.handle = p.f,
+            .shape = shape_in(p),
+            .parameters = p.kernelParams,
+            .is_cooperative = true,
+            .stream = p.hStream};
   }
+  if (role == Role::launch_graph)
+    return {.stream = static_cast<const cuGraphLaunch_params*>(parameters)->hStream};
   if (role == Role::launch_ex) return launch_of(*static_cast<const cuLaunchKernelEx_params*>(parameters));
   if (role == Role::runtime_launch) {
     const auto& p = *static_cast<const cudaLaunchKernel_v7000_params*>(parameters);
@@ -117,6 +123,10 @@ Role role_of(std::string_view name) {
 LaunchCall launch_of(Role role, const CUpti_CallbackData& data) {
   LaunchCall call = data.functionParams != nullptr ? launch_of(role, data.functionParams) : LaunchCall{};
   call.symbol = data.symbolName != nullptr ? data.symbolName : "(a kernel that did not load)";
+  // A program that is compiled with `--default-stream per-thread` calls functions with this suffix.
+  if (call.stream == nullptr && data.functionName != nullptr &&
+      std::string_view(data.functionName).ends_with("_ptsz"))
+    call.stream = CU_STREAM_PER_THREAD;
   return call;
 }
 

@@ -52,7 +52,8 @@ struct LaunchCall {
   CUstream stream = nullptr;
 };
 
-/// Of a call to the runtime, this reads only the symbol and the shape.
+/// Of a call to the runtime, this reads only the symbol and the shape. Of a graph's launch, it reads only the
+/// stream.
 LaunchCall launch_of(Role role, const CUpti_CallbackData& data);
 
 /// Overwrites the function, the grid and the block of a launch that is about to start. CUPTI does not promise

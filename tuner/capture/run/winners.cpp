@@ -54,6 +54,8 @@ std::optional<Dims> grid_with_same_threads(const Shape& launch, Dims block) {
 
 }  // namespace
 
+bool KernelWinners::has_winner() const { return !std::ranges::all_of(winners, &AppliedWinner::is_dropped); }
+
 std::string KernelWinners::file_name() const {
   return fmt::format("{}-{}.json", Capture{.symbol = symbol}.name(),
                      hash(fmt::format("{} {} {} {}", symbol, code_hash, gpu.name, gpu.sm_count)));
@@ -109,6 +111,7 @@ Json json_of(const KernelWinners& kernel) {
     if (winner.bounds.are_set())
       item.update({{"bounds", json_of(winner.bounds)}, {"cubin", winner.cubin_hash}});
   }
+  if (!kernel.never_waiting.empty()) json["never_waiting"] = kernel.never_waiting;
   return json;
 }
 
@@ -118,6 +121,7 @@ KernelWinners parse_winners(const Json& document, const std::string& origin) {
   KernelWinners kernel{root.at("symbol").text(), read_gpu(root.at("gpu")), root.at("code").text(),
                        root.at("program").text()};
   for (const Field& winner : root.items("winners")) kernel.winners.push_back(read_applied_winner(winner));
+  kernel.never_waiting = root.texts("never_waiting");
   return kernel;
 }
 
@@ -130,8 +134,7 @@ std::vector<KernelWinners> stored_winners(const fs::path& profile_folder, const 
   std::vector<KernelWinners> all;
   for (const auto& [time, file] : files) {
     try {
-      KernelWinners kernel = read_winners(file);
-      if (!std::ranges::all_of(kernel.winners, &AppliedWinner::is_dropped)) all.push_back(std::move(kernel));
+      all.push_back(read_winners(file));
     } catch (const BadInput& error) {
       warn(fmt::format("{}; its winners are not applied", error.what()));
     }

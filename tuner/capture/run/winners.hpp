@@ -34,6 +34,10 @@ struct KernelWinners {
   std::string code_hash;  // It is that of the image that the program loaded the kernel from.
   std::string program;
   std::vector<AppliedWinner> winners{};
+  /// It has the hash of the symbol of each kernel in that image that never waits for another thread.
+  std::vector<std::string> never_waiting{};
+
+  [[nodiscard]] bool has_winner() const;
 
   /// The name of its file, which differs for other code and for another GPU.
   [[nodiscard]] std::string file_name() const;
@@ -59,7 +63,7 @@ Json json_of(const KernelWinners& kernel);
 /// Throws BadInput.
 KernelWinners parse_winners(const Json& document, const std::string& origin);
 
-/// Lists the stored kernels that have a winner, latest first. A damaged file gives a warning, and is left
+/// Lists the kernels that were tuned, latest first. A damaged file gives a warning, and is left
 /// out.
 std::vector<KernelWinners> stored_winners(const std::filesystem::path& profile_folder, const Warn& warn);
 
