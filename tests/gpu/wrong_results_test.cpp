@@ -59,6 +59,23 @@ TEST_F(WrongResults, AMissingBoundsCheckIsCaughtThoughCudaReportsNothing) {
   EXPECT_EQ(verdict_of(result, 128), "ok");
 }
 
+TEST_F(WrongResults, LoadsThatAreWiderThanThePointersAlignmentNeverWin) {
+  const Json result =
+      tune(R"(struct alignas(4 * WIDTH) Floats { float values[WIDTH]; };
+      __global__ void k(int n, const float* x, float* y) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n / WIDTH) reinterpret_cast<Floats*>(y)[i] = reinterpret_cast<const Floats*>(x)[i];
+        if (i < n % WIDTH) y[n - 1 - i] = x[n - 1 - i];
+      })",
+           R"json({"macros": {"WIDTH": [1, 2, 4]}, "threads": ["ceil_div(n, WIDTH)"], "block": {"x": [256]},
+      "args": [{"name": "n", "type": "int32", "value": "n"},
+               {"name": "x", "type": "float32", "count": "n", "access": "in", "alignment": 8},
+               {"name": "y", "type": "float32", "count": "n", "access": "out", "alignment": 16}]})json");
+  for (const Json& trial : result["trials"])
+    EXPECT_EQ(trial["status"] == "ok", trial["params"]["WIDTH"] != 4) << trial;
+  EXPECT_EQ(result["trials"].size(), 3);
+}
+
 TEST_F(WrongResults, AWinnerThatFailsAProbeServesNowhere) {
   // The baseline is slow, and the other block needs the size to be a multiple of it.
   const Json result = tune(elementwise("if (blockDim.x == 256) __nanosleep(20000); y[i] = x[i];"),

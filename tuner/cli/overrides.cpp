@@ -46,7 +46,8 @@ void make_room(Json& object, const std::string& key) {
     }
   }
   if (!mentions("value alias null fields", key)) return;
-  for (const char* of_buffer : {"access", "fill", "range", "file", "offsets", "texture", "surface"})
+  for (const char* of_buffer :
+       {"access", "fill", "range", "file", "offsets", "texture", "surface", "alignment"})
     object.erase(of_buffer);
 }
 

@@ -49,7 +49,7 @@ DeviceBuffer::~DeviceBuffer() {
 bool DeviceBuffer::can_become(const Buffer& description, std::size_t count) const {
   const auto place = [](const Buffer& buffer) {
     const CapturedMemory memory = buffer.captured.value_or(CapturedMemory{});
-    return std::tuple(memory.address, memory.keeps_address, memory.guard_bytes);
+    return std::tuple(memory.address, memory.keeps_address, memory.guard_bytes, buffer.alignment);
   };
   return place(description) == place(description_) && description.element == description_.element &&
          description.lanes == description_.lanes && description.texture == description_.texture &&
@@ -83,8 +83,9 @@ void DeviceBuffer::allocate(std::size_t count) {
     data_ = reinterpret_cast<std::byte*>(captured->address);  // NOLINT(performance-no-int-to-ptr)
     total_bytes_ = bytes(count) + captured->guard_bytes;
   } else {
-    // A captured buffer keeps its alignment, which decides how fast it is read and whether it can be.
-    front_guard_ = guard_bytes + (captured ? captured->address % 4096 : 0);
+    // A buffer gets the alignment that it has in the program, which decides how fast it is read and whether
+    // it can be.
+    front_guard_ = guard_bytes + (captured ? captured->address % 4096 : description_.alignment);
     live_ = FencedMemory(front_guard_ + bytes(count) + guard_bytes);
     data_ = live_.data() + front_guard_;
     total_bytes_ = live_.size();

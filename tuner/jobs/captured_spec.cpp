@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -62,6 +63,7 @@ class CapturedArgumentWriter {
         const std::string name = parameter.is_struct ? parameter.name + '.' + input.name : input.name;
         if (input.field.is_pointer || input.is_texture()) {
           write_pointer(name, input, word_in(bytes_of(launch_, i, input)), json);
+          if (input.field.is_pointer && input.is_used) write_alignment(i, input);
         } else {
           write_scalar(input, bytes_of(launch_, i, input), json);
         }
@@ -119,6 +121,21 @@ class CapturedArgumentWriter {
     if (!json.contains("access")) json["access"] = "in";
     write_buffer(input, region, address, json);
     buffers_[address] = {name, &input, &json};
+  }
+
+  /// A config with wider loads than the baseline's must work on the pointer of every captured launch.
+  void write_alignment(std::size_t parameter, const KernelInput& input) {
+    constexpr std::uint64_t widest_load = 32;
+    const auto buffer = buffers_.find(word_in(bytes_of(launch_, parameter, input)));
+    if (buffer == buffers_.end() || buffer->second.input->is_texture()) return;
+    Json& json = *buffer->second.json;
+    std::uint64_t bits = json.value("alignment", widest_load);
+    for (const CapturedLaunch& launch : capture_.launches)
+      bits |= word_in(bytes_of(launch, parameter, input));
+    const std::uint64_t alignment = std::uint64_t{1} << std::countr_zero(bits);
+    // The type may be a guess, and tuning needs whole numbers of it.
+    const Element element = parse_element(json["type"].get<std::string>()).value();
+    if (alignment < widest_load) json["alignment"] = std::max<std::uint64_t>(alignment, info(element).bytes);
   }
 
   /// Returns the formula of the count, in elements. It is empty if the code's does not fit the allocation.
