@@ -159,9 +159,11 @@ TEST_F(Jobs, TheKernelsBesideATunedOneAreStoredIfTheyNeverWait) {
     __device__ __noinline__ void await(volatile int* flag) { while (*flag == 0); }
     extern "C" __global__ void waits_in_a_call(int* flag) { await(flag); }
     extern "C" __global__ void takes_a_lock(int* lock) { while (atomicCAS(lock, 0, 1) != 0); }
+    extern "C" __global__ void runs_a_task(void (**task)()) { (*task)(); }
+    extern "C" __global__ void takes_a_ticket(int* next, int* mine) { if (*mine == 0) *mine = atomicAdd(next, 1); }
     extern "C" __global__ void counts(int* total) { atomicAdd(total, 1); })"));
   EXPECT_THAT(stored_winners(profiles(), warn_on_stderr).at(0).never_waiting,
-              testing::UnorderedElementsAre(hash("k"), hash("counts")));
+              testing::UnorderedElementsAre(hash("k"), hash("takes_a_ticket"), hash("counts")));
 }
 
 TEST_F(Jobs, AKernelThatWaitsThroughMemoryKeepsItsBlock) {

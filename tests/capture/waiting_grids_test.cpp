@@ -4,59 +4,65 @@
 
 #include <array>
 
-#include "core/architectures.hpp"
-
 namespace autotune::test {
 namespace {
 
-/// The H100 has 132 SMs of 2,048 threads.
 class Waiting : public testing::Test {
  protected:
-  /// The kernel's symbol is the number of its blocks.
-  void launch(CUstream stream, unsigned blocks, bool may_wait) {
-    grids.add({.symbol = std::to_string(blocks), .shape = {{blocks}, {256}}, .stream = stream}, may_wait);
+  static inject::LaunchCall waiter(CUstream stream, unsigned blocks, std::string_view symbol = "k") {
+    return {.symbol = symbol, .shape = {{blocks}, {256}}, .stream = stream};
   }
   CUstream stream(std::size_t number) { return reinterpret_cast<CUstream>(&handles_.at(number)); }
 
-  inject::WaitingGrids grids{describe_gpu("h100")};
+  inject::WaitingGrids grids{132};
 
  private:
-  std::array<int, 3> handles_{};
+  std::array<int, 4> handles_{};
 };
 
-TEST_F(Waiting, AGridOnEverySmMattersOnceThereIsASecondStream) {
-  launch(nullptr, 132, true);
-  launch(CU_STREAM_LEGACY, 5000, false);
-  EXPECT_FALSE(grids.can_block_a_stream());
-  launch(stream(0), 5000, false);
-  EXPECT_TRUE(grids.can_block_a_stream());
-}
-
-TEST_F(Waiting, KernelsThatNeverWaitAndGridsThatCannotBeResidentDoNotMatter) {
-  for (std::size_t i = 0; i < 3; ++i) {
-    launch(stream(i), 500, false);
-    launch(stream(i), 132 * 8 + 1, true);
-  }
-  EXPECT_FALSE(grids.can_block_a_stream());
-  launch(stream(0), 132 * 8, true);
-  EXPECT_TRUE(grids.can_block_a_stream());
+TEST_F(Waiting, AGridOnEverySmCanStarveAnyStreamButItsOwn) {
+  grids.add(waiter(nullptr, 131));
+  EXPECT_FALSE(grids.can_starve(stream(0)));
+  grids.add(waiter(nullptr, INT32_MAX));
+  EXPECT_TRUE(grids.can_starve(stream(0)));
+  EXPECT_FALSE(grids.can_starve(nullptr));
+  EXPECT_FALSE(grids.can_starve(CU_STREAM_LEGACY));
 }
 
 TEST_F(Waiting, SmallGridsAddUpAcrossStreamsButNotWithinOne) {
-  for (const unsigned count : {50, 100, 100, 70}) launch(stream(0), count, true);
-  launch(stream(1), 31, true);
-  EXPECT_FALSE(grids.can_block_a_stream());
-  launch(stream(2), 1, true);
-  EXPECT_TRUE(grids.can_block_a_stream());
+  for (const unsigned blocks : {50, 100, 100, 70})
+    grids.add(waiter(stream(0), blocks, std::to_string(blocks)));
+  grids.add(waiter(stream(1), 31));
+  EXPECT_FALSE(grids.can_starve(stream(3)));
+  grids.add(waiter(stream(2), 1));
+  EXPECT_TRUE(grids.can_starve(stream(3)));
+  EXPECT_FALSE(grids.can_starve(stream(2)));
   EXPECT_EQ(grids.largest_waiter(), "100");
 }
 
 TEST_F(Waiting, EachThreadsDefaultStreamIsAnotherStream) {
-  launch(CU_STREAM_PER_THREAD, 132, true);
-  launch(CU_STREAM_PER_THREAD, 1, false);
-  EXPECT_FALSE(grids.can_block_a_stream());
-  std::thread([&] { launch(CU_STREAM_PER_THREAD, 1, false); }).join();
-  EXPECT_TRUE(grids.can_block_a_stream());
+  grids.add(waiter(CU_STREAM_PER_THREAD, 132));
+  EXPECT_FALSE(grids.can_starve(CU_STREAM_PER_THREAD));
+  std::thread([&] { EXPECT_TRUE(grids.can_starve(CU_STREAM_PER_THREAD)); }).join();
+}
+
+TEST_F(Waiting, CapturedLaunchesCountInTheStreamThatTheGraphRunsIn) {
+  for (int i = 0; i < 2; ++i) grids.add_to_graphs(waiter(stream(0), 66));
+  EXPECT_FALSE(grids.can_starve(stream(1)));
+  grids.add_graph_launch(stream(1));
+  EXPECT_FALSE(grids.can_starve(stream(1)));
+  EXPECT_TRUE(grids.can_starve(stream(0)));
+}
+
+TEST_F(Waiting, ALaunchIsHeldOnlyIfItCouldStarveAnEarlierWinner) {
+  grids.add_winner(stream(0));
+  grids.add(waiter(stream(0), 264));
+  grids.add(waiter(stream(1), 1));
+  EXPECT_FALSE(grids.can_starve_earlier_winner()) << "the small launch may be what the large one waits for";
+  grids.add(waiter(stream(1), 132));
+  EXPECT_TRUE(grids.can_starve_earlier_winner());
+  grids.forget_starvable_winners();
+  EXPECT_FALSE(grids.can_starve_earlier_winner());
 }
 
 }  // namespace

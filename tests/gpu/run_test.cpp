@@ -218,7 +218,7 @@ TEST_F(RealRun, AWinnerNeverStarvesBesideAKernelThatWaitsForIt) {
   run_unchanged({"--apply"}, scenes({"waiter_first"}));
   EXPECT_EQ(ran.out, "they met\n");
   EXPECT_EQ(kernel("in_place").applied_launches, 0);
-  EXPECT_THAT(ran.err, mentions("await_change may wait"));
+  EXPECT_THAT(ran.err, mentions("in_place keeps its own launch", "await_change may wait"));
 
   run_unchanged({"--apply"}, scenes({"waiter_second"}));
   EXPECT_EQ(ran.out, "they met\n");

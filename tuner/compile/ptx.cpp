@@ -51,6 +51,18 @@ bool may_wait_in(std::string_view body) {
   return std::ranges::any_of(marks, has) || reads_result_of_atomic(body);
 }
 
+/// Whether the code branches back to an earlier label, or through a table.
+bool has_loop(std::string_view body) {
+  std::set<std::string_view> labels;
+  for (analysis::PtxLexer lexer(body); !lexer.at_end();) {
+    const std::string_view token = lexer.take();
+    if (lexer.peek() == ":") labels.insert(token);
+    const bool is_branch = token == "bra" || token.starts_with("bra.");
+    if ((is_branch && labels.contains(lexer.peek())) || token.starts_with("brx")) return true;
+  }
+  return false;
+}
+
 /// Shrinks the large arrays that only other kernels use, since each copy of a module would allocate them
 /// again.
 std::string without_unused_arrays(std::string_view ptx, const std::string& entry) {
@@ -73,11 +85,14 @@ std::string without_unused_arrays(std::string_view ptx, const std::string& entry
   return result.append(ptx, copied);
 }
 
+bool calls_through_pointer(const PtxDefinition& function) {
+  return function.body.find(".callprototype") != std::string_view::npos;
+}
+
 /// Whether a kernel that uses this definition can run from another module than the program's.
 bool is_same_in_any_module(const PtxDefinition& used) {
   if (used.kind != PtxDefinition::Kind::variable)
-    return (!used.body.empty() || used.name == "__assertfail") &&
-           used.body.find(".callprototype") == std::string_view::npos;
+    return (!used.body.empty() || used.name == "__assertfail") && !calls_through_pointer(used);
   return used.variable.space == analysis::StateSpace::shared || used.name.starts_with("$str") ||
          used.name.starts_with("__unnamed") || used.name.starts_with("__cudart_");
 }
@@ -235,14 +250,20 @@ std::string with_launch_bounds(std::string_view whole_ptx, const std::string& en
 
 std::set<std::string> kernels_that_never_wait(std::string_view ptx) {
   const PtxModule module(ptx);
-  const auto may_wait = [](const PtxDefinition* used) {
-    return may_wait_in(used->body) || is_undefined(*used) || is_device_side_launch(used->name);
+  const auto runs_unseen_code = [](const PtxDefinition* used) {
+    return is_undefined(*used) || is_device_side_launch(used->name) || calls_through_pointer(*used);
+  };
+  // Unlike KernelInfo::may_wait, this asks for a loop too, since only spinning can hold an SM.
+  const auto may_spin = [&](const std::vector<const PtxDefinition*>& code) {
+    return std::ranges::any_of(code, runs_unseen_code) ||
+           (std::ranges::any_of(code, may_wait_in, &PtxDefinition::body) &&
+            std::ranges::any_of(code, has_loop, &PtxDefinition::body));
   };
   std::set<std::string> names;
   std::set<std::string> waiting;
   for (const PtxDefinition& kernel : module.definitions()) {
     if (kernel.kind != PtxDefinition::Kind::kernel || kernel.body.empty()) continue;
-    (std::ranges::any_of(module.reachable_from(kernel), may_wait) ? waiting : names).emplace(kernel.name);
+    (may_spin(module.reachable_from(kernel)) ? waiting : names).emplace(kernel.name);
   }
   // Files that are linked together may each have a private kernel of the same name.
   std::erase_if(names, [&](const std::string& name) { return waiting.contains(name); });

@@ -47,8 +47,10 @@ bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, co
                             const Values& size) {
   const KernelInfo& kernel = planner.kernel();
   const KernelConfig& config = trial.launch.config;
-  // The kernel that this one waits for may need the registers that it leaves free.
-  const bool may_starve_partner = kernel.may_wait && trial.resources.registers > baseline.resources.registers;
+  // The kernel that this one waits for may need the room that it leaves free.
+  const bool may_starve_partner =
+      kernel.may_wait && (trial.resources.registers > baseline.resources.registers ||
+                          trial.resources.static_shared_bytes > baseline.resources.static_shared_bytes);
   return runs_same_threads(planner, trial.launch, size) && !may_starve_partner &&
          !planner.spec.rule.cooperative && planner.spec.rule.cluster == Dims{} &&
          trial.launch.shared_bytes == baseline.launch.shared_bytes &&

@@ -34,7 +34,7 @@ bool runs_in(CUcontext context, CUstream stream) {
 }  // namespace
 
 Applier::Applier(const RunRequest& request, Recorder& recorder, const std::atomic<int>& stream_captures)
-    : deadlock_guard(recorder, code, stream_captures, Seconds(request.patience_seconds)),
+    : deadlock_guard(recorder, code, stream_captures),
       request_(request),
       recorder_(recorder),
       stream_captures_(stream_captures),
@@ -132,10 +132,9 @@ const Applier::Loaded* Applier::find_winners(const LaunchCall& call) {
   return std::ranges::all_of(found->functions, is_ready) ? &*found : nullptr;
 }
 
-void Applier::before_launch(Role role, const CUpti_CallbackData& data) {
-  const LaunchCall call = launch_of(role, data);
+void Applier::before_launch(Role role, const LaunchCall& call, const CUpti_CallbackData& data) {
   if (stored_.empty() || data.context == nullptr) return;
-  deadlock_guard.before_launch(call, data.contextUid);
+  deadlock_guard.before_launch(role, call, data.contextUid);
   // A graph keeps the program's own launch, since the program may read or change its nodes.
   if (role == Role::launch_graph || stream_captures_ > 0 || data.symbolName == nullptr) return;
   if (call.is_cooperative || call.has_other_attributes) return;
@@ -152,7 +151,8 @@ void Applier::before_launch(Role role, const CUpti_CallbackData& data) {
   lock.unlock();
   const std::optional<Replacement> replacement =
       loaded != nullptr ? replacement_for(*loaded->kernel, call.shape) : std::nullopt;
-  if (!replacement || !runs_in(data.context, call.stream) || !deadlock_guard.allows_winner(data.contextUid))
+  if (!replacement || !runs_in(data.context, call.stream) ||
+      !deadlock_guard.admit_winner(call, data.contextUid))
     return;
   static thread_local CUlaunchConfig config;
   CUfunction other = loaded->functions[replacement->winner];

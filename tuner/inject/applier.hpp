@@ -16,8 +16,8 @@ namespace autotune::inject {
 
 /// Gives a running program its stored winners, by overwriting its launches as they enter the driver.
 ///
-///     applier.prepare(context);            // when the program makes a context
-///     applier.before_launch(role, data);   // for each launch, and each launch of a graph
+///     applier.prepare(context);                  // when the program makes a context
+///     applier.before_launch(role, call, data);   // for each launch, and each launch of a graph
 ///
 /// A launch with no winner goes through untouched, and so does every launch if overwriting does not work.
 class Applier {
@@ -28,7 +28,7 @@ class Applier {
   /// Loads the winners' code into a context, so that no launch has to wait for that.
   void prepare(CUcontext context);
 
-  void before_launch(Role role, const CUpti_CallbackData& data);
+  void before_launch(Role role, const LaunchCall& call, const CUpti_CallbackData& data);
 
   /// Call this when a handle may have come to mean other code, or a function's attributes have changed.
   void forget_functions();

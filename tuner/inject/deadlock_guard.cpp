@@ -3,6 +3,7 @@
 #include "analysis/symbol_names.hpp"
 #include "capture/call_site.hpp"
 #include "capture/cuda_program.hpp"
+#include "capture/recorded_launch.hpp"
 #include "capture/run/choice.hpp"
 #include "support/hash.hpp"
 
@@ -12,7 +13,7 @@ void DeadlockGuard::learn(const KernelWinners& kernel) {
   for (const std::string& symbol : kernel.never_waiting) never_waiting_[symbol].insert(kernel.code_hash);
 }
 
-bool DeadlockGuard::may_wait(const LaunchCall& call) {
+bool DeadlockGuard::read_whether_it_may_wait(const LaunchCall& call) {
   if (const std::string_view library = library_of(call.symbol, current_stack()); !library.empty())
     return waits_for_other_gpus(library);
   const auto known = never_waiting_.find(hash(call.symbol));
@@ -20,54 +21,72 @@ bool DeadlockGuard::may_wait(const LaunchCall& call) {
   return function == nullptr || !known->second.contains(code_.hash_of(call, function));
 }
 
-void DeadlockGuard::before_launch(const LaunchCall& call, std::uint32_t context) {
-  const Gpu& gpu = recorder_.current_gpu();
-  std::unique_lock lock(mutex_);
-  Context& state = contexts_.try_emplace(context, WaitingGrids(gpu)).first->second;
-  const bool is_graph = call.handle == nullptr;
-  const bool is_resident = !is_graph && state.grids.may_be_resident(call.shape);
-  if (is_resident && !state.may_wait.contains(call.handle)) {
-    lock.unlock();
-    const bool answer = may_wait(call);
-    lock.lock();
-    state.may_wait[call.handle] = answer;
-  }
-  const bool waits = is_resident && state.may_wait.at(call.handle);
-  state.grids.add(call, waits);
-  const bool may_starve_winners =
-      (waits || is_graph) && state.has_winners_queued && state.grids.can_block_a_stream();
-  lock.unlock();
-  if (may_starve_winners) wait_for_winners(state);
+bool DeadlockGuard::may_wait(const LaunchCall& call, std::uint32_t context) {
+  const std::pair key(context, call.handle);
+  if (const std::scoped_lock lock(mutex_); waits_by_handle_.contains(key)) return waits_by_handle_.at(key);
+  const bool waits = read_whether_it_may_wait(call);
+  const std::scoped_lock lock(mutex_);
+  return waits_by_handle_[key] = waits;
 }
 
-// The wait is bounded, since what is queued may itself be waiting for the launch that is held.
-void DeadlockGuard::wait_for_winners(Context& context) {
+void DeadlockGuard::before_launch(Role role, const LaunchCall& call, std::uint32_t context) {
+  if (role != Role::launch_graph && !may_wait(call, context)) return;
+  const bool is_captured = stream_captures_ > 0 && is_recording_graph(call.stream);
+  const int sm_count = recorder_.current_gpu().model.sm_count;
+  std::unique_lock lock(mutex_);
+  WaitingGrids& grids = grids_by_context_.try_emplace(context, sm_count).first->second;
+  if (role == Role::launch_graph) {
+    grids.add_graph_launch(call.stream);
+  } else if (is_captured) {
+    grids.add_to_graphs(call);
+  } else {
+    grids.add(call);
+  }
+  const bool must_wait = stream_captures_ == 0 && grids.can_starve_earlier_winner();
+  lock.unlock();
+  if (must_wait) wait_for_winners(grids);
+}
+
+void DeadlockGuard::wait_for_winners(WaitingGrids& grids) {
+  // The wait is bounded, since what is queued may itself be waiting for the launch that is held.
+  constexpr Seconds patience(2);
   const CudaProgram program;
   const std::scoped_lock wait_lock(wait_mutex_);
   if (stream_captures_ > 0) return;
-  if (const std::scoped_lock lock(mutex_); !context.has_winners_queued) return;
-  (void)program.wait_until_idle(patience_);
-  const std::scoped_lock lock(mutex_);
-  context.has_winners_queued = false;
+  std::unique_lock lock(mutex_);
+  if (!grids.can_starve_earlier_winner()) return;  // Another thread has waited for them meanwhile.
+  lock.unlock();
+  const bool have_ended = program.wait_until_idle(patience);
+  lock.lock();
+  grids.forget_starvable_winners();
+  lock.unlock();
+  if (have_ended) return;
+  recorder_.warn(
+      "a kernel that may wait for another stream was launched while winners may still have been queued; "
+      "if the program hangs, run it without --apply");
 }
 
-bool DeadlockGuard::allows_winner(std::uint32_t context) {
+bool DeadlockGuard::admit_winner(const LaunchCall& call, std::uint32_t context) {
+  const int sm_count = recorder_.current_gpu().model.sm_count;
   std::unique_lock lock(mutex_);
-  Context& state = contexts_.at(context);
-  if (!state.grids.can_block_a_stream()) return state.has_winners_queued = true;
-  if (std::exchange(state.has_warned, true)) return false;
-  const std::string name = DemangledFunction(state.grids.largest_waiter()).name;
+  WaitingGrids& grids = grids_by_context_.try_emplace(context, sm_count).first->second;
+  if (!grids.can_starve(call.stream)) {
+    grids.add_winner(call.stream);
+    return true;
+  }
+  if (has_warned_.test_and_set()) return false;
+  const std::string waiter = grids.largest_waiter();
   lock.unlock();
   recorder_.warn(fmt::format(
-      "no more winners are applied: {} may wait for a kernel in another stream, whose winner might find no "
-      "room to start. Put the winners in the source, or tune it with `--kernel` if it waits for nothing",
-      name));
+      "{0} keeps its own launch, since {1} may wait for it in another stream, and leave a winner no room to "
+      "start; put the winner in the source, or, if {1} was never tuned, tune it with --kernel",
+      DemangledFunction(std::string(call.symbol)).name, DemangledFunction(waiter).name));
   return false;
 }
 
-void DeadlockGuard::forget_functions() {
+void DeadlockGuard::forget_kernels() {
   const std::scoped_lock lock(mutex_);
-  for (auto& [number, context] : contexts_) context.may_wait.clear();
+  waits_by_handle_.clear();
 }
 
 }  // namespace autotune::inject

@@ -124,11 +124,11 @@ class Injection {
 
   void before(Role role, const CUpti_CallbackData& data) {
     if (const auto load = load_of(role, data.functionParams)) watcher_.before_load(load->image);
-    if (role == Role::launch_graph && applier_) applier_->before_launch(role, data);
+    if (role == Role::launch_graph && applier_) applier_->before_launch(role, launch_of(role, data), data);
     if (!is_launch(role)) return;
     const LaunchCall call = launch_of(role, data);
     if (stream_captures_ == 0 && request_.measures) watcher_.before_launch(call);
-    if (applier_) applier_->before_launch(role, data);
+    if (applier_) applier_->before_launch(role, call, data);
     if (!capturer_) return;
     ++holders_;
     if (!is_detaching_) guarded([&] { thread_state.held = capturer_->before_launch(call).release(); });
@@ -188,8 +188,8 @@ class Injection {
     if (load && capturer_) capturer_->code.after_load(*load);
     if (!applier_) return;
     if (load) applier_->code.after_load(*load);
-    if (load && (load->image != nullptr || load->file != nullptr))
-      applier_->deadlock_guard.forget_functions();
+    // The guard takes longer to look at a kernel, so it forgets only when there is new code.
+    if (load && (load->image != nullptr || load->file != nullptr)) applier_->deadlock_guard.forget_kernels();
     if (load || role == Role::change_function) applier_->forget_functions();
     // Every call that makes a context stores it through its first parameter.
     if (role == Role::make_context) applier_->prepare(**static_cast<CUcontext* const*>(data.functionParams));

@@ -122,7 +122,8 @@ Role role_of(std::string_view name) {
 
 LaunchCall launch_of(Role role, const CUpti_CallbackData& data) {
   LaunchCall call = data.functionParams != nullptr ? launch_of(role, data.functionParams) : LaunchCall{};
-  call.symbol = data.symbolName != nullptr ? data.symbolName : "(a kernel that did not load)";
+  if (role != Role::launch_graph)
+    call.symbol = data.symbolName != nullptr ? data.symbolName : "(a kernel that did not load)";
   // A program that is compiled with `--default-stream per-thread` calls functions with this suffix.
   if (call.stream == nullptr && data.functionName != nullptr &&
       std::string_view(data.functionName).ends_with("_ptsz"))

@@ -1,66 +1,67 @@
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
+#include <cuda.h>
+
 #include <map>
-#include <ranges>
+#include <set>
 #include <string>
 #include <thread>
-#include <utility>
 
 #include "capture/run/cuda_calls.hpp"
 
 namespace autotune::inject {
 
-/// Works out whether kernels that wait could keep another stream's kernel off the GPU.
+/// Works out whether kernels that wait could keep another stream's winner off the GPU.
 ///
 /// A kernel may spin until one in another stream has run. That works while some SM has room for a block of
-/// the second kernel. A winner takes other room than the launch that it replaces, so it might never start.
+/// the second kernel. A winner takes other room than the launch that it replaces, so it might never start. It
+/// is safe while the blocks that wait are too few to cover every SM, since an empty SM has room for any
+/// block.
 ///
-///     WaitingGrids grids(gpu);
-///     grids.add(call, may_wait);               // for each launch in one context
-///     if (!grids.can_block_a_stream()) ...     // a winner is safe
+///     WaitingGrids grids(sm_count);                             // one for each context
+///     grids.add(call);                                          // for each launch that may wait
+///     if (!grids.can_starve(stream)) grids.add_winner(stream);  // for each launch that has a winner
 ///
-/// A launch counts for ever, since the host does not know when it ends.
+/// A launch counts for ever, since the host does not know when it ends. Make each call from the thread that
+/// launches, as each thread may have a default stream of its own.
 class WaitingGrids {
  public:
-  explicit WaitingGrids(const Gpu& gpu)
-      : sm_count_(static_cast<std::uint64_t>(gpu.model.sm_count)),
-        sm_threads_(static_cast<std::uint64_t>(gpu.max_threads_per_sm)) {}
+  explicit WaitingGrids(int sm_count) : sm_count_(sm_count) {}
 
-  /// Whether all of the launch's blocks might be resident together. A later kernel queues behind the blocks
-  /// of a larger grid, so such a grid cannot be waiting for one.
-  [[nodiscard]] bool may_be_resident(const Shape& shape) const {
-    const std::uint64_t blocks_per_sm = sm_threads_ / std::max<std::uint64_t>(shape.block.volume(), 1);
-    return shape.grid.volume() <= sm_count_ * blocks_per_sm;
-  }
+  void add(const LaunchCall& call);
+  /// Adds a launch that is being captured into a graph. It counts once a graph is launched.
+  void add_to_graphs(const LaunchCall& call);
+  /// Any graph may hold all the launches that were captured, side by side.
+  void add_graph_launch(CUstream stream);
 
-  /// Call this from the thread that launches, since each thread may have a default stream of its own.
-  void add(const LaunchCall& call, bool may_wait) {
-    const auto owner = call.stream == CU_STREAM_PER_THREAD ? std::this_thread::get_id() : std::thread::id();
-    std::uint64_t& largest = largest_grids_[{call.stream == CU_STREAM_LEGACY ? nullptr : call.stream, owner}];
-    const std::uint64_t blocks = call.shape.grid.volume();
-    if (!may_wait || !may_be_resident(call.shape) || blocks <= largest) return;
-    if (blocks > std::ranges::max(largest_grids_ | std::views::values)) largest_waiter_ = call.symbol;
-    waiting_blocks_ += blocks - std::exchange(largest, blocks);
-  }
-
-  /// Whether there are several streams, and enough blocks that may wait to put one on every SM. An empty SM
-  /// has room for any block.
-  [[nodiscard]] bool can_block_a_stream() const {
-    return largest_grids_.size() > 1 && waiting_blocks_ >= sm_count_;
-  }
-
-  /// The symbol of the kernel with the most blocks that may wait.
+  /// Whether the waiting blocks of all other streams could cover every SM.
+  [[nodiscard]] bool can_starve(CUstream stream) const { return can_starve(id_of(stream)); }
+  /// The symbol of the first kernel with the most waiting blocks, to name in a message.
   [[nodiscard]] const std::string& largest_waiter() const { return largest_waiter_; }
 
+  void add_winner(CUstream stream) { streams_with_winners_.insert(id_of(stream)); }
+  /// Whether a winner that was safe when it was launched no longer is, unless it has ended.
+  [[nodiscard]] bool can_starve_earlier_winner() const;
+  /// Call this once those winners have ended. Their streams get no more.
+  void forget_starvable_winners();
+
  private:
-  std::uint64_t sm_count_;
-  std::uint64_t sm_threads_;
-  /// A stream runs one kernel at a time, so only its largest grid that may wait counts.
-  std::map<std::pair<CUstream, std::thread::id>, std::uint64_t> largest_grids_;
-  std::uint64_t waiting_blocks_ = 0;  // It is the sum of those.
+  using StreamId = std::pair<CUstream, std::thread::id>;
+
+  static StreamId id_of(CUstream stream);
+  [[nodiscard]] bool can_starve(const StreamId& stream) const;
+  /// Returns the number of SMs that the launch can cover, and notes it if it is the largest.
+  int note_coverage(const LaunchCall& call);
+  void cover(CUstream stream, int sms);
+
+  int sm_count_;
+  /// A stream runs one kernel at a time, so each has only the most SMs that one of its launches covers.
+  std::map<StreamId, int> covered_by_stream_;
+  std::int64_t covered_by_all_ = 0;  // It is the sum of those.
+  int covered_by_graphs_ = 0;
+  int largest_coverage_ = 0;
   std::string largest_waiter_;
+  std::set<StreamId> streams_with_winners_;
 };
 
 }  // namespace autotune::inject
