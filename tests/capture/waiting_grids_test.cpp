@@ -22,36 +22,37 @@ class Waiting : public testing::Test {
 
 TEST_F(Waiting, AGridOnEverySmCanStarveAnyStreamButItsOwn) {
   grids.add(waiter(nullptr, 131));
-  EXPECT_FALSE(grids.can_starve(stream(0)));
+  EXPECT_FALSE(grids.can_be_starved(stream(0)));
   grids.add(waiter(nullptr, INT32_MAX));
-  EXPECT_TRUE(grids.can_starve(stream(0)));
-  EXPECT_FALSE(grids.can_starve(nullptr));
-  EXPECT_FALSE(grids.can_starve(CU_STREAM_LEGACY));
+  EXPECT_TRUE(grids.can_be_starved(stream(0)));
+  EXPECT_FALSE(grids.can_be_starved(nullptr));
+  EXPECT_FALSE(grids.can_be_starved(CU_STREAM_LEGACY));
 }
 
 TEST_F(Waiting, SmallGridsAddUpAcrossStreamsButNotWithinOne) {
   for (const unsigned blocks : {50, 100, 100, 70})
     grids.add(waiter(stream(0), blocks, std::to_string(blocks)));
   grids.add(waiter(stream(1), 31));
-  EXPECT_FALSE(grids.can_starve(stream(3)));
+  EXPECT_FALSE(grids.can_be_starved(stream(3)));
   grids.add(waiter(stream(2), 1));
-  EXPECT_TRUE(grids.can_starve(stream(3)));
-  EXPECT_FALSE(grids.can_starve(stream(2)));
-  EXPECT_EQ(grids.largest_waiter(), "100");
+  EXPECT_TRUE(grids.can_be_starved(stream(3)));
+  EXPECT_FALSE(grids.can_be_starved(stream(2)));
+  EXPECT_EQ(grids.largest_waiter_beside(stream(3)), "100");
+  EXPECT_EQ(grids.largest_waiter_beside(stream(0)), "k");
 }
 
 TEST_F(Waiting, EachThreadsDefaultStreamIsAnotherStream) {
   grids.add(waiter(CU_STREAM_PER_THREAD, 132));
-  EXPECT_FALSE(grids.can_starve(CU_STREAM_PER_THREAD));
-  std::thread([&] { EXPECT_TRUE(grids.can_starve(CU_STREAM_PER_THREAD)); }).join();
+  EXPECT_FALSE(grids.can_be_starved(CU_STREAM_PER_THREAD));
+  std::thread([&] { EXPECT_TRUE(grids.can_be_starved(CU_STREAM_PER_THREAD)); }).join();
 }
 
 TEST_F(Waiting, CapturedLaunchesCountInTheStreamThatTheGraphRunsIn) {
   for (int i = 0; i < 2; ++i) grids.add_to_graphs(waiter(stream(0), 66));
-  EXPECT_FALSE(grids.can_starve(stream(1)));
+  EXPECT_FALSE(grids.can_be_starved(stream(1)));
   grids.add_graph_launch(stream(1));
-  EXPECT_FALSE(grids.can_starve(stream(1)));
-  EXPECT_TRUE(grids.can_starve(stream(0)));
+  EXPECT_FALSE(grids.can_be_starved(stream(1)));
+  EXPECT_TRUE(grids.can_be_starved(stream(0)));
 }
 
 TEST_F(Waiting, ALaunchIsHeldOnlyIfItCouldStarveAnEarlierWinner) {

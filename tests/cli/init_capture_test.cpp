@@ -48,24 +48,33 @@ TEST_F(InitFromCapture, HasTheRealLaunchScalarsAndDataAndTheRuleForOtherSizes) {
   EXPECT_EQ(grid_at("1024000"), 4000);
 }
 
-TEST_F(InitFromCapture, APointerHasTheLeastAlignmentOfAnyLaunch) {
+TEST_F(InitFromCapture, APointerIsAsMisalignedAsInTheWorstLaunch) {
   const auto pool = [&] { return program.allocate(raw(std::vector(2000, 2.5F))); };
   const std::uint64_t a = pool();
   const std::uint64_t b = pool();
   const std::uint64_t y = pool();
   const Shape shape{{4}, {256}};
   const Json args = init("int n, const float* a, const float* b, float* y", "if (i < n) y[i] = a[i] + b[i];",
-                         shape, {raw(1000), raw(a + 4), raw(b), raw(y + 64)})["args"];
-  EXPECT_EQ(args[1]["alignment"], 4);
-  EXPECT_FALSE(args[2].contains("alignment"));
-  EXPECT_FALSE(args[3].contains("alignment")) << "no load needs more than 32 bytes";
+                         shape, {raw(1000), raw(a + 12), raw(b), raw(y + 64)})["args"];
+  EXPECT_EQ(args[1]["misalignment"], 12);
+  EXPECT_FALSE(args[2].contains("misalignment"));
+  EXPECT_FALSE(args[3].contains("misalignment")) << "no load needs more than 32 bytes";
 
   save_capture(program.capture("k", {program.launch(shape, {raw(1000), raw(a), raw(b), raw(y)}),
                                      program.launch(shape, {raw(1000), raw(a), raw(b + 24), raw(y)})}),
                folder() / "later");
   const Spec spec = parse_spec(json("init k.cu --capture later/k"), folder(), "k").front();
-  EXPECT_EQ(spec.buffers.at(0).alignment, 0);
-  EXPECT_EQ(spec.buffers.at(1).alignment, 8);
+  EXPECT_EQ(spec.buffers.at(0).misalignment, 0);
+  EXPECT_EQ(spec.buffers.at(1).misalignment, 24);
+}
+
+TEST_F(InitFromCapture, AnUntypedPointerAtAnOddAddressHoldsBytes) {
+  const std::uint64_t x = program.allocate(std::string(1001, 'a'));
+  const Json args =
+      init("int n, const void* x, float* y", "if (i < n) y[i] = static_cast<const char*>(x)[i];",
+           {{4}, {256}}, {raw(1000), raw(x + 1), floats(1000)})["args"];
+  EXPECT_EQ(args[1]["type"], "uint8");
+  EXPECT_EQ(args[1]["misalignment"], 1);
 }
 
 TEST_F(InitFromCapture, TheBuildIsTheSameWhereTheDataIsAbsent) {

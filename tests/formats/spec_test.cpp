@@ -83,19 +83,19 @@ constexpr auto shape_faults = std::to_array<Fault>({
     {R"({"args": [{"type": "int32", "count": 1, "fill": 1, "range": [0, 2]}]})", "args[0]:", "keep one"},
     {R"({"args": [{"type": "int32", "count": 1, "range": [2]}]})", "args[0].range:", "[low, high]"},
     {R"({"args": [{"type": "float32", "count": 1, "rtol": -1}]})", "args[0].rtol:", "negative"},
-    {R"({"args": [{"type": "float32", "count": 1, "alignment": 12}]})",
-     "args[0].alignment:", "a power of two"},
+    {R"({"args": [{"type": "float32", "count": 1, "misalignment": 256}]})", "args[0].misalignment:", "255"},
     {R"({"args": [{"type": "float32", "count": 1, "compare": "max"}]})",
      "args[0].compare:", "sum, unordered"},
     {R"({"symbols": [{"type": "float32"}]})", "symbols[0]:", "\"name\""},
 });
 
 constexpr auto other_faults = std::to_array<Fault>({
-    {R"({"args": [{"type": "float32", "count": 1, "alignment": 2}]})", "args[0].alignment:", "at least 4"},
-    {R"({"args": [{"count": 1, "fields": [{"type": "float64"}], "alignment": 4}]})",
-     "args[0].alignment:", "at least 8"},
-    {R"({"args": [{"type": "float32", "count": 1, "texture": true, "alignment": 4}]})",
-     "args[0]:", "remove the \"alignment\""},
+    {R"({"args": [{"type": "float32", "count": 1, "misalignment": 2}]})",
+     "args[0].misalignment:", "a multiple of 4"},
+    {R"({"args": [{"count": 1, "fields": [{"type": "float64"}], "misalignment": 4}]})",
+     "args[0].misalignment:", "a multiple of 8"},
+    {R"({"args": [{"type": "float32", "count": 1, "texture": true, "misalignment": 4}]})",
+     "args[0]:", "remove the \"misalignment\""},
     {R"({"source": "gone.cu"})", "source:", "relative to the spec"},
     {R"({"sizes": [{"n": 1}, {"m": 1}]})", "sizes[1]:", "same variables"},
     {R"({"sizes": [1024, "1K"]})", "sizes[1]:", "remove one"},
@@ -234,7 +234,7 @@ TEST_F(SpecFile, TheSignatureCoversWhatIsVerifiedAndNotTheSpace) {
         .second;
   };
   for (const char* keys : {"", R"(, "rtol": 1)", R"(, "access": "out")", R"(, "fill": 1)",
-                           R"(, "alignment": 4)", R"(, "file": "x.npy")"})
+                           R"(, "misalignment": 4)", R"(, "file": "x.npy")"})
     EXPECT_TRUE(with(keys)) << keys;
   write("x.npy", "other data");
   EXPECT_TRUE(with(R"(, "file": "x.npy")"));
@@ -253,7 +253,7 @@ TEST_F(SpecFile, TheSchemaHasTheReadersKeys) {
   };
   EXPECT_EQ(keys_offered(R"({"zzzzzzzz": 1})"), keys_of({""}));
   std::set<std::string> of_symbols = keys_of({"/$defs/symbol", "/$defs/structs"});
-  of_symbols.erase("alignment");  // Only an argument's structs have a pointer.
+  of_symbols.erase("misalignment");  // Only an argument's structs have a pointer.
   EXPECT_EQ(keys_offered(R"({"symbols": {"zzzzzzzz": 1}})"), of_symbols);
   EXPECT_EQ(keys_offered(R"({"baseline": {"zzzzzzzz": 1}})"), keys_of({"/properties/baseline"}));
   std::set<std::string> of_arguments = keys_offered(R"({"args": {"zzzzzzzz": 1}})");

@@ -69,8 +69,8 @@ TEST_F(WrongResults, LoadsThatAreWiderThanThePointersAlignmentNeverWin) {
       })",
            R"json({"macros": {"WIDTH": [1, 2, 4]}, "threads": ["ceil_div(n, WIDTH)"], "block": {"x": [256]},
       "args": [{"name": "n", "type": "int32", "value": "n"},
-               {"name": "x", "type": "float32", "count": "n", "access": "in", "alignment": 8},
-               {"name": "y", "type": "float32", "count": "n", "access": "out", "alignment": 16}]})json");
+               {"name": "x", "type": "float32", "count": "n", "access": "in", "misalignment": 8},
+               {"name": "y", "type": "float32", "count": "n", "access": "out", "misalignment": 16}]})json");
   for (const Json& trial : result["trials"])
     EXPECT_EQ(trial["status"] == "ok", trial["params"]["WIDTH"] != 4) << trial;
   EXPECT_EQ(result["trials"].size(), 3);

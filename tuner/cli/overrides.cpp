@@ -46,9 +46,9 @@ void make_room(Json& object, const std::string& key) {
     }
   }
   if (!mentions("value alias null fields", key)) return;
-  for (const char* of_buffer :
-       {"access", "fill", "range", "file", "offsets", "texture", "surface", "alignment"})
+  for (const char* of_buffer : {"access", "fill", "range", "file", "offsets", "texture", "surface"})
     object.erase(of_buffer);
+  if (key != "fields") object.erase("misalignment");
 }
 
 /// Finds an argument in a list, and adds the names of those before it to `names`.

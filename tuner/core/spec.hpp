@@ -85,8 +85,7 @@ struct Buffer {
   std::optional<FieldPlace> field{};
   TextureSettings texture{};
   std::optional<ArrayShape> array{};  // A workload has this if the kernel sees a CUDA array.
-  /// Unless it is 0, the buffer starts this many bytes after an aligned address, so that a wider load faults.
-  std::uint64_t alignment = 0;
+  std::uint64_t misalignment = 0;     // The buffer starts this many bytes after a multiple of 256.
 
   [[nodiscard]] std::int64_t elements_per_item() const {
     return struct_bytes > 0 ? static_cast<std::int64_t>(struct_bytes) : lanes;

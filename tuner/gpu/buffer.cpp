@@ -49,7 +49,7 @@ DeviceBuffer::~DeviceBuffer() {
 bool DeviceBuffer::can_become(const Buffer& description, std::size_t count) const {
   const auto place = [](const Buffer& buffer) {
     const CapturedMemory memory = buffer.captured.value_or(CapturedMemory{});
-    return std::tuple(memory.address, memory.keeps_address, memory.guard_bytes, buffer.alignment);
+    return std::tuple(memory.address, memory.keeps_address, memory.guard_bytes, buffer.misalignment);
   };
   return place(description) == place(description_) && description.element == description_.element &&
          description.lanes == description_.lanes && description.texture == description_.texture &&
@@ -85,7 +85,7 @@ void DeviceBuffer::allocate(std::size_t count) {
   } else {
     // A buffer gets the alignment that it has in the program, which decides how fast it is read and whether
     // it can be.
-    front_guard_ = guard_bytes + (captured ? captured->address % 4096 : description_.alignment);
+    front_guard_ = guard_bytes + (captured ? captured->address % 4096 : description_.misalignment);
     live_ = FencedMemory(front_guard_ + bytes(count) + guard_bytes);
     data_ = live_.data() + front_guard_;
     total_bytes_ = live_.size();

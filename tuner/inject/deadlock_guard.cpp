@@ -13,7 +13,7 @@ void DeadlockGuard::learn(const KernelWinners& kernel) {
   for (const std::string& symbol : kernel.never_waiting) never_waiting_[symbol].insert(kernel.code_hash);
 }
 
-bool DeadlockGuard::read_whether_it_may_wait(const LaunchCall& call) {
+bool DeadlockGuard::inspect_for_waits(const LaunchCall& call) {
   if (const std::string_view library = library_of(call.symbol, current_stack()); !library.empty())
     return waits_for_other_gpus(library);
   const auto known = never_waiting_.find(hash(call.symbol));
@@ -24,7 +24,7 @@ bool DeadlockGuard::read_whether_it_may_wait(const LaunchCall& call) {
 bool DeadlockGuard::may_wait(const LaunchCall& call, std::uint32_t context) {
   const std::pair key(context, call.handle);
   if (const std::scoped_lock lock(mutex_); waits_by_handle_.contains(key)) return waits_by_handle_.at(key);
-  const bool waits = read_whether_it_may_wait(call);
+  const bool waits = inspect_for_waits(call);
   const std::scoped_lock lock(mutex_);
   return waits_by_handle_[key] = waits;
 }
@@ -42,16 +42,16 @@ void DeadlockGuard::before_launch(Role role, const LaunchCall& call, std::uint32
   } else {
     grids.add(call);
   }
-  const bool must_wait = stream_captures_ == 0 && grids.can_starve_earlier_winner();
+  const bool must_hold = stream_captures_ == 0 && grids.can_starve_earlier_winner();
   lock.unlock();
-  if (must_wait) wait_for_winners(grids);
+  if (must_hold) hold_until_winners_end(grids);
 }
 
-void DeadlockGuard::wait_for_winners(WaitingGrids& grids) {
+void DeadlockGuard::hold_until_winners_end(WaitingGrids& grids) {
   // The wait is bounded, since what is queued may itself be waiting for the launch that is held.
   constexpr Seconds patience(2);
   const CudaProgram program;
-  const std::scoped_lock wait_lock(wait_mutex_);
+  const std::scoped_lock hold_lock(hold_mutex_);
   if (stream_captures_ > 0) return;
   std::unique_lock lock(mutex_);
   if (!grids.can_starve_earlier_winner()) return;  // Another thread has waited for them meanwhile.
@@ -70,12 +70,12 @@ bool DeadlockGuard::admit_winner(const LaunchCall& call, std::uint32_t context) 
   const int sm_count = recorder_.current_gpu().model.sm_count;
   std::unique_lock lock(mutex_);
   WaitingGrids& grids = grids_by_context_.try_emplace(context, sm_count).first->second;
-  if (!grids.can_starve(call.stream)) {
+  if (!grids.can_be_starved(call.stream)) {
     grids.add_winner(call.stream);
     return true;
   }
-  if (has_warned_.test_and_set()) return false;
-  const std::string waiter = grids.largest_waiter();
+  if (!reported_.insert(call.handle).second) return false;
+  const std::string waiter = grids.largest_waiter_beside(call.stream);
   lock.unlock();
   recorder_.warn(fmt::format(
       "{0} keeps its own launch, since {1} may wait for it in another stream, and leave a winner no room to "

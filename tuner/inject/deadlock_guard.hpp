@@ -37,15 +37,15 @@ class DeadlockGuard {
   bool admit_winner(const LaunchCall& call, std::uint32_t context);
 
   /// Returns once any wait for queued winners has ended, since that would spoil a capture into a graph.
-  void before_stream_capture() { const std::scoped_lock lock(wait_mutex_); }
+  void before_stream_capture() { const std::scoped_lock lock(hold_mutex_); }
 
   /// Call this when the program loads code, since a handle may then come to mean another kernel.
   void forget_kernels();
 
  private:
   bool may_wait(const LaunchCall& call, std::uint32_t context);
-  bool read_whether_it_may_wait(const LaunchCall& call);
-  void wait_for_winners(WaitingGrids& grids);
+  bool inspect_for_waits(const LaunchCall& call);
+  void hold_until_winners_end(WaitingGrids& grids);
 
   Recorder& recorder_;
   LoadedCode& code_;
@@ -53,12 +53,12 @@ class DeadlockGuard {
   /// The key is the hash of a kernel's symbol, and the value has the hash of each code in which it never
   /// waits.
   std::map<std::string, std::set<std::string>> never_waiting_;
-  std::mutex wait_mutex_;
-  std::atomic_flag has_warned_;
+  std::mutex hold_mutex_;
 
   std::mutex mutex_;  // It guards what follows, and no call of the driver is made under it.
   std::map<std::uint32_t, WaitingGrids> grids_by_context_;
-  std::map<std::pair<std::uint32_t, CUfunction>, bool> waits_by_handle_;  // This caches `may_wait`.
+  std::map<std::pair<std::uint32_t, CUfunction>, bool> waits_by_handle_;  // This caches `inspect_for_waits`.
+  std::set<CUfunction> reported_;  // A warning has said that these keep their launches.
 };
 
 }  // namespace autotune::inject

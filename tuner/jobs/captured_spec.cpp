@@ -63,7 +63,6 @@ class CapturedArgumentWriter {
         const std::string name = parameter.is_struct ? parameter.name + '.' + input.name : input.name;
         if (input.field.is_pointer || input.is_texture()) {
           write_pointer(name, input, word_in(bytes_of(launch_, i, input)), json);
-          if (input.field.is_pointer && input.is_used) write_alignment(i, input);
         } else {
           write_scalar(input, bytes_of(launch_, i, input), json);
         }
@@ -123,19 +122,21 @@ class CapturedArgumentWriter {
     buffers_[address] = {name, &input, &json};
   }
 
-  /// A config with wider loads than the baseline's must work on the pointer of every captured launch.
-  void write_alignment(std::size_t parameter, const KernelInput& input) {
-    constexpr std::uint64_t widest_load = 32;
-    const auto buffer = buffers_.find(word_in(bytes_of(launch_, parameter, input)));
-    if (buffer == buffers_.end() || buffer->second.input->is_texture()) return;
-    Json& json = *buffer->second.json;
-    std::uint64_t bits = json.value("alignment", widest_load);
-    for (const CapturedLaunch& launch : capture_.launches)
-      bits |= word_in(bytes_of(launch, parameter, input));
-    const std::uint64_t alignment = std::uint64_t{1} << std::countr_zero(bits);
-    // The type may be a guess, and tuning needs whole numbers of it.
-    const Element element = parse_element(json["type"].get<std::string>()).value();
-    if (alignment < widest_load) json["alignment"] = std::max<std::uint64_t>(alignment, info(element).bytes);
+  /// Finds how far a buffer is off alignment in the captured launch where it is least aligned. `address` is
+  /// the buffer's in the first launch. No load needs more than 32 bytes of alignment, so the result is below
+  /// that.
+  [[nodiscard]] std::uint64_t misalignment_of(std::uint64_t address) const {
+    std::uint64_t worst = 0;
+    for (std::size_t i = 0; i < inferred_.parameters.size(); ++i) {
+      for (const KernelInput& input : inferred_.parameters[i].inputs) {
+        if (!input.field.is_pointer || word_in(bytes_of(launch_, i, input)) != address) continue;
+        for (const CapturedLaunch& launch : capture_.launches) {
+          const std::uint64_t bytes = word_in(bytes_of(launch, i, input)) % 32;
+          if (std::countr_zero(bytes) < std::countr_zero(worst)) worst = bytes;
+        }
+      }
+    }
+    return worst;
   }
 
   /// Returns the formula of the count, in elements. It is empty if the code's does not fit the allocation.
@@ -179,7 +180,10 @@ class CapturedArgumentWriter {
               ? Element::uint8
               : guess_float_type(read_sample(capture_.stored(chunks, offset, room))).value_or(Element::int32);
     }
+    const std::uint64_t misalignment = input.is_texture() ? 0 : misalignment_of(address);
+    if (is_guessed && misalignment % info(*element).bytes != 0) element = Element::uint8;
     const std::size_t width = info(*element).bytes;
+    if (misalignment > 0 && misalignment % width == 0) json["misalignment"] = misalignment;
     const auto available = static_cast<std::int64_t>(room / width);
     std::string formula = count_formula(input, *element, available);
     if (formula.empty()) formula = std::to_string(available);

@@ -88,10 +88,10 @@ class Reader {
       if (type.lanes > 1) vector(*value, type, argument);
       if (type.lanes == 1) scalar(*value, type.element, argument);
     } else {
-      field.allow({"name",    "type",    "value",   "count",   "access",   "fill",    "range",
-                   "file",    "sample",  "offsets", "rtol",    "atol",     "expect",  "compare",
-                   "texture", "surface", "shape",   "layered", "filter",   "address", "coordinates",
-                   "read",    "alias",   "null",    "fields",  "alignment"});
+      field.allow({"name",    "type",    "value",   "count",   "access",      "fill",    "range",
+                   "file",    "sample",  "offsets", "rtol",    "atol",        "expect",  "compare",
+                   "texture", "surface", "shape",   "layered", "filter",      "address", "coordinates",
+                   "read",    "alias",   "null",    "fields",  "misalignment"});
       if (!field.find("count") && !field.find("shape"))
         field.fail("give a scalar its \"value\", or a buffer its \"count\"");
       if (field.flag("texture") && field.flag("surface"))
@@ -159,8 +159,8 @@ class Reader {
             buffer.name);
       return;
     }
-    if (buffer.alignment > 0)
-      field.fail("a texture or a surface needs aligned memory; remove the \"alignment\" of '{}'",
+    if (buffer.misalignment > 0)
+      field.fail("a texture or a surface needs aligned memory; remove the \"misalignment\" of '{}'",
                  buffer.name);
     if ((has_shape && !array_format(buffer.element)) || buffer.lanes == 3 || buffer.struct_bytes > 0)
       field.fail(

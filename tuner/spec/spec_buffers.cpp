@@ -1,7 +1,6 @@
 // Reads what a spec says of one buffer: its type and length, its data, its check and its texture.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <set>
 
 #include "spec/spec_context.hpp"
@@ -25,13 +24,12 @@ Access access_of(const Field& field, Access usual) {
       choice(field, "access", {"in", "inout", "out", "scratch"}, static_cast<int>(usual)));
 }
 
-/// Returns 0 if the buffer is aligned as an allocation is. Its numbers themselves need `least` bytes.
-std::uint64_t read_alignment(const Field& buffer, std::uint64_t least) {
-  const auto given = buffer.find("alignment");
+/// `unit` is the size of the buffer's largest number, which must itself stay aligned.
+std::uint64_t read_misalignment(const Field& buffer, std::uint64_t unit) {
+  const auto given = buffer.find("misalignment");
   if (!given) return 0;
-  const auto bytes = static_cast<std::uint64_t>(given->integer(1, 256));
-  if (!std::has_single_bit(bytes) || bytes < least)
-    given->fail("it counts bytes, so give a power of two that is at least {}", least);
+  const auto bytes = static_cast<std::uint64_t>(given->integer(0, 255));
+  if (bytes % unit != 0) given->fail("it counts bytes, so give a multiple of {}", unit);
   return bytes;
 }
 
@@ -44,7 +42,7 @@ class BufferReader {
     Buffer buffer{
         .name = name, .element = type.element, .access = access_of(field, access), .lanes = type.lanes};
     if (const auto count = field.find("count")) buffer.count = context_.expression(*count, spec_).text;
-    buffer.alignment = read_alignment(field, info(buffer.element).bytes);
+    buffer.misalignment = read_misalignment(field, info(buffer.element).bytes);
     texture(field, buffer);
     data(field, buffer);
     if (const auto sample = field.find("sample")) {
@@ -60,7 +58,7 @@ class BufferReader {
 
   /// The fields are laid out as C++ would. Resolving the spec replaces that with the compiler's own layout.
   void add_structs(const Field& field, const std::string& name, Access access) {
-    field.allow({"name", "type", "fields", "count", "access", "compare", "alignment"});
+    field.allow({"name", "type", "fields", "count", "access", "compare", "misalignment"});
     const bool is_unordered = choice(field, "compare", {"unordered"}, -1) == 0;
     const auto count = field.find("count");
     const std::size_t index = spec_.buffers.size();
@@ -86,7 +84,7 @@ class BufferReader {
     }
     if (names.empty()) field.at("fields").fail("list each number that the struct holds");
     array.struct_bytes = (array.struct_bytes + alignment - 1) / alignment * alignment;
-    array.alignment = read_alignment(field, alignment);
+    array.misalignment = read_misalignment(field, alignment);
     spec_.buffers[index] = std::move(array);
   }
 

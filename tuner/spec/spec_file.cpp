@@ -115,7 +115,7 @@ std::string signature_of(const Spec& spec) {
                         static_cast<int>(b.data.kind), b.data.bits, b.data.low, b.data.high,
                         fmt::join(b.range, ":"), contents(b.data.file), b.check.rtol.value_or(-1),
                         b.check.atol.value_or(-1), contents(b.check.expect), b.check.by_sum);
-    if (b.alignment > 0) text += fmt::format("(aligned to {})", b.alignment);
+    if (b.misalignment > 0) text += fmt::format("(misaligned by {})", b.misalignment);
     const TextureSettings& t = b.texture;
     if (b.lanes == 1 && b.struct_bytes == 0 && !b.check.is_unordered && t == TextureSettings{}) continue;
     text += fmt::format("({} {} {} {} {} {} {} {} {})", b.lanes, b.struct_bytes, b.check.is_unordered,

@@ -393,8 +393,7 @@ void take_cupti() {
   using Callback = void(void*, int, unsigned, const void*);
   const auto subscribe = reinterpret_cast<int (*)(void**, Callback*, void*)>(
       dlsym(dlopen(library, RTLD_LAZY), "cuptiSubscribe"));
-  std::printf("subscribed: %d\n", subscribe(
-                                      &subscriber, [](void*, int, unsigned, const void*) {}, nullptr));
+  std::printf("subscribed: %d\n", subscribe(&subscriber, [](void*, int, unsigned, const void*) {}, nullptr));
 }
 
 }  // namespace

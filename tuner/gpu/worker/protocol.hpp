@@ -58,7 +58,7 @@ AUTOTUNE_WIRE(FieldPlace, v.array, v.offset)
 AUTOTUNE_WIRE(TextureSettings, v.interpolates, v.has_normalized_coordinates, v.reads_normalized_floats,
               v.address_mode, v.has_surface)
 AUTOTUNE_WIRE(Buffer, v.name, v.element, v.access, v.data, v.check, v.is_symbol, v.captured, v.lanes,
-              v.struct_bytes, v.field, v.texture, v.array, v.alignment)
+              v.struct_bytes, v.field, v.texture, v.array, v.misalignment)
 AUTOTUNE_WIRE(TestData, v.kind, v.spike_at)
 AUTOTUNE_WIRE(Workload, v.buffers, v.seed, v.baseline, v.is_probe, v.data, v.textures, v.is_captured)
 AUTOTUNE_WIRE(TimingMethod, v.cache, v.restore_each_launch)
