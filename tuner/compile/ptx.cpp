@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 #include <set>
 
 #include "analysis/block_analysis.hpp"
 #include "analysis/symbol_names.hpp"
+#include "analysis/waits.hpp"
 #include "support/errors.hpp"
 #include "support/text.hpp"
 
@@ -26,41 +26,6 @@ void read_entry(const PtxDefinition& entry, KernelInfo& kernel) {
   if (entry.required_block || entry.max_block)
     kernel.bounds = {kernel.resources.max_threads, entry.min_blocks};
   kernel.limits_registers = entry.directives.find(".maxnreg") != std::string_view::npos;
-}
-
-/// nvcc writes `atom` even where the program ignores the old value. Such an atomic cannot wait for anything.
-bool reads_result_of_atomic(std::string_view body) {
-  if (body.find("atom.") == std::string_view::npos) return false;
-  std::map<std::string_view, int> uses;
-  std::vector<std::string_view> results;
-  for (analysis::PtxLexer lexer(body); !lexer.at_end();) {
-    const std::string_view token = lexer.take();
-    ++uses[token];
-    if (!token.starts_with("atom.")) continue;
-    while (!lexer.at_end() && !lexer.take_if("[")) {
-      if (const std::string_view name = lexer.take(); analysis::is_ptx_name(name)) results.push_back(name);
-    }
-  }
-  return std::ranges::any_of(results, [&](std::string_view name) { return uses.contains(name); });
-}
-
-bool may_wait_in(std::string_view body) {
-  constexpr std::array marks{".volatile", ".relaxed", ".acquire", "ld.global.cv", "ld.global.cg",
-                             "ld.cv",     "ld.cg",    "membar",   "fence.",       "nanosleep"};
-  const auto has = [&](const char* mark) { return body.find(mark) != std::string_view::npos; };
-  return std::ranges::any_of(marks, has) || reads_result_of_atomic(body);
-}
-
-/// Whether the code branches back to an earlier label, or through a table.
-bool has_loop(std::string_view body) {
-  std::set<std::string_view> labels;
-  for (analysis::PtxLexer lexer(body); !lexer.at_end();) {
-    const std::string_view token = lexer.take();
-    if (lexer.peek() == ":") labels.insert(token);
-    const bool is_branch = token == "bra" || token.starts_with("bra.");
-    if ((is_branch && labels.contains(lexer.peek())) || token.starts_with("brx")) return true;
-  }
-  return false;
 }
 
 /// Shrinks the large arrays that only other kernels use, since each copy of a module would allocate them
@@ -184,7 +149,7 @@ KernelInfo with_code(KernelInfo kernel, const PtxModule& module) {
 
   kernel.is_self_contained = true;
   for (const PtxDefinition* used : module.reachable_from(*entry)) {
-    kernel.may_wait = kernel.may_wait || may_wait_in(used->body);
+    kernel.may_wait = kernel.may_wait || analysis::may_wait_in(used->body);
     kernel.is_self_contained =
         kernel.is_self_contained && is_same_in_any_module(*used) && !takes_function_address(*used, module);
     if (is_undefined(*used)) kernel.undefined_symbols.emplace(used->name);
@@ -256,8 +221,8 @@ std::set<std::string> kernels_that_never_wait(std::string_view ptx) {
   // Unlike KernelInfo::may_wait, this asks for a loop too, since only spinning can hold an SM.
   const auto may_spin = [&](const std::vector<const PtxDefinition*>& code) {
     return std::ranges::any_of(code, runs_unseen_code) ||
-           (std::ranges::any_of(code, may_wait_in, &PtxDefinition::body) &&
-            std::ranges::any_of(code, has_loop, &PtxDefinition::body));
+           (std::ranges::any_of(code, analysis::may_wait_in, &PtxDefinition::body) &&
+            std::ranges::any_of(code, analysis::has_loop, &PtxDefinition::body));
   };
   std::set<std::string> names;
   std::set<std::string> waiting;

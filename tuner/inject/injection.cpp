@@ -188,8 +188,7 @@ class Injection {
     if (load && capturer_) capturer_->code.after_load(*load);
     if (!applier_) return;
     if (load) applier_->code.after_load(*load);
-    // The guard walks the stack for each kernel that it meets, so it forgets them only when there is new
-    // code.
+    // The guard walks the stack for each kernel that it meets, so only new code makes it forget them.
     if (load && (load->image != nullptr || load->file != nullptr)) applier_->deadlock_guard.forget_kernels();
     if (load || role == Role::change_function) applier_->forget_functions();
     // Every call that makes a context stores it through its first parameter.

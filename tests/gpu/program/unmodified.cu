@@ -344,7 +344,7 @@ void crowded_handshake(bool waiter_is_first) {
   std::printf("%s\n", value == 1 ? "it waited in vain" : "they met");
 }
 
-/// Each of three streams has a kernel whose whole grid is resident, and then the launch of `narrow`.
+/// Each of three streams has a kernel that loops but never waits, and then the launch of `narrow`.
 void pipeline() {
   const std::array buffers{numbers(), numbers(), numbers()};
   must(cudaDeviceSynchronize());
