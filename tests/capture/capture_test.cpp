@@ -199,6 +199,25 @@ TEST(LaunchSampler, TakesFewOfManyLaunchesWithALateOneAndEachNewSize) {
   EXPECT_THAT(kept, testing::Contains(testing::Field(&CapturedLaunch::number, 5000)));
 }
 
+TEST(LaunchSampler, KeepsARareLaunchWithALessAlignedPointer) {
+  LaunchSampler sampler;
+  std::vector<CapturedLaunch> kept;
+  int captured = 0;
+  for (std::int64_t number = 1; number <= 10'000; ++number) {
+    const std::int64_t aligned = 0x7f0000000000 + 512 * number;
+    const std::vector arguments{raw(aligned + (number == 11 ? 8 : 0)),
+                                raw(aligned + (number == 3001 ? 4 : 0)),
+                                raw(1.0 / static_cast<double>(number))};
+    if (!sampler.is_due({{4}, {256}}, sampler.wants_arguments() ? arguments : std::vector<std::string>()))
+      continue;
+    ++captured;
+    add_launch(kept, {.arguments = arguments, .number = number});
+  }
+  EXPECT_LT(captured, 25);
+  for (const std::int64_t number : {11, 3001})
+    EXPECT_THAT(kept, testing::Contains(testing::Field(&CapturedLaunch::number, number)));
+}
+
 TEST(CallSite, IsTheScriptsLineAndNotThePackages) {
   EXPECT_EQ(line_in_traceback(
                 "Stack (most recent call first):\n"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "capture/capture.hpp"
 
 namespace autotune {
+
+/// The alignment in bytes of each pointer, by its argument and its offset in that.
+using PointerAlignments = std::map<std::pair<std::size_t, std::size_t>, std::uint64_t>;
 
 /// Chooses which launches of one kernel to capture. A program runs once and never says which launch is its
 /// last, so this takes the first, those that differ from it, and then ever fewer. Call `is_due` for each
@@ -31,6 +35,7 @@ class LaunchSampler {
   std::vector<Shape> shapes_;
   double most_threads_ = 0;
   std::set<std::vector<std::string>> arguments_;
+  PointerAlignments least_alignments_;
 };
 
 /// Adds a launch. If there are then too many, it drops the one that says least, which is never the first or

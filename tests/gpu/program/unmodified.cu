@@ -324,10 +324,15 @@ void crowded_handshake(bool waiter_is_first) {
   unsigned* seen = numbers(1);
   cudaDeviceProp gpu{};
   must(cudaGetDeviceProperties(&gpu, 0));
-  cudaFuncAttributes loaded{};
-  must(cudaFuncGetAttributes(&loaded, await_change));
-  must(cudaFuncGetAttributes(&loaded, in_place));
-  must(cudaFuncGetAttributes(&loaded, spin));
+  // Kernels share an SM only if they suit one carveout. This loads them too, which later would wait for the
+  // GPU.
+  const auto prepare = [](auto* kernel) {
+    must(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout,
+                              cudaSharedmemCarveoutMaxShared));
+  };
+  prepare(await_change);
+  prepare(in_place);
+  prepare(spin);
   cudaStream_t other = nullptr;
   must(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
   must(cudaDeviceSynchronize());
