@@ -126,9 +126,9 @@ __global__ void await_flag(volatile unsigned* flag) {
   flag[1] = flag[0];
 }
 
-__global__ void await_change(const volatile unsigned* watched, unsigned* seen) {
+__global__ void await_change(const volatile unsigned* watched, unsigned* has_met) {
   for (const auto end = now_us() + 3'000'000; *watched == 1 && now_us() < end;) continue;
-  if (thread_index() == 0) *seen = *watched;
+  if (*watched == 1) *has_met = 0;
 }
 
 __global__ void spin(int microseconds) { wait_us(microseconds); }

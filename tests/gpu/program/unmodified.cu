@@ -321,7 +321,7 @@ void handshake() {
 /// warps. If it is launched second, it overtakes that launch, which is queued behind a slow one.
 void crowded_handshake(bool waiter_is_first) {
   unsigned* data = numbers();
-  unsigned* seen = numbers(1);
+  unsigned* has_met = numbers(1);  // Any thread that gives up clears it.
   cudaDeviceProp gpu{};
   must(cudaGetDeviceProperties(&gpu, 0));
   // Kernels share an SM only if they suit one carveout. This loads them too, which later would wait for the
@@ -337,16 +337,16 @@ void crowded_handshake(bool waiter_is_first) {
   must(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
   must(cudaDeviceSynchronize());
   const auto launch_waiter = [&] {
-    await_change<<<2 * gpu.multiProcessorCount, gpu.maxThreadsPerMultiProcessor / 2 - 32>>>(data, seen);
+    await_change<<<2 * gpu.multiProcessorCount, gpu.maxThreadsPerMultiProcessor / 2 - 32>>>(data, has_met);
   };
   if (waiter_is_first) launch_waiter();
   spin<<<1, 1, 0, other>>>(100'000);
   in_place<<<n / 32, 32, 0, other>>>(n, data);
   if (!waiter_is_first) launch_waiter();
   unsigned value = 0;
-  must(cudaMemcpy(&value, seen, sizeof value, cudaMemcpyDefault));
+  must(cudaMemcpy(&value, has_met, sizeof value, cudaMemcpyDefault));
   must(cudaDeviceSynchronize());
-  std::printf("%s\n", value == 1 ? "it waited in vain" : "they met");
+  std::printf("%s\n", value == 1 ? "they met" : "it waited in vain");
 }
 
 /// Each of three streams has a kernel that loops but never waits, and then the launch of `narrow`.
