@@ -45,8 +45,8 @@ TEST_F(Format1, TheSpecsUseEveryKey) {
   add_keys(read_json(source_root() / "schemas/spec.schema.json", max_spec_bytes), described, "properties");
   ASSERT_GT(described.size(), 30);
   // The first is never written, and the others are newer than these files.
-  Keys used{"$schema", "link",    "sample", "alternatives", "offsets",     "surface",
-            "shape",   "layered", "filter", "address",      "coordinates", "read"};
+  Keys used{"$schema", "link",   "sample",  "alternatives", "offsets", "surface",     "shape",
+            "layered", "filter", "address", "coordinates",  "read",    "misalignment"};
   for (const char* name : {"every.tune.json", "rows.tune.json"}) add_keys(frozen_json(name), used);
   for (const std::string& key : described) EXPECT_TRUE(used.contains(key)) << key;
 }
