@@ -48,6 +48,7 @@ void make_room(Json& object, const std::string& key) {
   if (!mentions("value alias null fields", key)) return;
   for (const char* of_buffer : {"access", "fill", "range", "file", "offsets", "texture", "surface"})
     object.erase(of_buffer);
+  // An array of structs has "fields", and is still a pointer.
   if (key != "fields") object.erase("misalignment");
 }
 

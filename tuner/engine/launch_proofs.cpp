@@ -47,7 +47,7 @@ bool can_replace_in_program(const LaunchPlanner& planner, const Trial& trial, co
                             const Values& size) {
   const KernelInfo& kernel = planner.kernel();
   const KernelConfig& config = trial.launch.config;
-  // The kernel that this one waits for may need the room that it leaves free.
+  // If this kernel waits for another, that one may need all the room that the baseline leaves on an SM.
   const bool may_starve_partner =
       kernel.may_wait && (trial.resources.registers > baseline.resources.registers ||
                           trial.resources.static_shared_bytes > baseline.resources.static_shared_bytes);

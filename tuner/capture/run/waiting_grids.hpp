@@ -14,12 +14,12 @@ namespace autotune::inject {
 /// Works out whether kernels that wait could keep another stream's winner off the GPU.
 ///
 /// A kernel may spin until one in another stream has run. That works while some SM has room for a block of
-/// the second kernel. A winner takes other room than the launch that it replaces, so it might never start. It
-/// is safe while the blocks that wait are too few to cover every SM, since an empty SM has room for any
+/// the second kernel. A winner may not fit where the launch that it replaces would, so it might never start.
+/// It is safe while the blocks that wait are too few to cover every SM, since an empty SM has room for any
 /// block.
 ///
-///     WaitingGrids grids(sm_count);                             // one for each context
-///     grids.add(call);                                          // for each launch that may wait
+///     WaitingGrids grids(sm_count);                                 // one for each context
+///     grids.add(call);                                              // for each launch that may wait
 ///     if (!grids.can_be_starved(stream)) grids.add_winner(stream);  // for each launch that has a winner
 ///
 /// A launch counts for ever, since the host does not know when it ends. Make each call from the thread that
@@ -41,7 +41,7 @@ class WaitingGrids {
   [[nodiscard]] std::string largest_waiter_beside(CUstream stream) const;
 
   void add_winner(CUstream stream) { streams_with_winners_.insert(id_of(stream)); }
-  /// Whether a winner that was safe when it was launched no longer is, unless it has ended.
+  /// Whether later launches could starve a winner that may still be queued.
   [[nodiscard]] bool can_starve_earlier_winner() const;
   /// Call this once those winners have ended. Their streams get no more winners.
   void forget_starvable_winners();

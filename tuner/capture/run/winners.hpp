@@ -63,8 +63,7 @@ Json json_of(const KernelWinners& kernel);
 /// Throws BadInput.
 KernelWinners parse_winners(const Json& document, const std::string& origin);
 
-/// Lists the kernels that were tuned, latest first. A damaged file gives a warning, and is left
-/// out.
+/// Lists the kernels that were tuned, latest first. A damaged file gives a warning, and is left out.
 std::vector<KernelWinners> stored_winners(const std::filesystem::path& profile_folder, const Warn& warn);
 
 /// Fills in the kernel's stored winners. A damaged file counts as none, and the next save sets it aside.
